@@ -1,0 +1,91 @@
+use std::fmt::Write;
+use std::time::Duration;
+
+use anyhow::Result;
+use cordon_policy::{ExtensionName, text};
+use cordon_protocol::audit::{Entry, Kind};
+use jiff::tz::TimeZone;
+
+use super::{Format, owner};
+use crate::{example, output};
+
+/// Show calls, refusals, extensions' logs and your own changes
+#[derive(clap::Args)]
+#[command(after_help = example!("cordon audit --follow", "cordon audit --extension search --kind refusal"))]
+pub struct Args {
+    /// Keep showing new entries; with --json, each is one line
+    #[arg(long, short)]
+    follow: bool,
+    /// How many of the newest entries to show
+    #[arg(long, short = 'n', default_value_t = 50)]
+    limit: u32,
+    /// Only this extension's
+    #[arg(long, value_name = "NAME")]
+    extension: Option<ExtensionName>,
+    /// Only this kind: call, refusal, log or change
+    #[arg(long)]
+    kind: Option<Kind>,
+    #[command(flatten)]
+    format: Format,
+}
+
+pub fn run(args: Args) -> Result<()> {
+    let client = owner()?;
+    let mut route = "/api/audit?".to_owned();
+    args.extension.iter().try_for_each(|name| write!(route, "extension={name}&"))?;
+    args.kind.iter().try_for_each(|kind| write!(route, "kind={kind}&"))?;
+    if !args.follow {
+        return args
+            .format
+            .report(&client.get::<Vec<Entry>>(&format!("{route}limit={}", args.limit))?, |entries| {
+                lines(entries)
+            });
+    }
+    let mut after = client.get::<Vec<Entry>>("/api/audit?limit=1")?.last().map_or(0, |entry| entry.id);
+    let mut entries: Vec<Entry> = client.get(&format!("{route}limit={}", args.limit))?;
+    loop {
+        for entry in entries {
+            after = after.max(entry.id);
+            output::print(if args.format.json {
+                text::inert_json(serde_json::to_string(&entry)?)
+            } else {
+                lines(&[entry])
+            })?;
+        }
+        entries = match client.get::<Vec<Entry>>(&format!("{route}after={after}&limit=1000&wait=true")) {
+            Ok(entries) if !entries.is_empty() => entries,
+            Err(error) if error.is::<cordon_protocol::Error>() => return Err(error),
+            // The daemon has ended. Watching is no reason to start another.
+            _ => loop {
+                std::thread::sleep(Duration::from_millis(500));
+                if client.status().is_ok_and(|status| status.running) {
+                    break Vec::new();
+                }
+            },
+        };
+    }
+}
+
+pub fn lines(entries: &[Entry]) -> String {
+    let zone = TimeZone::system();
+    let line = |entry: &Entry| {
+        let subject = entry
+            .tool
+            .as_ref()
+            .map(|tool| tool.as_str())
+            .or(entry.extension.as_ref().map(|name| name.as_str()));
+        let mut line = format!(
+            "{}  {:7}  {}  {}",
+            entry.time.to_zoned_datetime(zone.clone()).strftime("%F %T"),
+            entry.kind,
+            subject.unwrap_or("cordon"),
+            entry.message.replace('\n', "\n  ")
+        );
+        if let Some(micros) = entry.micros {
+            let _ = write!(line, " in {:.1} ms, by the {}", micros as f64 / 1000.0, entry.caller.as_str());
+            line.extend(entry.project.iter().map(|project| format!(" in {}", text::line(project, 200))));
+        }
+        line + "\n"
+    };
+    entries.iter().map(line).collect()
+}

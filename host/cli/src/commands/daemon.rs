@@ -1,0 +1,55 @@
+use std::path::PathBuf;
+
+use anyhow::Result;
+use cordon_daemon::Start;
+use cordon_home::Home;
+use cordon_protocol::daemon::Status;
+
+use super::{Format, owner};
+use crate::{example, output};
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Start the daemon in the background, unless it is running
+    #[command(after_help = example!("cordon daemon start"))]
+    Start(Format),
+    /// Stop the daemon
+    #[command(after_help = example!("cordon daemon stop"))]
+    Stop,
+    /// Say whether the daemon is running, and where it listens
+    #[command(after_help = example!("cordon daemon status --json"))]
+    Status(Format),
+    /// Run the daemon in the foreground, as a service manager would
+    #[command(after_help = example!("cordon daemon run"))]
+    Run {
+        #[arg(long, hide = true)]
+        detached: bool,
+    },
+    /// What the daemon starts to compile a component
+    #[command(hide = true)]
+    Compile { component: PathBuf, compiled: PathBuf },
+}
+
+pub fn run(command: Command) -> Result<()> {
+    match command {
+        Command::Start(format) => format.report(&owner()?.start()?, in_words),
+        Command::Status(format) => format.report(&owner()?.status()?, in_words),
+        Command::Stop => {
+            output::note(if owner()?.stop()? { "Stopped the daemon." } else { "The daemon is not running." });
+            Ok(())
+        }
+        Command::Run { detached } => {
+            cordon_daemon::run(Home::from_env()?, if detached { Start::Detached } else { Start::Foreground })
+        }
+        Command::Compile { component, compiled } => cordon_extensions::compiler::run(&component, &compiled),
+    }
+}
+
+fn in_words(status: &Status) -> String {
+    match status {
+        Status { pid: Some(pid), url: Some(url), version: Some(version), .. } => {
+            format!("running: version {version}, process {pid}, at {url}")
+        }
+        _ => "not running".into(),
+    }
+}

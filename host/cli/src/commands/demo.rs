@@ -1,0 +1,127 @@
+//! `cordon demo`: the main job from end to end, with the real daemon and the real MCP endpoint.
+
+use std::fs;
+use std::io::{BufRead, BufReader, Lines, Write};
+use std::path::Path;
+use std::process::{Child, ChildStdout, Command, Stdio};
+
+use anyhow::{Context, Result, ensure};
+use cordon_client::Client;
+use cordon_home::Home;
+use cordon_policy::Principal;
+use cordon_protocol::audit::Entry;
+use cordon_protocol::extension::{Extension, InstallRequest, StageRequest, Staged};
+use serde_json::{Value, json};
+
+use super::{audit, consent};
+use crate::output::{self, print};
+
+pub fn run() -> Result<()> {
+    let scratch = tempfile::Builder::new().prefix("cordon-demo-").tempdir()?;
+    let base = scratch.path().canonicalize()?;
+    let home = Home::inside(base.join("home"), cordon_home::user_folder()?);
+    let client = Client::new(home, Principal::Owner, std::env::current_exe()?);
+    let shown = show(&client, &base);
+    let stopped = client.stop();
+    shown.and(stopped)?;
+    print("Nothing is left behind. To keep this extension: cordon ext install bundled:search")
+}
+
+fn show(client: &Client, base: &Path) -> Result<()> {
+    let (project, diary) = (base.join("project"), base.join("private/diary.txt"));
+    fs::create_dir(&project)?;
+    fs::create_dir(base.join("private"))?;
+    fs::write(project.join("notes.md"), "# Release notes\nTODO: thank the testers\n")?;
+    fs::write(&diary, "Not for extensions.\n")?;
+
+    let request = StageRequest { source: "bundled:search".into(), name: None, limits: Default::default() };
+    let staged: Staged = output::with_progress("compiling the example".into(), || {
+        client.send("POST", "/api/staged", &request)
+    })?;
+    step(
+        "1. Install the bundled example into a throwaway home, granting what it asks for.",
+        &consent::screen(&staged, &[]),
+    )?;
+    let grants = staged.extension.capabilities.iter().map(|asked| asked.capability.clone()).collect();
+    client.send::<Extension>("POST", "/api/extensions", &InstallRequest { staged: staged.id, grants })?;
+
+    let mut agent = Agent::connect(client.home(), &project)?;
+    let tools = agent.request("tools/list", json!({}))?;
+    let names: Vec<&str> =
+        tools["tools"].as_array().into_iter().flatten().filter_map(|tool| tool["name"].as_str()).collect();
+    step("2. Start `cordon mcp` in a project, as an assistant does, and list the tools.", &names.join(", "))?;
+    let (refused, shown) = agent.read(Path::new("notes.md"))?;
+    step("3. Read a file in the project. That was granted.", &shown)?;
+    ensure!(!refused, "the read should have been allowed");
+    let (refused, shown) = agent.read(&diary)?;
+    step("4. Read a file outside it. The sandbox refuses.", &shown)?;
+    ensure!(refused, "the read should have been refused");
+    agent.leave()?;
+
+    step("5. See it all in `cordon audit`.", &audit::lines(&client.get::<Vec<Entry>>("/api/audit")?))
+}
+
+fn step(title: &str, shown: &str) -> Result<()> {
+    let indented: String =
+        shown.lines().map(|line| format!("    {line}").trim_end().to_owned() + "\n").collect();
+    print(format!("{title}\n\n{indented}\n"))
+}
+
+/// Stands in for an assistant.
+struct Agent {
+    server: Child,
+    replies: Lines<BufReader<ChildStdout>>,
+    requests: u32,
+}
+
+impl Agent {
+    fn connect(home: &Home, project: &Path) -> Result<Self> {
+        let mut command = Command::new(std::env::current_exe()?);
+        command.arg("mcp").env("CORDON_HOME", &home.root).current_dir(project);
+        let mut server = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
+        let replies = BufReader::new(server.stdout.take().expect("it was piped")).lines();
+        let mut agent = Self { server, replies, requests: 0 };
+        let client = json!({ "name": "cordon-demo", "version": cordon_protocol::version().to_string() });
+        agent.request(
+            "initialize",
+            json!({ "protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": client }),
+        )?;
+        agent.send(json!({ "jsonrpc": "2.0", "method": "notifications/initialized" }))?;
+        Ok(agent)
+    }
+
+    /// Whether the call failed, and the exchange in words.
+    fn read(&mut self, path: &Path) -> Result<(bool, String)> {
+        let arguments = json!({ "path": path });
+        let result = self.request("tools/call", json!({ "name": "search_read", "arguments": arguments }))?;
+        let texts: Vec<&str> = result["content"]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .filter_map(|block| block["text"].as_str())
+            .collect();
+        Ok((result["isError"] == true, format!("> search_read {arguments}\n{}", texts.join("\n"))))
+    }
+
+    fn request(&mut self, method: &str, params: Value) -> Result<Value> {
+        self.requests += 1;
+        self.send(json!({ "jsonrpc": "2.0", "id": self.requests, "method": method, "params": params }))?;
+        loop {
+            let mut reply: Value =
+                serde_json::from_str(&self.replies.next().context("`cordon mcp` ended early")??)?;
+            if reply["id"] == self.requests {
+                ensure!(reply["error"].is_null(), "{method} failed: {}", reply["error"]["message"]);
+                return Ok(reply["result"].take());
+            }
+        }
+    }
+
+    fn send(&mut self, message: Value) -> Result<()> {
+        Ok(self.server.stdin.as_mut().expect("it was piped").write_all(format!("{message}\n").as_bytes())?)
+    }
+
+    fn leave(mut self) -> Result<()> {
+        drop(self.server.stdin.take());
+        Ok(self.server.wait().map(drop)?)
+    }
+}

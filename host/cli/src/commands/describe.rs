@@ -1,0 +1,102 @@
+//! Extensions and tools in words.
+
+use cordon_policy::text;
+use cordon_protocol::extension::{CapabilityState, Extension, State};
+use cordon_protocol::manifest::Instance;
+use cordon_protocol::tool::Tool;
+
+use crate::output::{self, table};
+
+pub fn list(extensions: &[Extension]) -> String {
+    if extensions.is_empty() {
+        output::note("Nothing is installed. Try: cordon ext install bundled:search");
+        return String::new();
+    }
+    let row = |extension: &Extension| {
+        let version = text::line(extension.version.as_deref().unwrap_or("-"), 64);
+        vec![
+            extension.name.to_string(),
+            version,
+            state(extension).into(),
+            extension.tools.len().to_string(),
+            grants(extension),
+        ]
+    };
+    let header = ["NAME", "VERSION", "STATE", "TOOLS", "GRANTS"].map(String::from).to_vec();
+    table("", &[header].into_iter().chain(extensions.iter().map(row)).collect::<Vec<_>>())
+}
+
+pub fn extension(extension: &Extension) -> String {
+    let row = |state: &CapabilityState| {
+        let reason = state.reason.as_ref().map_or("(not asked for)".into(), |reason| format!("\"{reason}\""));
+        vec![
+            state.capability.to_string(),
+            if state.granted { "granted" } else { "not granted" }.into(),
+            reason,
+        ]
+    };
+    let instance = if extension.instance == Instance::Warm { "kept warm" } else { "fresh for each call" };
+    let notes: String = extension.notes.iter().map(|note| format!("  {note}\n")).collect();
+    [
+        heading(extension),
+        format!("  state   {}, {instance}\n  limits  {}\n", state(extension), limits(extension)),
+        section("Capabilities", table("  ", &extension.capabilities.iter().map(row).collect::<Vec<_>>())),
+        offer(extension),
+        section("Settings", settings("  ", extension)),
+        section("To do", notes),
+    ]
+    .concat()
+}
+
+pub fn heading(extension: &Extension) -> String {
+    let version =
+        extension.version.as_ref().map_or("(no manifest)".into(), |version| text::line(version, 64));
+    let description =
+        if extension.description.is_empty() { String::new() } else { format!(": {}", extension.description) };
+    let (source, digest) = (text::line(&extension.source, 2000), text::line(&extension.digest, 80));
+    format!("{} {version}{description}\n  source  {source}\n  digest  {digest}\n", extension.name)
+}
+
+pub fn offer(extension: &Extension) -> String {
+    let withheld: Vec<_> =
+        extension.withheld.iter().map(|tool| vec![tool.name.clone(), tool.reason.clone()]).collect();
+    section("Tools", tools("  ", &extension.tools)) + &section("Withheld from agents", table("  ", &withheld))
+}
+
+pub fn tools(indent: &str, tools: &[Tool]) -> String {
+    let summary = |tool: &Tool| text::line(tool.description.split("\n\n").next().unwrap_or_default(), 100);
+    table(indent, &tools.iter().map(|tool| vec![tool.name.to_string(), summary(tool)]).collect::<Vec<_>>())
+}
+
+pub fn grants(extension: &Extension) -> String {
+    let granted: Vec<_> = extension
+        .capabilities
+        .iter()
+        .filter(|state| state.granted)
+        .map(|state| state.capability.to_string())
+        .collect();
+    if granted.is_empty() { "no grants".into() } else { granted.join(" ") }
+}
+
+pub fn limits(extension: &Extension) -> String {
+    extension.limits.iter().map(|(limit, amount)| format!("{limit}={amount}")).collect::<Vec<_>>().join(" ")
+}
+
+pub fn settings(indent: &str, extension: &Extension) -> String {
+    let settings =
+        extension.settings.iter().map(|(key, value)| vec![key.clone(), text::inert_json(value.to_string())]);
+    let variables = extension.variables.iter().map(|name| vec![format!("env:{name}"), "(set)".into()]);
+    table(indent, &settings.chain(variables).collect::<Vec<_>>())
+}
+
+fn state(extension: &Extension) -> &'static str {
+    match extension.state {
+        State::Enabled => "enabled",
+        State::Disabled => "disabled",
+        State::NeedsConsent => "needs consent",
+    }
+}
+
+fn section(title: &str, body: String) -> String {
+    if body.is_empty() { body } else { format!("\n{title}:\n{body}") }
+}

@@ -1,0 +1,83 @@
+//! The `cordon` command. Each subcommand is a thin face of one of the daemon's operations.
+
+mod commands;
+mod output;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use crate::commands::{audit, daemon, demo, ext, mcp, secret, token, tool};
+
+/// Runs strangers' tools for your coding assistants, each in a sandbox
+#[derive(Parser)]
+#[command(name = "cordon", version, after_help = example!("cordon demo", "cordon ext install bundled:search"))]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Show the sandbox at work, in a throwaway home
+    #[command(after_help = example!("cordon demo"))]
+    Demo,
+    /// Install, manage and build extensions
+    #[command(subcommand, after_help = example!("cordon ext install ./notes.wasm", "cordon ext list"))]
+    Ext(ext::Command),
+    /// Keep tokens that extensions can use and never see
+    #[command(subcommand, after_help = example!("gh auth token | cordon secret set github --host api.github.com"))]
+    Secret(secret::Command),
+    Tool(tool::Args),
+    Mcp(mcp::Args),
+    Audit(audit::Args),
+    Token(token::Args),
+    /// Control the daemon, which any other command starts when it needs it
+    #[command(subcommand, after_help = example!("cordon daemon status --json"))]
+    Daemon(daemon::Command),
+}
+
+/// The end of a command's help.
+#[macro_export]
+macro_rules! example {
+    ($($line:literal),+) => { concat!("Example:" $(, "\n  ", $line)+) };
+}
+
+fn main() -> ExitCode {
+    let done = match Cli::parse().command {
+        Command::Demo => demo::run(),
+        Command::Ext(command) => ext::run(command),
+        Command::Secret(command) => secret::run(command),
+        Command::Tool(args) => tool::run(args),
+        Command::Mcp(args) => mcp::run(args),
+        Command::Audit(args) => audit::run(args),
+        Command::Token(args) => token::run(args),
+        Command::Daemon(command) => daemon::run(command),
+    };
+    let Err(error) = done else { return ExitCode::SUCCESS };
+    if error.is::<output::ReaderLeft>() {
+        return ExitCode::SUCCESS;
+    }
+    output::note(format!("error: {error:#}"));
+    ExitCode::FAILURE
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::CommandFactory;
+
+    use super::*;
+
+    #[test]
+    fn every_command_has_help_with_an_example() {
+        let mut commands = vec![Cli::command()];
+        while let Some(command) = commands.pop() {
+            let example = command.get_after_help().map(ToString::to_string).unwrap_or_default();
+            assert!(
+                command.is_hide_set() || command.get_about().is_some() && example.contains("cordon "),
+                "{command}"
+            );
+            commands.extend(command.get_subcommands().cloned());
+        }
+    }
+}

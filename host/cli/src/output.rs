@@ -1,0 +1,71 @@
+//! Everything that the command prints passes through here, and loses any escape sequence on the way.
+
+use std::io::{self, BufRead, IsTerminal, Write};
+use std::time::Duration;
+
+use anyhow::Result;
+use cordon_policy::text;
+use indicatif::ProgressBar;
+use serde::Serialize;
+
+/// Whatever read the output, such as `head`, has had enough.
+#[derive(Debug, thiserror::Error)]
+#[error("standard output was closed")]
+pub struct ReaderLeft;
+
+/// A result, for standard output.
+pub fn print(result: impl AsRef<str>) -> Result<()> {
+    let result = text::printable(result.as_ref());
+    match writeln!(io::stdout(), "{}", result.strip_suffix('\n').unwrap_or(&result)) {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Err(ReaderLeft.into()),
+        written => Ok(written?),
+    }
+}
+
+pub fn print_json(result: &impl Serialize) -> Result<()> {
+    print(text::inert_json(serde_json::to_string_pretty(result)?))
+}
+
+/// Anything else, for standard error.
+pub fn note(message: impl AsRef<str>) {
+    let _ = writeln!(io::stderr(), "{}", text::printable(message.as_ref()));
+}
+
+pub fn can_ask() -> bool {
+    io::stdin().is_terminal() && io::stderr().is_terminal()
+}
+
+/// Gives the line that the user types, without its ending.
+pub fn ask(question: &str) -> Result<String> {
+    // What was typed before the question appeared is no answer to it.
+    let _ = rustix::termios::tcflush(io::stdin(), rustix::termios::QueueSelector::IFlush);
+    write!(io::stderr(), "{} ", text::printable(question))?;
+    let mut answer = String::new();
+    io::stdin().lock().read_line(&mut answer)?;
+    Ok(answer.trim().to_owned())
+}
+
+/// Shows a spinner on a terminal while the work lasts.
+pub fn with_progress<T>(doing: String, work: impl FnOnce() -> T) -> T {
+    let spinner = ProgressBar::new_spinner().with_message(text::line(&doing, 100));
+    if !spinner.is_hidden() {
+        spinner.enable_steady_tick(Duration::from_millis(100));
+    }
+    let done = work();
+    spinner.finish_and_clear();
+    done
+}
+
+/// Rows with their columns lined up.
+pub fn table(indent: &str, rows: &[Vec<String>]) -> String {
+    let width = |column: usize| {
+        rows.iter().filter_map(|row| Some(row.get(column)?.chars().count())).max().unwrap_or(0)
+    };
+    let widths: Vec<usize> = (0..rows.iter().map(Vec::len).max().unwrap_or(0)).map(width).collect();
+    let line = |row: &Vec<String>| {
+        let cells: Vec<String> =
+            row.iter().zip(&widths).map(|(cell, &width)| format!("{cell:width$}")).collect();
+        format!("{indent}{}\n", cells.join("  ").trim_end())
+    };
+    rows.iter().map(line).collect()
+}

@@ -1,0 +1,111 @@
+//! One HTTP/1.1 exchange on the daemon's socket.
+
+use std::env;
+use std::fmt::Write as _;
+use std::io::{BufRead, BufReader, Read, Write};
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::net::UnixStream;
+
+use anyhow::{Result, bail};
+use cordon_protocol::PRODUCT;
+use cordon_protocol::daemon::{DIRECTORY_HEADER, PATHS_HEADER};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_encode};
+
+const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b':').remove(b'.').remove(b'-').remove(b'_');
+
+/// Well below the 400 KiB of headers that the daemon reads.
+const MAX_PATHS: usize = 128 * 1024;
+
+pub struct Request<'a> {
+    method: &'a str,
+    route: &'a str,
+    body: Vec<u8>,
+    upgrade: Option<&'a str>,
+}
+
+pub struct Response {
+    pub status: u16,
+    pub body: Vec<u8>,
+    /// What follows the answer, after an upgrade.
+    pub connection: BufReader<UnixStream>,
+}
+
+/// The daemon closed the connection without reading the request.
+#[derive(Debug, thiserror::Error)]
+#[error("it closed the connection")]
+pub struct NotSent;
+
+impl<'a> Request<'a> {
+    pub fn new(method: &'a str, route: &'a str, body: Vec<u8>) -> Self {
+        Self { method, route, body, upgrade: None }
+    }
+
+    pub fn upgrade(route: &'a str, protocol: &'a str) -> Self {
+        Self { upgrade: Some(protocol), ..Self::new("POST", route, Vec::new()) }
+    }
+
+    pub fn send(&self, mut stream: UnixStream, token: &str) -> Result<Response> {
+        let mut message = self.head(token).into_bytes();
+        message.extend_from_slice(&self.body);
+        // A daemon that refuses a request early has answered by the time that the write fails.
+        let written = stream.write_all(&message);
+        match (Response::read(stream), written) {
+            (Err(_), Err(_)) => Err(NotSent.into()),
+            (response, _) => response,
+        }
+    }
+
+    fn head(&self, token: &str) -> String {
+        let mut head = format!(
+            "{} {} HTTP/1.1\r\nhost: localhost\r\nuser-agent: {PRODUCT}\r\nauthorization: Bearer {token}\r\n\
+             content-type: application/json\r\ncontent-length: {}\r\n{PATHS_HEADER}: {}\r\n",
+            self.method,
+            self.route,
+            self.body.len(),
+            path_variables()
+        );
+        if let Ok(folder) = env::current_dir() {
+            let _ = write!(
+                head,
+                "{DIRECTORY_HEADER}: {}\r\n",
+                percent_encode(folder.as_os_str().as_bytes(), ESCAPED)
+            );
+        }
+        match self.upgrade {
+            Some(protocol) => head + "connection: upgrade\r\nupgrade: " + protocol + "\r\n\r\n",
+            None => head + "connection: close\r\n\r\n",
+        }
+    }
+}
+
+/// `PATH`, and each variable that holds a path. The daemon may have been started with other values.
+fn path_variables() -> String {
+    let mut form = String::new();
+    for (name, value) in env::vars_os() {
+        if name == "PATH" || value.as_bytes().starts_with(b"/") && form.len() + 3 * value.len() < MAX_PATHS {
+            let (name, value) =
+                (percent_encode(name.as_bytes(), ESCAPED), percent_encode(value.as_bytes(), ESCAPED));
+            let _ = write!(form, "{name}={value}&");
+        }
+    }
+    form
+}
+
+impl Response {
+    fn read(stream: UnixStream) -> Result<Self> {
+        let mut connection = BufReader::new(stream);
+        let mut head = Vec::new();
+        while !head.ends_with(b"\r\n\r\n") {
+            if connection.read_until(b'\n', &mut head)? == 0 {
+                bail!("it closed the connection");
+            }
+        }
+        let mut headers = [httparse::EMPTY_HEADER; 32];
+        let mut parsed = httparse::Response::new(&mut headers);
+        parsed.parse(&head)?;
+        let length = parsed.headers.iter().find(|header| header.name.eq_ignore_ascii_case("content-length"));
+        let mut body = vec![0; length.map_or(Ok(0), |header| String::from_utf8_lossy(header.value).parse())?];
+        connection.read_exact(&mut body)?;
+        Ok(Self { status: parsed.code.unwrap_or_default(), body, connection })
+    }
+}

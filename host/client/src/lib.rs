@@ -1,0 +1,164 @@
+//! Finds or starts the daemon and talks to it. There is no async runtime here, so that programs which
+//! assistants start often stay quick to start.
+
+mod http;
+mod launch;
+pub mod stdio;
+
+use std::cmp::Ordering;
+use std::fs;
+use std::io;
+use std::os::unix::net::UnixStream;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail};
+use cordon_home::Home;
+use cordon_policy::Principal;
+use cordon_protocol::daemon::Status;
+use cordon_protocol::{ErrorBody, ErrorCode};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::http::{Request, Response};
+
+/// How long a daemon may take to say who it is, or that it will stop.
+const CONTROL_TIMEOUT: Duration = Duration::from_secs(10);
+
+pub struct Client {
+    home: Home,
+    principal: Principal,
+    /// The `cordon` program, which a daemon is started from.
+    program: PathBuf,
+}
+
+impl Client {
+    pub fn new(home: Home, principal: Principal, program: PathBuf) -> Self {
+        Self { home, principal, program }
+    }
+
+    pub fn home(&self) -> &Home {
+        &self.home
+    }
+
+    pub fn get<T: DeserializeOwned>(&self, route: &str) -> Result<T> {
+        self.exchange(&Request::new("GET", route, Vec::new()))?.json()
+    }
+
+    pub fn delete<T: DeserializeOwned>(&self, route: &str) -> Result<T> {
+        self.exchange(&Request::new("DELETE", route, Vec::new()))?.json()
+    }
+
+    pub fn send<T: DeserializeOwned>(&self, method: &str, route: &str, body: &impl Serialize) -> Result<T> {
+        self.exchange(&Request::new(method, route, serde_json::to_vec(body)?))?.json()
+    }
+
+    /// Asks without starting a daemon. Any version answers.
+    pub fn status(&self) -> Result<Status> {
+        match self.connect()? {
+            Some(stream) => self.control(stream, "GET", "/api/status")?.json(),
+            None => Ok(Status::default()),
+        }
+    }
+
+    /// Makes sure that a daemon of this version runs.
+    pub fn start(&self) -> Result<Status> {
+        let _turn = launch::take_turn(&self.home)?;
+        // One that is just stopping accepts the connection and then drops it.
+        let status = self.status().or_else(|_| launch::await_exit(&self.home).map(|()| Status::default()))?;
+        if let Some(running) = &status.version {
+            match running.parse::<semver::Version>()?.cmp(&cordon_protocol::version()) {
+                Ordering::Equal => return Ok(status),
+                Ordering::Less => drop(self.stop()?),
+                Ordering::Greater => bail!(cordon_protocol::Error::older_client(running)),
+            }
+        }
+        launch::spawn(&self.home, &self.program)?;
+        self.status()
+    }
+
+    /// Stops a daemon of any version and waits for its end. Says whether there was one.
+    pub fn stop(&self) -> Result<bool> {
+        let Some(stream) = self.connect()? else { return Ok(false) };
+        let answer = self.control(stream, "POST", "/api/daemon/stop");
+        launch::await_exit(&self.home).map_err(|error| answer.err().unwrap_or(error))?;
+        Ok(true)
+    }
+
+    fn control(&self, stream: UnixStream, method: &str, route: &str) -> Result<Response> {
+        stream.set_read_timeout(Some(CONTROL_TIMEOUT))?;
+        let token = self.token(if method == "GET" { self.principal } else { Principal::Owner })?;
+        let response = Request::new(method, route, Vec::new()).send(stream, &token);
+        response.with_context(|| launch::unresponsive(&self.home))?.checked()
+    }
+
+    /// Sends a request to a daemon of this version, starting or replacing one first if need be.
+    fn exchange(&self, request: &Request) -> Result<Response> {
+        if let Some(stream) = self.connect()? {
+            match self.attempt(stream, request) {
+                // In both cases the daemon did nothing, so it is safe to ask again.
+                Err(error) if is_other_version(&error) || error.is::<http::NotSent>() => {}
+                done => return done,
+            }
+        }
+        self.start()?;
+        self.attempt(self.connect()?.context("the daemon stopped as soon as it had started")?, request)
+    }
+
+    fn attempt(&self, stream: UnixStream, request: &Request) -> Result<Response> {
+        let response = request.send(stream, &self.token(self.principal)?).with_context(|| {
+            format!("the daemon stopped before it answered (its log is {})", self.home.daemon_log().display())
+        });
+        response?.checked()
+    }
+
+    fn connect(&self) -> Result<Option<UnixStream>> {
+        let socket = self.home.socket();
+        match cordon_home::socket::connect(&socket) {
+            Ok(stream) => Ok(Some(stream)),
+            Err(error)
+                if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::ConnectionRefused) =>
+            {
+                Ok(None)
+            }
+            Err(error) => {
+                Err(error).with_context(|| format!("can't reach the daemon at {}", socket.display()))
+            }
+        }
+    }
+
+    fn token(&self, principal: Principal) -> Result<String> {
+        let file = match principal {
+            Principal::Owner => self.home.owner_token(),
+            Principal::Agent => self.home.agent_token(),
+        };
+        let token = fs::read_to_string(&file).with_context(|| {
+            format!(
+                "can't read {}; a new daemon makes it again. {}",
+                file.display(),
+                launch::how_to_end(&self.home)
+            )
+        })?;
+        Ok(token.trim().to_owned())
+    }
+}
+
+fn is_other_version(error: &anyhow::Error) -> bool {
+    error.downcast_ref::<cordon_protocol::Error>().is_some_and(|error| error.code == ErrorCode::Version)
+}
+
+impl Response {
+    fn checked(self) -> Result<Self> {
+        if self.status < 400 {
+            return Ok(self);
+        }
+        match serde_json::from_slice::<ErrorBody>(&self.body) {
+            Ok(body) => Err(body.error.into()),
+            Err(_) => bail!("the daemon answered {}: {}", self.status, String::from_utf8_lossy(&self.body)),
+        }
+    }
+
+    fn json<T: DeserializeOwned>(self) -> Result<T> {
+        serde_json::from_slice(&self.body).context("can't read the daemon's answer")
+    }
+}

@@ -1,0 +1,108 @@
+//! What every request passes first: where it comes from, who sent it, and from which project.
+
+use std::ffi::OsString;
+use std::os::unix::ffi::OsStringExt;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use axum::extract::{Extension, Request, State};
+use axum::middleware::Next;
+use axum::response::Response;
+use cordon_home::project;
+use cordon_policy::{Caller, Principal};
+use cordon_protocol::daemon::{DIRECTORY_HEADER, PATHS_HEADER};
+use cordon_protocol::{Error, ErrorCode};
+use http::uri::Authority;
+use http::{HeaderMap, header};
+
+use crate::Daemon;
+use crate::listen::Door;
+use crate::routes::Failed;
+use crate::tokens::Bearer;
+
+/// Puts the [`Caller`] in the request.
+pub async fn authenticate(
+    State(daemon): State<Arc<Daemon>>,
+    mut request: Request,
+    next: Next,
+) -> Result<Response, Failed> {
+    let headers = request.headers();
+    check_origin(headers)?;
+    let by_socket = request.extensions().get() == Some(&Door::Socket);
+    let presented = text(headers, header::AUTHORIZATION).and_then(|value| value.split_once(' '));
+    let bearer = presented
+        .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))
+        .and_then(|(_, token)| daemon.tokens.bearer(token.trim()));
+    let (principal, folder) = match bearer {
+        Some(Bearer::Owner) => (Principal::Owner, working_folder(headers)),
+        Some(Bearer::HostAgent) if by_socket => (Principal::Agent, working_folder(headers)),
+        Some(Bearer::ProjectAgent(checkout)) => (Principal::Agent, Some(checkout)),
+        _ => {
+            let message = "this needs a token, as `Authorization: Bearer TOKEN`\n  get one with: cordon token --project DIR";
+            return Err(Error::new(ErrorCode::Unauthorized, message).into());
+        }
+    };
+    if let Some(paths) = headers.get(PATHS_HEADER).filter(|_| by_socket) {
+        daemon.machine.learn(paths.as_bytes());
+    }
+    let project = folder.and_then(|folder| project::find(&folder, &daemon.home.user));
+    request.extensions_mut().insert(Caller { principal, project });
+    Ok(next.run(request).await)
+}
+
+pub async fn owner_only(
+    Extension(caller): Extension<Caller>,
+    request: Request,
+    next: Next,
+) -> Result<Response, Failed> {
+    if !caller.principal.may_administer() {
+        return Err(Error::new(
+            ErrorCode::Forbidden,
+            "only the owner may do this, with the `cordon` command",
+        )
+        .into());
+    }
+    Ok(next.run(request).await)
+}
+
+/// Programs other than `cordon` have no version here, and are always served.
+pub async fn same_version(request: Request, next: Next) -> Result<Response, Failed> {
+    let own = cordon_protocol::version();
+    match text(request.headers(), header::USER_AGENT).and_then(cordon_protocol::version_in) {
+        Some(client) if client < own => Err(Error::older_client(&own.to_string()).into()),
+        Some(client) if client > own => Err(Error::new(
+            ErrorCode::Version,
+            format!("the daemon is version {own}\n  stop it with: cordon daemon stop"),
+        )
+        .into()),
+        _ => Ok(next.run(request).await),
+    }
+}
+
+/// Keeps out web pages: those on other sites, and those whose own name was pointed at this machine.
+/// Any port passes, so that a forwarded one works.
+fn check_origin(headers: &HeaderMap) -> Result<(), Error> {
+    let host = text(headers, header::HOST).unwrap_or_default();
+    let is_local =
+        |name: &str| ["localhost", "127.0.0.1", "[::1]"].iter().any(|local| name.eq_ignore_ascii_case(local));
+    if host.contains('@') || !host.parse::<Authority>().is_ok_and(|authority| is_local(authority.host())) {
+        return Err(Error::new(ErrorCode::Forbidden, "the Host header must be 127.0.0.1 or localhost"));
+    }
+    if headers
+        .get_all(header::ORIGIN)
+        .iter()
+        .any(|origin| origin.as_bytes().strip_prefix(b"http://") != Some(host.as_bytes()))
+    {
+        return Err(Error::new(ErrorCode::Forbidden, "requests from other origins are refused"));
+    }
+    Ok(())
+}
+
+fn text(headers: &HeaderMap, name: header::HeaderName) -> Option<&str> {
+    headers.get(name)?.to_str().ok()
+}
+
+fn working_folder(headers: &HeaderMap) -> Option<PathBuf> {
+    let bytes = percent_encoding::percent_decode(headers.get(DIRECTORY_HEADER)?.as_bytes()).collect();
+    Some(PathBuf::from(OsString::from_vec(bytes))).filter(|folder| folder.is_absolute())
+}

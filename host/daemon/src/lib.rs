@@ -1,0 +1,110 @@
+//! The daemon: routes, MCP, authentication and wiring. The rules live in the crates that it wires.
+
+mod auth;
+mod listen;
+mod machine;
+mod mcp;
+mod process;
+mod routes;
+mod tokens;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::Result;
+use cordon_extensions::Extensions;
+use cordon_home::Home;
+use cordon_protocol::tool::ToolResult;
+use cordon_store::{AuditLog, Store};
+use tokio::signal::unix::{SignalKind, signal};
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+
+pub use crate::process::Start;
+
+use crate::listen::Listeners;
+use crate::machine::ThisMachine;
+use crate::tokens::Tokens;
+
+/// How long a call may go on once its connection or the daemon is closing.
+const GRACE: Duration = Duration::from_secs(2);
+
+/// What every route and MCP connection can reach.
+struct Daemon {
+    home: Home,
+    machine: Arc<ThisMachine>,
+    extensions: Arc<Extensions>,
+    audit: Arc<AuditLog>,
+    tokens: Tokens,
+    url: String,
+    stopping: CancellationToken,
+    /// The connections, which get to answer what they have begun before the daemon ends.
+    connections: TaskTracker,
+}
+
+/// Runs the daemon until it is told to stop.
+pub fn run(home: Home, start: Start) -> Result<()> {
+    process::prepare(start);
+    let running = || {
+        let lock = process::lock(&home)?;
+        // The daemon's own work is light. Guests have threads of their own.
+        let workers = std::thread::available_parallelism().map_or(2, usize::from).clamp(2, 8);
+        let runtime =
+            tokio::runtime::Builder::new_multi_thread().worker_threads(workers).enable_all().build()?;
+        let served = runtime.block_on(serve(home, start));
+        runtime.shutdown_background();
+        // Closed by the process's end, so that no successor starts while a thread of this one still writes.
+        std::mem::forget(lock);
+        served
+    };
+    running().inspect_err(|error| start.report_failure(error))
+}
+
+async fn serve(home: Home, start: Start) -> Result<()> {
+    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    let store = Arc::new(Store::open(&home.database())?);
+    let audit = AuditLog::open(&home.database())?;
+    let tokens = Tokens::load(&home, store.clone())?;
+    let listeners = Listeners::bind(&home, &store)?;
+    let machine = Arc::new(ThisMachine::new(&home, listeners.port));
+    let daemon = Arc::new(Daemon {
+        extensions: Arc::new(Extensions::new(home.clone(), machine.clone(), store, audit.clone())?),
+        url: format!("http://127.0.0.1:{}", listeners.port),
+        stopping: CancellationToken::new(),
+        connections: TaskTracker::new(),
+        home,
+        machine,
+        audit,
+        tokens,
+    });
+    let _watcher = process::stop_when_home_is_deleted(&daemon.home, daemon.stopping.clone());
+    start.report_listening(&daemon.url)?;
+
+    tokio::select! {
+        () = listeners.serve(&daemon) => {}
+        () = daemon.stopping.cancelled() => {}
+        _ = terminate.recv() => {}
+        _ = interrupt.recv() => {}
+    }
+    daemon.stopping.cancel();
+    daemon.connections.close();
+    let _ = tokio::time::timeout(GRACE * 2, daemon.connections.wait()).await;
+    daemon.audit.flush();
+    Ok(())
+}
+
+/// Gives a call its grace once `closing` is cancelled, and then stops it.
+async fn unless_closed(
+    closing: &CancellationToken,
+    call: impl Future<Output = Result<ToolResult, cordon_protocol::Error>>,
+) -> Result<ToolResult, cordon_protocol::Error> {
+    let closed = async {
+        closing.cancelled().await;
+        tokio::time::sleep(GRACE).await;
+    };
+    tokio::select! {
+        biased;
+        result = call => result,
+        () = closed => Ok(ToolResult::error("the call was stopped, because its connection or the daemon is closing")),
+    }
+}

@@ -1,0 +1,102 @@
+//! The Unix socket and the loopback port.
+
+use std::fs::{self, Permissions};
+use std::net::Ipv4Addr;
+use std::os::unix::fs::PermissionsExt;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use axum::Router;
+use cordon_home::Home;
+use cordon_store::Store;
+use hyper::server::conn::http1;
+use hyper_util::rt::{TokioIo, TokioTimer};
+use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::net::{TcpListener, UnixListener};
+use tokio::sync::Semaphore;
+use tower::ServiceExt;
+
+use crate::{Daemon, routes};
+
+/// Any local user can connect to the port, and must not be able to use up the daemon's descriptors.
+const MAX_TCP_CONNECTIONS: usize = 1024;
+
+/// How long a connection may be silent before or between requests.
+const IDLE_CONNECTION: Duration = Duration::from_secs(120);
+
+/// Which listener a request came by.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Door {
+    Socket,
+    Port,
+}
+
+pub struct Listeners {
+    socket: UnixListener,
+    tcp: TcpListener,
+    pub port: u16,
+}
+
+impl Listeners {
+    pub fn bind(home: &Home, store: &Store) -> Result<Self> {
+        let remembered = store.note("port")?.and_then(|port| port.parse().ok());
+        let bind = |port: u16| std::net::TcpListener::bind((Ipv4Addr::LOCALHOST, port));
+        let tcp = bind(remembered.unwrap_or(0)).or_else(|_| bind(0)).context("can't listen on 127.0.0.1")?;
+        let port = tcp.local_addr()?.port();
+        if remembered != Some(port) {
+            store.set_note("port", &port.to_string())?;
+        }
+
+        // The lock is held, so a socket that is there belongs to a daemon that has ended.
+        let path = home.socket();
+        let _ = fs::remove_file(&path);
+        let socket = cordon_home::socket::listen(&path)
+            .with_context(|| format!("can't listen on {}", path.display()))?;
+        fs::set_permissions(&path, Permissions::from_mode(0o600))?;
+        tcp.set_nonblocking(true)?;
+        socket.set_nonblocking(true)?;
+        Ok(Self { socket: UnixListener::from_std(socket)?, tcp: TcpListener::from_std(tcp)?, port })
+    }
+
+    pub async fn serve(self, daemon: &Arc<Daemon>) {
+        let router = routes::router(daemon);
+        let room = Arc::new(Semaphore::new(MAX_TCP_CONNECTIONS));
+        loop {
+            let accepted = tokio::select! {
+                accepted = self.socket.accept() => accepted.map(|(stream, _)| {
+                    daemon.connections.spawn(connection(daemon.clone(), router.clone(), Door::Socket, stream));
+                }),
+                accepted = self.tcp.accept() => accepted.map(|(stream, _)| {
+                    let Ok(place) = room.clone().try_acquire_owned() else { return };
+                    let _ = stream.set_nodelay(true);
+                    let served = connection(daemon.clone(), router.clone(), Door::Port, stream);
+                    daemon.connections.spawn(async move { (served.await, place) });
+                }),
+            };
+            if let Err(error) = accepted {
+                tracing::error!("can't accept a connection: {error}");
+                tokio::time::sleep(Duration::from_secs(1)).await;
+            }
+        }
+    }
+}
+
+async fn connection(
+    daemon: Arc<Daemon>,
+    router: Router,
+    door: Door,
+    stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
+) {
+    let service = hyper::service::service_fn(move |mut request: http::Request<hyper::body::Incoming>| {
+        request.extensions_mut().insert(door);
+        router.clone().oneshot(request)
+    });
+    let mut builder = http1::Builder::new();
+    builder.timer(TokioTimer::new()).header_read_timeout(IDLE_CONNECTION);
+    let mut served = std::pin::pin!(builder.serve_connection(TokioIo::new(stream), service).with_upgrades());
+    if daemon.stopping.run_until_cancelled(served.as_mut()).await.is_none() {
+        served.as_mut().graceful_shutdown();
+        let _ = served.await;
+    }
+}

@@ -1,0 +1,72 @@
+//! What the daemon knows about this machine's protected paths.
+
+use std::collections::{BTreeSet, HashMap};
+use std::path::{Path, PathBuf};
+
+use cordon_home::Home;
+use cordon_policy::{Place, Protection, Why, standard_protections};
+use cordon_sandbox::Machine;
+use parking_lot::Mutex;
+
+/// Each protected path costs a call that writes files a few microseconds. Tools that make a new folder on
+/// `PATH` for each shell would add up without a bound.
+const MAX_LEARNED: usize = 512;
+
+pub struct ThisMachine {
+    home: PathBuf,
+    port: u16,
+    /// From the daemon's own environment.
+    own: BTreeSet<Protection>,
+    /// From its clients', with the latest last.
+    learned: Mutex<Vec<Protection>>,
+    /// The environment seen last, which is nearly always the next one too.
+    last_seen: Mutex<Vec<u8>>,
+}
+
+impl ThisMachine {
+    pub fn new(home: &Home, port: u16) -> Self {
+        let mut own: BTreeSet<_> = protections(&home.user, &|name| std::env::var(name).ok()).collect();
+        let cordon = [(&home.state, Why::Credentials), (&home.cache, Why::Cordon), (&home.root, Why::Cordon)];
+        own.extend(cordon.map(|(path, why)| Protection { place: Place::Path(path.clone()), why }));
+        Self { home: home.user.clone(), port, own, learned: Mutex::default(), last_seen: Mutex::default() }
+    }
+
+    /// Protects what a client's variables point to. Whoever started the daemon may have had another `PATH`.
+    pub fn learn(&self, form: &[u8]) {
+        let mut last_seen = self.last_seen.lock();
+        if *last_seen == form {
+            return;
+        }
+        *last_seen = form.into();
+        let variables: HashMap<_, _> = url::form_urlencoded::parse(form).collect();
+        let mut found: Vec<_> =
+            protections(&self.home, &|name| variables.get(name).map(|value| value.to_string())).collect();
+        found.retain(|protection| !self.own.contains(protection));
+        let mut learned = self.learned.lock();
+        learned.retain(|protection| !found.contains(protection));
+        learned.extend(found);
+        let surplus = learned.len().saturating_sub(MAX_LEARNED);
+        learned.drain(..surplus);
+    }
+}
+
+fn protections(
+    home: &Path,
+    variable: &dyn Fn(&str) -> Option<String>,
+) -> impl Iterator<Item = Protection> + use<> {
+    standard_protections(home, variable).into_iter().chain(cordon_assistants::protections(home, variable))
+}
+
+impl Machine for ThisMachine {
+    fn home(&self) -> &Path {
+        &self.home
+    }
+
+    fn protections(&self) -> Vec<Protection> {
+        self.own.iter().chain(&*self.learned.lock()).cloned().collect()
+    }
+
+    fn daemon_port(&self) -> u16 {
+        self.port
+    }
+}

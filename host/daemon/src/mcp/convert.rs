@@ -1,0 +1,59 @@
+//! Cordon's types as the MCP library's.
+
+use cordon_protocol::tool::{Content, Hints, Resource, ResourceBody, Tool, ToolResult};
+use cordon_protocol::{Error, ErrorCode};
+use rmcp::ErrorData;
+use rmcp::model::{self, CallToolResult, ContentBlock, ResourceContents, ToolAnnotations};
+
+pub fn tool(tool: Tool) -> model::Tool {
+    let listed = model::Tool::new(tool.name.to_string(), tool.description, tool.input_schema);
+    if tool.annotations == Hints::default() {
+        return listed;
+    }
+    let Hints { title, read_only_hint, destructive_hint, idempotent_hint, open_world_hint } =
+        tool.annotations;
+    listed.annotate(ToolAnnotations::from_raw(
+        title,
+        read_only_hint,
+        destructive_hint,
+        idempotent_hint,
+        open_world_hint,
+    ))
+}
+
+/// Refusals follow the tool's own content, so that the model can tell the user what to allow.
+pub fn result(result: ToolResult) -> CallToolResult {
+    let mut blocks: Vec<_> = result.content.into_iter().map(content).collect();
+    if !result.refusals.is_empty() {
+        blocks.push(ContentBlock::text(result.refusals.join("\n")));
+    }
+    let mut converted =
+        if result.is_error { CallToolResult::error(blocks) } else { CallToolResult::success(blocks) };
+    converted.structured_content = result.structured_content;
+    converted
+}
+
+fn content(content: Content) -> ContentBlock {
+    match content {
+        Content::Text { text } => ContentBlock::text(text),
+        Content::Image { data, mime_type } => ContentBlock::image(data, mime_type),
+        Content::Audio { data, mime_type } => ContentBlock::audio(data, mime_type),
+        Content::Resource { resource: Resource { uri, mime_type, body } } => {
+            let contents = match body {
+                ResourceBody::Text(text) => ResourceContents::text(text, uri),
+                ResourceBody::Blob(blob) => ResourceContents::blob(blob, uri),
+            };
+            ContentBlock::resource(match mime_type {
+                Some(mime_type) => contents.with_mime_type(mime_type),
+                None => contents,
+            })
+        }
+    }
+}
+
+pub fn error(error: Error) -> ErrorData {
+    match error.code {
+        ErrorCode::NotFound => ErrorData::invalid_params(error.message, None),
+        _ => ErrorData::internal_error(error.message, None),
+    }
+}

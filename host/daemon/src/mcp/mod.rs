@@ -1,0 +1,136 @@
+//! MCP, in both lifecycles. This is the only module that knows the MCP library, which changes fast.
+
+mod convert;
+pub mod http;
+mod progress;
+pub mod stdio;
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use cordon_policy::Caller;
+use rmcp::model::{
+    CallToolRequestParams, CallToolResponse, Implementation, InitializeRequestParams, InitializeResult,
+    ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig, SubscriptionFilter,
+};
+use rmcp::service::{NotificationContext, RequestContext, SubscriptionContext};
+use rmcp::{ErrorData, Peer, RoleServer, ServerHandler};
+use tokio_util::sync::CancellationToken;
+
+use crate::Daemon;
+
+/// Serves one stdio connection, one HTTP session, or one request that has no session.
+struct Server {
+    daemon: Arc<Daemon>,
+    /// None over HTTP, where each request brings its own.
+    caller: Option<Caller>,
+    closing: CancellationToken,
+    announces_changes: AtomicBool,
+}
+
+impl Server {
+    fn new(daemon: Arc<Daemon>, caller: Option<Caller>) -> Self {
+        Self {
+            closing: daemon.stopping.child_token(),
+            daemon,
+            caller,
+            announces_changes: AtomicBool::new(false),
+        }
+    }
+
+    /// For clients that began with `initialize`. The others ask with `subscriptions/listen`.
+    fn announce_changes(&self, peer: Peer<RoleServer>) {
+        if self.announces_changes.swap(true, Ordering::Relaxed) {
+            return;
+        }
+        let mut tools = self.daemon.extensions.watch_tools();
+        tokio::spawn(self.closing.clone().run_until_cancelled_owned(async move {
+            while tools.changed().await.is_ok() {
+                // Over HTTP this fails while the client has no stream open, which it may open later.
+                let _ = peer.notify_tool_list_changed().await;
+            }
+        }));
+    }
+}
+
+impl Drop for Server {
+    fn drop(&mut self) {
+        self.closing.cancel();
+    }
+}
+
+impl ServerHandler for Server {
+    fn get_info(&self) -> ServerConfig {
+        ServerConfig::new(ServerCapabilities::builder().enable_tools().enable_tool_list_changed().build())
+            .with_server_info(Implementation::new("cordon", cordon_protocol::version().to_string()))
+    }
+
+    async fn initialize(
+        &self,
+        mut request: InitializeRequestParams,
+        context: RequestContext<RoleServer>,
+    ) -> Result<InitializeResult, ErrorData> {
+        let result = self.negotiate_initialize(&request)?;
+        request.protocol_version = result.protocol_version.clone();
+        context.peer.set_peer_info(request);
+        Ok(result)
+    }
+
+    async fn on_initialized(&self, context: NotificationContext<RoleServer>) {
+        self.announce_changes(context.peer);
+    }
+
+    async fn list_tools(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        _: RequestContext<RoleServer>,
+    ) -> Result<ListToolsResult, ErrorData> {
+        let tools = self.daemon.extensions.tools().map_err(convert::error)?;
+        Ok(ListToolsResult::with_all_items(tools.into_iter().map(convert::tool).collect()))
+    }
+
+    /// The library checks a request's `Mcp-Param-*` headers against this.
+    fn get_tool(&self, name: &str) -> Option<rmcp::model::Tool> {
+        self.daemon.extensions.tool(name).map(convert::tool)
+    }
+
+    async fn call_tool(
+        &self,
+        request: CallToolRequestParams,
+        context: RequestContext<RoleServer>,
+    ) -> Result<CallToolResponse, ErrorData> {
+        let by_http = || context.extensions.get::<::http::request::Parts>()?.extensions.get::<Caller>();
+        let caller = self
+            .caller
+            .as_ref()
+            .or_else(by_http)
+            .ok_or_else(|| ErrorData::internal_error("the caller is unknown", None))?;
+        let (sink, reports) = progress::channel(&context).unzip();
+        let call =
+            self.daemon.extensions.call(caller, &request.name, request.arguments.unwrap_or_default(), sink);
+        let call = progress::forward(reports, crate::unless_closed(&self.closing, call));
+        match context.ct.run_until_cancelled(call).await {
+            Some(result) => Ok(convert::result(result.map_err(convert::error)?).into()),
+            None => Err(ErrorData::internal_error("the call was cancelled", None)),
+        }
+    }
+
+    fn accepted_subscription_filter(&self, requested: &SubscriptionFilter) -> Option<SubscriptionFilter> {
+        Some(requested.supported_by(&self.get_info().capabilities))
+    }
+
+    async fn listen(&self, subscription: SubscriptionContext) -> Result<(), ErrorData> {
+        let mut tools = self.daemon.extensions.watch_tools();
+        // The list may have changed while no daemon ran.
+        if subscription.request_context().extensions.get::<stdio::Resumed>().is_some() {
+            tools.mark_changed();
+        }
+        loop {
+            tokio::select! {
+                Ok(()) = tools.changed() => drop(subscription.sink().notify_tool_list_changed().await),
+                () = subscription.cancelled() => return Ok(()),
+                () = self.closing.cancelled() => return Ok(()),
+            }
+        }
+    }
+}

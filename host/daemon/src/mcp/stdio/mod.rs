@@ -1,0 +1,106 @@
+//! MCP over the standard input and output that `cordon mcp` lends the daemon. Talking to the assistant
+//! directly saves each call two trips through another process.
+
+mod frames;
+mod ledger;
+mod output;
+mod transport;
+
+use std::io::{self, IoSliceMut};
+use std::mem::MaybeUninit;
+use std::os::fd::OwnedFd;
+use std::sync::Arc;
+
+use axum::Extension;
+use axum::extract::{Request, State};
+use axum::response::IntoResponse;
+use cordon_policy::Caller;
+use cordon_protocol::Error;
+use cordon_protocol::daemon::handover;
+use http::{StatusCode, header};
+use hyper::upgrade::OnUpgrade;
+use hyper_util::rt::TokioIo;
+use rustix::net::{RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, recvmsg};
+use tokio::io::unix::AsyncFd;
+use tokio::io::{AsyncReadExt, AsyncWriteExt, Interest};
+use tokio::net::UnixStream;
+
+use self::transport::Stdio;
+use super::Server;
+use crate::Daemon;
+use crate::listen::Door;
+use crate::routes::Failed;
+
+/// Marks a request that an earlier daemon had begun to serve.
+#[derive(Clone)]
+pub struct Resumed;
+
+pub async fn accept(
+    State(daemon): State<Arc<Daemon>>,
+    Extension(caller): Extension<Caller>,
+    mut request: Request,
+) -> Result<impl IntoResponse, Failed> {
+    if request.extensions().get() != Some(&Door::Socket) {
+        return Err(Error::invalid("this route is for `cordon mcp`; over HTTP, use /mcp").into());
+    }
+    let upgrade = hyper::upgrade::on(&mut request);
+    daemon.connections.clone().spawn(async move {
+        if let Err(error) = serve(daemon, caller, upgrade).await {
+            tracing::warn!("an MCP connection failed: {error:#}");
+        }
+    });
+    Ok((
+        StatusCode::SWITCHING_PROTOCOLS,
+        [(header::CONNECTION, "upgrade"), (header::UPGRADE, handover::PROTOCOL)],
+    ))
+}
+
+async fn serve(daemon: Arc<Daemon>, caller: Caller, upgrade: OnUpgrade) -> anyhow::Result<()> {
+    let upgraded = upgrade.await?.downcast::<TokioIo<UnixStream>>();
+    let mut control = upgraded.map_err(|_| anyhow::anyhow!("it is not on the Unix socket"))?.io.into_inner();
+    control.write_u8(handover::READY).await?;
+    let descriptors = control.async_io(Interest::READABLE, || receive_descriptors(&control)).await?;
+
+    let server = Server::new(daemon.clone(), Some(caller));
+    let (transport, client) = Stdio::new(descriptors, daemon.stopping.clone(), server.closing.clone())?;
+    let ended = transport.ended();
+    // Without the library's own handshake, since a resumed connection is past that.
+    let running = rmcp::service::serve_directly(server, transport, client.clone());
+    if client.is_some() {
+        running.service().announce_changes(running.peer().clone());
+        // The list may have changed while no daemon ran.
+        let _ = running.peer().notify_tool_list_changed().await;
+    }
+    tokio::select! {
+        _ = running.waiting() => {}
+        // `cordon mcp` sends nothing more, so it was killed, and its calls end with it.
+        _ = control.read_u8() => return Ok(()),
+    }
+    Ok(control.write_u8(if ended.is_cancelled() { handover::ENDED } else { handover::STOPPING }).await?)
+}
+
+fn receive_descriptors(control: &UnixStream) -> io::Result<[OwnedFd; 3]> {
+    let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(3))];
+    let mut received = RecvAncillaryBuffer::new(&mut space);
+    #[cfg(target_os = "linux")]
+    let flags = RecvFlags::CMSG_CLOEXEC;
+    #[cfg(not(target_os = "linux"))]
+    let flags = RecvFlags::empty();
+    recvmsg(control, &mut [IoSliceMut::new(&mut [0])], &mut received, flags)?;
+    let mut descriptors = Vec::new();
+    for message in received.drain() {
+        if let RecvAncillaryMessage::ScmRights(rights) = message {
+            descriptors.extend(rights);
+        }
+    }
+    descriptors
+        .iter()
+        .try_for_each(|descriptor| rustix::io::fcntl_setfd(descriptor, rustix::io::FdFlags::CLOEXEC))?;
+    descriptors.try_into().map_err(|_| io::Error::other("`cordon mcp` sent no descriptors"))
+}
+
+#[expect(unsafe_code, reason = "Tokio has no safe way to wait on a descriptor of unknown kind")]
+fn watch(descriptor: OwnedFd, interest: Interest) -> io::Result<AsyncFd<OwnedFd>> {
+    // SAFETY: an `OwnedFd` stays open and the same until it is dropped, and this one is never swapped.
+    Ok(unsafe { AsyncFd::register_with_interest(descriptor, interest) }?)
+}

@@ -1,0 +1,18 @@
+use axum::extract::State;
+use cordon_protocol::audit::{self, Entry};
+
+use super::{App, Query, Reply, blocking};
+
+pub async fn read(State(daemon): App, Query(query): Query<audit::Query>) -> Reply<Vec<Entry>> {
+    let mut written = daemon.audit.subscribe();
+    loop {
+        let (audit, own_query) = (daemon.audit.clone(), query.clone());
+        let entries = blocking(move || Ok(audit.read(&own_query)?)).await?;
+        if !entries.is_empty()
+            || !query.wait
+            || daemon.stopping.run_until_cancelled(written.changed()).await.is_none()
+        {
+            return Ok(entries);
+        }
+    }
+}

@@ -1,0 +1,44 @@
+use axum::Json;
+use axum::extract::State;
+use cordon_home::project;
+use cordon_protocol::Error;
+use cordon_protocol::audit::Entry;
+use cordon_protocol::daemon::{Status, Token, TokenRequest};
+
+use super::{App, Body, Reply, blocking};
+use crate::tokens::Bearer;
+
+pub async fn status(State(daemon): App) -> Json<Status> {
+    let version = Some(cordon_protocol::version().to_string());
+    Json(Status { running: true, pid: Some(std::process::id()), url: Some(daemon.url.clone()), version })
+}
+
+pub async fn stop(State(daemon): App) -> Json<()> {
+    daemon.stopping.cancel();
+    Json(())
+}
+
+pub async fn token(State(daemon): App, Body(request): Body<TokenRequest>) -> Reply<Token> {
+    blocking(move || {
+        let checkout = request.project.map(|folder| {
+            let found = project::find(&folder, &daemon.home.user).filter(|_| folder.is_absolute());
+            found.map(|project| project.checkout).ok_or_else(|| {
+                Error::invalid(format!(
+                    "{} is not a project: name a folder that exists, and is not your home folder or above it",
+                    folder.display()
+                ))
+            })
+        });
+        let project = checkout.transpose()?;
+        let (token, is_new) = daemon
+            .tokens
+            .issue(project.clone().map_or(Bearer::Owner, Bearer::ProjectAgent), request.rotate)?;
+        if is_new {
+            let holder =
+                project.as_ref().map_or("the owner".into(), |checkout| checkout.display().to_string());
+            daemon.audit.record_now(Entry::change(None, format!("made a token for {holder}")));
+        }
+        Ok(Token { token, project, url: daemon.url.clone() })
+    })
+    .await
+}

@@ -1,0 +1,46 @@
+use axum::Json;
+use axum::extract::State;
+use cordon_policy::ExtensionName;
+use cordon_protocol::extension::{Change, Extension, InstallRequest, RemoveQuery, StageRequest, Staged};
+
+use super::{App, Body, Named, Query, Reply, blocking};
+
+pub async fn list(State(daemon): App) -> Reply<Vec<Extension>> {
+    Ok(Json(daemon.extensions.list()?))
+}
+
+pub async fn inspect(State(daemon): App, Named(name): Named<ExtensionName>) -> Reply<Extension> {
+    Ok(Json(daemon.extensions.inspect(&name)?))
+}
+
+pub async fn stage(State(daemon): App, Body(request): Body<StageRequest>) -> Reply<Staged> {
+    Ok(Json(daemon.extensions.stage(request).await?))
+}
+
+pub async fn discard(State(daemon): App, Named(id): Named<u64>) -> Reply<()> {
+    blocking(move || {
+        daemon.extensions.discard(id);
+        Ok(())
+    })
+    .await
+}
+
+pub async fn install(State(daemon): App, Body(request): Body<InstallRequest>) -> Reply<Extension> {
+    blocking(move || daemon.extensions.install(request)).await
+}
+
+pub async fn change(
+    State(daemon): App,
+    Named(name): Named<ExtensionName>,
+    Body(change): Body<Change>,
+) -> Reply<Extension> {
+    blocking(move || daemon.extensions.change(&name, change)).await
+}
+
+pub async fn remove(
+    State(daemon): App,
+    Named(name): Named<ExtensionName>,
+    Query(query): Query<RemoveQuery>,
+) -> Reply<()> {
+    blocking(move || daemon.extensions.remove(&name, query.keep_data)).await
+}

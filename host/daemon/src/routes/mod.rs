@@ -1,0 +1,142 @@
+//! The HTTP routes. Each is a thin face of one operation.
+
+mod audit;
+mod daemon;
+mod extensions;
+mod secrets;
+mod tools;
+
+use std::sync::Arc;
+
+use axum::extract::{DefaultBodyLimit, FromRequest, FromRequestParts, Request};
+use axum::middleware::{from_fn, from_fn_with_state};
+use axum::response::{IntoResponse, Response};
+use axum::routing::{any, delete, get, post, put};
+use axum::{Json, Router};
+use cordon_protocol::daemon::handover;
+use cordon_protocol::{Error, ErrorBody, ErrorCode};
+use http::request::Parts;
+use http::{StatusCode, header};
+use serde::de::DeserializeOwned;
+
+use crate::{Daemon, auth, mcp};
+
+/// For one request, by any transport.
+pub const MAX_REQUEST: usize = 32 << 20;
+
+type App = axum::extract::State<Arc<Daemon>>;
+type Reply<T> = Result<Json<T>, Failed>;
+
+pub fn router(daemon: &Arc<Daemon>) -> Router {
+    let for_owner = Router::new()
+        .route("/api/extensions", get(extensions::list).post(extensions::install))
+        .route(
+            "/api/extensions/{name}",
+            get(extensions::inspect).patch(extensions::change).delete(extensions::remove),
+        )
+        .route("/api/staged", post(extensions::stage))
+        .route("/api/staged/{id}", delete(extensions::discard))
+        .route("/api/secrets", get(secrets::list))
+        .route("/api/secrets/{name}", put(secrets::set).delete(secrets::remove))
+        .route("/api/tokens", post(daemon::token))
+        .route("/api/audit", get(audit::read))
+        .route_layer(from_fn(auth::owner_only));
+    let for_agents = Router::new()
+        .route("/api/tools", get(tools::list))
+        .route("/api/tools/{name}", post(tools::call))
+        .route(handover::ROUTE, post(mcp::stdio::accept))
+        .route("/mcp", any(mcp::http::route(daemon)));
+    let for_any_version = Router::new()
+        .route("/api/daemon/stop", post(daemon::stop).route_layer(from_fn(auth::owner_only)))
+        .route("/api/status", get(daemon::status))
+        .route(handover::RESUME_ROUTE, post(mcp::stdio::accept));
+    for_owner
+        .merge(for_agents)
+        .fallback(async || Failed(Error::not_found("there is no such route")))
+        .layer(from_fn(auth::same_version))
+        .merge(for_any_version)
+        .layer(DefaultBodyLimit::max(MAX_REQUEST))
+        .layer(from_fn_with_state(daemon.clone(), auth::authenticate))
+        .with_state(daemon.clone())
+}
+
+/// Runs an operation that waits for the disk. It goes on to its end even if the client leaves.
+async fn blocking<T: Send + 'static>(
+    operation: impl FnOnce() -> Result<T, Error> + Send + 'static,
+) -> Reply<T> {
+    let done = tokio::task::spawn_blocking(operation)
+        .await
+        .map_err(|error| Error::from(anyhow::Error::from(error)))?;
+    Ok(Json(done?))
+}
+
+pub struct Failed(Error);
+
+impl From<Error> for Failed {
+    fn from(error: Error) -> Self {
+        Self(error)
+    }
+}
+
+impl IntoResponse for Failed {
+    fn into_response(self) -> Response {
+        let status = match self.0.code {
+            ErrorCode::Invalid => StatusCode::BAD_REQUEST,
+            ErrorCode::Unauthorized => StatusCode::UNAUTHORIZED,
+            ErrorCode::Forbidden => StatusCode::FORBIDDEN,
+            ErrorCode::NotFound => StatusCode::NOT_FOUND,
+            ErrorCode::Conflict | ErrorCode::Version => StatusCode::CONFLICT,
+            ErrorCode::TooLarge => StatusCode::PAYLOAD_TOO_LARGE,
+            ErrorCode::Internal => StatusCode::INTERNAL_SERVER_ERROR,
+        };
+        let challenge =
+            (status == StatusCode::UNAUTHORIZED).then_some([(header::WWW_AUTHENTICATE, "Bearer")]);
+        (status, challenge, Json(ErrorBody { error: self.0 })).into_response()
+    }
+}
+
+/// A JSON body, whatever its declared type. This and the next two fail as every route does.
+struct Body<T>(T);
+
+/// The variable part of the path.
+struct Named<T>(T);
+
+struct Query<T>(T);
+
+impl<S: Sync + Send, T: DeserializeOwned> FromRequest<S> for Body<T> {
+    type Rejection = Failed;
+
+    async fn from_request(request: Request, state: &S) -> Result<Self, Failed> {
+        let bytes = bytes::Bytes::from_request(request, state).await.map_err(|rejection| match rejection
+            .status()
+        {
+            StatusCode::PAYLOAD_TOO_LARGE => {
+                Error::new(ErrorCode::TooLarge, "a request may have at most 32MiB")
+            }
+            _ => Error::invalid(rejection.body_text()),
+        })?;
+        let value = serde_json::from_slice(if bytes.is_empty() { b"{}" } else { &bytes });
+        Ok(Self(value.map_err(|error| Error::invalid(format!("can't read the request: {error}")))?))
+    }
+}
+
+impl<S: Sync + Send, T: DeserializeOwned + Send> FromRequestParts<S> for Named<T> {
+    type Rejection = Failed;
+
+    async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, Failed> {
+        let path = axum::extract::Path::from_request_parts(parts, state).await;
+        Ok(Self(path.map_err(|rejection| Error::invalid(rejection.body_text()))?.0))
+    }
+}
+
+impl<S: Sync + Send, T: DeserializeOwned> FromRequestParts<S> for Query<T> {
+    type Rejection = Failed;
+
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Failed> {
+        Ok(Self(
+            axum::extract::Query::try_from_uri(&parts.uri)
+                .map_err(|rejection| Error::invalid(rejection.body_text()))?
+                .0,
+        ))
+    }
+}

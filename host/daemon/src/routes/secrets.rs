@@ -1,0 +1,21 @@
+use axum::extract::State;
+use cordon_policy::SecretName;
+use cordon_protocol::secret::{Secret, SecretInfo};
+
+use super::{App, Body, Named, Reply, blocking};
+
+pub async fn list(State(daemon): App) -> Reply<Vec<SecretInfo>> {
+    blocking(move || daemon.extensions.secrets()).await
+}
+
+pub async fn set(
+    State(daemon): App,
+    Named(name): Named<SecretName>,
+    Body(secret): Body<Secret>,
+) -> Reply<()> {
+    blocking(move || daemon.extensions.set_secret(&name, &secret)).await
+}
+
+pub async fn remove(State(daemon): App, Named(name): Named<SecretName>) -> Reply<()> {
+    blocking(move || daemon.extensions.remove_secret(&name)).await
+}

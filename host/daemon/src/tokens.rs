@@ -1,0 +1,76 @@
+//! The bearer tokens, and whom each stands for.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::Result;
+use cordon_home::{Home, files};
+use cordon_store::{Store, new_token};
+use parking_lot::RwLock;
+use subtle::ConstantTimeEq;
+
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Bearer {
+    Owner,
+    /// `cordon mcp` or `cordon tool`, whose project is where it runs.
+    HostAgent,
+    /// An agent that is bound to this checkout.
+    ProjectAgent(PathBuf),
+}
+
+pub struct Tokens {
+    home: Home,
+    store: Arc<Store>,
+    tokens: RwLock<BTreeMap<Bearer, String>>,
+}
+
+impl Tokens {
+    pub fn load(home: &Home, store: Arc<Store>) -> Result<Self> {
+        let projects = store
+            .project_tokens()?
+            .into_iter()
+            .map(|(checkout, token)| (Bearer::ProjectAgent(checkout), token));
+        let mut tokens: BTreeMap<_, _> = projects.collect();
+        for (bearer, file) in [(Bearer::Owner, home.owner_token()), (Bearer::HostAgent, home.agent_token())] {
+            let saved = std::fs::read_to_string(&file).ok().map(|token| token.trim().to_owned());
+            // A file that was cut short must not become an easy token.
+            let token = saved.filter(|token| token.len() >= 64).map_or_else(|| write_new(&file), Ok)?;
+            tokens.insert(bearer, token);
+        }
+        Ok(Self { home: home.clone(), store, tokens: RwLock::new(tokens) })
+    }
+
+    pub fn bearer(&self, presented: &str) -> Option<Bearer> {
+        let tokens = self.tokens.read();
+        tokens
+            .iter()
+            .find(|(_, token)| token.as_bytes().ct_eq(presented.as_bytes()).into())
+            .map(|(bearer, _)| bearer.clone())
+    }
+
+    /// The bearer's token, and whether it is new.
+    pub fn issue(&self, bearer: Bearer, rotate: bool) -> Result<(String, bool)> {
+        let mut tokens = self.tokens.write();
+        if let Some(token) = tokens.get(&bearer).filter(|_| !rotate) {
+            return Ok((token.clone(), false));
+        }
+        let token = match &bearer {
+            Bearer::Owner => write_new(&self.home.owner_token())?,
+            Bearer::HostAgent => write_new(&self.home.agent_token())?,
+            Bearer::ProjectAgent(checkout) => {
+                let token = new_token()?;
+                self.store.set_project_token(checkout, &token)?;
+                token
+            }
+        };
+        tokens.insert(bearer, token.clone());
+        Ok((token, true))
+    }
+}
+
+fn write_new(file: &Path) -> Result<String> {
+    let token = new_token()?;
+    files::replace(file, format!("{token}\n").as_bytes(), 0o600)?;
+    Ok(token)
+}

@@ -1,0 +1,86 @@
+//! The custom sections of a component's file.
+
+use anyhow::{Result, anyhow, bail};
+use wasm_encoder::{ComponentSection, CustomSection};
+use wasmparser::BinaryReader;
+
+pub const MANIFEST: &str = "cordon.manifest";
+pub const WIT_DOCS: &str = wit_parser::PackageMetadata::SECTION_NAME;
+
+const HEADER: usize = 8;
+
+/// A file that has a component's header, and whole sections from there to its end.
+pub struct ComponentFile<'a> {
+    header: &'a [u8],
+    sections: Vec<Section<'a>>,
+}
+
+struct Section<'a> {
+    whole: &'a [u8],
+    /// The name and content of a custom section.
+    custom: Option<(&'a str, &'a [u8])>,
+}
+
+impl<'a> ComponentFile<'a> {
+    pub fn parse(bytes: &'a [u8]) -> Result<Self> {
+        if wasmparser::Parser::is_core_wasm(bytes) {
+            bail!(
+                "it is a core WebAssembly module, not a component\n  \
+                 build it for wasm32-wasip2, or wrap it with `wasm-tools component new`"
+            );
+        }
+        if bytes.is_empty() {
+            bail!("it is empty");
+        }
+        if !bytes.starts_with(b"\0asm") {
+            bail!(
+                "it is not WebAssembly\n  an extension is one .wasm component, such as `cordon ext build` makes"
+            );
+        }
+        let truncated =
+            || anyhow!("it is truncated after {} bytes\n  download or build it again", bytes.len());
+        let (header, _) = bytes.split_at_checked(HEADER).ok_or_else(truncated)?;
+        if !wasmparser::Parser::is_component(bytes) {
+            bail!("it has a version of the component format that this Cordon doesn't read");
+        }
+        let mut reader = BinaryReader::new(&bytes[HEADER..], HEADER);
+        let mut sections = Vec::new();
+        while !reader.eof() {
+            sections.push(Self::section(&mut reader, bytes).map_err(|_| truncated())?);
+        }
+        Ok(Self { header, sections })
+    }
+
+    fn section(reader: &mut BinaryReader<'a>, bytes: &'a [u8]) -> wasmparser::Result<Section<'a>> {
+        let start = reader.original_position();
+        let (id, mut content) = (reader.read_u8()?, reader.read_reader()?);
+        let custom = match id {
+            0 => Some((content.read_string()?, content.read_bytes(content.bytes_remaining())?)),
+            _ => None,
+        };
+        Ok(Section { whole: &bytes[start..reader.original_position()], custom })
+    }
+
+    pub fn custom(&self, name: &str) -> Result<Option<&'a [u8]>> {
+        let mut found =
+            self.sections.iter().filter_map(|section| section.custom).filter(|(own, _)| *own == name);
+        match (found.next(), found.next()) {
+            (first, None) => Ok(first.map(|(_, content)| content)),
+            _ => bail!("it has more than one `{name}` section"),
+        }
+    }
+
+    /// The file with these custom sections in place of any that have their names.
+    pub fn with(&self, customs: &[(&str, &[u8])]) -> Vec<u8> {
+        let mut bytes = self.header.to_vec();
+        for section in &self.sections {
+            if !section.custom.is_some_and(|(name, _)| customs.iter().any(|(new, _)| *new == name)) {
+                bytes.extend_from_slice(section.whole);
+            }
+        }
+        for &(name, data) in customs {
+            CustomSection { name: name.into(), data: data.into() }.append_to_component(&mut bytes);
+        }
+        bytes
+    }
+}

@@ -1,0 +1,78 @@
+//! What a component was found to offer at install. It is stored, so listing tools runs no guest.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use anyhow::{Result, bail};
+use cordon_policy::{ExtensionName, ToolName, text};
+use cordon_protocol::extension::Withheld;
+use cordon_protocol::manifest::Manifest;
+use cordon_protocol::tool::{Hints, Tool};
+use cordon_sandbox::{Entry, Offer, OfferedTool};
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+
+use crate::schema;
+
+const MAX_TOOLS: usize = 256;
+
+/// One assistant cuts a description at about this length.
+const MAX_DESCRIPTION: usize = 4000;
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Contents {
+    pub manifest: Option<Manifest>,
+    pub tools: Vec<StoredTool>,
+    pub withheld: Vec<Withheld>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct StoredTool {
+    pub listed: Tool,
+    /// As the guest gave it.
+    pub schema: Box<RawValue>,
+    pub entry: Entry,
+}
+
+impl Contents {
+    pub fn new(name: &ExtensionName, manifest: Option<Manifest>, offer: Offer) -> Result<Self> {
+        if offer.tools.len() + offer.withheld.len() > MAX_TOOLS {
+            bail!("it offers more than {MAX_TOOLS} tools");
+        }
+        let (mut tools, mut withheld, mut names) = (Vec::new(), offer.withheld, HashSet::new());
+        for offered in offer.tools {
+            match admit(name, &offered) {
+                Ok(tool) if !names.insert(tool.listed.name.clone()) => {
+                    bail!("two of its tools would both be named `{}`", tool.listed.name)
+                }
+                Ok(tool) => tools.push(tool),
+                Err(reason) => withheld.push(Withheld { name: offered.name, reason }),
+            }
+        }
+        for Withheld { name, reason } in &mut withheld {
+            (*name, *reason) = (text::line(name, 80), text::line(reason, 300));
+        }
+        if tools.is_empty() {
+            let reasons: String =
+                withheld.iter().map(|tool| format!("\n  {}: {}", tool.name, tool.reason)).collect();
+            bail!("it exports no function that can be a tool{reasons}");
+        }
+        Ok(Self { manifest, tools, withheld })
+    }
+}
+
+fn admit(extension: &ExtensionName, tool: &OfferedTool) -> Result<StoredTool, String> {
+    let listed = Tool {
+        name: ToolName::of(extension, &tool.name).map_err(|invalid| invalid.0)?,
+        description: text::visible(&tool.description).trim().chars().take(MAX_DESCRIPTION).collect(),
+        input_schema: Arc::new(
+            schema::normalise(&tool.schema).map_err(|why| format!("its schema can't be used: {why}"))?,
+        ),
+        annotations: Hints {
+            title: tool.hints.title.as_deref().map(|title| text::line(title, 80)),
+            ..tool.hints
+        },
+    };
+    let schema = serde_json::value::to_raw_value(&tool.schema).map_err(|error| error.to_string())?;
+    Ok(StoredTool { listed, schema, entry: tool.entry.clone() })
+}

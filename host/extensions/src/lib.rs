@@ -1,0 +1,134 @@
+//! Packs, installs and calls extensions. Guest code runs only in the sandbox.
+
+pub mod build;
+mod call;
+mod change;
+pub mod compiler;
+mod component;
+mod contents;
+mod install;
+mod installed;
+mod manifest;
+mod programs;
+mod schema;
+mod secrets;
+mod source;
+mod wishes;
+
+use std::sync::Arc;
+
+use cordon_home::Home;
+use cordon_policy::ExtensionName;
+use cordon_protocol::Error;
+use cordon_protocol::extension::Extension;
+use cordon_protocol::tool::Tool;
+use cordon_sandbox::{Machine, Sandbox};
+use cordon_store::{AuditLog, Store};
+use parking_lot::{Mutex, MutexGuard, RwLock};
+use tokio::sync::watch;
+
+pub use crate::call::ProgressSink;
+pub use crate::source::Source;
+
+use crate::install::Staging;
+use crate::installed::Installed;
+use crate::programs::Programs;
+use crate::wishes::Stamp;
+
+type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// The installed set, and every operation on it. Methods that are not `async` may wait for the disk.
+pub struct Extensions {
+    home: Home,
+    machine: Arc<dyn Machine>,
+    store: Arc<Store>,
+    audit: Arc<AuditLog>,
+    sandbox: Arc<Sandbox>,
+    programs: Arc<Programs>,
+    staging: Staging,
+    /// As of when `extensions.json` had this stamp. While that file is broken, nothing is served.
+    loaded: RwLock<Option<(Stamp, Result<Arc<Installed>>)>>,
+    /// Held while the set is changed or read again.
+    editing: Mutex<()>,
+    tool_list: watch::Sender<Vec<Tool>>,
+}
+
+impl Extensions {
+    /// Needs a Tokio runtime, on which it lets go of idle components.
+    pub fn new(
+        home: Home,
+        machine: Arc<dyn Machine>,
+        store: Arc<Store>,
+        audit: Arc<AuditLog>,
+    ) -> anyhow::Result<Self> {
+        let sandbox = Arc::new(Sandbox::new(machine.clone())?);
+        cordon_home::files::remove_unfinished(&home.root);
+        Ok(Self {
+            programs: Programs::new(&home, sandbox.clone())?,
+            staging: Staging::default(),
+            loaded: RwLock::default(),
+            editing: Mutex::default(),
+            tool_list: watch::Sender::default(),
+            home,
+            machine,
+            store,
+            audit,
+            sandbox,
+        })
+    }
+
+    pub fn list(&self) -> Result<Vec<Extension>> {
+        Ok(self.installed()?.extensions.values().map(|extension| extension.describe()).collect())
+    }
+
+    pub fn inspect(&self, name: &ExtensionName) -> Result<Extension> {
+        Ok(self.installed()?.get(name)?.describe())
+    }
+
+    /// What agents are offered, in the order of the names.
+    pub fn tools(&self) -> Result<Vec<Tool>> {
+        Ok(self.installed()?.tool_list())
+    }
+
+    pub fn tool(&self, name: &str) -> Option<Tool> {
+        let (extension, index) = self.find_tool(name).ok()?;
+        Some(extension.tools()[index].listed.clone())
+    }
+
+    /// Changes when what [`Extensions::tools`] gives does.
+    pub fn watch_tools(&self) -> watch::Receiver<Vec<Tool>> {
+        // The first reading is no change.
+        let _ = self.installed();
+        self.tool_list.subscribe()
+    }
+
+    /// Costs one `stat`, by which a hand edit applies to the next call just as a command does.
+    fn installed(&self) -> Result<Arc<Installed>> {
+        let stamp = Stamp::of(&self.home.extensions_file());
+        if let Some((_, installed)) = self.loaded.read().as_ref().filter(|(loaded, _)| *loaded == stamp) {
+            return installed.clone();
+        }
+        self.reload(&self.editing.lock())
+    }
+
+    fn reload(&self, _editing: &MutexGuard<()>) -> Result<Arc<Installed>> {
+        let stamp = Stamp::of(&self.home.extensions_file());
+        let earlier = self.loaded.read().as_ref().and_then(|(_, installed)| installed.clone().ok());
+        let installed = Installed::load(&self.home, &self.store, earlier.as_deref()).map(Arc::new);
+        // A fault in the file lasts until the file changes. Any other is worth another try.
+        let is_settled =
+            !matches!(&installed, Err(error) if error.code == cordon_protocol::ErrorCode::Internal);
+        *self.loaded.write() = is_settled.then(|| (stamp, installed.clone()));
+        let tools = installed.as_ref().map(|installed| installed.tool_list()).unwrap_or_default();
+        self.tool_list.send_if_modified(|listed| std::mem::replace(listed, tools) != *listed);
+        installed
+    }
+
+    /// Makes one change to what is stored, and has the next call see it, even if it failed half-way.
+    fn edit<T>(&self, change: impl FnOnce(&Installed) -> Result<T>) -> Result<(T, Arc<Installed>)> {
+        let editing = self.editing.lock();
+        let done = change(&*self.reload(&editing)?);
+        let installed = self.reload(&editing);
+        Ok((done?, installed?))
+    }
+}

@@ -1,0 +1,150 @@
+//! Where a component comes from.
+
+use std::fmt;
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use cordon_home::{Home, files};
+use cordon_policy::{Limit, text};
+use cordon_protocol::{Error, ErrorCode};
+use url::Url;
+
+use crate::Result;
+
+/// The examples that travel inside `cordon`.
+const BUNDLED: [(&str, &[u8]); 2] = [
+    ("github", include_bytes!("../../../guests/prebuilt/github.wasm")),
+    ("search", include_bytes!("../../../guests/prebuilt/search.wasm")),
+];
+
+/// A download may be slow, but not silent for longer than this.
+const SILENCE: Duration = Duration::from_secs(30);
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Source {
+    File(PathBuf),
+    Https(Url),
+    Bundled(&'static str),
+}
+
+impl Source {
+    /// Reads what a user typed. A relative path is below `folder`.
+    pub fn parse(source: &str, folder: &Path) -> Result<Self> {
+        if let Some(name) = source.strip_prefix("bundled:") {
+            let names = BUNDLED.map(|(name, _)| name);
+            return names.into_iter().find(|known| *known == name).map(Self::Bundled).ok_or_else(|| {
+                Error::not_found(format!("nothing is bundled as `{name}`; there are {}", names.join(" and ")))
+            });
+        }
+        if !source.contains("://") {
+            return Ok(Self::File(folder.join(source)));
+        }
+        let url = Url::parse(source)
+            .map_err(|error| Error::invalid(format!("`{source}` is not a URL: {error}")))?;
+        match url.scheme() {
+            "https" if url.username().is_empty() && url.password().is_none() => Ok(Self::Https(url)),
+            "https" => Err(Error::invalid(
+                "the URL holds a login, which would be written to extensions.json\n  download the file, and install that",
+            )),
+            "http" => {
+                Err(Error::invalid("anyone on the way can change a download over http\n  use an https URL"))
+            }
+            _ => {
+                url.to_file_path().ok().filter(|_| url.scheme() == "file").map(Self::File).ok_or_else(|| {
+                    Error::invalid(format!(
+                        "can't install from `{source}`\n  use a .wasm file or an https URL"
+                    ))
+                })
+            }
+        }
+    }
+
+    /// The form that is stored, and that grants are bound to.
+    pub(crate) fn stored(&self, home: &Home) -> String {
+        match self {
+            Self::File(path) => {
+                let folder = files::resolve(path.parent().unwrap_or(path));
+                home.abbreviate(&folder.join(path.file_name().unwrap_or_default()))
+            }
+            other => other.to_string(),
+        }
+    }
+
+    /// A name for a component that has no manifest.
+    pub(crate) fn suggested_name(&self) -> String {
+        let path = match self {
+            Self::File(path) => path,
+            Self::Https(url) => Path::new(url.path()),
+            Self::Bundled(name) => Path::new(name),
+        };
+        path.file_stem().unwrap_or_default().to_string_lossy().to_lowercase().replace(['.', ' '], "-")
+    }
+
+    pub(crate) async fn fetch(&self, max: u64) -> Result<Vec<u8>> {
+        let fetched = match self {
+            Self::File(path) => {
+                let path = path.clone();
+                tokio::task::spawn_blocking(move || files::read_bounded(&path, max))
+                    .await
+                    .map_err(anyhow::Error::from)?
+            }
+            Self::Https(url) => download(url, max).await,
+            Self::Bundled(name) => Ok(BUNDLED
+                .iter()
+                .filter(|(known, _)| known == name)
+                .flat_map(|(_, bytes)| *bytes)
+                .copied()
+                .collect()),
+        };
+        fetched.map_err(|error| match (error.kind(), self) {
+            (ErrorKind::FileTooLarge, _) => Error::new(
+                ErrorCode::TooLarge,
+                format!(
+                    "{self} is larger than the component limit of {}\n  raise it with: --limit component={}",
+                    Limit::Component.format(max),
+                    Limit::Component.format(max * 2)
+                ),
+            ),
+            (_, Self::File(path)) if path.is_dir() => Error::invalid(format!(
+                "{self} is a folder, not a component\n  if it is your own source, build it with: cordon ext build {}",
+                text::shell_word(&self.to_string())
+            )),
+            _ => Error::invalid(format!("can't read {self}: {error}")),
+        })
+    }
+}
+
+async fn download(url: &Url, max: u64) -> std::io::Result<Vec<u8>> {
+    let failed = |error: reqwest::Error| {
+        std::io::Error::other(format!("{:#}", anyhow::Error::from(error.without_url())))
+    };
+    let client =
+        cordon_sandbox::http_client().https_only(true).connect_timeout(SILENCE).read_timeout(SILENCE);
+    let response = client.build().map_err(failed)?.get(url.clone()).send().await;
+    let mut response = response.and_then(reqwest::Response::error_for_status).map_err(failed)?;
+    let mut bytes = Vec::new();
+    while response.content_length().unwrap_or(0).max(bytes.len() as u64) <= max {
+        match response.chunk().await {
+            Ok(Some(chunk)) => bytes.extend_from_slice(&chunk),
+            Ok(None) => return Ok(bytes),
+            Err(_) => {
+                return Err(std::io::Error::other(format!(
+                    "the download broke off after {} bytes",
+                    bytes.len()
+                )));
+            }
+        }
+    }
+    Err(ErrorKind::FileTooLarge.into())
+}
+
+impl fmt::Display for Source {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::File(path) => path.display().fmt(f),
+            Self::Https(url) => url.fmt(f),
+            Self::Bundled(name) => write!(f, "bundled:{name}"),
+        }
+    }
+}

@@ -1,0 +1,100 @@
+//! `extensions.json`: what the owner wants installed. It may come from another machine, so by itself it
+//! allows nothing.
+
+use std::collections::BTreeMap;
+use std::io::ErrorKind;
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
+
+use anyhow::{anyhow, bail};
+use cordon_home::files;
+use cordon_policy::{Capability, ExtensionName, Limits};
+use cordon_protocol::{Error, Object};
+use serde::{Deserialize, Serialize};
+
+use crate::Result;
+
+const FORMAT: u32 = 1;
+const MAX_SIZE: u64 = 16 << 20;
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Wishes {
+    format: u32,
+    #[serde(default)]
+    pub extensions: BTreeMap<ExtensionName, Wish>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Wish {
+    pub source: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub version: Option<String>,
+    pub digest: String,
+    #[serde(default = "enabled")]
+    pub enabled: bool,
+    #[serde(default)]
+    pub grants: Vec<Capability>,
+    /// Only those that differ from the manifest's.
+    #[serde(default, skip_serializing_if = "Object::is_empty")]
+    pub settings: Object,
+    #[serde(default, skip_serializing_if = "Limits::is_default")]
+    pub limits: Limits,
+}
+
+fn enabled() -> bool {
+    true
+}
+
+impl Wishes {
+    pub fn read(path: &Path) -> Result<Self> {
+        let parsed = match files::read_bounded(path, MAX_SIZE) {
+            Err(error) if error.kind() == ErrorKind::NotFound => {
+                Ok(Self { format: FORMAT, extensions: BTreeMap::new() })
+            }
+            Err(error) if error.kind() == ErrorKind::FileTooLarge => Err(error.into()),
+            Err(error) => return Err(anyhow!("can't read {}: {error}", path.display()).into()),
+            Ok(bytes) => Self::parse(&bytes),
+        };
+        parsed.map_err(|error| {
+            Error::invalid(format!(
+                "can't use {}: {error}\n  no extension runs, and the file is left as it is, until you mend it",
+                path.display()
+            ))
+        })
+    }
+
+    fn parse(bytes: &[u8]) -> anyhow::Result<Self> {
+        #[derive(Deserialize)]
+        struct Versioned {
+            format: u32,
+        }
+        let text = files::decode_text(bytes)?;
+        let wishes = serde_json::from_str::<Self>(&text);
+        // A newer format may have keys that this one doesn't, and then its number is the better message.
+        let format = match &wishes {
+            Ok(wishes) => wishes.format,
+            Err(_) => serde_json::from_str::<Versioned>(&text).map_or(FORMAT, |versioned| versioned.format),
+        };
+        if format != FORMAT {
+            bail!("it has format {format}, and this Cordon reads format {FORMAT}");
+        }
+        Ok(wishes?)
+    }
+
+    pub fn write(&self, path: &Path) -> Result<()> {
+        let text = serde_json::to_string_pretty(self).map_err(anyhow::Error::from)? + "\n";
+        Ok(files::replace(path, text.as_bytes(), 0o644)?)
+    }
+}
+
+/// Differs once the file has been changed, replaced or removed.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Stamp(Option<(u64, u64, i64, i64)>);
+
+impl Stamp {
+    pub fn of(path: &Path) -> Self {
+        Self(path.metadata().ok().map(|file| (file.ino(), file.len(), file.ctime(), file.ctime_nsec())))
+    }
+}

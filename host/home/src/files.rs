@@ -1,0 +1,156 @@
+//! Writing files so that a crash leaves the old content or the new, and reading them within bounds.
+
+use std::fs::{self, DirBuilder, File, Permissions};
+use std::io::{self, Read, Write};
+use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt, PermissionsExt};
+use std::path::{Component, Path, PathBuf};
+
+use anyhow::{Context, Result, bail};
+
+/// As many links in a row as Linux follows.
+const MAX_LINKS: u32 = 40;
+
+/// Follows every link in an absolute path, though its end may not exist.
+pub fn resolve(path: &Path) -> PathBuf {
+    fn follow(mut resolved: PathBuf, path: &Path, links: &mut u32) -> PathBuf {
+        for component in path.components() {
+            match component {
+                Component::CurDir => {}
+                Component::ParentDir => drop(resolved.pop()),
+                Component::Prefix(_) | Component::RootDir => resolved.push(component),
+                Component::Normal(name) => match fs::read_link(resolved.join(name)) {
+                    Ok(target) if *links < MAX_LINKS => {
+                        *links += 1;
+                        resolved = follow(resolved, &target, links);
+                    }
+                    _ => resolved.push(name),
+                },
+            }
+        }
+        resolved
+    }
+    follow(PathBuf::new(), path, &mut 0)
+}
+
+pub fn create_private_folder(path: &Path) -> Result<()> {
+    let create = || {
+        DirBuilder::new().recursive(true).mode(0o700).create(path)?;
+        if fs::metadata(path)?.permissions().mode() & 0o077 != 0 {
+            fs::set_permissions(path, Permissions::from_mode(0o700))?;
+        }
+        io::Result::Ok(())
+    };
+    create().with_context(|| format!("can't create the private folder {}", path.display()))
+}
+
+/// Opens a file that only its owner can read, making it if need be.
+pub fn open_private(path: &Path) -> Result<File> {
+    let file = File::options().read(true).append(true).create(true).mode(0o600).open(path);
+    file.with_context(|| format!("can't open {}", path.display()))
+}
+
+/// Replaces a file, durably. A link stays a link, and an existing file keeps its mode.
+pub fn replace(path: &Path, content: &[u8], mode_if_new: u32) -> Result<()> {
+    let write = || {
+        let target = resolve(&std::path::absolute(path)?);
+        let folder = target.parent().unwrap_or(&target);
+        let mut builder = tempfile::Builder::new();
+        let mut file = builder
+            .prefix(".cordon-new-")
+            .permissions(Permissions::from_mode(mode_if_new))
+            .tempfile_in(folder)?;
+        if let Ok(old) = fs::metadata(&target) {
+            file.as_file().set_permissions(old.permissions())?;
+        }
+        file.write_all(content)?;
+        file.as_file().sync_all()?;
+        file.persist(&target)?;
+        File::open(folder)?.sync_all()
+    };
+    write().with_context(|| format!("can't write {}", path.display()))
+}
+
+/// Deletes what [`replace`] left in a folder when its process was killed.
+pub fn remove_unfinished(folder: &Path) {
+    for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+        if entry.file_name().as_encoded_bytes().starts_with(b".cordon-new-") {
+            let _ = fs::remove_file(entry.path());
+        }
+    }
+}
+
+/// Reads a regular file, or fails with [`io::ErrorKind::FileTooLarge`]. Never waits on a pipe.
+pub fn read_bounded(path: &Path, max: u64) -> io::Result<Vec<u8>> {
+    let nonblocking = rustix::fs::OFlags::NONBLOCK.bits() as i32;
+    let file = File::options().read(true).custom_flags(nonblocking).open(path)?;
+    let metadata = file.metadata()?;
+    if !metadata.is_file() {
+        return Err(io::Error::other(if metadata.is_dir() {
+            "it is a folder"
+        } else {
+            "it is not a regular file"
+        }));
+    }
+    let mut content = Vec::new();
+    if metadata.len() > max || file.take(max + 1).read_to_end(&mut content)? as u64 > max {
+        return Err(io::Error::new(io::ErrorKind::FileTooLarge, format!("it is larger than {max} bytes")));
+    }
+    Ok(content)
+}
+
+/// The text of a file that a person wrote, in any encoding that editors save with a mark, or UTF-8.
+pub fn decode_text(bytes: &[u8]) -> Result<String> {
+    let utf16 = |rest: &[u8], unit: fn([u8; 2]) -> u16| {
+        let units: Vec<u16> = rest.as_chunks().0.iter().copied().map(unit).collect();
+        String::from_utf16(&units).context("it is not valid UTF-16; save it as UTF-8")
+    };
+    let bytes = match bytes {
+        [0xff, 0xfe, rest @ ..] => return utf16(rest, u16::from_le_bytes),
+        [0xfe, 0xff, rest @ ..] => return utf16(rest, u16::from_be_bytes),
+        [0xef, 0xbb, 0xbf, rest @ ..] | rest => rest,
+    };
+    match str::from_utf8(bytes) {
+        Ok(text) => Ok(text.to_owned()),
+        Err(error) => {
+            let line = 1 + bytes[..error.valid_up_to()].iter().filter(|&&byte| byte == b'\n').count();
+            bail!("line {line} is not UTF-8; save the file as UTF-8")
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::os::unix::fs::symlink;
+
+    use super::*;
+
+    #[test]
+    fn replacing_keeps_a_link_and_the_mode() {
+        let folder = tempfile::tempdir().unwrap();
+        let (real, link) = (folder.path().join("real"), folder.path().join("link"));
+        fs::write(&real, "old").unwrap();
+        fs::set_permissions(&real, Permissions::from_mode(0o640)).unwrap();
+        symlink("real", &link).unwrap();
+        replace(&link, b"new", 0o600).unwrap();
+        assert!(link.is_symlink());
+        assert_eq!(fs::read(&real).unwrap(), b"new");
+        assert_eq!(fs::metadata(&real).unwrap().permissions().mode() & 0o777, 0o640);
+    }
+
+    #[test]
+    fn resolving_follows_dangling_links_and_ends_on_loops() {
+        let folder = tempfile::tempdir().unwrap();
+        let base = folder.path().canonicalize().unwrap();
+        symlink("sub/../missing", base.join("dangling")).unwrap();
+        symlink("loop", base.join("loop")).unwrap();
+        assert_eq!(resolve(&base.join("dangling/x")), base.join("missing/x"));
+        assert_eq!(resolve(&base.join("loop")), base.join("loop"));
+    }
+
+    #[test]
+    fn text_is_read_as_editors_save_it() {
+        assert_eq!(decode_text(b"\xef\xbb\xbfa").unwrap(), "a");
+        assert_eq!(decode_text(b"\xff\xfea\0\xe9\0").unwrap(), "aé");
+        assert!(decode_text(b"a\n\xe9").unwrap_err().to_string().contains("line 2"));
+    }
+}

@@ -1,0 +1,157 @@
+//! What an extension can be granted.
+
+use std::fmt;
+use std::path::Path;
+use std::str::FromStr;
+
+use crate::{EnvName, HostPattern, Invalid, PathGrant, SecretName, serde_as_text, text};
+
+const KINDS: [&str; 7] = ["read", "write", "net", "net-private", "secret", "env", "kv"];
+
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Capability {
+    Read(PathGrant),
+    Write(PathGrant),
+    Net(HostPattern),
+    NetPrivate(HostPattern),
+    Secret(SecretName),
+    Env(EnvName),
+    Kv,
+}
+
+impl Capability {
+    /// The form that is stored: paths in the home folder start with `~`.
+    pub fn portable(self, home: &Path) -> Self {
+        match self {
+            Self::Read(path) => Self::Read(path.portable(home)),
+            Self::Write(path) => Self::Write(path.portable(home)),
+            other => other,
+        }
+    }
+
+    /// What it lets an extension do, for the consent screen.
+    pub fn gives(&self) -> String {
+        match self {
+            Self::Read(path) => format!("read {}", path.in_words()),
+            Self::Write(path) => format!("read, change and delete {}", path.in_words()),
+            Self::Net(host) => format!("send HTTP requests to {host} on the internet"),
+            Self::NetPrivate(host) => format!("send HTTP requests to {host} on your own network or machine"),
+            Self::Secret(name) => format!("have your secret `{name}` sent to the host that you bind it to"),
+            Self::Env(name) => format!("read the value that you set for {name}"),
+            Self::Kv => "keep data of its own between calls".into(),
+        }
+    }
+
+    /// The risk that remains although the sandbox holds, for the consent screen.
+    pub fn leaves_open(&self) -> &'static str {
+        match self {
+            Self::Read(_) => "what it reads can reach the model and any host that it is granted",
+            Self::Write(_) => "it can change source or build files that you or an editor later run",
+            Self::Net(_) => "it can send that host anything that it is given or can read",
+            Self::NetPrivate(_) => {
+                "it can use all that the service offers, which may include running commands"
+            }
+            Self::Secret(_) => "it can do on that host whatever the secret allows",
+            Self::Env(_) => "it sees the value and can pass it on, so keep tokens in a secret instead",
+            Self::Kv => "what it learns in one project it still knows in another",
+        }
+    }
+}
+
+impl FromStr for Capability {
+    type Err = Invalid;
+
+    fn from_str(capability: &str) -> Result<Self, Invalid> {
+        let (kind, value) = capability.split_once(':').unwrap_or((capability, ""));
+        let value = value.trim();
+        let parsed = match kind.trim() {
+            "read" => value.parse().map(Self::Read),
+            "write" => value.parse().map(Self::Write),
+            "net" => value.parse().and_then(HostPattern::for_public).map(Self::Net),
+            "net-private" => value.parse().and_then(HostPattern::for_private).map(Self::NetPrivate),
+            "secret" => value.parse().map(Self::Secret),
+            "env" => value.parse().map(Self::Env),
+            "kv" if value.is_empty() => Ok(Self::Kv),
+            "kv" => Err(Invalid("`kv` stands alone".into())),
+            kind => Err(Invalid(format!(
+                "there is no such kind{}; the kinds are {}",
+                text::did_you_mean(kind, KINDS),
+                KINDS.join(", ")
+            ))),
+        };
+        parsed.map_err(|why| Invalid(format!("`{}` is not a capability: {why}", text::line(capability, 120))))
+    }
+}
+
+impl fmt::Display for Capability {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Read(path) => write!(f, "read:{path}"),
+            Self::Write(path) => write!(f, "write:{path}"),
+            Self::Net(host) => write!(f, "net:{host}"),
+            Self::NetPrivate(host) => write!(f, "net-private:{host}"),
+            Self::Secret(name) => write!(f, "secret:{name}"),
+            Self::Env(name) => write!(f, "env:{name}"),
+            Self::Kv => f.write_str("kv"),
+        }
+    }
+}
+
+serde_as_text!(Capability);
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_capability_has_one_spelling() {
+        for (given, stored) in [
+            ("read:project", "read:project"),
+            ("read:.", "read:project"),
+            ("read: project/", "read:project"),
+            ("read:./docs//api/", "read:project/docs/api"),
+            ("read:./project", "read:project/project"),
+            ("write:/home/ada/notes", "write:~/notes"),
+            ("read:/home/adam", "read:/home/adam"),
+            ("read:/", "read:/"),
+            ("net:API.GitHub.com.", "net:api.github.com"),
+            ("net:*.example.com:8443", "net:*.example.com:8443"),
+            ("net:bücher.example", "net:xn--bcher-kva.example"),
+            ("net-private:[::1]:80", "net-private:[::1]:80"),
+            ("net-private:0x7f.1:8080", "net-private:127.0.0.1:8080"),
+            ("kv", "kv"),
+        ] {
+            let parsed = given.parse::<Capability>().unwrap().portable(Path::new("/home/ada"));
+            assert_eq!(parsed.to_string(), stored);
+            assert_eq!(stored.parse(), Ok(parsed));
+        }
+    }
+
+    #[test]
+    fn a_bad_capability_names_its_cause() {
+        for (given, cause) in [
+            ("raed:project", "did you mean `read`"),
+            ("exec:sh", "no such kind"),
+            ("read", "needs a path"),
+            ("read:../x", "may not hold `..`"),
+            ("read:$HOME/x", "nothing else is expanded"),
+            ("read:src/**", "no wildcards"),
+            ("read:a\x1b[2J", "invisible"),
+            ("net:*", "needs a domain"),
+            ("net:*.com", "needs a domain"),
+            ("net:https://a.com/x", "not a URL"),
+            ("net:a.com:0", "port"),
+            ("net:10.0.0.1", "net-private"),
+            ("net:localhost:80", "literal address"),
+            ("net-private:localhost:80", "literal address"),
+            ("net-private:127.0.0.1", "port"),
+            ("net-private:169.254.169.254", "never"),
+            ("net-private:0.0.0.0:80", "never"),
+            ("env:1X", "variable's name"),
+            ("kv:all", "stands alone"),
+        ] {
+            let message = given.parse::<Capability>().unwrap_err().0;
+            assert!(message.contains(cause), "{given}: {message}");
+        }
+    }
+}

@@ -1,0 +1,192 @@
+//! The rules for paths. Every path given to this module is absolute and free of links.
+
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+
+use unicode_normalization::UnicodeNormalization;
+
+use crate::{Place, Protection, Why, text};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Access {
+    /// Learn that it exists. Also allowed for the folders that lead to a granted one.
+    Stat,
+    Read,
+    Write,
+    /// Write, by renaming or removing it, or by renaming something onto it.
+    Move,
+}
+
+/// What only the disk can tell about a path.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct FileFacts {
+    pub folder: bool,
+    pub link: bool,
+    /// A device, pipe or socket.
+    pub special: bool,
+    pub executable: bool,
+    /// It has other names, which may be protected.
+    pub hard_linked: bool,
+    /// A folder above it has the layout of a git repository, whatever its name.
+    pub in_repository: bool,
+}
+
+/// An extension's folders and the protected paths, located for one call.
+#[derive(Debug)]
+pub struct FileScope {
+    pub(crate) home: PathBuf,
+    pub(crate) checkout: Option<PathBuf>,
+    /// Each granted path, and whether it may be written.
+    grants: Vec<(PathBuf, bool)>,
+    /// With paths folded.
+    protections: Vec<Protection>,
+}
+
+/// Why a path is closed.
+pub(crate) enum Closed {
+    /// Granting this path would open it.
+    Ungranted(PathBuf),
+    Always(&'static str),
+}
+
+impl FileScope {
+    pub fn new(home: PathBuf, checkout: Option<PathBuf>, grants: Vec<(PathBuf, bool)>) -> Self {
+        Self { home, checkout, grants, protections: Vec::new() }
+    }
+
+    pub fn granted_paths(&self) -> impl Iterator<Item = &Path> {
+        self.grants.iter().map(|(path, _)| path.as_path())
+    }
+
+    pub fn protect(&mut self, protections: impl IntoIterator<Item = Protection>) {
+        self.protections.extend(protections.into_iter().map(|Protection { place, why }| match place {
+            Place::Path(path) => Protection { place: Place::Path(fold(&path)), why },
+            place => Protection { place, why },
+        }));
+    }
+
+    pub(crate) fn check(&self, access: Access, path: &Path, facts: FileFacts) -> Result<(), Closed> {
+        let writes = access >= Access::Write;
+        if access == Access::Stat
+            && self.granted_paths().any(|granted| granted.starts_with(path))
+            && facts.folder
+        {
+            return Ok(());
+        }
+        let folded = fold(path);
+        if let Some(why) = self.protections.iter().find(|p| self.closes(p, access, &folded)).map(|p| p.why) {
+            return Err(Closed::Always(why.in_words()));
+        }
+        if writes && let Some(why) = self.never_written(access, &folded, facts) {
+            return Err(Closed::Always(why));
+        }
+        if facts.special && access != Access::Stat {
+            return Err(Closed::Always("no grant opens devices, pipes or sockets"));
+        }
+        let narrowest = Self::narrowest_grant_needed(writes, path, facts);
+        let covers = |(granted, writable): &(PathBuf, bool)| {
+            path.starts_with(granted)
+                && narrowest.is_none_or(|narrowest| granted.starts_with(narrowest))
+                && (!writes || *writable && !self.holds_home(granted))
+        };
+        if self.grants.iter().any(covers) {
+            return Ok(());
+        }
+        let usual = self.usual_grant(path, facts);
+        Err(Closed::Ungranted(
+            narrowest.filter(|narrowest| narrowest.starts_with(usual)).unwrap_or(usual).into(),
+        ))
+    }
+
+    fn closes(&self, protection: &Protection, access: Access, folded: &Path) -> bool {
+        if access < Access::Write && !protection.why.closes_reads() {
+            return false;
+        }
+        match &protection.place {
+            Place::Name(name) => folded.iter().any(|part| part == *name),
+            Place::NameExcept(name, checkouts) => {
+                let parts: Vec<&OsStr> = folded.iter().collect();
+                let in_a_checkout = |at: usize| parts.len() > at + 3 && parts[at + 1] == *checkouts;
+                (0..parts.len()).any(|at| parts[at] == *name && !in_a_checkout(at))
+            }
+            Place::Path(closed) if access == Access::Move && closed.starts_with(folded) => true,
+            // With `.` or the like on PATH, only that folder's own entries can be found as commands.
+            Place::Path(closed) if protection.why == Why::OnPath && self.holds_checkout(closed) => {
+                folded.parent() == Some(closed)
+            }
+            Place::Path(closed) => folded.starts_with(closed),
+        }
+    }
+
+    fn never_written(&self, access: Access, folded: &Path, facts: FileFacts) -> Option<&'static str> {
+        // Git takes any folder with a HEAD and two more names for a repository, and obeys its config.
+        let makes_repository = !facts.folder && folded.file_name().is_some_and(|name| name == "head");
+        if facts.in_repository || makes_repository {
+            Some(Why::Git.in_words())
+        } else if self.holds_home(folded) {
+            Some("no grant allows changes to the home folder as a whole")
+        } else if facts.link {
+            // A link may be one step on the way from a protected path to its content.
+            Some("no grant allows making, moving or removing a link")
+        } else if facts.executable {
+            Some("no grant allows changes to an executable file")
+        } else if facts.hard_linked && access == Access::Write {
+            Some("the file has other names (hard links), which may be protected; replace it instead")
+        } else {
+            None
+        }
+    }
+
+    /// The path at or below which a grant must point, where a wider one is not enough.
+    fn narrowest_grant_needed(writes: bool, path: &Path, facts: FileFacts) -> Option<&Path> {
+        let name = |path: &Path| path.file_name().map(fold_name).unwrap_or_default();
+        if !facts.folder && holds_variables(&name(path)) {
+            return Some(path);
+        }
+        path.ancestors().find(|above| writes && name(above).starts_with('.'))
+    }
+
+    /// What to suggest: the project for a path in it, else the folder, but never the whole home.
+    fn usual_grant<'a>(&'a self, path: &'a Path, facts: FileFacts) -> &'a Path {
+        match (self.checkout.as_deref(), path.parent()) {
+            (Some(checkout), _) if path.starts_with(checkout) => checkout,
+            (_, Some(parent)) if !facts.folder && !self.holds_home(parent) => parent,
+            _ => path,
+        }
+    }
+
+    pub(crate) fn holds_home(&self, path: &Path) -> bool {
+        fold(&self.home).starts_with(fold(path))
+    }
+
+    fn holds_checkout(&self, folded: &Path) -> bool {
+        self.checkout.as_deref().is_some_and(|checkout| fold(checkout).starts_with(folded))
+    }
+}
+
+/// `.env` and its kin. The templates that projects commit are left out.
+fn holds_variables(name: &str) -> bool {
+    let is_template = [".example", ".sample", ".template"].iter().any(|end| name.ends_with(end));
+    let is_variables = name.starts_with(".env.") || name.ends_with(".env");
+    !is_template && (is_variables || [".envrc", ".npmrc", ".dev.vars"].contains(&name))
+}
+
+/// One spelling for all that a case-insensitive or normalising file system takes for the same path.
+fn fold(path: &Path) -> PathBuf {
+    if path.as_os_str().is_ascii() {
+        return path.as_os_str().to_ascii_lowercase().into();
+    }
+    path.iter().map(fold_name).collect()
+}
+
+fn fold_name(name: &OsStr) -> String {
+    // HFS+ skips these. Upper case first, so that `ſ` and `ß` meet `s` and `ss`.
+    let is_skipped = |c: &char| text::is_invisible(*c) || matches!(c, '\u{200c}' | '\u{200d}');
+    let name = name.to_string_lossy();
+    name.chars()
+        .filter(|c| !is_skipped(c))
+        .flat_map(char::to_uppercase)
+        .flat_map(char::to_lowercase)
+        .nfd()
+        .collect()
+}

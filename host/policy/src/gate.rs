@@ -1,0 +1,153 @@
+//! The one place that decides what an extension may do.
+
+use std::net::IpAddr;
+use std::path::Path;
+
+use crate::files::Closed;
+use crate::{
+    Access, Capability, Destination, EnvName, ExtensionName, FileFacts, FileScope, HostPattern, Invalid,
+    PathGrant, Reach, Refusal, SecretName,
+};
+
+/// An extension with what it was granted.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Gate {
+    extension: ExtensionName,
+    grants: Vec<Capability>,
+}
+
+impl Gate {
+    pub fn new(extension: ExtensionName, grants: Vec<Capability>) -> Self {
+        Self { extension, grants }
+    }
+
+    pub fn extension(&self) -> &ExtensionName {
+        &self.extension
+    }
+
+    pub fn grants(&self) -> &[Capability] {
+        &self.grants
+    }
+
+    /// Each granted path, and whether it may be written.
+    pub fn paths(&self) -> impl Iterator<Item = (&PathGrant, bool)> {
+        self.grants.iter().filter_map(|grant| match grant {
+            Capability::Read(path) => Some((path, false)),
+            Capability::Write(path) => Some((path, true)),
+            _ => None,
+        })
+    }
+
+    /// For a capability that is either held or not, such as `kv`.
+    pub fn require(&self, capability: Capability, tried: &str) -> Result<(), Refusal> {
+        if self.grants.contains(&capability) {
+            return Ok(());
+        }
+        Err(Refusal::ungranted(&self.extension, tried, capability))
+    }
+
+    /// For what no grant allows.
+    pub fn refuse(&self, tried: &str, why: &str) -> Refusal {
+        Refusal::explained(&self.extension, tried, why)
+    }
+
+    pub fn shows_variable(&self, name: &EnvName) -> bool {
+        self.grants.iter().any(|grant| matches!(grant, Capability::Env(granted) if granted == name))
+    }
+
+    pub fn holds_secret(&self, name: &SecretName) -> bool {
+        self.grants.iter().any(|grant| matches!(grant, Capability::Secret(granted) if granted == name))
+    }
+
+    /// Whether a secret that the owner bound to `bound` goes with a request to `destination`.
+    pub fn sends_secret(&self, name: &SecretName, bound: &HostPattern, destination: &Destination) -> bool {
+        let is_loopback = destination.literal().is_some_and(|address| address.is_loopback());
+        self.holds_secret(name) && bound.covers(destination) && (destination.tls || is_loopback)
+    }
+
+    pub fn file(
+        &self,
+        scope: &FileScope,
+        access: Access,
+        path: &Path,
+        facts: FileFacts,
+    ) -> Result<(), Refusal> {
+        let Err(closed) = scope.check(access, path, facts) else { return Ok(()) };
+        let writes = access >= Access::Write;
+        let tried = format!("{} {}", if writes { "write" } else { "read" }, path.display());
+        let needed = match closed {
+            Closed::Always(why) => return Err(self.refuse(&tried, why)),
+            Closed::Ungranted(needed) => PathGrant::naming(&needed, scope.checkout.as_deref()),
+        };
+        Err(match needed {
+            _ if scope.checkout.is_none() && self.paths().any(|(path, _)| path.is_in_project()) => self.refuse(
+                &tried,
+                "the caller has no project: call it from a project's folder, not from the home folder or above",
+            ),
+            Some(path) if writes => Refusal::ungranted(&self.extension, &tried, Capability::Write(path)),
+            Some(path) => Refusal::ungranted(&self.extension, &tried, Capability::Read(path)),
+            None => self.refuse(&tried, "no grant can name that path"),
+        })
+    }
+
+    /// Decides on a request before its name is looked up, since a look-up alone can carry data out.
+    /// Gives the most private network that the name may turn out to be on.
+    pub fn host(&self, destination: &Destination, daemon_port: u16) -> Result<Reach, Refusal> {
+        let literal = destination.literal().map(Reach::of);
+        let is_loopback = literal == Some(Some(Reach::Loopback));
+        if is_loopback && destination.port == daemon_port {
+            return Err(self.refuse(&format!("reach {destination}"), "no grant reaches Cordon's own port"));
+        }
+        let granted = self.grants.iter().filter_map(|grant| match grant {
+            Capability::Net(host) if host.covers(destination) => Some(Reach::Public),
+            Capability::NetPrivate(host) if host.covers(destination) => {
+                Some(if is_loopback { Reach::Loopback } else { Reach::Private })
+            }
+            _ => None,
+        });
+        match (granted.max(), destination.literal()) {
+            (Some(reach), Some(address)) => self.address(destination, reach, address).map(|()| reach),
+            (Some(reach), None) => Ok(reach),
+            (None, _) => Err(self.unreachable(destination, literal.flatten().unwrap_or(Reach::Public))),
+        }
+    }
+
+    /// Decides on an address that the destination resolved to, given what [`Gate::host`] answered.
+    pub fn address(&self, destination: &Destination, granted: Reach, address: IpAddr) -> Result<(), Refusal> {
+        let why = match Reach::of(address) {
+            _ if granted.admits(address) => return Ok(()),
+            Some(Reach::Loopback) => {
+                "this machine needs a literal address and a port, as in net-private:127.0.0.1:8080"
+            }
+            Some(reach) => return Err(self.unreachable(destination, reach)),
+            None => "no grant reaches link-local, metadata, multicast or unspecified addresses",
+        };
+        Err(self.refuse(&format!("reach {destination} at {address}"), why))
+    }
+
+    fn unreachable(&self, destination: &Destination, needed: Reach) -> Refusal {
+        let tried = format!("reach {destination}");
+        let kind = if needed == Reach::Public { "net" } else { "net-private" };
+        match format!("{kind}:{destination}").parse() {
+            Ok(capability) => Refusal::ungranted(&self.extension, &tried, capability),
+            Err(Invalid(why)) => self.refuse(&tried, &why),
+        }
+    }
+
+    /// Refuses a capability that could never be used, so that the owner isn't left thinking that it works.
+    pub fn check_grantable(capability: &Capability, scope: &FileScope) -> Result<(), Invalid> {
+        let (path, access) = match capability {
+            Capability::Read(path) => (path, Access::Read),
+            Capability::Write(path) => (path, Access::Write),
+            _ => return Ok(()),
+        };
+        let Some(path) = path.locate(&scope.home, scope.checkout.as_deref()) else { return Ok(()) };
+        match scope.check(access, &path, FileFacts { folder: true, ..FileFacts::default() }) {
+            Err(Closed::Always(why)) => Err(Invalid(format!("`{capability}` can't be granted: {why}"))),
+            _ => Ok(()),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests;

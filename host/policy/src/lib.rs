@@ -1,0 +1,48 @@
+//! Principals, capabilities and the gate that decides. Nothing here does I/O.
+
+mod capability;
+mod files;
+mod gate;
+mod limits;
+mod name;
+mod net;
+mod path_grant;
+mod principal;
+mod protected;
+mod refusal;
+pub mod text;
+
+pub use capability::Capability;
+pub use files::{Access, FileFacts, FileScope};
+pub use gate::Gate;
+pub use limits::{Limit, Limits, format_bytes};
+pub use name::{EnvName, ExtensionName, SecretName, ToolName};
+pub use net::{Destination, HostPattern, Reach};
+pub use path_grant::PathGrant;
+pub use principal::{Caller, Principal, Project};
+pub use protected::{Place, Protection, STATE_FOLDER, Why, standard_protections};
+pub use refusal::Refusal;
+
+/// Text that is not what its place needs. The message says what would be.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub struct Invalid(pub String);
+
+/// Stores a type as the text that it parses from and displays as.
+#[macro_export]
+macro_rules! serde_as_text {
+    ($type:ty) => {
+        impl serde::Serialize for $type {
+            fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+                serializer.collect_str(self)
+            }
+        }
+
+        impl<'de> serde::Deserialize<'de> for $type {
+            fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+                let text = <String as serde::Deserialize>::deserialize(deserializer)?;
+                text.parse().map_err(serde::de::Error::custom)
+            }
+        }
+    };
+}

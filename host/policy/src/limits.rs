@@ -1,0 +1,204 @@
+//! How much an extension may use.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::str::FromStr;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Invalid, serde_as_text, text};
+
+const KIB: u64 = 1 << 10;
+const MIB: u64 = 1 << 20;
+const GIB: u64 = 1 << 30;
+
+const BYTE_UNITS: &[(&str, u64)] = &[("GiB", GIB), ("MiB", MIB), ("KiB", KIB), ("B", 1)];
+const DECIMAL_UNITS: &[(&str, u64)] = &[("GB", 1_000_000_000), ("MB", 1_000_000), ("KB", 1_000)];
+const TIME_UNITS: &[(&str, u64)] = &[("h", 3_600_000), ("m", 60_000), ("s", 1_000), ("ms", 1)];
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Limit {
+    /// Wall-clock time of one tool call.
+    Time,
+    /// All of an instance's memories and tables together.
+    Memory,
+    Arguments,
+    Result,
+    /// Bytes written to files in one call.
+    Write,
+    Kv,
+    /// Size of the `.wasm` file.
+    Component,
+}
+
+impl Limit {
+    pub const ALL: [Self; 7] =
+        [Self::Time, Self::Memory, Self::Arguments, Self::Result, Self::Write, Self::Kv, Self::Component];
+
+    /// The name, default and ceiling, in milliseconds or bytes.
+    fn definition(self) -> (&'static str, u64, u64) {
+        match self {
+            Self::Time => ("time", 30_000, 24 * 3_600_000),
+            // A 32-bit guest can address no more.
+            Self::Memory => ("memory", 256 * MIB, 4 * GIB),
+            // Half of what the daemon reads as one request, which leaves room for JSON's escapes.
+            Self::Arguments => ("arguments", 4 * MIB, 16 * MIB),
+            Self::Result => ("result", 4 * MIB, 64 * MIB),
+            Self::Write => ("write", 256 * MIB, 1024 * GIB),
+            Self::Kv => ("kv", 16 * MIB, 4 * GIB),
+            Self::Component => ("component", 128 * MIB, GIB),
+        }
+    }
+
+    fn is_time(self) -> bool {
+        self == Self::Time
+    }
+
+    /// Reads an amount such as `2s` or `64MiB`.
+    pub fn parse_amount(self, amount: &str) -> Result<u64, Invalid> {
+        let amount = amount.trim();
+        let (number, unit) =
+            amount.split_at(amount.find(|c: char| c.is_alphabetic()).unwrap_or(amount.len()));
+        let (units, example) =
+            if self.is_time() { ([TIME_UNITS, &[]], "2s") } else { ([BYTE_UNITS, DECIMAL_UNITS], "64MiB") };
+        let scale = units.concat().into_iter().find(|(name, _)| name.eq_ignore_ascii_case(unit));
+        let (Ok(number), Some((_, scale))) = (number.trim().parse::<f64>(), scale) else {
+            let names: Vec<_> = units[0].iter().rev().map(|(name, _)| *name).collect();
+            return Err(Invalid(format!(
+                "`{self}={}` needs a number and a unit ({}), as in {self}={example}",
+                text::line(amount, 40),
+                names.join(", ")
+            )));
+        };
+        let (value, ceiling) = ((number * scale as f64).round(), self.definition().2);
+        if !(1.0..=ceiling as f64).contains(&value) {
+            return Err(Invalid(format!("`{self}` must be above zero and at most {}", self.format(ceiling))));
+        }
+        Ok(value as u64)
+    }
+
+    pub fn format(self, amount: u64) -> String {
+        let units = if self.is_time() { TIME_UNITS } else { BYTE_UNITS };
+        let whole = units.iter().find(|(_, scale)| amount.is_multiple_of(*scale));
+        let (name, scale) = whole.unwrap_or(&units[units.len() - 1]);
+        format!("{}{name}", amount / scale)
+    }
+}
+
+/// A size for people to read, such as `4.2MiB`.
+pub fn format_bytes(bytes: u64) -> String {
+    match BYTE_UNITS.iter().find(|(_, scale)| bytes >= *scale && *scale > 1) {
+        Some((name, scale)) => format!("{:.1}{name}", bytes as f64 / *scale as f64),
+        None => format!("{bytes}B"),
+    }
+}
+
+impl FromStr for Limit {
+    type Err = Invalid;
+
+    fn from_str(name: &str) -> Result<Self, Invalid> {
+        Self::ALL.into_iter().find(|limit| limit.definition().0 == name).ok_or_else(|| {
+            let names = Self::ALL.map(|limit| limit.definition().0);
+            Invalid(format!(
+                "there is no limit `{}`{}; the limits are {}",
+                text::line(name, 40),
+                text::did_you_mean(name, names),
+                names.join(", ")
+            ))
+        })
+    }
+}
+
+impl fmt::Display for Limit {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.pad(self.definition().0)
+    }
+}
+
+serde_as_text!(Limit);
+
+/// The limits that the owner changed. The rest have their defaults.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(try_from = "BTreeMap<Limit, String>", into = "BTreeMap<Limit, String>")]
+pub struct Limits(BTreeMap<Limit, u64>);
+
+impl Limits {
+    pub fn get(&self, limit: Limit) -> u64 {
+        self.0.get(&limit).copied().unwrap_or(limit.definition().1)
+    }
+
+    pub fn duration(&self, limit: Limit) -> Duration {
+        Duration::from_millis(self.get(limit))
+    }
+
+    /// Sets a limit to an amount, or back to its default with `default`.
+    pub fn set(&mut self, limit: Limit, amount: &str) -> Result<(), Invalid> {
+        match amount {
+            "default" => self.0.remove(&limit),
+            _ => self.0.insert(limit, limit.parse_amount(amount)?),
+        };
+        Ok(())
+    }
+
+    pub fn is_default(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// Every limit in force, changed or not.
+    pub fn in_force(&self) -> BTreeMap<Limit, String> {
+        Limit::ALL.into_iter().map(|limit| (limit, limit.format(self.get(limit)))).collect()
+    }
+}
+
+impl TryFrom<BTreeMap<Limit, String>> for Limits {
+    type Error = Invalid;
+
+    fn try_from(amounts: BTreeMap<Limit, String>) -> Result<Self, Invalid> {
+        let mut limits = Self::default();
+        amounts.iter().try_for_each(|(limit, amount)| limits.set(*limit, amount))?;
+        Ok(limits)
+    }
+}
+
+impl From<Limits> for BTreeMap<Limit, String> {
+    fn from(limits: Limits) -> Self {
+        limits.0.into_iter().map(|(limit, amount)| (limit, limit.format(amount))).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn amounts_parse_and_print() {
+        for (limit, given, value, printed) in [
+            (Limit::Time, "2s", 2_000, "2s"),
+            (Limit::Time, "1.5 s", 1_500, "1500ms"),
+            (Limit::Time, "120s", 120_000, "2m"),
+            (Limit::Memory, "64MiB", 64 * MIB, "64MiB"),
+            (Limit::Memory, "64mib", 64 * MIB, "64MiB"),
+            (Limit::Kv, "1kB", 1_000, "1000B"),
+        ] {
+            assert_eq!(limit.parse_amount(given), Ok(value), "{given}");
+            assert_eq!(limit.format(value), printed);
+        }
+    }
+
+    #[test]
+    fn unclear_amounts_are_refused() {
+        for (limit, given) in [
+            (Limit::Time, "2"),
+            (Limit::Time, "2MiB"),
+            (Limit::Time, "0s"),
+            (Limit::Time, "-1s"),
+            (Limit::Time, "1,5s"),
+            (Limit::Memory, "64m"),
+            (Limit::Memory, "5GiB"),
+            (Limit::Memory, "NaN"),
+        ] {
+            assert!(limit.parse_amount(given).is_err(), "{given}");
+        }
+    }
+}

@@ -1,0 +1,108 @@
+//! The folder or file in a `read:` or `write:` capability.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+use std::str::FromStr;
+
+use crate::{Invalid, text};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+enum Base {
+    Project,
+    Home,
+    Root,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct PathGrant {
+    base: Base,
+    /// Relative, with no `.` or `..`.
+    below: PathBuf,
+}
+
+impl PathGrant {
+    pub fn is_in_project(&self) -> bool {
+        self.base == Base::Project
+    }
+
+    /// The host path, or none for a path in the project when the caller has no project.
+    pub fn locate(&self, home: &Path, checkout: Option<&Path>) -> Option<PathBuf> {
+        let base = match self.base {
+            Base::Project => checkout?,
+            Base::Home => home,
+            Base::Root => Path::new("/"),
+        };
+        Some(base.components().chain(self.below.components()).collect())
+    }
+
+    /// The same path, written with `~` if it is in the home folder.
+    pub(crate) fn portable(self, home: &Path) -> Self {
+        match Path::new("/").join(&self.below).strip_prefix(home) {
+            Ok(below) if self.base == Base::Root => Self { base: Base::Home, below: below.into() },
+            _ => self,
+        }
+    }
+
+    /// The grant that names a host path, relative to the project where it can be.
+    pub(crate) fn naming(path: &Path, checkout: Option<&Path>) -> Option<Self> {
+        match checkout.and_then(|checkout| path.strip_prefix(checkout).ok()) {
+            Some(below) => format!("project/{}", below.to_str()?).parse().ok(),
+            None => path.to_str()?.parse().ok(),
+        }
+    }
+
+    pub(crate) fn in_words(&self) -> String {
+        match (self.base, self.below.as_os_str().is_empty()) {
+            (Base::Project, true) => "the files of the project that it is called from".into(),
+            (Base::Project, false) => {
+                format!("{} in the project that it is called from", self.below.display())
+            }
+            (Base::Home, true) => "your whole home folder".into(),
+            (Base::Root, true) => "every folder on this machine".into(),
+            _ => format!("{self} and everything in it"),
+        }
+    }
+}
+
+impl FromStr for PathGrant {
+    type Err = Invalid;
+
+    fn from_str(path: &str) -> Result<Self, Invalid> {
+        let refuse = |why: &str| Err(Invalid(why.into()));
+        if path.is_empty() {
+            return refuse("it needs a path, such as `project`, `project/docs`, `~/notes` or `/srv/data`");
+        }
+        if path.len() > 4096 || !text::is_plain(path) {
+            return refuse("the path is too long or holds invisible characters");
+        }
+        if path.contains('*') {
+            return refuse("paths take no wildcards; name the folder, which covers everything in it");
+        }
+        let (base, rest) = match path.split_once('/').unwrap_or((path, "")) {
+            ("", rest) => (Base::Root, rest),
+            ("~", rest) => (Base::Home, rest),
+            ("project", rest) => (Base::Project, rest),
+            (first, _) if first.starts_with(['~', '$']) => {
+                return refuse("write `~/` for your home folder; nothing else is expanded");
+            }
+            _ => (Base::Project, path),
+        };
+        let parts = rest.split('/').filter(|part| !part.is_empty() && *part != ".");
+        if parts.clone().any(|part| part == "..") {
+            return refuse("a path may not hold `..`; write it out from `/` or `~/`");
+        }
+        Ok(Self { base, below: parts.collect() })
+    }
+}
+
+impl fmt::Display for PathGrant {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let base = match self.base {
+            Base::Project => "project",
+            Base::Home => "~",
+            Base::Root => return write!(f, "/{}", self.below.display()),
+        };
+        let separator = if self.below.as_os_str().is_empty() { "" } else { "/" };
+        write!(f, "{base}{separator}{}", self.below.display())
+    }
+}

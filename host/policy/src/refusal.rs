@@ -1,0 +1,72 @@
+//! What an extension was refused, and the line that would allow it.
+
+use std::fmt;
+
+use crate::{Capability, ExtensionName, Limit, Limits, text};
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Refusal {
+    extension: ExtensionName,
+    /// Completes "the extension tried to …". Holds the guest's text, so it is cleaned on the way in.
+    tried: String,
+    remedy: Remedy,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+enum Remedy {
+    Grant(Capability),
+    Raise(Limit, u64),
+    /// No grant helps, and this is why.
+    Explain(String),
+}
+
+impl Refusal {
+    pub(crate) fn ungranted(extension: &ExtensionName, tried: &str, grant: Capability) -> Self {
+        Self::new(extension, tried, Remedy::Grant(grant))
+    }
+
+    pub(crate) fn explained(extension: &ExtensionName, tried: &str, why: impl Into<String>) -> Self {
+        Self::new(extension, tried, Remedy::Explain(why.into()))
+    }
+
+    pub fn over_limit(extension: &ExtensionName, tried: &str, limit: Limit, limits: &Limits) -> Self {
+        Self::new(extension, tried, Remedy::Raise(limit, limits.get(limit)))
+    }
+
+    fn new(extension: &ExtensionName, tried: &str, remedy: Remedy) -> Self {
+        Self { extension: extension.clone(), tried: text::line(tried, 600), remedy }
+    }
+
+    /// The capability that would allow it, if one would.
+    pub fn grant(&self) -> Option<&Capability> {
+        match &self.remedy {
+            Remedy::Grant(capability) => Some(capability),
+            _ => None,
+        }
+    }
+}
+
+impl fmt::Display for Refusal {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let Self { extension, tried, remedy } = self;
+        write!(f, "{extension} tried to {tried}")?;
+        match remedy {
+            Remedy::Grant(capability) => write!(
+                f,
+                ", which it was not granted\n  allow it with: cordon ext grant {extension} {}",
+                text::shell_word(&capability.to_string())
+            ),
+            Remedy::Raise(limit, amount) => {
+                write!(f, ", past its {limit} limit of {}", limit.format(*amount))?;
+                let doubled = limit.format(amount * 2);
+                match limit.parse_amount(&doubled) {
+                    Ok(_) => write!(f, "\n  raise it with: cordon ext limit {extension} {limit}={doubled}"),
+                    Err(_) => Ok(()),
+                }
+            }
+            Remedy::Explain(why) => write!(f, ", which was refused\n  {why}"),
+        }
+    }
+}
+
+impl std::error::Error for Refusal {}

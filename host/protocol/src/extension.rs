@@ -1,0 +1,105 @@
+//! Installing and managing extensions.
+
+use std::collections::BTreeMap;
+
+use cordon_policy::{Capability, EnvName, ExtensionName, Limit};
+use serde::{Deserialize, Serialize};
+
+use crate::Object;
+use crate::manifest::Instance;
+use crate::tool::Tool;
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Extension {
+    pub name: ExtensionName,
+    /// None for a component without a manifest.
+    pub version: Option<String>,
+    pub description: String,
+    pub source: String,
+    pub digest: String,
+    pub state: State,
+    pub instance: Instance,
+    /// What the manifest asks for and what the owner granted.
+    pub capabilities: Vec<CapabilityState>,
+    pub tools: Vec<Tool>,
+    pub withheld: Vec<Withheld>,
+    pub settings: Object,
+    /// The variables that have a value.
+    pub variables: Vec<EnvName>,
+    pub limits: BTreeMap<Limit, String>,
+    /// What the owner still has to do, each with its command.
+    pub notes: Vec<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum State {
+    Enabled,
+    Disabled,
+    /// Listed in `extensions.json`, but never agreed to on this machine.
+    NeedsConsent,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct CapabilityState {
+    pub capability: Capability,
+    /// The manifest's reason, or none if it did not ask.
+    pub reason: Option<String>,
+    pub granted: bool,
+}
+
+/// A tool that agents are not offered.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Withheld {
+    pub name: String,
+    pub reason: String,
+}
+
+/// The first step of an install: fetch and check a component, granting nothing.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct StageRequest {
+    /// An absolute path, an https URL or `bundled:NAME`.
+    pub source: String,
+    #[serde(default)]
+    pub name: Option<ExtensionName>,
+    #[serde(default)]
+    pub limits: BTreeMap<Limit, String>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Staged {
+    pub id: u64,
+    /// As it would be if installed with no new grant.
+    pub extension: Extension,
+    /// Whether it takes the place of an earlier install from the same source.
+    pub replaces: bool,
+}
+
+/// The second step: the owner's consent.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct InstallRequest {
+    pub staged: u64,
+    pub grants: Vec<Capability>,
+}
+
+/// One change to an installed extension. All of it happens, or none.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Change {
+    Enabled(bool),
+    Grant(Vec<Capability>),
+    Revoke(Vec<Capability>),
+    /// Amounts such as `2s`, or `default`.
+    Limits(BTreeMap<Limit, String>),
+    /// Settings, and variables as `env:NAME`, with their values as typed. None unsets one.
+    Config(BTreeMap<String, Option<String>>),
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct RemoveQuery {
+    /// Leaves its keys and variables for a later install under the same name, from the same source.
+    pub keep_data: bool,
+}

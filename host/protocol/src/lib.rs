@@ -1,0 +1,27 @@
+//! The types that cross Cordon's sockets. Nothing here does I/O.
+
+pub mod audit;
+pub mod daemon;
+pub mod extension;
+pub mod manifest;
+pub mod secret;
+pub mod tool;
+
+mod error;
+
+pub use error::{Error, ErrorBody, ErrorCode};
+
+/// A JSON object.
+pub type Object = serde_json::Map<String, serde_json::Value>;
+
+/// How this build names itself, in `User-Agent` and `Server` headers.
+pub static PRODUCT: &str = concat!("cordon/", env!("CARGO_PKG_VERSION"));
+
+/// The version in a header that Cordon wrote, or none for any other program's.
+pub fn version_in(product: &str) -> Option<semver::Version> {
+    product.strip_prefix("cordon/")?.parse().ok()
+}
+
+pub fn version() -> semver::Version {
+    version_in(std::hint::black_box(PRODUCT)).expect("cargo checks the package's version")
+}

@@ -1,0 +1,23 @@
+//! Secrets. A value goes in and never comes back out.
+
+use cordon_policy::{HostPattern, SecretName};
+use serde::{Deserialize, Serialize};
+
+pub const DEFAULT_HEADER: &str = "Authorization: Bearer {}";
+
+/// Has no `Debug`, so that it can't end up in a log.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Secret {
+    pub host: HostPattern,
+    /// A header line, with `{}` where the value goes.
+    pub header: String,
+    pub value: String,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct SecretInfo {
+    pub name: SecretName,
+    pub host: HostPattern,
+    pub header: String,
+}

@@ -1,0 +1,19 @@
+//! The host's side of `wit/`.
+
+wasmtime::component::bindgen!({
+    path: "../../wit/0.1.0",
+    world: "extension",
+    imports: {
+        "cordon:ext/kv": async | trappable,
+        default: trappable,
+    },
+    exports: { default: async },
+});
+
+pub use cordon::ext::{kv, log, progress, settings};
+pub use exports::cordon::ext::tools;
+
+pub const PACKAGE: &str = "cordon:ext";
+
+/// The newest version of the package that this build implements.
+pub const VERSION: semver::Version = semver::Version::new(0, 1, 0);

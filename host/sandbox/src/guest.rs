@@ -1,0 +1,127 @@
+//! An extension as the sandbox sees it: its rights, its turns and its warm instances.
+
+use std::collections::{BTreeMap, HashMap};
+use std::path::PathBuf;
+use std::sync::{Arc, Weak};
+use std::time::Duration;
+
+use cordon_policy::{EnvName, Gate, Limits, SecretName};
+use cordon_protocol::Object;
+use cordon_protocol::manifest::Instance as Lifetime;
+use cordon_protocol::secret::Secret;
+use cordon_protocol::tool::ToolResult;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use tokio::time::Instant;
+
+use crate::instance::Instance;
+use crate::meter::Meter;
+use crate::program::{Invocation, Program};
+use crate::scrub::Scrubber;
+use crate::{KeyValues, Shared};
+
+/// Further calls wait, so that one extension can't take the pool from the rest.
+const CALLS_AT_ONCE: usize = 16;
+
+const WARM_CHECKOUTS: usize = 8;
+const WARM_IDLE: Duration = Duration::from_secs(3600);
+
+/// Everything that the owner decided for an extension.
+pub struct Profile {
+    pub gate: Gate,
+    pub limits: Limits,
+    pub lifetime: Lifetime,
+    pub settings: Object,
+    /// The gate decides which of these the guest is shown.
+    pub variables: BTreeMap<EnvName, String>,
+    /// Those that it asked for or was granted. The gate decides which are sent.
+    pub secrets: BTreeMap<SecretName, Secret>,
+    pub kv: Arc<dyn KeyValues>,
+}
+
+pub(crate) struct Equipped {
+    profile: Profile,
+    pub scrubber: Scrubber,
+}
+
+impl std::ops::Deref for Equipped {
+    type Target = Profile;
+
+    fn deref(&self) -> &Profile {
+        &self.profile
+    }
+}
+
+/// Made anew whenever its profile changes, which also ends its warm instances.
+pub struct Guest {
+    pub(crate) profile: Arc<Equipped>,
+    turns: Semaphore,
+    warm: parking_lot::Mutex<HashMap<Option<PathBuf>, (Arc<WarmSlot>, Instant)>>,
+}
+
+type WarmSlot = tokio::sync::Mutex<Option<Warm>>;
+
+struct Warm {
+    instance: Instance,
+    used: Instant,
+    room: OwnedSemaphorePermit,
+}
+
+impl Guest {
+    pub fn new(profile: Profile) -> Arc<Self> {
+        // Masking a secret that it doesn't hold would let a guest test guesses at it.
+        let held = profile.secrets.iter().filter(|(name, _)| profile.gate.holds_secret(name));
+        let scrubber = Scrubber::new(held.map(|(_, secret)| secret.value.as_str()));
+        let profile = Arc::new(Equipped { profile, scrubber });
+        Arc::new(Self { profile, turns: Semaphore::new(CALLS_AT_ONCE), warm: Default::default() })
+    }
+
+    pub(crate) async fn run(
+        self: Arc<Self>,
+        shared: Arc<Shared>,
+        program: Arc<Program>,
+        meter: Arc<Meter>,
+        checkout: Option<PathBuf>,
+        invocation: Invocation,
+    ) -> wasmtime::Result<ToolResult> {
+        let slot = (self.profile.lifetime == Lifetime::Warm).then(|| self.warm_slot(&checkout));
+        let mut slot = match &slot {
+            Some(slot) => Some(slot.lock().await),
+            None => None,
+        };
+        let _turn = (self.turns.acquire().await?, shared.running.acquire().await?);
+        // Taken out of its slot, so that an instance which traps or is stopped is never used again.
+        let (mut instance, room) = match slot.as_mut().and_then(|slot| slot.take()) {
+            Some(Warm { instance, room, .. }) => (instance.reuse(meter), Some(room)),
+            None => (Instance::new(shared.clone(), program, meter, checkout).await?, None),
+        };
+        let result = instance.invoke(invocation).await?;
+        if let Some(slot) = &mut slot {
+            let room = room.or_else(|| shared.kept_warm.clone().try_acquire_owned().ok());
+            **slot = room.map(|room| Warm { instance, used: Instant::now(), room });
+        }
+        Ok(result)
+    }
+
+    fn warm_slot(&self, checkout: &Option<PathBuf>) -> Arc<WarmSlot> {
+        let mut slots = self.warm.lock();
+        if !slots.contains_key(checkout) && slots.len() >= WARM_CHECKOUTS {
+            let oldest = slots.values().map(|(_, used)| *used).min();
+            slots.retain(|_, (_, used)| Some(*used) != oldest);
+        }
+        let (slot, used) = slots.entry(checkout.clone()).or_insert_with(|| {
+            let slot = Arc::default();
+            tokio::spawn(end_when_idle(Arc::downgrade(&slot)));
+            (slot, Instant::now())
+        });
+        *used = Instant::now();
+        slot.clone()
+    }
+}
+
+async fn end_when_idle(slot: Weak<WarmSlot>) {
+    loop {
+        tokio::time::sleep(WARM_IDLE).await;
+        let Some(slot) = slot.upgrade() else { return };
+        slot.lock().await.take_if(|warm| warm.used.elapsed() >= WARM_IDLE);
+    }
+}

@@ -1,0 +1,158 @@
+//! Runs components under grants and limits. Nothing here starts a process.
+
+mod bindings;
+mod capabilities;
+mod content;
+mod engine;
+mod guest;
+mod instance;
+mod memory;
+mod meter;
+mod offer;
+mod plain;
+mod program;
+mod scheduler;
+mod scrub;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use cordon_policy::{Limit, Protection, Refusal};
+use cordon_protocol::Object;
+use cordon_protocol::tool::{Progress, ToolResult};
+use tokio::sync::Semaphore;
+
+pub use crate::capabilities::kv::{KeyValues, KvError};
+pub use crate::capabilities::net::{http_client, secret_header};
+pub use crate::engine::{ENGINE_KEY, compile};
+pub use crate::guest::{Guest, Profile};
+pub use crate::offer::{Entry, Offer, OfferedTool};
+pub use crate::program::Program;
+
+use crate::capabilities::net::Clients;
+use crate::engine::Engines;
+use crate::instance::Instance;
+use crate::meter::Meter;
+use crate::scheduler::Scheduler;
+
+/// What the sandbox must know about the machine that it runs on.
+pub trait Machine: Send + Sync {
+    /// The user's home folder, free of links.
+    fn home(&self) -> &Path;
+    fn protections(&self) -> Vec<Protection>;
+    fn daemon_port(&self) -> u16;
+}
+
+/// Hears what happens during a call. The text that it is given is safe to show.
+pub trait Observer: Send + Sync {
+    fn log(&self, line: String);
+    fn refusal(&self, refusal: &Refusal);
+    fn progress(&self, progress: Progress);
+}
+
+pub struct Call<'a> {
+    pub entry: &'a Entry,
+    pub arguments: &'a Object,
+    pub checkout: Option<PathBuf>,
+    /// The tool said that it only reads, and is held to that.
+    pub read_only: bool,
+    pub observer: Arc<dyn Observer>,
+}
+
+/// Why a call gave no result of the guest's own.
+#[derive(Debug)]
+pub enum Failure {
+    /// The guest never ran.
+    Arguments(String),
+    /// The guest trapped or passed a limit.
+    Stopped(ToolResult),
+}
+
+pub struct Sandbox {
+    shared: Arc<Shared>,
+    scheduler: Scheduler,
+}
+
+/// What every instance can reach.
+struct Shared {
+    engines: Arc<Engines>,
+    machine: Arc<dyn Machine>,
+    clients: Clients,
+    running: Semaphore,
+    kept_warm: Arc<Semaphore>,
+}
+
+impl Sandbox {
+    pub fn new(machine: Arc<dyn Machine>) -> anyhow::Result<Self> {
+        let engines = Arc::new(Engines::new()?);
+        let scheduler = Scheduler::new(engines.clone())?;
+        let shared = Shared {
+            engines,
+            machine,
+            clients: Clients::default(),
+            running: Semaphore::new(engine::MAX_RUNNING),
+            kept_warm: Arc::new(Semaphore::new(engine::MAX_WARM)),
+        };
+        Ok(Self { shared: Arc::new(shared), scheduler })
+    }
+
+    /// Loads what [`compile`] made. It is native code, so the file must be where no guest can write.
+    pub fn load(&self, compiled: &Path) -> anyhow::Result<Program> {
+        Program::load(&self.shared.engines, compiled)
+    }
+
+    /// Finds what a component offers. `guest` should have nothing granted, since nobody has agreed yet.
+    pub async fn offer(
+        &self,
+        guest: Arc<Guest>,
+        program: Arc<Program>,
+        wit_docs: Option<&[u8]>,
+        observer: Arc<dyn Observer>,
+    ) -> Result<Offer, String> {
+        let mut offer = plain::offer(&program, wit_docs);
+        if program.tools.is_none() {
+            return Ok(offer);
+        }
+        let meter = Meter::new(guest.profile.clone(), observer, true);
+        let (shared, own_meter) = (self.shared.clone(), meter.clone());
+        let list = async move { Instance::new(shared, program, own_meter, None).await?.list_tools().await };
+        offer.add_listed(self.run(&meter, list).await?);
+        Ok(offer)
+    }
+
+    /// Runs a tool. Dropping the future stops the guest.
+    pub async fn call(
+        &self,
+        guest: Arc<Guest>,
+        program: Arc<Program>,
+        call: Call<'_>,
+    ) -> Result<ToolResult, Failure> {
+        let invocation = program.prepare(call.entry, call.arguments).map_err(Failure::Arguments)?;
+        let meter = Meter::new(guest.profile.clone(), call.observer, call.read_only);
+        let work = guest.run(self.shared.clone(), program, meter.clone(), call.checkout, invocation);
+        match self.run(&meter, work).await {
+            Ok(result) => Ok(meter.complete(result)),
+            Err(why) => Err(Failure::Stopped(meter.complete(ToolResult::error(why)))),
+        }
+    }
+
+    /// Drives a guest within its time, and puts whatever stopped it into words.
+    async fn run<T: Send + 'static>(
+        &self,
+        meter: &Meter,
+        work: impl Future<Output = wasmtime::Result<T>> + Send + 'static,
+    ) -> Result<T, String> {
+        let outcome = self.scheduler.run(meter.profile.limits.duration(Limit::Time), work).await;
+        meter.flush_output();
+        match outcome {
+            Ok(Ok(value)) => Ok(value),
+            Ok(Err(error)) => Err(meter.explain(&error)),
+            Err(scheduler::Halt::OutOfTime) => {
+                Err(meter.explain(&meter.over_limit("keep running", Limit::Time)))
+            }
+            Err(scheduler::Halt::Panicked) => {
+                Err("the sandbox failed; the daemon's log has the details".into())
+            }
+        }
+    }
+}

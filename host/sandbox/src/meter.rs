@@ -1,0 +1,128 @@
+//! What one call has used, logged and been refused.
+
+use std::sync::Arc;
+
+use cordon_policy::{Limit, Refusal, text};
+use cordon_protocol::tool::{Progress, ToolResult};
+use parking_lot::Mutex;
+use wasmtime::{Trap, WasmBacktrace};
+
+use crate::Observer;
+use crate::capabilities::log::Log;
+use crate::guest::Equipped;
+
+/// A guest that walks a closed tree is refused thousands of times. The first few tell the story.
+const MAX_REFUSALS: usize = 8;
+
+pub struct Meter {
+    pub profile: Arc<Equipped>,
+    pub observer: Arc<dyn Observer>,
+    pub read_only: bool,
+    pub log: Mutex<Log>,
+    tally: Mutex<Tally>,
+}
+
+#[derive(Default)]
+struct Tally {
+    refusals: Vec<Refusal>,
+    written: u64,
+    progress: Option<f64>,
+}
+
+/// The meter of the call that an instance is serving. A warm instance's streams outlive any one call.
+#[derive(Clone)]
+pub struct CurrentMeter(Arc<Mutex<Arc<Meter>>>);
+
+impl CurrentMeter {
+    pub fn new(meter: Arc<Meter>) -> Self {
+        Self(Arc::new(Mutex::new(meter)))
+    }
+
+    pub fn get(&self) -> Arc<Meter> {
+        self.0.lock().clone()
+    }
+
+    pub fn set(&self, meter: Arc<Meter>) {
+        *self.0.lock() = meter;
+    }
+}
+
+impl Meter {
+    pub fn new(profile: Arc<Equipped>, observer: Arc<dyn Observer>, read_only: bool) -> Arc<Self> {
+        Arc::new(Self { profile, observer, read_only, log: Mutex::default(), tally: Mutex::default() })
+    }
+
+    /// Notes a refusal that the guest is told of and may handle.
+    pub fn refuse(&self, refusal: Refusal) {
+        let refusals = &mut self.tally.lock().refusals;
+        if refusals.len() < MAX_REFUSALS && !refusals.contains(&refusal) {
+            self.observer.refusal(&refusal);
+            refusals.push(refusal);
+        }
+    }
+
+    /// An error that stops the guest.
+    pub fn over_limit(&self, tried: &str, limit: Limit) -> wasmtime::Error {
+        Refusal::over_limit(self.profile.gate.extension(), tried, limit, &self.profile.limits).into()
+    }
+
+    pub fn charge_write(&self, bytes: u64) -> wasmtime::Result<()> {
+        let written = &mut self.tally.lock().written;
+        *written = written.saturating_add(bytes);
+        if *written > self.profile.limits.get(Limit::Write) {
+            return Err(self.over_limit("write more to files", Limit::Write));
+        }
+        Ok(())
+    }
+
+    /// MCP requires each report to be further on than the last.
+    pub fn report(&self, progress: Progress) {
+        let last = &mut self.tally.lock().progress;
+        if progress.done.is_finite() && last.is_none_or(|last| progress.done > last) {
+            *last = Some(progress.done);
+            self.observer.progress(progress);
+        }
+    }
+
+    /// A guest's text as one line that is safe to store and show. Cleaning can join a secret that escape
+    /// sequences had split, and cutting can leave half of one, so masking comes between the two.
+    pub fn clean_line(&self, line: &str, max: usize) -> String {
+        text::line(&self.profile.scrubber.text(text::visible(line)), max)
+    }
+
+    pub fn flush_output(&self) {
+        self.log.lock().flush(self);
+    }
+
+    /// Says why the guest stopped.
+    pub fn explain(&self, error: &wasmtime::Error) -> String {
+        if error.root_cause().to_string().contains("fuel allocated for hostcalls") {
+            return self.explain(&self.over_limit("pass the host a large value", Limit::Result));
+        }
+        if let Some(refusal) = error.downcast_ref::<Refusal>() {
+            self.observer.refusal(refusal);
+            return refusal.to_string();
+        }
+        if let Some(backtrace) = error.downcast_ref::<WasmBacktrace>() {
+            backtrace
+                .to_string()
+                .lines()
+                .skip(1)
+                .for_each(|frame| self.observer.log(self.clean_line(frame, 300)));
+        }
+        let cause = match (error.downcast_ref::<Trap>(), error.downcast_ref::<wasmtime_wasi::I32Exit>()) {
+            (Some(trap), _) => format!("crashed ({trap})"),
+            (_, Some(exit)) => format!("exited with status {} before it answered", exit.0),
+            _ => format!("was stopped: {}", self.clean_line(&error.root_cause().to_string(), 400)),
+        };
+        let last_words: String = self.log.lock().last_errors().map(|line| format!("\n  {line}")).collect();
+        format!("{} {cause}{last_words}", self.profile.gate.extension())
+    }
+
+    /// Makes a result safe to show, and adds what was refused on the way.
+    pub fn complete(&self, mut result: ToolResult) -> ToolResult {
+        crate::content::clean(&mut result, &self.profile.scrubber);
+        result.refusals = self.tally.lock().refusals.iter().map(ToString::to_string).collect();
+        result
+    }
+}

@@ -1,0 +1,57 @@
+//! What a component offers, before names and schemas are checked.
+
+use cordon_protocol::extension::Withheld;
+use cordon_protocol::tool::Hints;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::bindings::tools;
+
+/// How a tool is reached inside its component.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Entry {
+    /// Through the `tools` interface, by this name.
+    Listed(String),
+    /// A plain exported function.
+    Function { interface: Option<String>, name: String },
+}
+
+#[derive(Debug, Default)]
+pub struct Offer {
+    pub tools: Vec<OfferedTool>,
+    pub withheld: Vec<Withheld>,
+}
+
+/// Its text is the guest's own, and not yet safe to show.
+#[derive(Debug)]
+pub struct OfferedTool {
+    pub name: String,
+    pub description: String,
+    pub schema: Value,
+    pub hints: Hints,
+    pub entry: Entry,
+}
+
+impl Offer {
+    pub(crate) fn add_listed(&mut self, listed: Vec<tools::Tool>) {
+        for tools::Tool { name, description, input_schema, hints } in listed {
+            let hints = if hints.trim().is_empty() { "{}" } else { &hints };
+            let reason = match (serde_json::from_str(&input_schema), serde_json::from_str(hints)) {
+                (Ok(schema), Ok(hints)) => {
+                    self.tools.push(OfferedTool {
+                        entry: Entry::Listed(name.clone()),
+                        name,
+                        description,
+                        schema,
+                        hints,
+                    });
+                    continue;
+                }
+                (Err(error), _) => format!("its schema is not JSON: {error}"),
+                (_, Err(error)) => format!("its hints can't be read: {error}"),
+            };
+            self.withheld.push(Withheld { name, reason });
+        }
+    }
+}

@@ -1,0 +1,158 @@
+//! Where guests run, and how they are interrupted.
+//!
+//! Most calls end within microseconds, so a call starts on its caller's thread. The first time that it
+//! waits, or has run for a few milliseconds, it moves to the guests' own threads, where it can't hold up
+//! the daemon.
+
+use std::cell::Cell;
+use std::pin::Pin;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
+use std::task::{Context, Poll, Waker};
+use std::thread::{self, Thread};
+use std::time::{Duration, Instant};
+
+use tokio::runtime::Runtime;
+use tokio_util::task::AbortOnDropHandle;
+
+use crate::engine::Engines;
+
+const TICK: Duration = Duration::from_millis(2);
+
+/// A running guest yields this often. With one tick, a short call that began just before it would yield too.
+pub const TICKS_PER_SLICE: u64 = 2;
+
+/// The ticker sleeps after this many ticks with no call. Waking it for each of a run of calls costs more.
+const TICKS_BEFORE_SLEEP: u32 = 10;
+
+thread_local! {
+    static IS_GUEST_THREAD: Cell<bool> = const { Cell::new(false) };
+}
+
+pub enum Halt {
+    OutOfTime,
+    Panicked,
+}
+
+pub struct Scheduler {
+    /// None only while it is being dropped.
+    guests: Option<Runtime>,
+    activity: Arc<Activity>,
+    ticker: Thread,
+}
+
+#[derive(Default)]
+struct Activity {
+    running: AtomicUsize,
+    /// Whether a call began since the last tick.
+    began: AtomicBool,
+    asleep: AtomicBool,
+}
+
+/// Keeps the ticker going for as long as a guest may run.
+struct Running(Arc<Activity>);
+
+impl Scheduler {
+    pub fn new(engines: Arc<Engines>) -> std::io::Result<Self> {
+        // More threads than cores, since guests' file and database calls block them.
+        let threads = thread::available_parallelism().map_or(1, usize::from).clamp(4, 16);
+        let guests = tokio::runtime::Builder::new_multi_thread()
+            .worker_threads(threads)
+            .thread_name("guest")
+            .on_thread_start(|| IS_GUEST_THREAD.set(true))
+            .enable_all()
+            .build()?;
+        let activity = Arc::<Activity>::default();
+        let watched = activity.clone();
+        let ticker = thread::Builder::new().name("epoch".into()).spawn(move || watched.tick(&engines))?;
+        Ok(Self { guests: Some(guests), activity, ticker: ticker.thread().clone() })
+    }
+
+    /// Dropping the future stops the work. Epochs don't fire while a host call waits, so the limit is kept here.
+    pub async fn run<T: Send + 'static>(
+        &self,
+        limit: Duration,
+        work: impl Future<Output = T> + Send + 'static,
+    ) -> Result<T, Halt> {
+        let deadline = Instant::now() + limit;
+        let guests = self.guests.as_ref().expect("only `drop` takes it");
+        let running = self.begin();
+        let mut work = Box::pin(async move {
+            let _running = running;
+            work.await
+        });
+        let first = {
+            // Its timers and requests must not belong to the caller's runtime, which may end first.
+            let _context = guests.enter();
+            let poll = || work.as_mut().poll(&mut Context::from_waker(Waker::noop()));
+            std::panic::catch_unwind(std::panic::AssertUnwindSafe(poll)).map_err(|_| Halt::Panicked)?
+        };
+        if let Poll::Ready(value) = first {
+            return Ok(value);
+        }
+        match tokio::time::timeout_at(deadline.into(), AbortOnDropHandle::new(guests.spawn(work))).await {
+            Ok(joined) => joined.map_err(|_| Halt::Panicked),
+            Err(_) => Err(Halt::OutOfTime),
+        }
+    }
+
+    fn begin(&self) -> Running {
+        self.activity.running.fetch_add(1, SeqCst);
+        self.activity.began.store(true, SeqCst);
+        if self.activity.asleep.load(SeqCst) {
+            self.ticker.unpark();
+        }
+        Running(self.activity.clone())
+    }
+}
+
+impl Drop for Scheduler {
+    fn drop(&mut self) {
+        if let Some(guests) = self.guests.take() {
+            guests.shutdown_background();
+        }
+    }
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        self.0.running.fetch_sub(1, SeqCst);
+    }
+}
+
+impl Activity {
+    fn tick(&self, engines: &Engines) {
+        loop {
+            self.asleep.store(true, SeqCst);
+            if self.running.load(SeqCst) == 0 {
+                thread::park();
+            }
+            self.asleep.store(false, SeqCst);
+            let mut idle = 0;
+            while idle < TICKS_BEFORE_SLEEP {
+                thread::sleep(TICK);
+                engines.tick();
+                let is_busy = self.began.swap(false, SeqCst) || self.running.load(SeqCst) > 0;
+                idle = if is_busy { 0 } else { idle + 1 };
+            }
+        }
+    }
+}
+
+/// Call this before anything that blocks. It moves the guest off its caller's thread, if it is still there.
+pub async fn leave_caller_thread() {
+    let mut may_go_on = IS_GUEST_THREAD.get();
+    std::future::poll_fn(|context| {
+        if std::mem::replace(&mut may_go_on, true) {
+            return Poll::Ready(());
+        }
+        context.waker().wake_by_ref();
+        Poll::Pending
+    })
+    .await;
+}
+
+/// What a guest awaits at the end of its slice.
+pub fn give_way() -> Pin<Box<dyn Future<Output = ()> + Send>> {
+    Box::pin(tokio::task::yield_now())
+}

@@ -1,0 +1,104 @@
+//! What the owner agreed to on this machine, and the variables that they set.
+
+use std::collections::{BTreeMap, HashMap};
+
+use anyhow::Result;
+use cordon_policy::{Capability, EnvName, ExtensionName};
+use rusqlite::params;
+
+use crate::{Store, begin};
+
+/// Whose grants and data these are. Another source under the same name is someone else.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct Identity {
+    pub name: ExtensionName,
+    pub source: String,
+}
+
+impl Identity {
+    pub(crate) fn columns(&self) -> [&str; 2] {
+        [self.name.as_str(), &self.source]
+    }
+}
+
+/// Consent to run one component with these grants.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Consent {
+    pub grants: Vec<Capability>,
+    /// What the component offers, in a form that the caller chooses.
+    pub contents: String,
+}
+
+impl Store {
+    /// By identity and digest.
+    pub fn consents(&self) -> Result<HashMap<(Identity, String), Consent>> {
+        let connection = self.connection.lock();
+        let mut query =
+            connection.prepare_cached("SELECT name, source, digest, grants, contents FROM consent")?;
+        let rows = query.query_and_then([], |row| {
+            let identity = Identity { name: row.get_ref(0)?.as_str()?.parse()?, source: row.get(1)? };
+            let consent =
+                Consent { grants: serde_json::from_str(row.get_ref(3)?.as_str()?)?, contents: row.get(4)? };
+            anyhow::Ok(((identity, row.get(2)?), consent))
+        });
+        rows?.collect()
+    }
+
+    pub fn set_consent(&self, identity: &Identity, digest: &str, consent: &Consent) -> Result<()> {
+        let ([name, source], grants) = (identity.columns(), serde_json::to_string(&consent.grants)?);
+        let row = [name, source, digest, &grants, &consent.contents];
+        self.connection.lock().execute("REPLACE INTO consent VALUES (?, ?, ?, ?, ?)", row)?;
+        Ok(())
+    }
+
+    /// Withdraws consent for every component of this identity but `except`.
+    pub fn withdraw_consent(&self, identity: &Identity, except: Option<&str>) -> Result<()> {
+        let [name, source] = identity.columns();
+        let statement = "DELETE FROM consent WHERE name = ? AND source = ? AND digest IS NOT ?";
+        self.connection.lock().execute(statement, params![name, source, except])?;
+        Ok(())
+    }
+
+    /// Deletes its keys and variables.
+    pub fn delete_data(&self, identity: &Identity) -> Result<()> {
+        let mut connection = self.connection.lock();
+        let transaction = begin(&mut connection)?;
+        for table in ["kv", "kv_usage", "variables"] {
+            transaction
+                .execute(&format!("DELETE FROM {table} WHERE name = ? AND source = ?"), identity.columns())?;
+        }
+        Ok(transaction.commit()?)
+    }
+
+    pub fn variables(&self) -> Result<HashMap<Identity, BTreeMap<EnvName, String>>> {
+        let connection = self.connection.lock();
+        let mut query = connection.prepare_cached("SELECT name, source, variable, value FROM variables")?;
+        let mut rows = query.query([])?;
+        let mut variables: HashMap<_, BTreeMap<_, _>> = HashMap::new();
+        while let Some(row) = rows.next()? {
+            let identity = Identity { name: row.get_ref(0)?.as_str()?.parse()?, source: row.get(1)? };
+            variables.entry(identity).or_default().insert(row.get_ref(2)?.as_str()?.parse()?, row.get(3)?);
+        }
+        Ok(variables)
+    }
+
+    /// Sets each variable, or unsets it for none.
+    pub fn set_variables(&self, identity: &Identity, values: &[(EnvName, Option<String>)]) -> Result<()> {
+        let [name, source] = identity.columns();
+        let mut connection = self.connection.lock();
+        let transaction = begin(&mut connection)?;
+        for (variable, value) in values {
+            match value {
+                Some(value) => transaction.execute(
+                    "REPLACE INTO variables VALUES (?, ?, ?, ?)",
+                    [name, source, variable.as_str(), value],
+                )?,
+                None => transaction.execute(
+                    "DELETE FROM variables WHERE name = ? AND source = ? AND variable = ?",
+                    [name, source, variable.as_str()],
+                )?,
+            };
+        }
+        Ok(transaction.commit()?)
+    }
+}

@@ -1,0 +1,42 @@
+CREATE TABLE notes (name TEXT PRIMARY KEY, value TEXT NOT NULL) STRICT;
+
+-- `grants` and `contents` are JSON. `contents` is what the component was found to offer.
+CREATE TABLE consent (
+    name TEXT NOT NULL,
+    source TEXT NOT NULL,
+    digest TEXT NOT NULL,
+    grants TEXT NOT NULL,
+    contents TEXT NOT NULL,
+    PRIMARY KEY (name, source, digest)
+) STRICT;
+
+CREATE TABLE variables (
+    name TEXT NOT NULL,
+    source TEXT NOT NULL,
+    variable TEXT NOT NULL,
+    value TEXT NOT NULL,
+    PRIMARY KEY (name, source, variable)
+) STRICT;
+
+CREATE TABLE kv (
+    name TEXT NOT NULL,
+    source TEXT NOT NULL,
+    key BLOB NOT NULL,
+    value BLOB NOT NULL,
+    PRIMARY KEY (name, source, key)
+) STRICT;
+
+CREATE TABLE kv_usage (
+    name TEXT NOT NULL,
+    source TEXT NOT NULL,
+    bytes INTEGER NOT NULL,
+    PRIMARY KEY (name, source)
+) STRICT;
+
+CREATE TABLE secrets (name TEXT PRIMARY KEY, host TEXT NOT NULL, header TEXT NOT NULL, value TEXT NOT NULL) STRICT;
+
+CREATE TABLE project_tokens (checkout BLOB PRIMARY KEY, token TEXT NOT NULL) STRICT;
+
+-- `entry` is JSON.
+CREATE TABLE audit (id INTEGER PRIMARY KEY AUTOINCREMENT, kind TEXT NOT NULL, extension TEXT, entry TEXT NOT NULL) STRICT;
+CREATE INDEX audit_by_kind ON audit (kind, id);
