@@ -108,9 +108,10 @@ fn walk(path: Option<String>, glob: Option<String>) -> Result<impl Iterator<Item
     let glob = glob.map(|glob| GlobBuilder::new(&glob).literal_separator(true).build()).transpose()?;
     let matcher = glob.map(|glob| glob.compile_matcher());
 
-    // Left to itself, the walker looks for ignore files in every folder up to `/`, and each would be refused.
+    // The walker's own support for git reads every folder up to `/`, and each would be refused.
     let mut walker = WalkBuilder::new(&root);
-    walker.parents(false).git_global(false).git_exclude(false).require_git(false).sort_by_file_name(Ord::cmp);
+    walker.standard_filters(false).hidden(true).add_custom_ignore_filename(".gitignore");
+    walker.sort_by_file_name(Ord::cmp);
     for above in root.ancestors().skip(1).filter(|above| above.is_relative()) {
         walker.add_ignore(above.join(".gitignore"));
     }

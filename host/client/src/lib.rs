@@ -10,7 +10,7 @@ use std::fs;
 use std::io;
 use std::os::unix::net::UnixStream;
 use std::path::PathBuf;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
 use cordon_home::Home;
@@ -24,6 +24,9 @@ use crate::http::{Request, Response};
 
 /// How long a daemon may take to say who it is, or that it will stop.
 const CONTROL_TIMEOUT: Duration = Duration::from_secs(10);
+
+/// How long a process that has been killed may keep its socket open.
+const ENDING: Duration = Duration::from_secs(3);
 
 pub struct Client {
     home: Home,
@@ -55,17 +58,21 @@ impl Client {
 
     /// Asks without starting a daemon. Any version answers.
     pub fn status(&self) -> Result<Status> {
-        match self.connect()? {
-            Some(stream) => self.control(stream, "GET", "/api/status")?.json(),
-            None => Ok(Status::default()),
+        let start = Instant::now();
+        while let Some(stream) = self.connect()? {
+            match self.control(stream, "GET", "/api/status") {
+                // One that is just ending accepts the connection and then drops it.
+                Err(_) if start.elapsed() < ENDING => std::thread::sleep(Duration::from_millis(10)),
+                answer => return answer?.json(),
+            }
         }
+        Ok(Status::default())
     }
 
     /// Makes sure that a daemon of this version runs.
     pub fn start(&self) -> Result<Status> {
         let _turn = launch::take_turn(&self.home)?;
-        // One that is just stopping accepts the connection and then drops it.
-        let status = self.status().or_else(|_| launch::await_exit(&self.home).map(|()| Status::default()))?;
+        let status = self.status()?;
         if let Some(running) = &status.version {
             match running.parse::<semver::Version>()?.cmp(&cordon_protocol::version()) {
                 Ordering::Equal => return Ok(status),

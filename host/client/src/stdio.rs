@@ -9,7 +9,7 @@ use std::os::unix::net::UnixStream;
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
 use cordon_protocol::daemon::handover;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::fs::{FileType, OFlags};
@@ -21,15 +21,16 @@ use crate::http::{Request, Response};
 /// While the daemon is stopped, how often to look for one that someone else started.
 const LOOK_AGAIN: Timespec = Timespec { tv_sec: 1, tv_nsec: 0 };
 
-/// This many daemons in a row, each dead within a second, will not get better.
-const MAX_QUICK_DEATHS: u32 = 10;
+/// Each daemon in a row that dies within a second adds this to the pause before the next, up to the limit.
+const PAUSE_STEP: Duration = Duration::from_millis(20);
+const MAX_PAUSE: Duration = Duration::from_secs(5);
 
 /// Serves MCP until the assistant closes the connection.
 pub fn serve(client: &Client) -> Result<()> {
     let ends = Ends::of_this_process()?;
     let scratch = scratch_file()?;
     let mut response = client.exchange(&Request::upgrade(handover::ROUTE, handover::PROTOCOL))?;
-    let mut quick_deaths = 0;
+    let mut pause = Duration::ZERO;
     loop {
         let start = Instant::now();
         match lend(response, [ends.input.as_fd(), ends.output.as_fd(), scratch.as_fd()]) {
@@ -37,9 +38,11 @@ pub fn serve(client: &Client) -> Result<()> {
             // The owner stopped it, so it stays stopped until it is needed.
             Ok(handover::STOPPING) if !await_need(client, ends.input.as_fd())? => return Ok(()),
             Ok(handover::STOPPING) => {}
-            _ if start.elapsed() > Duration::from_secs(1) => quick_deaths = 0,
-            _ if quick_deaths < MAX_QUICK_DEATHS => quick_deaths += 1,
-            _ => bail!("the daemon keeps ending\n  its log is {}", client.home.daemon_log().display()),
+            _ if start.elapsed() > Duration::from_secs(1) => pause = Duration::ZERO,
+            _ => {
+                thread::sleep(pause);
+                pause = MAX_PAUSE.min(pause + PAUSE_STEP);
+            }
         }
         response = resume(client)?;
     }

@@ -9,12 +9,13 @@ mod tools;
 use std::sync::Arc;
 
 use axum::extract::{DefaultBodyLimit, FromRequest, FromRequestParts, Request};
-use axum::middleware::{from_fn, from_fn_with_state};
+use axum::middleware::{Next, from_fn, from_fn_with_state};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{any, delete, get, post, put};
 use axum::{Json, Router};
 use cordon_protocol::daemon::handover;
 use cordon_protocol::{Error, ErrorBody, ErrorCode};
+use futures::StreamExt;
 use http::request::Parts;
 use http::{StatusCode, header};
 use serde::de::DeserializeOwned;
@@ -55,9 +56,27 @@ pub fn router(daemon: &Arc<Daemon>) -> Router {
         .fallback(async || Failed(Error::not_found("there is no such route")))
         .layer(from_fn(auth::same_version))
         .merge(for_any_version)
-        .layer(DefaultBodyLimit::max(MAX_REQUEST))
+        .layer(DefaultBodyLimit::disable())
+        .layer(from_fn(read_whole))
         .layer(from_fn_with_state(daemon.clone(), auth::authenticate))
         .with_state(daemon.clone())
+}
+
+/// An oversized body is read to its end too, and dropped, so that the client gets its error and keeps its connection.
+async fn read_whole(request: Request, next: Next) -> Result<Response, Failed> {
+    let (head, body) = request.into_parts();
+    let (mut pieces, mut kept, mut size) = (body.into_data_stream(), Vec::new(), 0);
+    while let Some(piece) = pieces.next().await {
+        let piece = piece.map_err(|error| Error::invalid(format!("the request broke off: {error}")))?;
+        size += piece.len();
+        if size <= MAX_REQUEST {
+            kept.extend_from_slice(&piece);
+        }
+    }
+    if size > MAX_REQUEST {
+        return Err(Error::new(ErrorCode::TooLarge, "a request may have at most 32MiB").into());
+    }
+    Ok(next.run(Request::from_parts(head, kept.into())).await)
 }
 
 /// Runs an operation that waits for the disk. It goes on to its end even if the client leaves.
@@ -107,14 +126,8 @@ impl<S: Sync + Send, T: DeserializeOwned> FromRequest<S> for Body<T> {
     type Rejection = Failed;
 
     async fn from_request(request: Request, state: &S) -> Result<Self, Failed> {
-        let bytes = bytes::Bytes::from_request(request, state).await.map_err(|rejection| match rejection
-            .status()
-        {
-            StatusCode::PAYLOAD_TOO_LARGE => {
-                Error::new(ErrorCode::TooLarge, "a request may have at most 32MiB")
-            }
-            _ => Error::invalid(rejection.body_text()),
-        })?;
+        let bytes = bytes::Bytes::from_request(request, state).await;
+        let bytes = bytes.map_err(|rejection| Error::invalid(rejection.body_text()))?;
         let value = serde_json::from_slice(if bytes.is_empty() { b"{}" } else { &bytes });
         Ok(Self(value.map_err(|error| Error::invalid(format!("can't read the request: {error}")))?))
     }

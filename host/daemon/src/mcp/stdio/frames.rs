@@ -8,7 +8,7 @@ use rmcp::model::{
     CallToolRequest, CallToolRequestParams, ClientJsonRpcMessage, ClientRequest, GetExtensions, RequestId,
     ServerJsonRpcMessage,
 };
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
 use crate::routes::MAX_REQUEST;
@@ -22,36 +22,53 @@ pub enum Frame {
     Rejected(ServerJsonRpcMessage),
 }
 
-#[derive(Default)]
-pub struct Frames {
-    /// The line that is still arriving.
-    pub unfinished: Vec<u8>,
-    /// Whether the middle of that line has been dropped.
-    oversized: bool,
+/// The line that is still arriving.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Unfinished {
+    bytes: Vec<u8>,
+    /// Why its middle was dropped, if it was.
+    cut: Option<Cut>,
 }
 
-impl Frames {
-    pub fn feed(&mut self, bytes: &[u8], mut emit: impl FnMut(Frame)) {
+#[derive(Clone, Copy, Serialize, Deserialize)]
+enum Cut {
+    Oversized,
+    Crash,
+}
+
+impl Unfinished {
+    /// Gives what the new bytes complete.
+    pub fn feed(&mut self, bytes: &[u8]) -> Vec<Frame> {
+        let mut frames = Vec::new();
         for piece in bytes.split_inclusive(|&byte| byte == b'\n') {
-            self.unfinished.extend_from_slice(piece);
-            self.oversized |= self.unfinished.len() > MAX_REQUEST;
-            if self.oversized && self.unfinished.len() > 2 * END {
-                self.unfinished.drain(END..self.unfinished.len() - END);
+            self.bytes.extend_from_slice(piece);
+            self.cut = self.cut.or((self.bytes.len() > MAX_REQUEST).then_some(Cut::Oversized));
+            if self.cut.is_some() && self.bytes.len() > 2 * END {
+                self.bytes.drain(END..self.bytes.len() - END);
             }
             if !piece.ends_with(b"\n") {
                 continue;
             }
-            let frame = match std::mem::take(&mut self.oversized) {
-                true => Some(reject(
-                    ErrorData::invalid_request("a request may have at most 32MiB", None),
-                    guess_id(&self.unfinished),
-                )),
-                false => parse(&self.unfinished),
-            };
-            frame.into_iter().for_each(&mut emit);
-            self.unfinished.clear();
-            self.unfinished.shrink_to(64 << 10);
+            let error = self.cut.take().map(|cut| match cut {
+                Cut::Oversized => ErrorData::invalid_request("a request may have at most 32MiB", None),
+                Cut::Crash => {
+                    ErrorData::internal_error("Cordon's daemon ended while reading this; send it again", None)
+                }
+            });
+            frames.extend(
+                error.map_or_else(|| parse(&self.bytes), |error| Some(reject(error, guess_id(&self.bytes)))),
+            );
+            self.bytes.clear();
+            self.bytes.shrink_to(64 << 10);
         }
+        frames
+    }
+
+    /// As much as is worth saving after each read: enough to answer the request with an error.
+    pub fn summary(&self) -> Self {
+        let cut = self.cut.or((self.bytes.len() > END).then_some(Cut::Crash));
+        Self { bytes: self.bytes[..self.bytes.len().min(END)].into(), cut }
     }
 }
 

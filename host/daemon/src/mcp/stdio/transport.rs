@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use rmcp::model::{
     ClientJsonRpcMessage, ClientNotification, ClientRequest, GetExtensions, InitializeRequestParams,
-    JsonRpcMessage, ServerJsonRpcMessage, ServerResult,
+    JsonRpcMessage, JsonRpcRequest, ServerJsonRpcMessage, ServerResult,
 };
 use rmcp::transport::Transport;
 use rmcp::{ErrorData, RoleServer};
@@ -17,19 +17,16 @@ use tokio::io::unix::AsyncFd;
 use tokio_util::sync::CancellationToken;
 
 use super::Resumed;
-use super::frames::{Frame, Frames};
-use super::ledger::Ledger;
+use super::frames::{Frame, Unfinished};
+use super::ledger::{INBOX, Ledger};
 use super::output::Output;
 
 /// Each open request holds its arguments, and later its result, in memory.
 const MAX_OPEN: usize = 1024;
 
-const READ_SIZE: usize = 64 << 10;
-
 pub struct Stdio {
     input: AsyncFd<OwnedFd>,
-    buffer: Vec<u8>,
-    frames: Frames,
+    unfinished: Unfinished,
     received: VecDeque<ClientJsonRpcMessage>,
     output: Arc<Output>,
     /// What the client sent in an `initialize` that has not been answered yet.
@@ -50,28 +47,27 @@ impl Stdio {
         rustix::io::ioctl_fionbio(&output, true)?;
         let mut ledger = Ledger::open(scratch.into())?;
         let (client, unanswered) = (ledger.client(), ledger.entries.open.clone());
-        let mut frames = Frames::default();
-        frames.unfinished = std::mem::take(&mut ledger.entries.unfinished);
         let subscriptions = ledger.entries.subscriptions.iter().filter_map(|(id, request)| {
             let mut request: ClientRequest = serde_json::from_str(request.get()).ok()?;
             request.extensions_mut().insert(Resumed);
             Some(ClientJsonRpcMessage::request(request, id.clone()))
         });
-        let received = subscriptions.collect();
-        let output = Arc::new(Output::new(output, ledger));
+        let mut stdio = Self {
+            input: super::watch(input, Interest::READABLE)?,
+            received: subscriptions.collect(),
+            unfinished: std::mem::take(&mut ledger.entries.unfinished),
+            output: Arc::new(Output::new(output, ledger)),
+            greeting: None,
+            ended: CancellationToken::new(),
+            stopping,
+            closing,
+        };
+        stdio.take_inbox(false)?;
         for id in unanswered {
-            let lost = ErrorData::internal_error(
-                "Cordon's daemon ended during this request, which may or may not have run",
-                None,
-            );
-            output.push(&ServerJsonRpcMessage::error(lost, Some(id.clone())), Some(&id))?;
+            let lost = "Cordon's daemon ended during this request, which may or may not have run";
+            stdio.write(&ServerJsonRpcMessage::error(ErrorData::internal_error(lost, None), Some(id)))?;
         }
-        let input = super::watch(input, Interest::READABLE)?;
-        let (buffer, ended) = (Vec::with_capacity(READ_SIZE), CancellationToken::new());
-        Ok((
-            Self { input, buffer, frames, received, output, greeting: None, stopping, closing, ended },
-            client,
-        ))
+        Ok((stdio, client))
     }
 
     /// Cancelled when the assistant has closed its end.
@@ -79,71 +75,76 @@ impl Stdio {
         self.ended.clone()
     }
 
-    /// Reads once, and queues or answers what that completes. False at the end of the input.
+    /// Reads once. False at the end of the input.
     async fn read(&mut self) -> io::Result<bool> {
         // A client that sends nonsense and reads nothing has to wait.
         self.output.flush().await?;
-        self.buffer.clear();
         let read = loop {
             let mut ready = self.input.readable().await?;
-            match rustix::io::retry_on_intr(|| {
-                rustix::io::read(ready.get_inner(), rustix::buffer::spare_capacity(&mut self.buffer))
-            }) {
+            match self.output.state().ledger.receive(ready.get_inner()) {
                 Err(rustix::io::Errno::AGAIN) => ready.clear_ready(),
                 // A short read took all that there was, which saves asking again to be told so.
-                Ok(read @ 1..READ_SIZE) => {
+                Ok(read @ 1..INBOX) => {
                     ready.clear_ready();
                     break read;
                 }
                 read => break read?,
             }
         };
-        let mut frames = Vec::new();
-        self.frames.feed(if read == 0 { b"\n" } else { &self.buffer }, |frame| frames.push(frame));
-        for frame in frames {
-            match self.note(frame) {
-                Frame::Message(message) => self.received.push_back(message),
-                Frame::Rejected(answer) => drop(self.output.push(&answer, None)?),
-            }
-        }
-        self.output.state().ledger.save();
+        self.take_inbox(read == 0)?;
         Ok(read > 0)
     }
 
-    fn note(&mut self, frame: Frame) -> Frame {
-        let ledger = &mut self.output.state().ledger;
-        match &frame {
-            Frame::Message(JsonRpcMessage::Request(request)) => {
-                if ledger.entries.open.len() + ledger.entries.subscriptions.len() >= MAX_OPEN {
-                    let busy = ErrorData::internal_error(
-                        format!("{MAX_OPEN} requests are already waiting for an answer"),
-                        None,
-                    );
-                    return Frame::Rejected(ServerJsonRpcMessage::error(busy, Some(request.id.clone())));
+    /// Queues or answers each line that the inbox completes.
+    fn take_inbox(&mut self, at_end: bool) -> io::Result<()> {
+        let (output, mut rejected) = (self.output.clone(), Vec::new());
+        {
+            let ledger = &mut output.state().ledger;
+            for frame in self.unfinished.feed(if at_end { b"\n" } else { ledger.inbox() }) {
+                match frame {
+                    Frame::Message(message) => rejected.extend(self.admit(message, ledger)),
+                    Frame::Rejected(answer) => rejected.push(answer),
                 }
-                match &request.request {
-                    listen @ ClientRequest::SubscriptionsListenRequest(_) => {
+            }
+            ledger.entries.unfinished = self.unfinished.summary();
+            ledger.empty_inbox();
+        }
+        rejected.iter().try_for_each(|answer| output.push(answer, None).map(drop))
+    }
+
+    /// Queues a message, or gives the answer that turns it away.
+    fn admit(&mut self, message: ClientJsonRpcMessage, ledger: &mut Ledger) -> Option<ServerJsonRpcMessage> {
+        match &message {
+            JsonRpcMessage::Request(JsonRpcRequest { id, request, .. }) => {
+                if ledger.entries.open.len() + ledger.entries.subscriptions.len() >= MAX_OPEN {
+                    let busy = format!("{MAX_OPEN} requests are already waiting for an answer");
+                    return Some(ServerJsonRpcMessage::error(
+                        ErrorData::internal_error(busy, None),
+                        Some(id.clone()),
+                    ));
+                }
+                if let ClientRequest::InitializeRequest(greeting) = request {
+                    self.greeting = Some(greeting.params.clone());
+                }
+                match request {
+                    ClientRequest::SubscriptionsListenRequest(_) => {
                         ledger
                             .entries
                             .subscriptions
-                            .extend(to_raw_value(listen).map(|listen| (request.id.clone(), listen)));
-                        return frame;
+                            .extend(to_raw_value(request).map(|listen| (id.clone(), listen)));
                     }
-                    ClientRequest::InitializeRequest(greeting) => {
-                        self.greeting = Some(greeting.params.clone())
-                    }
-                    _ => {}
+                    _ => ledger.entries.open.push(id.clone()),
                 }
-                ledger.entries.open.push(request.id.clone());
             }
-            Frame::Message(JsonRpcMessage::Notification(notification)) => {
+            JsonRpcMessage::Notification(notification) => {
                 if let ClientNotification::CancelledNotification(cancelled) = &notification.notification {
                     cancelled.params.request_id.iter().for_each(|id| ledger.settle(id));
                 }
             }
             _ => {}
         }
-        frame
+        self.received.push_back(message);
+        None
     }
 
     /// Says whether all of it has been written.
@@ -203,7 +204,7 @@ impl Transport<RoleServer> for Stdio {
 
     async fn close(&mut self) -> io::Result<()> {
         let ledger = &mut self.output.state().ledger;
-        ledger.entries.unfinished = std::mem::take(&mut self.frames.unfinished);
+        ledger.entries.unfinished = std::mem::take(&mut self.unfinished);
         ledger.save();
         Ok(())
     }

@@ -1,0 +1,17 @@
+//! End-to-end tests: the real `cordon`, with real components, each test in a home of its own.
+
+mod calls;
+mod crashes;
+mod daemon;
+mod escapes;
+mod examples;
+mod files;
+mod http;
+mod install;
+mod limits;
+mod manage;
+mod mcp;
+mod net;
+mod plain;
+mod protected;
+mod support;
