@@ -144,6 +144,7 @@ impl Programs {
                     .collect();
                 drop(loaded);
                 drop(unloaded);
+                return_free_memory();
             }
         }
     }
@@ -155,4 +156,14 @@ impl Programs {
 
 fn file_name(digest: &str, extension: &str) -> String {
     format!("{}.{extension}", digest.trim_start_matches("sha256:"))
+}
+
+/// glibc keeps what is freed in the middle of its heaps until it is asked.
+fn return_free_memory() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    #[expect(unsafe_code, reason = "the allocator has no safe interface for this")]
+    // SAFETY: it takes the allocator's own locks and touches no memory that is in use.
+    unsafe {
+        libc::malloc_trim(0);
+    }
 }

@@ -54,7 +54,7 @@ impl std::ops::Deref for Equipped {
 /// Made anew whenever its profile changes, which also ends its warm instances.
 pub struct Guest {
     pub(crate) profile: Arc<Equipped>,
-    turns: Semaphore,
+    turns: Arc<Semaphore>,
     warm: parking_lot::Mutex<HashMap<Option<PathBuf>, (Arc<WarmSlot>, Instant)>>,
 }
 
@@ -66,13 +66,29 @@ struct Warm {
     room: OwnedSemaphorePermit,
 }
 
+/// A fresh instance that has answered, and still has its place in the pool.
+pub(crate) struct Spent {
+    _instance: Instance,
+    _turn: [OwnedSemaphorePermit; 2],
+}
+
+impl Spent {
+    /// Wiping its memory takes as long as the call did, so that waits until the answer is on its way.
+    pub fn discard_later(self) {
+        tokio::spawn(async move {
+            tokio::task::yield_now().await;
+            drop(self);
+        });
+    }
+}
+
 impl Guest {
     pub fn new(profile: Profile) -> Arc<Self> {
         // Masking a secret that it doesn't hold would let a guest test guesses at it.
         let held = profile.secrets.iter().filter(|(name, _)| profile.gate.holds_secret(name));
         let scrubber = Scrubber::new(held.map(|(_, secret)| secret.value.as_str()));
         let profile = Arc::new(Equipped { profile, scrubber });
-        Arc::new(Self { profile, turns: Semaphore::new(CALLS_AT_ONCE), warm: Default::default() })
+        Arc::new(Self { profile, turns: Arc::new(Semaphore::new(CALLS_AT_ONCE)), warm: Default::default() })
     }
 
     pub(crate) async fn run(
@@ -82,24 +98,25 @@ impl Guest {
         meter: Arc<Meter>,
         checkout: Option<PathBuf>,
         invocation: Invocation,
-    ) -> wasmtime::Result<ToolResult> {
+    ) -> wasmtime::Result<(ToolResult, Option<Spent>)> {
         let slot = (self.profile.lifetime == Lifetime::Warm).then(|| self.warm_slot(&checkout));
         let mut slot = match &slot {
             Some(slot) => Some(slot.lock().await),
             None => None,
         };
-        let _turn = (self.turns.acquire().await?, shared.running.acquire().await?);
+        let turn = [self.turns.clone().acquire_owned().await?, shared.running.clone().acquire_owned().await?];
         // Taken out of its slot, so that an instance which traps or is stopped is never used again.
         let (mut instance, room) = match slot.as_mut().and_then(|slot| slot.take()) {
             Some(Warm { instance, room, .. }) => (instance.reuse(meter), Some(room)),
             None => (Instance::new(shared.clone(), program, meter, checkout).await?, None),
         };
         let result = instance.invoke(invocation).await?;
-        if let Some(slot) = &mut slot {
-            let room = room.or_else(|| shared.kept_warm.clone().try_acquire_owned().ok());
-            **slot = room.map(|room| Warm { instance, used: Instant::now(), room });
-        }
-        Ok(result)
+        let Some(slot) = &mut slot else {
+            return Ok((result, Some(Spent { _instance: instance, _turn: turn })));
+        };
+        let room = room.or_else(|| shared.kept_warm.clone().try_acquire_owned().ok());
+        **slot = room.map(|room| Warm { instance, used: Instant::now(), room });
+        Ok((result, None))
     }
 
     fn warm_slot(&self, checkout: &Option<PathBuf>) -> Arc<WarmSlot> {

@@ -20,6 +20,7 @@ use std::sync::Arc;
 use cordon_policy::{Limit, Protection, Refusal};
 use cordon_protocol::Object;
 use cordon_protocol::tool::{Progress, ToolResult};
+use futures::future::BoxFuture;
 use tokio::sync::Semaphore;
 
 pub use crate::capabilities::kv::{KeyValues, KvError};
@@ -31,6 +32,7 @@ pub use crate::program::Program;
 
 use crate::capabilities::net::Clients;
 use crate::engine::Engines;
+use crate::guest::Spent;
 use crate::instance::Instance;
 use crate::meter::Meter;
 use crate::scheduler::Scheduler;
@@ -78,7 +80,7 @@ struct Shared {
     engines: Arc<Engines>,
     machine: Arc<dyn Machine>,
     clients: Clients,
-    running: Semaphore,
+    running: Arc<Semaphore>,
     kept_warm: Arc<Semaphore>,
 }
 
@@ -90,7 +92,7 @@ impl Sandbox {
             engines,
             machine,
             clients: Clients::default(),
-            running: Semaphore::new(engine::MAX_RUNNING),
+            running: Arc::new(Semaphore::new(engine::MAX_RUNNING)),
             kept_warm: Arc::new(Semaphore::new(engine::MAX_WARM)),
         };
         Ok(Self { shared: Arc::new(shared), scheduler })
@@ -116,7 +118,7 @@ impl Sandbox {
         let meter = Meter::new(guest.profile.clone(), observer, true);
         let (shared, own_meter) = (self.shared.clone(), meter.clone());
         let list = async move { Instance::new(shared, program, own_meter, None).await?.list_tools().await };
-        offer.add_listed(self.run(&meter, list).await?);
+        offer.add_listed(self.run(&meter, Box::pin(list)).await?);
         Ok(offer)
     }
 
@@ -130,8 +132,11 @@ impl Sandbox {
         let invocation = program.prepare(call.entry, call.arguments).map_err(Failure::Arguments)?;
         let meter = Meter::new(guest.profile.clone(), call.observer, call.read_only);
         let work = guest.run(self.shared.clone(), program, meter.clone(), call.checkout, invocation);
-        match self.run(&meter, work).await {
-            Ok(result) => Ok(meter.complete(result)),
+        match self.run(&meter, Box::pin(work)).await {
+            Ok((result, spent)) => {
+                spent.into_iter().for_each(Spent::discard_later);
+                Ok(meter.complete(result))
+            }
             Err(why) => Err(Failure::Stopped(meter.complete(ToolResult::error(why)))),
         }
     }
@@ -140,7 +145,7 @@ impl Sandbox {
     async fn run<T: Send + 'static>(
         &self,
         meter: &Meter,
-        work: impl Future<Output = wasmtime::Result<T>> + Send + 'static,
+        work: BoxFuture<'static, wasmtime::Result<T>>,
     ) -> Result<T, String> {
         let outcome = self.scheduler.run(meter.profile.limits.duration(Limit::Time), work).await;
         meter.flush_output();

@@ -5,13 +5,13 @@
 //! the daemon.
 
 use std::cell::Cell;
-use std::pin::Pin;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use std::task::{Context, Poll, Waker};
 use std::thread::{self, Thread};
 use std::time::{Duration, Instant};
 
+use futures::future::BoxFuture;
 use tokio::runtime::Runtime;
 use tokio_util::task::AbortOnDropHandle;
 
@@ -72,15 +72,11 @@ impl Scheduler {
     pub async fn run<T: Send + 'static>(
         &self,
         limit: Duration,
-        work: impl Future<Output = T> + Send + 'static,
+        mut work: BoxFuture<'static, T>,
     ) -> Result<T, Halt> {
         let deadline = Instant::now() + limit;
         let guests = self.guests.as_ref().expect("only `drop` takes it");
         let running = self.begin();
-        let mut work = Box::pin(async move {
-            let _running = running;
-            work.await
-        });
         let first = {
             // Its timers and requests must not belong to the caller's runtime, which may end first.
             let _context = guests.enter();
@@ -90,7 +86,11 @@ impl Scheduler {
         if let Poll::Ready(value) = first {
             return Ok(value);
         }
-        match tokio::time::timeout_at(deadline.into(), AbortOnDropHandle::new(guests.spawn(work))).await {
+        let moved = guests.spawn(async move {
+            let _running = running;
+            work.await
+        });
+        match tokio::time::timeout_at(deadline.into(), AbortOnDropHandle::new(moved)).await {
             Ok(joined) => joined.map_err(|_| Halt::Panicked),
             Err(_) => Err(Halt::OutOfTime),
         }
@@ -153,6 +153,6 @@ pub async fn leave_caller_thread() {
 }
 
 /// What a guest awaits at the end of its slice.
-pub fn give_way() -> Pin<Box<dyn Future<Output = ()> + Send>> {
+pub fn give_way() -> BoxFuture<'static, ()> {
     Box::pin(tokio::task::yield_now())
 }

@@ -106,8 +106,9 @@ impl ServerHandler for Server {
             .or_else(by_http)
             .ok_or_else(|| ErrorData::internal_error("the caller is unknown", None))?;
         let (sink, reports) = progress::channel(&context).unzip();
-        let call =
-            self.daemon.extensions.call(caller, &request.name, request.arguments.unwrap_or_default(), sink);
+        // Boxed, since each future that wraps it would copy all of it.
+        let arguments = request.arguments.unwrap_or_default();
+        let call = Box::pin(self.daemon.extensions.call(caller, &request.name, arguments, sink));
         let call = progress::forward(reports, crate::unless_closed(&self.closing, call));
         match context.ct.run_until_cancelled(call).await {
             Some(result) => Ok(convert::result(result.map_err(convert::error)?).into()),

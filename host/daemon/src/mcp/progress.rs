@@ -29,7 +29,13 @@ pub fn channel(context: &RequestContext<RoleServer>) -> Option<(ProgressSink, Re
 
 /// Runs the call, and sends its reports before its result.
 pub async fn forward<T>(reports: Option<Reports>, call: impl Future<Output = T>) -> T {
-    let Some(mut reports) = reports else { return call.await };
+    match reports {
+        Some(reports) => Box::pin(forward_all(reports, call)).await,
+        None => call.await,
+    }
+}
+
+async fn forward_all<T>(mut reports: Reports, call: impl Future<Output = T>) -> T {
     let mut call = std::pin::pin!(call);
     for sent in 0.. {
         let next = async {

@@ -44,20 +44,38 @@ pub async fn accept(
         return Err(Error::invalid("this route is for `cordon mcp`; over HTTP, use /mcp").into());
     }
     let upgrade = hyper::upgrade::on(&mut request);
-    daemon.connections.clone().spawn(async move {
-        if let Err(error) = serve(daemon, caller, upgrade).await {
-            tracing::warn!("an MCP connection failed: {error:#}");
-        }
-    });
+    daemon.connections.clone().spawn(async move { report(start_thread(daemon, caller, upgrade).await) });
     Ok((
         StatusCode::SWITCHING_PROTOCOLS,
         [(header::CONNECTION, "upgrade"), (header::UPGRADE, handover::PROTOCOL)],
     ))
 }
 
-async fn serve(daemon: Arc<Daemon>, caller: Caller, upgrade: OnUpgrade) -> anyhow::Result<()> {
+fn report(served: anyhow::Result<()>) {
+    if let Err(error) = served {
+        tracing::warn!("an MCP connection failed: {error:#}");
+    }
+}
+
+/// A call passes through three tasks. On the daemon's shared runtime each step would wake another thread,
+/// which takes longer than a small tool, so each connection has a thread to itself.
+async fn start_thread(daemon: Arc<Daemon>, caller: Caller, upgrade: OnUpgrade) -> anyhow::Result<()> {
     let upgraded = upgrade.await?.downcast::<TokioIo<UnixStream>>();
-    let mut control = upgraded.map_err(|_| anyhow::anyhow!("it is not on the Unix socket"))?.io.into_inner();
+    let control =
+        upgraded.map_err(|_| anyhow::anyhow!("it is not on the Unix socket"))?.io.into_inner().into_std()?;
+    let tracked = daemon.connections.token();
+    let run = move || {
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+        let served = runtime.block_on(async { serve(daemon, caller, UnixStream::from_std(control)?).await });
+        runtime.shutdown_background();
+        drop(tracked);
+        served
+    };
+    std::thread::Builder::new().name("mcp".into()).spawn(move || report(run()))?;
+    Ok(())
+}
+
+async fn serve(daemon: Arc<Daemon>, caller: Caller, mut control: UnixStream) -> anyhow::Result<()> {
     control.write_u8(handover::READY).await?;
     let descriptors = control.async_io(Interest::READABLE, || receive_descriptors(&control)).await?;
 
