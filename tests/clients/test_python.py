@@ -3,7 +3,7 @@
 import os
 import re
 import signal
-from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from contextlib import AsyncExitStack, asynccontextmanager
 from uuid import uuid4
 
 import anyio
@@ -185,9 +185,7 @@ async def test_stops_the_guest_by_cancelling(home, connect):
 @pytest.mark.parametrize("end", ["stopped", "killed"])
 async def test_outlives_the_daemon(home, connect, end):
     def is_gone(pid):
-        # `status` fails if it reaches the daemon as it dies.
-        with suppress(AssertionError):
-            return home.json("daemon", "status")["pid"] != pid
+        return home.json("daemon", "status")["pid"] != pid
 
     async with listening(connect) as (client, changes):
         await assert_answers(client)

@@ -127,8 +127,7 @@ const outlives = (end) => async (session) => {
   await assertAnswers(session);
   const pid = await daemonPid();
   await end(pid);
-  // `status` fails if it reaches the daemon as it dies.
-  await until("that daemon is gone", async () => (await daemonPid().catch(() => pid)) !== pid);
+  await until("that daemon is gone", async () => (await daemonPid()) !== pid);
   await assertAnswers(session);
   await assertHearsOfChanges(session);
 };

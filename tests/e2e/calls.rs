@@ -38,6 +38,18 @@ fn a_warm_instance_is_kept_for_each_project_until_something_changes() {
 }
 
 #[test]
+fn waiting_for_a_warm_instance_does_not_use_up_a_calls_time() {
+    let world = World::new();
+    world.install(&world.repack("probe", "probe", "instance = \"warm\""), "");
+    world.run("ext limit probe time=4s").ok();
+    let mut mcp = Mcp::connect(&world);
+    let sleep = json!({ "name": "probe_act", "arguments": { "op": "sleep", "n": 1100 } });
+    for id in [(); 4].map(|()| mcp.send("tools/call", sleep.clone())) {
+        assert_eq!(text(&mcp.reply(id)["result"]), "done");
+    }
+}
+
+#[test]
 fn only_granted_variables_are_seen() {
     let mut world = World::new();
     world.set("REGION", "the host's");

@@ -69,6 +69,11 @@ fn an_agent_calls_tools_in_its_own_project_and_nothing_else() {
     let agent = [bearer(&world, "token --project ."), claim.clone()];
     world.run("daemon stop").ok();
     let mut connection = Connection::to(&world);
+    let inner = world.write("../work/a/which.txt", "inner");
+    let narrow = [bearer(&world, "token --project ../work/a")];
+    world.git("init ../work");
+    let outer = json!({ "op": "list", "a": inner.ancestors().nth(2) }).to_string();
+    assert_eq!(connection.send("POST /api/tools/probe_file", &narrow, &outer).1["isError"], true);
 
     let read = r#"{"op": "read", "a": "which.txt"}"#;
     assert_eq!(connection.send("POST /api/tools/probe_file", &agent, read).1["content"][0]["text"], "own");
@@ -116,4 +121,36 @@ fn a_malformed_request_gets_an_error_and_the_connection_lives() {
         assert_eq!(connection.send(line, &headers, body).0, status, "{line}");
         assert_eq!(connection.send("GET /api/status", &headers, "").0, 200, "after {line}");
     }
+}
+
+#[test]
+fn a_session_belongs_to_its_token_and_the_oldest_make_way() {
+    let world = World::new();
+    let usual =
+        ["content-type: application/json".to_owned(), "accept: application/json, text/event-stream".into()];
+    let (agent, owner) = (bearer(&world, "token --project ."), bearer(&world, "token"));
+    let params = json!({ "protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": { "name": "t", "version": "1" } });
+    let open = || {
+        let mut connection = Connection::to(&world);
+        let greeting = json!({ "jsonrpc": "2.0", "id": 1, "method": "initialize", "params": params });
+        connection.send(
+            "POST /mcp",
+            &[&usual[..], std::slice::from_ref(&agent)].concat(),
+            &greeting.to_string(),
+        );
+        format!("mcp-session-id: {}", connection.last_reply.unwrap().header("mcp-session-id").unwrap())
+    };
+    let notify = |token: &str, session: &str| {
+        let notice = r#"{"jsonrpc": "2.0", "method": "notifications/initialized"}"#;
+        Connection::to(&world)
+            .send("POST /mcp", &[&usual[..], &[token.into(), session.into()]].concat(), notice)
+            .0
+    };
+    let (idle, busy) = (open(), open());
+    assert_eq!((notify(&owner, &idle), notify(&agent, &idle)), (404, 202));
+    for _ in 0..128 {
+        assert_eq!(notify(&agent, &busy), 202);
+        open();
+    }
+    assert_eq!((notify(&agent, &idle), notify(&agent, &busy)), (404, 202));
 }

@@ -157,7 +157,7 @@ fn progress_comes_in_order_before_the_result_and_cannot_flood() {
     };
     assert_eq!(reports(3), [1.0, 2.0, 3.0]);
     let many = reports(20_000);
-    assert!(many.len() < 2000 && many.is_sorted(), "{}", many.len());
+    assert!(many.len() < 2000 && many.is_sorted() && many.last() == Some(&20_000.0), "{many:?}");
 }
 
 #[test]

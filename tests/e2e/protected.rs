@@ -174,6 +174,12 @@ fn what_a_protected_path_links_to_is_protected() {
         ("../.ssh/id_ed25519", "../app/keys/id"),
         (".envrc", "shell/not-there-yet"),
         ("innocent", ".git/hooks"),
+        ("pkg/.mcp.json", "servers.json"),
+        (".claude/skills", "../skills"),
+        ("skills/inner", "../lib/inner"),
+        (".vscode", "editor"),
+        (".env", "secrets.dev"),
+        ("../.ssh/keys/id", "../../app/keys/deeper"),
     ] {
         let link = world.project.join(link);
         fs::create_dir_all(link.parent().unwrap()).unwrap();
@@ -183,6 +189,7 @@ fn what_a_protected_path_links_to_is_protected() {
     for file in ["shell/bashrc", "tmux/tmux.conf", "skill/SKILL.md", "keys/id"] {
         world.write(file, "original");
     }
+    (0..2500).for_each(|number| drop(world.write(format!("../.claude/todos/{number}"), "")));
     fs::hard_link(world.write("../.zshrc", "original"), world.project.join("zshrc")).unwrap();
     all_are_refused(
         &world,
@@ -195,6 +202,11 @@ fn what_a_protected_path_links_to_is_protected() {
             ("write", "shell/not-there-yet", "x", "start-up"),
             ("write", "innocent/pre-commit", "x", "git's folders"),
             ("remove", "innocent", "", "a link"),
+            ("write", "pkg/servers.json", "x", "assistant's"),
+            ("mkdir", "lib/inner", "", "assistant's"),
+            ("mkdir", "editor", "", "grant probe write:project/editor"),
+            ("read", "secrets.dev", "", "grant probe read:project/secrets.dev"),
+            ("read", "keys/deeper", "", "credentials"),
             ("write", "zshrc", "x", "hard links"),
         ],
     );

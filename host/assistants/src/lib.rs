@@ -16,7 +16,9 @@ const PROTECTED: &[(Why, &[&str])] = &[
         "~/.config/opencode/opencode.json", "~/.config/opencode/opencode.jsonc",
         "~/.pi/agent/auth.json", "~/.pi/agent/models.json", "~/.pi/agent/mcp.json",
         "$PI_CODING_AGENT_DIR/auth.json", "$PI_CODING_AGENT_DIR/models.json", "$PI_CODING_AGENT_DIR/mcp.json",
-        "~/.gemini/oauth_creds.json", "~/.config/github-copilot",
+        "~/.claude.json.backup", "~/.claude/shell-snapshots", "$CLAUDE_CONFIG_DIR/shell-snapshots",
+        "~/.codex/shell_snapshots", "$CODEX_HOME/shell_snapshots",
+        "~/.gemini/oauth_creds.json", "~/.gemini/settings.json", "~/.cursor/mcp.json", "~/.config/github-copilot",
     ]),
     (Why::Assistant, &[
         ".claude-plugin", ".claude.json", ".mcp.json", "~/.claude", "$CLAUDE_CONFIG_DIR",

@@ -2,14 +2,14 @@
 
 use std::ffi::OsString;
 use std::os::unix::ffi::OsStringExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use axum::extract::{Extension, Request, State};
 use axum::middleware::Next;
 use axum::response::Response;
 use cordon_home::project;
-use cordon_policy::{Caller, Principal};
+use cordon_policy::{Caller, Principal, Project};
 use cordon_protocol::daemon::{DIRECTORY_HEADER, PATHS_HEADER};
 use cordon_protocol::{Error, ErrorCode};
 use http::uri::Authority;
@@ -20,7 +20,7 @@ use crate::listen::Door;
 use crate::routes::Failed;
 use crate::tokens::Bearer;
 
-/// Puts the [`Caller`] in the request.
+/// Puts the [`Caller`] and the [`Bearer`] in the request.
 pub async fn authenticate(
     State(daemon): State<Arc<Daemon>>,
     mut request: Request,
@@ -33,20 +33,26 @@ pub async fn authenticate(
     let bearer = presented
         .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))
         .and_then(|(_, token)| daemon.tokens.bearer(token.trim()));
-    let (principal, folder) = match bearer {
-        Some(Bearer::Owner) => (Principal::Owner, working_folder(headers)),
-        Some(Bearer::HostAgent) if by_socket => (Principal::Agent, working_folder(headers)),
-        Some(Bearer::ProjectAgent(checkout)) => (Principal::Agent, Some(checkout)),
-        _ => {
-            let message = "this needs a token, as `Authorization: Bearer TOKEN`\n  get one with: cordon token --project DIR";
-            return Err(Error::new(ErrorCode::Unauthorized, message).into());
-        }
+    let Some(bearer) = bearer.filter(|bearer| by_socket || *bearer != Bearer::HostAgent) else {
+        let message = "this needs a token, as `Authorization: Bearer TOKEN`\n  get one with: cordon token --project DIR";
+        return Err(Error::new(ErrorCode::Unauthorized, message).into());
     };
     if let Some(paths) = headers.get(PATHS_HEADER).filter(|_| by_socket) {
         daemon.machine.learn(paths.as_bytes());
     }
-    let project = folder.and_then(|folder| project::find(&folder, &daemon.home.user));
+    let find = |folder: &Path| project::find(folder, &daemon.home.user);
+    let project = match &bearer {
+        // A repository that has since appeared above the folder must not widen the token.
+        Bearer::ProjectAgent(checkout) => Some(
+            find(checkout)
+                .filter(|project| project.checkout == *checkout)
+                .unwrap_or_else(|| Project { root: checkout.clone(), checkout: checkout.clone() }),
+        ),
+        Bearer::Owner | Bearer::HostAgent => working_folder(headers).and_then(|folder| find(&folder)),
+    };
+    let principal = if bearer == Bearer::Owner { Principal::Owner } else { Principal::Agent };
     request.extensions_mut().insert(Caller { principal, project });
+    request.extensions_mut().insert(bearer);
     Ok(next.run(request).await)
 }
 

@@ -22,8 +22,8 @@ use crate::{Daemon, routes};
 /// Any local user can connect to the port, and must not be able to use up the daemon's descriptors.
 const MAX_TCP_CONNECTIONS: usize = 1024;
 
-/// How long a connection may be silent before or between requests.
-const IDLE_CONNECTION: Duration = Duration::from_secs(120);
+/// How long a connection may be silent before or between requests, and so hold its place without a token.
+const IDLE_CONNECTION: Duration = Duration::from_secs(20);
 
 /// Which listener a request came by.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -12,10 +12,7 @@ use cordon_store::AuditLog;
 use serde_json::Value;
 
 use crate::installed::InstalledExtension;
-use crate::{Extensions, Result, schema};
-
-/// Enough for a model to mend its call in one go.
-const FAULTS_SHOWN: usize = 5;
+use crate::{Extensions, Result, validation};
 
 /// Checking arguments up to this size takes microseconds, unless the schema has patterns or references.
 const SMALL_ARGUMENTS: usize = 16 << 10;
@@ -105,13 +102,13 @@ async fn check(
         return Err(Failure::Arguments(refusal.to_string()));
     }
     let schema = extension.tools()[index].schema.get();
-    if size <= SMALL_ARGUMENTS && !schema.contains("\"pattern") && !schema.contains("\"$ref\"") {
+    if size <= SMALL_ARGUMENTS && validation::is_quick(schema) {
         return validate(extension, index, arguments).map_err(Failure::Arguments);
     }
     // The schema is a stranger's, and these can be made slow.
     let own = extension.clone();
-    let validation = tokio::task::spawn_blocking(move || validate(&own, index, arguments));
-    match tokio::time::timeout(limits.duration(Limit::Time), validation).await {
+    let checking = tokio::task::spawn_blocking(move || validate(&own, index, arguments));
+    match tokio::time::timeout(limits.duration(Limit::Time), checking).await {
         Ok(Ok(validated)) => validated.map_err(Failure::Arguments),
         _ => Err(Failure::Arguments("they could not be checked against the tool's schema in time".into())),
     }
@@ -119,21 +116,13 @@ async fn check(
 
 fn validate(extension: &InstalledExtension, index: usize, arguments: Object) -> Result<Object, String> {
     let validator = extension.validators[index].get_or_init(|| {
-        schema::validator(
+        validation::compile(
             &serde_json::from_str(extension.tools()[index].schema.get())
                 .map_err(|error| error.to_string())?,
         )
     });
-    let (validator, arguments) = (validator.as_ref()?, Value::Object(arguments));
-    if !validator.is_valid(&arguments) {
-        let faults = validator.iter_errors(&arguments).take(FAULTS_SHOWN).map(|fault| {
-            // The value itself may be megabytes long.
-            let (place, what) =
-                (fault.instance_path().to_string(), fault.masked_with("the value").to_string());
-            text::line(&if place.is_empty() { what } else { format!("{place}: {what}") }, 400)
-        });
-        return Err(faults.collect::<Vec<_>>().join("; "));
-    }
+    let arguments = Value::Object(arguments);
+    validation::check(validator.as_ref()?, &arguments)?;
     match arguments {
         Value::Object(arguments) => Ok(arguments),
         _ => unreachable!("it was made an object above"),

@@ -40,8 +40,9 @@ impl Contents {
             bail!("it offers more than {MAX_TOOLS} tools");
         }
         let (mut tools, mut withheld, mut names) = (Vec::new(), offer.withheld, HashSet::new());
+        let mut large_patterns = schema::LARGE_PATTERNS;
         for offered in offer.tools {
-            match admit(name, &offered) {
+            match admit(name, &offered, &mut large_patterns) {
                 Ok(tool) if !names.insert(tool.listed.name.clone()) => {
                     bail!("two of its tools would both be named `{}`", tool.listed.name)
                 }
@@ -61,12 +62,17 @@ impl Contents {
     }
 }
 
-fn admit(extension: &ExtensionName, tool: &OfferedTool) -> Result<StoredTool, String> {
+fn admit(
+    extension: &ExtensionName,
+    tool: &OfferedTool,
+    large_patterns: &mut usize,
+) -> Result<StoredTool, String> {
     let listed = Tool {
         name: ToolName::of(extension, &tool.name).map_err(|invalid| invalid.0)?,
         description: text::visible(&tool.description).trim().chars().take(MAX_DESCRIPTION).collect(),
         input_schema: Arc::new(
-            schema::normalise(&tool.schema).map_err(|why| format!("its schema can't be used: {why}"))?,
+            schema::normalise(&tool.schema, large_patterns)
+                .map_err(|why| format!("its schema can't be used: {why}"))?,
         ),
         annotations: Hints {
             title: tool.hints.title.as_deref().map(|title| text::line(title, 80)),

@@ -13,6 +13,7 @@ mod programs;
 mod schema;
 mod secrets;
 mod source;
+mod validation;
 mod wishes;
 
 use std::sync::Arc;

@@ -3,8 +3,9 @@
 
 use cordon_policy::text;
 use cordon_protocol::Object;
-use jsonschema::{PatternOptions, Validator};
 use serde_json::{Value, json};
+
+use crate::validation;
 
 const DIALECT: &str = "https://json-schema.org/draft/2020-12/schema";
 
@@ -13,26 +14,48 @@ const MAX_PARTS: usize = 4000;
 const MAX_DEPTH: usize = 32;
 const MAX_SIZE: usize = 64 << 10;
 
+/// Of the listed JSON. Readers of the list give up at 128.
+const MAX_NESTING: usize = 100;
+
+/// Each level of `unevaluatedProperties` or `unevaluatedItems` inside another doubles the work of a check.
+const MAX_UNEVALUATED: usize = 3;
+
+/// For a whole extension. A pattern with a count or a Unicode class can compile to a megabyte.
+pub const LARGE_PATTERNS: usize = 64;
+
+/// A larger integer in a schema makes one model API refuse every request. JavaScript rounds there too.
+const MAX_EXACT: i64 = (1 << 53) - 1;
+
 /// Keywords whose schemas apply to the same value as their parent.
 const IN_PLACE: [&str; 9] =
     ["allOf", "anyOf", "oneOf", "not", "if", "then", "else", "dependentSchemas", "dependencies"];
 
-pub fn validator(schema: &Value) -> Result<Validator, String> {
-    let patterns = PatternOptions::fancy_regex().backtrack_limit(100_000);
-    jsonschema::options().with_pattern_options(patterns).build(schema).map_err(|error| error.to_string())
-}
-
 /// The schema to list, or why the tool must be withheld.
-pub fn normalise(original: &Value) -> Result<Object, String> {
+pub fn normalise(original: &Value, large_patterns_left: &mut usize) -> Result<Object, String> {
     let too_large = |schema: &Value| schema.to_string().len() > MAX_SIZE;
     if too_large(original) {
         return Err("it is larger than 64KiB".into());
     }
-    let mut rewriter = Rewriter { root: original, parts: 0, open: vec![("#", 0)] };
+    let mut rewriter = Rewriter {
+        root: original,
+        parts: 0,
+        open: vec![("#", 0)],
+        large_patterns: 0,
+        recurs: false,
+        has_unevaluated: false,
+    };
     let Value::Object(mut root) = rewriter.schema(original, Depth::default())? else {
         return Err("it is not an object".into());
     };
-    validator(original)?;
+    if rewriter.recurs && rewriter.has_unevaluated {
+        return Err(
+            "it is recursive and uses an `unevaluated` keyword, which can take too long to check".into()
+        );
+    }
+    *large_patterns_left = large_patterns_left.checked_sub(rewriter.large_patterns).ok_or_else(|| {
+        format!("the extension has more than {LARGE_PATTERNS} patterns with a count or a Unicode class")
+    })?;
+    validation::compile(original)?;
     flatten(&mut root)?;
     root.retain(|keyword, value| keyword != "$schema" || value == DIALECT);
     let is_safe = |name: &str| {
@@ -44,16 +67,23 @@ pub fn normalise(original: &Value) -> Result<Object, String> {
         ));
     }
     let listed = Value::Object(root.clone());
-    if too_large(&listed) {
-        return Err("it is larger than 64KiB with its references written out".into());
+    if too_large(&listed) || nesting(&listed) > MAX_NESTING {
+        return Err("it is too large or too deep with its references written out".into());
     }
     jsonschema::draft202012::meta::validate(&listed).map_err(|error| error.to_string())?;
     Ok(root)
 }
 
+fn nesting(value: &Value) -> usize {
+    let inner =
+        value.as_array().into_iter().flatten().chain(value.as_object().into_iter().flat_map(Object::values));
+    1 + inner.map(nesting).max().unwrap_or(0)
+}
+
 #[derive(Clone, Copy, Default)]
 struct Depth {
     schema: usize,
+    unevaluated: usize,
     /// How far into the arguments the schema applies.
     value: usize,
 }
@@ -63,10 +93,13 @@ struct Rewriter<'a> {
     parts: usize,
     /// The references being written out, each with the value depth at which it was met.
     open: Vec<(&'a str, usize)>,
+    large_patterns: usize,
+    recurs: bool,
+    has_unevaluated: bool,
 }
 
 impl<'a> Rewriter<'a> {
-    fn schema(&mut self, schema: &'a Value, depth: Depth) -> Result<Value, String> {
+    fn schema(&mut self, schema: &'a Value, mut depth: Depth) -> Result<Value, String> {
         self.parts += 1;
         if self.parts > MAX_PARTS || depth.schema > MAX_DEPTH {
             return Err(format!("it has more than {MAX_PARTS} parts or {MAX_DEPTH} levels"));
@@ -77,6 +110,7 @@ impl<'a> Rewriter<'a> {
             Value::Object(keywords) => keywords,
             other => return Ok(other.clone()),
         };
+        self.weigh(keywords, &mut depth)?;
         let mut out = match keywords.get("$ref").and_then(Value::as_str) {
             Some(reference) => self.reference(reference, depth)?,
             None => Object::new(),
@@ -85,11 +119,17 @@ impl<'a> Rewriter<'a> {
             let inner = Depth {
                 schema: depth.schema + 1,
                 value: depth.value + usize::from(!IN_PLACE.contains(&keyword.as_str())),
+                ..depth
             };
             let mut keyword = keyword.as_str();
             let rewritten = match (keyword, value) {
                 ("$dynamicRef" | "$recursiveRef", _) => return Err(format!("it uses {keyword}")),
                 ("$id", _) if depth.schema > 0 => return Err("it has an $id below its root".into()),
+                ("minimum" | "maximum" | "exclusiveMinimum" | "exclusiveMaximum", Value::Number(bound))
+                    if let Some(bound) = bound.as_i128() =>
+                {
+                    (bound.clamp((-MAX_EXACT).into(), MAX_EXACT.into()) as i64).into()
+                }
                 ("description" | "title", Value::String(words)) => text::visible(words).into(),
                 ("additionalProperties" | "unevaluatedProperties", Value::Bool(_)) => value.clone(),
                 (
@@ -132,13 +172,34 @@ impl<'a> Rewriter<'a> {
         Ok(out.into())
     }
 
+    /// Counts the keywords that are costly to check.
+    fn weigh(&mut self, keywords: &Object, depth: &mut Depth) -> Result<(), String> {
+        let named =
+            keywords.get("patternProperties").and_then(Value::as_object).into_iter().flat_map(Object::keys);
+        let patterns =
+            keywords.get("pattern").and_then(Value::as_str).into_iter().chain(named.map(String::as_str));
+        self.large_patterns +=
+            patterns.filter(|pattern| ["{", r"\p", r"\P"].iter().any(|part| pattern.contains(part))).count();
+        if keywords.keys().any(|keyword| keyword.starts_with("unevaluated")) {
+            self.has_unevaluated = true;
+            depth.unevaluated += 1;
+        }
+        if depth.unevaluated > MAX_UNEVALUATED {
+            return Err(format!("it nests `unevaluated` keywords more than {MAX_UNEVALUATED} deep"));
+        }
+        Ok(())
+    }
+
     /// What a reference points to. One that leads back to itself stays a reference, so `$defs` stays too.
     fn reference(&mut self, reference: &'a str, depth: Depth) -> Result<Object, String> {
         match self.open.iter().find(|(open, _)| *open == reference) {
             Some((_, met_at)) if *met_at == depth.value => {
                 return Err(format!("`{reference}` is defined as itself"));
             }
-            Some(_) => return Ok(Object::from_iter([("$ref".into(), reference.into())])),
+            Some(_) => {
+                self.recurs = true;
+                return Ok(Object::from_iter([("$ref".into(), reference.into())]));
+            }
             None => {}
         }
         let fragment = reference
@@ -185,6 +246,15 @@ fn properties(schema: &mut Object) -> &mut Object {
     schema["properties"].as_object_mut().expect("it was just made one")
 }
 
+/// One flat `anyOf`, however many branches add to it.
+fn either(first: Value, second: Value) -> Value {
+    let is_bare_union = first.as_object().is_some_and(|keywords| keywords.len() == 1);
+    let mut choices =
+        first["anyOf"].as_array().filter(|_| is_bare_union).cloned().unwrap_or_else(|| vec![first]);
+    choices.extend((!choices.contains(&second)).then_some(second));
+    json!({ "anyOf": choices })
+}
+
 /// Makes a plain object of a union, with every branch's properties and what all of them require.
 fn flatten(root: &mut Object) -> Result<(), String> {
     if let Some(kind) = root.insert("type".into(), "object".into()).filter(|kind| !has_type(kind, "object")) {
@@ -200,7 +270,7 @@ fn flatten(root: &mut Object) -> Result<(), String> {
             for (name, schema) in std::mem::take(properties(&mut branch)) {
                 let own = properties(root).entry(name).or_insert_with(|| schema.clone());
                 if *own != schema && keyword != "allOf" {
-                    *own = json!({ "anyOf": [own.take(), schema] });
+                    *own = either(own.take(), schema);
                 }
             }
             let required = branch.get("required").and_then(Value::as_array).cloned().unwrap_or_default();
@@ -220,6 +290,19 @@ fn flatten(root: &mut Object) -> Result<(), String> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    fn normalise(schema: &Value) -> Result<Object, String> {
+        super::normalise(schema, &mut LARGE_PATTERNS.clone())
+    }
+
+    #[test]
+    fn a_union_of_many_branches_stays_flat() {
+        let branches: Vec<_> = (0..70).map(|tag| object(json!({ "tag": { "const": tag } }))).collect();
+        assert_eq!(
+            normalise(&json!({ "oneOf": branches })).unwrap()["properties"]["tag"]["anyOf"][69],
+            json!({ "const": 69 })
+        );
+    }
 
     fn object(properties: Value) -> Value {
         json!({ "type": "object", "properties": properties })
@@ -241,6 +324,10 @@ mod tests {
                 object(json!({ "a": { "description": "x" } })),
             ),
             (object(json!({ "$ref": true })), Value::Null),
+            (
+                object(json!({ "n": { "maximum": u64::MAX } })),
+                object(json!({ "n": { "maximum": MAX_EXACT } })),
+            ),
             (tree.clone(), tree),
             (
                 json!({ "$ref": "#/$defs/a", "$defs": { "a": object(json!({ "b": { "$ref": "#/$defs/b" } })), "b": text } }),
@@ -281,6 +368,20 @@ mod tests {
             (object(json!({ "a": { "$ref": "file:///etc/passwd" } })), "points to nothing"),
             (json!({ "allOf": [{ "$ref": "#" }] }), "defined as itself"),
             (bomb, "parts"),
+            (
+                (0..30)
+                    .fold(json!({}), |inner, _| json!({ "anyOf": [inner], "unevaluatedProperties": false })),
+                "nests",
+            ),
+            (
+                json!({ "properties": { "a": { "$ref": "#" } }, "unevaluatedProperties": false }),
+                "is recursive",
+            ),
+            (object(json!({ "a": { "pattern": r"\p{L}{150}" } })), "regex"),
+            (
+                object((0..65).map(|n| (format!("p{n}"), json!({ "pattern": "a{2}" }))).collect()),
+                "64 patterns",
+            ),
         ] {
             let message = normalise(&given).unwrap_err();
             assert!(message.contains(reason), "{reason}: {message}");

@@ -40,18 +40,20 @@ pub struct FileScope {
     grants: Vec<(PathBuf, bool)>,
     /// With paths folded.
     protections: Vec<Protection>,
+    /// What links lead to whose names need a grant of their own, folded, each with whether reads need it too.
+    link_targets: Vec<(PathBuf, bool)>,
 }
 
 /// Why a path is closed.
 pub(crate) enum Closed {
     /// Granting this path would open it.
     Ungranted(PathBuf),
-    Always(&'static str),
+    Always(String),
 }
 
 impl FileScope {
     pub fn new(home: PathBuf, checkout: Option<PathBuf>, grants: Vec<(PathBuf, bool)>) -> Self {
-        Self { home, checkout, grants, protections: Vec::new() }
+        Self { home, checkout, grants, protections: Vec::new(), link_targets: Vec::new() }
     }
 
     pub fn granted_paths(&self) -> impl Iterator<Item = &Path> {
@@ -65,6 +67,27 @@ impl FileScope {
         }));
     }
 
+    /// Why anything of this name is protected, if it is.
+    pub fn protection_of_name(&self, name: &OsStr) -> Option<Why> {
+        let folded = fold(Path::new(name));
+        self.protections.iter().find_map(|protection| match protection.place {
+            Place::Name(own) | Place::NameExcept(own, _) if folded == Path::new(own) => Some(protection.why),
+            _ => None,
+        })
+    }
+
+    /// What a dot-named link or an `.env` link leads to needs its own grant, as the link does.
+    pub fn note_link(&mut self, name: &OsStr, target: PathBuf) {
+        let (name, target) = (fold_name(name), fold(&target));
+        let holds_variables = holds_variables(&name);
+        if (name.starts_with('.') || holds_variables)
+            && !self.holds_checkout(&target)
+            && !self.holds_home(&target)
+        {
+            self.link_targets.push((target, holds_variables));
+        }
+    }
+
     pub(crate) fn check(&self, access: Access, path: &Path, facts: FileFacts) -> Result<(), Closed> {
         let writes = access >= Access::Write;
         if access == Access::Stat
@@ -74,16 +97,28 @@ impl FileScope {
             return Ok(());
         }
         let folded = fold(path);
-        if let Some(why) = self.protections.iter().find(|p| self.closes(p, access, &folded)).map(|p| p.why) {
-            return Err(Closed::Always(why.in_words()));
+        if let Some(Protection { place, why }) =
+            self.protections.iter().find(|p| self.closes(p, access, &folded))
+        {
+            let place = match place {
+                Place::Path(closed) => {
+                    path.ancestors().find(|above| fold(above) == *closed).unwrap_or(closed)
+                }
+                Place::Name(name) | Place::NameExcept(name, _) => Path::new(name),
+            };
+            return Err(Closed::Always(format!(
+                "{} ({})",
+                why.in_words(),
+                text::line(&place.to_string_lossy(), 300)
+            )));
         }
         if writes && let Some(why) = self.never_written(access, &folded, facts) {
-            return Err(Closed::Always(why));
+            return Err(Closed::Always(why.into()));
         }
         if facts.special && access != Access::Stat {
-            return Err(Closed::Always("no grant opens devices, pipes or sockets"));
+            return Err(Closed::Always("no grant opens devices, pipes or sockets".into()));
         }
-        let narrowest = Self::narrowest_grant_needed(writes, path, facts);
+        let narrowest = self.narrowest_grant_needed(writes, path, facts);
         let covers = |(granted, writable): &(PathBuf, bool)| {
             path.starts_with(granted)
                 && narrowest.is_none_or(|narrowest| granted.starts_with(narrowest))
@@ -110,7 +145,7 @@ impl FileScope {
                 (0..parts.len()).any(|at| parts[at] == *name && !in_a_checkout(at))
             }
             Place::Path(closed) if access == Access::Move && closed.starts_with(folded) => true,
-            // With `.` or the like on PATH, only that folder's own entries can be found as commands.
+            // With the checkout itself on PATH, only that folder's own entries can be found as commands.
             Place::Path(closed) if protection.why == Why::OnPath && self.holds_checkout(closed) => {
                 folded.parent() == Some(closed)
             }
@@ -121,8 +156,10 @@ impl FileScope {
     fn never_written(&self, access: Access, folded: &Path, facts: FileFacts) -> Option<&'static str> {
         // Git takes any folder with a HEAD and two more names for a repository, and obeys its config.
         let makes_repository = !facts.folder && folded.file_name().is_some_and(|name| name == "head");
-        if facts.in_repository || makes_repository {
+        if facts.in_repository {
             Some(Why::Git.in_words())
+        } else if makes_repository {
+            Some("no grant allows a file named HEAD, which would add to git's folders")
         } else if self.holds_home(folded) {
             Some("no grant allows changes to the home folder as a whole")
         } else if facts.link {
@@ -138,12 +175,17 @@ impl FileScope {
     }
 
     /// The path at or below which a grant must point, where a wider one is not enough.
-    fn narrowest_grant_needed(writes: bool, path: &Path, facts: FileFacts) -> Option<&Path> {
+    fn narrowest_grant_needed<'a>(&self, writes: bool, path: &'a Path, facts: FileFacts) -> Option<&'a Path> {
         let name = |path: &Path| path.file_name().map(fold_name).unwrap_or_default();
         if !facts.folder && holds_variables(&name(path)) {
             return Some(path);
         }
-        path.ancestors().find(|above| writes && name(above).starts_with('.'))
+        let is_linked = |above: &Path| {
+            self.link_targets.iter().any(|(target, for_reads)| {
+                (writes || *for_reads && !facts.folder && above == path) && *target == fold(above)
+            })
+        };
+        path.ancestors().find(|above| writes && name(above).starts_with('.') || is_linked(above))
     }
 
     /// What to suggest: the project for a path in it, else the folder, but never the whole home.
@@ -164,11 +206,14 @@ impl FileScope {
     }
 }
 
-/// `.env` and its kin. The templates that projects commit are left out.
+/// `.env` and the other files of a project that often hold tokens. The templates that it commits are left out.
 fn holds_variables(name: &str) -> bool {
     let is_template = [".example", ".sample", ".template"].iter().any(|end| name.ends_with(end));
-    let is_variables = name.starts_with(".env.") || name.ends_with(".env");
-    !is_template && (is_variables || [".envrc", ".npmrc", ".dev.vars"].contains(&name))
+    let after_env = name.strip_prefix(".envrc").or(name.strip_prefix(".env"));
+    let is_variables =
+        name.ends_with(".env") || after_env.is_some_and(|rest| !rest.starts_with(char::is_alphabetic));
+    let others = [".npmrc", ".dev.vars", ".mcp.json", "settings.local.json"];
+    !is_template && (is_variables || others.contains(&name))
 }
 
 /// One spelling for all that a case-insensitive or normalising file system takes for the same path.

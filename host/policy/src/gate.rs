@@ -74,16 +74,20 @@ impl Gate {
     ) -> Result<(), Refusal> {
         let Err(closed) = scope.check(access, path, facts) else { return Ok(()) };
         let writes = access >= Access::Write;
-        let tried = format!("{} {}", if writes { "write" } else { "read" }, path.display());
+        let verb = match access {
+            Access::Stat | Access::Read => "read",
+            Access::Write => "write",
+            Access::Move => "move or remove",
+        };
+        let mut tried = format!("{verb} {}", path.display());
         let needed = match closed {
-            Closed::Always(why) => return Err(self.refuse(&tried, why)),
+            Closed::Always(why) => return Err(self.refuse(&tried, &why)),
             Closed::Ungranted(needed) => PathGrant::naming(&needed, scope.checkout.as_deref()),
         };
+        if scope.checkout.is_none() && self.paths().any(|(path, _)| path.is_in_project()) {
+            tried += " (the caller has no project, since the home folder and those above it are none)";
+        }
         Err(match needed {
-            _ if scope.checkout.is_none() && self.paths().any(|(path, _)| path.is_in_project()) => self.refuse(
-                &tried,
-                "the caller has no project: call it from a project's folder, not from the home folder or above",
-            ),
             Some(path) if writes => Refusal::ungranted(&self.extension, &tried, Capability::Write(path)),
             Some(path) => Refusal::ungranted(&self.extension, &tried, Capability::Read(path)),
             None => self.refuse(&tried, "no grant can name that path"),

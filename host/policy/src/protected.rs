@@ -149,7 +149,11 @@ impl Protection {
 /// Everything protected for a user with this home folder and environment, but for assistants' files.
 pub fn standard_protections(home: &Path, variable: &dyn Fn(&str) -> Option<String>) -> Vec<Protection> {
     let mut protections = Protection::from_table(STANDARD, home, variable);
-    for folder in variable("PATH").iter().flat_map(|path| path.split(':')) {
+    // An empty entry or `.` means wherever a shell happens to be, and would close the top of every project.
+    // Nothing that an extension writes there is executable, so it can't be found as a command.
+    for folder in
+        variable("PATH").iter().flat_map(|path| path.split(':')).filter(|folder| !["", "."].contains(folder))
+    {
         let folder = folder.strip_prefix("~/").map_or(folder.into(), |below| home.join(below));
         protections.push(Protection { place: Place::Path(folder), why: Why::OnPath });
     }

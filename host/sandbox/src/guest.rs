@@ -10,7 +10,7 @@ use cordon_protocol::Object;
 use cordon_protocol::manifest::Instance as Lifetime;
 use cordon_protocol::secret::Secret;
 use cordon_protocol::tool::ToolResult;
-use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use tokio::sync::{OwnedMutexGuard, OwnedSemaphorePermit, Semaphore};
 use tokio::time::Instant;
 
 use crate::instance::Instance;
@@ -58,7 +58,19 @@ pub struct Guest {
     warm: parking_lot::Mutex<HashMap<Option<PathBuf>, (Arc<WarmSlot>, Instant)>>,
 }
 
-type WarmSlot = tokio::sync::Mutex<Option<Warm>>;
+type WarmSlot = tokio::sync::Mutex<Kept>;
+
+#[derive(Default)]
+struct Kept {
+    warm: Option<Warm>,
+    has_timer: bool,
+}
+
+/// The right to run one call.
+pub(crate) struct Turn {
+    slot: Option<OwnedMutexGuard<Kept>>,
+    places: [OwnedSemaphorePermit; 2],
+}
 
 struct Warm {
     instance: Instance,
@@ -91,32 +103,15 @@ impl Guest {
         Arc::new(Self { profile, turns: Arc::new(Semaphore::new(CALLS_AT_ONCE)), warm: Default::default() })
     }
 
-    pub(crate) async fn run(
-        self: Arc<Self>,
-        shared: Arc<Shared>,
-        program: Arc<Program>,
-        meter: Arc<Meter>,
-        checkout: Option<PathBuf>,
-        invocation: Invocation,
-    ) -> wasmtime::Result<(ToolResult, Option<Spent>)> {
-        let slot = (self.profile.lifetime == Lifetime::Warm).then(|| self.warm_slot(&checkout));
-        let mut slot = match &slot {
-            Some(slot) => Some(slot.lock().await),
-            None => None,
+    /// Waits until the extension and the pool have room for another call.
+    pub(crate) async fn turn(&self, shared: &Shared, checkout: &Option<PathBuf>) -> Turn {
+        let slot = match self.profile.lifetime {
+            Lifetime::Warm => Some(self.warm_slot(checkout).lock_owned().await),
+            Lifetime::Fresh => None,
         };
-        let turn = [self.turns.clone().acquire_owned().await?, shared.running.clone().acquire_owned().await?];
-        // Taken out of its slot, so that an instance which traps or is stopped is never used again.
-        let (mut instance, room) = match slot.as_mut().and_then(|slot| slot.take()) {
-            Some(Warm { instance, room, .. }) => (instance.reuse(meter), Some(room)),
-            None => (Instance::new(shared.clone(), program, meter, checkout).await?, None),
-        };
-        let result = instance.invoke(invocation).await?;
-        let Some(slot) = &mut slot else {
-            return Ok((result, Some(Spent { _instance: instance, _turn: turn })));
-        };
-        let room = room.or_else(|| shared.kept_warm.clone().try_acquire_owned().ok());
-        **slot = room.map(|room| Warm { instance, used: Instant::now(), room });
-        Ok((result, None))
+        let place =
+            async |places: &Arc<Semaphore>| places.clone().acquire_owned().await.expect("it is never closed");
+        Turn { slot, places: [place(&self.turns).await, place(&shared.running).await] }
     }
 
     fn warm_slot(&self, checkout: &Option<PathBuf>) -> Arc<WarmSlot> {
@@ -125,13 +120,36 @@ impl Guest {
             let oldest = slots.values().map(|(_, used)| *used).min();
             slots.retain(|_, (_, used)| Some(*used) != oldest);
         }
-        let (slot, used) = slots.entry(checkout.clone()).or_insert_with(|| {
-            let slot = Arc::default();
-            tokio::spawn(end_when_idle(Arc::downgrade(&slot)));
-            (slot, Instant::now())
-        });
+        let (slot, used) = slots.entry(checkout.clone()).or_insert_with(|| (Arc::default(), Instant::now()));
         *used = Instant::now();
         slot.clone()
+    }
+}
+
+impl Turn {
+    pub async fn run(
+        mut self,
+        shared: Arc<Shared>,
+        program: Arc<Program>,
+        meter: Arc<Meter>,
+        checkout: Option<PathBuf>,
+        invocation: Invocation,
+    ) -> wasmtime::Result<(ToolResult, Option<Spent>)> {
+        // Taken out of its slot, so that an instance which traps or is stopped is never used again.
+        let (mut instance, room) = match self.slot.as_mut().and_then(|slot| slot.warm.take()) {
+            Some(Warm { instance, room, .. }) => (instance.reuse(meter), Some(room)),
+            None => (Instance::new(shared.clone(), program, meter, checkout).await?, None),
+        };
+        let result = instance.invoke(invocation).await?;
+        let Some(slot) = &mut self.slot else {
+            return Ok((result, Some(Spent { _instance: instance, _turn: self.places })));
+        };
+        let room = room.or_else(|| shared.kept_warm.clone().try_acquire_owned().ok());
+        slot.warm = room.map(|room| Warm { instance, used: Instant::now(), room });
+        if !std::mem::replace(&mut slot.has_timer, true) {
+            tokio::spawn(end_when_idle(Arc::downgrade(OwnedMutexGuard::mutex(slot))));
+        }
+        Ok((result, None))
     }
 }
 
@@ -139,6 +157,6 @@ async fn end_when_idle(slot: Weak<WarmSlot>) {
     loop {
         tokio::time::sleep(WARM_IDLE).await;
         let Some(slot) = slot.upgrade() else { return };
-        slot.lock().await.take_if(|warm| warm.used.elapsed() >= WARM_IDLE);
+        slot.lock().await.warm.take_if(|warm| warm.used.elapsed() >= WARM_IDLE);
     }
 }

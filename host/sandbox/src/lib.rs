@@ -37,6 +37,8 @@ use crate::instance::Instance;
 use crate::meter::Meter;
 use crate::scheduler::Scheduler;
 
+const TURNS_AWAITED: u32 = 4;
+
 /// What the sandbox must know about the machine that it runs on.
 pub trait Machine: Send + Sync {
     /// The user's home folder, free of links.
@@ -131,7 +133,13 @@ impl Sandbox {
     ) -> Result<ToolResult, Failure> {
         let invocation = program.prepare(call.entry, call.arguments).map_err(Failure::Arguments)?;
         let meter = Meter::new(guest.profile.clone(), call.observer, call.read_only);
-        let work = guest.run(self.shared.clone(), program, meter.clone(), call.checkout, invocation);
+        // A call's own time starts with its turn, and it may wait for a few others to use theirs.
+        let patience = guest.profile.limits.duration(Limit::Time) * TURNS_AWAITED;
+        let Ok(turn) = tokio::time::timeout(patience, guest.turn(&self.shared, &call.checkout)).await else {
+            let busy = format!("{} is busy with other calls; try again", guest.profile.gate.extension());
+            return Err(Failure::Stopped(ToolResult::error(busy)));
+        };
+        let work = turn.run(self.shared.clone(), program, meter.clone(), call.checkout, invocation);
         match self.run(&meter, Box::pin(work)).await {
             Ok((result, spent)) => {
                 spent.into_iter().for_each(Spent::discard_later);

@@ -12,7 +12,8 @@ use crate::capabilities::log::Log;
 use crate::guest::Equipped;
 
 /// A guest that walks a closed tree is refused thousands of times. The first few tell the story.
-const MAX_REFUSALS: usize = 8;
+const MAX_REFUSALS: usize = 32;
+const REFUSALS_SHOWN: usize = 5;
 
 pub struct Meter {
     pub profile: Arc<Equipped>,
@@ -55,9 +56,15 @@ impl Meter {
     /// Notes a refusal that the guest is told of and may handle.
     pub fn refuse(&self, refusal: Refusal) {
         let refusals = &mut self.tally.lock().refusals;
-        if refusals.len() < MAX_REFUSALS && !refusals.contains(&refusal) {
+        // Counted apart, so that harmless refusals can't hide an attempt on what no grant opens.
+        let alike =
+            refusals.iter().filter(|other| other.grant().is_some() == refusal.grant().is_some()).count();
+        if alike < MAX_REFUSALS && !refusals.contains(&refusal) {
             self.observer.refusal(&refusal);
             refusals.push(refusal);
+            if alike + 1 == MAX_REFUSALS {
+                self.observer.log("further refusals like these in this call are not recorded".into());
+            }
         }
     }
 
@@ -122,7 +129,8 @@ impl Meter {
     /// Makes a result safe to show, and adds what was refused on the way.
     pub fn complete(&self, mut result: ToolResult) -> ToolResult {
         crate::content::clean(&mut result, &self.profile.scrubber);
-        result.refusals = self.tally.lock().refusals.iter().map(ToString::to_string).collect();
+        result.refusals =
+            self.tally.lock().refusals.iter().take(REFUSALS_SHOWN).map(ToString::to_string).collect();
         result
     }
 }

@@ -18,8 +18,9 @@ const BATCH_DELAY: Duration = Duration::from_millis(100);
 /// Bounds memory while the disk is stalled or full.
 const MAX_WAITING: usize = 100_000;
 
-/// Kept of each kind, so that a flood of one can't push out the others.
-const KEPT: i64 = 50_000;
+/// Kept of each kind, and within that for each extension, so that a flood from one can't push out the others.
+const KEPT: i64 = 100_000;
+const KEPT_FOR_ONE: i64 = 20_000;
 
 /// A kind is trimmed after this many new entries, since counting takes a few milliseconds.
 const TRIM_AFTER: usize = 5_000;
@@ -133,6 +134,17 @@ impl Writer {
         for kind in Kind::ALL {
             if self.untrimmed[kind as usize] > TRIM_AFTER {
                 self.untrimmed[kind as usize] = 0;
+                let mut crowded = transaction.prepare_cached(
+                    "SELECT extension FROM audit WHERE kind = ? GROUP BY extension HAVING count(*) > ?",
+                )?;
+                let crowded = crowded.query_map(params![kind.as_str(), KEPT_FOR_ONE], |row| row.get(0))?;
+                for extension in crowded.collect::<rusqlite::Result<Vec<Option<String>>>>()? {
+                    transaction.execute(
+                        "DELETE FROM audit WHERE kind = ?1 AND extension IS ?2 AND id <= \
+                         (SELECT id FROM audit WHERE kind = ?1 AND extension IS ?2 ORDER BY id DESC LIMIT 1 OFFSET ?3)",
+                        params![kind.as_str(), extension, KEPT_FOR_ONE],
+                    )?;
+                }
                 transaction.execute(
                     "DELETE FROM audit WHERE kind = ?1 \
                      AND id <= (SELECT id FROM audit WHERE kind = ?1 ORDER BY id DESC LIMIT 1 OFFSET ?2)",
@@ -150,17 +162,27 @@ mod tests {
     use crate::Store;
 
     #[test]
-    fn a_flood_of_calls_is_bounded_and_spares_the_other_kinds() {
+    fn a_flood_is_bounded_and_spares_other_kinds_and_extensions() {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("db");
         Store::open(&path).unwrap();
         let log = AuditLog::open(&path).unwrap();
-        log.record_now(Entry::change(None, "first"));
-        for _ in 0..KEPT as usize + 3 * TRIM_AFTER {
-            log.record(Entry { kind: Kind::Call, ..Entry::change(None, "ok") });
-        }
+        let call = |extension: &str| Entry {
+            kind: Kind::Call,
+            ..Entry::change(extension.parse().ok().as_ref(), extension)
+        };
+        log.record(Entry::change(None, "change"));
+        log.record(call("quiet"));
+        (0..KEPT + 1000).for_each(|number| {
+            log.record(call("noisy"));
+            (number % 10_000 == 0).then(|| log.flush());
+        });
         let all = log.read(&Query { limit: Some(u32::MAX), ..Query::default() }).unwrap();
-        assert_eq!(all[0].message, "first");
-        assert!((KEPT as usize..=KEPT as usize + TRIM_AFTER + 1).contains(&all.len()), "{}", all.len());
+        assert_eq!((&*all[0].message, &*all[1].message), ("change", "quiet"));
+        assert!(
+            (KEPT_FOR_ONE as usize..=KEPT_FOR_ONE as usize + TRIM_AFTER + 2).contains(&all.len()),
+            "{}",
+            all.len()
+        );
     }
 }

@@ -39,4 +39,4 @@ CREATE TABLE project_tokens (checkout BLOB PRIMARY KEY, token TEXT NOT NULL) STR
 
 -- `entry` is JSON.
 CREATE TABLE audit (id INTEGER PRIMARY KEY AUTOINCREMENT, kind TEXT NOT NULL, extension TEXT, entry TEXT NOT NULL) STRICT;
-CREATE INDEX audit_by_kind ON audit (kind, id);
+CREATE INDEX audit_by_kind ON audit (kind, extension, id);

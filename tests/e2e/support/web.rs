@@ -120,6 +120,7 @@ fn read_message(stream: &mut impl BufRead) -> std::io::Result<Request> {
 /// One kept connection to a world's daemon, on its port.
 pub struct Connection {
     stream: BufReader<TcpStream>,
+    pub last_reply: Option<Request>,
     pub address: String,
 }
 
@@ -127,7 +128,7 @@ impl Connection {
     pub fn to(world: &World) -> Self {
         let address =
             world.json("daemon start")["url"].as_str().unwrap().trim_start_matches("http://").to_owned();
-        Self { stream: BufReader::new(TcpStream::connect(&address).unwrap()), address }
+        Self { stream: BufReader::new(TcpStream::connect(&address).unwrap()), last_reply: None, address }
     }
 
     /// `line` is a method and a route. A `host` among the headers takes the place of the usual one.
@@ -138,7 +139,7 @@ impl Connection {
         head.extend(headers.iter().chain(&usual_host).map(|header| format!("{header}\r\n")));
         // A refusal may come, and the connection close, before all of a large body is written.
         let _ = self.stream.get_mut().write_all(format!("{head}\r\n{body}").as_bytes());
-        let reply = read_message(&mut self.stream).unwrap();
+        let reply = self.last_reply.insert(read_message(&mut self.stream).unwrap()).clone();
         (reply.target().parse().unwrap(), serde_json::from_str(&reply.body).unwrap_or(reply.body.into()))
     }
 }

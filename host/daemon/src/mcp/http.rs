@@ -1,20 +1,31 @@
 //! Streamable HTTP, at `/mcp`.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
 use axum::extract::Request;
 use axum::response::{IntoResponse, Response};
 use futures::future::BoxFuture;
+use http::{HeaderMap, StatusCode};
+use parking_lot::Mutex;
 use rmcp::transport::streamable_http_server::session::local::LocalSessionManager;
+use rmcp::transport::streamable_http_server::{SessionId, SessionManager};
 use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 
 use super::Server;
 use crate::Daemon;
 use crate::routes::MAX_REQUEST;
+use crate::tokens::Bearer;
 
 /// An assistant may sit idle over lunch, and not all of them start a new session when theirs has ended.
 const IDLE_SESSION: Duration = Duration::from_secs(12 * 3600);
+
+/// For each token. Many clients never close theirs.
+const MAX_SESSIONS: usize = 128;
+
+const SESSION_HEADER: &str = "mcp-session-id";
+const VERSION_HEADER: &str = "mcp-protocol-version";
 
 pub fn route(daemon: &Arc<Daemon>) -> impl Fn(Request) -> BoxFuture<'static, Response> + Clone + use<> {
     let mut sessions = LocalSessionManager::default();
@@ -30,11 +41,53 @@ pub fn route(daemon: &Arc<Daemon>) -> impl Fn(Request) -> BoxFuture<'static, Res
         tokio::time::sleep(crate::GRACE + Duration::from_millis(100)).await;
         streams.cancel();
     });
-    let daemon = daemon.clone();
+    let (daemon, sessions) = (daemon.clone(), Arc::new(sessions));
     let service =
-        StreamableHttpService::new(move || Ok(Server::new(daemon.clone(), None)), Arc::new(sessions), config);
-    move |request| {
-        let service = service.clone();
-        Box::pin(async move { service.handle(request).await.into_response() })
+        StreamableHttpService::new(move || Ok(Server::new(daemon.clone(), None)), sessions.clone(), config);
+    let endpoint = Arc::new(Endpoint { service, sessions, held: Mutex::default() });
+    move |request| Box::pin(endpoint.clone().handle(request))
+}
+
+struct Endpoint {
+    service: StreamableHttpService<Server, LocalSessionManager>,
+    sessions: Arc<LocalSessionManager>,
+    /// Each token's sessions, with the one used last at the end.
+    held: Mutex<BTreeMap<Bearer, Vec<SessionId>>>,
+}
+
+impl Endpoint {
+    async fn handle(self: Arc<Self>, request: Request) -> Response {
+        let Some(bearer) = request.extensions().get::<Bearer>().cloned() else {
+            return StatusCode::UNAUTHORIZED.into_response();
+        };
+        let session =
+            |headers: &HeaderMap| Some(SessionId::from(headers.get(SESSION_HEADER)?.to_str().ok()?));
+        let named = session(request.headers());
+        // Revision 2026-07-28 has no sessions, and ignores the header.
+        let is_stateless = request
+            .headers()
+            .get(VERSION_HEADER)
+            .is_some_and(|version| version.as_bytes() >= b"2026-07-28".as_slice());
+        if let Some(named) = named.as_ref().filter(|_| !is_stateless) {
+            let mut held = self.held.lock();
+            let own = held.entry(bearer.clone()).or_default();
+            let Some(index) = own.iter().position(|session| session == named) else {
+                return (StatusCode::NOT_FOUND, "there is no such session; initialize again").into_response();
+            };
+            own[index..].rotate_left(1);
+        }
+        let response = self.service.handle(request).await.into_response();
+        if let Some(new) = session(response.headers()).filter(|new| named.as_ref() != Some(new)) {
+            let oldest = {
+                let mut held = self.held.lock();
+                let own = held.entry(bearer).or_default();
+                own.push(new);
+                (own.len() > MAX_SESSIONS).then(|| own.remove(0))
+            };
+            if let Some(oldest) = oldest {
+                let _ = self.sessions.close_session(&oldest).await;
+            }
+        }
+        response
     }
 }

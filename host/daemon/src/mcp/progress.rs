@@ -1,20 +1,29 @@
 //! Carries a guest's progress reports to the client that asked for them.
 
+use std::collections::VecDeque;
+use std::sync::Arc;
 use std::time::Duration;
 
 use cordon_extensions::ProgressSink;
 use cordon_protocol::tool::Progress;
+use parking_lot::Mutex;
 use rmcp::model::{ProgressNotificationParam, ProgressToken};
 use rmcp::service::RequestContext;
 use rmcp::{Peer, RoleServer};
-use tokio::sync::mpsc;
+use tokio::sync::Notify;
 
 /// This many reports pass as they come. After them only the newest does, once in each interval.
 const BURST: usize = 32;
 const INTERVAL: Duration = Duration::from_millis(50);
 
+#[derive(Default)]
+struct Queue {
+    waiting: Mutex<VecDeque<Progress>>,
+    has_more: Notify,
+}
+
 pub struct Reports {
-    receiver: mpsc::Receiver<Progress>,
+    queue: Arc<Queue>,
     peer: Peer<RoleServer>,
     token: ProgressToken,
 }
@@ -22,9 +31,15 @@ pub struct Reports {
 /// None unless the request has a progress token.
 pub fn channel(context: &RequestContext<RoleServer>) -> Option<(ProgressSink, Reports)> {
     let token = context.meta.get_progress_token()?;
-    let (sender, receiver) = mpsc::channel(BURST);
-    let sink = Box::new(move |progress| drop(sender.try_send(progress)));
-    Some((sink, Reports { receiver, peer: context.peer.clone(), token }))
+    let reports = Reports { queue: Arc::default(), peer: context.peer.clone(), token };
+    let queue = reports.queue.clone();
+    let sink = Box::new(move |progress| {
+        let mut waiting = queue.waiting.lock();
+        waiting.truncate(BURST - 1);
+        waiting.push_back(progress);
+        queue.has_more.notify_one();
+    });
+    Some((sink, reports))
 }
 
 /// Runs the call, and sends its reports before its result.
@@ -35,34 +50,29 @@ pub async fn forward<T>(reports: Option<Reports>, call: impl Future<Output = T>)
     }
 }
 
-async fn forward_all<T>(mut reports: Reports, call: impl Future<Output = T>) -> T {
-    let mut call = std::pin::pin!(call);
-    for sent in 0.. {
-        let next = async {
-            if sent >= BURST {
-                tokio::time::sleep(INTERVAL).await;
-            }
-            let first = reports.receiver.recv().await?;
-            let later = std::iter::from_fn(|| reports.receiver.try_recv().ok()).take(if sent < BURST {
-                0
-            } else {
-                BURST
-            });
-            Some(later.last().unwrap_or(first))
+async fn forward_all<T>(reports: Reports, call: impl Future<Output = T>) -> T {
+    let (mut call, mut sent) = (std::pin::pin!(call), 0);
+    loop {
+        let pause = if sent < BURST { Duration::ZERO } else { INTERVAL };
+        let more = async {
+            reports.queue.has_more.notified().await;
+            tokio::time::sleep(pause).await;
         };
-        tokio::select! {
+        let result = tokio::select! {
             biased;
-            result = &mut call => {
-                reports.receiver.close();
-                while let Ok(progress) = reports.receiver.try_recv() {
-                    reports.send(progress).await;
-                }
-                return result;
-            }
-            Some(progress) = next => reports.send(progress).await,
+            result = &mut call => Some(result),
+            () = more => None,
+        };
+        let waiting = std::mem::take(&mut *reports.queue.waiting.lock());
+        let outdated = if sent < BURST { 0 } else { waiting.len().saturating_sub(1) };
+        for progress in waiting.into_iter().skip(outdated) {
+            reports.send(progress).await;
+            sent += 1;
+        }
+        if let Some(result) = result {
+            return result;
         }
     }
-    call.await
 }
 
 impl Reports {

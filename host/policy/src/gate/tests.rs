@@ -15,7 +15,7 @@ fn scope(gate: &Gate, checkout: &str) -> FileScope {
     let grants =
         gate.paths().map(|(path, write)| (path.locate(&home, Some(&checkout)).unwrap(), write)).collect();
     let variable = |name: &str| match name {
-        "PATH" => Some("/home/ada/app/tools/bin:/home/ada/flat".to_owned()),
+        "PATH" => Some("/home/ada/app/tools/bin:/home/ada/flat:.:".to_owned()),
         "XDG_CONFIG_HOME" => Some("/home/ada/app/xdg".to_owned()),
         _ => None,
     };
@@ -55,6 +55,10 @@ fn reads() {
             ("read:project", ".env", "read:project/.env"),
             ("read:project", "api/.ENV.local", "read:project/api/.ENV.local"),
             ("read:project", "prod.env", "read:project/prod.env"),
+            ("read:project", ".env-prod", "read:project/.env-prod"),
+            ("read:project", ".envrc.local", "read:project/.envrc.local"),
+            ("read:project", ".mcp.json", "read:project/.mcp.json"),
+            ("read:project", ".environment", "ok"),
             ("read:project", ".env.example", "ok"),
             ("read:.env", ".env", "ok"),
             ("read:/", "/home/ada/.ssh/id_ed25519", "never"),
@@ -98,6 +102,7 @@ fn writes() {
             ("write:project", "tools/bin/ls", "never"),
             ("write:project", "Tools/BIN/lib/x", "never"),
             ("write:project", "tools/notes.md", "ok"),
+            ("write:project", "top.txt", "ok"),
             ("write:project", "xdg/fish/config.fish", "never"),
             ("write:~/.config", "/home/ada/.config/tmux/tmux.conf", "never"),
             ("write:~/.config", "/home/ada/.config/cordon/extensions.json", "never"),

@@ -106,7 +106,13 @@ fn integer(kind: &Type) -> Value {
     if maximum <= MAX_EXACT {
         return json!({ "type": "integer", "minimum": minimum, "maximum": maximum });
     }
-    json!({ "type": ["integer", "string"], "minimum": minimum, "maximum": maximum, "pattern": "^-?[0-9]+$" })
+    json!({
+        "type": ["integer", "string"],
+        "minimum": minimum,
+        "maximum": maximum,
+        "pattern": "^-?[0-9]+$",
+        "description": format!("From {minimum} to {maximum}. Write a large one as a string."),
+    })
 }
 
 fn or_null(mut schema: Value) -> Value {

@@ -153,10 +153,10 @@ impl Files {
 
     fn ask(&mut self, path: &Path, mut facts: FileFacts, access: Access) -> Result<(), Refusal> {
         let meter = self.meter.get();
-        if access >= Access::Write {
-            facts.in_repository = self.survey_repositories(path);
-        }
         self.survey_protections(access);
+        if access >= Access::Write {
+            facts.in_repository = self.survey_folders_above(path);
+        }
         meter.profile.gate.file(&self.survey().scope, access, path, facts)?;
         if access >= Access::Write && meter.read_only {
             let tried = format!("write {}", path.display());
@@ -180,16 +180,17 @@ impl Files {
                 true => survey.ready_for.is_none(),
                 false => access == Access::Write,
             });
-            let granted: Vec<&Path> = survey.scope.granted_paths().collect();
-            let located = protections::locate(listed, machine.home(), checkout.as_deref(), &granted);
-            survey.scope.protect(located);
+            protections::locate(&mut survey.scope, listed, machine.home(), checkout.as_deref());
+            for top in checkout.as_deref().into_iter().chain([machine.home()]) {
+                protections::follow_names(&mut survey.scope, top, machine.home(), access == Access::Write);
+            }
             survey.ready_for = Some(access);
         }
     }
 
-    /// Protects what each repository above the path runs, and says whether the path is in git's own folder.
-    fn survey_repositories(&mut self, path: &Path) -> bool {
-        let machine = self.machine.clone();
+    /// Protects what the folders above a path link to or have git run, and says whether it is in git's own folder.
+    fn survey_folders_above(&mut self, path: &Path) -> bool {
+        let (machine, checkout) = (self.machine.clone(), self.checkout.clone());
         let survey = self.survey();
         let unseen: Vec<&Path> =
             path.ancestors().skip(1).take_while(|&above| !survey.outside_git.contains(above)).collect();
@@ -198,6 +199,12 @@ impl Files {
                 return true;
             }
             survey.scope.protect(git::protections(folder, machine.as_ref()));
+            // The checkout has been looked at, and what is outside every grant may be large and shared.
+            if Some(folder) != checkout.as_deref()
+                && survey.scope.granted_paths().any(|granted| folder.starts_with(granted))
+            {
+                protections::follow_names(&mut survey.scope, folder, machine.home(), true);
+            }
             survey.outside_git.insert(folder.into());
         }
         false

@@ -186,7 +186,7 @@ impl Files {
     }
 
     pub(super) fn make_link(&mut self, path: &Path) -> FsResult<()> {
-        self.check(&Spot::find(path).path, FileFacts { link: true, ..FileFacts::default() }, Access::Move)?;
+        self.check(&Spot::find(path).path, FileFacts { link: true, ..FileFacts::default() }, Access::Write)?;
         Err(ErrorCode::NotPermitted.into())
     }
 }
