@@ -49,9 +49,9 @@ fn mistakes_change_nothing() {
     world.run("ext grant prob kv").fails("did you mean `probe`");
     world.run("ext grant probe read:project write:~").fails("can't be granted");
     world.run("ext revoke probe kv read:project").fails("was not granted `read:project`; it has kv");
-    world.run("ext limit probe time=2").is_wrong_usage("needs a number and a unit");
-    world.run("ext limit probe memroy=1MiB").is_wrong_usage("did you mean `memory`");
-    world.run("ext config probe label").is_wrong_usage("needs an `=`");
+    world.run("ext limit probe time=2").misuses("needs a number and a unit");
+    world.run("ext limit probe memroy=1MiB").misuses("did you mean `memory`");
+    world.run("ext config probe label").misuses("needs an `=`");
     assert_eq!(world.read(world.wishes()), before);
     world.probe("store", "set", "k", "v").gives("done");
 }

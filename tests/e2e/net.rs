@@ -21,7 +21,7 @@ fn a_local_service_needs_its_own_address_and_port() {
     let world = World::with_probe("");
     fetch(&world, server.url.as_str())
         .fails(format!("cordon ext grant probe net-private:{}", server.address));
-    world.run(&format!("ext grant probe net:{}", server.address)).is_wrong_usage("not public");
+    world.run(&format!("ext grant probe net:{}", server.address)).misuses("not public");
     assert!(server.requests().is_empty());
 
     world.run(&format!("ext grant probe net-private:{}", server.address)).ok();
@@ -145,7 +145,7 @@ fn a_bad_secret_is_not_stored() {
     world.run_with("secret set api --host example.com", "two\nlines").fails("one line");
     world.run_with("secret set api --host example.com --header Authorization", SECRET).fails("{}");
     world.run_with("secret set api --host example.com --header Host:{}", SECRET).fails("host header");
-    world.run_with("secret set api --host https://example.com", SECRET).is_wrong_usage("not a URL");
+    world.run_with("secret set api --host https://example.com", SECRET).misuses("not a URL");
     world.run("secret remove api").fails("there is no secret");
     assert_eq!(world.json("secret list"), json!([]));
 

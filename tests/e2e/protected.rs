@@ -53,7 +53,7 @@ fn no_import_starts_a_process() {
     let asking =
         r#"(component (import "host:process/spawn" (instance (export "run" (func (param "line" string))))))"#;
     world.run(&format!("ext install {} --yes", world.assemble("asking", asking))).fails("host:process/spawn");
-    world.run("ext grant probe exec:sh").is_wrong_usage("no such kind");
+    world.run("ext grant probe exec:sh").misuses("no such kind");
 }
 
 #[test]

@@ -55,9 +55,11 @@ impl std::ops::Deref for Equipped {
 pub struct Guest {
     pub(crate) profile: Arc<Equipped>,
     turns: Arc<Semaphore>,
-    warm: parking_lot::Mutex<HashMap<Option<PathBuf>, (Arc<WarmSlot>, Instant)>>,
+    warm: parking_lot::Mutex<WarmSlots>,
 }
 
+/// By checkout, each with when it was last asked for.
+type WarmSlots = HashMap<Option<PathBuf>, (Arc<WarmSlot>, Instant)>;
 type WarmSlot = tokio::sync::Mutex<Kept>;
 
 #[derive(Default)]

@@ -220,7 +220,7 @@ impl Ran {
     }
 
     #[track_caller]
-    pub fn is_wrong_usage(self, cause: &str) {
+    pub fn misuses(self, cause: &str) {
         assert_eq!(self.code, 2, "{}", self.err);
         assert_has(&self.err, cause);
     }
