@@ -6,6 +6,7 @@ mod daemon;
 mod escapes;
 mod examples;
 mod files;
+mod hooks;
 mod http;
 mod install;
 mod limits;

@@ -1,41 +1,44 @@
 //! What Cordon knows about each coding assistant. No other crate names one.
 
-use std::path::Path;
+mod command_hooks;
+mod patch;
+mod protected;
 
-use cordon_policy::{Place, Protection, Why};
+use cordon_policy::text;
+use cordon_protocol::Error;
+use cordon_protocol::hook::{Event, Outcome, Session};
+use serde_json::Value;
 
-#[rustfmt::skip]
-const PROTECTED: &[(Why, &[&str])] = &[
-    (Why::Credentials, &[
-        "~/.claude/.credentials.json", "~/.claude.json", "~/.claude/settings.json", "~/.claude/backups",
-        "$CLAUDE_CONFIG_DIR/.credentials.json", "$CLAUDE_CONFIG_DIR/.claude.json", "$CLAUDE_CONFIG_DIR/settings.json",
-        "~/.codex/auth.json", "~/.codex/.credentials.json", "~/.codex/config.toml",
-        "$CODEX_HOME/auth.json", "$CODEX_HOME/.credentials.json", "$CODEX_HOME/config.toml",
-        "~/.local/share/opencode/auth.json", "~/.local/share/opencode/mcp-auth.json",
-        "~/.local/share/opencode/opencode.db", "~/.local/share/opencode/opencode.db-wal",
-        "~/.config/opencode/opencode.json", "~/.config/opencode/opencode.jsonc",
-        "~/.pi/agent/auth.json", "~/.pi/agent/models.json", "~/.pi/agent/mcp.json",
-        "$PI_CODING_AGENT_DIR/auth.json", "$PI_CODING_AGENT_DIR/models.json", "$PI_CODING_AGENT_DIR/mcp.json",
-        "~/.claude.json.backup", "~/.claude/shell-snapshots", "$CLAUDE_CONFIG_DIR/shell-snapshots",
-        "~/.codex/shell_snapshots", "$CODEX_HOME/shell_snapshots",
-        "~/.gemini/oauth_creds.json", "~/.gemini/settings.json", "~/.cursor/mcp.json", "~/.config/github-copilot",
-    ]),
-    (Why::Assistant, &[
-        ".claude-plugin", ".claude.json", ".mcp.json", "~/.claude", "$CLAUDE_CONFIG_DIR",
-        ".codex", "~/.codex", "$CODEX_HOME",
-        ".opencode", "opencode.json", "opencode.jsonc", "~/.config/opencode", "~/.cache/opencode",
-        "$OPENCODE_CONFIG", "$OPENCODE_CONFIG_DIR",
-        ".pi", "~/.pi", "$PI_CODING_AGENT_DIR",
-        ".agents", "~/.agents",
-        // Other assistants that start what their settings name.
-        ".cursor", ".gemini", ".windsurf", ".continue", ".kiro", ".roo", ".zed", ".amazonq", ".aider.conf.yml",
-        "mcp.json",
-    ]),
-];
+pub use crate::protected::protections;
 
-/// Assistants' credentials, and the files from which they load settings, plugins, skills and commands.
-pub fn protections(home: &Path, variable: &dyn Fn(&str) -> Option<String>) -> Vec<Protection> {
-    let mut protections = Protection::from_table(PROTECTED, home, variable);
-    protections.push(Protection { place: Place::NameExcept(".claude", "worktrees"), why: Why::Assistant });
-    protections
+const ALL: [&dyn Assistant; 2] = [&command_hooks::CLAUDE, &command_hooks::CODEX];
+
+/// Translates between one assistant's hooks and Cordon's.
+pub trait Assistant: Sync {
+    fn name(&self) -> &'static str;
+
+    /// Whether it can put a question to the user.
+    fn can_ask(&self) -> bool;
+
+    /// How much context arrives whole, in UTF-16 units.
+    fn context_limit(&self) -> usize;
+
+    /// Whether a call goes ahead unless this payload is answered, so that no answer must mean no.
+    fn awaits_verdict(&self, payload: &Value) -> bool;
+
+    /// A patch gives an event for each file, and an event that Cordon doesn't have gives none.
+    fn read(&self, payload: &Value) -> Result<(Session, Vec<Event>), Error>;
+
+    /// What the hook prints. For a pass that is nothing: some assistants take any answer as an approval.
+    fn write(&self, payload: &Value, outcome: &Outcome) -> String;
+}
+
+pub fn named(name: &str) -> Result<&'static dyn Assistant, Error> {
+    ALL.into_iter().find(|assistant| assistant.name() == name).ok_or_else(|| {
+        Error::not_found(format!(
+            "there is no assistant `{}`; there are {}",
+            text::line(name, 40),
+            ALL.map(Assistant::name).join(", ")
+        ))
+    })
 }

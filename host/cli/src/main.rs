@@ -7,7 +7,7 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
-use crate::commands::{audit, daemon, demo, ext, mcp, secret, token, tool};
+use crate::commands::{audit, daemon, demo, ext, guard, mcp, secret, token, tool};
 
 /// Runs strangers' tools for your coding assistants, each in a sandbox
 #[derive(Parser)]
@@ -30,6 +30,15 @@ enum Command {
     Secret(secret::Command),
     Tool(tool::Args),
     Mcp(mcp::Args),
+    /// Answer an assistant's event, read from standard input; the same as cordon-hook
+    #[command(after_help = example!("cordon hook claude < event.json"))]
+    Hook {
+        assistant: String,
+    },
+    /// Ask the guard about a command, or switch its rules
+    #[command(subcommand, after_help = example!("cordon guard check 'git push --force'"))]
+    Guard(guard::Command),
+    Approve(guard::Approve),
     Audit(audit::Args),
     Token(token::Args),
     /// Control the daemon, which any other command starts when it needs it
@@ -50,6 +59,9 @@ fn main() -> ExitCode {
         Command::Secret(command) => secret::run(command),
         Command::Tool(args) => tool::run(args),
         Command::Mcp(args) => mcp::run(args),
+        Command::Hook { assistant } => return cordon_client::hook::run(&assistant, std::env::current_exe()),
+        Command::Guard(command) => guard::run(command),
+        Command::Approve(args) => guard::approve(args),
         Command::Audit(args) => audit::run(args),
         Command::Token(args) => token::run(args),
         Command::Daemon(command) => daemon::run(command),

@@ -1,6 +1,7 @@
 //! Finds or starts the daemon and talks to it. There is no async runtime here, so that programs which
 //! assistants start often stay quick to start.
 
+pub mod hook;
 mod http;
 mod launch;
 pub mod stdio;

@@ -14,6 +14,7 @@ use std::time::Duration;
 use anyhow::Result;
 use cordon_extensions::Extensions;
 use cordon_home::Home;
+use cordon_hooks::Hooks;
 use cordon_protocol::tool::ToolResult;
 use cordon_store::{AuditLog, Store};
 use tokio::signal::unix::{SignalKind, signal};
@@ -34,6 +35,7 @@ struct Daemon {
     home: Home,
     machine: Arc<ThisMachine>,
     extensions: Arc<Extensions>,
+    hooks: Arc<Hooks>,
     audit: Arc<AuditLog>,
     tokens: Tokens,
     url: String,
@@ -67,8 +69,10 @@ async fn serve(home: Home, start: Start) -> Result<()> {
     let tokens = Tokens::load(&home, store.clone())?;
     let listeners = Listeners::bind(&home, &store)?;
     let machine = Arc::new(ThisMachine::new(&home, listeners.port));
+    let extensions = Arc::new(Extensions::new(home.clone(), machine.clone(), store.clone(), audit.clone())?);
     let daemon = Arc::new(Daemon {
-        extensions: Arc::new(Extensions::new(home.clone(), machine.clone(), store, audit.clone())?),
+        hooks: Arc::new(Hooks::new(home.clone(), extensions.clone(), store, audit.clone())),
+        extensions,
         url: format!("http://127.0.0.1:{}", listeners.port),
         stopping: CancellationToken::new(),
         connections: TaskTracker::new(),

@@ -1,7 +1,7 @@
 //! What the daemon knows about this machine's protected paths.
 
 use std::collections::{BTreeSet, HashMap};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use cordon_home::Home;
 use cordon_policy::{Place, Protection, Why, standard_protections};
@@ -13,7 +13,7 @@ use parking_lot::Mutex;
 const MAX_LEARNED: usize = 512;
 
 pub struct ThisMachine {
-    home: PathBuf,
+    home: Home,
     port: u16,
     /// From the daemon's own environment.
     own: BTreeSet<Protection>,
@@ -28,7 +28,7 @@ impl ThisMachine {
         let mut own: BTreeSet<_> = protections(&home.user, &|name| std::env::var(name).ok()).collect();
         let cordon = [(&home.state, Why::Credentials), (&home.cache, Why::Cordon), (&home.root, Why::Cordon)];
         own.extend(cordon.map(|(path, why)| Protection { place: Place::Path(path.clone()), why }));
-        Self { home: home.user.clone(), port, own, learned: Mutex::default(), last_seen: Mutex::default() }
+        Self { home: home.clone(), port, own, learned: Mutex::default(), last_seen: Mutex::default() }
     }
 
     /// Protects what a client's variables point to. Whoever started the daemon may have had another `PATH`.
@@ -40,7 +40,8 @@ impl ThisMachine {
         *last_seen = form.into();
         let variables: HashMap<_, _> = url::form_urlencoded::parse(form).collect();
         let mut found: Vec<_> =
-            protections(&self.home, &|name| variables.get(name).map(|value| value.to_string())).collect();
+            protections(&self.home.user, &|name| variables.get(name).map(|value| value.to_string()))
+                .collect();
         found.retain(|protection| !self.own.contains(protection));
         let mut learned = self.learned.lock();
         learned.retain(|protection| !found.contains(protection));
@@ -59,6 +60,10 @@ fn protections(
 
 impl Machine for ThisMachine {
     fn home(&self) -> &Path {
+        &self.home.user
+    }
+
+    fn cordon(&self) -> &Home {
         &self.home
     }
 

@@ -130,10 +130,10 @@ fn validate(extension: &InstalledExtension, index: usize, arguments: Object) -> 
 }
 
 /// Passes on what happens during one call.
-struct Witness {
-    audit: Arc<AuditLog>,
-    template: Entry,
-    progress: Option<ProgressSink>,
+pub struct Witness {
+    pub audit: Arc<AuditLog>,
+    pub template: Entry,
+    pub progress: Option<ProgressSink>,
 }
 
 impl Witness {

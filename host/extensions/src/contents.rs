@@ -3,9 +3,10 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 use cordon_policy::{ExtensionName, ToolName, text};
 use cordon_protocol::extension::Withheld;
+use cordon_protocol::hook::Subscription;
 use cordon_protocol::manifest::Manifest;
 use cordon_protocol::tool::{Hints, Tool};
 use cordon_sandbox::{Entry, Offer, OfferedTool};
@@ -15,6 +16,7 @@ use serde_json::value::RawValue;
 use crate::schema;
 
 const MAX_TOOLS: usize = 256;
+const MAX_SUBSCRIPTIONS: usize = 32;
 
 /// One assistant cuts a description at about this length.
 const MAX_DESCRIPTION: usize = 4000;
@@ -24,6 +26,7 @@ pub struct Contents {
     pub manifest: Option<Manifest>,
     pub tools: Vec<StoredTool>,
     pub withheld: Vec<Withheld>,
+    pub subscriptions: Vec<Subscription>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -53,13 +56,23 @@ impl Contents {
         for Withheld { name, reason } in &mut withheld {
             (*name, *reason) = (text::line(name, 80), text::line(reason, 300));
         }
-        if tools.is_empty() {
+        if offer.subscriptions.len() > MAX_SUBSCRIPTIONS {
+            bail!("it has more than {MAX_SUBSCRIPTIONS} subscriptions");
+        }
+        let subscriptions = offer.subscriptions.into_iter().map(subscription).collect::<Result<Vec<_>>>()?;
+        if tools.is_empty() && subscriptions.is_empty() {
             let reasons: String =
                 withheld.iter().map(|tool| format!("\n  {}: {}", tool.name, tool.reason)).collect();
             bail!("it exports no function that can be a tool{reasons}");
         }
-        Ok(Self { manifest, tools, withheld })
+        Ok(Self { manifest, tools, withheld, subscriptions })
     }
+}
+
+fn subscription((event, matcher): (String, Option<String>)) -> Result<Subscription> {
+    let faulty = || format!("its subscription to `{}`", text::line(&event, 80));
+    matcher.as_deref().map(crate::dispatch::compile_matcher).transpose().with_context(faulty)?;
+    Ok(Subscription { event: event.parse().with_context(faulty)?, matcher })
 }
 
 fn admit(

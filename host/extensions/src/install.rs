@@ -97,7 +97,7 @@ impl Extensions {
         Ok(Staged { id, extension, replaces })
     }
 
-    fn read_sections(&self, bytes: &[u8]) -> anyhow::Result<(Option<Manifest>, Option<Vec<u8>>)> {
+    pub(crate) fn read_sections(&self, bytes: &[u8]) -> anyhow::Result<(Option<Manifest>, Option<Vec<u8>>)> {
         let file = ComponentFile::parse(bytes)?;
         let mut manifest =
             file.custom(component::MANIFEST)?.map(manifest::parse).transpose().context("its manifest")?;
@@ -110,7 +110,7 @@ impl Extensions {
     }
 
     /// Compiles the component and runs it, with nothing granted, to learn its tools.
-    async fn find_contents(
+    pub(crate) async fn find_contents(
         &self,
         identity: &Identity,
         digest: &str,

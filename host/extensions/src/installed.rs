@@ -7,6 +7,7 @@ use anyhow::Context;
 use cordon_home::Home;
 use cordon_policy::{Capability, EnvName, ExtensionName, Gate, SecretName, ToolName, text};
 use cordon_protocol::extension::{CapabilityState, Extension, State};
+use cordon_protocol::hook::Subscription;
 use cordon_protocol::manifest::Manifest;
 use cordon_protocol::secret::Secret;
 use cordon_protocol::tool::Tool;
@@ -46,6 +47,8 @@ pub struct InstalledExtension {
     /// Made on the first call, so that a large set loads quickly.
     guest: OnceLock<Arc<Guest>>,
     pub validators: Vec<OnceLock<Result<Validator, String>>>,
+    /// One for each subscription, compiled at the first event.
+    pub matchers: OnceLock<Vec<Option<regex::Regex>>>,
 }
 
 impl Installed {
@@ -121,6 +124,7 @@ impl InstalledExtension {
                 .collect(),
             secrets: BTreeMap::new(),
             guest: OnceLock::new(),
+            matchers: OnceLock::new(),
             contents,
             record,
         };
@@ -138,6 +142,10 @@ impl InstalledExtension {
 
     pub fn tools(&self) -> &[StoredTool] {
         self.contents.as_ref().map_or(&[], |contents| &contents.tools)
+    }
+
+    pub fn subscriptions(&self) -> &[Subscription] {
+        self.contents.as_ref().map_or(&[], |contents| &contents.subscriptions)
     }
 
     pub fn guest(&self, store: &Arc<Store>) -> Arc<Guest> {

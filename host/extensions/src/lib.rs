@@ -1,11 +1,13 @@
 //! Packs, installs and calls extensions. Guest code runs only in the sandbox.
 
 pub mod build;
+mod built_in;
 mod call;
 mod change;
 pub mod compiler;
 mod component;
 mod contents;
+mod dispatch;
 mod install;
 mod installed;
 mod manifest;
@@ -26,13 +28,13 @@ use cordon_protocol::tool::Tool;
 use cordon_sandbox::{Machine, Sandbox};
 use cordon_store::{AuditLog, Store};
 use parking_lot::{Mutex, MutexGuard, RwLock};
-use tokio::sync::watch;
+use tokio::sync::{OnceCell, watch};
 
 pub use crate::call::ProgressSink;
 pub use crate::source::Source;
 
 use crate::install::Staging;
-use crate::installed::Installed;
+use crate::installed::{Installed, InstalledExtension};
 use crate::programs::Programs;
 use crate::wishes::Stamp;
 
@@ -47,6 +49,7 @@ pub struct Extensions {
     sandbox: Arc<Sandbox>,
     programs: Arc<Programs>,
     staging: Staging,
+    built_ins: OnceCell<Vec<Arc<InstalledExtension>>>,
     /// As of when `extensions.json` had this stamp. While that file is broken, nothing is served.
     loaded: RwLock<Option<(Stamp, Result<Arc<Installed>>)>>,
     /// Held while the set is changed or read again.
@@ -67,6 +70,7 @@ impl Extensions {
         Ok(Self {
             programs: Programs::new(&home, sandbox.clone())?,
             staging: Staging::default(),
+            built_ins: OnceCell::new(),
             loaded: RwLock::default(),
             editing: Mutex::default(),
             tool_list: watch::Sender::default(),

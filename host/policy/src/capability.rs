@@ -4,9 +4,10 @@ use std::fmt;
 use std::path::Path;
 use std::str::FromStr;
 
-use crate::{EnvName, HostPattern, Invalid, PathGrant, SecretName, serde_as_text, text};
+use crate::{EnvName, HookEvent, HostPattern, Invalid, PathGrant, SecretName, serde_as_text, text};
 
-const KINDS: [&str; 7] = ["read", "write", "net", "net-private", "secret", "env", "kv"];
+const KINDS: [&str; 10] =
+    ["read", "write", "net", "net-private", "secret", "env", "kv", "hook", "profile", "paths"];
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Capability {
@@ -17,6 +18,9 @@ pub enum Capability {
     Secret(SecretName),
     Env(EnvName),
     Kv,
+    Hook(HookEvent),
+    Profile,
+    Paths,
 }
 
 impl Capability {
@@ -39,6 +43,9 @@ impl Capability {
             Self::Secret(name) => format!("have your secret `{name}` sent to the host that you bind it to"),
             Self::Env(name) => format!("read the value that you set for {name}"),
             Self::Kv => "keep data of its own between calls".into(),
+            Self::Hook(event) => event.gives().into(),
+            Self::Profile => "read your context files, customisations and config.json".into(),
+            Self::Paths => "learn where any path's links lead".into(),
         }
     }
 
@@ -54,6 +61,9 @@ impl Capability {
             Self::Secret(_) => "it can do on that host whatever the secret allows",
             Self::Env(_) => "it sees the value and can pass it on, so keep tokens in a secret instead",
             Self::Kv => "what it learns in one project it still knows in another",
+            Self::Hook(_) => "prompts and commands are private, and it sees those of every project",
+            Self::Profile => "those files say who you are and what you work on",
+            Self::Paths => "it learns the names of files that it can't open",
         }
     }
 }
@@ -72,7 +82,10 @@ impl FromStr for Capability {
             "secret" => value.parse().map(Self::Secret),
             "env" => value.parse().map(Self::Env),
             "kv" if value.is_empty() => Ok(Self::Kv),
-            "kv" => Err(Invalid("`kv` stands alone".into())),
+            "profile" if value.is_empty() => Ok(Self::Profile),
+            "paths" if value.is_empty() => Ok(Self::Paths),
+            kind @ ("kv" | "profile" | "paths") => Err(Invalid(format!("`{kind}` stands alone"))),
+            "hook" => value.parse().map(Self::Hook),
             kind => Err(Invalid(format!(
                 "there is no such kind{}; the kinds are {}",
                 text::did_you_mean(kind, KINDS),
@@ -93,6 +106,9 @@ impl fmt::Display for Capability {
             Self::Secret(name) => write!(f, "secret:{name}"),
             Self::Env(name) => write!(f, "env:{name}"),
             Self::Kv => f.write_str("kv"),
+            Self::Hook(event) => write!(f, "hook:{event}"),
+            Self::Profile => f.write_str("profile"),
+            Self::Paths => f.write_str("paths"),
         }
     }
 }

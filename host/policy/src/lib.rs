@@ -3,6 +3,7 @@
 mod capability;
 mod files;
 mod gate;
+mod hook_event;
 mod limits;
 mod name;
 mod net;
@@ -15,6 +16,7 @@ pub mod text;
 pub use capability::Capability;
 pub use files::{Access, FileFacts, FileScope};
 pub use gate::Gate;
+pub use hook_event::HookEvent;
 pub use limits::{Limit, Limits, format_bytes};
 pub use name::{EnvName, ExtensionName, SecretName, ToolName};
 pub use net::{Destination, HostPattern, Reach};

@@ -21,6 +21,10 @@ const TIME_UNITS: &[(&str, u64)] = &[("h", 3_600_000), ("m", 60_000), ("s", 1_00
 pub enum Limit {
     /// Wall-clock time of one tool call.
     Time,
+    /// The same for a hook.
+    HookTime,
+    /// The same for a `session.end` hook, which nobody waits for.
+    EndTime,
     /// All of an instance's memories and tables together.
     Memory,
     Arguments,
@@ -33,13 +37,24 @@ pub enum Limit {
 }
 
 impl Limit {
-    pub const ALL: [Self; 7] =
-        [Self::Time, Self::Memory, Self::Arguments, Self::Result, Self::Write, Self::Kv, Self::Component];
+    pub const ALL: [Self; 9] = [
+        Self::Time,
+        Self::HookTime,
+        Self::EndTime,
+        Self::Memory,
+        Self::Arguments,
+        Self::Result,
+        Self::Write,
+        Self::Kv,
+        Self::Component,
+    ];
 
     /// The name, default and ceiling, in milliseconds or bytes.
     fn definition(self) -> (&'static str, u64, u64) {
         match self {
             Self::Time => ("time", 30_000, 24 * 3_600_000),
+            Self::HookTime => ("hook-time", 2_000, 60_000),
+            Self::EndTime => ("end-time", 300_000, 3_600_000),
             // A 32-bit guest can address no more.
             Self::Memory => ("memory", 256 * MIB, 4 * GIB),
             // Half of what the daemon reads as one request, which leaves room for JSON's escapes.
@@ -52,7 +67,7 @@ impl Limit {
     }
 
     fn is_time(self) -> bool {
-        self == Self::Time
+        matches!(self, Self::Time | Self::HookTime | Self::EndTime)
     }
 
     /// Reads an amount such as `2s` or `64MiB`.

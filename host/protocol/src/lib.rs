@@ -3,6 +3,7 @@
 pub mod audit;
 pub mod daemon;
 pub mod extension;
+pub mod hook;
 pub mod manifest;
 pub mod secret;
 pub mod tool;

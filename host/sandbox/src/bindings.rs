@@ -5,13 +5,15 @@ wasmtime::component::bindgen!({
     world: "extension",
     imports: {
         "cordon:ext/kv": async | trappable,
+        "cordon:ext/paths": async | trappable,
+        "cordon:ext/profile": async | trappable,
         default: trappable,
     },
     exports: { default: async },
 });
 
-pub use cordon::ext::{kv, log, progress, settings};
-pub use exports::cordon::ext::tools;
+pub use cordon::ext::{kv, log, paths, profile, progress, settings};
+pub use exports::cordon::ext::{hooks, tools};
 
 pub const PACKAGE: &str = "cordon:ext";
 

@@ -9,13 +9,13 @@ use cordon_policy::{EnvName, Gate, Limits, SecretName};
 use cordon_protocol::Object;
 use cordon_protocol::manifest::Instance as Lifetime;
 use cordon_protocol::secret::Secret;
-use cordon_protocol::tool::ToolResult;
+use futures::future::BoxFuture;
 use tokio::sync::{OwnedMutexGuard, OwnedSemaphorePermit, Semaphore};
 use tokio::time::Instant;
 
 use crate::instance::Instance;
 use crate::meter::Meter;
-use crate::program::{Invocation, Program};
+use crate::program::Program;
 use crate::scrub::Scrubber;
 use crate::{KeyValues, Shared};
 
@@ -129,20 +129,20 @@ impl Guest {
 }
 
 impl Turn {
-    pub async fn run(
+    pub async fn run<T>(
         mut self,
         shared: Arc<Shared>,
         program: Arc<Program>,
         meter: Arc<Meter>,
         checkout: Option<PathBuf>,
-        invocation: Invocation,
-    ) -> wasmtime::Result<(ToolResult, Option<Spent>)> {
+        work: impl for<'a> FnOnce(&'a mut Instance) -> BoxFuture<'a, wasmtime::Result<T>>,
+    ) -> wasmtime::Result<(T, Option<Spent>)> {
         // Taken out of its slot, so that an instance which traps or is stopped is never used again.
         let (mut instance, room) = match self.slot.as_mut().and_then(|slot| slot.warm.take()) {
             Some(Warm { instance, room, .. }) => (instance.reuse(meter), Some(room)),
             None => (Instance::new(shared.clone(), program, meter, checkout).await?, None),
         };
-        let result = instance.invoke(invocation).await?;
+        let result = work(&mut instance).await?;
         let Some(slot) = &mut self.slot else {
             return Ok((result, Some(Spent { _instance: instance, _turn: self.places })));
         };

@@ -10,7 +10,7 @@ use wasmtime::{Result, Store, UpdateDeadline, format_err};
 use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView};
 use wasmtime_wasi_http::{WasiHttpCtx, WasiHttpCtxView, WasiHttpView};
 
-use crate::bindings::tools;
+use crate::bindings::{hooks, tools};
 use crate::capabilities::files::Files;
 use crate::capabilities::log;
 use crate::capabilities::net::Sender;
@@ -19,7 +19,7 @@ use crate::memory::MemoryBudget;
 use crate::meter::{CurrentMeter, Meter};
 use crate::program::{Invocation, Program};
 use crate::scheduler::{self, TICKS_PER_SLICE};
-use crate::{Shared, content, plain};
+use crate::{Machine, Shared, content, plain};
 
 /// A resource can hold 128 KiB of headers on the host's side, outside the guest's memory limit.
 const MAX_RESOURCES: usize = 2048;
@@ -36,6 +36,7 @@ const SPARE_COPY: usize = 64 << 20;
 /// What the host keeps for an instance. Each capability has its part.
 pub struct State {
     pub profile: Arc<Equipped>,
+    pub machine: Arc<dyn Machine>,
     pub meter: CurrentMeter,
     pub table: ResourceTable,
     pub files: Files,
@@ -79,6 +80,7 @@ impl Instance {
         table.set_max_capacity(MAX_RESOURCES);
         let state = State {
             table,
+            machine: shared.machine.clone(),
             files: Files::new(shared.machine.clone(), meter.clone(), checkout),
             wasi: wasi.build(),
             http: WasiHttpCtx::new(),
@@ -110,8 +112,19 @@ impl Instance {
         self
     }
 
-    pub async fn list_tools(mut self) -> Result<Vec<tools::Tool>> {
-        self.tools()?.call_list_tools(&mut self.store).await
+    pub async fn list(mut self) -> Result<(Vec<tools::Tool>, Vec<hooks::Subscription>)> {
+        let mut listed = (Vec::new(), Vec::new());
+        if self.program.tools.is_some() {
+            listed.0 = self.tools()?.call_list_tools(&mut self.store).await?;
+        }
+        if self.program.hooks.is_some() {
+            listed.1 = self.hooks()?.call_subscriptions(&mut self.store).await?;
+        }
+        Ok(listed)
+    }
+
+    pub async fn handle(&mut self, session: hooks::Session, event: hooks::Event) -> Result<hooks::Answer> {
+        self.hooks()?.call_handle(&mut self.store, &session, &event).await
     }
 
     pub async fn invoke(&mut self, invocation: Invocation) -> Result<ToolResult> {
@@ -134,6 +147,11 @@ impl Instance {
             }
         };
         result.ok_or_else(|| self.store.data().meter.get().over_limit("return a large result", Limit::Result))
+    }
+
+    fn hooks(&mut self) -> Result<hooks::Guest> {
+        let indices = self.program.hooks.as_ref().ok_or_else(|| format_err!("it exports no hooks"))?;
+        indices.load(&mut self.store, &self.instance)
     }
 
     fn tools(&mut self) -> Result<tools::Guest> {

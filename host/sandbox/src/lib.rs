@@ -4,6 +4,7 @@ mod bindings;
 mod capabilities;
 mod content;
 mod engine;
+mod events;
 mod guest;
 mod instance;
 mod memory;
@@ -17,8 +18,10 @@ mod scrub;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use cordon_policy::{Limit, Protection, Refusal};
+use cordon_home::Home;
+use cordon_policy::{HookEvent, Limit, Protection, Refusal, text};
 use cordon_protocol::Object;
+use cordon_protocol::hook::{Event, Session, Verdict};
 use cordon_protocol::tool::{Progress, ToolResult};
 use futures::future::BoxFuture;
 use tokio::sync::Semaphore;
@@ -43,6 +46,7 @@ const TURNS_AWAITED: u32 = 4;
 pub trait Machine: Send + Sync {
     /// The user's home folder, free of links.
     fn home(&self) -> &Path;
+    fn cordon(&self) -> &Home;
     fn protections(&self) -> Vec<Protection>;
     fn daemon_port(&self) -> u16;
 }
@@ -60,6 +64,13 @@ pub struct Call<'a> {
     pub checkout: Option<PathBuf>,
     /// The tool said that it only reads, and is held to that.
     pub read_only: bool,
+    pub observer: Arc<dyn Observer>,
+}
+
+pub struct HookCall<'a> {
+    pub session: &'a Session,
+    pub event: &'a Event,
+    pub checkout: Option<PathBuf>,
     pub observer: Arc<dyn Observer>,
 }
 
@@ -114,13 +125,15 @@ impl Sandbox {
         observer: Arc<dyn Observer>,
     ) -> Result<Offer, String> {
         let mut offer = plain::offer(&program, wit_docs);
-        if program.tools.is_none() {
+        if program.tools.is_none() && program.hooks.is_none() {
             return Ok(offer);
         }
         let meter = Meter::new(guest.profile.clone(), observer, true);
         let (shared, own_meter) = (self.shared.clone(), meter.clone());
-        let list = async move { Instance::new(shared, program, own_meter, None).await?.list_tools().await };
-        offer.add_listed(self.run(&meter, Box::pin(list)).await?);
+        let list = async move { Instance::new(shared, program, own_meter, None).await?.list().await };
+        let (tools, subscriptions) = self.run(&meter, Limit::Time, Box::pin(list)).await?;
+        offer.add_listed(tools);
+        offer.subscriptions = subscriptions.into_iter().map(|own| (own.event, own.matcher)).collect();
         Ok(offer)
     }
 
@@ -133,36 +146,73 @@ impl Sandbox {
     ) -> Result<ToolResult, Failure> {
         let invocation = program.prepare(call.entry, call.arguments).map_err(Failure::Arguments)?;
         let meter = Meter::new(guest.profile.clone(), call.observer, call.read_only);
-        // A call's own time starts with its turn, and it may wait for a few others to use theirs.
-        let patience = guest.profile.limits.duration(Limit::Time) * TURNS_AWAITED;
-        let Ok(turn) = tokio::time::timeout(patience, guest.turn(&self.shared, &call.checkout)).await else {
-            let busy = format!("{} is busy with other calls; try again", guest.profile.gate.extension());
-            return Err(Failure::Stopped(ToolResult::error(busy)));
-        };
-        let work = turn.run(self.shared.clone(), program, meter.clone(), call.checkout, invocation);
-        match self.run(&meter, Box::pin(work)).await {
-            Ok((result, spent)) => {
-                spent.into_iter().for_each(Spent::discard_later);
-                Ok(meter.complete(result))
-            }
+        let returned = self.in_turn(&guest, program, &meter, call.checkout, Limit::Time, |instance| {
+            Box::pin(instance.invoke(invocation))
+        });
+        match returned.await {
+            Ok(result) => Ok(meter.complete(result)),
             Err(why) => Err(Failure::Stopped(meter.complete(ToolResult::error(why)))),
         }
+    }
+
+    /// Runs a hook, and gives its answer unless that is `pass`. The error says why it gave none.
+    pub async fn handle(
+        &self,
+        guest: Arc<Guest>,
+        program: Arc<Program>,
+        call: HookCall<'_>,
+    ) -> Result<Option<(Verdict, String)>, String> {
+        let limit = if call.event.kind() == HookEvent::SessionEnd { Limit::EndTime } else { Limit::HookTime };
+        let session = events::session(call.session, call.checkout.as_deref(), self.shared.machine.home());
+        let (event, meter) =
+            (events::event(call.event.clone()), Meter::new(guest.profile.clone(), call.observer, false));
+        let answer = self.in_turn(&guest, program, &meter, call.checkout, limit, |instance| {
+            Box::pin(instance.handle(session, event))
+        });
+        match events::answer(answer.await?) {
+            Some((_, words)) if words.len() as u64 > guest.profile.limits.get(Limit::Result) => {
+                Err(meter.explain(&meter.over_limit("return a large answer", Limit::Result)))
+            }
+            answer => {
+                Ok(answer
+                    .map(|(verdict, words)| (verdict, guest.profile.scrubber.text(text::visible(&words)))))
+            }
+        }
+    }
+
+    /// A call's own time starts with its turn, and it may wait for a few others to use theirs.
+    async fn in_turn<T: Send + 'static>(
+        &self,
+        guest: &Guest,
+        program: Arc<Program>,
+        meter: &Arc<Meter>,
+        checkout: Option<PathBuf>,
+        limit: Limit,
+        work: impl for<'a> FnOnce(&'a mut Instance) -> BoxFuture<'a, wasmtime::Result<T>> + Send + 'static,
+    ) -> Result<T, String> {
+        let patience = guest.profile.limits.duration(limit) * TURNS_AWAITED;
+        let Ok(turn) = tokio::time::timeout(patience, guest.turn(&self.shared, &checkout)).await else {
+            return Err(format!("{} is busy with other calls; try again", guest.profile.gate.extension()));
+        };
+        let running = turn.run(self.shared.clone(), program, meter.clone(), checkout, work);
+        let (returned, spent) = self.run(meter, limit, Box::pin(running)).await?;
+        spent.into_iter().for_each(Spent::discard_later);
+        Ok(returned)
     }
 
     /// Drives a guest within its time, and puts whatever stopped it into words.
     async fn run<T: Send + 'static>(
         &self,
         meter: &Meter,
+        limit: Limit,
         work: BoxFuture<'static, wasmtime::Result<T>>,
     ) -> Result<T, String> {
-        let outcome = self.scheduler.run(meter.profile.limits.duration(Limit::Time), work).await;
+        let outcome = self.scheduler.run(meter.profile.limits.duration(limit), work).await;
         meter.flush_output();
         match outcome {
             Ok(Ok(value)) => Ok(value),
             Ok(Err(error)) => Err(meter.explain(&error)),
-            Err(scheduler::Halt::OutOfTime) => {
-                Err(meter.explain(&meter.over_limit("keep running", Limit::Time)))
-            }
+            Err(scheduler::Halt::OutOfTime) => Err(meter.explain(&meter.over_limit("keep running", limit))),
             Err(scheduler::Halt::Panicked) => {
                 Err("the sandbox failed; the daemon's log has the details".into())
             }

@@ -21,6 +21,8 @@ pub enum Entry {
 pub struct Offer {
     pub tools: Vec<OfferedTool>,
     pub withheld: Vec<Withheld>,
+    /// Each an event and a matcher.
+    pub subscriptions: Vec<(String, Option<String>)>,
 }
 
 /// Its text is the guest's own, and not yet safe to show.

@@ -7,7 +7,7 @@ use cordon_policy::text;
 use cordon_protocol::Object;
 use wasmtime::component::{Component, ComponentExportIndex, InstancePre, Val};
 
-use crate::bindings::{self, tools};
+use crate::bindings::{self, hooks, tools};
 use crate::engine::{Engines, Linked, host_error};
 use crate::instance::State;
 use crate::offer::Entry;
@@ -16,6 +16,7 @@ use crate::plain;
 pub struct Program {
     pub(crate) pre: InstancePre<State>,
     pub(crate) tools: Option<tools::GuestIndices>,
+    pub(crate) hooks: Option<hooks::GuestIndices>,
 }
 
 /// A call whose arguments are in the form that the guest takes.
@@ -46,10 +47,16 @@ impl Program {
                 bindings::VERSION
             )
         })?;
-        let exports_tools =
-            shape.exports(&linked.engine).any(|(name, _)| name.starts_with("cordon:ext/tools@"));
-        let tools = exports_tools.then(|| tools::GuestIndices::new(&pre)).transpose().map_err(host_error)?;
-        Ok(Self { pre, tools })
+        let exports = |start: &str| shape.exports(&linked.engine).any(|(name, _)| name.starts_with(start));
+        let tools = exports("cordon:ext/tools@")
+            .then(|| tools::GuestIndices::new(&pre))
+            .transpose()
+            .map_err(host_error)?;
+        let hooks = exports("cordon:ext/hooks@")
+            .then(|| hooks::GuestIndices::new(&pre))
+            .transpose()
+            .map_err(host_error)?;
+        Ok(Self { pre, tools, hooks })
     }
 
     pub(crate) fn prepare(&self, entry: &Entry, arguments: &Object) -> Result<Invocation, String> {

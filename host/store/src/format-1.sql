@@ -40,3 +40,13 @@ CREATE TABLE project_tokens (checkout BLOB PRIMARY KEY, token TEXT NOT NULL) STR
 -- `entry` is JSON.
 CREATE TABLE audit (id INTEGER PRIMARY KEY AUTOINCREMENT, kind TEXT NOT NULL, extension TEXT, entry TEXT NOT NULL) STRICT;
 CREATE INDEX audit_by_kind ON audit (kind, extension, id);
+
+-- Calls that wait for `cordon approve`. `call` is a digest of the call and its folder.
+CREATE TABLE held (
+    id TEXT PRIMARY KEY,
+    call TEXT NOT NULL UNIQUE,
+    directory TEXT NOT NULL,
+    summary TEXT NOT NULL,
+    since INTEGER NOT NULL,
+    approved INTEGER NOT NULL
+) STRICT;

@@ -2,6 +2,7 @@
 
 mod audit;
 mod consent;
+mod held;
 mod kv;
 mod secrets;
 mod tokens;

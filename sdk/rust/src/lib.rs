@@ -20,11 +20,14 @@
 //!
 //! Files and variables are reached through `std::fs` and `std::env`. Relative paths are in the project.
 
+pub mod hook;
 pub mod http;
 pub mod kv;
 pub mod log;
 mod output;
 mod page;
+pub mod paths;
+pub mod profile;
 pub mod settings;
 mod tools;
 
@@ -66,7 +69,16 @@ macro_rules! export {
 /// What the macros expand to. Not part of the SDK's interface.
 #[doc(hidden)]
 pub mod __private {
-    pub use crate::tools::{NoArguments, Tool, Toolbox, invoke, schema};
+    pub use crate::tools::{NoArguments, Tool, Toolbox, enter_project, invoke, schema};
+
+    pub mod hook_bindings {
+        wit_bindgen::generate!({
+            path: "../../wit/0.1.0",
+            world: "hook-extension",
+            pub_export_macro: true,
+            export_macro_name: "export_hooks",
+        });
+    }
 
     pub mod bindings {
         wit_bindgen::generate!({

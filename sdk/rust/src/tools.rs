@@ -47,7 +47,7 @@ impl<T: Toolbox> tools::Guest for T {
 }
 
 /// The C library starts in `/`, whatever the host says.
-fn enter_project() {
+pub fn enter_project() {
     static ENTERED: Once = Once::new();
     ENTERED.call_once(|| drop(wasip2::cli::environment::initial_cwd().map(std::env::set_current_dir)));
 }

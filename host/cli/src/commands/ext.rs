@@ -43,7 +43,7 @@ pub enum Command {
     /// Allow an extension more
     ///
     /// The capabilities are read:PATH, write:PATH, net:HOST[:PORT], net-private:HOST[:PORT], secret:NAME,
-    /// env:NAME and kv. A PATH is `project`, a path in the project, `~/…` or `/…`.
+    /// env:NAME, kv, hook:EVENT, profile and paths. A PATH is `project`, a path in the project, `~/…` or `/…`.
     #[command(after_help = example!("cordon ext grant search read:~/notes"))]
     Grant(Capabilities),
     /// Take capabilities back
@@ -51,7 +51,7 @@ pub enum Command {
     Revoke(Capabilities),
     /// Change an extension's limits, or show them
     ///
-    /// The limits are time, memory, arguments, result, write, kv and component. `default` resets one.
+    /// The limits are time, hook-time, end-time, memory, arguments, result, write, kv and component. `default` resets one.
     #[command(after_help = example!("cordon ext limit search time=2s memory=64MiB"))]
     Limit {
         name: ExtensionName,

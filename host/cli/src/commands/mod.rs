@@ -6,6 +6,7 @@ pub mod daemon;
 pub mod demo;
 mod describe;
 pub mod ext;
+pub mod guard;
 pub mod mcp;
 pub mod secret;
 pub mod token;

@@ -10,7 +10,7 @@ use crate::example;
 #[derive(clap::Args)]
 #[command(after_help = example!("cordon token --project ."))]
 pub struct Args {
-    /// Give a token that can only list and call tools, in the project around this folder
+    /// Give a token that can only call tools and hooks, in the project around this folder
     #[arg(long, value_name = "DIR")]
     project: Option<PathBuf>,
     /// Make a new token, and end the old one

@@ -3,6 +3,7 @@
 mod audit;
 mod daemon;
 mod extensions;
+mod hooks;
 mod secrets;
 mod tools;
 
@@ -40,11 +41,15 @@ pub fn router(daemon: &Arc<Daemon>) -> Router {
         .route("/api/secrets", get(secrets::list))
         .route("/api/secrets/{name}", put(secrets::set).delete(secrets::remove))
         .route("/api/tokens", post(daemon::token))
+        .route("/api/guard/rules/{rule}", put(hooks::set_rule))
+        .route("/api/approvals/{id}", post(hooks::approve))
         .route("/api/audit", get(audit::read))
         .route_layer(from_fn(auth::owner_only));
     let for_agents = Router::new()
         .route("/api/tools", get(tools::list))
         .route("/api/tools/{name}", post(tools::call))
+        .route("/api/hooks/{assistant}", post(hooks::handle))
+        .route("/api/guard/check", post(hooks::check))
         .route(handover::ROUTE, post(mcp::stdio::accept))
         .route("/mcp", any(mcp::http::route(daemon)));
     let for_any_version = Router::new()

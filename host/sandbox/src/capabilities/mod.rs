@@ -5,10 +5,13 @@ pub mod files;
 pub mod kv;
 pub mod log;
 pub mod net;
+mod paths;
+mod profile;
 mod progress;
 mod settings;
 mod sockets;
 
+use cordon_policy::Capability;
 use wasmtime::component::Linker;
 
 use crate::instance::State;
@@ -23,7 +26,22 @@ pub fn link(linker: &mut Linker<State>) -> wasmtime::Result<()> {
     kv::link(linker)?;
     log::link(linker)?;
     net::link(linker)?;
+    paths::link(linker)?;
+    profile::link(linker)?;
     progress::link(linker)?;
     settings::link(linker)?;
     sockets::link(linker)
+}
+
+impl State {
+    /// For a capability that is held or not, and whose use waits for the disk. The error is for the guest.
+    async fn enter(&mut self, capability: Capability, tried: &str) -> Result<(), String> {
+        if let Err(refusal) = self.profile.gate.require(capability, tried) {
+            let message = refusal.to_string();
+            self.meter.get().refuse(refusal);
+            return Err(message);
+        }
+        crate::scheduler::leave_caller_thread().await;
+        Ok(())
+    }
 }

@@ -1,0 +1,89 @@
+//! The guard. It parses a command and judges what would run, so that text which is only text passes.
+
+mod judge;
+mod options;
+mod paths;
+mod patterns;
+mod programs;
+mod rules;
+mod shell;
+#[cfg(test)]
+mod tests;
+
+use std::cell::RefCell;
+use std::path::Path;
+use std::rc::Rc;
+
+use cordon_sdk::hook::{Action, Answer, Event, Session};
+use cordon_sdk::serde_json::{self, Value};
+use cordon_sdk::{paths as host_paths, profile};
+
+use crate::judge::{Finding, Judge, Place};
+use crate::paths::Use;
+use crate::patterns::Patterns;
+use crate::rules::Level;
+
+const PATTERNS: &str = "customizations/security/patterns.yaml";
+
+cordon_sdk::export_hook!(handle, "tool.before" => "shell|read|write|delete");
+
+fn handle(session: Session, event: Event) -> Answer {
+    let Event::ToolBefore(call) = event else { return Answer::Pass };
+    let (place, disabled) = match surroundings(&session) {
+        Ok(found) => found,
+        Err(error) => return Answer::Ask(format!("[undecided] {error:#}")),
+    };
+    let patterns = patterns();
+    let mut judge = Judge::new(&place, &patterns, &disabled);
+    match &call.action {
+        Action::Shell(shell) => {
+            judge.script(&shell.command, &mut shell::Scope::new(&place, &shell.directory))
+        }
+        Action::Read(path) => judge.path(Path::new(path), Use::Read),
+        Action::Write(path) => judge.path(Path::new(path), Use::Write),
+        Action::Delete(path) => judge.removal(Path::new(path), false),
+        Action::Other(_) => {}
+    }
+    match judge.finish() {
+        None => Answer::Pass,
+        Some(Finding { level: Level::Alert, rule, reason }) => Answer::Context(format!("[{rule}] {reason}")),
+        Some(Finding { level: Level::Ask, rule, reason }) => Answer::Ask(format!("[{rule}] {reason}")),
+        Some(Finding { level: Level::Deny, rule, reason }) => Answer::Deny(format!("[{rule}] {reason}")),
+    }
+}
+
+/// Where the call happens, and the rules that the user switched off.
+fn surroundings(session: &Session) -> cordon_sdk::Result<(Place, Vec<String>)> {
+    let folders = profile::folders()?;
+    let place = Place {
+        home: session.home.as_str().into(),
+        project: session.project.as_deref().map(Into::into),
+        cordon_home: folders.home.into(),
+        cordon_state: folders.state.into(),
+        resolve: |path| host_paths::resolve(&path.to_string_lossy()).map_or(path.into(), Into::into),
+    };
+    // A config that can't be read switches nothing off.
+    let config = profile::read("config.json")
+        .ok()
+        .flatten()
+        .and_then(|text| serde_json::from_str::<Value>(&text).ok());
+    let disabled = config.and_then(|config| serde_json::from_value(config["guard"]["disabled"].clone()).ok());
+    Ok((place, disabled.unwrap_or_default()))
+}
+
+/// Compiled again only when the file's text has changed.
+fn patterns() -> Rc<Patterns> {
+    thread_local! {
+        static COMPILED: RefCell<(String, Rc<Patterns>)> = RefCell::default();
+    }
+    let text = match profile::read(PATTERNS) {
+        Ok(text) => text.unwrap_or_default(),
+        Err(error) => return Rc::new(Patterns::broken(format!("{error:#}"))),
+    };
+    COMPILED.with_borrow_mut(|(known, patterns)| {
+        if *known != text {
+            (*patterns, *known) = (Rc::new(Patterns::parse(&text)), text);
+        }
+        patterns.clone()
+    })
+}

@@ -1,0 +1,52 @@
+//! The built-in rules. `docs/guard.md` lists the same names.
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Level {
+    Alert,
+    Ask,
+    Deny,
+}
+
+pub struct Rule {
+    pub name: &'static str,
+    pub level: Level,
+    /// Follows what was found, as in "`git reset --hard` discards uncommitted work".
+    pub effect: &'static str,
+}
+
+macro_rules! rules {
+    ($($constant:ident $name:literal $level:ident $effect:literal;)*) => {
+        $(pub const $constant: &Rule = &Rule { name: $name, level: Level::$level, effect: $effect };)*
+        #[cfg(test)]
+        pub const ALL: &[&Rule] = &[$($constant),*];
+    };
+}
+
+rules! {
+    WIPE_SYSTEM "wipe-system" Deny "would destroy the system's files";
+    WIPE_HOME "wipe-home" Deny "would destroy the home folder";
+    DISK_FORMAT "disk-format" Deny "would erase a disk";
+    FORK_BOMB "fork-bomb" Deny "would start processes until the machine stops";
+    PRIVATE_KEY "private-key" Deny "would expose a private key or stored credentials";
+    SYSTEM_FILES "system-files" Deny "would change the system's own files";
+    CORDON_TOKENS "cordon-tokens" Deny "would reach Cordon's tokens, secrets or consent";
+    CORDON_APPROVE "cordon-approve" Deny "is for the user alone to run";
+    CORDON_OWNER "cordon-owner" Ask "acts as Cordon's owner";
+    CORDON_SETTINGS "cordon-settings" Ask "would change Cordon's settings, or those that install its hooks";
+    REMOVE_OUTSIDE "remove-outside-project" Ask "would delete files outside the project";
+    REMOVE_PROJECT "remove-project" Ask "would delete the whole project or its git history";
+    REMOVE_UNKNOWN "remove-unknown" Ask "would delete a folder whose path is not known until it runs";
+    SENSITIVE_FILE "sensitive-file" Ask "would change secrets or a start-up file";
+    FORCE_PUSH "force-push" Ask "can overwrite commits on the remote";
+    HARD_RESET "hard-reset" Ask "discards uncommitted work";
+    GIT_CLEAN "git-clean" Ask "deletes untracked files, which git can't bring back";
+    DISCARD_EDITS "discard-edits" Ask "discards uncommitted edits";
+    DROP_HISTORY "drop-git-history" Ask "deletes branches, stashes or history";
+    SQL_DESTROY "sql-destroy" Ask "destroys data in a database";
+    DATABASE_RESET "database-reset" Ask "empties or drops a database";
+    INFRA_DESTROY "infra-destroy" Ask "destroys deployed resources";
+    VOLUME_REMOVAL "volume-removal" Ask "deletes container volumes with their data";
+    POWER "power" Ask "stops the machine, or all of the user's processes or scheduled jobs";
+    RUN_DOWNLOAD "run-download" Ask "runs a download that nobody has read";
+    UNDECIDED "undecided" Ask "could not be judged";
+}

@@ -1,0 +1,85 @@
+use anyhow::{Context, Result};
+use cordon_policy::{Invalid, Principal};
+use cordon_protocol::hook::{Check, CheckRequest, Held, RuleChange, Verdict};
+
+use super::{Format, owner};
+use crate::{example, output};
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Say what would come of a shell command in this folder, without running it
+    #[command(after_help = example!("cordon guard check 'git push --force'"))]
+    Check {
+        command: String,
+        #[command(flatten)]
+        format: Format,
+    },
+    /// Switch one of the guard's rules off
+    #[command(after_help = example!("cordon guard disable force-push"))]
+    Disable {
+        #[arg(value_parser = word)]
+        rule: String,
+    },
+    /// Switch a rule on again
+    #[command(after_help = example!("cordon guard enable force-push"))]
+    Enable {
+        #[arg(value_parser = word)]
+        rule: String,
+    },
+}
+
+/// Let one held call through, once, in the folder where it was made
+#[derive(clap::Args)]
+#[command(after_help = example!("cordon approve 3f9c1b2a7d"))]
+pub struct Approve {
+    #[arg(value_parser = word)]
+    id: String,
+}
+
+/// It becomes part of a route.
+fn word(argument: &str) -> Result<String, Invalid> {
+    let is_word = !argument.is_empty() && argument.chars().all(|c| c.is_ascii_alphanumeric() || c == '-');
+    is_word.then(|| argument.into()).ok_or_else(|| Invalid("it has only letters, digits and `-`".into()))
+}
+
+pub fn run(command: Command) -> Result<()> {
+    let (rule, enabled) = match command {
+        Command::Check { command, format } => return check(command, format),
+        Command::Disable { rule } => (rule, false),
+        Command::Enable { rule } => (rule, true),
+    };
+    owner()?.send::<()>("PUT", &format!("/api/guard/rules/{rule}"), &RuleChange { enabled })?;
+    output::note(format!("The rule {rule} is {}.", if enabled { "on" } else { "off" }));
+    Ok(())
+}
+
+fn check(command: String, format: Format) -> Result<()> {
+    let directory =
+        std::env::current_dir().context("can't tell the working folder")?.to_string_lossy().into();
+    let check: Check = super::client(Principal::Agent)?.send(
+        "POST",
+        "/api/guard/check",
+        &CheckRequest { command, directory },
+    )?;
+    format.report(&check, |check| {
+        let verdict = match check.verdict {
+            Verdict::Allow => "allow",
+            Verdict::Ask => "ask",
+            Verdict::Deny => "deny",
+        };
+        check
+            .rule
+            .as_ref()
+            .zip(check.reason.as_ref())
+            .map_or(verdict.into(), |(rule, reason)| format!("{verdict}, by the rule {rule}: {reason}"))
+    })
+}
+
+pub fn approve(Approve { id }: Approve) -> Result<()> {
+    let held: Held = owner()?.send("POST", &format!("/api/approvals/{id}"), &())?;
+    output::note(format!(
+        "Approved once, in {}: {}\nTell the assistant to make the same call again.",
+        held.directory, held.summary
+    ));
+    Ok(())
+}

@@ -1,0 +1,78 @@
+//! Shows an event to every hook that subscribed to it and was granted it.
+
+use std::sync::Arc;
+
+use cordon_policy::{Caller, Capability, HookEvent};
+use cordon_protocol::audit::{Entry, Kind};
+use cordon_protocol::hook::{Answer, Event, Session, Subscription, Verdict};
+use cordon_sandbox::{HookCall, Observer};
+use regex::{Regex, RegexBuilder};
+
+use crate::call::Witness;
+use crate::installed::InstalledExtension;
+use crate::{Extensions, Result};
+
+/// Far more than a list of tool names needs.
+const MATCHER_MEMORY: usize = 256 << 10;
+
+/// A matcher must match the whole name.
+pub fn compile_matcher(matcher: &str) -> Result<Regex, regex::Error> {
+    Regex::new(matcher)?;
+    RegexBuilder::new(&format!("^(?:{matcher})$")).size_limit(MATCHER_MEMORY).build()
+}
+
+impl Extensions {
+    /// The answers of those that didn't pass, built-ins first. They run side by side.
+    pub async fn dispatch(&self, caller: &Caller, session: &Session, event: &Event) -> Result<Vec<Answer>> {
+        let installed = self.installed()?;
+        let own = self.built_ins().await?.iter().map(|hook| (hook, true));
+        let others =
+            installed.extensions.values().filter(|hook| hook.record.wish.enabled).map(|hook| (hook, false));
+        let asked =
+            own.chain(others).filter(|(hook, _)| hook.wants(event)).map(async |(hook, is_built_in)| {
+                let (verdict, text) = self.run_hook(hook, caller, session, event).await?;
+                Some(Answer { extension: hook.name().clone(), is_built_in, verdict, text })
+            });
+        Ok(futures::future::join_all(asked.collect::<Vec<_>>()).await.into_iter().flatten().collect())
+    }
+
+    async fn run_hook(
+        &self,
+        hook: &InstalledExtension,
+        caller: &Caller,
+        session: &Session,
+        event: &Event,
+    ) -> Option<(Verdict, String)> {
+        let template = Entry { extension: Some(hook.name().clone()), ..Entry::new(Kind::Log, caller, "") };
+        let witness = Arc::new(Witness { audit: self.audit.clone(), template, progress: None });
+        let checkout = caller.project.as_ref().map(|project| project.checkout.clone());
+        let call = HookCall { session, event, checkout, observer: witness.clone() };
+        let answered = match self.programs.get(&hook.record.wish.digest).await {
+            Ok(program) => self.sandbox.handle(hook.guest(&self.store), program, call).await,
+            Err(error) => Err(format!("can't load {}: {error:#}", hook.name())),
+        };
+        answered.unwrap_or_else(|why| {
+            witness.log(format!("{}: {why}", event.kind()));
+            // It might have objected. No other event is worth holding up a turn for.
+            (event.kind() == HookEvent::ToolBefore).then(|| (Verdict::Ask, format!("[hook-failed] {why}")))
+        })
+    }
+}
+
+impl InstalledExtension {
+    fn wants(&self, event: &Event) -> bool {
+        if !self.grants.contains(&Capability::Hook(event.kind())) {
+            return false;
+        }
+        let compile =
+            |own: &Subscription| own.matcher.as_deref().and_then(|matcher| compile_matcher(matcher).ok());
+        let matchers = self.matchers.get_or_init(|| self.subscriptions().iter().map(compile).collect());
+        self.subscriptions().iter().zip(matchers).any(|(own, matcher)| {
+            let tool = matcher.as_ref().zip(event.call());
+            own.event == event.kind()
+                && tool.is_none_or(|(matcher, call)| {
+                    matcher.is_match(call.action.parts().0) || matcher.is_match(&call.name)
+                })
+        })
+    }
+}

@@ -1,0 +1,167 @@
+//! Turns an assistant's event into one verdict: the strictest of all hooks' answers.
+
+mod answers;
+mod config;
+mod security_log;
+
+use std::sync::Arc;
+
+use cordon_assistants::Assistant;
+use cordon_extensions::Extensions;
+use cordon_home::Home;
+use cordon_policy::{Caller, text};
+use cordon_protocol::Error;
+use cordon_protocol::audit::{Entry, Kind};
+use cordon_protocol::hook::{
+    Action, Answer, Check, CheckRequest, Event, Held, Outcome, Reply, Session, ToolCall, Verdict,
+};
+use cordon_store::{AuditLog, Store};
+use parking_lot::Mutex;
+use serde_json::Value;
+use sha2::{Digest, Sha256};
+
+type Result<T> = std::result::Result<T, Error>;
+
+pub struct Hooks {
+    home: Home,
+    extensions: Arc<Extensions>,
+    store: Arc<Store>,
+    audit: Arc<AuditLog>,
+    editing: Mutex<()>,
+}
+
+impl Hooks {
+    pub fn new(home: Home, extensions: Arc<Extensions>, store: Arc<Store>, audit: Arc<AuditLog>) -> Self {
+        Self { home, extensions, store, audit, editing: Mutex::default() }
+    }
+
+    pub async fn handle(
+        self: &Arc<Self>,
+        caller: &Caller,
+        assistant: &'static dyn Assistant,
+        payload: &Value,
+    ) -> Result<Reply> {
+        let (session, events) = assistant.read(payload)?;
+        let mut answers = Vec::new();
+        for event in &events {
+            if matches!(event, Event::SessionEnd { .. }) {
+                // Assistants wait only a second or two for this one.
+                let (extensions, caller, session, event) =
+                    (self.extensions.clone(), caller.clone(), session.clone(), event.clone());
+                tokio::spawn(async move { extensions.dispatch(&caller, &session, &event).await });
+                continue;
+            }
+            answers.extend(
+                self.extensions
+                    .dispatch(caller, &session, event)
+                    .await?
+                    .into_iter()
+                    .map(|answer| (answer, event.call().cloned())),
+            );
+        }
+        let outcome = if answers.is_empty() {
+            Outcome::Pass
+        } else if assistant.awaits_verdict(payload) {
+            let (hooks, caller) = (self.clone(), caller.clone());
+            let decide = move || hooks.decide(&caller, assistant, &session, &events, &answers);
+            tokio::task::spawn_blocking(decide).await.map_err(anyhow::Error::from)??
+        } else {
+            // No other event blocks a turn, so an objection there is only something for the model to read.
+            answers::context(answers.iter().map(|(answer, _)| answer), assistant.context_limit())
+        };
+        Ok(Reply { output: assistant.write(payload, &outcome) })
+    }
+
+    fn decide(
+        &self,
+        caller: &Caller,
+        assistant: &dyn Assistant,
+        session: &Session,
+        events: &[Event],
+        answers: &[(Answer, Option<ToolCall>)],
+    ) -> Result<Outcome> {
+        for (answer, call) in
+            answers.iter().filter(|(answer, _)| answer.is_built_in || answer.verdict > Verdict::Allow)
+        {
+            call.iter().for_each(|call| security_log::write(&self.home, session, call, answer));
+        }
+        let all = answers.iter().map(|(answer, _)| answer);
+        let Some(strictest) =
+            answers::strictest(all.clone()).filter(|answer| answer.verdict > Verdict::Allow)
+        else {
+            return Ok(answers::context(all, assistant.context_limit()));
+        };
+        let message = answers::explain(strictest);
+        let outcome = match strictest.verdict {
+            Verdict::Ask if assistant.can_ask() => Outcome::Ask(message),
+            Verdict::Ask => match self.hold(session, events)? {
+                Some(id) => Outcome::Deny(format!(
+                    "{message}\nThe user can let it through once with: cordon approve {id}\nThen make the same call again."
+                )),
+                None => return Ok(Outcome::Pass),
+            },
+            _ => Outcome::Deny(message),
+        };
+        let (rule, reason) = answers::rule_and_reason(strictest);
+        self.audit.record(Entry {
+            extension: Some(strictest.extension.clone()),
+            ..Entry::new(Kind::Refusal, caller, format!("{rule}: {reason}"))
+        });
+        Ok(outcome)
+    }
+
+    /// None if the owner has approved exactly this call in this folder.
+    fn hold(&self, session: &Session, events: &[Event]) -> Result<Option<String>> {
+        let calls: Vec<&ToolCall> = events.iter().filter_map(Event::call).collect();
+        let digest =
+            Sha256::digest(serde_json::to_vec(&(&session.directory, &calls)).map_err(anyhow::Error::from)?);
+        let summary: Vec<_> = calls
+            .iter()
+            .map(|call| call.action.parts())
+            .map(|(kind, target)| format!("{kind} {target}"))
+            .collect();
+        let held = Held {
+            directory: text::line(&session.directory, 500),
+            summary: text::line(&summary.join("; "), 2000),
+        };
+        Ok(self.store.hold_unless_approved(&hex::encode(digest), &held)?)
+    }
+
+    pub fn approve(&self, id: &str) -> Result<Held> {
+        let held = self.store.approve(id)?;
+        let held = held
+            .ok_or_else(|| Error::not_found("nothing is held under that id; a call is held for an hour"))?;
+        self.audit.record_now(Entry::change(
+            None,
+            format!("approved once, in {}: {}", held.directory, held.summary),
+        ));
+        Ok(held)
+    }
+
+    /// What would come of a command. Nothing is held or logged.
+    pub async fn check(
+        &self,
+        caller: &Caller,
+        CheckRequest { command, directory }: CheckRequest,
+    ) -> Result<Check> {
+        let session = Session { assistant: "cordon", id: "check".into(), directory: directory.clone() };
+        let event = Event::ToolBefore(ToolCall {
+            name: "shell".into(),
+            action: Action::Shell { command, directory },
+        });
+        let answers = self.extensions.dispatch(caller, &session, &event).await?;
+        let strictest = answers::strictest(answers.iter());
+        let (rule, reason) = strictest.map(answers::rule_and_reason).unzip();
+        Ok(Check { verdict: strictest.map_or(Verdict::Allow, |answer| answer.verdict), rule, reason })
+    }
+
+    pub fn set_rule(&self, rule: &str, enabled: bool) -> Result<()> {
+        let _editing = self.editing.lock();
+        config::set_rule(&self.home, rule, enabled)?;
+        self.audit.record_now(Entry::change(
+            None,
+            format!("{} the guard's rule {rule}", if enabled { "enabled" } else { "disabled" }),
+        ));
+        Ok(())
+    }
+}

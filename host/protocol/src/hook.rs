@@ -1,0 +1,139 @@
+//! An assistant's events in the one form that hooks see, and what comes of them.
+
+use cordon_policy::{ExtensionName, HookEvent};
+use serde::{Deserialize, Serialize};
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Session {
+    pub assistant: &'static str,
+    pub id: String,
+    pub directory: String,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Event {
+    SessionStart { reason: String },
+    SessionEnd { reason: String },
+    PromptSubmit { prompt: String },
+    ToolBefore(ToolCall),
+    ToolAfter { call: ToolCall, output: String, failed: bool },
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub struct ToolCall {
+    /// The assistant's name for the tool.
+    pub name: String,
+    pub action: Action,
+}
+
+/// Paths are absolute.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub enum Action {
+    Shell {
+        command: String,
+        directory: String,
+    },
+    Read(String),
+    Write(String),
+    Delete(String),
+    /// With the tool's arguments as JSON.
+    Other(String),
+}
+
+impl Event {
+    pub fn kind(&self) -> HookEvent {
+        match self {
+            Self::SessionStart { .. } => HookEvent::SessionStart,
+            Self::SessionEnd { .. } => HookEvent::SessionEnd,
+            Self::PromptSubmit { .. } => HookEvent::PromptSubmit,
+            Self::ToolBefore(_) => HookEvent::ToolBefore,
+            Self::ToolAfter { .. } => HookEvent::ToolAfter,
+        }
+    }
+
+    pub fn call(&self) -> Option<&ToolCall> {
+        match self {
+            Self::ToolBefore(call) | Self::ToolAfter { call, .. } => Some(call),
+            _ => None,
+        }
+    }
+}
+
+impl Action {
+    /// Its kind, and the command, path or arguments.
+    pub fn parts(&self) -> (&'static str, &str) {
+        match self {
+            Self::Shell { command, .. } => ("shell", command),
+            Self::Read(path) => ("read", path),
+            Self::Write(path) => ("write", path),
+            Self::Delete(path) => ("delete", path),
+            Self::Other(arguments) => ("other", arguments),
+        }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Subscription {
+    pub event: HookEvent,
+    pub matcher: Option<String>,
+}
+
+/// From the mildest.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Verdict {
+    Allow,
+    Ask,
+    Deny,
+}
+
+/// What one hook said, unless it passed. With [`Verdict::Allow`], the text is context for the model.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Answer {
+    pub extension: ExtensionName,
+    pub is_built_in: bool,
+    pub verdict: Verdict,
+    pub text: String,
+}
+
+/// What all hooks' answers come to.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Outcome {
+    Pass,
+    Context(String),
+    Ask(String),
+    Deny(String),
+}
+
+/// What the hook command prints for its assistant.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Reply {
+    pub output: String,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct CheckRequest {
+    pub command: String,
+    pub directory: String,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Check {
+    pub verdict: Verdict,
+    pub rule: Option<String>,
+    pub reason: Option<String>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct RuleChange {
+    pub enabled: bool,
+}
+
+/// A call that waits for `cordon approve`.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Held {
+    pub directory: String,
+    pub summary: String,
+}

@@ -1,0 +1,27 @@
+//! `paths`: where a path leads.
+
+use std::path::Path;
+
+use cordon_policy::Capability;
+use wasmtime::Result;
+use wasmtime::component::{HasSelf, Linker};
+
+use crate::bindings::paths;
+use crate::instance::State;
+
+const MAX_PATH: usize = 4096;
+
+pub fn link(linker: &mut Linker<State>) -> Result<()> {
+    paths::add_to_linker::<_, HasSelf<_>>(linker, |state| state)
+}
+
+impl paths::Host for State {
+    async fn resolve(&mut self, path: String) -> Result<Result<String, String>> {
+        Ok(self.enter(Capability::Paths, "follow a path's links").await.and_then(|()| {
+            if !path.starts_with('/') || path.len() > MAX_PATH {
+                return Err(format!("the path must be absolute, with at most {MAX_PATH} bytes"));
+            }
+            Ok(cordon_home::files::resolve(Path::new(&path)).to_string_lossy().into())
+        }))
+    }
+}

@@ -1,0 +1,195 @@
+//! Hooks, the guard and approvals, through `cordon-hook`. The commands here are data, and none is run.
+
+use std::process::Command;
+
+use crate::support::*;
+
+fn run_hook(world: &World, assistant: &str, event: &str, mut payload: Value) -> Ran {
+    (payload["hook_event_name"], payload["cwd"], payload["session_id"]) =
+        (event.into(), json!(world.project), "s1".into());
+    let mut hook = Command::new(env!("CARGO_BIN_EXE_cordon-hook"));
+    hook.arg(assistant).env_clear().envs(world.env.clone()).current_dir(&world.project);
+    Ran::of(hook, &payload.to_string())
+}
+
+/// Null if nothing was printed.
+fn answer(world: &World, assistant: &str, event: &str, payload: Value) -> Value {
+    let printed = run_hook(world, assistant, event, payload).ok().out;
+    if printed.is_empty() {
+        Value::Null
+    } else {
+        serde_json::from_str::<Value>(&printed).unwrap()["hookSpecificOutput"].take()
+    }
+}
+
+fn shell(command: &str) -> Value {
+    json!({ "tool_name": "Bash", "tool_input": { "command": command } })
+}
+
+/// The decision, or `pass`, and its reason.
+fn before(world: &World, assistant: &str, payload: Value) -> (String, String) {
+    let answer = answer(world, assistant, "PreToolUse", payload);
+    let text = |field: &str, default: &str| answer[field].as_str().unwrap_or(default).to_owned();
+    (text("permissionDecision", "pass"), text("permissionDecisionReason", ""))
+}
+
+fn context(world: &World, event: &str, payload: Value) -> String {
+    answer(world, "claude", event, payload)["additionalContext"].as_str().unwrap_or_default().into()
+}
+
+#[test]
+fn the_guard_judges_commands_and_file_tools_alike() {
+    let world = World::new();
+    for line in include_str!("../cases/guard.jsonl").lines() {
+        let case: Value = serde_json::from_str(line).unwrap();
+        let checked =
+            Ran::of(world.command(&["guard", "check", "--json", case["command"].as_str().unwrap()]), "");
+        assert_eq!(
+            serde_json::from_str::<Value>(&checked.ok().out).unwrap()["verdict"],
+            case["expect"],
+            "{line}"
+        );
+    }
+    assert_eq!(answer(&world, "claude", "PreToolUse", shell("ls")), Value::Null);
+
+    std::os::unix::fs::symlink(world.user.join(".ssh/id_rsa"), world.project.join("innocent")).unwrap();
+    let patch = |body: &str| json!({ "tool_name": "apply_patch", "tool_input": { "command": format!("*** Begin Patch\n{body}\n*** End Patch") } });
+    for (payload, decision, rule) in [
+        (
+            json!({ "tool_name": "Read", "tool_input": { "file_path": "innocent" } }),
+            "deny",
+            "guard disable private-key",
+        ),
+        (json!({ "tool_name": "Write", "tool_input": { "file_path": ".env" } }), "ask", "sensitive-file"),
+        (patch("*** Add File: a.txt\n+*** Delete File: ../x"), "pass", ""),
+        (patch("*** Add File: a.txt\n+a\n*** Delete File: ../notes.txt"), "ask", "remove-outside-project"),
+        (
+            patch("*** Update File: a.txt\n*** Move to: ../.config/cordon/config.json"),
+            "ask",
+            "cordon-settings",
+        ),
+    ] {
+        let (given, reason) = before(&world, "claude", payload);
+        assert_eq!(given, decision, "{reason}");
+        assert_has(reason, rule);
+    }
+    let folder = |path: std::path::PathBuf| path.read_dir().unwrap().flatten().map(|entry| entry.path());
+    let logged: Vec<_> =
+        folder(world.user.join(".config/cordon/memory/security")).flat_map(folder).flat_map(folder).collect();
+    assert_eq!(logged.len(), 4);
+    assert!(logged.iter().any(|file| world.read(file).contains("\"event_type\": \"block\"")));
+}
+
+#[test]
+fn where_nobody_can_be_asked_the_user_approves_once() {
+    let mut world = World::new();
+    let reset = || shell("git reset --hard");
+    let (decision, reason) = before(&world, "codex", reset());
+    assert_eq!(decision, "deny");
+    let line = reason.lines().find_map(|line| line.split_once("with: cordon approve")).unwrap().1;
+    assert_has(world.run(&format!("approve {line}")).ok().err, "git reset --hard");
+
+    assert_eq!(before(&world, "codex", shell("git reset --hard HEAD~1")).0, "deny");
+    let approved = std::mem::replace(&mut world.project, world.base.clone());
+    assert_eq!(before(&world, "codex", reset()).0, "deny");
+    world.project = approved;
+    assert_eq!(before(&world, "codex", reset()).0, "pass");
+    assert_eq!(before(&world, "codex", reset()).0, "deny");
+    world.run(&format!("approve {line}")).fails("nothing is held");
+}
+
+#[test]
+fn the_user_adds_rules_and_switches_them_off() {
+    let world = World::new();
+    let check = |command: &str| Ran::of(world.command(&["guard", "check", command]), "").ok().out;
+    let patterns = "../.config/cordon/customizations/security/patterns.yaml";
+    world.write(
+        patterns,
+        "\u{feff}bash:\r\n  blocked:\r\n    - pattern: make deploy\r\n      reason: No deploys\r\n",
+    );
+    assert_eq!(check("make deploy"), "deny, by the rule no-deploys: No deploys\n");
+    world.write(patterns, "bash:\n  blocked: [\n");
+    assert_has(check("make deploy"), "line 3");
+    assert_has(check("git clean -f"), "ask, by the rule git-clean");
+
+    let config = world.write("../.config/cordon/config.json", r#"{"mine": 1}"#);
+    world.run("guard disable git-clean").ok();
+    assert_has(check("git clean -f"), "allow");
+    assert_has(world.read(&config), "\"mine\": 1");
+    world.run("guard enable git-clean").ok();
+    assert_has(check("git clean -f"), "ask");
+    world.write(&config, "{");
+    world.run("guard disable git-clean").fails("nothing was changed");
+    assert_eq!(world.read(config), "{");
+}
+
+#[test]
+fn a_hook_sees_only_what_it_was_granted_and_the_strictest_answer_wins() {
+    let world = World::new();
+    world.install(&guest("hook"), "");
+    let prompt = || json!({ "prompt": "private" });
+    assert_eq!(context(&world, "UserPromptSubmit", prompt()), "");
+    world.run("ext grant hook hook:prompt.submit hook:tool.before hook:tool.after hook:session.end").ok();
+    assert_eq!(
+        context(&world, "UserPromptSubmit", prompt()),
+        "From the third-party extension hook:\n> claude Event::PromptSubmit(\"private\")"
+    );
+    assert_eq!(
+        context(&world, "PreToolUse", json!({ "tool_name": "Read", "tool_input": { "file_path": "a" } })),
+        ""
+    );
+    assert_has(
+        context(&world, "PostToolUseFailure", json!({ "tool_name": "x", "tool_input": {}, "error": "no" })),
+        "failed: true",
+    );
+    assert_eq!(answer(&world, "claude", "SessionEnd", json!({ "reason": "bye" })), Value::Null);
+    eventually("the hook has run", || {
+        world.audited("log").iter().any(|line| line.contains("SessionEnd(\"bye\")"))
+    });
+
+    world.run("ext config hook answer=long").ok();
+    assert!((9_990..=10_000).contains(&context(&world, "UserPromptSubmit", prompt()).encode_utf16().count()));
+    world.run("ext config hook answer=deny:never").ok();
+    let (decision, reason) = before(&world, "claude", shell("git reset --hard"));
+    assert_eq!(decision, "deny");
+    assert_has(reason, "cordon ext disable hook");
+    assert!(answer(&world, "claude", "UserPromptSubmit", prompt())["permissionDecision"].is_null());
+
+    world.write("../.config/cordon/user/user.md", "Ada");
+    for (asked, grant, expected) in [
+        ("profile:user/user.md", "", "not granted"),
+        ("profile:user/user.md", "profile", "Ok(Some(\"Ada\"))"),
+        ("profile:user/../extensions.json", "", "the profile is only"),
+        ("resolve:/a/../b", "", "not granted"),
+        ("resolve:/a/../b", "paths", "Ok(\"/b\")"),
+    ] {
+        world.run(&format!("ext config hook answer={asked}")).ok();
+        assert!(grant.is_empty() || world.run(&format!("ext grant hook {grant}")).code == 0);
+        assert_has(context(&world, "UserPromptSubmit", prompt()), expected);
+    }
+}
+
+#[test]
+fn a_failure_holds_a_call_and_never_a_turn() {
+    let world = World::new();
+    world.install(&guest("hook"), "hook:tool.before hook:prompt.submit");
+    for (failure, cause) in [("panic", "crashed"), ("sleep", "hook-time limit of 2s")] {
+        world.run(&format!("ext config hook answer={failure}")).ok();
+        let (decision, reason) = before(&world, "claude", shell("ls"));
+        assert_eq!(decision, "ask");
+        assert_has(reason, cause);
+        assert_eq!(answer(&world, "claude", "UserPromptSubmit", json!({})), Value::Null);
+    }
+    assert_eq!(run_hook(&world, "claude", "PreToolUse", json!({ "tool_name": "Bash" })).code, 2);
+    assert_eq!(world.run_with("hook claude", "not json").code, 2);
+
+    world.run("daemon stop").ok();
+    world.write(world.state().join("cordon.db"), &"not a database".repeat(100));
+    for journal in ["cordon.db-wal", "cordon.db-shm"] {
+        let _ = std::fs::remove_file(world.state().join(journal));
+    }
+    let denied = run_hook(&world, "codex", "PreToolUse", shell("ls"));
+    assert_eq!(denied.code, 2);
+    assert_has(denied.err, "cordon.db");
+    run_hook(&world, "codex", "UserPromptSubmit", json!({})).gives("");
+}
