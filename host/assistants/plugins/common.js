@@ -1,0 +1,80 @@
+import { execFile } from "node:child_process";
+import { existsSync } from "node:fs";
+
+/** @typedef {{ context?: string, ask?: string, deny?: string }} Answer */
+
+/** @type {{ hook: string[], mcp: { command: string[], env: Record<string, string> } }} */
+const WIRING = { hook: ["cordon-hook"], mcp: { command: ["cordon", "mcp"], env: {} } };
+
+export const server = WIRING.mcp;
+
+// Neither assistant limits how long a plugin may take. Both figures leave time for the daemon to start.
+const VERDICT_MS = 30_000;
+const NOTICE_MS = 12_000;
+
+/**
+ * Runs the hook. It fails with the hook's own explanation, if there is one.
+ * @param {object} payload
+ * @param {string} directory
+ * @param {number} timeout
+ * @returns {Promise<Answer>}
+ */
+async function runHook(payload, directory, timeout) {
+  const [program, ...args] = WIRING.hook;
+  const cwd = existsSync(directory) ? directory : "/";
+  const input = JSON.stringify(payload);
+  /** @type {string} */
+  const printed = await new Promise((resolve, reject) => {
+    const hook = execFile(
+      program,
+      args,
+      { cwd, timeout, killSignal: "SIGKILL", maxBuffer: Infinity },
+      (error, stdout, stderr) => (error || hook.killed ? reject(stderr.trim()) : resolve(stdout)),
+    );
+    // If it exits without reading, its status tells why.
+    hook.stdin?.on("error", () => {}).end(input);
+  });
+  if (!printed.trim()) return {};
+  const answer = JSON.parse(printed);
+  const kind = ["deny", "ask", "context"].find((kind) => answer[kind] && typeof answer[kind] === "string");
+  if (!kind) throw new Error("not an answer");
+  return { [kind]: answer[kind] };
+}
+
+/**
+ * Asks whether a tool may run. Any failure is a denial.
+ * @param {object} payload
+ * @param {string} directory
+ * @returns {Promise<Answer>}
+ */
+export function judge(payload, directory) {
+  const advice = "Cordon could not check this call, so it was not run. Ask the user to run `cordon doctor` in a terminal.";
+  return runHook(payload, directory, VERDICT_MS).catch((failure) => ({
+    deny: (typeof failure === "string" && failure) || advice,
+  }));
+}
+
+/**
+ * Reports any other event, and gives its context. It never fails.
+ * @param {object} payload
+ * @param {string} directory
+ */
+export function notify(payload, directory) {
+  return runHook(payload, directory, NOTICE_MS).then(
+    (answer) => answer.context,
+    () => undefined,
+  );
+}
+
+/**
+ * Leaves out images and other attachments.
+ * @param {{ type: string }[]} parts
+ */
+export function textOnly(parts) {
+  return parts.filter((part) => part.type === "text");
+}
+
+/** @param {(string | undefined)[]} texts */
+export function paragraphs(...texts) {
+  return texts.filter(Boolean).join("\n\n");
+}

@@ -1,0 +1,108 @@
+// Connects opencode to Cordon. `cordon init` writes this file, and replaces any changes to it.
+
+import { judge, notify, paragraphs, server, textOnly } from "./common.js";
+
+// opencode has no event for the end of a session, and may stay open for days.
+const IDLE_MS = 10 * 60_000;
+
+/**
+ * @typedef {object} Session
+ * @property {Promise<{ context?: string } | undefined>} started Gives nothing for a subagent's.
+ * @property {NodeJS.Timeout} [idle]
+ */
+
+/** @type {import("@opencode-ai/plugin").Plugin} */
+export const Cordon = async ({ client, directory }) => {
+  /** @type {Map<string, Session>} */
+  const sessions = new Map();
+  /** @type {Set<string>} Sessions that are new, and not resumed. */
+  const created = new Set();
+  /** @type {Set<Promise<unknown>>} */
+  const ending = new Set();
+  /** @type {Map<string, string>} Context that waits for its call's result. */
+  const notes = new Map();
+
+  /** @type {(hook: string, ...args: unknown[]) => Promise<string | undefined>} */
+  const tell = (hook, ...args) => notify({ hook, args, directory }, directory);
+
+  /** @param {string} sessionID */
+  async function start(sessionID) {
+    const found = await client.session.get({ path: { id: sessionID } }).catch(() => undefined);
+    const reason = created.delete(sessionID) ? "startup" : "resume";
+    return found?.data?.parentID ? undefined : { context: await tell("session.start", { sessionID, reason }) };
+  }
+
+  /** @param {string} sessionID */
+  function started(sessionID) {
+    const session = sessions.get(sessionID) ?? { started: start(sessionID) };
+    sessions.set(sessionID, session);
+    return session.started;
+  }
+
+  /** @type {(sessionID: string, reason: string) => void} */
+  function end(sessionID, reason) {
+    const session = sessions.get(sessionID);
+    if (!session) return;
+    sessions.delete(sessionID);
+    clearTimeout(session.idle);
+    const told = session.started.then((topLevel) => topLevel && tell("session.end", { sessionID, reason }));
+    ending.add(told);
+    told.then(() => ending.delete(told));
+  }
+
+  return {
+    async config(config) {
+      config.mcp ??= {};
+      config.mcp.cordon ??= { type: "local", command: server.command, environment: server.env };
+    },
+
+    async event({ event }) {
+      if (event.type === "session.created") created.add(event.properties.info.id);
+      if (event.type === "session.deleted") end(event.properties.info.id, "deleted");
+      if (event.type === "session.status") {
+        const { sessionID, status } = event.properties;
+        const session = sessions.get(sessionID);
+        clearTimeout(session?.idle);
+        if (session && status.type === "idle") session.idle = setTimeout(end, IDLE_MS, sessionID, "idle").unref();
+      }
+    },
+
+    async dispose() {
+      for (const sessionID of sessions.keys()) end(sessionID, "exit");
+      await Promise.all(ending);
+    },
+
+    async "experimental.chat.system.transform"({ sessionID }, { system }) {
+      const context = sessionID && (await started(sessionID))?.context;
+      if (context) system.push(context);
+    },
+
+    async "chat.message"(input, { message, parts }) {
+      const { sessionID } = input;
+      if (!(await started(sessionID))) return;
+      const text = await tell("chat.message", input, { message, parts: textOnly(parts) });
+      // Parts are ordered by id, and this one goes last.
+      const id = `${parts.at(-1)?.id ?? `prt_${message.id}`}cordon`;
+      if (text) parts.push({ id, sessionID, messageID: message.id, type: "text", text, synthetic: true });
+    },
+
+    async "tool.execute.before"(input, output) {
+      const answer = await judge({ hook: "tool.execute.before", args: [input, output], directory }, directory);
+      const refusal = answer.deny ?? answer.ask;
+      if (refusal) throw new Error(refusal);
+      if (answer.context) notes.set(input.sessionID + input.callID, answer.context);
+    },
+
+    /** @param {{ output?: string, content?: { type: string, text?: string }[] } | undefined} result */
+    async "tool.execute.after"(input, result) {
+      const note = notes.get(input.sessionID + input.callID);
+      notes.delete(input.sessionID + input.callID);
+      // An MCP tool gives `content`, the others give `output`, and a subtask that failed gives nothing.
+      const content = Array.isArray(result?.content) ? result.content : undefined;
+      const shown = { ...result, attachments: undefined, content: content && textOnly(content) };
+      const text = paragraphs(note, await tell("tool.execute.after", input, shown));
+      if (text && content) content.push({ type: "text", text });
+      else if (text && result) result.output = paragraphs(result.output, text);
+    },
+  };
+};
