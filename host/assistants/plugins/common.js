@@ -12,6 +12,9 @@ export const server = WIRING.mcp;
 const VERDICT_MS = 30_000;
 const NOTICE_MS = 12_000;
 
+const UNCHECKED =
+  "Cordon could not check this call, so it did not run. Ask the user to run `cordon doctor` in a terminal.";
+
 /**
  * Runs the hook. It fails with the hook's own explanation, if there is one.
  * @param {object} payload
@@ -25,12 +28,15 @@ async function runHook(payload, directory, timeout) {
   const input = JSON.stringify(payload);
   /** @type {string} */
   const printed = await new Promise((resolve, reject) => {
-    const hook = execFile(
-      program,
-      args,
-      { cwd, timeout, killSignal: "SIGKILL", maxBuffer: Infinity },
-      (error, stdout, stderr) => (error || hook.killed ? reject(stderr.trim()) : resolve(stdout)),
-    );
+    const hook = execFile(program, args, { cwd, maxBuffer: Infinity }, (error, stdout, stderr) => {
+      clearTimeout(timer);
+      if (error) reject(stderr.trim());
+      else resolve(stdout);
+    });
+    const timer = setTimeout(() => {
+      hook.kill("SIGKILL");
+      reject();
+    }, timeout);
     // If it exits without reading, its status tells why.
     hook.stdin?.on("error", () => {}).end(input);
   });
@@ -48,9 +54,8 @@ async function runHook(payload, directory, timeout) {
  * @returns {Promise<Answer>}
  */
 export function judge(payload, directory) {
-  const advice = "Cordon could not check this call, so it was not run. Ask the user to run `cordon doctor` in a terminal.";
   return runHook(payload, directory, VERDICT_MS).catch((failure) => ({
-    deny: (typeof failure === "string" && failure) || advice,
+    deny: (typeof failure === "string" && failure) || UNCHECKED,
   }));
 }
 
