@@ -1,0 +1,72 @@
+"""A test that takes `world` runs once for each assistant, unless it is marked `only`."""
+
+import shutil
+import socket
+import tempfile
+from pathlib import Path
+
+import pytest
+
+pytest.register_assert_rewrite("support")
+
+from support import network  # noqa: E402
+from support.assistants import ALL  # noqa: E402
+from support.model import Model  # noqa: E402
+from support.world import World  # noqa: E402
+
+IS_ISOLATED = pytest.StashKey[bool]()
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "only(*assistants): runs the test with just these")
+    config.stash[IS_ISOLATED] = network.can_leave()
+    if config.stash[IS_ISOLATED]:
+        network.leave()
+
+
+def pytest_terminal_summary(terminalreporter, config):
+    if not config.stash[IS_ISOLATED]:
+        terminalreporter.line(
+            "No network namespace could be made, so the assistants had a dead proxy instead."
+        )
+
+
+def pytest_generate_tests(metafunc):
+    only = metafunc.definition.get_closest_marker("only")
+    names = only.args if only else list(ALL)
+    metafunc.parametrize("assistant", [ALL[name] for name in names], ids=names)
+
+
+@pytest.fixture(scope="session")
+def proxy(pytestconfig):
+    with socket.socket() as unused:
+        yield {} if pytestconfig.stash[IS_ISOLATED] else network.dead_proxy(unused)
+
+
+@pytest.fixture(scope="session")
+def compiled():
+    """Compiled components, handed from test to test, because a debug build is slow to make them."""
+    with tempfile.TemporaryDirectory(prefix="cordon-") as folder:
+        yield folder
+
+
+@pytest.fixture
+def fresh(assistant, proxy, compiled):
+    """A world before `cordon init`."""
+    # Not pytest's own folders, whose paths can be too long for a Unix socket.
+    with tempfile.TemporaryDirectory(prefix="cordon-") as root, Model() as model:
+        world = World(assistant, Path(root).resolve(), model, proxy)
+        cache = world.user / ".cache/cordon"
+        shutil.copytree(compiled, cache)
+        try:
+            yield world
+        finally:
+            world.cordon("daemon", "stop")
+        if cache.exists():
+            shutil.copytree(cache, compiled, dirs_exist_ok=True)
+
+
+@pytest.fixture
+def world(fresh):
+    fresh.init()
+    return fresh
