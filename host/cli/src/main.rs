@@ -3,15 +3,18 @@
 mod commands;
 mod output;
 
+use std::ffi::OsString;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
-use crate::commands::{audit, daemon, demo, ext, guard, mcp, secret, token, tool};
+use crate::commands::{
+    audit, daemon, demo, doctor, ext, guard, mcp, secret, setup, slash_commands, token, tool, update,
+};
 
 /// Runs strangers' tools for your coding assistants, each in a sandbox
 #[derive(Parser)]
-#[command(name = "cordon", version, after_help = example!("cordon demo", "cordon ext install bundled:search"))]
+#[command(name = "cordon", version, after_help = example!("cordon demo", "cordon init", "cordon ext install bundled:search"))]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -22,6 +25,14 @@ enum Command {
     /// Show the sandbox at work, in a throwaway home
     #[command(after_help = example!("cordon demo"))]
     Demo,
+    Init(setup::Init),
+    Doctor(doctor::Args),
+    Reload(setup::Reload),
+    Update(update::Args),
+    Uninstall(setup::Uninstall),
+    /// Manage the slash commands that every assistant gets
+    #[command(subcommand, after_help = example!("cordon commands list", "cordon commands new commit"))]
+    Commands(slash_commands::Command),
     /// Install, manage and build extensions
     #[command(subcommand, after_help = example!("cordon ext install ./notes.wasm", "cordon ext list"))]
     Ext(ext::Command),
@@ -33,7 +44,9 @@ enum Command {
     /// Answer an assistant's event, read from standard input; the same as cordon-hook
     #[command(after_help = example!("cordon hook claude < event.json"))]
     Hook {
-        assistant: String,
+        /// The assistant's name, and then perhaps `--home DIR` or `--xdg CONFIG STATE CACHE`
+        #[arg(required = true, trailing_var_arg = true, value_name = "ASSISTANT")]
+        arguments: Vec<OsString>,
     },
     /// Ask the guard about a command, or switch its rules
     #[command(subcommand, after_help = example!("cordon guard check 'git push --force'"))]
@@ -55,11 +68,19 @@ macro_rules! example {
 fn main() -> ExitCode {
     let done = match Cli::parse().command {
         Command::Demo => demo::run(),
+        Command::Init(args) => setup::init(args),
+        Command::Doctor(args) => doctor::run(args),
+        Command::Reload(args) => setup::reload(args),
+        Command::Update(args) => update::run(args),
+        Command::Uninstall(args) => setup::uninstall(args),
+        Command::Commands(command) => slash_commands::run(command),
         Command::Ext(command) => ext::run(command),
         Command::Secret(command) => secret::run(command),
         Command::Tool(args) => tool::run(args),
         Command::Mcp(args) => mcp::run(args),
-        Command::Hook { assistant } => return cordon_client::hook::run(&assistant, std::env::current_exe()),
+        Command::Hook { arguments } => {
+            return cordon_client::hook::run(&arguments, std::env::current_exe).into();
+        }
         Command::Guard(command) => guard::run(command),
         Command::Approve(args) => guard::approve(args),
         Command::Audit(args) => audit::run(args),

@@ -37,12 +37,24 @@ pub fn can_ask() -> bool {
 
 /// Gives the line that the user types, without its ending.
 pub fn ask(question: &str) -> Result<String> {
+    Ok(ask_or_end(question)?.unwrap_or_default())
+}
+
+fn ask_or_end(question: &str) -> Result<Option<String>> {
     // What was typed before the question appeared is no answer to it.
     let _ = rustix::termios::tcflush(io::stdin(), rustix::termios::QueueSelector::IFlush);
     write!(io::stderr(), "{} ", text::printable(question))?;
     let mut answer = String::new();
-    io::stdin().lock().read_line(&mut answer)?;
-    Ok(answer.trim().to_owned())
+    Ok((io::stdin().lock().read_line(&mut answer)? > 0).then(|| answer.trim().to_owned()))
+}
+
+/// A question of yes or no. The end of the input is a no.
+pub fn confirm(question: &str, by_default: bool) -> Result<bool> {
+    let answer = ask_or_end(&format!("{question} {}", if by_default { "[Y/n]" } else { "[y/N]" }))?;
+    Ok(answer.is_some_and(|answer| match answer.to_lowercase().as_str() {
+        "" => by_default,
+        answer => answer == "y" || answer == "yes",
+    }))
 }
 
 /// Shows a spinner on a terminal while the work lasts.

@@ -1,13 +1,13 @@
 //! The command that an assistant runs on each event.
 
+use std::ffi::OsString;
 use std::io::{self, Read, Write};
 use std::path::PathBuf;
-use std::process::ExitCode;
 
-use anyhow::Result;
-use cordon_home::Home;
+use anyhow::{Context, Result};
+use cordon_home::{Home, Location};
 use cordon_policy::{Principal, text};
-use cordon_protocol::hook::Reply;
+use cordon_protocol::hook::{PATIENCE, Reply, VERDICT_PATIENCE};
 
 use crate::Client;
 use crate::http::Request;
@@ -15,26 +15,62 @@ use crate::http::Request;
 /// With text on standard error, this makes an assistant refuse the call.
 const BLOCK: u8 = 2;
 
+/// Takes an assistant's name, and perhaps the home's location. Gives the exit code.
+///
 /// Fails closed: if there is no verdict, a tool call is denied. Any other event goes on without its hooks.
-pub fn run(assistant: &str, daemon_program: io::Result<PathBuf>) -> ExitCode {
-    let mut payload = Vec::new();
-    let Err(error) = answer(assistant, daemon_program, &mut payload) else { return ExitCode::SUCCESS };
-    let parsed = serde_json::from_slice(&payload).unwrap_or_default();
-    let must_block =
-        cordon_assistants::named(assistant).map_or(true, |assistant| assistant.awaits_verdict(&parsed));
+pub fn run(arguments: &[OsString], daemon_program: fn() -> io::Result<PathBuf>) -> u8 {
+    let mut awaits_verdict = true;
+    let Err(error) = answer(arguments, daemon_program, &mut awaits_verdict) else { return 0 };
     let effect =
-        if must_block { "could not check this call, so it is denied" } else { "could not run its hooks" };
+        if awaits_verdict { "could not check this call, so it is denied" } else { "could not run its hooks" };
     let message = format!(
-        "Cordon {effect}: {error:#}\nThe user can find the cause by running, in a terminal: cordon guard check true"
+        "Cordon {effect}: {error:#}\nThe user can mend that by running, in a terminal: cordon doctor"
     );
     let _ = writeln!(io::stderr(), "{}", text::printable(&message));
-    if must_block { ExitCode::from(BLOCK) } else { ExitCode::SUCCESS }
+    if awaits_verdict { BLOCK } else { 0 }
 }
 
-fn answer(assistant: &str, daemon_program: io::Result<PathBuf>, payload: &mut Vec<u8>) -> Result<()> {
-    let route = format!("/api/hooks/{}", cordon_assistants::named(assistant)?.name());
-    io::stdin().read_to_end(payload)?;
-    let client = Client::new(Home::from_env()?, Principal::Agent, daemon_program?);
-    let reply: Reply = client.exchange(&Request::new("POST", &route, payload.clone()))?.json()?;
+fn answer(
+    arguments: &[OsString],
+    daemon_program: fn() -> io::Result<PathBuf>,
+    awaits_verdict: &mut bool,
+) -> Result<()> {
+    let (name, location) =
+        arguments.split_first().context("it takes an assistant's name, as in: cordon-hook claude")?;
+    let assistant = cordon_assistants::named(&name.to_string_lossy())?;
+    let mut payload = Vec::with_capacity(8 << 10);
+    io::stdin().read_to_end(&mut payload)?;
+    mend_surrogates(&mut payload);
+    *awaits_verdict =
+        assistant.awaits_verdict(&serde_json::from_slice(&payload).context("its input is not JSON")?);
+
+    let user = cordon_home::user_folder()?;
+    let client = Client::new(
+        Home::at(Location::from_arguments(location, &user)?, user),
+        Principal::Agent,
+        daemon_program,
+    );
+    let route = format!("/api/hooks/{}", assistant.name());
+    let request = Request::new("POST", &route, payload).within(if *awaits_verdict {
+        VERDICT_PATIENCE
+    } else {
+        PATIENCE
+    });
+    let reply: Reply = client.exchange(&request)?.json()?;
     Ok(io::stdout().write_all(reply.output.as_bytes()).and_then(|()| io::stdout().flush())?)
+}
+
+/// JavaScript writes half of a character where it has cut a text, and Rust's strings can't hold that.
+fn mend_surrogates(json: &mut [u8]) {
+    let half = |json: &[u8], at: usize, second: &[u8]| matches!(json.get(at..at + 6), Some([b'\\', b'u', b'd' | b'D', digit, ..]) if second.contains(&digit.to_ascii_lowercase()));
+    let mut at = 0;
+    while let Some(skipped) = json.get(at..).and_then(|rest| rest.iter().position(|&byte| byte == b'\\')) {
+        at += skipped;
+        if half(json, at, b"89ab") && half(json, at + 6, b"cdef") {
+            at += 6;
+        } else if half(json, at, b"89abcdef") {
+            json[at + 2..at + 6].copy_from_slice(b"fffd");
+        }
+        at += 2;
+    }
 }

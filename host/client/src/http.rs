@@ -2,9 +2,10 @@
 
 use std::env;
 use std::fmt::Write as _;
-use std::io::{BufRead, BufReader, Read, Write};
+use std::io::{BufRead, BufReader, ErrorKind, Read, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::net::UnixStream;
+use std::time::Duration;
 
 use anyhow::{Result, bail};
 use cordon_protocol::PRODUCT;
@@ -21,6 +22,7 @@ pub struct Request<'a> {
     route: &'a str,
     body: Vec<u8>,
     upgrade: Option<&'a str>,
+    patience: Option<Duration>,
 }
 
 pub struct Response {
@@ -35,9 +37,18 @@ pub struct Response {
 #[error("it closed the connection")]
 pub struct NotSent;
 
+#[derive(Debug, thiserror::Error)]
+#[error("it was silent")]
+pub struct Silent;
+
 impl<'a> Request<'a> {
     pub fn new(method: &'a str, route: &'a str, body: Vec<u8>) -> Self {
-        Self { method, route, body, upgrade: None }
+        Self { method, route, body, upgrade: None, patience: None }
+    }
+
+    /// Gives up on a daemon that is silent for this long.
+    pub fn within(self, patience: Duration) -> Self {
+        Self { patience: Some(patience), ..self }
     }
 
     pub fn upgrade(route: &'a str, protocol: &'a str) -> Self {
@@ -47,10 +58,19 @@ impl<'a> Request<'a> {
     pub fn send(&self, mut stream: UnixStream, token: &str) -> Result<Response> {
         let mut message = self.head(token).into_bytes();
         message.extend_from_slice(&self.body);
+        if self.patience.is_some() {
+            stream.set_read_timeout(self.patience).and(stream.set_write_timeout(self.patience))?;
+        }
+        let is_timeout =
+            |error: &std::io::Error| matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::TimedOut);
         // A daemon that refuses a request early has answered by the time that the write fails.
         let written = stream.write_all(&message);
+        if written.as_ref().is_err_and(is_timeout) {
+            return Err(Silent.into());
+        }
         match (Response::read(stream), written) {
             (Err(_), Err(_)) => Err(NotSent.into()),
+            (Err(error), _) if error.downcast_ref().is_some_and(is_timeout) => Err(Silent.into()),
             (response, _) => response,
         }
     }

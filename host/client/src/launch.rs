@@ -34,9 +34,7 @@ pub fn spawn(home: &Home, program: &Path) -> Result<()> {
     let mut command = Command::new(program);
     command.args(["daemon", "run", "--detached"]).current_dir("/");
     command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(files::open_private(&log_path)?);
-    if let Some(root) = home.variable() {
-        command.env("CORDON_HOME", root);
-    }
+    command.envs(home.location.variables());
     detach(&mut command);
     let mut child =
         command.spawn().with_context(|| format!("can't start the daemon from {}", program.display()))?;

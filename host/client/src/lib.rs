@@ -32,13 +32,17 @@ const ENDING: Duration = Duration::from_secs(3);
 pub struct Client {
     home: Home,
     principal: Principal,
-    /// The `cordon` program, which a daemon is started from.
-    program: PathBuf,
+    /// Finds the `cordon` program, which a daemon is started from.
+    program: Box<dyn Fn() -> io::Result<PathBuf>>,
 }
 
 impl Client {
-    pub fn new(home: Home, principal: Principal, program: PathBuf) -> Self {
-        Self { home, principal, program }
+    pub fn new(
+        home: Home,
+        principal: Principal,
+        program: impl Fn() -> io::Result<PathBuf> + 'static,
+    ) -> Self {
+        Self { home, principal, program: Box::new(program) }
     }
 
     pub fn home(&self) -> &Home {
@@ -81,7 +85,7 @@ impl Client {
                 Ordering::Greater => bail!(cordon_protocol::Error::older_client(running)),
             }
         }
-        launch::spawn(&self.home, &self.program)?;
+        launch::spawn(&self.home, &(self.program)()?)?;
         self.status()
     }
 
@@ -94,9 +98,8 @@ impl Client {
     }
 
     fn control(&self, stream: UnixStream, method: &str, route: &str) -> Result<Response> {
-        stream.set_read_timeout(Some(CONTROL_TIMEOUT))?;
         let token = self.token(if method == "GET" { self.principal } else { Principal::Owner })?;
-        let response = Request::new(method, route, Vec::new()).send(stream, &token);
+        let response = Request::new(method, route, Vec::new()).within(CONTROL_TIMEOUT).send(stream, &token);
         response.with_context(|| launch::unresponsive(&self.home))?.checked()
     }
 
@@ -114,10 +117,17 @@ impl Client {
     }
 
     fn attempt(&self, stream: UnixStream, request: &Request) -> Result<Response> {
-        let response = request.send(stream, &self.token(self.principal)?).with_context(|| {
-            format!("the daemon stopped before it answered (its log is {})", self.home.daemon_log().display())
-        });
-        response?.checked()
+        match request.send(stream, &self.token(self.principal)?) {
+            Err(error) if error.is::<http::Silent>() => bail!(launch::unresponsive(&self.home)),
+            response => {
+                let log = self.home.daemon_log();
+                response
+                    .with_context(|| {
+                        format!("the daemon stopped before it answered (its log is {})", log.display())
+                    })?
+                    .checked()
+            }
+        }
     }
 
     fn connect(&self) -> Result<Option<UnixStream>> {

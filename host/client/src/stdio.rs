@@ -72,7 +72,7 @@ fn resume(client: &Client) -> Result<Response> {
         if client.connect()?.is_none() {
             let _turn = crate::launch::take_turn(&client.home)?;
             if client.connect()?.is_none() {
-                crate::launch::spawn(&client.home, &client.program)?;
+                crate::launch::spawn(&client.home, &(client.program)()?)?;
             }
         }
         client.attempt(client.connect()?.context("the daemon stopped as soon as it had started")?, &request)

@@ -15,6 +15,7 @@ const MAX_LEARNED: usize = 512;
 pub struct ThisMachine {
     home: Home,
     port: u16,
+    config: cordon_config::Watched,
     /// From the daemon's own environment.
     own: BTreeSet<Protection>,
     /// From its clients', with the latest last.
@@ -28,7 +29,8 @@ impl ThisMachine {
         let mut own: BTreeSet<_> = protections(&home.user, &|name| std::env::var(name).ok()).collect();
         let cordon = [(&home.state, Why::Credentials), (&home.cache, Why::Cordon), (&home.root, Why::Cordon)];
         own.extend(cordon.map(|(path, why)| Protection { place: Place::Path(path.clone()), why }));
-        Self { home: home.clone(), port, own, learned: Mutex::default(), last_seen: Mutex::default() }
+        let config = cordon_config::Watched::new(home);
+        Self { home: home.clone(), port, config, own, learned: Mutex::default(), last_seen: Mutex::default() }
     }
 
     /// Protects what a client's variables point to. Whoever started the daemon may have had another `PATH`.
@@ -65,6 +67,10 @@ impl Machine for ThisMachine {
 
     fn cordon(&self) -> &Home {
         &self.home
+    }
+
+    fn config(&self) -> Result<String, String> {
+        serde_json::to_string(&*self.config.get()?).map_err(|error| error.to_string())
     }
 
     fn protections(&self) -> Vec<Protection> {

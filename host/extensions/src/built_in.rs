@@ -5,30 +5,78 @@ use std::sync::Arc;
 
 use anyhow::Context;
 use cordon_policy::Limits;
-use cordon_protocol::Object;
+use cordon_protocol::extension::{Extension, State};
+use cordon_protocol::tool::ToolResult;
+use cordon_protocol::{Error, Object};
+use cordon_sandbox::Call;
 use cordon_store::{Consent, Identity};
+use serde_json::Value;
 
+use crate::install::Unheard;
 use crate::installed::{InstalledExtension, Record};
 use crate::programs::digest_of;
 use crate::wishes::Wish;
 use crate::{Extensions, Result};
 
-const COMPONENTS: [&[u8]; 1] = [include_bytes!("../../../guests/prebuilt/guard.wasm")];
+/// In the order in which their context is kept.
+const COMPONENTS: [(&str, &[u8]); 3] = [
+    ("guard", include_bytes!("../../../guests/prebuilt/guard.wasm")),
+    ("session-start", include_bytes!("../../../guests/prebuilt/session-start.wasm")),
+    ("format-reminder", include_bytes!("../../../guests/prebuilt/format-reminder.wasm")),
+];
 
 /// No path or URL is stored in this form.
 const SOURCE: &str = "built-in";
+
+pub fn names() -> [&'static str; COMPONENTS.len()] {
+    COMPONENTS.map(|(name, _)| name)
+}
 
 impl Extensions {
     /// The first use after an upgrade compiles them.
     pub(crate) async fn built_ins(&self) -> Result<&[Arc<InstalledExtension>]> {
         let prepare = async || {
             let mut prepared = Vec::new();
-            for component in COMPONENTS {
+            for (_, component) in COMPONENTS {
                 prepared.push(Arc::new(Box::pin(self.prepare_built_in(component)).await?));
             }
             Ok(prepared)
         };
         self.built_ins.get_or_try_init(prepare).await.map(Vec::as_slice)
+    }
+
+    pub(crate) async fn built_in(&self, name: &str) -> Result<&Arc<InstalledExtension>> {
+        self.built_ins().await?.iter().find(|own| own.name().as_str() == name).ok_or_else(|| {
+            Error::not_found(format!("there is no built-in `{name}`; there are {}", names().join(", ")))
+        })
+    }
+
+    pub async fn list_built_ins(&self) -> Result<Vec<Extension>> {
+        let installed = self.installed()?;
+        let describe = |own: &Arc<InstalledExtension>| {
+            let replacement = installed.replacement_of(own);
+            Extension {
+                state: if replacement.is_some() { State::Disabled } else { State::Enabled },
+                notes: Vec::from_iter(replacement.map(|other| format!("{} takes its place", other.name()))),
+                tools: Vec::new(),
+                ..own.describe()
+            }
+        };
+        Ok(self.built_ins().await?.iter().map(describe).collect())
+    }
+
+    /// Calls one of a built-in's tools that only Cordon uses, and gives its structured result.
+    pub async fn ask_built_in(&self, name: &str, tool: &str) -> Result<Value> {
+        let own = self.built_in(name).await?;
+        let tool =
+            own.tools().iter().find(|own| own.listed.name.as_str() == tool).context("it has no such tool")?;
+        let (arguments, observer) = (&Object::new(), Arc::new(Unheard));
+        let call = Call { entry: &tool.entry, arguments, checkout: None, read_only: true, observer };
+        let program = self.programs.get(&own.record.wish.digest).await?;
+        match self.sandbox.call(own.guest(&self.store), program, call).await {
+            Ok(ToolResult { structured_content: Some(answer), .. }) => Ok(answer),
+            failed => Err(anyhow::anyhow!("the built-in {name} gave no answer: {failed:?}").into()),
+        }
     }
 
     async fn prepare_built_in(&self, component: &[u8]) -> Result<InstalledExtension> {
@@ -44,7 +92,7 @@ impl Extensions {
                 let held = self.programs.add(component)?;
                 let contents =
                     self.find_contents(&identity, &held, Some(manifest), None, Limits::default()).await?;
-                let consent = Consent { grants: grants.clone(), contents };
+                let consent = Consent { grants: grants.clone(), contents: contents.stored()? };
                 let _editing = self.editing.lock();
                 self.store.set_consent(&identity, &digest, &consent)?;
                 self.store.withdraw_consent(&identity, Some(&digest))?;
@@ -52,8 +100,16 @@ impl Extensions {
             }
         };
         let (settings, limits) = (Object::new(), Limits::default());
-        let wish =
-            Wish { source: SOURCE.into(), version: None, digest, enabled: true, grants, settings, limits };
+        let wish = Wish {
+            source: SOURCE.into(),
+            version: None,
+            digest,
+            enabled: true,
+            grants,
+            settings,
+            limits,
+            replaces: None,
+        };
         let record = Record { identity, wish, consent: Some(consent), variables: BTreeMap::new() };
         InstalledExtension::new(record, &BTreeMap::new())
     }

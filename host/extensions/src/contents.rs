@@ -27,6 +27,9 @@ pub struct Contents {
     pub tools: Vec<StoredTool>,
     pub withheld: Vec<Withheld>,
     pub subscriptions: Vec<Subscription>,
+    /// The built-in whose place the owner agreed that it takes.
+    #[serde(default)]
+    pub replaces: Option<ExtensionName>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -65,7 +68,11 @@ impl Contents {
                 withheld.iter().map(|tool| format!("\n  {}: {}", tool.name, tool.reason)).collect();
             bail!("it exports no function that can be a tool{reasons}");
         }
-        Ok(Self { manifest, tools, withheld, subscriptions })
+        Ok(Self { manifest, tools, withheld, subscriptions, replaces: None })
+    }
+
+    pub fn stored(&self) -> Result<String> {
+        Ok(serde_json::to_string(self)?)
     }
 }
 

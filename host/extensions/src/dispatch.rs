@@ -25,14 +25,24 @@ impl Extensions {
     /// The answers of those that didn't pass, built-ins first. They run side by side.
     pub async fn dispatch(&self, caller: &Caller, session: &Session, event: &Event) -> Result<Vec<Answer>> {
         let installed = self.installed()?;
-        let own = self.built_ins().await?.iter().map(|hook| (hook, true));
-        let others =
-            installed.extensions.values().filter(|hook| hook.record.wish.enabled).map(|hook| (hook, false));
-        let asked =
-            own.chain(others).filter(|(hook, _)| hook.wants(event)).map(async |(hook, is_built_in)| {
-                let (verdict, text) = self.run_hook(hook, caller, session, event).await?;
-                Some(Answer { extension: hook.name().clone(), is_built_in, verdict, text })
-            });
+        let built_ins = self.built_ins().await?.iter();
+        let first: Vec<_> = built_ins
+            .map(|own| installed.replacement_of(own).map_or((own, true), |other| (other, false)))
+            .collect();
+        let is_first =
+            |hook: &Arc<InstalledExtension>| first.iter().any(|(first, _)| Arc::ptr_eq(first, hook));
+        let others = installed.extensions.values().filter(|hook| hook.record.wish.enabled && !is_first(hook));
+        let all = first.iter().copied().chain(others.map(|hook| (hook, false)));
+        let asked = all.filter(|(hook, _)| hook.wants(event)).map(async |(hook, is_built_in)| {
+            let (verdict, text) = self.run_hook(hook, caller, session, event).await?;
+            Some(Answer {
+                extension: hook.name().clone(),
+                is_built_in,
+                comes_first: is_first(hook),
+                verdict,
+                text,
+            })
+        });
         Ok(futures::future::join_all(asked.collect::<Vec<_>>()).await.into_iter().flatten().collect())
     }
 

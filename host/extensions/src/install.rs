@@ -37,6 +37,7 @@ struct Candidate {
     digest: Arc<str>,
     version: Option<String>,
     contents: String,
+    replaces: Option<ExtensionName>,
     limits: BTreeMap<Limit, String>,
 }
 
@@ -78,9 +79,20 @@ impl Extensions {
             .await
             .map_err(anyhow::Error::from)??;
         let version = manifest.as_ref().map(|manifest| manifest.version.to_string());
-        let contents =
+        let mut contents =
             self.find_contents(&identity, &digest, manifest, docs, limits).await.map_err(refused)?;
-        let candidate = Candidate { identity, digest, version, contents, limits: request.limits };
+        let replaces =
+            request.replace.or_else(|| installed.extensions.get(&identity.name)?.replaces().cloned());
+        contents.replaces = replaces.clone();
+        self.check_replacement(&contents, &identity.name).await?;
+        let candidate = Candidate {
+            identity,
+            digest,
+            version,
+            contents: contents.stored()?,
+            replaces,
+            limits: request.limits,
+        };
 
         let installed = self.installed()?;
         let extension = candidate.among(&installed)?.describe();
@@ -117,7 +129,7 @@ impl Extensions {
         manifest: Option<Manifest>,
         docs: Option<Vec<u8>>,
         limits: Limits,
-    ) -> anyhow::Result<String> {
+    ) -> anyhow::Result<Contents> {
         let guest = Guest::new(Profile {
             gate: Gate::new(identity.name.clone(), Vec::new()),
             limits,
@@ -135,10 +147,27 @@ impl Extensions {
                 anyhow!("asked for its tools, {why}")
             })?;
         let name = identity.name.clone();
-        tokio::task::spawn_blocking(move || {
-            Ok(serde_json::to_string(&Contents::new(&name, manifest, offer)?)?)
-        })
-        .await?
+        tokio::task::spawn_blocking(move || Contents::new(&name, manifest, offer)).await?
+    }
+
+    /// A replacement that never saw the built-in's events would only switch it off.
+    async fn check_replacement(&self, contents: &Contents, name: &ExtensionName) -> Result<()> {
+        let Some(built_in) = &contents.replaces else {
+            if crate::built_in::names().contains(&name.as_str()) {
+                return Err(Error::conflict(format!(
+                    "`{name}` is a built-in's name\n  choose another with --name, or take its place with --replace {name}"
+                )));
+            }
+            return Ok(());
+        };
+        let handles = |event| contents.subscriptions.iter().any(|own| own.event == event);
+        match self.built_in(built_in.as_str()).await?.subscriptions().iter().find(|own| !handles(own.event)) {
+            Some(own) => Err(Error::invalid(format!(
+                "{name} can't replace {built_in}, since it doesn't handle {}",
+                own.event
+            ))),
+            None => Ok(()),
+        }
     }
 
     pub fn discard(&self, staged: u64) {
@@ -206,11 +235,24 @@ impl Candidate {
             version: None,
             digest: String::new(),
             enabled: true,
+            replaces: None,
             grants: Vec::new(),
             settings: Object::new(),
             limits: Limits::default(),
         });
         (wish.version, wish.digest) = (self.version.clone(), self.digest.to_string());
+        wish.replaces = self.replaces.clone();
+        let is_rival = |other: &&Arc<InstalledExtension>| {
+            other.name() != &self.identity.name && other.replaces() == self.replaces.as_ref()
+        };
+        if let Some((built_in, other)) =
+            self.replaces.as_ref().zip(installed.extensions.values().find(is_rival))
+        {
+            let other = other.name();
+            return Err(Error::conflict(format!(
+                "{other} already replaces {built_in}\n  first run: cordon ext remove {other}"
+            )));
+        }
         self.limits.iter().try_for_each(|(limit, amount)| wish.limits.set(*limit, amount))?;
         let grants = earlier.map(|earlier| earlier.grants.clone()).unwrap_or_default();
         let record = Record {
@@ -246,7 +288,7 @@ fn check_name(installed: &Installed, identity: &Identity) -> Result<()> {
 }
 
 /// Nobody has agreed to a staged component, so it doesn't get to write to the audit log.
-struct Unheard;
+pub struct Unheard;
 
 impl Observer for Unheard {
     fn log(&self, _: String) {}

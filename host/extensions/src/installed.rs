@@ -84,10 +84,26 @@ impl Installed {
 
     pub fn get(&self, name: &ExtensionName) -> Result<&Arc<InstalledExtension>> {
         self.extensions.get(name).ok_or_else(|| {
+            if crate::built_in::names().contains(&name.as_str()) {
+                return Error::not_found(format!(
+                    "{name} is a built-in, which `cordon ext list --built-in` shows\n  \
+                     put your own in its place with: cordon ext install FILE --replace {name}"
+                ));
+            }
             let close = text::did_you_mean(name.as_str(), self.extensions.keys().map(ExtensionName::as_str));
             Error::not_found(format!(
                 "no extension is installed as `{name}`{close}\n  see them with: cordon ext list"
             ))
+        })
+    }
+
+    /// The built-in runs again whenever its replacement can't, as when that is disabled or lacks a grant.
+    pub fn replacement_of(&self, built_in: &InstalledExtension) -> Option<&Arc<InstalledExtension>> {
+        self.extensions.values().find(|other| {
+            let sees = |own: &Subscription| other.grants.contains(&Capability::Hook(own.event));
+            other.replaces() == Some(built_in.name())
+                && other.record.wish.enabled
+                && built_in.subscriptions().iter().all(sees)
         })
     }
 
@@ -146,6 +162,13 @@ impl InstalledExtension {
 
     pub fn subscriptions(&self) -> &[Subscription] {
         self.contents.as_ref().map_or(&[], |contents| &contents.subscriptions)
+    }
+
+    /// Both wished for and agreed to.
+    pub fn replaces(&self) -> Option<&ExtensionName> {
+        self.record.wish.replaces.as_ref().filter(|wished| {
+            self.contents.as_ref().is_some_and(|agreed| agreed.replaces.as_ref() == Some(wished))
+        })
     }
 
     pub fn guest(&self, store: &Arc<Store>) -> Arc<Guest> {
@@ -208,7 +231,8 @@ impl InstalledExtension {
         let source = source
             .strip_prefix("~/")
             .map_or(text::shell_word(source).into(), |below| format!("~/{}", text::shell_word(below)));
-        format!("cordon ext install {source} --name {}", self.name())
+        let replace = self.record.wish.replaces.as_ref().map(|built_in| format!(" --replace {built_in}"));
+        format!("cordon ext install {source} --name {}{}", self.name(), replace.unwrap_or_default())
     }
 
     /// What the owner still has to do for it to work as wished.
@@ -218,6 +242,21 @@ impl InstalledExtension {
             return vec![format!("you have not agreed to it on this machine: {}", self.install_line())];
         }
         let mut notes = Vec::new();
+        if let Some(built_in) = wish.replaces.as_ref().filter(|_| self.replaces().is_none()) {
+            notes.push(format!(
+                "you have not agreed here that it replaces {built_in}: {}",
+                self.install_line()
+            ));
+        }
+        for event in self
+            .subscriptions()
+            .iter()
+            .map(|own| Capability::Hook(own.event))
+            .filter(|event| !wish.grants.contains(event))
+        {
+            let note = format!("its hook is not run without the grant: cordon ext grant {name} {event}");
+            notes.extend((!notes.contains(&note)).then_some(note));
+        }
         for grant in &wish.grants {
             notes.extend(match grant {
                 _ if !self.grants.contains(grant) => Some(format!(
@@ -262,6 +301,8 @@ impl InstalledExtension {
                 (_, false) => State::Disabled,
             },
             instance: self.manifest().map(|manifest| manifest.instance).unwrap_or_default(),
+            replaces: self.replaces().cloned(),
+            hooks: self.subscriptions().into(),
             capabilities: self.capabilities(),
             tools: self.tools().iter().map(|tool| tool.listed.clone()).collect(),
             withheld: self.contents.iter().flat_map(|contents| contents.withheld.clone()).collect(),

@@ -21,6 +21,7 @@ mod wishes;
 use std::sync::Arc;
 
 use cordon_home::Home;
+use cordon_home::files::Stamp;
 use cordon_policy::ExtensionName;
 use cordon_protocol::Error;
 use cordon_protocol::extension::Extension;
@@ -36,7 +37,6 @@ pub use crate::source::Source;
 use crate::install::Staging;
 use crate::installed::{Installed, InstalledExtension};
 use crate::programs::Programs;
-use crate::wishes::Stamp;
 
 type Result<T, E = Error> = std::result::Result<T, E>;
 

@@ -3,7 +3,6 @@
 
 use std::collections::BTreeMap;
 use std::io::ErrorKind;
-use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use anyhow::{anyhow, bail};
@@ -34,6 +33,8 @@ pub struct Wish {
     pub digest: String,
     #[serde(default = "enabled")]
     pub enabled: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub replaces: Option<ExtensionName>,
     #[serde(default)]
     pub grants: Vec<Capability>,
     /// Only those that differ from the manifest's.
@@ -86,15 +87,5 @@ impl Wishes {
     pub fn write(&self, path: &Path) -> Result<()> {
         let text = serde_json::to_string_pretty(self).map_err(anyhow::Error::from)? + "\n";
         Ok(files::replace(path, text.as_bytes(), 0o644)?)
-    }
-}
-
-/// Differs once the file has been changed, replaced or removed.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Stamp(Option<(u64, u64, i64, i64)>);
-
-impl Stamp {
-    pub fn of(path: &Path) -> Self {
-        Self(path.metadata().ok().map(|file| (file.ino(), file.len(), file.ctime(), file.ctime_nsec())))
     }
 }

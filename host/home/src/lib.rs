@@ -1,6 +1,7 @@
 //! Where Cordon keeps its files, and how they are written.
 
 pub mod files;
+mod location;
 pub mod project;
 pub mod socket;
 
@@ -11,6 +12,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail};
 use cordon_policy::STATE_FOLDER;
 use sha2::{Digest, Sha256};
+
+pub use crate::location::Location;
 
 /// One user's Cordon: the folder that they may share, and those that stay on the machine.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -23,44 +26,39 @@ pub struct Home {
     pub state: PathBuf,
     /// Can be deleted at any time.
     pub cache: PathBuf,
-    /// Whether `CORDON_HOME` chose it.
-    self_contained: bool,
+    pub location: Location,
 }
 
 impl Home {
     pub fn from_env() -> Result<Self> {
         let user = user_folder()?;
-        if let Some(root) = env::var_os("CORDON_HOME").filter(|root| !root.is_empty()) {
-            let root = Path::new(&root);
-            let root = root.strip_prefix("~").map_or(root.into(), |below| user.join(below));
-            return Ok(Self::inside(std::path::absolute(root)?, user));
-        }
-        let folder = |variable: &str, usual: &str| {
-            let set = env::var_os(variable).map(PathBuf::from).filter(|path| path.is_absolute());
-            set.unwrap_or_else(|| user.join(usual)).join("cordon")
+        Ok(Self::at(Location::from_env(&user)?, user))
+    }
+
+    pub fn at(location: Location, user: PathBuf) -> Self {
+        let (root, state, cache) = match &location {
+            Location::Inside(root) => {
+                (root.clone(), root.join(STATE_FOLDER), root.join(STATE_FOLDER).join("cache"))
+            }
+            Location::Xdg(bases) => {
+                let [root, mut state, mut cache] = bases.each_ref().map(|base| base.join("cordon"));
+                // Two homes must never share a daemon, even when only XDG_CONFIG_HOME tells them apart.
+                let usual = user.join(".config/cordon");
+                if root != usual && files::resolve(&root) != files::resolve(&usual) {
+                    let digest = Sha256::digest(files::resolve(&root).as_os_str().as_bytes());
+                    let key = format!("home-{}", hex::encode(&digest[..8]));
+                    state.push(&key);
+                    cache.push(&key);
+                }
+                (root, state, cache)
+            }
         };
-        let root = folder("XDG_CONFIG_HOME", ".config");
-        let (mut state, mut cache) =
-            (folder("XDG_STATE_HOME", ".local/state"), folder("XDG_CACHE_HOME", ".cache"));
-        // Two homes must never share a daemon, even when only XDG_CONFIG_HOME tells them apart.
-        let located = files::resolve(&root);
-        if located != files::resolve(&user.join(".config/cordon")) {
-            let key = format!("home-{}", hex::encode(&Sha256::digest(located.as_os_str().as_bytes())[..8]));
-            state.push(&key);
-            cache.push(&key);
-        }
-        Ok(Self { user, root, state, cache, self_contained: false })
+        Self { user, root, state, cache, location }
     }
 
     /// The home that `CORDON_HOME=root` gives.
     pub fn inside(root: PathBuf, user: PathBuf) -> Self {
-        let state = root.join(STATE_FOLDER);
-        Self { user, root, cache: state.join("cache"), state, self_contained: true }
-    }
-
-    /// The value of `CORDON_HOME` that gives this home, if it is of that kind.
-    pub fn variable(&self) -> Option<&Path> {
-        self.self_contained.then_some(&self.root)
+        Self::at(Location::Inside(root), user)
     }
 
     pub fn create(&self) -> Result<()> {
@@ -75,6 +73,10 @@ impl Home {
             std::fs::write(&ignore, "*\n").with_context(|| format!("can't write {}", ignore.display()))?;
         }
         Ok(())
+    }
+
+    pub fn config_file(&self) -> PathBuf {
+        self.root.join("config.json")
     }
 
     pub fn extensions_file(&self) -> PathBuf {
@@ -115,6 +117,11 @@ impl Home {
 
     pub fn daemon_log(&self) -> PathBuf {
         self.state.join("daemon.log")
+    }
+
+    /// Undoes [`Home::abbreviate`].
+    pub fn expand(&self, path: &Path) -> PathBuf {
+        path.strip_prefix("~").map_or(path.into(), |below| self.user.join(below))
     }
 
     /// A path with `~` for the user's folder.

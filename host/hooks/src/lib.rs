@@ -1,7 +1,8 @@
 //! Turns an assistant's event into one verdict: the strictest of all hooks' answers.
 
 mod answers;
-mod config;
+mod context;
+mod rules;
 mod security_log;
 
 use std::sync::Arc;
@@ -13,7 +14,8 @@ use cordon_policy::{Caller, text};
 use cordon_protocol::Error;
 use cordon_protocol::audit::{Entry, Kind};
 use cordon_protocol::hook::{
-    Action, Answer, Check, CheckRequest, Event, Held, Outcome, Reply, Session, ToolCall, Verdict,
+    Action, Answer, Check, CheckRequest, Event, Held, Outcome, PROBE_SESSION, ProbeReport, Reply, Session,
+    ToolCall, Verdict,
 };
 use cordon_store::{AuditLog, Store};
 use parking_lot::Mutex;
@@ -41,7 +43,11 @@ impl Hooks {
         assistant: &'static dyn Assistant,
         payload: &Value,
     ) -> Result<Reply> {
-        let (session, events) = assistant.read(payload)?;
+        let (session, events) = assistant.read(payload, &self.home.user)?;
+        let is_harmless = |call: &ToolCall| call.action.parts() == ("shell", "true");
+        if session.id == PROBE_SESSION && events.iter().filter_map(Event::call).all(is_harmless) {
+            return self.answer_probe(caller, &session, &events).await;
+        }
         let mut answers = Vec::new();
         for event in &events {
             if matches!(event, Event::SessionEnd { .. }) {
@@ -63,19 +69,33 @@ impl Hooks {
             Outcome::Pass
         } else if assistant.awaits_verdict(payload) {
             let (hooks, caller) = (self.clone(), caller.clone());
-            let decide = move || hooks.decide(&caller, assistant, &session, &events, &answers);
+            let can_ask = assistant.can_ask(payload);
+            let decide = move || hooks.decide(&caller, can_ask, &session, &events, &answers);
             tokio::task::spawn_blocking(decide).await.map_err(anyhow::Error::from)??
         } else {
             // No other event blocks a turn, so an objection there is only something for the model to read.
-            answers::context(answers.iter().map(|(answer, _)| answer), assistant.context_limit())
+            context::join(answers.iter().map(|(answer, _)| answer), session.context_limit)
         };
         Ok(Reply { output: assistant.write(payload, &outcome) })
+    }
+
+    /// Only `tool.before` goes on to the hooks, since they may act on any other event.
+    async fn answer_probe(&self, caller: &Caller, session: &Session, events: &[Event]) -> Result<Reply> {
+        let mut report =
+            ProbeReport { reached: self.home.state.to_string_lossy().into(), objections: Vec::new() };
+        for event in events.iter().filter(|event| matches!(event, Event::ToolBefore(_))) {
+            let answers = self.extensions.dispatch(caller, session, event).await?;
+            report.objections.extend(
+                answers.iter().filter(|answer| answer.verdict > Verdict::Allow).map(answers::objection),
+            );
+        }
+        Ok(Reply { output: serde_json::to_string(&report).map_err(anyhow::Error::from)? })
     }
 
     fn decide(
         &self,
         caller: &Caller,
-        assistant: &dyn Assistant,
+        can_ask: bool,
         session: &Session,
         events: &[Event],
         answers: &[(Answer, Option<ToolCall>)],
@@ -89,11 +109,11 @@ impl Hooks {
         let Some(strictest) =
             answers::strictest(all.clone()).filter(|answer| answer.verdict > Verdict::Allow)
         else {
-            return Ok(answers::context(all, assistant.context_limit()));
+            return Ok(context::join(all, session.context_limit));
         };
         let message = answers::explain(strictest);
         let outcome = match strictest.verdict {
-            Verdict::Ask if assistant.can_ask() => Outcome::Ask(message),
+            Verdict::Ask if can_ask => Outcome::Ask(message),
             Verdict::Ask => match self.hold(session, events)? {
                 Some(id) => Outcome::Deny(format!(
                     "{message}\nThe user can let it through once with: cordon approve {id}\nThen make the same call again."
@@ -144,7 +164,12 @@ impl Hooks {
         caller: &Caller,
         CheckRequest { command, directory }: CheckRequest,
     ) -> Result<Check> {
-        let session = Session { assistant: "cordon", id: "check".into(), directory: directory.clone() };
+        let session = Session {
+            assistant: "cordon",
+            id: "check".into(),
+            directory: directory.clone(),
+            context_limit: 0,
+        };
         let event = Event::ToolBefore(ToolCall {
             name: "shell".into(),
             action: Action::Shell { command, directory },
@@ -153,15 +178,5 @@ impl Hooks {
         let strictest = answers::strictest(answers.iter());
         let (rule, reason) = strictest.map(answers::rule_and_reason).unzip();
         Ok(Check { verdict: strictest.map_or(Verdict::Allow, |answer| answer.verdict), rule, reason })
-    }
-
-    pub fn set_rule(&self, rule: &str, enabled: bool) -> Result<()> {
-        let _editing = self.editing.lock();
-        config::set_rule(&self.home, rule, enabled)?;
-        self.audit.record_now(Entry::change(
-            None,
-            format!("{} the guard's rule {rule}", if enabled { "enabled" } else { "disabled" }),
-        ));
-        Ok(())
     }
 }

@@ -6,6 +6,7 @@ use cordon_policy::{Capability, EnvName, ExtensionName, Limit};
 use serde::{Deserialize, Serialize};
 
 use crate::Object;
+use crate::hook::Subscription;
 use crate::manifest::Instance;
 use crate::tool::Tool;
 
@@ -19,6 +20,9 @@ pub struct Extension {
     pub digest: String,
     pub state: State,
     pub instance: Instance,
+    /// The built-in whose place it takes.
+    pub replaces: Option<ExtensionName>,
+    pub hooks: Vec<Subscription>,
     /// What the manifest asks for and what the owner granted.
     pub capabilities: Vec<CapabilityState>,
     pub tools: Vec<Tool>,
@@ -63,6 +67,9 @@ pub struct StageRequest {
     pub source: String,
     #[serde(default)]
     pub name: Option<ExtensionName>,
+    /// A built-in whose place it is to take.
+    #[serde(default)]
+    pub replace: Option<ExtensionName>,
     #[serde(default)]
     pub limits: BTreeMap<Limit, String>,
 }

@@ -1,13 +1,32 @@
 //! An assistant's events in the one form that hooks see, and what comes of them.
 
+use std::time::Duration;
+
 use cordon_policy::{ExtensionName, HookEvent};
 use serde::{Deserialize, Serialize};
+
+/// How long the hook command waits for the daemon before it denies a call, and before it lets another event go.
+pub const VERDICT_PATIENCE: Duration = Duration::from_secs(25);
+pub const PATIENCE: Duration = Duration::from_secs(10);
+
+/// The id of the session in which `cordon doctor` sends its events. Each is answered with a [`ProbeReport`].
+pub const PROBE_SESSION: &str = "cordon-doctor";
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct ProbeReport {
+    /// The state folder of the daemon that answered.
+    pub reached: String,
+    /// Why a harmless command would be held or stopped.
+    pub objections: Vec<String>,
+}
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Session {
     pub assistant: &'static str,
     pub id: String,
     pub directory: String,
+    /// In UTF-16 units, for all hooks' answers to one event.
+    pub context_limit: usize,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -92,6 +111,8 @@ pub enum Verdict {
 pub struct Answer {
     pub extension: ExtensionName,
     pub is_built_in: bool,
+    /// Whether it is a built-in, or takes the place of one.
+    pub comes_first: bool,
     pub verdict: Verdict,
     pub text: String,
 }
@@ -123,6 +144,23 @@ pub struct Check {
     pub verdict: Verdict,
     pub rule: Option<String>,
     pub reason: Option<String>,
+}
+
+/// What the guard judges by.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Rules {
+    pub rules: Vec<Rule>,
+    /// Why the user's own rules are not in use.
+    pub fault: Option<String>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Rule {
+    pub name: String,
+    /// `deny`, `ask` or `alert`.
+    pub level: String,
+    pub about: String,
+    pub enabled: bool,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]

@@ -13,6 +13,7 @@ pub fn session(session: &Session, checkout: Option<&Path>, home: &Path) -> hooks
         directory: session.directory.clone(),
         project: checkout.map(|checkout| checkout.to_string_lossy().into()),
         home: home.to_string_lossy().into(),
+        context_limit: session.context_limit as u32,
     }
 }
 

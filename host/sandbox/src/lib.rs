@@ -47,6 +47,8 @@ pub trait Machine: Send + Sync {
     /// The user's home folder, free of links.
     fn home(&self) -> &Path;
     fn cordon(&self) -> &Home;
+    /// The settings in force, as JSON, or why there are none.
+    fn config(&self) -> Result<String, String>;
     fn protections(&self) -> Vec<Protection>;
     fn daemon_port(&self) -> u16;
 }

@@ -3,9 +3,6 @@
 use std::process::ExitCode;
 
 fn main() -> ExitCode {
-    let assistant = std::env::args_os().nth(1).unwrap_or_default();
-    cordon_client::hook::run(
-        &assistant.to_string_lossy(),
-        std::env::current_exe().map(|own| own.with_file_name("cordon")),
-    )
+    let arguments: Vec<_> = std::env::args_os().skip(1).collect();
+    cordon_client::hook::run(&arguments, || Ok(std::env::current_exe()?.with_file_name("cordon"))).into()
 }

@@ -56,7 +56,7 @@ fn ask(asked: Vec<Capability>) -> Result<Vec<Capability>> {
     }
     let mut chosen = Vec::new();
     for capability in asked {
-        if is_yes(&output::ask(&format!("Grant {capability}? [y/N]"))?) {
+        if output::confirm(&format!("Grant {capability}?"), false)? {
             chosen.push(capability);
         }
     }
@@ -73,6 +73,9 @@ pub fn screen(Staged { extension, replaces, .. }: &Staged, added: &[Capability])
             extension.name,
             describe::grants(extension)
         );
+    }
+    if let Some(built_in) = &extension.replaces {
+        screen += &format!("\nIt takes the place of the built-in {built_in}, which then no longer runs.\n");
     }
     if asked.is_empty() {
         screen += if held.is_empty() {

@@ -20,7 +20,7 @@ pub fn run() -> Result<()> {
     let scratch = tempfile::Builder::new().prefix("cordon-demo-").tempdir()?;
     let base = scratch.path().canonicalize()?;
     let home = Home::inside(base.join("home"), cordon_home::user_folder()?);
-    let client = Client::new(home, Principal::Owner, std::env::current_exe()?);
+    let client = Client::new(home, Principal::Owner, std::env::current_exe);
     let shown = show(&client, &base);
     let stopped = client.stop();
     shown.and(stopped)?;
@@ -34,7 +34,12 @@ fn show(client: &Client, base: &Path) -> Result<()> {
     fs::write(project.join("notes.md"), "# Release notes\nTODO: thank the testers\n")?;
     fs::write(&diary, "Not for extensions.\n")?;
 
-    let request = StageRequest { source: "bundled:search".into(), name: None, limits: Default::default() };
+    let request = StageRequest {
+        source: "bundled:search".into(),
+        name: None,
+        replace: None,
+        limits: Default::default(),
+    };
     let staged: Staged = output::with_progress("compiling the example".into(), || {
         client.send("POST", "/api/staged", &request)
     })?;

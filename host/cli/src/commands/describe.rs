@@ -2,6 +2,7 @@
 
 use cordon_policy::text;
 use cordon_protocol::extension::{CapabilityState, Extension, State};
+use cordon_protocol::hook::Subscription;
 use cordon_protocol::manifest::Instance;
 use cordon_protocol::tool::Tool;
 
@@ -40,6 +41,11 @@ pub fn extension(extension: &Extension) -> String {
     [
         heading(extension),
         format!("  state   {}, {instance}\n  limits  {}\n", state(extension), limits(extension)),
+        extension
+            .replaces
+            .as_ref()
+            .map(|built_in| format!("  replaces the built-in {built_in}\n"))
+            .unwrap_or_default(),
         section("Capabilities", table("  ", &extension.capabilities.iter().map(row).collect::<Vec<_>>())),
         offer(extension),
         section("Settings", settings("  ", extension)),
@@ -60,7 +66,13 @@ pub fn heading(extension: &Extension) -> String {
 pub fn offer(extension: &Extension) -> String {
     let withheld: Vec<_> =
         extension.withheld.iter().map(|tool| vec![tool.name.clone(), tool.reason.clone()]).collect();
-    section("Tools", tools("  ", &extension.tools)) + &section("Withheld from agents", table("  ", &withheld))
+    let hook = |own: &Subscription| {
+        vec![own.event.to_string(), text::line(own.matcher.as_deref().unwrap_or(""), 100)]
+    };
+    let hooks: Vec<_> = extension.hooks.iter().map(hook).collect();
+    section("Tools", tools("  ", &extension.tools))
+        + &section("Withheld from agents", table("  ", &withheld))
+        + &section("Hooks", table("  ", &hooks))
 }
 
 pub fn tools(indent: &str, tools: &[Tool]) -> String {

@@ -6,7 +6,7 @@ use cordon_extensions::Source;
 use cordon_policy::{Capability, ExtensionName, Invalid, Limit, text};
 use cordon_protocol::extension::{Change, Extension, InstallRequest, StageRequest, Staged};
 
-use super::{Format, consent, describe, owner};
+use super::{Format, consent, describe, owner, setup};
 use crate::{example, output};
 
 #[derive(clap::Subcommand)]
@@ -14,7 +14,13 @@ pub enum Command {
     Install(Install),
     /// List the installed extensions
     #[command(after_help = example!("cordon ext list"))]
-    List(Format),
+    List {
+        /// List the hooks that are part of Cordon instead
+        #[arg(long)]
+        built_in: bool,
+        #[command(flatten)]
+        format: Format,
+    },
     /// Show an extension's capabilities, tools, settings and limits
     #[command(after_help = example!("cordon ext inspect search"))]
     Inspect {
@@ -100,6 +106,9 @@ pub struct Install {
     /// Install it under this name
     #[arg(long)]
     name: Option<ExtensionName>,
+    /// Put it in the place of a built-in, such as guard or session-start
+    #[arg(long, value_name = "BUILTIN")]
+    replace: Option<ExtensionName>,
     #[command(flatten)]
     answers: consent::Answers,
     /// Set a limit from the start, such as component=256MiB
@@ -130,10 +139,15 @@ fn limit(argument: &str) -> Result<(Limit, String), Invalid> {
 }
 
 pub fn run(command: Command) -> Result<()> {
+    let changes_tools = matches!(
+        command,
+        Command::Install(_) | Command::Remove { .. } | Command::Enable { .. } | Command::Disable { .. }
+    );
     match command {
         Command::Install(args) => install(args)?,
-        Command::List(format) => {
-            format.report(&owner()?.get::<Vec<Extension>>("/api/extensions")?, |all| describe::list(all))?
+        Command::List { built_in, format } => {
+            let route = if built_in { "/api/built-ins" } else { "/api/extensions" };
+            format.report(&owner()?.get::<Vec<Extension>>(route)?, |all| describe::list(all))?
         }
         Command::Inspect { name, format } => format.report(&inspect(&name)?, describe::extension)?,
         Command::Remove { name, keep_data } => {
@@ -176,6 +190,9 @@ pub fn run(command: Command) -> Result<()> {
         }
         Command::Build { dir, output, component } => build(dir, output, component)?,
     }
+    if changes_tools {
+        setup::follow_tools(&owner()?);
+    }
     Ok(())
 }
 
@@ -198,6 +215,7 @@ fn install(args: Install) -> Result<()> {
     let request = StageRequest {
         source: source.to_string(),
         name: args.name,
+        replace: args.replace,
         limits: args.limits.into_iter().collect(),
     };
     let stage = || client.send::<Staged>("POST", "/api/staged", &request);

@@ -1,6 +1,6 @@
 use anyhow::{Context, Result};
-use cordon_policy::{Invalid, Principal};
-use cordon_protocol::hook::{Check, CheckRequest, Held, RuleChange, Verdict};
+use cordon_policy::{Invalid, Principal, text};
+use cordon_protocol::hook::{Check, CheckRequest, Held, Rule, RuleChange, Rules, Verdict};
 
 use super::{Format, owner};
 use crate::{example, output};
@@ -14,6 +14,9 @@ pub enum Command {
         #[command(flatten)]
         format: Format,
     },
+    /// List the built-in rules and your own
+    #[command(after_help = example!("cordon guard rules"))]
+    Rules(Format),
     /// Switch one of the guard's rules off
     #[command(after_help = example!("cordon guard disable force-push"))]
     Disable {
@@ -45,12 +48,29 @@ fn word(argument: &str) -> Result<String, Invalid> {
 pub fn run(command: Command) -> Result<()> {
     let (rule, enabled) = match command {
         Command::Check { command, format } => return check(command, format),
+        Command::Rules(format) => return list(format),
         Command::Disable { rule } => (rule, false),
         Command::Enable { rule } => (rule, true),
     };
     owner()?.send::<()>("PUT", &format!("/api/guard/rules/{rule}"), &RuleChange { enabled })?;
     output::note(format!("The rule {rule} is {}.", if enabled { "on" } else { "off" }));
     Ok(())
+}
+
+fn list(format: Format) -> Result<()> {
+    let listed: Rules = owner()?.get("/api/guard/rules")?;
+    let row = |rule: &Rule| {
+        vec![
+            rule.name.clone(),
+            if rule.enabled { &rule.level } else { "off" }.into(),
+            text::line(&rule.about, 100),
+        ]
+    };
+    listed
+        .fault
+        .iter()
+        .for_each(|fault| output::note(format!("warning: patterns.yaml is not in use: {fault}")));
+    format.report(&listed, |listed| output::table("", &listed.rules.iter().map(row).collect::<Vec<_>>()))
 }
 
 fn check(command: String, format: Format) -> Result<()> {

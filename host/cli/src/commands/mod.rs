@@ -5,12 +5,16 @@ mod consent;
 pub mod daemon;
 pub mod demo;
 mod describe;
+pub mod doctor;
 pub mod ext;
 pub mod guard;
 pub mod mcp;
 pub mod secret;
+pub mod setup;
+pub mod slash_commands;
 pub mod token;
 pub mod tool;
+pub mod update;
 
 use anyhow::Result;
 use cordon_client::Client;
@@ -21,7 +25,7 @@ use serde::Serialize;
 use crate::output;
 
 fn client(principal: Principal) -> Result<Client> {
-    Ok(Client::new(Home::from_env()?, principal, std::env::current_exe()?))
+    Ok(Client::new(Home::from_env()?, principal, std::env::current_exe))
 }
 
 fn owner() -> Result<Client> {

@@ -44,3 +44,7 @@ pub async fn remove(
 ) -> Reply<()> {
     blocking(move || daemon.extensions.remove(&name, query.keep_data)).await
 }
+
+pub async fn built_ins(State(daemon): App) -> Reply<Vec<Extension>> {
+    Ok(Json(daemon.extensions.list_built_ins().await?))
+}

@@ -1,7 +1,7 @@
 use axum::extract::State;
 use axum::{Extension, Json};
 use cordon_policy::Caller;
-use cordon_protocol::hook::{self, Check, CheckRequest, Held, RuleChange};
+use cordon_protocol::hook::{self, Check, CheckRequest, Held, RuleChange, Rules};
 use serde_json::Value;
 
 use super::{App, Body, Named, Reply, blocking};
@@ -28,7 +28,11 @@ pub async fn set_rule(
     Named(rule): Named<String>,
     Body(change): Body<RuleChange>,
 ) -> Reply<()> {
-    blocking(move || daemon.hooks.set_rule(&rule, change.enabled)).await
+    Ok(Json(daemon.hooks.set_rule(&rule, change.enabled).await?))
+}
+
+pub async fn rules(State(daemon): App) -> Reply<Rules> {
+    Ok(Json(daemon.hooks.rules().await?))
 }
 
 pub async fn approve(State(daemon): App, Named(id): Named<String>) -> Reply<Held> {

@@ -41,6 +41,8 @@ pub fn router(daemon: &Arc<Daemon>) -> Router {
         .route("/api/secrets", get(secrets::list))
         .route("/api/secrets/{name}", put(secrets::set).delete(secrets::remove))
         .route("/api/tokens", post(daemon::token))
+        .route("/api/built-ins", get(extensions::built_ins))
+        .route("/api/guard/rules", get(hooks::rules))
         .route("/api/guard/rules/{rule}", put(hooks::set_rule))
         .route("/api/approvals/{id}", post(hooks::approve))
         .route("/api/audit", get(audit::read))

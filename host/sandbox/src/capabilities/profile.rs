@@ -1,7 +1,7 @@
 //! `profile`: the user's context files.
 
 use std::io::ErrorKind;
-use std::path::{Component, Path};
+use std::path::{Component, Path, PathBuf};
 
 use cordon_home::files::{decode_text, read_bounded, resolve};
 use cordon_policy::Capability;
@@ -11,8 +11,9 @@ use wasmtime::component::{HasSelf, Linker};
 use crate::bindings::profile::{self, Folders};
 use crate::instance::State;
 
-const READABLE: [&str; 4] = ["config.json", "user", "customizations", "system"];
+const READABLE: [&str; 3] = ["user", "customizations", "system"];
 const MAX_FILE: u64 = 1 << 20;
+const MAX_LISTED: usize = 1000;
 
 const TRIED: &str = "read the user's profile";
 
@@ -28,6 +29,20 @@ impl profile::Host for State {
             .and_then(|()| read(&self.machine.cordon().root, &path)))
     }
 
+    async fn list_files(&mut self, folder: String) -> Result<Result<Vec<String>, String>> {
+        let entered = self.enter(Capability::Profile, TRIED).await;
+        Ok(entered.and_then(|()| list(&self.machine.cordon().root, &folder)))
+    }
+
+    async fn get_config(&mut self) -> Result<Result<String, String>> {
+        Ok(self.enter(Capability::Profile, TRIED).await.and_then(|()| self.machine.config()))
+    }
+
+    async fn local_time(&mut self) -> Result<Result<String, String>> {
+        let entered = self.enter(Capability::Profile, TRIED).await;
+        Ok(entered.map(|()| jiff::ZonedDateTime::now().strftime("%Y-%m-%dT%H:%M:%S%:z").to_string()))
+    }
+
     async fn get_folders(&mut self) -> Result<Result<Folders, String>> {
         let entered = self.enter(Capability::Profile, TRIED).await;
         let (home, located) =
@@ -37,12 +52,28 @@ impl profile::Host for State {
 }
 
 /// Links are followed, since only the owner can make one there.
-fn read(home: &Path, path: &str) -> Result<Option<String>, String> {
+fn locate(home: &Path, path: &str) -> Result<PathBuf, String> {
     let is_plain = Path::new(path).components().all(|part| matches!(part, Component::Normal(_)));
     if !is_plain || !READABLE.iter().any(|readable| Path::new(path).starts_with(readable)) {
         return Err(format!("the profile is only {}", READABLE.join(", ")));
     }
-    match read_bounded(&home.join(path), MAX_FILE) {
+    Ok(home.join(path))
+}
+
+fn list(home: &Path, folder: &str) -> Result<Vec<String>, String> {
+    let entries = match std::fs::read_dir(locate(home, folder)?) {
+        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Vec::new()),
+        entries => entries.map_err(|error| format!("can't list {folder}: {error}"))?,
+    };
+    let files = entries.flatten().filter(|entry| entry.path().is_file());
+    let mut names: Vec<_> =
+        files.filter_map(|entry| entry.file_name().into_string().ok()).take(MAX_LISTED).collect();
+    names.sort();
+    Ok(names)
+}
+
+fn read(home: &Path, path: &str) -> Result<Option<String>, String> {
+    match read_bounded(&locate(home, path)?, MAX_FILE) {
         Ok(bytes) => decode_text(&bytes).map(Some).map_err(|error| format!("can't read {path}: {error}")),
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
         Err(error) => Err(format!("can't read {path}: {error}")),

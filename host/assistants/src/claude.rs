@@ -1,0 +1,153 @@
+//! Claude Code.
+
+use std::path::{Path, PathBuf};
+
+use cordon_protocol::Error;
+use cordon_protocol::hook::{Event, Outcome, Session};
+use serde_json::{Value, json};
+
+use crate::Assistant;
+use crate::calls::{self, Does, Tools};
+use crate::command_hooks::{self, settings as hooks};
+use crate::content::{self, Agent, Command, Generated, Model};
+use crate::setup::{self, Edited, Format, Probe, SERVER, SettingsFile, Setup, Site, Wiring, in_file};
+
+pub struct Claude;
+
+const TOOLS: Tools = Tools {
+    table: &[
+        ("Bash", Does::Shell("command", None)),
+        ("PowerShell", Does::Shell("command", None)),
+        ("Monitor", Does::MayRun("command")),
+        ("Read", Does::Read("file_path")),
+        ("Grep", Does::Search("path")),
+        ("Write", Does::Write("file_path")),
+        ("Edit", Does::Write("file_path")),
+        ("MultiEdit", Does::Write("file_path")),
+        ("NotebookEdit", Does::Write("notebook_path")),
+    ],
+    spell: |path, user| calls::expand_tilde(path.trim(), user),
+};
+
+const SETTINGS: usize = 0;
+const STATE: usize = 1;
+
+/// A failed call has an event of its own.
+fn events() -> Vec<&'static str> {
+    [hooks::EVENTS.as_slice(), &["PostToolUseFailure"]].concat()
+}
+
+impl Assistant for Claude {
+    fn name(&self) -> &'static str {
+        "claude"
+    }
+
+    fn title(&self) -> &'static str {
+        "Claude Code"
+    }
+
+    fn can_ask(&self, _: &Value) -> bool {
+        true
+    }
+
+    fn context_limit(&self) -> usize {
+        command_hooks::CONTEXT_LIMIT
+    }
+
+    fn awaits_verdict(&self, payload: &Value) -> bool {
+        command_hooks::awaits_verdict(payload)
+    }
+
+    fn read(&self, payload: &Value, user: &Path) -> Result<(Session, Vec<Event>), Error> {
+        command_hooks::read(self, &TOOLS, payload, user)
+    }
+
+    fn write(&self, payload: &Value, outcome: &Outcome) -> String {
+        command_hooks::write(payload, outcome)
+    }
+}
+
+impl Setup for Claude {
+    fn folder_variable(&self) -> &'static str {
+        "CLAUDE_CONFIG_DIR"
+    }
+
+    fn folder(&self, site: &Site) -> PathBuf {
+        site.moved.clone().unwrap_or_else(|| site.user.join(".claude"))
+    }
+
+    fn settings_files(&self, site: &Site) -> Vec<SettingsFile> {
+        let state = site.moved.as_ref().unwrap_or(&site.user).join(".claude.json");
+        [self.folder(site).join("settings.json"), state]
+            .map(|path| SettingsFile { path, format: Format::Json })
+            .into()
+    }
+
+    fn connect(&self, _: &Site, settings: &mut [Value], wiring: &Wiring) -> Edited {
+        hooks::connect(&mut settings[SETTINGS], &events(), wiring).map_err(in_file(SETTINGS))?;
+        let server =
+            setup::object_at(&mut settings[STATE], &["mcpServers", SERVER]).map_err(in_file(STATE))?;
+        server.entry("type").or_insert("stdio".into());
+        wiring.describe_server(&mut settings[STATE], "mcpServers").map_err(in_file(STATE))
+    }
+
+    fn disconnect(&self, _: &Site, settings: &mut [Value]) {
+        hooks::disconnect(&mut settings[SETTINGS], &[]);
+        setup::remove_server(&mut settings[STATE], "mcpServers");
+    }
+
+    fn approve_tools(&self, settings: &mut [Value], earlier: &[String], tools: &[String]) -> Edited {
+        if tools.is_empty() && !settings[SETTINGS]["permissions"]["allow"].is_array() {
+            return Ok(());
+        }
+        let rule = |tool: &String| json!(format!("mcp__{SERVER}__{tool}"));
+        let allowed =
+            setup::list_at(&mut settings[SETTINGS], &["permissions"], "allow").map_err(in_file(SETTINGS))?;
+        let gone: Vec<Value> = earlier.iter().filter(|tool| !tools.contains(tool)).map(rule).collect();
+        allowed.retain(|held| !gone.contains(held));
+        let new: Vec<Value> = tools.iter().map(rule).filter(|rule| !allowed.contains(rule)).collect();
+        allowed.extend(new);
+        Ok(())
+    }
+
+    fn command(&self, site: &Site, command: &Command, project: Option<&Path>) -> Option<Generated> {
+        let folder = project.map_or_else(|| self.folder(site), |project| project.join(".claude"));
+        let fields = json!({
+            "name": command.name,
+            "description": command.description,
+            "argument-hint": command.argument_hint,
+            "model": Model::name_if(&command.model, is_own_model),
+            "user-invocable": (!command.user_invocable).then_some(false),
+            "context": command.subtask.then_some("fork"),
+        });
+        // It counts arguments from zero.
+        let body = content::replace_positions(&command.body, |position| format!("${}", position - 1));
+        Some(Generated::markdown(folder.join("skills").join(&command.name).join("SKILL.md"), fields, body))
+    }
+
+    fn agent(&self, site: &Site, agent: &Agent) -> Option<Generated> {
+        let fields = json!({
+            "name": agent.name,
+            "description": agent.description,
+            "model": Model::name_if(&agent.model, is_own_model),
+            "tools": agent.tools.as_ref().map(|tools| if tools.is_empty() { json!([]) } else { json!(tools.join(", ")) }),
+            "disallowedTools": (!agent.denied.is_empty()).then(|| agent.denied.join(", ")),
+        });
+        let path = self.folder(site).join(format!("agents/{}.md", agent.name));
+        (!agent.hidden).then(|| Generated::markdown(path, fields, agent.body.clone()))
+    }
+
+    fn probes(&self, settings: &[Value], _: &Wiring, directory: &str) -> Vec<Probe> {
+        hooks::probes(&settings[SETTINGS], &events(), directory)
+    }
+
+    fn hooks_switched_off(&self, site: &Site, settings: &[Value]) -> Option<String> {
+        (settings[SETTINGS]["disableAllHooks"] == true).then(|| {
+            format!("remove `disableAllHooks` from {}", self.folder(site).join("settings.json").display())
+        })
+    }
+}
+
+fn is_own_model(name: &str) -> bool {
+    ["claude", "sonnet", "opus", "haiku", "inherit"].iter().any(|own| name.starts_with(own))
+}

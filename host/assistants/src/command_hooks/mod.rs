@@ -1,0 +1,62 @@
+//! The format that Claude Code and Codex share, in which each event runs a command.
+
+pub mod settings;
+
+use std::path::Path;
+
+use cordon_protocol::Error;
+use cordon_protocol::hook::{Event, Outcome, Session};
+use serde_json::{Value, json};
+
+use crate::calls::{self, Tools};
+use crate::{Assistant, optional, required};
+
+/// Past this, both show the model only a part, and the path of a file.
+pub const CONTEXT_LIMIT: usize = 10_000;
+
+pub fn awaits_verdict(payload: &Value) -> bool {
+    payload["hook_event_name"].as_str().is_none_or(|event| event == "PreToolUse")
+}
+
+pub fn read(
+    assistant: &dyn Assistant,
+    tools: &Tools,
+    payload: &Value,
+    user: &Path,
+) -> Result<(Session, Vec<Event>), Error> {
+    let directory = required(payload, "cwd")?;
+    let calls = || tools.calls(required(payload, "tool_name")?, &payload["tool_input"], directory, user);
+    let events = match required(payload, "hook_event_name")? {
+        "SessionStart" => vec![Event::SessionStart { reason: optional(&payload["source"]) }],
+        "SessionEnd" => vec![Event::SessionEnd { reason: optional(&payload["reason"]) }],
+        "UserPromptSubmit" => vec![Event::PromptSubmit { prompt: optional(&payload["prompt"]) }],
+        "PreToolUse" => calls()?.before(),
+        "PostToolUse" => calls()?.after(&output(&payload["tool_response"]), false),
+        "PostToolUseFailure" => calls()?.after(&output(&payload["error"]), true),
+        _ => Vec::new(),
+    };
+    Ok((crate::session(assistant, &payload["session_id"], directory), events))
+}
+
+fn output(response: &Value) -> String {
+    match response {
+        Value::String(text) => text.clone(),
+        Value::Array(_) => calls::text_of(response),
+        _ if response["stdout"].is_string() => optional(&response["stdout"]) + &optional(&response["stderr"]),
+        _ if response["content"].is_array() => calls::text_of(&response["content"]),
+        _ => response.to_string(),
+    }
+}
+
+pub fn write(payload: &Value, outcome: &Outcome) -> String {
+    let event = &payload["hook_event_name"];
+    // Codex ignores a denial that has any other key.
+    let decision = |decision: &str, reason: &str| json!({ "hookEventName": event, "permissionDecision": decision, "permissionDecisionReason": reason });
+    let answer = match outcome {
+        Outcome::Pass => return String::new(),
+        Outcome::Context(text) => json!({ "hookEventName": event, "additionalContext": text }),
+        Outcome::Ask(reason) => decision("ask", reason),
+        Outcome::Deny(reason) => decision("deny", reason),
+    };
+    json!({ "hookSpecificOutput": answer }).to_string()
+}

@@ -1,0 +1,111 @@
+//! Cordon's entries under `hooks`: for each event, a list of groups that each hold a list of handlers.
+
+use std::path::Path;
+
+use cordon_protocol::hook::{PATIENCE, PROBE_SESSION, VERDICT_PATIENCE};
+use serde_json::{Value, json};
+
+use crate::setup::{Probe, Wiring, list_at};
+
+pub const EVENTS: [&str; 5] = ["SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse", "SessionEnd"];
+
+/// The hook gives up before the assistant does, so that it can say why.
+const MARGIN: u64 = 5;
+
+/// Codex allows no more. The hook only hands the event over.
+const END_TIMEOUT: u64 = 3;
+
+/// A handler, and its place in the settings.
+#[derive(Debug, Clone, Copy)]
+pub struct Placed<'a> {
+    pub event: &'a str,
+    pub group: usize,
+    pub index: usize,
+    pub handler: &'a Value,
+}
+
+pub fn handlers(settings: &Value) -> Vec<Placed<'_>> {
+    let mut found = Vec::new();
+    for (event, groups) in settings["hooks"].as_object().into_iter().flatten() {
+        for (group, held) in groups.as_array().into_iter().flatten().enumerate() {
+            let listed = held["hooks"].as_array().into_iter().flatten().enumerate();
+            found.extend(listed.map(|(index, handler)| Placed { event, group, index, handler }));
+        }
+    }
+    found
+}
+
+/// True of one that was written by hand too, but not of a longer command that has it inside.
+pub fn is_ours(handler: &Value) -> bool {
+    let words = handler["command"].as_str().and_then(shlex::split).unwrap_or_default();
+    let is_named = |program: &str, name: &str| Path::new(program).ends_with(name);
+    let is_alone = |rest: &[String]| {
+        rest.len() <= 1 || matches!((rest[1].as_str(), rest.len()), ("--home", 3) | ("--xdg", 5))
+    };
+    match words.as_slice() {
+        [program, rest @ ..] if is_named(program, "cordon-hook") => is_alone(rest),
+        [program, hook, rest @ ..] => is_named(program, "cordon") && hook == "hook" && is_alone(rest),
+        _ => false,
+    }
+}
+
+/// An entry keeps its place, and a new one goes last, since Codex ties its trust to the place.
+pub fn connect(settings: &mut Value, events: &[&str], wiring: &Wiring) -> Result<(), String> {
+    for event in events {
+        let groups = list_at(settings, &["hooks"], event)?;
+        let wanted = json!({ "hooks": [handler(event, wiring)] });
+        let is_alone = |group: &Value| matches!(group["hooks"].as_array().map(Vec::as_slice), Some([only]) if is_ours(only));
+        let kept = groups.iter().position(is_alone).unwrap_or(groups.len());
+        let mut later = groups.split_off(kept);
+        remove_ours(groups);
+        remove_ours(&mut later);
+        groups.push(wanted);
+        groups.append(&mut later);
+    }
+    disconnect(settings, events);
+    Ok(())
+}
+
+pub fn disconnect(settings: &mut Value, except: &[&str]) {
+    let events = settings.get_mut("hooks").and_then(Value::as_object_mut).into_iter().flatten();
+    let others = events.filter(|(event, _)| !except.contains(&event.as_str()));
+    others.filter_map(|(_, groups)| groups.as_array_mut()).for_each(remove_ours);
+}
+
+fn remove_ours(groups: &mut Vec<Value>) {
+    groups.retain_mut(|group| {
+        let Some(handlers) = group.get_mut("hooks").and_then(Value::as_array_mut) else { return true };
+        let had_ours = handlers.iter().any(is_ours);
+        handlers.retain(|handler| !is_ours(handler));
+        !had_ours || !handlers.is_empty()
+    });
+}
+
+fn handler(event: &str, wiring: &Wiring) -> Value {
+    let mut handler = json!({ "type": "command", "command": wiring.hook_line() });
+    handler["timeout"] = json!(match event {
+        "PreToolUse" => VERDICT_PATIENCE.as_secs() + MARGIN,
+        "SessionEnd" => END_TIMEOUT,
+        _ => PATIENCE.as_secs() + MARGIN,
+    });
+    if event == "PreToolUse" {
+        handler["onFailure"] = "block".into();
+    }
+    handler
+}
+
+pub fn probes(settings: &Value, events: &[&'static str], directory: &str) -> Vec<Probe> {
+    let installed = handlers(settings);
+    let probe = |&event: &&'static str| Probe {
+        event,
+        command: installed
+            .iter()
+            .find(|placed| placed.event == event && is_ours(placed.handler))
+            .and_then(|placed| placed.handler["command"].as_str().map(Into::into)),
+        payload: json!({
+            "hook_event_name": event, "session_id": PROBE_SESSION, "cwd": directory,
+            "tool_name": "Bash", "tool_input": { "command": "true" },
+        }),
+    };
+    events.iter().map(probe).collect()
+}

@@ -1,0 +1,154 @@
+//! opencode.
+
+use std::path::{Path, PathBuf};
+
+use cordon_protocol::hook::{Event, Outcome, PROBE_SESSION, Session};
+use cordon_protocol::{Error, Object};
+use serde_json::{Value, json};
+
+use crate::calls::{self, Does, Tools};
+use crate::content::{Agent, Command, Generated, Model};
+use crate::setup::{Probe, Setup, Site, Wiring};
+use crate::{Assistant, optional, plugin, required};
+
+pub struct Opencode;
+
+const TOOLS: Tools = Tools {
+    table: &[
+        ("bash", Does::Shell("command", Some("workdir"))),
+        ("read", Does::Read("filePath")),
+        ("grep", Does::Search("path")),
+        ("write", Does::Write("filePath")),
+        ("edit", Does::Write("filePath")),
+        ("apply_patch", Does::Patch("patchText")),
+    ],
+    spell: |path, _| path.into(),
+};
+
+/// Each of its permissions, and the tools of an agent that need it.
+const PERMISSIONS: [(&str, &[&str]); 8] = [
+    ("read", &["Read"]),
+    ("grep", &["Grep"]),
+    ("glob", &["Glob"]),
+    ("bash", &["Bash"]),
+    ("edit", &["Edit", "Write"]),
+    ("webfetch", &["WebFetch"]),
+    ("websearch", &["WebSearch"]),
+    ("task", &["Agent", "Task"]),
+];
+
+impl Assistant for Opencode {
+    fn name(&self) -> &'static str {
+        "opencode"
+    }
+
+    fn title(&self) -> &'static str {
+        "opencode"
+    }
+
+    /// Its plugins have a hook for that, which is never called.
+    fn can_ask(&self, _: &Value) -> bool {
+        false
+    }
+
+    fn context_limit(&self) -> usize {
+        plugin::CONTEXT_LIMIT
+    }
+
+    fn awaits_verdict(&self, payload: &Value) -> bool {
+        payload["hook"].as_str().is_none_or(|hook| hook == "tool.execute.before")
+    }
+
+    fn read(&self, payload: &Value, user: &Path) -> Result<(Session, Vec<Event>), Error> {
+        let (input, output, directory) =
+            (&payload["args"][0], &payload["args"][1], required(payload, "directory")?);
+        let calls = |arguments: &Value| TOOLS.calls(required(input, "tool")?, arguments, directory, user);
+        let events = match required(payload, "hook")? {
+            "session.start" => vec![Event::SessionStart { reason: optional(&input["reason"]) }],
+            "session.end" => vec![Event::SessionEnd { reason: optional(&input["reason"]) }],
+            "chat.message" => vec![Event::PromptSubmit { prompt: calls::text_of(&output["parts"]) }],
+            "tool.execute.before" => calls(&output["args"])?.before(),
+            "tool.execute.after" => {
+                let text =
+                    output["output"].as_str().map_or_else(|| calls::text_of(&output["content"]), Into::into);
+                let failed = output["isError"] == true
+                    || output["metadata"]["exit"].as_i64().is_some_and(|code| code != 0);
+                calls(&input["args"])?.after(&text, failed)
+            }
+            _ => Vec::new(),
+        };
+        Ok((crate::session(self, &input["sessionID"], directory), events))
+    }
+
+    fn write(&self, _: &Value, outcome: &Outcome) -> String {
+        plugin::write(outcome)
+    }
+}
+
+impl Setup for Opencode {
+    fn folder_variable(&self) -> &'static str {
+        "XDG_CONFIG_HOME"
+    }
+
+    fn folder(&self, site: &Site) -> PathBuf {
+        site.moved.clone().unwrap_or_else(|| site.user.join(".config")).join("opencode")
+    }
+
+    fn plugin(&self, site: &Site, wiring: &Wiring) -> Option<Generated> {
+        let path = self.folder(site).join("plugins/cordon.js");
+        Some(plugin::generate(path, include_str!("../plugins/opencode.js"), wiring))
+    }
+
+    fn command(&self, site: &Site, command: &Command, project: Option<&Path>) -> Option<Generated> {
+        let folder = project.map_or_else(|| self.folder(site), |project| project.join(".opencode"));
+        let fields = json!({
+            "description": command.description,
+            "model": Model::name_if(&command.model, has_provider),
+            "subtask": command.subtask.then_some(true),
+        });
+        let path = folder.join(format!("commands/{}.md", command.name));
+        command.user_invocable.then(|| Generated::markdown(path, fields, command.body.clone()))
+    }
+
+    /// No permission is ever `allow`, which would override the user's own choice to be asked.
+    fn agent(&self, site: &Site, agent: &Agent) -> Option<Generated> {
+        let limit = |(permission, tools): &(&str, &[&str])| {
+            let is_asked = agent.asked.iter().any(|asked| tools.contains(&asked.as_str()));
+            let limit = if tools.iter().any(|tool| agent.may_use(tool)) {
+                is_asked.then_some("ask")?
+            } else {
+                "deny"
+            };
+            Some((permission.to_string(), json!(limit)))
+        };
+        let permission: Object = match agent.tools.as_deref() {
+            Some([]) => Object::from_iter([("*".into(), "deny".into())]),
+            _ => PERMISSIONS.iter().filter_map(limit).collect(),
+        };
+        let fields = json!({
+            "description": agent.description,
+            "mode": agent.mode.as_deref().unwrap_or("subagent"),
+            "model": Model::name_if(&agent.model, has_provider),
+            "hidden": agent.hidden.then_some(true),
+            "permission": (!permission.is_empty()).then_some(permission),
+        });
+        let path = self.folder(site).join(format!("agents/{}.md", agent.name));
+        Some(Generated::markdown(path, fields, agent.body.clone()))
+    }
+
+    fn probes(&self, _: &[Value], wiring: &Wiring, directory: &str) -> Vec<Probe> {
+        let events =
+            ["session.start", "chat.message", "tool.execute.before", "tool.execute.after", "session.end"];
+        let call = json!({ "sessionID": PROBE_SESSION, "tool": "bash", "args": { "command": "true" } });
+        plugin::probes(
+            events,
+            wiring,
+            |event| json!({ "hook": event, "args": [call, call], "directory": directory }),
+        )
+    }
+}
+
+/// It names a model as `provider/model`, and fails on any other name.
+fn has_provider(name: &str) -> bool {
+    name.contains('/')
+}

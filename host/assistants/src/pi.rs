@@ -1,0 +1,123 @@
+//! Pi.
+
+use std::path::{Path, PathBuf};
+
+use cordon_protocol::Error;
+use cordon_protocol::hook::{Event, Outcome, PROBE_SESSION, Session};
+use serde_json::{Value, json};
+
+use crate::calls::{self, Does, Tools};
+use crate::content::{Agent, Command, Generated, Model};
+use crate::setup::{Probe, Setup, Site, Wiring};
+use crate::{Assistant, optional, plugin, required};
+
+pub struct Pi;
+
+const TOOLS: Tools = Tools {
+    table: &[
+        ("bash", Does::Shell("command", None)),
+        ("powershell", Does::Shell("command", None)),
+        ("read", Does::Read("path")),
+        ("grep", Does::Search("path")),
+        ("write", Does::Write("path")),
+        ("edit", Does::Write("path")),
+    ],
+    spell,
+};
+
+/// It drops a leading `@`, takes a `file:` URL, and reads every kind of space as the plain one.
+fn spell(path: &str, user: &Path) -> PathBuf {
+    let is_space = |c| matches!(c, '\u{a0}' | '\u{2000}'..='\u{200a}' | '\u{202f}' | '\u{205f}' | '\u{3000}');
+    let path = path.strip_prefix('@').unwrap_or(path).replace(is_space, " ");
+    match path.strip_prefix("file://") {
+        Some(url) => percent_encoding::percent_decode_str(url.trim_start_matches("localhost"))
+            .decode_utf8_lossy()
+            .into_owned()
+            .into(),
+        None => calls::expand_tilde(&path, user),
+    }
+}
+
+impl Assistant for Pi {
+    fn name(&self) -> &'static str {
+        "pi"
+    }
+
+    fn title(&self) -> &'static str {
+        "Pi"
+    }
+
+    fn can_ask(&self, payload: &Value) -> bool {
+        payload["ctx"]["hasUI"] == true
+    }
+
+    fn context_limit(&self) -> usize {
+        plugin::CONTEXT_LIMIT
+    }
+
+    fn awaits_verdict(&self, payload: &Value) -> bool {
+        payload["event"]["type"].as_str().is_none_or(|event| event == "tool_call")
+    }
+
+    fn read(&self, payload: &Value, user: &Path) -> Result<(Session, Vec<Event>), Error> {
+        let (event, directory) = (&payload["event"], required(&payload["ctx"], "cwd")?);
+        let calls = || TOOLS.calls(required(event, "toolName")?, &event["input"], directory, user);
+        let events = match required(event, "type")? {
+            "session_start" => vec![Event::SessionStart { reason: optional(&event["reason"]) }],
+            "session_shutdown" => vec![Event::SessionEnd { reason: optional(&event["reason"]) }],
+            "before_agent_start" => vec![Event::PromptSubmit { prompt: optional(&event["prompt"]) }],
+            "tool_call" => calls()?.before(),
+            "tool_result" => calls()?.after(&calls::text_of(&event["content"]), event["isError"] == true),
+            _ => Vec::new(),
+        };
+        Ok((crate::session(self, &payload["ctx"]["sessionId"], directory), events))
+    }
+
+    fn write(&self, _: &Value, outcome: &Outcome) -> String {
+        plugin::write(outcome)
+    }
+}
+
+impl Setup for Pi {
+    fn folder_variable(&self) -> &'static str {
+        "PI_CODING_AGENT_DIR"
+    }
+
+    fn folder(&self, site: &Site) -> PathBuf {
+        site.moved.clone().unwrap_or_else(|| site.user.join(".pi/agent"))
+    }
+
+    fn plugin(&self, site: &Site, wiring: &Wiring) -> Option<Generated> {
+        let path = self.folder(site).join("extensions/cordon.js");
+        Some(plugin::generate(path, include_str!("../plugins/pi.js"), wiring))
+    }
+
+    fn command(&self, site: &Site, command: &Command, project: Option<&Path>) -> Option<Generated> {
+        let folder = project.map_or_else(|| self.folder(site), |project| project.join(".pi"));
+        let fields = json!({
+            "description": command.description,
+            "argument-hint": command.argument_hint,
+            "model": Model::name_if(&command.model, |name| name.contains('/')),
+        });
+        let path = folder.join(format!("prompts/{}.md", command.name));
+        command.user_invocable.then(|| Generated::markdown(path, fields, command.body.clone()))
+    }
+
+    /// It has no agents, so the role is a skill that the one conversation takes on.
+    fn agent(&self, site: &Site, agent: &Agent) -> Option<Generated> {
+        let name = format!("cordon-agent-{}", agent.name);
+        let path = self.folder(site).join("skills").join(&name).join("SKILL.md");
+        let fields = json!({ "name": name, "description": agent.description });
+        (!agent.hidden).then(|| Generated::markdown(path, fields, agent.instructions_with_limits()))
+    }
+
+    fn probes(&self, _: &[Value], wiring: &Wiring, directory: &str) -> Vec<Probe> {
+        let events = ["session_start", "before_agent_start", "tool_call", "tool_result", "session_shutdown"];
+        plugin::probes(events, wiring, |event| {
+            json!({
+                "event": { "type": event, "toolName": "bash", "input": { "command": "true" } },
+                "ctx": { "cwd": directory, "sessionId": PROBE_SESSION },
+            })
+        })
+    }
+}

@@ -1,0 +1,91 @@
+use anyhow::{Result, bail};
+use cordon_client::Client;
+use cordon_protocol::extension::{Extension, State};
+use cordon_protocol::hook::Rules;
+use cordon_setup::doctor::{Finding, Status};
+use serde_json::json;
+
+use super::{Format, owner, setup};
+use crate::{example, output};
+
+/// Check the daemon, the guard and each connected assistant, and say how to mend each fault
+///
+/// It sends a harmless event through every installed hook, and exits with 1 if it finds a fault.
+#[derive(clap::Args)]
+#[command(after_help = example!("cordon doctor"))]
+pub struct Args {
+    #[command(flatten)]
+    format: Format,
+}
+
+pub fn run(Args { format }: Args) -> Result<()> {
+    let client = owner()?;
+    let findings = output::with_progress("checking".into(), || {
+        let (mut findings, tools) = match examine_daemon(&client) {
+            Ok((findings, tools)) => (findings, Some(tools)),
+            Err(error) => {
+                let fix = format!(
+                    "cordon daemon stop; if this stays, read {}",
+                    client.home().daemon_log().display()
+                );
+                (vec![Finding::of_error("daemon", &error, &fix)], None)
+            }
+        };
+        findings.extend(setup::open(false).map_or_else(
+            |error| vec![Finding::of_error("set-up", &error, "cordon init")],
+            |setup| setup.examine(tools.as_deref()),
+        ));
+        findings
+    });
+    let faults = findings.iter().filter(|finding| finding.status == Status::Fault).count();
+    format.report(&json!({ "ok": faults == 0, "checks": findings }), |_| {
+        findings.iter().map(in_words).collect()
+    })?;
+    match faults {
+        0 => Ok(()),
+        1 => bail!("there is 1 fault"),
+        _ => bail!("there are {faults} faults"),
+    }
+}
+
+/// Also gives the tools.
+fn examine_daemon(client: &Client) -> Result<(Vec<Finding>, Vec<String>)> {
+    let status = client.start()?;
+    let (version, pid) = (status.version.unwrap_or_default(), status.pid.unwrap_or_default());
+    let mut findings = vec![Finding::ok("daemon", format!("version {version} is running, as process {pid}"))];
+    let Rules { rules, fault } = client.get("/api/guard/rules")?;
+    let off: Vec<&str> = rules.iter().filter(|rule| !rule.enabled).map(|rule| rule.name.as_str()).collect();
+    let patterns =
+        client.home().abbreviate(&client.home().root.join("customizations/security/patterns.yaml"));
+    findings.push(match fault {
+        Some(fault) => Finding::fault(
+            "guard",
+            format!("only the built-in rules are on: {fault}"),
+            format!("mend {patterns}"),
+        ),
+        None if off.is_empty() => Finding::ok("guard", format!("{} rules are on", rules.len())),
+        None => Finding::ok(
+            "guard",
+            format!("{} rules are on, and these are off: {}", rules.len() - off.len(), off.join(", ")),
+        ),
+    });
+    let built_ins = client.get::<Vec<Extension>>("/api/built-ins")?;
+    let installed = client
+        .get::<Vec<Extension>>("/api/extensions")?
+        .into_iter()
+        .filter(|own| own.state != State::Disabled);
+    for extension in built_ins.into_iter().chain(installed) {
+        findings.extend(extension.notes.iter().map(|note| Finding::warning(extension.name.as_str(), note)));
+    }
+    Ok((findings, setup::sandboxed_tools(client, false)?))
+}
+
+fn in_words(Finding { status, subject, message, fix }: &Finding) -> String {
+    let status = match status {
+        Status::Ok => "ok",
+        Status::Warning => "note",
+        Status::Fault => "FAULT",
+    };
+    let fix = fix.as_ref().map(|fix| format!("       fix: {fix}\n")).unwrap_or_default();
+    format!("{status:<6} {subject}: {message}\n{fix}")
+}

@@ -1,0 +1,285 @@
+//! `init`, `reload` and `uninstall`.
+
+use anyhow::{Result, bail};
+use clap::{Arg, ArgAction, ArgMatches, FromArgMatches};
+use cordon_assistants::Assistant;
+use cordon_client::Client;
+use cordon_home::Home;
+use cordon_protocol::extension::Extension;
+use cordon_protocol::tool::Tool;
+use cordon_setup::{Action, Plan, Setup, Untrusted};
+
+use super::owner;
+use crate::{example, output};
+
+/// Connect your assistants to Cordon's guard, context, tools, commands and agents
+///
+/// It changes only its own entries in their settings, and `cordon uninstall` takes them out again.
+#[derive(clap::Args)]
+#[command(after_help = example!("cordon init", "cordon init --all --dry-run"))]
+pub struct Init {
+    #[command(flatten)]
+    chosen: Chosen,
+    /// Every assistant that is found on this machine
+    #[arg(long)]
+    all: bool,
+    /// Show what would change, and change nothing
+    #[arg(long)]
+    dry_run: bool,
+    /// Ask nothing: take every assistant that is found unless one is named, and mark Cordon's hooks as trusted
+    #[arg(long, short)]
+    yes: bool,
+}
+
+/// Apply changes to your commands, agents and config.json to the connected assistants
+#[derive(clap::Args)]
+#[command(after_help = example!("cordon reload"))]
+pub struct Reload {
+    /// Show what would change, and change nothing
+    #[arg(long)]
+    dry_run: bool,
+    /// If a hook has changed, mark it as trusted without asking
+    #[arg(long, short)]
+    yes: bool,
+}
+
+/// Take Cordon out of your assistants, or out of those named; your own files and extensions stay
+#[derive(clap::Args)]
+#[command(after_help = example!("cordon uninstall", "cordon uninstall --dry-run"))]
+pub struct Uninstall {
+    #[command(flatten)]
+    chosen: Chosen,
+    /// Show what would change, and change nothing
+    #[arg(long)]
+    dry_run: bool,
+    /// It never asks; this is taken for the sake of scripts
+    #[arg(long = "yes", short = 'y', hide = true)]
+    _yes: bool,
+}
+
+/// A flag for each assistant.
+struct Chosen(Vec<&'static dyn Assistant>);
+
+impl clap::Args for Chosen {
+    fn augment_args(command: clap::Command) -> clap::Command {
+        let flag = |assistant: &dyn Assistant| {
+            Arg::new(assistant.name()).long(assistant.name()).help(assistant.title())
+        };
+        command.args(cordon_assistants::ALL.map(|assistant| flag(assistant).action(ArgAction::SetTrue)))
+    }
+
+    fn augment_args_for_update(command: clap::Command) -> clap::Command {
+        Self::augment_args(command)
+    }
+}
+
+impl FromArgMatches for Chosen {
+    fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
+        Ok(Self(
+            cordon_assistants::ALL
+                .into_iter()
+                .filter(|assistant| matches.get_flag(assistant.name()))
+                .collect(),
+        ))
+    }
+
+    fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
+        Self::from_arg_matches(matches).map(|chosen| *self = chosen)
+    }
+}
+
+pub fn open(to_write: bool) -> Result<Setup> {
+    (if to_write { Setup::open } else { Setup::read })(Home::from_env()?, std::env::current_exe()?)
+}
+
+pub fn init(Init { chosen: Chosen(mut chosen), all, dry_run, yes }: Init) -> Result<()> {
+    if all || chosen.is_empty() {
+        let setup = open(false)?;
+        let found = cordon_assistants::ALL.into_iter().filter(|&assistant| setup.detects(assistant));
+        let found = found.filter(|found| chosen.iter().all(|named| named.name() != found.name())).collect();
+        chosen.extend(if all || yes || dry_run { found } else { choose(found)? });
+    }
+    let (mut setup, client) = (open(!dry_run)?, owner()?);
+    let tools = sandboxed_tools(&client, dry_run)?;
+    if !dry_run {
+        // No assistant is pointed at a guard that doesn't start, and the first conversation doesn't wait for it.
+        output::with_progress("compiling the built-in hooks".into(), || {
+            client.get::<Vec<Extension>>("/api/built-ins")
+        })?;
+    }
+    let plan = setup.init(&chosen, &tools)?;
+    if !carry_out(&mut setup, &plan, dry_run)? {
+        return Ok(());
+    }
+    obtain_trust(&mut setup, yes)?;
+    let home = client.home();
+    if !setup.is_connected() {
+        output::note(format!("No assistant is connected. Name yours with {}.", flags()));
+    } else if !chosen.is_empty() {
+        let titles: Vec<_> = chosen.iter().map(|assistant| assistant.title()).collect();
+        output::note(format!(
+            "Connected: {}. A session that is open must be started again.",
+            titles.join(", ")
+        ));
+    }
+    let user = home.abbreviate(&home.root.join("user"));
+    output::note(format!("Describe yourself in {user}/, and check everything with: cordon doctor"));
+    Ok(())
+}
+
+fn flags() -> String {
+    cordon_assistants::ALL.map(|assistant| format!("--{}", assistant.name())).join(", ")
+}
+
+fn choose(found: Vec<&'static dyn Assistant>) -> Result<Vec<&'static dyn Assistant>> {
+    if !output::can_ask() {
+        bail!(
+            "nothing was set up, since there is no terminal to ask on\n  choose with --all or --yes, or with {}",
+            flags()
+        );
+    }
+    let mut chosen = Vec::new();
+    for assistant in found {
+        if output::confirm(&format!("Connect {}?", assistant.title()), true)? {
+            chosen.push(assistant);
+        }
+    }
+    Ok(chosen)
+}
+
+pub fn reload(Reload { dry_run, yes }: Reload) -> Result<()> {
+    if !reload_if_set_up(dry_run, yes)? {
+        bail!("no assistant is connected\n  connect yours with: cordon init");
+    }
+    Ok(())
+}
+
+/// Says whether there was anything to reload.
+pub fn reload_if_set_up(dry_run: bool, yes: bool) -> Result<bool> {
+    if !open(false)?.is_set_up()? {
+        return Ok(false);
+    }
+    let mut setup = open(!dry_run)?;
+    let plan = setup.reload(&sandboxed_tools(&owner()?, dry_run)?)?;
+    if carry_out(&mut setup, &plan, dry_run)? {
+        obtain_trust(&mut setup, yes)?;
+    }
+    Ok(true)
+}
+
+pub fn uninstall(Uninstall { chosen: Chosen(chosen), dry_run, .. }: Uninstall) -> Result<()> {
+    let mut setup = open(!dry_run)?;
+    let plan = setup.uninstall(&chosen)?;
+    let is_done = carry_out(&mut setup, &plan, dry_run)?;
+    if !plan.failures.is_empty() {
+        bail!("{}\n  mend that, and run this again", plan.failures.join("\n"));
+    }
+    if is_done && chosen.is_empty() {
+        let client = owner()?;
+        client.stop()?;
+        let (root, state) =
+            (client.home().abbreviate(&client.home().root), client.home().abbreviate(&client.home().state));
+        output::note(format!("Your own files stay in {root}, and secrets and extensions in {state}."));
+        output::note("Remove the programs with: cargo uninstall cordon");
+    }
+    Ok(())
+}
+
+/// After the installed tools have changed. What failed here is mended by a later `cordon reload`.
+pub fn follow_tools(client: &Client) {
+    let follow = || {
+        if open(false)?.is_connected() {
+            let mut setup = open(true)?;
+            setup.apply(&setup.approve_tools(&sandboxed_tools(client, false)?)?)?;
+        }
+        anyhow::Ok(())
+    };
+    if let Err(error) = follow() {
+        output::note(format!(
+            "note: your assistants' lists of approved tools are out of date: {error:#}\n  then run: cordon reload"
+        ));
+    }
+}
+
+/// A dry run starts no daemon for a home that has no extensions.
+pub fn sandboxed_tools(client: &Client, dry_run: bool) -> Result<Vec<String>> {
+    if dry_run && !client.home().extensions_file().exists() {
+        return Ok(Vec::new());
+    }
+    Ok(client.get::<Vec<Tool>>("/api/tools")?.iter().map(|tool| tool.name.to_string()).collect())
+}
+
+/// Says whether it was more than a dry run.
+fn carry_out(setup: &mut Setup, plan: &Plan, dry_run: bool) -> Result<bool> {
+    let home = Home::from_env()?;
+    let (shared, own): (Vec<_>, Vec<_>) = plan.changes.iter().partition(|change| change.is_shared);
+    if dry_run {
+        for change in shared.iter().chain(&own) {
+            let verb = match change.action() {
+                Action::Create => "create",
+                Action::Edit => "edit",
+                Action::Remove => "remove",
+            };
+            output::print(format!("would {verb} {}", home.abbreviate(&change.path)))?;
+            let diff = change.is_shared.then(|| change.diff()).unwrap_or_default();
+            diff.lines()
+                .filter(|line| line.starts_with(['+', '-']))
+                .try_for_each(|line| output::print(format!("    {line}")))?;
+        }
+    } else {
+        setup.apply(plan)?;
+        for change in shared {
+            let verb = if change.action() == Action::Remove { "Removed" } else { "Updated" };
+            output::note(format!("{verb} {}", home.abbreviate(&change.path)));
+        }
+        let removed = own.iter().filter(|change| change.action() == Action::Remove).count();
+        for (verb, count) in
+            [("Wrote", own.len() - removed), ("Removed", removed)].into_iter().filter(|(_, count)| *count > 0)
+        {
+            output::note(format!("{verb} {count} of Cordon's own files"));
+        }
+    }
+    if plan.changes.is_empty() {
+        output::note("Nothing needs to change.");
+    }
+    plan.notes.iter().for_each(|note| output::note(format!("note: {note}")));
+    plan.alarms.iter().for_each(|alarm| output::note(format!("warning: {alarm}")));
+    Ok(!dry_run)
+}
+
+fn obtain_trust(setup: &mut Setup, yes: bool) -> Result<()> {
+    let may_consent = yes || output::can_ask();
+    for untrusted in setup.untrusted(may_consent)? {
+        let Untrusted { name, title, by_hand, .. } = untrusted;
+        let why = match may_consent.then(|| trust(setup, &untrusted, yes)) {
+            Some(Ok(true)) => continue,
+            Some(Err(error)) => format!("{error:#}\n  "),
+            _ => String::new(),
+        };
+        output::note(format!(
+            "warning: {why}{title} skips Cordon's hooks, and runs unguarded, until you trust them\n  \
+             do that with {by_hand} in {title}, or with: cordon init --{name} --yes"
+        ));
+    }
+    Ok(())
+}
+
+fn trust(setup: &mut Setup, untrusted: &Untrusted, yes: bool) -> Result<bool> {
+    let title = untrusted.title;
+    let hooks =
+        output::with_progress(format!("asking {title} about its hooks"), || setup.hooks_of(untrusted))?;
+    let waiting = hooks.iter().filter(|hook| hook.obstacle.is_some()).count();
+    if waiting > 0 {
+        output::note(format!(
+            "{title} runs only hooks that you trust. Cordon's {} all run:\n  {}",
+            hooks.len(),
+            hooks[0].command
+        ));
+        if !yes && !output::confirm(&format!("Mark them as trusted in {title}?"), false)? {
+            return Ok(false);
+        }
+    }
+    setup.apply(&setup.trust(untrusted, &hooks)?)?;
+    output::note(format!("{title} trusts Cordon's hooks."));
+    Ok(true)
+}

@@ -1,0 +1,51 @@
+use std::process::Command;
+
+use anyhow::{Context, Result, bail, ensure};
+use cordon_setup::update::Origin;
+
+use super::setup;
+use crate::{example, output};
+
+/// Install the newest release from the git repository that Cordon came from
+#[derive(clap::Args)]
+#[command(after_help = example!("cordon update"))]
+pub struct Args {
+    /// Go on to a new major version, and mark changed hooks as trusted, without asking
+    #[arg(long, short)]
+    yes: bool,
+}
+
+pub fn run(Args { yes }: Args) -> Result<()> {
+    let (program, current) = (std::env::current_exe()?, cordon_protocol::version());
+    let Some(origin) = Origin::of(&program) else {
+        return output::print(format!(
+            "{} was not installed from git, so it can't update itself. In the newer source, run:\n  \
+             cargo install --locked --force --path host/cli\n  cordon reload",
+            program.display()
+        ));
+    };
+    let newest =
+        output::with_progress(format!("looking for releases at {}", origin.repository), || origin.newest())?;
+    let Some(release) = newest.filter(|release| release.version > current) else {
+        return output::print(format!(
+            "Cordon {current} is up to date: {} has no newer release.",
+            origin.repository
+        ));
+    };
+    if release.is_major_step_from(&current) && !yes {
+        let warning = format!("{} is a new major version, after {current}", release.tag);
+        if !output::can_ask() || !output::confirm(&format!("{warning}. Install it?"), false)? {
+            bail!("nothing was installed: {warning}\n  accept that with --yes");
+        }
+    }
+    origin.install(&release)?;
+    output::print(format!("Updated Cordon from {current} to {}.", release.version))?;
+    if setup::open(false)?.is_set_up()? {
+        let reload = Command::new(&program).arg("reload").args(yes.then_some("--yes")).status();
+        ensure!(
+            reload.context("can't run the new version")?.success(),
+            "your assistants were not updated\n  try again with: cordon reload"
+        );
+    }
+    Ok(())
+}

@@ -1,0 +1,86 @@
+use anyhow::{Context, Result, anyhow};
+use serde_json::Value;
+use toml_edit::{Array, DocumentMut, InlineTable, Item, Table, TableLike};
+
+use super::{Step, steps};
+
+pub fn parse(text: &str) -> Result<Value> {
+    // The library's own message quotes the line, which may hold a secret.
+    let table: toml::Table = toml::from_str(text).map_err(|error| {
+        let before = text.get(..error.span().map_or(0, |span| span.start)).unwrap_or_default();
+        anyhow!("{} on line {}", error.message(), 1 + before.matches('\n').count())
+    })?;
+    Ok(serde_json::to_value(table)?)
+}
+
+pub fn patch(text: &str, old: &Value, new: &Value) -> Result<String> {
+    let mut document: DocumentMut = text.parse()?;
+    patch_table(document.as_table_mut(), false, old, new).context("TOML can't hold that value")?;
+    Ok(document.to_string())
+}
+
+fn patch_table(table: &mut dyn TableLike, is_inline: bool, old: &Value, new: &Value) -> Option<()> {
+    let (old, new) = (old.as_object()?, new.as_object()?);
+    for (key, value) in new.iter().filter(|(key, value)| old.get(*key) != Some(value)) {
+        match (table.get_mut(key), old.get(key), value) {
+            (Some(item), Some(old @ Value::Object(_)), Value::Object(_)) => {
+                let is_inline = item.is_inline_table();
+                patch_table(item.as_table_like_mut()?, is_inline, old, value)?;
+            }
+            (Some(item), Some(Value::Array(old)), Value::Array(new)) => {
+                patch_array(item.as_array_mut()?, old, new)?
+            }
+            (Some(Item::Value(held)), _, _) => {
+                let decor = held.decor().clone();
+                *held = inline(value)?;
+                *held.decor_mut() = decor;
+            }
+            _ if is_inline => drop(table.insert(key, Item::Value(inline(value)?))),
+            _ => drop(table.insert(key, item(value)?)),
+        }
+    }
+    old.keys().filter(|key| !new.contains_key(*key)).for_each(|key| drop(table.remove(key)));
+    Some(())
+}
+
+fn patch_array(array: &mut Array, old: &[Value], new: &[Value]) -> Option<()> {
+    let mut shift = 0;
+    for step in steps(old, new) {
+        match step {
+            Step::Change(_, to) => drop(array.replace(to, inline(&new[to])?)),
+            Step::Remove(at) => {
+                array.remove(at.checked_add_signed(shift)?);
+                shift -= 1;
+            }
+            Step::Insert(at) => {
+                array.insert(at, inline(&new[at])?);
+                shift += 1;
+            }
+        }
+    }
+    Some(())
+}
+
+fn item(value: &Value) -> Option<Item> {
+    let Value::Object(members) = value else { return inline(value).map(Item::Value) };
+    let mut table = Table::new();
+    table.set_implicit(!members.is_empty());
+    for (key, value) in members {
+        table.insert(key, item(value)?);
+    }
+    Some(Item::Table(table))
+}
+
+fn inline(value: &Value) -> Option<toml_edit::Value> {
+    Some(match value {
+        Value::Null => return None,
+        Value::Bool(value) => (*value).into(),
+        Value::Number(number) => number.as_i64().map(Into::into).or(number.as_f64().map(Into::into))?,
+        Value::String(text) => text.into(),
+        Value::Array(items) => items.iter().map(inline).collect::<Option<Array>>()?.into(),
+        Value::Object(members) => {
+            let members = members.iter().map(|(key, value)| Some((key, inline(value)?)));
+            members.collect::<Option<InlineTable>>()?.into()
+        }
+    })
+}

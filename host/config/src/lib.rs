@@ -1,0 +1,8 @@
+//! Reads and edits the files that people write: settings in JSON or TOML, and Markdown with front matter.
+
+mod document;
+pub mod front_matter;
+mod settings;
+
+pub use crate::document::{Document, Syntax};
+pub use crate::settings::{Config, ConfigFile, Watched};

@@ -1,0 +1,175 @@
+//! `config.json`, in Cordon's home. Keys that this version doesn't know are left as they are.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::{Result, anyhow};
+use cordon_home::Home;
+use cordon_home::files::{self, Stamp};
+use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use crate::{Document, Syntax};
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Config {
+    pub reasoning: Reasoning,
+    pub permissions: Permissions,
+    pub providers: BTreeMap<String, Provider>,
+    pub assistant: Named,
+    pub principal: Named,
+    pub commands: Switches,
+    pub guard: Switches,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Reasoning {
+    pub enabled: bool,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Permissions {
+    /// Whether assistants are told that sandboxed tools need no prompt.
+    pub managed: bool,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Provider {
+    pub enabled: bool,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Named {
+    pub name: String,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Switches {
+    pub disabled: Vec<String>,
+}
+
+impl Default for Reasoning {
+    fn default() -> Self {
+        Self { enabled: true }
+    }
+}
+
+impl Default for Permissions {
+    fn default() -> Self {
+        Self { managed: true }
+    }
+}
+
+impl Config {
+    pub fn is_enabled(&self, provider: &str) -> bool {
+        self.providers.get(provider).is_some_and(|provider| provider.enabled)
+    }
+}
+
+/// The file as it was read, and the changes made to it since.
+pub struct ConfigFile {
+    pub read: Document,
+    pub config: Config,
+    value: Value,
+}
+
+impl ConfigFile {
+    pub fn read(home: &Home) -> Result<Self> {
+        let read = Document::read(&home.config_file(), Syntax::LooseJson)?;
+        let config: Config = serde_path_to_error::deserialize(&read.value).map_err(|error| {
+            anyhow!("can't use {}: `{}`: {}", read.path.display(), error.path(), error.inner())
+        })?;
+        let mut value = read.value.clone();
+        if read.text.is_none() {
+            value = json!({ "version": cordon_protocol::version() });
+            let Value::Object(defaults) = serde_json::to_value(&config)? else {
+                unreachable!("it is a struct")
+            };
+            defaults.into_iter().for_each(|(key, default)| value[key] = default);
+        }
+        Ok(Self { read, config, value })
+    }
+
+    pub fn set_provider(&mut self, name: &str, enabled: bool) {
+        if self.config.is_enabled(name) != enabled {
+            self.config.providers.entry(name.into()).or_default().enabled = enabled;
+            self.set(&["providers", name, "enabled"], enabled.into());
+        }
+    }
+
+    /// Says whether that changed anything, as the next does.
+    pub fn switch_rule(&mut self, name: &str, enabled: bool) -> bool {
+        let changed = self.config.guard.switch(name, enabled);
+        self.set(&["guard", "disabled"], json!(self.config.guard.disabled));
+        changed
+    }
+
+    pub fn switch_command(&mut self, name: &str, enabled: bool) -> bool {
+        let changed = self.config.commands.switch(name, enabled);
+        self.set(&["commands", "disabled"], json!(self.config.commands.disabled));
+        changed
+    }
+
+    fn set(&mut self, keys: &[&str], value: Value) {
+        let mut place = &mut self.value;
+        for key in keys {
+            // Serde reads a list as a struct too.
+            if !place.is_object() {
+                *place = json!({});
+            }
+            place = &mut place[key];
+        }
+        *place = value;
+    }
+
+    /// The file with the changes in it.
+    pub fn changed(&self) -> Result<Document> {
+        self.read.with_value(&self.value)
+    }
+
+    pub fn save(&self) -> Result<()> {
+        files::replace(&self.read.path, self.changed()?.text.unwrap_or_default().as_bytes(), 0o644)
+    }
+}
+
+impl Switches {
+    fn switch(&mut self, name: &str, enabled: bool) -> bool {
+        let was_enabled = !self.disabled.iter().any(|off| off == name);
+        if enabled {
+            self.disabled.retain(|off| off != name);
+        } else if was_enabled {
+            self.disabled.push(name.into());
+        }
+        was_enabled != enabled
+    }
+}
+
+/// The settings in force, for a process that asks often. It costs one `stat` while the file stays the same.
+pub struct Watched {
+    home: Home,
+    path: PathBuf,
+    loaded: Mutex<Option<(Stamp, Loaded)>>,
+}
+
+type Loaded = Result<Arc<Config>, String>;
+
+impl Watched {
+    pub fn new(home: &Home) -> Self {
+        Self { home: home.clone(), path: home.config_file(), loaded: Mutex::default() }
+    }
+
+    pub fn get(&self) -> Loaded {
+        let (stamp, mut loaded) = (Stamp::of(&self.path), self.loaded.lock());
+        loaded.take_if(|(known, _)| *known != stamp);
+        let load = || ConfigFile::read(&self.home).map(|file| Arc::new(file.config));
+        loaded.get_or_insert_with(|| (stamp, load().map_err(|error| format!("{error:#}")))).1.clone()
+    }
+}

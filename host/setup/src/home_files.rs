@@ -1,0 +1,60 @@
+//! What Cordon puts in its own home.
+
+use std::fs;
+use std::path::PathBuf;
+
+use anyhow::Result;
+use cordon_config::ConfigFile;
+
+use crate::generated::{self, File};
+use crate::library::{self, Library, Manifest};
+use crate::plan::{Change, Plan};
+
+const USERS_FOLDERS: [&str; 3] = ["user", "memory", "customizations"];
+const VERSION_FILE: &str = ".cordon-version";
+
+/// The user's part. Nothing that exists is touched.
+pub fn create(plan: &mut Plan, config: &ConfigFile) -> Result<()> {
+    let root = plan.home.root.clone();
+    plan.folders.extend(USERS_FOLDERS.map(|folder| root.join(folder)));
+    for (path, text) in library::shipped("user") {
+        if root.join(path).symlink_metadata().is_err() {
+            write(plan, root.join(path), Some(text.into()));
+        }
+    }
+    save_config(plan, config)
+}
+
+pub fn save_config(plan: &mut Plan, config: &ConfigFile) -> Result<()> {
+    let (path, before) = (config.read.path.clone(), config.read.text.clone());
+    plan.change(Change { path, before, after: config.changed()?.text, is_shared: true, copy: None });
+    Ok(())
+}
+
+/// Cordon's part, which each version replaces.
+pub fn unpack(plan: &mut Plan, library: &Library) -> Result<()> {
+    let root = plan.home.root.clone();
+    let file = |(path, text): (_, &str)| File { path: root.join(path), text: text.into(), is_reserved: true };
+    sync_system(plan, library::shipped("system").into_iter().map(file).collect());
+    let manifest = serde_json::to_string_pretty(&library.manifest(&plan.home))?;
+    write(plan, Manifest::path(&plan.home), Some(manifest + "\n"));
+    write(plan, root.join(VERSION_FILE), Some(format!("{}\n", cordon_protocol::version())));
+    Ok(())
+}
+
+pub fn remove(plan: &mut Plan) {
+    sync_system(plan, Vec::new());
+    write(plan, Manifest::path(&plan.home), None);
+    write(plan, plan.home.root.join(VERSION_FILE), None);
+}
+
+fn sync_system(plan: &mut Plan, wanted: Vec<File>) {
+    let written = plan.ledger.system.clone();
+    let stale = written.keys().map(|path| (path.clone(), true)).collect();
+    plan.ledger.system = generated::sync(plan, wanted, &written, stale);
+}
+
+fn write(plan: &mut Plan, path: PathBuf, after: Option<String>) {
+    let before = fs::read(&path).ok().map(|bytes| String::from_utf8_lossy(&bytes).into());
+    plan.change(Change { path, before, after, is_shared: false, copy: None });
+}

@@ -1,0 +1,83 @@
+//! `setup.json`, in the state folder: what Cordon put where on this machine, and what was there before.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::io::ErrorKind;
+use std::path::PathBuf;
+
+use anyhow::{Result, anyhow, ensure};
+use cordon_home::{Home, files};
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+use crate::connection::Connection;
+
+const FORMAT: u32 = 1;
+
+/// It holds copies of settings files.
+const MAX_SIZE: u64 = 512 << 20;
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Ledger {
+    format: u32,
+    pub connections: Vec<Connection>,
+    pub settings: BTreeMap<PathBuf, Edited>,
+    pub system: Digests,
+    /// Those that didn't exist before.
+    pub folders: BTreeSet<PathBuf>,
+}
+
+/// Generated files, as they were written.
+pub type Digests = BTreeMap<PathBuf, String>;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Edited {
+    /// The text without Cordon's entries, or none if there was no file.
+    pub original: Option<String>,
+    /// The digest of the text with them.
+    pub written: String,
+}
+
+pub fn digest(text: &str) -> String {
+    hex::encode(Sha256::digest(text))
+}
+
+impl Ledger {
+    pub fn read(home: &Home) -> Result<Self> {
+        let path = home.state.join("setup.json");
+        let read = || {
+            let ledger: Self = match files::read_bounded(&path, MAX_SIZE) {
+                Err(error) if error.kind() == ErrorKind::NotFound => {
+                    Self { format: FORMAT, ..Self::default() }
+                }
+                bytes => serde_json::from_slice(&bytes?)?,
+            };
+            ensure!(
+                ledger.format == FORMAT,
+                "it has format {}, and this Cordon reads {FORMAT}",
+                ledger.format
+            );
+            Ok(ledger)
+        };
+        read().map_err(|error| {
+            anyhow!(
+                "can't use {}: {error}\n  delete it, and run `cordon init` to make it again",
+                path.display()
+            )
+        })
+    }
+
+    pub fn write(&self, home: &Home) -> Result<()> {
+        files::replace(&home.state.join("setup.json"), &serde_json::to_vec_pretty(self)?, 0o600)
+    }
+
+    pub fn add(&mut self, new: Connection) {
+        if !self
+            .connections
+            .iter()
+            .any(|known| (&known.assistant, &known.moved) == (&new.assistant, &new.moved))
+        {
+            self.connections.push(new);
+        }
+    }
+}

@@ -1,0 +1,194 @@
+//! Connects assistants to Cordon, and takes it out again. Every operation is planned whole before anything is
+//! written, so that a file which can't be used stops it with nothing changed.
+
+mod connection;
+pub mod doctor;
+mod generated;
+mod home_files;
+mod ledger;
+pub mod library;
+mod plan;
+mod shared_settings;
+mod trust;
+pub mod update;
+
+use std::env;
+use std::ffi::OsStr;
+use std::fs::File;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, anyhow};
+use cordon_assistants::Assistant;
+use cordon_assistants::setup::Wiring;
+use cordon_config::ConfigFile;
+use cordon_home::{Home, files};
+
+pub use crate::plan::{Action, Change, Plan};
+pub use crate::trust::Untrusted;
+
+use crate::connection::Connection;
+use crate::ledger::Ledger;
+use crate::library::Library;
+
+pub struct Setup {
+    home: Home,
+    /// The `cordon` that assistants are pointed at.
+    program: PathBuf,
+    ledger: Ledger,
+    _lock: Option<File>,
+}
+
+impl Setup {
+    /// For looking, and for plans that won't be applied. It writes nothing.
+    pub fn read(home: Home, program: PathBuf) -> Result<Self> {
+        Ok(Self { ledger: Ledger::read(&home)?, home, program, _lock: None })
+    }
+
+    /// Waits for any other set-up of this home to end.
+    pub fn open(home: Home, program: PathBuf) -> Result<Self> {
+        home.create()?;
+        let lock = files::open_private(&home.state.join("setup.lock"))?;
+        lock.lock().context("can't lock the set-up")?;
+        Ok(Self { _lock: Some(lock), ..Self::read(home, program)? })
+    }
+
+    /// Whether any assistant is connected on this machine.
+    pub fn is_connected(&self) -> bool {
+        !self.ledger.connections.is_empty()
+    }
+
+    /// Whether there is anything to reload. The home may have come from another machine.
+    pub fn is_set_up(&self) -> Result<bool> {
+        Ok(self.is_connected()
+            || ConfigFile::read(&self.home)?.config.providers.values().any(|provider| provider.enabled))
+    }
+
+    /// Whether its program is on `PATH`, or its folder exists.
+    pub fn detects(&self, assistant: &'static dyn Assistant) -> bool {
+        is_on_path(assistant.name())
+            || assistant.folder(&Connection::here(assistant).site(&self.home)).is_dir()
+    }
+
+    /// Makes the home and connects these assistants, beside those that already are. `tools` are the sandboxed ones.
+    pub fn init(&self, assistants: &[&'static dyn Assistant], tools: &[String]) -> Result<Plan> {
+        let mut config = ConfigFile::read(&self.home)?;
+        let mut plan = Plan::new(&self.home, &self.ledger);
+        for assistant in assistants {
+            config.set_provider(assistant.name(), true);
+            plan.ledger.add(Connection::here(*assistant));
+        }
+        home_files::create(&mut plan, &config)?;
+        self.bring_up_to_date(plan, &config, tools)
+    }
+
+    /// Makes the assistants' files match `config.json` and the commands and agents as they now are.
+    pub fn reload(&self, tools: &[String]) -> Result<Plan> {
+        self.bring_up_to_date(Plan::new(&self.home, &self.ledger), &ConfigFile::read(&self.home)?, tools)
+    }
+
+    fn bring_up_to_date(&self, mut plan: Plan, file: &ConfigFile, tools: &[String]) -> Result<Plan> {
+        let (config, library) = (&file.config, Library::load(&self.home, &file.config));
+        for assistant in cordon_assistants::ALL {
+            let is_known = plan.ledger.connections.iter().any(|known| known.assistant == assistant.name());
+            if config.is_enabled(assistant.name()) && !is_known {
+                plan.ledger.add(Connection::here(assistant));
+            }
+        }
+        let tools = if config.permissions.managed { tools } else { &[] };
+        for mut connection in std::mem::take(&mut plan.ledger.connections) {
+            let wiring = self.wiring(&connection.assistant)?;
+            if config.is_enabled(&connection.assistant) {
+                connection.connect(&mut plan, &wiring, &library, tools).map_err(nothing_changed)?;
+                plan.ledger.connections.push(connection);
+            } else {
+                connection.disconnect(&mut plan, &wiring, &library).map_err(nothing_changed)?;
+            }
+        }
+        home_files::unpack(&mut plan, &library)?;
+        plan.notes.extend(library.notes());
+        Ok(plan)
+    }
+
+    /// Only updates which tools need no prompt.
+    pub fn approve_tools(&self, tools: &[String]) -> Result<Plan> {
+        let tools = if ConfigFile::read(&self.home)?.config.permissions.managed { tools } else { &[] };
+        let mut plan = Plan::new(&self.home, &self.ledger);
+        for mut connection in std::mem::take(&mut plan.ledger.connections) {
+            connection.approve_tools(&mut plan, tools)?;
+            plan.ledger.connections.push(connection);
+        }
+        Ok(plan)
+    }
+
+    /// With no assistant named, takes all out, and `system/` too. It does what it can, and lists the rest as failures.
+    pub fn uninstall(&self, only: &[&'static dyn Assistant]) -> Result<Plan> {
+        let mut plan = Plan::new(&self.home, &self.ledger);
+        let mut config = ConfigFile::read(&self.home).ok().filter(|config| config.read.text.is_some());
+        let library = Library::load(&self.home, &Default::default());
+        for &assistant in if only.is_empty() { &cordon_assistants::ALL } else { only } {
+            let is_own = |connection: &mut Connection| connection.assistant == assistant.name();
+            let mut connections: Vec<_> = plan.ledger.connections.extract_if(.., is_own).collect();
+            // The settings may have come from another machine, which has the record.
+            if connections.is_empty()
+                && config.as_ref().is_none_or(|file| file.config.is_enabled(assistant.name()))
+            {
+                connections.push(Connection::here(assistant));
+            }
+            for connection in connections {
+                if let Err(error) =
+                    connection.disconnect(&mut plan, &self.wiring(assistant.name())?, &library)
+                {
+                    plan.failures.push(format!("{} is still connected: {error:#}", assistant.title()));
+                    plan.ledger.connections.push(connection);
+                }
+            }
+            config.iter_mut().for_each(|config| config.set_provider(assistant.name(), false));
+        }
+        if let Some(config) = &config {
+            home_files::save_config(&mut plan, config)?;
+        }
+        if only.is_empty() && plan.failures.is_empty() {
+            home_files::remove(&mut plan);
+        }
+        Ok(plan)
+    }
+
+    pub fn apply(&mut self, plan: &Plan) -> Result<()> {
+        self.ledger = plan.apply(&self.ledger)?;
+        Ok(())
+    }
+
+    fn wiring(&self, assistant: &str) -> Result<Wiring> {
+        let text = |word: &OsStr| {
+            word.to_str()
+                .map(String::from)
+                .with_context(|| format!("the path {} is not UTF-8", word.display()))
+        };
+        let small = self.program.with_file_name("cordon-hook");
+        let hook = if small.is_file() {
+            vec![small.as_os_str()]
+        } else {
+            vec![self.program.as_os_str(), "hook".as_ref()]
+        };
+        let hook = hook.into_iter().chain([assistant.as_ref()]).chain(self.home.location.arguments());
+        let variables = self.home.location.variables().into_iter();
+        Ok(Wiring {
+            hook: hook.map(text).collect::<Result<_>>()?,
+            mcp: vec![text(self.program.as_os_str())?, "mcp".into()],
+            mcp_variables: variables
+                .map(|(name, value)| Ok((name.into(), text(value)?)))
+                .collect::<Result<_>>()?,
+        })
+    }
+}
+
+fn nothing_changed(error: anyhow::Error) -> anyhow::Error {
+    anyhow!("{error:#}\n  nothing was changed; mend that, and run this again")
+}
+
+fn is_on_path(program: &str) -> bool {
+    let is_runnable =
+        |path: &Path| path.is_file() && rustix::fs::access(path, rustix::fs::Access::EXEC_OK).is_ok();
+    env::split_paths(&env::var_os("PATH").unwrap_or_default())
+        .any(|folder| is_runnable(&folder.join(program)))
+}

@@ -1,0 +1,171 @@
+//! The files that an operation would change, and changing them.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail};
+use cordon_home::{Home, files};
+use serde::Serialize;
+
+use crate::ledger::{self, Ledger};
+
+pub struct Plan {
+    pub changes: Vec<Change>,
+    /// What was left out or set aside, and why.
+    pub notes: Vec<String>,
+    /// What keeps an assistant from using its settings.
+    pub alarms: Vec<String>,
+    pub failures: Vec<String>,
+    pub(crate) home: Home,
+    /// As it will be afterwards.
+    pub(crate) ledger: Ledger,
+    /// The user's own, which stay when Cordon goes.
+    pub(crate) folders: Vec<PathBuf>,
+    /// Generated files that are spoken for. Two assistants' folders may be one, by a link.
+    pub(crate) claimed: BTreeSet<PathBuf>,
+}
+
+pub struct Change {
+    pub path: PathBuf,
+    pub(crate) before: Option<String>,
+    pub(crate) after: Option<String>,
+    /// Whether it is the user's, with Cordon's entries in it.
+    pub is_shared: bool,
+    /// Where its present content is kept, if that is someone's work.
+    pub(crate) copy: Option<PathBuf>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Action {
+    Create,
+    Edit,
+    Remove,
+}
+
+impl Change {
+    pub fn action(&self) -> Action {
+        match (&self.before, &self.after) {
+            (None, _) => Action::Create,
+            (_, None) => Action::Remove,
+            _ => Action::Edit,
+        }
+    }
+
+    /// Without the lines around a change, which may hold secrets.
+    pub fn diff(&self) -> String {
+        let [before, after] = [&self.before, &self.after].map(|text| text.as_deref().unwrap_or_default());
+        let mut unified =
+            similar::TextDiff::from_lines(before, after).unified_diff().context_radius(0).to_string();
+        unified.retain(|c| c != '\r');
+        unified
+    }
+
+    /// Fails if the assistant, or the user, has written the file since it was read.
+    fn check(&self) -> Result<()> {
+        let now = fs::read(&self.path).ok().map(|bytes| files::decode_text(&bytes).ok());
+        let planned = self.before.as_ref().map(|text| files::decode_text(text.as_bytes()).ok());
+        if self.is_shared && now != planned {
+            bail!("{} was changed meanwhile by another program\n  run this again", self.path.display());
+        }
+        let target = files::resolve(&self.path);
+        let folder = target.ancestors().skip(1).find(|folder| folder.exists()).unwrap_or(&target);
+        if !folder.is_dir() || rustix::fs::access(folder, rustix::fs::Access::WRITE_OK).is_err() {
+            bail!(
+                "can't write {}: {} is not a folder that you can write",
+                self.path.display(),
+                folder.display()
+            );
+        }
+        Ok(())
+    }
+}
+
+impl Plan {
+    pub(crate) fn new(home: &Home, ledger: &Ledger) -> Self {
+        Self {
+            changes: Vec::new(),
+            notes: Vec::new(),
+            alarms: Vec::new(),
+            failures: Vec::new(),
+            home: home.clone(),
+            ledger: ledger.clone(),
+            folders: Vec::new(),
+            claimed: BTreeSet::new(),
+        }
+    }
+
+    pub(crate) fn change(&mut self, change: Change) {
+        let target = files::resolve(&change.path);
+        let is_planned = || {
+            self.changes.iter().any(|planned| planned.is_shared && files::resolve(&planned.path) == target)
+        };
+        if change.before != change.after && !(change.is_shared && is_planned()) {
+            self.changes.push(change);
+        }
+    }
+
+    /// A place for a generated file's hand-made content, which is about to go.
+    pub(crate) fn set_aside(&mut self, path: &Path, content: &str) -> PathBuf {
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        let copy = self.home.state.join("replaced").join(format!("{}-{name}", &ledger::digest(content)[..8]));
+        self.notes.push(format!(
+            "{} is Cordon's and was changed by hand; that version is kept as {}",
+            self.home.abbreviate(path),
+            self.home.abbreviate(&copy)
+        ));
+        copy
+    }
+
+    /// In this order, whatever is on disk after a crash is either in the ledger or gone.
+    pub(crate) fn apply(&self, earlier: &Ledger) -> Result<Ledger> {
+        self.changes.iter().try_for_each(Change::check)?;
+        let mut ledger = self.ledger.clone();
+        let parent = |path: &Path| files::resolve(path).parent().map(Path::to_owned).unwrap_or_default();
+        let (writes, removals): (Vec<_>, Vec<_>) =
+            self.changes.iter().partition(|change| change.after.is_some());
+        for Change { path, copy, .. } in &self.changes {
+            if let Some(copy) = copy {
+                files::create_private_folder(&parent(copy))?;
+                fs::copy(path, copy).with_context(|| format!("can't copy {}", path.display()))?;
+            }
+        }
+        for Change { path, is_shared, .. } in removals {
+            match fs::remove_file(if *is_shared { files::resolve(path) } else { path.clone() }) {
+                Err(error) if error.kind() != ErrorKind::NotFound => {
+                    bail!("can't remove {}: {error}", path.display())
+                }
+                _ => {}
+            }
+        }
+        // The deepest go first, and only an empty one can.
+        for folder in ledger.folders.clone().iter().rev() {
+            if fs::remove_dir(folder).is_ok() || !folder.exists() {
+                ledger.folders.remove(folder);
+            }
+        }
+        let create = |folder: &Path| {
+            fs::create_dir_all(folder).with_context(|| format!("can't create {}", folder.display()))
+        };
+        self.folders.iter().try_for_each(|folder| create(folder))?;
+        for change in &writes {
+            ledger
+                .folders
+                .extend(parent(&change.path).ancestors().take_while(|above| !above.exists()).map(Into::into));
+        }
+        if ledger != *earlier {
+            ledger.write(&self.home)?;
+        }
+        for change in writes {
+            create(&parent(&change.path))?;
+            change.check()?;
+            // An assistant may later keep a key in its settings.
+            let mode =
+                if change.is_shared && !change.path.starts_with(&self.home.root) { 0o600 } else { 0o644 };
+            files::replace(&change.path, change.after.as_deref().unwrap_or_default().as_bytes(), mode)?;
+        }
+        Ok(ledger)
+    }
+}

@@ -1,0 +1,121 @@
+//! The settings files that one assistant shares with its user and with other tools.
+
+use anyhow::{Result, anyhow};
+use cordon_assistants::setup::{Edited, Format, Misshapen};
+use cordon_config::{Document, Syntax};
+use serde_json::Value;
+
+use crate::connection::Connection;
+use crate::ledger::{self, digest};
+use crate::plan::{Change, Plan};
+
+pub struct SharedSettings {
+    documents: Vec<Document>,
+    formats: Vec<Format>,
+}
+
+impl SharedSettings {
+    pub fn read(connection: &Connection, home: &cordon_home::Home) -> Result<Self> {
+        let files = connection.adapter()?.settings_files(&connection.site(home));
+        let read = files.iter().map(|file| {
+            Document::read(&file.path, if file.format == Format::Toml { Syntax::Toml } else { Syntax::Json })
+        });
+        Ok(Self {
+            documents: read.collect::<Result<_>>()?,
+            formats: files.iter().map(|file| file.format).collect(),
+        })
+    }
+
+    /// The files that Cordon can edit and the assistant will ignore, each with what has to go.
+    pub fn ignored(&self) -> impl Iterator<Item = (&std::path::Path, &'static str)> {
+        self.documents.iter().zip(&self.formats).filter_map(|(document, format)| {
+            let has_bom = document.text.as_ref()?.starts_with('\u{feff}');
+            let bom = (has_bom && *format == Format::JsonWithoutBom).then_some("its byte-order mark");
+            Some((document.path.as_path(), document.has_comments().then_some("its comments").or(bom)?))
+        })
+    }
+
+    pub fn values(&self) -> Vec<Value> {
+        self.documents.iter().map(|document| document.value.clone()).collect()
+    }
+
+    /// Plans an edit, and notes what uninstalling would then restore.
+    pub fn edit(
+        &self,
+        plan: &mut Plan,
+        connection: &Connection,
+        edit: impl FnOnce(&mut [Value]) -> Edited,
+    ) -> Result<()> {
+        let mut values = self.values();
+        edit(&mut values).map_err(|Misshapen { file, why }| {
+            anyhow!("can't use {}: {why}", self.documents[file].path.display())
+        })?;
+        let originals = self.originals(plan, connection)?;
+        for ((document, mut value), original) in self.documents.iter().zip(values).zip(originals) {
+            prune(&mut value, &document.value, &document.with_text(original.clone())?.value);
+            let changed = document.with_value(&value)?;
+            if let Some(text) = changed.text.as_ref().filter(|_| changed.text != document.text) {
+                plan.ledger
+                    .settings
+                    .insert(document.path.clone(), ledger::Edited { original, written: digest(text) });
+            }
+            change(plan, document, changed.text);
+        }
+        Ok(())
+    }
+
+    pub fn restore(&self, plan: &mut Plan, connection: &Connection) -> Result<()> {
+        for (document, original) in self.documents.iter().zip(self.originals(plan, connection)?) {
+            plan.ledger.settings.remove(&document.path);
+            change(plan, document, original);
+        }
+        Ok(())
+    }
+
+    /// Each file's text without Cordon: the bytes from before if nobody has written it since, else the present
+    /// ones less Cordon's entries.
+    fn originals(&self, plan: &Plan, connection: &Connection) -> Result<Vec<Option<String>>> {
+        let (adapter, mut values) = (connection.adapter()?, self.values());
+        // Approvals that aren't where they belong aren't Cordon's.
+        let _ = adapter.approve_tools(&mut values, &connection.approved, &[]);
+        adapter.disconnect(&connection.site(&plan.home), &mut values);
+        let original = |(document, mut value): (&Document, Value)| {
+            let record = plan.ledger.settings.get(&document.path);
+            if let Some(record) =
+                record.filter(|record| document.text.as_deref().map(digest).as_ref() == Some(&record.written))
+            {
+                return Ok(record.original.clone());
+            }
+            let earlier = document.with_text(record.and_then(|record| record.original.clone()))?;
+            prune(&mut value, &document.value, &earlier.value);
+            Ok(document.with_value(&value)?.text)
+        };
+        self.documents.iter().zip(values).map(original).collect()
+    }
+}
+
+fn change(plan: &mut Plan, document: &Document, after: Option<String>) {
+    plan.change(Change {
+        path: document.path.clone(),
+        before: document.text.clone(),
+        after,
+        is_shared: true,
+        copy: None,
+    });
+}
+
+/// Drops the lists and objects that an edit has left empty, unless the user had them before.
+fn prune(edited: &mut Value, unedited: &Value, original: &Value) {
+    let is_empty = |value: &Value| {
+        value.as_array().is_some_and(Vec::is_empty)
+            || value.as_object().is_some_and(|object| object.is_empty())
+    };
+    let Some(object) = edited.as_object_mut() else { return };
+    object.retain(|key, value| {
+        if *value == unedited[key] {
+            return true;
+        }
+        prune(value, &unedited[key], &original[key]);
+        !is_empty(value) || original.get(key).is_some()
+    });
+}
