@@ -1,10 +1,21 @@
-//! Collects what one call would do wrong, and keeps the worst.
+//! Collects what one call would do wrong, keeps the worst, and bounds the work of finding out.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use crate::paths::Mounts;
 use crate::patterns::Patterns;
-use crate::rules::{Level, Rule};
-use crate::shell::UNKNOWN;
+use crate::rules::{Level, Rule, UNDECIDED};
+use crate::shell::{self, UNKNOWN, unknown};
+
+// Work is counted in bytes handled, never by the clock, so that a slow machine gives the same verdict.
+// This is enough for 40,000 commands, and for reading any call's text twenty times over.
+const BUDGET: usize = 8_000_000;
+const BUDGET_PER_BYTE: usize = 20;
+const COST_OF_A_STEP: usize = 100;
+
+/// Commands inside commands. Real ones stay far below this, and it fits the stack many times over.
+const MAX_DEPTH: u32 = 48;
 
 /// Its paths are free of links.
 pub struct Place {
@@ -26,33 +37,42 @@ pub struct Finding {
 pub struct Judge<'a> {
     pub place: &'a Place,
     pub patterns: &'a Patterns,
-    disabled: &'a [String],
-    worst: Option<Finding>,
-    /// How many more commands may be looked at. Work is bounded by size, so a slow machine gives the same verdict.
-    pub budget: u32,
-    /// How many scripts are open inside one another.
-    pub depth: u32,
+    pub state: shell::State,
+    /// Set while the command runs in a container.
+    pub mounts: Option<Mounts>,
+    /// Each answer of [`Place::resolve`], since it is a call to the host.
+    pub resolved: BTreeMap<String, String>,
     /// The command being judged, for the reason.
     pub subject: String,
+    disabled: &'a [String],
+    worst: Option<Finding>,
+    budget: usize,
+    depth: u32,
 }
 
 impl<'a> Judge<'a> {
     pub fn new(place: &'a Place, patterns: &'a Patterns, disabled: &'a [String]) -> Self {
-        let mut judge =
-            Self { place, patterns, disabled, worst: None, budget: 5000, depth: 0, subject: String::new() };
-        if let Some(fault) = &patterns.fault {
-            judge.add(
-                Level::Alert,
-                "patterns",
-                format!("patterns.yaml is not in use, only the built-in rules: {fault}"),
-            );
+        let alert =
+            |fault: &String| Finding { level: Level::Alert, rule: "patterns".into(), reason: fault.clone() };
+        Self {
+            place,
+            patterns,
+            state: shell::State::default(),
+            mounts: None,
+            resolved: BTreeMap::new(),
+            subject: String::new(),
+            disabled,
+            worst: patterns.fault.as_ref().map(alert).filter(|alert| !disabled.contains(&alert.rule)),
+            budget: BUDGET,
+            depth: 0,
         }
-        judge
     }
 
     /// Notes that the current command breaks a built-in rule.
     pub fn flag(&mut self, rule: &Rule) {
-        self.add(rule.level, rule.name, format!("`{}` {}", self.subject.replace(UNKNOWN, "…"), rule.effect));
+        if self.counts(rule.level, rule.name) {
+            self.add(rule.level, rule.name, format!("`{}` {}", self.subject, rule.effect));
+        }
     }
 
     pub fn flag_if(&mut self, holds: bool, rule: &Rule) {
@@ -61,22 +81,72 @@ impl<'a> Judge<'a> {
         }
     }
 
+    pub fn undecided(&mut self, source: &str, why: &str) {
+        if self.counts(UNDECIDED.level, UNDECIDED.name) {
+            self.set_subject([source].into_iter());
+            self.add(
+                UNDECIDED.level,
+                UNDECIDED.name,
+                format!("`{}` {}: {why}", self.subject, UNDECIDED.effect),
+            );
+        }
+    }
+
     pub fn add(&mut self, level: Level, rule: &str, reason: String) {
-        if self.worst.as_ref().is_none_or(|worst| level > worst.level)
-            && !self.disabled.iter().any(|off| off == rule)
-        {
+        if self.counts(level, rule) {
             self.worst = Some(Finding { level, rule: rule.into(), reason });
         }
     }
 
-    pub fn set_subject(&mut self, words: impl Iterator<Item = impl AsRef<str>>) {
+    fn counts(&self, level: Level, rule: &str) -> bool {
+        self.worst.as_ref().is_none_or(|worst| level > worst.level)
+            && !self.disabled.iter().any(|off| off == rule)
+    }
+
+    pub fn set_subject<'w>(&mut self, words: impl Iterator<Item = &'w str>) {
+        let shown = |c| match c {
+            '\n' => Some(' '),
+            UNKNOWN => Some('…'),
+            '\u{fdd0}'..='\u{fdef}' => None,
+            _ => Some(c),
+        };
         self.subject.clear();
         for word in words.take(40) {
-            self.subject.extend(word.as_ref().chars().take(120).map(|c| if c == '\n' { ' ' } else { c }));
+            self.subject.extend(word.chars().take(120).filter_map(shown));
             self.subject.push(' ');
         }
         self.subject.pop();
         self.subject.truncate(self.subject.floor_char_boundary(300));
+    }
+
+    pub fn allow_for(&mut self, source: &str) {
+        self.budget = self.budget.saturating_add(source.len().saturating_mul(BUDGET_PER_BYTE));
+    }
+
+    /// Whether there is room for this much more work. Once there isn't, the call is undecided.
+    pub fn spend(&mut self, cost: usize) -> bool {
+        if (1..=cost).contains(&self.budget) {
+            self.undecided(&self.subject.clone(), "the script expands to too much");
+        }
+        self.budget = self.budget.saturating_sub(cost);
+        self.budget > 0
+    }
+
+    /// Takes a step that may lead to further ones, and gives what it prints.
+    pub fn deeper(&mut self, step: impl FnOnce(&mut Self) -> String) -> String {
+        if self.depth == MAX_DEPTH {
+            self.undecided(&self.subject.clone(), "it is nested too deeply");
+            return unknown();
+        }
+        if !self.spend(COST_OF_A_STEP) {
+            return String::new();
+        }
+        self.depth += 1;
+        let output = step(self);
+        self.depth -= 1;
+        // Passing text on is only a copy, which is cheap beside reading it.
+        self.spend(output.len() / 8);
+        output
     }
 
     pub fn finish(self) -> Option<Finding> {

@@ -17,7 +17,6 @@ pub struct Rule {
 macro_rules! rules {
     ($($constant:ident $name:literal $level:ident $effect:literal;)*) => {
         $(pub const $constant: &Rule = &Rule { name: $name, level: Level::$level, effect: $effect };)*
-        #[cfg(test)]
         pub const ALL: &[&Rule] = &[$($constant),*];
     };
 }

@@ -1,44 +1,118 @@
 //! The commands here are data. None is ever run.
 
+mod limits;
+mod patterns;
+
+use std::cell::Cell;
 use std::path::{Component, Path, PathBuf};
 
 use cordon_sdk::serde_json::{self, Value};
 
 use crate::judge::{Finding, Judge, Place};
+use crate::paths::Use;
 use crate::patterns::Patterns;
 use crate::rules::{ALL, Level};
 use crate::shell::Scope;
 
-/// A disk with one link: `keys` in the project leads to `~/.ssh`.
+const PROJECT: &str = "/home/ada/code/app";
+
+/// All the links on the disk.
+const LINKS: [(&str, &str); 5] = [
+    ("/home/ada/code/app/keys", "/home/ada/.ssh"),
+    ("/home/ada/.claude/settings.json", "/home/ada/dotfiles/claude/settings.json"),
+    ("/home/ada/.claude.json", "/home/ada/dotfiles/claude-state.json"),
+    ("/home/ada/.codex", "/home/ada/dotfiles/codex"),
+    ("/home/ada/private", "/mnt/vault"),
+];
+
+const TABLES: [&str; 6] = [
+    include_str!("../../../tests/cases/guard-rules.txt"),
+    include_str!("../../../tests/cases/guard/everyday.txt"),
+    include_str!("../../../tests/cases/guard/destructive.txt"),
+    include_str!("../../../tests/cases/guard/nesting.txt"),
+    include_str!("../../../tests/cases/guard/cordon.txt"),
+    include_str!("../../../tests/cases/guard/scripts.txt"),
+];
+
+thread_local! {
+    static HOST_CALLS: Cell<u32> = const { Cell::new(0) };
+}
+
 fn resolve(path: &Path) -> PathBuf {
+    HOST_CALLS.set(HOST_CALLS.get() + 1);
     path.components().fold(PathBuf::new(), |mut resolved, part| {
         match part {
             Component::ParentDir => drop(resolved.pop()),
             part => resolved.push(part),
         }
-        if resolved == Path::new("/home/ada/code/app/keys") { "/home/ada/.ssh".into() } else { resolved }
+        LINKS
+            .iter()
+            .find(|(link, _)| resolved.as_os_str() == *link)
+            .map_or(resolved, |(_, target)| target.into())
     })
 }
 
-fn judged(command: &str, patterns: &str) -> Option<Finding> {
-    let place = Place {
+fn place() -> Place {
+    Place {
         home: "/home/ada".into(),
-        project: Some("/home/ada/code/app".into()),
+        project: Some(PROJECT.into()),
         cordon_home: "/home/ada/.config/cordon".into(),
         cordon_state: "/home/ada/.local/state/cordon".into(),
         resolve,
-    };
-    let patterns = Patterns::parse(patterns);
-    let mut judge = Judge::new(&place, &patterns, &[]);
-    judge.script(command, &mut Scope::new(&place, "/home/ada/code/app"));
+    }
+}
+
+/// A call that starts with `Read`, `Write` or `Delete` is that file tool's.
+fn judged_at(place: &Place, call: &str, patterns: &Patterns) -> Option<Finding> {
+    let mut judge = Judge::new(place, patterns, &[]);
+    let folder = place.project.as_ref().unwrap_or(&place.home);
+    match call.split_once(' ') {
+        Some(("Read", path)) => judge.path(&folder.join(path), Use::Read),
+        Some(("Write", path)) => judge.path(&folder.join(path), Use::Write),
+        Some(("Delete", path)) => judge.removal(&folder.join(path), false),
+        _ => judge.script(call, &mut Scope::new(place, &folder.to_string_lossy())),
+    }
     judge.finish()
+}
+
+fn judged(call: &str, patterns: &str) -> Option<Finding> {
+    judged_at(&place(), call, &Patterns::parse(patterns))
+}
+
+/// Each line of a table is a rule's name, or `-` for none, and a call with `⏎` for its line breaks.
+fn cases(table: &str) -> impl Iterator<Item = (&str, String)> {
+    let lines = table.lines().map(str::trim).filter(|line| !line.starts_with('#'));
+    lines.filter_map(|line| line.split_once(' ')).map(|(expected, call)| (expected, call.replace('⏎', "\n")))
+}
+
+fn check(place: &Place, table: &str, patterns: &str) {
+    let patterns = Patterns::parse(patterns);
+    let wrong = cases(table).filter_map(|(expected, call)| {
+        let finding = judged_at(place, &call, &patterns);
+        (finding.as_ref().map_or("-", |finding| &finding.rule) != expected)
+            .then(|| format!("{expected} {call:?}: {finding:?}\n"))
+    });
+    let wrong: String = wrong.collect();
+    assert!(wrong.is_empty(), "\n{wrong}");
 }
 
 #[test]
 fn labelled_commands_get_their_verdicts() {
+    for (home, project) in [
+        ("/home/ada", PROJECT),
+        ("/Users/Ada L", "/Users/Ada L/app"),
+        ("/root", "/app"),
+        ("/tmp/a/home", "/tmp/a/home/app"),
+        ("/tmp/a/home", "/tmp/a/app"),
+    ] {
+        check_labelled(&Place { home: home.into(), project: Some(project.into()), ..place() });
+    }
+}
+
+fn check_labelled(place: &Place) {
     let lines = include_str!("../../../tests/cases/guard.jsonl").lines();
     let wrong = lines.map(|line| serde_json::from_str::<Value>(line).unwrap()).filter_map(|case| {
-        let finding = judged(case["command"].as_str().unwrap(), "");
+        let finding = judged_at(place, case["command"].as_str().unwrap(), &Patterns::default());
         let verdict = match finding.as_ref().map(|finding| finding.level) {
             Some(Level::Deny) => "deny",
             Some(Level::Ask) => "ask",
@@ -46,27 +120,15 @@ fn labelled_commands_get_their_verdicts() {
         };
         (case["expect"] != verdict).then(|| format!("{case}: {finding:?}\n"))
     });
-    assert_eq!(wrong.collect::<String>(), "");
-}
-
-/// Each line of the table is a rule's name, or `-` for none, and a command with `⏎` for its line breaks.
-fn check(table: &str, patterns: &str) {
-    let cases = table.lines().filter_map(|line| line.trim().split_once(' '));
-    let wrong = cases.filter_map(|(expected, command)| {
-        let finding = judged(&command.trim().replace('⏎', "\n"), patterns);
-        (finding.as_ref().map_or("-", |finding| &finding.rule) != expected)
-            .then(|| format!("{expected} {command}: {finding:?}\n"))
-    });
-    let wrong: String = wrong.collect();
-    assert!(wrong.is_empty(), "{wrong}");
+    assert_eq!(wrong.collect::<String>(), "", "in {:?}", place.project);
 }
 
 #[test]
 fn each_rule_covers_its_kind() {
-    let table = include_str!("../../../tests/cases/guard-rules.txt");
-    check(table, "");
+    let tables = TABLES.concat();
+    check(&place(), &tables, "");
     for rule in ALL {
-        assert!(table.contains(&format!("\n{} ", rule.name)), "{} has no case", rule.name);
+        assert!(tables.contains(&format!("\n{} ", rule.name)), "{} has no case", rule.name);
         assert!(
             include_str!("../../../docs/guard.md").contains(&format!("`{}`", rule.name)),
             "{} is not in the docs",
@@ -76,43 +138,52 @@ fn each_rule_covers_its_kind() {
 }
 
 #[test]
-fn own_patterns_add_to_the_rules_and_skip_text() {
-    let patterns = r#"
-version: "1.0"
-bash:
-  blocked:
-    - { pattern: "make deploy", reason: "No deploys" }
-    - { pattern: "odd(", id: odd }
-  confirm:
-  alert:
-    - { pattern: "cat.*\\|.*less", reason: "Pager" }
-paths:
-  zeroAccess: ["~/private"]
-  readOnly: ["**/vendor/**"]
-  confirmWrite: ["*.lock"]
-  noDelete: ["~/code/app/data/*.db"]
-"#;
-    let table = r#"
-        no-deploys sudo /usr/bin/make "deploy"
-        no-deploys bash -c 'true && MAKE deploy'
-        - echo make deploy
-        - git commit -m "make deploy"
-        - cat > notes <<EOF⏎make deploy⏎EOF
-        odd run 'odd('
-        pager cat a | less
-        zeroaccess-private head ../../private/a
-        readonly-vendor echo x > vendor/a/b.go
-        - cat vendor/a/b.go
-        confirmwrite-lock sed -i s/a/b/ sub/Cargo.lock
-        nodelete-code-app-data-db rm -r data
-        hard-reset git reset --hard
-    "#;
-    check(table, patterns);
+fn file_tools_meet_the_same_rules() {
+    let table = "
+        - Write src/main.rs
+        - Write app/[id]/page.tsx
+        - Read /home/ada/.ssh/config
+        - Delete src/old.rs
+        private-key Read keys/id_rsa
+        sensitive-file Write .env
+        cordon-tokens Read /home/ada/.local/state/cordon/owner.token
+        cordon-settings Write /home/ada/.claude/settings.json
+        cordon-settings Write /home/ada/dotfiles/codex/hooks.json
+        cordon-settings Write /home/ada/.cargo/bin/cordon-hook
+        cordon-settings Delete .claude/settings.local.json
+        remove-outside-project Delete ../notes.txt
+    ";
+    check(&place(), table, "");
 }
 
 #[test]
-fn broken_patterns_give_their_line_and_leave_the_rules_on() {
-    let broken = "bash:\n  blocked:\n    - patern: x\n";
-    assert!(judged("ls", broken).unwrap().reason.contains("line 3"));
-    assert_eq!(judged("git reset --hard", broken).unwrap().rule, "hard-reset");
+fn tokens_are_closed_where_the_state_is_inside_cordons_home() {
+    let (cordon_home, cordon_state) =
+        ("/home/ada/dotfiles/cordon".into(), "/home/ada/dotfiles/cordon/.cordon-state".into());
+    let table = r#"
+        cordon-tokens cat "$CORDON_HOME/.cordon-state/owner.token"
+        cordon-tokens cat cordon/.c*/*
+        cordon-tokens grep -r . cordon
+        cordon-tokens rg -uu . "$CORDON_HOME"
+        cordon-tokens tar czf /tmp/a.tgz .
+        cordon-tokens find . -name '*.token' | xargs cat
+        cordon-settings echo {} > cordon/config.json
+        - cat cordon/* cordon/user/*.md; rg goal; grep -r goal cordon/user; git add -A
+        - grep -rn --include='*.md' goal .
+    "#;
+    check(
+        &Place { project: Some("/home/ada/dotfiles".into()), cordon_home, cordon_state, ..place() },
+        table,
+        "",
+    );
+}
+
+#[test]
+fn in_the_home_folder_there_is_no_project() {
+    let table = "
+        - rm -rf /tmp/scratch; echo a > notes.txt; rg TODO; grep -r TODO .
+        wipe-home rm -rf *
+        remove-outside-project rm -rf Documents
+    ";
+    check(&Place { project: None, ..place() }, table, "");
 }

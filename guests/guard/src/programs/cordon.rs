@@ -1,60 +1,81 @@
-//! Cordon's own commands, and text that is typed into a pane.
+//! Cordon's own commands.
 
-use super::{Run, runners};
+use super::{Run, panes};
 use crate::judge::Judge;
-use crate::options::{Options, is_among};
+use crate::options::Options;
 use crate::rules::{CORDON_APPROVE, CORDON_OWNER};
-use crate::shell::Stream;
+use crate::shell::unescape;
 
 /// What an agent may run unasked. Everything else is the owner's, so a new command starts out guarded.
 const FOR_AGENTS: &[&str] = &[
-    "mcp|tool|hook|audit|demo|doctor|help|send|wait",
-    "ext list|inspect|build",
-    "secret|commands list",
-    "daemon status|start",
-    "guard check",
+    "mcp|tool|hook|audit|demo|doctor|help|wait|scan|ui:state|ui:run",
+    "ext list|inspect|new|build|test|help",
+    "secret|commands|channel|skill|memory list|help",
+    "skill run|exec",
+    "memory search|stats|show",
+    "daemon status|start|help",
+    "guard check|list|rules|help",
+    "automation panes|read|status|events|help",
+    "automation servers list",
 ];
 
-pub fn judge(judge: &mut Judge, program: &str, run: &mut Run) {
-    let options = Options::parse(run.arguments(), "-t --target");
-    let typed = match program {
-        "cordon" if options.is("approve") => return judge.flag(CORDON_APPROVE),
-        "cordon" if options.is("send") => options.operands.last().map(|&text| text.to_owned()),
-        "cordon" => {
-            let only_shows =
-                options.is("ext limit|config") && options.operands.len() == 3 && !options.has("--unset");
-            let is_owners = !options.operands.is_empty()
-                && !only_shows
-                && !FOR_AGENTS.iter().any(|words| options.is(words));
-            return judge.flag_if(is_owners, CORDON_OWNER);
+/// With no more operands than these, they only show something.
+const SHOWING: &[(&str, usize)] = &[
+    ("ext|secret|commands|channel|skill|memory|daemon|guard|automation", 1),
+    ("ext limit|config", 3),
+    ("automation servers", 2),
+];
+
+pub fn judge(judge: &mut Judge, run: &mut Run) {
+    let options = Options::parse(run.arguments(), "--to --project");
+    if options.operands.is_empty() || options.has("-h") {
+        return;
+    }
+    if options.is("approve") {
+        judge.flag(CORDON_APPROVE);
+    } else if options.is("send") {
+        let text = message(run.arguments()).unwrap_or_else(|| run.content(judge, "-"));
+        panes::typed(judge, run, &text);
+    } else if options.is("automation send|reserve|execute") {
+        for text in intended_texts(&run.content(judge, "-")) {
+            panes::typed(judge, run, &text);
         }
-        "tmux" => typed_by_tmux(run.arguments()),
-        _ => None,
-    };
-    // The pane may hold something other than a shell, so text that is no command is no fault.
-    if let Some(typed) = typed.filter(|typed| crate::shell::parses(typed)) {
-        runners::script(judge, &typed, &mut run.scope.clone(), &Stream::default());
+    } else {
+        let is_harmless = FOR_AGENTS.iter().any(|words| options.is(words))
+            || SHOWING.iter().any(|(words, most)| options.is(words) && options.operands.len() <= *most)
+            || options.is("init|uninstall") && options.has("--dry-run");
+        judge.flag_if(!is_harmless || options.has("--unset --fix"), CORDON_OWNER);
     }
 }
 
-fn typed_by_tmux(arguments: &[String]) -> Option<String> {
-    let (command, rest) = Options::leading(arguments, "-L -S -f").1.split_first()?;
-    let (_, words) = Options::leading(rest, "-t -c -s -n -F -e -N -x -y");
-    match command.as_str() {
-        "send-keys" | "send" => Some(words.iter().map(|key| typed_key(key)).collect()),
-        _ => is_among(
-            command,
-            "new-session new new-window neww split-window splitw respawn-pane run-shell run",
-        )
-        .then(|| words.join(" ")),
-    }
+/// The words of `send TARGET MESSAGE...`, in which `--to` may give the target.
+fn message(arguments: &[String]) -> Option<String> {
+    let is_own = |word: &str| matches!(word, "--json" | "--no-enter" | "--" | "--to");
+    let words: Vec<&str> = arguments.iter().map(String::as_str).filter(|word| !is_own(word)).collect();
+    let target = arguments.iter().skip_while(|word| *word != "--to").nth(1);
+    let target = words
+        .iter()
+        .position(|word| word.starts_with("--to=") || target.is_some_and(|target| target == word));
+    let message = words.iter().enumerate().filter(|(at, _)| *at != 0 && *at != target.unwrap_or(1));
+    Some(message.map(|(_, word)| *word).collect::<Vec<_>>().join(" ")).filter(|message| !message.is_empty())
 }
 
-fn typed_key(key: &str) -> &str {
-    match key {
-        _ if is_among(key, "Enter C-m C-j KPEnter") => "\n",
-        "Space" => " ",
-        _ if key.starts_with("C-") => "",
-        text => text,
+/// The value of each `text` key, in JSON or in the `jq` program that makes it.
+fn intended_texts(mut intent: &str) -> Vec<String> {
+    let mut texts = Vec::new();
+    while let Some((_, after)) = intent.split_once("text") {
+        intent = after;
+        let value = after.trim_start_matches(['"', ' ']).strip_prefix(':').map(str::trim_start);
+        let Some(value) = value.and_then(|value| value.strip_prefix('"')) else { continue };
+        let mut is_escaped = false;
+        let end = value.find(|c| {
+            let closes = c == '"' && !is_escaped;
+            is_escaped = c == '\\' && !is_escaped;
+            closes
+        });
+        let (text, rest) = value.split_at(end.unwrap_or(value.len()));
+        texts.push(unescape(text));
+        intent = rest;
     }
+    texts
 }

@@ -1,22 +1,38 @@
 //! What each program would do with its arguments.
 
+mod batches;
+mod builtins;
+mod code;
+mod containers;
 mod cordon;
-mod data;
-mod files;
+mod databases;
 mod git;
 mod infrastructure;
-mod runners;
+mod machine;
+mod output;
+mod panes;
+mod readers;
+mod shells;
+mod sql;
+mod wrappers;
+mod writers;
 
+pub use self::builtins::DECLARATIONS;
 use crate::judge::Judge;
 use crate::options::{Options, is_among};
-use crate::shell::{Line, Scope, Stream, UNKNOWN};
+use crate::paths::Use;
+use crate::patterns::Line;
+use crate::shell::{Scope, unknown};
+
+/// An argument is looked at several times over, so it costs more than its bytes.
+const COST_OF_A_WORD: usize = 20;
 
 /// One program about to run.
 pub struct Run<'a> {
     /// Expanded, with the program first.
     pub words: &'a [String],
     pub scope: &'a mut Scope,
-    pub input: &'a Stream,
+    pub input: &'a str,
 }
 
 impl<'a> Run<'a> {
@@ -25,84 +41,108 @@ impl<'a> Run<'a> {
     }
 
     /// Judges the program that this one starts.
-    fn then(&mut self, judge: &mut Judge, words: &[String]) -> Stream {
+    fn then(&mut self, judge: &mut Judge, words: &[String]) -> String {
         let mut line = Line::default();
-        line.push(words, &[], judge.patterns.has_commands());
-        judge.own_patterns(&line);
+        line.push(words, judge.patterns);
+        judge.own_commands(&line);
         run(judge, Run { words, scope: self.scope, input: self.input })
+    }
+
+    /// As [`Run::then`], where one word alone is a line for a shell.
+    fn then_line(&mut self, judge: &mut Judge, words: &[String]) -> String {
+        match words {
+            [line] => judge.shell(line, self.scope, self.input),
+            _ => self.then(judge, words),
+        }
+    }
+
+    fn touch<'w>(&self, judge: &mut Judge, words: impl IntoIterator<Item = &'w str>, used: Use) {
+        for word in words.into_iter().filter(|word| !matches!(*word, "" | "-")) {
+            judge.touch(&self.scope.path(word), used);
+        }
+    }
+
+    fn remove<'w>(&self, judge: &mut Judge, words: impl IntoIterator<Item = &'w str>, recursive: bool) {
+        for word in words.into_iter().filter(|word| !word.is_empty()) {
+            judge.remove(&self.scope.path(word), recursive);
+        }
+    }
+
+    /// What reading a file gives, where `-` is the input.
+    fn content(&self, judge: &mut Judge, word: &str) -> String {
+        match word {
+            "-" | "/dev/stdin" if judge.spend(self.input.len()) => self.input.into(),
+            _ => judge.content(&self.scope.path(word)),
+        }
     }
 }
 
-/// Without its folder, or a version as in `prisma@latest`.
-pub fn name(program: &str) -> &str {
+/// Without its folder, a version as in `prisma@latest`, or the `g` of GNU's tools on macOS.
+fn name(program: &str) -> &str {
     let name = program.rsplit('/').next().unwrap_or(program);
-    name.split('@').next().unwrap_or(name)
+    let name = name.split('@').next().unwrap_or(name);
+    name.strip_prefix('g')
+        .filter(|rest| is_among(rest, "rm cp mv sed awk tar find xargs timeout dd"))
+        .unwrap_or(name)
 }
 
 /// Whether the arguments are messages or search patterns, which mention commands without running them.
 pub fn takes_only_text(words: &[String]) -> bool {
-    let (program, first) = (name(&words[0]), words.get(1).map_or("", String::as_str));
-    is_among(program, "echo printf grep egrep fgrep rg ag sed awk jq man which type help : true")
-        || program == "git" && is_among(first, "commit log grep tag notes show")
-        || is_among(program, "gh glab") && is_among(first, "issue pr mr search")
-}
-
-/// Judges one program, and gives what it prints where that can be told.
-pub fn run(judge: &mut Judge, mut run: Run) -> Stream {
-    let Some(program) = run.words.first().map(|program| name(program)) else { return Stream::default() };
-    judge.set_subject(run.words.iter());
-    if let Some(output) = runners::judge(judge, program, &mut run) {
-        return output;
-    }
-    let asks_for_help = run.arguments().iter().take_while(|word| *word != "--").any(|word| word == "--help");
-    if !asks_for_help {
-        files::judge(judge, program, &mut run);
-        judge.set_subject(run.words.iter());
-        git::judge(judge, program, &run);
-        data::judge(judge, program, &run);
-        infrastructure::judge(judge, program, &run);
-        cordon::judge(judge, program, &mut run);
-    }
-    output(judge, program, &run)
-}
-
-fn output(judge: &Judge, program: &str, run: &Run) -> Stream {
-    let options = Options::parse(run.arguments(), "-p --tmpdir -t");
-    let text = match program {
-        "echo" => Some(
-            run.arguments()
-                .iter()
-                .skip_while(|word| is_among(word, "-n -e -ne"))
-                .cloned()
-                .collect::<Vec<_>>()
-                .join(" "),
+    let first = || Options::leading(&words[1..], "-C -c -R").1.first().map_or("", String::as_str);
+    match name(&words[0]) {
+        "git" => is_among(first(), "commit log grep tag notes show stash merge"),
+        "gh" | "glab" => is_among(first(), "issue pr mr search release"),
+        "cordon" => is_among(first(), "guard memory send"),
+        // Its script is judged line by line instead.
+        program if is_among(program, shells::SHELLS) => Options::leading(&words[1..], "-o -O").0.has("-c"),
+        program => is_among(
+            program,
+            "echo printf print grep egrep fgrep rg ag sed awk jq man which type help alias : true",
         ),
-        "printf" => run.arguments().split_first().map(|(format, values)| {
-            let filled = values.iter().fold(format.clone(), |text, value| {
-                if text.contains("%s") { text.replacen("%s", value, 1) } else { text + value + "\n" }
-            });
-            filled.replace("\\n", "\n")
-        }),
-        "cat" | "tee" | "sort" | "uniq" | "head" | "tail" | "grep" => return run.input.clone(),
-        "pwd" => run.scope.variables.get("PWD").cloned(),
-        "whoami" => run.scope.variables.get("USER").cloned(),
-        "mktemp" => Some("/tmp/tmp.made".into()),
-        "date" => Some("1".into()),
-        "which" | "realpath" | "readlink" => options.operands.first().map(|&operand| operand.into()),
-        "git" if run.arguments() == ["rev-parse", "--show-toplevel"] => {
-            judge.place.project.as_ref().map(|project| project.to_string_lossy().into())
+    }
+}
+
+/// Judges one program, and gives what it prints.
+pub fn run(judge: &mut Judge, mut run: Run) -> String {
+    let Some(program) = run.words.first().map(|program| name(program)) else { return String::new() };
+    judge.deeper(|judge| {
+        if !judge.spend(run.words.iter().map(|word| word.len() + COST_OF_A_WORD).sum()) {
+            return unknown();
         }
-        "find" => Some(files::found_by(run.arguments()).join("\n")),
-        "ls" if options.operands.is_empty() => Some("*".into()),
-        "ls" => Some(
-            options
-                .operands
-                .iter()
-                .map(|operand| format!("{operand}/{UNKNOWN}x"))
-                .collect::<Vec<_>>()
-                .join("\n"),
-        ),
-        _ => None,
-    };
-    Stream { text, is_download: is_among(program, "curl wget") }
+        judge.set_subject(run.words.iter().map(String::as_str));
+        // The first of these that knows the program judges it, along with whatever it starts.
+        let runners = [
+            builtins::judge,
+            shells::judge,
+            wrappers::judge,
+            batches::judge,
+            containers::judge,
+            panes::judge,
+        ];
+        if let Some(output) = runners.iter().find_map(|runner| runner(judge, program, &mut run)) {
+            return output;
+        }
+        if !run.arguments().iter().take_while(|word| *word != "--").any(|word| word == "--help") {
+            if !writers::judge(judge, program, &mut run) {
+                readers::judge(judge, program, &run);
+            }
+            machine::judge(judge, program, &run);
+            tool(judge, program, &mut run);
+            code::judge(judge, program, &mut run);
+        }
+        output::of(judge, program, &run)
+    })
+}
+
+/// The rules for tools that a project installs, whose names no script of its own is likely to have.
+fn tool(judge: &mut Judge, program: &str, run: &mut Run) {
+    sql::judge(judge, program, run);
+    databases::judge(judge, program, run);
+    infrastructure::judge(judge, program, run);
+    match program {
+        "git" => git::judge(judge, run),
+        "cordon" => cordon::judge(judge, run),
+        "rimraf" => run.remove(judge, Options::parse(run.arguments(), "").operands, true),
+        _ => {}
+    }
 }

@@ -1,369 +1,245 @@
 //! Follows a script as the shell would run it, taking every branch.
+//!
+//! Each step takes the text on its standard input and gives the text that it prints, with [`UNKNOWN`] for
+//! whatever can't be told.
 
-mod heredocs;
+mod escapes;
+mod parser;
+mod scope;
+mod simple;
+mod syntax;
 mod words;
 
-pub use self::words::DOWNLOADED;
+use std::collections::BTreeMap;
 
-use std::collections::HashMap;
-use std::ops::Range;
-use std::path::{Path, PathBuf};
+pub use self::escapes::unescape;
+use self::parser::Fault;
+pub use self::scope::Scope;
+use self::syntax::{Chain, Command, Kind, Pipeline, Word};
+use crate::judge::Judge;
+use crate::patterns::Line;
 
-use brush_parser::ast::{
-    self, CommandPrefixOrSuffixItem as Item, CompoundCommand as Compound, IoFileRedirectKind,
-    IoFileRedirectTarget, IoRedirect,
-};
-use brush_parser::{Parser, ParserOptions};
-
-use crate::judge::{Judge, Place};
-use crate::paths::Use;
-use crate::programs::{self, Run};
-use crate::rules::{FORK_BOMB, UNDECIDED};
-
-/// Stands in a word for what is not known until the command runs.
+/// Stands for what is not known until the command runs.
 pub const UNKNOWN: char = '\u{fffc}';
 
-/// Scripts inside scripts. Real commands stay far below this.
-const MAX_DEPTH: u32 = 16;
+/// Unknown text that came from the network.
+pub const DOWNLOADED: &str = "\u{fffc}\u{fdd0}";
 
-/// A loop's body is judged once for each of this many values.
-const MAX_ROUNDS: usize = 64;
+/// Unknown text that came out of a decoder.
+pub const DECODED: &str = "\u{fffc}\u{fdd1}";
 
-#[derive(Clone, Default)]
-pub struct Scope {
-    pub variables: HashMap<String, String>,
-    /// Each folder that the shell may be in, since a `cd` can fail.
-    pub folders: Vec<PathBuf>,
-    pub functions: HashMap<String, Compound>,
+/// Separates the fields of a word, and the items of an array.
+pub const SPLIT: &str = "\u{fdd2}";
+
+pub fn unknown() -> String {
+    UNKNOWN.into()
 }
 
-/// What flows through a pipe, as far as can be told.
-#[derive(Clone, Default)]
-pub struct Stream {
-    pub text: Option<String>,
-    pub is_download: bool,
+/// What the shells of one call have done so far, apart from setting variables.
+#[derive(Default)]
+pub struct State {
+    /// What was put in files, by path, since a later command may run it.
+    pub written: BTreeMap<String, String>,
+    /// They run when their shell ends, with the variables as they are then.
+    pub traps: Vec<String>,
+    pub calls: Vec<Call>,
+    /// How many pipelines and background jobs the current command is inside.
+    forks: u32,
 }
 
-impl Scope {
-    pub fn new(place: &Place, folder: &str) -> Self {
-        let variables = [("HOME", &*place.home.to_string_lossy()), ("TMPDIR", "/tmp"), ("PWD", folder)];
-        let mut variables: HashMap<_, _> =
-            variables.into_iter().map(|(name, value)| (name.into(), value.into())).collect();
-        variables.extend(place.home.file_name().map(|name| ("USER".into(), name.to_string_lossy().into())));
-        Self { variables, folders: vec![folder.into()], functions: HashMap::new() }
-    }
-
-    /// Each absolute path that a word may mean.
-    pub fn paths(&self, word: &str) -> Vec<PathBuf> {
-        match word.starts_with(['/', UNKNOWN]) {
-            true => vec![Path::new("/").join(word)],
-            false => self.folders.iter().map(|folder| folder.join(word)).collect(),
-        }
-    }
-
-    pub fn enter(&mut self, folder: &str) {
-        self.folders = self.paths(folder);
-        self.folders.dedup();
-        let new = self.folders[0].to_string_lossy().into();
-        let old = self.variables.insert("PWD".into(), new);
-        self.variables.extend(old.map(|old| ("OLDPWD".into(), old)));
-    }
+/// A function that is running.
+pub struct Call {
+    words: Vec<String>,
+    forks: u32,
+    pub locals: Vec<String>,
 }
 
 impl Judge<'_> {
+    /// Judges a whole call.
     pub fn script(&mut self, source: &str, scope: &mut Scope) {
-        self.script_with(source, scope, &Stream::default());
+        self.allow_for(source);
+        self.shell(source, scope, &unknown());
     }
 
-    pub fn script_with(&mut self, source: &str, scope: &mut Scope, input: &Stream) -> Stream {
-        let parsed = Parser::new(source.as_bytes(), &ParserOptions::default()).parse_program();
-        let Some(program) = parsed.ok().filter(|_| self.depth < MAX_DEPTH) else {
-            self.undecided(source);
-            return Stream::default();
-        };
-        self.depth += 1;
-        let outputs: Vec<_> =
-            program.complete_commands.iter().map(|list| self.list(list, scope, input)).collect();
-        self.depth -= 1;
-        joined(outputs)
+    /// Runs a script in a shell of its own.
+    pub fn shell(&mut self, source: &str, scope: &mut Scope, input: &str) -> String {
+        self.subshell(scope, |judge, scope| judge.evaluate(source, scope, input))
     }
 
-    fn undecided(&mut self, source: &str) {
-        self.set_subject([source].into_iter());
-        self.flag(UNDECIDED);
+    /// Runs a script in the current shell.
+    pub fn evaluate(&mut self, source: &str, scope: &mut Scope, input: &str) -> String {
+        self.source(source, scope, input, true)
     }
 
-    fn list(&mut self, list: &ast::CompoundList, scope: &mut Scope, input: &Stream) -> Stream {
-        let mut outputs = Vec::new();
-        for ast::CompoundListItem(chain, _) in &list.0 {
-            outputs.push(self.pipeline(&chain.first, scope, input));
-            for ast::AndOr::And(pipeline) | ast::AndOr::Or(pipeline) in &chain.additional {
-                outputs.push(self.pipeline(pipeline, scope, input));
-            }
+    /// For text that may be meant for something other than a shell, so that bad syntax is no fault.
+    pub fn possible_script(&mut self, source: &str, scope: &mut Scope, input: &str) -> String {
+        self.subshell(scope, |judge, scope| judge.source(source, scope, input, false))
+    }
+
+    fn source(&mut self, source: &str, scope: &mut Scope, input: &str, must_parse: bool) -> String {
+        if !self.spend(source.len()) {
+            return unknown();
         }
-        joined(outputs)
-    }
-
-    fn pipeline(&mut self, pipeline: &ast::Pipeline, scope: &mut Scope, input: &Stream) -> Stream {
-        let (mut stream, mut line) = (input.clone(), Line::default());
-        for command in &pipeline.seq {
-            // Each part of a longer pipeline runs in a shell of its own.
-            let mut own = (pipeline.seq.len() > 1).then(|| scope.clone());
-            stream = self.command(command, own.as_mut().unwrap_or(scope), stream, &mut line);
+        let (list, fault) = parser::parse(source);
+        let output = self.list(&list, scope, input);
+        match fault {
+            Some(Fault::TooComplex) => self.undecided(source, "it is nested too deeply"),
+            Some(Fault::Syntax) if must_parse => self.undecided(source, "it doesn't parse"),
+            _ => {}
         }
-        self.own_patterns(&line);
-        stream
+        output
     }
 
-    fn command(
+    pub fn subshell(
         &mut self,
-        command: &ast::Command,
         scope: &mut Scope,
-        mut input: Stream,
-        line: &mut Line,
-    ) -> Stream {
-        let Some(left) = self.budget.checked_sub(1) else {
-            self.undecided("a script this long");
-            return input;
+        run: impl FnOnce(&mut Self, &mut Scope) -> String,
+    ) -> String {
+        scope.apart(|scope| self.with_traps(scope, run)).0
+    }
+
+    fn with_traps(&mut self, scope: &mut Scope, run: impl FnOnce(&mut Self, &mut Scope) -> String) -> String {
+        let outer = self.state.traps.len();
+        let output = run(self, scope);
+        for trap in self.state.traps.split_off(outer) {
+            self.deeper(|judge| judge.shell(&trap, scope, &unknown()));
+        }
+        output
+    }
+
+    fn list(&mut self, list: &[Chain], scope: &mut Scope, input: &str) -> String {
+        let chain = |chain: &Chain| match chain.in_background {
+            true => self.forked(scope, |judge, scope| judge.chain(&chain.pipelines, scope, input)),
+            false => self.chain(&chain.pipelines, scope, input),
         };
-        self.budget = left;
-        match command {
-            ast::Command::Simple(simple) => return self.simple(simple, scope, input, line),
-            ast::Command::Compound(compound, redirects) => {
-                redirects
-                    .iter()
-                    .flat_map(|list| &list.0)
-                    .for_each(|redirect| self.redirect(redirect, scope, &mut input));
-                return self.compound(compound, scope, &input);
-            }
-            ast::Command::Function(function) => {
-                let (name, body) = (&function.fname.value, &function.body.0);
-                if starts_itself_beside(name, body) {
-                    self.set_subject([format!("{name}()")].iter());
-                    self.flag(FORK_BOMB);
-                }
-                scope.functions.insert(name.clone(), body.clone());
-            }
-            ast::Command::ExtendedTest(test, _) => self.test(&test.expr, scope),
-        }
-        Stream::default()
+        list.iter().map(chain).collect()
     }
 
-    fn test(&mut self, test: &ast::ExtendedTestExpr, scope: &mut Scope) {
-        use ast::ExtendedTestExpr::*;
-        match test {
-            And(left, right) | Or(left, right) => {
-                [left, right].into_iter().for_each(|side| self.test(side, scope))
-            }
-            Not(inner) | Parenthesized(inner) => self.test(inner, scope),
-            UnaryTest(_, word) => drop(self.text(&word.value, scope)),
-            BinaryTest(_, left, right) => drop([left, right].map(|word| self.text(&word.value, scope))),
-        }
+    fn forked(&mut self, scope: &mut Scope, run: impl FnOnce(&mut Self, &mut Scope) -> String) -> String {
+        self.state.forks += 1;
+        let output = self.subshell(scope, run);
+        self.state.forks -= 1;
+        output
     }
 
-    pub fn compound(&mut self, compound: &Compound, scope: &mut Scope, input: &Stream) -> Stream {
-        match compound {
-            Compound::BraceGroup(group) => return self.list(&group.list, scope, input),
-            Compound::Subshell(subshell) => return self.list(&subshell.list, &mut scope.clone(), input),
-            Compound::Arithmetic(arithmetic) => drop(self.document(&arithmetic.expr.value, scope)),
-            Compound::ArithmeticForClause(clause) => drop(self.list(&clause.body.list, scope, input)),
-            Compound::ForClause(clause) => {
-                let mut values: Vec<String> =
-                    clause.values.iter().flatten().flat_map(|word| self.fields(&word.value, scope)).collect();
-                if values.is_empty() || values.len() > MAX_ROUNDS {
-                    values.truncate(MAX_ROUNDS);
-                    values.push(UNKNOWN.into());
-                }
-                for value in values {
-                    let mut round = scope.clone();
-                    round.variables.insert(clause.variable_name.clone(), value);
-                    self.list(&clause.body.list, &mut round, input);
-                }
-            }
-            Compound::CaseClause(clause) => {
-                self.text(&clause.value.value, scope);
-                self.branches(clause.cases.iter().filter_map(|case| case.cmd.as_ref()), scope, input);
-            }
-            Compound::IfClause(clause) => {
-                self.list(&clause.condition, scope, input);
-                let others = clause
-                    .elses
-                    .iter()
-                    .flatten()
-                    .flat_map(|other| other.condition.iter().chain([&other.body]));
-                self.branches([&clause.then].into_iter().chain(others), scope, input);
-            }
-            Compound::WhileClause(clause) | Compound::UntilClause(clause) => {
-                self.list(&clause.0, scope, input);
-                self.list(&clause.1.list, scope, input);
-            }
-            Compound::Coprocess(coprocess) => {
-                drop(self.command(&coprocess.body, scope, input.clone(), &mut Line::default()))
-            }
+    /// Commands are taken to succeed, so what follows `&&` runs. What follows a test or `||` only may.
+    fn chain(&mut self, pipelines: &[Pipeline], scope: &mut Scope, input: &str) -> String {
+        let is_test =
+            |command: &Command| matches!(command.kind, Kind::Test(_)) || command.has_word(&["[", "test"]);
+        let last_sure =
+            pipelines.windows(2).position(|pair| pair[1].is_fallback || is_test(&pair[0].commands[0]));
+        let (sure, unsure) = pipelines.split_at(last_sure.map_or(pipelines.len(), |last| last + 1));
+        let mut output: String = sure.iter().map(|pipeline| self.pipeline(pipeline, scope, input)).collect();
+        for run in unsure.chunk_by(|_, next| !next.is_fallback) {
+            let (printed, changes) = scope.apart(|scope| {
+                run.iter().map(|pipeline| self.pipeline(pipeline, scope, input)).collect::<String>()
+            });
+            scope.merge(vec![changes, Default::default()]);
+            output += if run[0].is_fallback { "" } else { &printed };
         }
-        Stream::default()
+        output
     }
 
-    /// After them, the shell may be wherever any left it, and a variable that they set differently is unknown.
-    fn branches<'l>(
+    fn pipeline(&mut self, pipeline: &Pipeline, scope: &mut Scope, input: &str) -> String {
+        let (mut piped, mut line) = (None::<String>, Line::default());
+        for command in &pipeline.commands {
+            let input = piped.as_deref().unwrap_or(input);
+            piped = Some(match pipeline.commands.len() {
+                1 => self.command(command, scope, input, &mut line),
+                _ => self.forked(scope, |judge, scope| judge.command(command, scope, input, &mut line)),
+            });
+        }
+        self.own_commands(&line);
+        piped.unwrap_or_default()
+    }
+
+    fn command(&mut self, command: &Command, scope: &mut Scope, input: &str, line: &mut Line) -> String {
+        self.deeper(|judge| match &command.kind {
+            Kind::Simple(words) => judge.simple(words, &command.redirects, scope, input, line),
+            kind => judge.redirected(&command.redirects, &[], scope, input, line, |judge, scope, input| {
+                judge.compound(kind, scope, input)
+            }),
+        })
+    }
+
+    fn compound(&mut self, kind: &Kind, scope: &mut Scope, input: &str) -> String {
+        match kind {
+            Kind::Group(list) => return self.list(list, scope, input),
+            Kind::Subshell(list) => {
+                return self.subshell(scope, |judge, scope| judge.list(list, scope, input));
+            }
+            Kind::While { condition, body } => return self.while_loop(condition, body, scope, input),
+            Kind::For { name, values, body } => {
+                return self.for_loop(name, values.as_deref(), body, scope, input);
+            }
+            Kind::Choice { conditions, arms } => {
+                self.list(conditions, scope, input);
+                let (outputs, changes): (String, _) =
+                    arms.iter().map(|arm| scope.apart(|scope| self.list(arm, scope, input))).unzip();
+                scope.merge(changes);
+                return outputs;
+            }
+            Kind::Function { name, body } => scope.define(name, body.clone()),
+            Kind::Test(words) | Kind::Simple(words) => {
+                words.iter().for_each(|word| drop(self.text(word, scope)))
+            }
+        }
+        String::new()
+    }
+
+    /// One that reads goes round once for each line of its input, and any other once.
+    fn while_loop(&mut self, condition: &[Chain], body: &[Chain], scope: &mut Scope, input: &str) -> String {
+        let reads = condition.iter().any(|chain| chain.pipelines[0].commands[0].has_word(&["read"]));
+        let rounds = if reads && !input.is_empty() && self.spend(input.len()) {
+            input.lines().collect()
+        } else {
+            vec![input]
+        };
+        let round = |input| {
+            self.list(condition, scope, input);
+            self.list(body, scope, input)
+        };
+        rounds.into_iter().map(round).collect()
+    }
+
+    fn for_loop(
         &mut self,
-        branches: impl Iterator<Item = &'l ast::CompoundList>,
+        name: &str,
+        words: Option<&[Word]>,
+        body: &[Chain],
         scope: &mut Scope,
-        input: &Stream,
-    ) {
-        let before = scope.clone();
-        for branch in branches {
-            let mut own = before.clone();
-            self.list(branch, &mut own, input);
-            own.folders.retain(|folder| !scope.folders.contains(folder));
-            scope.folders.extend(own.folders.into_iter().take(8usize.saturating_sub(scope.folders.len())));
-            scope.functions.extend(own.functions);
-            for (name, value) in
-                own.variables.into_iter().filter(|(name, value)| before.variables.get(name) != Some(value))
-            {
-                scope.variables.entry(name).and_modify(|known| *known = UNKNOWN.into()).or_insert(value);
-            }
-        }
+        input: &str,
+    ) -> String {
+        let values = self.each_choice(scope, |judge, scope| {
+            let fields = words.map(|words| words.iter().flat_map(|word| judge.fields(word, scope)).collect());
+            fields
+                .unwrap_or_else(|| scope.get_or_unknown("@").split(SPLIT).map(Into::into).collect::<Vec<_>>())
+        });
+        let round = |value: &String| {
+            scope.set(name, value);
+            if self.spend(value.len()) { self.list(body, scope, input) } else { String::new() }
+        };
+        let values = Some(values.concat()).filter(|values| !values.is_empty());
+        values.unwrap_or_else(|| vec![unknown()]).iter().map(round).collect()
     }
 
-    fn simple(
+    /// Runs a step again for each further value of the variables that it reads.
+    fn each_choice<T>(
         &mut self,
-        simple: &ast::SimpleCommand,
         scope: &mut Scope,
-        mut input: Stream,
-        line: &mut Line,
-    ) -> Stream {
-        let (mut words, mut assignments, mut redirects) = (Vec::new(), Vec::new(), Vec::new());
-        for item in simple.prefix.iter().flat_map(|prefix| &prefix.0) {
-            match item {
-                Item::AssignmentWord(assignment, _) => assignments.push(self.assignment(assignment, scope)),
-                Item::IoRedirect(redirect) => redirects.push(redirect),
-                _ => {}
-            }
+        mut run: impl FnMut(&mut Self, &mut Scope) -> T,
+    ) -> Vec<T> {
+        let outer = (scope.choice, scope.choices.replace(1));
+        let (mut results, mut changes) = (Vec::new(), Vec::new());
+        while results.len() < scope.choices.get() {
+            scope.choice = results.len();
+            let (result, changed) = scope.apart(|scope| run(self, scope));
+            results.push(result);
+            changes.push(changed);
         }
-        words.extend(simple.word_or_name.iter().flat_map(|word| self.fields(&word.value, scope)));
-        for item in simple.suffix.iter().flat_map(|suffix| &suffix.0) {
-            match item {
-                Item::Word(word) => words.extend(self.fields(&word.value, scope)),
-                Item::AssignmentWord(assignment, _) => {
-                    let (name, value) = self.assignment(assignment, scope);
-                    words.push(format!("{name}={value}"));
-                }
-                Item::IoRedirect(redirect) => redirects.push(redirect),
-                // It is read as a file, which for a shell is as good as its input.
-                Item::ProcessSubstitution(_, subshell) => {
-                    input = self.list(&subshell.list, &mut scope.clone(), &Stream::default())
-                }
-            }
-        }
-        for redirect in &redirects {
-            self.set_subject(words.iter().cloned().chain([redirect.to_string()]));
-            self.redirect(redirect, scope, &mut input);
-        }
-        line.push(&words, &redirects, self.patterns.has_commands());
-        if words.is_empty() {
-            scope.variables.extend(assignments);
-            return Stream::default();
-        }
-        // Assignments in front of a command hold for that command alone.
-        let mut own = (!assignments.is_empty()).then(|| scope.clone());
-        let scope = own.as_mut().unwrap_or(scope);
-        scope.variables.extend(assignments);
-        programs::run(self, Run { words: &words, scope, input: &input })
+        scope.merge(changes);
+        scope.choice = outer.0;
+        scope.choices.set(outer.1);
+        results
     }
-
-    fn assignment(&mut self, assignment: &ast::Assignment, scope: &mut Scope) -> (String, String) {
-        let (ast::AssignmentName::VariableName(name) | ast::AssignmentName::ArrayElementName(name, _)) =
-            &assignment.name;
-        let mut value = match &assignment.value {
-            ast::AssignmentValue::Scalar(word) => self.text(&word.value, scope),
-            ast::AssignmentValue::Array(items) => {
-                items.iter().map(|(_, word)| self.text(&word.value, scope)).collect::<Vec<_>>().join(" ")
-            }
-        };
-        if assignment.append {
-            value.insert_str(0, scope.variables.get(name).map_or("", String::as_str));
-        }
-        (name.clone(), value)
-    }
-
-    fn redirect(&mut self, redirect: &IoRedirect, scope: &mut Scope, input: &mut Stream) {
-        let subject = self.subject.clone();
-        let (word, used) = match redirect {
-            IoRedirect::HereDocument(_, here) if !here.requires_expansion => {
-                return input.text = Some(heredocs::unseal(&here.doc.value).into());
-            }
-            IoRedirect::HereDocument(_, here) => {
-                return input.text = Some(self.document(&heredocs::unseal(&here.doc.value), scope));
-            }
-            IoRedirect::HereString(_, word) => return input.text = Some(self.text(&word.value, scope)),
-            IoRedirect::File(_, _, IoFileRedirectTarget::ProcessSubstitution(_, subshell)) => {
-                return *input = self.list(&subshell.list, &mut scope.clone(), &Stream::default());
-            }
-            IoRedirect::File(_, IoFileRedirectKind::Read, IoFileRedirectTarget::Filename(word)) => {
-                (word, Use::Read)
-            }
-            IoRedirect::File(_, _, IoFileRedirectTarget::Filename(word))
-            | IoRedirect::OutputAndError(word, _) => (word, Use::Write),
-            IoRedirect::File(..) => return,
-        };
-        let target = self.text(&word.value, scope);
-        self.subject = subject;
-        scope.paths(&target).iter().for_each(|path| self.path(path, used));
-    }
-
-    pub fn own_patterns(&mut self, line: &Line) {
-        for (level, rule, reason) in self.patterns.of_command(&line.text, &line.only_text) {
-            self.add(level, &rule, reason);
-        }
-    }
-}
-
-/// A pipeline as the user's patterns see it: expanded, without quotes or heredocs.
-#[derive(Default)]
-pub struct Line {
-    text: String,
-    only_text: Vec<Range<usize>>,
-}
-
-impl Line {
-    pub fn push(&mut self, words: &[String], redirects: &[&IoRedirect], is_wanted: bool) {
-        let Some((program, arguments)) = words.split_first().filter(|_| is_wanted) else { return };
-        self.text += if self.text.is_empty() { "" } else { " | " };
-        self.text += programs::name(program);
-        let start = self.text.len();
-        self.text.extend(arguments.iter().flat_map(|argument| [" ", argument]));
-        self.only_text.extend(programs::takes_only_text(words).then_some(start..self.text.len()));
-        let to_files = redirects.iter().filter(|redirect| matches!(redirect, IoRedirect::File(..)));
-        self.text.extend(to_files.map(|redirect| format!(" {redirect}")));
-    }
-}
-
-fn joined(mut outputs: Vec<Stream>) -> Stream {
-    if outputs.len() == 1 {
-        return outputs.remove(0);
-    }
-    let texts: Vec<&str> = outputs.iter().filter_map(|output| output.text.as_deref()).collect();
-    Stream {
-        text: (!texts.is_empty()).then(|| texts.join("\n")),
-        is_download: outputs.iter().any(|output| output.is_download),
-    }
-}
-
-/// Whether a function calls itself twice in a pipeline, or in the background.
-fn starts_itself_beside(name: &str, body: &Compound) -> bool {
-    let list = match body {
-        Compound::BraceGroup(group) => &group.list,
-        Compound::Subshell(subshell) => &subshell.list,
-        _ => return false,
-    };
-    let is_call = |command: &&ast::Command| matches!(command, ast::Command::Simple(simple) if simple.word_or_name.as_ref().is_some_and(|word| word.value == name));
-    list.0.iter().any(|ast::CompoundListItem(chain, separator)| {
-        let calls = chain.first.seq.iter().filter(is_call).count();
-        calls > 1 || calls == 1 && matches!(separator, ast::SeparatorOperator::Async)
-    })
-}
-
-pub fn parses(source: &str) -> bool {
-    Parser::new(source.as_bytes(), &ParserOptions::default()).parse_program().is_ok()
 }

@@ -1,175 +1,206 @@
 //! Expands words. Substitutions in them are live, so each is judged on the way.
 
-use brush_parser::ParserOptions;
-use brush_parser::word::{
-    self, BraceExpressionMember, BraceExpressionOrText, Parameter, ParameterExpr, TildeExpr, WordPiece,
-    WordPieceWithSource,
-};
-
-use super::{Scope, Stream, UNKNOWN};
+use super::syntax::{Parameter, Part, Word};
+use super::{SPLIT, Scope, UNKNOWN, unknown};
 use crate::judge::Judge;
+use crate::paths::glob;
 
-/// Marks where an unquoted expansion splits into fields.
-const SPLIT: char = '\u{fffb}';
+// These stand for the unquoted characters, so that quoted ones and those in values mean nothing.
+const OPEN: char = '\u{fdd3}';
+const COMMA: char = '\u{fdd4}';
+const CLOSE: char = '\u{fdd5}';
+const TILDE: char = '\u{fdd6}';
 
-/// Marks text that came from the network.
-pub const DOWNLOADED: &str = "\u{fffc}download\u{fffc}";
-
-const MAX_BRACES: usize = 256;
-
-/// A variable that doubles itself a few times would otherwise fill the memory.
-const MAX_EXPANSION: usize = 4 << 20;
+/// Trimming tries every place in a value, so only values as short as paths are trimmed.
+const MAX_TRIMMED: usize = 256;
 
 impl Judge<'_> {
     /// The arguments that a word becomes.
-    pub fn fields(&mut self, word: &str, scope: &mut Scope) -> Vec<String> {
-        let word = &*super::heredocs::seal(word);
-        let braces = word
-            .contains('{')
-            .then(|| word::parse_brace_expansions(word, &ParserOptions::default()).ok()?)
-            .flatten();
-        let words = braces.map_or(vec![word.into()], |parts| expand_braces(&parts));
-        let expanded: Vec<String> = words.iter().map(|word| self.expand(word, scope)).collect();
-        let fields = expanded
-            .iter()
-            .flat_map(|text| text.split(SPLIT).filter(|field| !field.is_empty() || text.is_empty()));
-        fields.map(Into::into).collect()
-    }
-
-    /// A word that is not split, as in an assignment.
-    pub fn text(&mut self, word: &str, scope: &mut Scope) -> String {
-        self.expand(&super::heredocs::seal(word), scope).replace(SPLIT, " ")
-    }
-
-    /// The body of a heredoc, where quotes mean nothing. Only lines with an expansion are parsed.
-    pub fn document(&mut self, body: &str, scope: &mut Scope) -> String {
-        let Some(first) = body.find(['$', '`']) else { return body.into() };
-        let (plain, rest) = body.split_at(body[..first].rfind('\n').map_or(0, |end| end + 1));
-        let pieces = word::parse_heredoc(rest, &ParserOptions::default());
-        plain.to_owned() + &self.pieces(pieces.ok(), rest, scope, true).replace(SPLIT, " ")
-    }
-
-    fn expand(&mut self, word: &str, scope: &mut Scope) -> String {
-        if !word.contains(['$', '`', '\'', '"', '\\', '~']) {
-            return word.into();
+    pub(super) fn fields(&mut self, word: &Word, scope: &mut Scope) -> Vec<String> {
+        let may_be_empty = word.iter().any(|part| match part {
+            Part::Parameter { parameter, is_quoted } => {
+                *is_quoted && parameter.name != "@" && parameter.index != "@"
+            }
+            Part::Substitution { is_quoted, .. } => *is_quoted,
+            _ => true,
+        });
+        let (mut fields, mut waiting) = (Vec::new(), vec![self.expand(word, scope, true)]);
+        while let Some(text) = waiting.pop() {
+            let braces =
+                text.split_once(CLOSE).and_then(|(start, end)| Some((start.rsplit_once(OPEN)?, end)));
+            let Some(((start, inside), end)) = braces else {
+                let kept =
+                    text.split(SPLIT).filter(|field| !field.is_empty() || text.is_empty() && may_be_empty);
+                fields.extend(kept.map(|field| self.finish_field(field, scope)));
+                continue;
+            };
+            for member in members(inside).iter().rev() {
+                if !self.spend(text.len() + 50) {
+                    return vec![unknown()];
+                }
+                waiting.push(format!("{start}{member}{end}"));
+            }
         }
-        self.pieces(word::parse(word, &ParserOptions::default()).ok(), word, scope, false)
+        fields
     }
 
-    fn pieces(
-        &mut self,
-        pieces: Option<Vec<WordPieceWithSource>>,
-        source: &str,
-        scope: &mut Scope,
-        quoted: bool,
-    ) -> String {
-        let Some(pieces) = pieces else {
-            self.undecided(source);
-            return UNKNOWN.into();
-        };
-        let mut out = String::new();
-        let split = |value: String| {
-            if quoted { value } else { value.replace(char::is_whitespace, &SPLIT.to_string()) }
-        };
-        for WordPieceWithSource { piece, start_index, end_index } in pieces {
-            out += &match piece {
-                WordPiece::Text(text) | WordPiece::SingleQuotedText(text) => text,
-                WordPiece::AnsiCQuotedText(text) => {
-                    text.replace("\\n", "\n").replace("\\t", "\t").replace("\\'", "'")
+    /// A word that is not split, as after a redirection.
+    pub(super) fn text(&mut self, word: &Word, scope: &mut Scope) -> String {
+        let text = self.assignment(word, scope);
+        if text.contains(SPLIT) { text.replace(SPLIT, " ") } else { text }
+    }
+
+    /// As [`Judge::text`], but an array keeps its items apart.
+    pub(super) fn assignment(&mut self, word: &Word, scope: &mut Scope) -> String {
+        let text = self.expand(word, scope, false);
+        self.finish_field(&text, scope)
+    }
+
+    fn expand(&mut self, word: &Word, scope: &mut Scope, splits: bool) -> String {
+        let mut text = String::new();
+        for part in word {
+            let start = text.len();
+            let split = |value: &str, is_quoted: bool| match splits && !is_quoted {
+                true => value.replace([' ', '\t', '\n'], SPLIT),
+                false => value.to_owned(),
+            };
+            match part {
+                Part::Bare(bare) => text.extend(bare.chars().map(mark)),
+                Part::Quoted(quoted) => text += quoted,
+                Part::Parameter { parameter, is_quoted } => {
+                    text += &split(&self.parameter(parameter, scope), *is_quoted)
                 }
-                WordPiece::EscapeSequence(escape) => escape[1..].replace('\n', ""),
-                WordPiece::DoubleQuotedSequence(inner) | WordPiece::GettextDoubleQuotedSequence(inner) => {
-                    self.pieces(Some(inner), source, scope, true)
+                Part::Substitution { script, is_quoted } => {
+                    let output = self.subshell(scope, |judge, scope| judge.list(script, scope, &unknown()));
+                    text += &split(output.trim_end_matches('\n'), *is_quoted);
                 }
-                WordPiece::TildeExpansion(TildeExpr::Home) => variable(scope, "HOME"),
-                WordPiece::TildeExpansion(TildeExpr::WorkingDir) => variable(scope, "PWD"),
-                WordPiece::TildeExpansion(TildeExpr::UserHome(user)) => {
-                    self.place.home.with_file_name(user).to_string_lossy().into()
+                Part::Process(script) => {
+                    let output = self.subshell(scope, |judge, scope| judge.list(script, scope, &unknown()));
+                    text += &format!("/dev/fd/{}", self.state.written.len() + 60);
+                    self.remember(&text[start..], &output, false);
                 }
-                WordPiece::TildeExpansion(_) => UNKNOWN.into(),
-                WordPiece::ParameterExpansion(expression) => {
-                    let is_list =
-                        source.get(start_index..end_index).is_some_and(|written| written.contains('@'));
-                    let value = self.parameter(
-                        expression,
-                        source.get(start_index..end_index).unwrap_or_default(),
-                        scope,
-                    );
-                    if is_list { value.replace(' ', &SPLIT.to_string()) } else { split(value) }
+                Part::Arithmetic(expression) => {
+                    self.deeper(|judge| judge.expand(expression, scope, false));
+                    text.push('1');
                 }
-                WordPiece::CommandSubstitution(script) | WordPiece::BackquotedCommandSubstitution(script) => {
-                    match self.script_with(&script, &mut scope.clone(), &Stream::default()) {
-                        Stream { is_download: true, .. } => DOWNLOADED.into(),
-                        Stream { text, .. } => {
-                            text.map_or(UNKNOWN.into(), |text| split(text.trim_end().into()))
-                        }
+                Part::Array(items) => {
+                    for field in items.iter().flat_map(|item| self.fields(item, scope)) {
+                        text.extend([SPLIT, &field]);
                     }
                 }
-                WordPiece::ArithmeticExpression(expression) => {
-                    self.document(&expression.value, scope);
-                    "1".into()
-                }
-            };
-            if out.len() > MAX_EXPANSION {
-                return self.pieces(None, source, scope, quoted);
+            }
+            if !self.spend(text.len() - start + 1) {
+                return unknown();
             }
         }
-        out
+        text
     }
 
-    fn parameter(&mut self, expression: ParameterExpr, written: &str, scope: &mut Scope) -> String {
-        let known = |parameter: &Parameter, scope: &Scope| match parameter {
-            Parameter::Named(name) | Parameter::NamedWithAllIndices { name, .. } => {
-                scope.variables.get(name).cloned()
+    /// Expands a `~` at the start or after `=`, and turns the other marks back into their characters.
+    fn finish_field(&self, field: &str, scope: &Scope) -> String {
+        if !field.contains([OPEN, COMMA, CLOSE, TILDE]) {
+            return field.into();
+        }
+        let tilde = field.split_once(TILDE).filter(|(before, _)| before.is_empty() || before.ends_with('='));
+        let Some((before, after)) = tilde else { return field.chars().map(unmark).collect() };
+        let (user, rest) = after.split_at(after.find(['/', ':']).unwrap_or(after.len()));
+        let folder = match user {
+            "" => scope.get_or_unknown("HOME"),
+            "+" => scope.get_or_unknown("PWD"),
+            "-" => scope.get_or_unknown("OLDPWD"),
+            "root" => "/root".into(),
+            _ if user.chars().all(char::is_alphanumeric) => {
+                self.place.home.with_file_name(user).to_string_lossy().into()
             }
-            Parameter::Positional(index) => scope.variables.get(&index.to_string()).cloned(),
-            Parameter::Special(word::SpecialParameter::AllPositionalParameters { .. }) => {
-                scope.variables.get("@").cloned()
-            }
-            Parameter::Special(_) => Some("1".into()),
-            Parameter::NamedWithIndex { .. } => None,
+            _ => format!("~{user}"),
         };
-        let value = match expression {
-            ParameterExpr::Parameter { parameter, indirect: false }
-            | ParameterExpr::IndicateErrorIfNullOrUnset { parameter, indirect: false, .. } => {
-                known(&parameter, scope)
+        [before, &folder, rest].concat().chars().map(unmark).collect()
+    }
+
+    fn parameter(&mut self, parameter: &Parameter, scope: &mut Scope) -> String {
+        let Parameter { name, operator, operand, .. } = parameter;
+        let value = value(parameter, scope).filter(|value| self.spend(value.len() / 8));
+        if operator.is_empty() {
+            return value.unwrap_or_else(unknown);
+        }
+        let operand = self.deeper(|judge| judge.text(operand, scope));
+        let is_set = |value: &String| !value.is_empty() || !operator.starts_with(':');
+        match (operator.trim_start_matches(':'), value) {
+            ("-" | "=" | "?", Some(value)) if is_set(&value) => value,
+            ("-", value) if value.is_some() || !operand.is_empty() => operand,
+            ("=", _) if !operand.is_empty() => {
+                scope.set(name, &operand);
+                operand
             }
-            ParameterExpr::UseDefaultValues { parameter, indirect: false, default_value, .. }
-            | ParameterExpr::AssignDefaultValues { parameter, indirect: false, default_value, .. } => {
-                let default = default_value.map(|default| self.text(&default, scope));
-                known(&parameter, scope)
-                    .filter(|value| !value.is_empty())
-                    .or(default.filter(|default| !default.is_empty()))
+            ("+", Some(value)) if !is_set(&value) => String::new(),
+            ("+", _) => operand,
+            ("%" | "%%" | "#" | "##", Some(value))
+                if value.len() < MAX_TRIMMED
+                    && !operand.contains(UNKNOWN)
+                    && self.spend(value.len() * operand.len()) =>
+            {
+                trimmed(&value, operator, &operand).into()
             }
-            _ => {
-                written.get(2..).map(|inside| self.document(inside, scope));
-                None
-            }
-        };
-        value.unwrap_or(UNKNOWN.into())
+            _ => unknown(),
+        }
     }
 }
 
-fn variable(scope: &Scope, name: &str) -> String {
-    scope.variables.get(name).cloned().unwrap_or(UNKNOWN.into())
+fn value(parameter: &Parameter, scope: &Scope) -> Option<String> {
+    let target = if parameter.is_indirect { Some(scope.get(&parameter.name)?) } else { None };
+    let name = target.as_deref().unwrap_or(&parameter.name);
+    let item = |array: &str, index: usize| match array.split(SPLIT).nth(index) {
+        None if array.contains(UNKNOWN) => None,
+        item => Some(item.unwrap_or_default().to_owned()),
+    };
+    match (name, name.parse::<usize>(), parameter.index.parse()) {
+        ("#" | "?" | "$" | "!", ..) => Some("1".into()),
+        ("*", ..) => Some(scope.get("@")?.replace(SPLIT, " ")),
+        (_, Ok(position @ 1..), _) => item(&scope.get("@")?, position - 1),
+        (_, _, Ok(index)) => item(&scope.get(name)?, index),
+        _ => match parameter.index.as_str() {
+            "" | "@" => Some(scope.get(name)?.to_string()),
+            "*" => Some(scope.get(name)?.replace(SPLIT, " ")),
+            _ => None,
+        },
+    }
+}
+
+fn trimmed<'v>(value: &'v str, operator: &str, pattern: &str) -> &'v str {
+    let from_end = operator.starts_with('%');
+    let mut places = (0..=value.len()).filter_map(|at| {
+        let (start, end) = value.split_at_checked(at)?;
+        let (cut, kept) = if from_end { (end, start) } else { (start, end) };
+        glob::matches(pattern, cut).then_some(kept)
+    });
+    if matches!(operator, "%" | "##") { places.next_back() } else { places.next() }.unwrap_or(value)
 }
 
 /// A range stands for its first value, since the others differ from it in nothing that matters here.
-fn expand_braces(parts: &[BraceExpressionOrText]) -> Vec<String> {
-    parts.iter().fold(vec![String::new()], |starts, part| {
-        let member = |member: &BraceExpressionMember| match member {
-            BraceExpressionMember::NumberSequence { start, .. } => vec![start.to_string()],
-            BraceExpressionMember::CharSequence { start, .. } => vec![start.to_string()],
-            BraceExpressionMember::Child(parts) => expand_braces(parts),
-        };
-        let ends: Vec<String> = match part {
-            BraceExpressionOrText::Text(text) => vec![text.clone()],
-            BraceExpressionOrText::Expr(members) => members.iter().flat_map(member).collect(),
-        };
-        starts
-            .iter()
-            .flat_map(|start| ends.iter().map(move |end| format!("{start}{end}")))
-            .take(MAX_BRACES)
-            .collect()
-    })
+fn members(inside: &str) -> Vec<String> {
+    match inside.split_once("..") {
+        _ if inside.contains(COMMA) => inside.split(COMMA).map(Into::into).collect(),
+        Some((first, _)) if first.len() == 1 || first.parse::<i64>().is_ok() => vec![first.into()],
+        _ => vec![format!("{{{inside}}}")],
+    }
+}
+
+fn mark(c: char) -> char {
+    match c {
+        '{' => OPEN,
+        ',' => COMMA,
+        '}' => CLOSE,
+        '~' => TILDE,
+        _ => c,
+    }
+}
+
+fn unmark(c: char) -> char {
+    match c {
+        OPEN => '{',
+        COMMA => ',',
+        CLOSE => '}',
+        TILDE => '~',
+        _ => c,
+    }
 }

@@ -1,0 +1,89 @@
+//! Database clients, and the statements that they are given.
+
+use super::Run;
+use crate::judge::Judge;
+use crate::options::{Options, is_among};
+use crate::paths::normal;
+use crate::rules::SQL_DESTROY;
+
+const CLIENTS: &str = "psql pgcli mysql mariadb mycli mysqlsh sqlite3 sqlite litecli duckdb sqlcmd sqlplus clickhouse \
+    clickhouse-client cockroach cqlsh snowsql usql bq turso wrangler prisma supabase";
+
+pub fn judge(judge: &mut Judge, program: &str, run: &Run) {
+    if !is_among(program, CLIENTS) {
+        return;
+    }
+    let statements = "-c -e -q -Q -cmd --command --execute --query --sql";
+    let options = Options::parse(run.arguments(), &format!("{statements} -f --file"));
+    let is_scratch =
+        |file: &&str| *file == ":memory:" || judge.place.is_temporary(&normal(&run.scope.path(file)));
+    if is_among(program, "sqlite3 sqlite duckdb") && options.operands.first().is_some_and(is_scratch) {
+        return;
+    }
+    let read: Vec<String> =
+        options.values("-f --file").chain(["-"]).map(|file| run.content(judge, file)).collect();
+    let mut texts = options
+        .values(statements)
+        .chain(options.operands.iter().copied())
+        .chain(read.iter().map(String::as_str));
+    let is_mysql = program.starts_with("my") || program == "mariadb";
+    judge.flag_if(texts.any(|text| destroys(text, is_mysql)), SQL_DESTROY);
+}
+
+/// Goes by each statement's keywords, so strings, comments and names don't count.
+pub fn destroys(sql: &str, is_mysql: bool) -> bool {
+    without_text(sql, is_mysql).split(';').any(|statement| {
+        let words = statement.split(|c: char| c.is_ascii() && !c.is_alphanumeric() && c != '_' && c != '.');
+        let words: Vec<&str> =
+            words.filter(|word| !word.is_empty()).skip_while(|word| is_among(word, "DO BEGIN")).collect();
+        let condition = words.iter().position(|word| *word == "WHERE").map(|at| &words[at + 1..]);
+        let takes_all = matches!(condition, None | Some(["TRUE" | "1"] | ["1", "1"]));
+        match words[..] {
+            ["DROP", what, ..] => is_among(what, "DATABASE SCHEMA TABLE OWNED KEYSPACE"),
+            ["TRUNCATE", _, ..] => true,
+            ["DELETE", _, ..] | ["UPDATE", _, "SET", ..] => takes_all,
+            ["WITH", ..] => takes_all && words.windows(2).any(|pair| pair == ["DELETE", "FROM"]),
+            ["ALTER", "TABLE", ..] => words.windows(2).any(|pair| {
+                pair[0] == "DROP"
+                    && !is_among(pair[1], "CONSTRAINT DEFAULT NOT INDEX KEY FOREIGN PRIMARY CHECK IDENTITY")
+            }),
+            _ => false,
+        }
+    })
+}
+
+/// In upper case, with `X` for each string, and without comments or the client's own commands.
+pub fn without_text(mut sql: &str, is_mysql: bool) -> String {
+    let mut code = String::new();
+    while let Some(next) = sql.chars().next() {
+        let (after, is_line_start) = (&sql[next.len_utf8()..], code.is_empty() || code.ends_with('\n'));
+        let past = |end: &str, from: usize| sql[from..].split_once(end).map_or("", |(_, rest)| rest);
+        let (kept, rest) = match next {
+            '\'' | '"' | '`' => (" X ", past_string(after, next, is_mysql)),
+            // A function's body doesn't run now, but that of `DO` does.
+            '$' if after.starts_with('$') && code.trim_end().ends_with(" AS") => (" X ", past("$$", 2)),
+            '/' if after.starts_with('*') => (" ", past("*/", 2)),
+            '-' if after.starts_with('-') => ("\n", past("\n", 2)),
+            '#' if is_mysql => ("\n", past("\n", 1)),
+            '\\' => (";\n", past("\n", 1)),
+            '.' if is_line_start => (";\n", past("\n", 1)),
+            _ => {
+                code.push(next.to_ascii_uppercase());
+                ("", after)
+            }
+        };
+        code += kept;
+        sql = rest;
+    }
+    code
+}
+
+fn past_string(text: &str, quote: char, has_escapes: bool) -> &str {
+    let mut is_escaped = false;
+    let closes = |c| {
+        let closes = c == quote && !is_escaped;
+        is_escaped = has_escapes && c == '\\' && !is_escaped;
+        closes
+    };
+    text.split_once(closes).map_or("", |(_, rest)| rest)
+}
