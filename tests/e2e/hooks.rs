@@ -39,7 +39,7 @@ fn context(world: &World, event: &str, payload: Value) -> String {
 
 #[test]
 fn the_guard_judges_commands_and_file_tools_alike() {
-    let world = World::new();
+    let world = World::with_built_ins();
     for line in include_str!("../cases/guard.jsonl").lines() {
         let case: Value = serde_json::from_str(line).unwrap();
         let checked =
@@ -62,15 +62,16 @@ fn the_guard_judges_commands_and_file_tools_alike() {
         ),
         (json!({ "tool_name": "Write", "tool_input": { "file_path": ".env" } }), "ask", "sensitive-file"),
         (patch("*** Add File: a.txt\n+*** Delete File: ../x"), "pass", ""),
-        (patch("*** Add File: a.txt\n+a\n*** Delete File: ../notes.txt"), "ask", "remove-outside-project"),
+        (patch("*** Add File: a.txt\n+a\n*** Delete File: ../notes.txt"), "deny", "remove-outside-project"),
         (
             patch("*** Update File: a.txt\n*** Move to: ../.config/cordon/config.json"),
-            "ask",
+            "deny",
             "cordon-settings",
         ),
     ] {
-        let (given, reason) = before(&world, "claude", payload);
-        assert_eq!(given, decision, "{reason}");
+        let assistant = if payload["tool_name"] == "apply_patch" { "codex" } else { "claude" };
+        let (given, reason) = before(&world, assistant, payload.clone());
+        assert_eq!(given, decision, "{payload}: {reason}");
         assert_has(reason, rule);
     }
     let folder = |path: std::path::PathBuf| path.read_dir().unwrap().flatten().map(|entry| entry.path());
@@ -82,7 +83,7 @@ fn the_guard_judges_commands_and_file_tools_alike() {
 
 #[test]
 fn where_nobody_can_be_asked_the_user_approves_once() {
-    let mut world = World::new();
+    let mut world = World::with_built_ins();
     let reset = || shell("git reset --hard");
     let (decision, reason) = before(&world, "codex", reset());
     assert_eq!(decision, "deny");
@@ -100,7 +101,7 @@ fn where_nobody_can_be_asked_the_user_approves_once() {
 
 #[test]
 fn the_user_adds_rules_and_switches_them_off() {
-    let world = World::new();
+    let world = World::with_built_ins();
     let check = |command: &str| Ran::of(world.command(&["guard", "check", command]), "").ok().out;
     let patterns = "../.config/cordon/customizations/security/patterns.yaml";
     world.write(
@@ -116,6 +117,9 @@ fn the_user_adds_rules_and_switches_them_off() {
     world.run("guard disable git-clean").ok();
     assert_has(check("git clean -f"), "allow");
     assert_has(world.read(&config), "\"mine\": 1");
+    let rules = world.json("guard rules")["rules"].take();
+    assert!(rules.as_array().unwrap().iter().all(|rule| rule["enabled"] == (rule["name"] != "git-clean")));
+    world.run("guard disable force-psuh").fails("did you mean `force-push`");
     world.run("guard enable git-clean").ok();
     assert_has(check("git clean -f"), "ask");
     world.write(&config, "{");
@@ -125,8 +129,9 @@ fn the_user_adds_rules_and_switches_them_off() {
 
 #[test]
 fn a_hook_sees_only_what_it_was_granted_and_the_strictest_answer_wins() {
-    let world = World::new();
+    let world = World::with_built_ins();
     world.install(&guest("hook"), "");
+    world.write("../.config/cordon/config.json", r#"{"reasoning": {"enabled": false}}"#);
     let prompt = || json!({ "prompt": "private" });
     assert_eq!(context(&world, "UserPromptSubmit", prompt()), "");
     world.run("ext grant hook hook:prompt.submit hook:tool.before hook:tool.after hook:session.end").ok();
@@ -171,7 +176,7 @@ fn a_hook_sees_only_what_it_was_granted_and_the_strictest_answer_wins() {
 
 #[test]
 fn a_failure_holds_a_call_and_never_a_turn() {
-    let world = World::new();
+    let world = World::with_built_ins();
     world.install(&guest("hook"), "hook:tool.before hook:prompt.submit");
     for (failure, cause) in [("panic", "crashed"), ("sleep", "hook-time limit of 2s")] {
         world.run(&format!("ext config hook answer={failure}")).ok();
@@ -192,4 +197,57 @@ fn a_failure_holds_a_call_and_never_a_turn() {
     assert_eq!(denied.code, 2);
     assert_has(denied.err, "cordon.db");
     run_hook(&world, "codex", "UserPromptSubmit", json!({})).gives("");
+}
+
+#[test]
+fn a_daemon_that_hangs_holds_up_no_turn_for_long_and_lets_no_call_through() {
+    use rustix::process::{Pid, Signal, kill_process};
+    let world = World::with_built_ins();
+    let daemon = world.daemon();
+    kill_process(Pid::from_raw(daemon as i32).unwrap(), Signal::STOP).unwrap();
+    let (prompt, call) = std::thread::scope(|scope| {
+        let prompt = scope.spawn(|| run_hook(&world, "claude", "UserPromptSubmit", json!({})));
+        let call = run_hook(&world, "claude", "PreToolUse", shell("ls"));
+        (prompt.join().unwrap(), call)
+    });
+    kill(daemon);
+    prompt.gives("");
+    assert_eq!(call.code, 2);
+    assert_has(call.err, format!("kill -9 {daemon}"));
+}
+
+#[test]
+fn the_plugins_events_are_the_same_events() {
+    let world = World::with_built_ins();
+    world.install(&guest("hook"), "hook:tool.after");
+    let ask = |assistant: &str, payload: Value| {
+        world.run_with(&format!("hook {assistant}"), &payload.to_string()).ok().out
+    };
+    let opencode = |tool: &str, args: Value| {
+        ask(
+            "opencode",
+            json!({ "hook": "tool.execute.before", "args": [{ "tool": tool }, { "args": args }], "directory": world.project }),
+        )
+    };
+    let pi = |tool: &str, input: Value, has_ui: bool| {
+        let event = json!({ "type": "tool_call", "toolName": tool, "input": input });
+        ask("pi", json!({ "event": event, "ctx": { "cwd": world.project, "hasUI": has_ui } }))
+    };
+    assert_eq!(opencode("bash", json!({ "command": "rm -r build" })), "");
+    assert_has(opencode("bash", json!({ "command": "rm -r build", "workdir": ".." })), "cordon approve");
+    assert_has(opencode("apply_patch", json!({ "patchText": "*** Add File: .env\n+a" })), "sensitive-file");
+    assert_has(opencode("read", json!({ "filePath": "../.ssh/id_rsa" })), "private-key");
+    for path in ["@~/.ssh/id_rsa", &format!("file://{}/%2essh/id_rsa", world.user.display())] {
+        assert!(pi("read", json!({ "path": path }), true).starts_with("{\"deny\":"), "{path}");
+    }
+    assert!(pi("edit", json!({ "path": ".env" }), true).starts_with("{\"ask\":"));
+    assert_has(pi("edit", json!({ "path": ".env" }), false), "cordon approve");
+
+    let result = json!({ "output": "no", "metadata": { "exit": 1 } });
+    let args = json!([{ "tool": "bash", "args": { "command": "false" } }, result]);
+    let after =
+        ask("opencode", json!({ "hook": "tool.execute.after", "args": args, "directory": world.project }));
+    assert_has(after, "failed: true");
+    let cut = json!({ "hook_event_name": "PreToolUse", "cwd": world.project, "tool_name": "Bash", "tool_input": { "command": "echo HALF" } });
+    world.run_with("hook claude", &cut.to_string().replace("HALF", r"\ud83d \ud83e\udd80 \\ud83d")).gives("");
 }

@@ -1,6 +1,8 @@
 //! End-to-end tests: the real `cordon`, with real components, each test in a home of its own.
 
 mod calls;
+mod commands;
+mod context;
 mod crashes;
 mod daemon;
 mod escapes;
@@ -15,4 +17,6 @@ mod mcp;
 mod net;
 mod plain;
 mod protected;
+mod setup;
 mod support;
+mod update;

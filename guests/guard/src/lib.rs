@@ -1,6 +1,7 @@
 //! The guard. It parses a command and judges what would run, so that text which is only text passes.
 
 mod judge;
+mod listing;
 mod options;
 mod paths;
 mod patterns;
@@ -15,8 +16,7 @@ use std::path::Path;
 use std::rc::Rc;
 
 use cordon_sdk::hook::{Action, Answer, Event, Session};
-use cordon_sdk::serde_json::{self, Value};
-use cordon_sdk::{paths as host_paths, profile};
+use cordon_sdk::{paths as host_paths, profile, serde_json};
 
 use crate::judge::{Finding, Judge, Place};
 use crate::paths::Use;
@@ -26,6 +26,7 @@ use crate::rules::Level;
 const PATTERNS: &str = "customizations/security/patterns.yaml";
 
 cordon_sdk::export_hook!(handle, "tool.before" => "shell|read|write|delete");
+cordon_sdk::export!(listing::rules);
 
 fn handle(session: Session, event: Event) -> Answer {
     let Event::ToolBefore(call) = event else { return Answer::Pass };
@@ -62,13 +63,13 @@ fn surroundings(session: &Session) -> cordon_sdk::Result<(Place, Vec<String>)> {
         cordon_state: folders.state.into(),
         resolve: |path| host_paths::resolve(&path.to_string_lossy()).map_or(path.into(), Into::into),
     };
-    // A config that can't be read switches nothing off.
-    let config = profile::read("config.json")
-        .ok()
-        .flatten()
-        .and_then(|text| serde_json::from_str::<Value>(&text).ok());
-    let disabled = config.and_then(|config| serde_json::from_value(config["guard"]["disabled"].clone()).ok());
-    Ok((place, disabled.unwrap_or_default()))
+    Ok((place, disabled()))
+}
+
+/// A config that can't be read switches nothing off.
+fn disabled() -> Vec<String> {
+    let config = profile::config().unwrap_or_default();
+    serde_json::from_value(config["guard"]["disabled"].clone()).unwrap_or_default()
 }
 
 /// Compiled again only when the file's text has changed.

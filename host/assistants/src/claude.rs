@@ -84,7 +84,7 @@ impl Setup for Claude {
     }
 
     fn connect(&self, _: &Site, settings: &mut [Value], wiring: &Wiring) -> Edited {
-        hooks::connect(&mut settings[SETTINGS], &events(), wiring).map_err(in_file(SETTINGS))?;
+        hooks::connect(&mut settings[SETTINGS], &events(), wiring, "").map_err(in_file(SETTINGS))?;
         let server =
             setup::object_at(&mut settings[STATE], &["mcpServers", SERVER]).map_err(in_file(STATE))?;
         server.entry("type").or_insert("stdio".into());
@@ -121,7 +121,10 @@ impl Setup for Claude {
             "context": command.subtask.then_some("fork"),
         });
         // It counts arguments from zero.
-        let body = content::replace_positions(&command.body, |position| format!("${}", position - 1));
+        let body = content::replace_positions(&command.body, |position| match position {
+            0 => r"\$0".into(),
+            _ => format!("${}", position - 1),
+        });
         Some(Generated::markdown(folder.join("skills").join(&command.name).join("SKILL.md"), fields, body))
     }
 

@@ -94,14 +94,14 @@ fn present(fields: Value) -> Object {
     fields
 }
 
-/// Replaces each of `$1` to `$9`. An amount such as `$50` or `$1.99` is text.
+/// Replaces each of `$0` to `$9`. An amount such as `$50` or `$1.99` is text.
 pub fn replace_positions(body: &str, mut replacement: impl FnMut(u8) -> String) -> String {
     let mut pieces = body.split('$');
     let mut replaced = pieces.next().unwrap_or_default().to_owned();
     for piece in pieces {
         match piece.as_bytes() {
             [_, b'0'..=b'9', ..] | [_, b'.' | b',', b'0'..=b'9', ..] => replaced += &format!("${piece}"),
-            [position @ b'1'..=b'9', ..] if !replaced.ends_with('\\') => {
+            [position @ b'0'..=b'9', ..] if !replaced.ends_with('\\') => {
                 replaced += &(replacement(position - b'0') + &piece[1..])
             }
             _ => replaced += &format!("${piece}"),
@@ -117,6 +117,6 @@ mod tests {
     #[test]
     fn only_positions_are_replaced() {
         let replaced = replace_positions("$1$2, $3. $50 $1.99 $0 \\$1 $HOME $é $", |at| format!("<{at}>"));
-        assert_eq!(replaced, "<1><2>, <3>. $50 $1.99 $0 \\$1 $HOME $é $");
+        assert_eq!(replaced, "<1><2>, <3>. $50 $1.99 <0> \\$1 $HOME $é $");
     }
 }

@@ -40,7 +40,9 @@ fn answer(
     let assistant = cordon_assistants::named(&name.to_string_lossy())?;
     let mut payload = Vec::with_capacity(8 << 10);
     io::stdin().read_to_end(&mut payload)?;
-    mend_surrogates(&mut payload);
+    for at in text::lone_surrogates(&payload) {
+        payload[at..at + 6].copy_from_slice(br"\ufffd");
+    }
     *awaits_verdict =
         assistant.awaits_verdict(&serde_json::from_slice(&payload).context("its input is not JSON")?);
 
@@ -58,19 +60,4 @@ fn answer(
     });
     let reply: Reply = client.exchange(&request)?.json()?;
     Ok(io::stdout().write_all(reply.output.as_bytes()).and_then(|()| io::stdout().flush())?)
-}
-
-/// JavaScript writes half of a character where it has cut a text, and Rust's strings can't hold that.
-fn mend_surrogates(json: &mut [u8]) {
-    let half = |json: &[u8], at: usize, second: &[u8]| matches!(json.get(at..at + 6), Some([b'\\', b'u', b'd' | b'D', digit, ..]) if second.contains(&digit.to_ascii_lowercase()));
-    let mut at = 0;
-    while let Some(skipped) = json.get(at..).and_then(|rest| rest.iter().position(|&byte| byte == b'\\')) {
-        at += skipped;
-        if half(json, at, b"89ab") && half(json, at + 6, b"cdef") {
-            at += 6;
-        } else if half(json, at, b"89abcdef") {
-            json[at + 2..at + 6].copy_from_slice(b"fffd");
-        }
-        at += 2;
-    }
 }

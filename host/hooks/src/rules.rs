@@ -24,9 +24,7 @@ impl Hooks {
             && !file.config.guard.disabled.iter().any(|off| off == name)
         {
             let close = text::did_you_mean(name, rules.iter().map(|rule| rule.name.as_str()));
-            let remedy = fault.map_or("see them with: cordon guard rules".into(), |fault| {
-                format!("patterns.yaml is not in use: {fault}")
-            });
+            let remedy = fault.unwrap_or("see them with: cordon guard rules".into());
             return Err(Error::not_found(format!(
                 "the guard has no rule `{}`{close}\n  {remedy}",
                 text::line(name, 100)

@@ -88,6 +88,23 @@ pub fn inert_json(json: String) -> String {
     out
 }
 
+/// Where JSON has an escape for half of a character. JavaScript writes one where it has cut a text, and Rust's
+/// strings can't hold it.
+pub fn lone_surrogates(json: &[u8]) -> Vec<usize> {
+    let half = |at: usize, second: &[u8]| matches!(json.get(at..at + 6), Some([b'\\', b'u', b'd' | b'D', digit, ..]) if second.contains(&digit.to_ascii_lowercase()));
+    let (mut found, mut at) = (Vec::new(), 0);
+    while let Some(skipped) = json.get(at..).and_then(|rest| rest.iter().position(|&byte| byte == b'\\')) {
+        at += skipped;
+        if half(at, b"89ab") && half(at + 6, b"cdef") {
+            at += 6;
+        } else if half(at, b"89abcdef") {
+            found.push(at);
+        }
+        at += 2;
+    }
+    found
+}
+
 /// One shell word that stands for exactly this text.
 pub fn shell_word(text: &str) -> Cow<'_, str> {
     let is_safe = |c: char| c.is_ascii_alphanumeric() || "_-./:@,+=".contains(c);

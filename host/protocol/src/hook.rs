@@ -150,7 +150,7 @@ pub struct Check {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Rules {
     pub rules: Vec<Rule>,
-    /// Why the user's own rules are not in use.
+    /// Which of the user's own rules are not in use, and why.
     pub fault: Option<String>,
 }
 

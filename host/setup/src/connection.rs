@@ -46,6 +46,10 @@ impl Connection {
         Self { assistant: assistant.name().into(), moved, ..Self::default() }
     }
 
+    pub fn is_same(&self, other: &Self) -> bool {
+        (&self.assistant, &self.moved) == (&other.assistant, &other.moved)
+    }
+
     pub fn adapter(&self) -> Result<&'static dyn Assistant> {
         Ok(cordon_assistants::named(&self.assistant)?)
     }

@@ -72,11 +72,7 @@ impl Ledger {
     }
 
     pub fn add(&mut self, new: Connection) {
-        if !self
-            .connections
-            .iter()
-            .any(|known| (&known.assistant, &known.moved) == (&new.assistant, &new.moved))
-        {
+        if !self.connections.iter().any(|known| known.is_same(&new)) {
             self.connections.push(new);
         }
     }

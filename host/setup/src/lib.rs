@@ -35,13 +35,15 @@ pub struct Setup {
     /// The `cordon` that assistants are pointed at.
     program: PathBuf,
     ledger: Ledger,
+    /// The connections whose hooks were trusted before this changed any.
+    had_trust: Vec<Connection>,
     _lock: Option<File>,
 }
 
 impl Setup {
     /// For looking, and for plans that won't be applied. It writes nothing.
     pub fn read(home: Home, program: PathBuf) -> Result<Self> {
-        Ok(Self { ledger: Ledger::read(&home)?, home, program, _lock: None })
+        Ok(Self { ledger: Ledger::read(&home)?, home, program, had_trust: Vec::new(), _lock: None })
     }
 
     /// Waits for any other set-up of this home to end.
@@ -154,6 +156,7 @@ impl Setup {
     }
 
     pub fn apply(&mut self, plan: &Plan) -> Result<()> {
+        self.had_trust.extend(self.with_trust());
         self.ledger = plan.apply(&self.ledger)?;
         Ok(())
     }

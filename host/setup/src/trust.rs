@@ -5,6 +5,7 @@ use anyhow::{Context, Result, ensure};
 use cordon_assistants::setup::{HookTrust, Trust};
 
 use crate::Setup;
+use crate::connection::Connection;
 use crate::plan::Plan;
 use crate::shared_settings::SharedSettings;
 
@@ -14,11 +15,28 @@ pub struct Untrusted {
     pub title: &'static str,
     /// The command in the assistant by which the user trusts hooks.
     pub by_hand: &'static str,
+    /// Whether it had the trust until Cordon changed its own hooks, so that the consent stands.
+    pub had_trust: bool,
     connection: usize,
     trust: &'static dyn HookTrust,
 }
 
 impl Setup {
+    pub(crate) fn with_trust(&self) -> Vec<Connection> {
+        let is_trusted = |connection: &Connection| {
+            let trust = connection.adapter().ok()?.hook_trust()?;
+            let settings = SharedSettings::read(connection, &self.home).ok()?.values();
+            let hashes = trust.recorded(&connection.site(&self.home), &settings);
+            Some(!hashes.is_empty() && !hashes.contains(&None))
+        };
+        self.ledger
+            .connections
+            .iter()
+            .filter(|connection| is_trusted(connection) == Some(true))
+            .cloned()
+            .collect()
+    }
+
     /// Goes by the settings alone. `unless_ours` also counts those whose trust Cordon didn't record itself.
     pub fn untrusted(&self, unless_ours: bool) -> Result<Vec<Untrusted>> {
         let mut found = Vec::new();
@@ -31,7 +49,8 @@ impl Setup {
             };
             if !trust.recorded(&connection.site(&self.home), &settings).iter().all(is_good) {
                 let (name, title, by_hand) = (adapter.name(), adapter.title(), trust.by_hand());
-                found.push(Untrusted { name, title, by_hand, connection: index, trust });
+                let had_trust = self.had_trust.iter().any(|earlier| earlier.is_same(connection));
+                found.push(Untrusted { name, title, by_hand, had_trust, connection: index, trust });
             }
         }
         Ok(found)

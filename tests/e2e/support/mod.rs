@@ -1,4 +1,5 @@
 pub mod mcp;
+pub mod setup;
 pub mod terminal;
 pub mod web;
 mod world;

@@ -4,6 +4,7 @@ use std::fs;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::sync::OnceLock;
 
 use super::{Value, assert_has, json};
 
@@ -37,6 +38,22 @@ impl World {
         fs::create_dir_all(&project).unwrap();
         let env = vec![("HOME".into(), user.display().to_string()), ("PATH".into(), "/usr/bin:/bin".into())];
         Self { _scratch: scratch, base, user, project, program: env!("CARGO_BIN_EXE_cordon").into(), env }
+    }
+
+    /// A world that needn't compile the built-in hooks: the first one does that for all.
+    pub fn with_built_ins() -> Self {
+        static COMPILED: OnceLock<PathBuf> = OnceLock::new();
+        let shared = COMPILED.get_or_init(|| {
+            let (first, shared) =
+                (Self::new(), Path::new(env!("CARGO_TARGET_TMPDIR")).join("compiled/built-in"));
+            first.run("ext list --built-in").ok();
+            let _ = fs::remove_dir_all(&shared);
+            copy_tree(&first.user.join(".cache/cordon/compiled"), &shared);
+            shared
+        });
+        let world = Self::new();
+        copy_tree(shared, &world.user.join(".cache/cordon/compiled"));
+        world
     }
 
     /// A world with the `probe` component installed.

@@ -43,7 +43,7 @@ pub fn judge(judge: &mut Judge, run: &mut Run) {
     } else {
         let is_harmless = FOR_AGENTS.iter().any(|words| options.is(words))
             || SHOWING.iter().any(|(words, most)| options.is(words) && options.operands.len() <= *most)
-            || options.is("init|uninstall") && options.has("--dry-run");
+            || options.is("init|reload|uninstall") && options.has("--dry-run");
         judge.flag_if(!is_harmless || options.has("--unset --fix"), CORDON_OWNER);
     }
 }

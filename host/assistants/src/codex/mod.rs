@@ -80,7 +80,9 @@ impl Setup for Codex {
 
     fn connect(&self, site: &Site, settings: &mut [Value], wiring: &Wiring) -> Edited {
         let before = settings[HOOKS].clone();
-        hooks::connect(&mut settings[HOOKS], &hooks::EVENTS, wiring).map_err(in_file(HOOKS))?;
+        // It gives no reason for a hook that failed.
+        hooks::connect(&mut settings[HOOKS], &hooks::EVENTS, wiring, hooks::OR_BLOCK)
+            .map_err(in_file(HOOKS))?;
         trust::follow(site, &before, settings);
         wiring.describe_server(&mut settings[CONFIG], "mcp_servers").map_err(in_file(CONFIG))?;
         let forwarded = setup::list_at(&mut settings[CONFIG], &["mcp_servers", SERVER], "env_vars")
@@ -120,8 +122,11 @@ impl Setup for Codex {
         let hint =
             command.argument_hint.as_ref().map(|hint| format!(" Arguments: {hint}")).unwrap_or_default();
         let fields = json!({ "name": command.name, "description": command.description.clone() + &hint });
-        let body = content::replace_positions(&command.body, |position| format!("<argument {position}>"))
-            .replace("$ARGUMENTS", "<the arguments>");
+        let body = content::replace_positions(&command.body, |position| match position {
+            0 => "$0".into(),
+            _ => format!("<argument {position}>"),
+        })
+        .replace("$ARGUMENTS", "<the arguments>");
         let body = format!(
             "{body}\n\nAbove, the arguments are the words that follow this skill's name in the user's message, \
              and argument 1 is the first of them."

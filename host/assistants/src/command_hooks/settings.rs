@@ -15,6 +15,9 @@ const MARGIN: u64 = 5;
 /// Codex allows no more. The hook only hands the event over.
 const END_TIMEOUT: u64 = 3;
 
+/// With this, what the shell says of a missing program is the reason for the denial.
+pub const OR_BLOCK: &str = " || exit 2";
+
 /// A handler, and its place in the settings.
 #[derive(Debug, Clone, Copy)]
 pub struct Placed<'a> {
@@ -37,7 +40,10 @@ pub fn handlers(settings: &Value) -> Vec<Placed<'_>> {
 
 /// True of one that was written by hand too, but not of a longer command that has it inside.
 pub fn is_ours(handler: &Value) -> bool {
-    let words = handler["command"].as_str().and_then(shlex::split).unwrap_or_default();
+    let words = handler["command"]
+        .as_str()
+        .and_then(|line| shlex::split(line.trim_end_matches(OR_BLOCK)))
+        .unwrap_or_default();
     let is_named = |program: &str, name: &str| Path::new(program).ends_with(name);
     let is_alone = |rest: &[String]| {
         rest.len() <= 1 || matches!((rest[1].as_str(), rest.len()), ("--home", 3) | ("--xdg", 5))
@@ -50,10 +56,11 @@ pub fn is_ours(handler: &Value) -> bool {
 }
 
 /// An entry keeps its place, and a new one goes last, since Codex ties its trust to the place.
-pub fn connect(settings: &mut Value, events: &[&str], wiring: &Wiring) -> Result<(), String> {
+/// `ending` follows the command that gives verdicts.
+pub fn connect(settings: &mut Value, events: &[&str], wiring: &Wiring, ending: &str) -> Result<(), String> {
     for event in events {
         let groups = list_at(settings, &["hooks"], event)?;
-        let wanted = json!({ "hooks": [handler(event, wiring)] });
+        let wanted = json!({ "hooks": [handler(event, wiring, ending)] });
         let is_alone = |group: &Value| matches!(group["hooks"].as_array().map(Vec::as_slice), Some([only]) if is_ours(only));
         let kept = groups.iter().position(is_alone).unwrap_or(groups.len());
         let mut later = groups.split_off(kept);
@@ -81,7 +88,7 @@ fn remove_ours(groups: &mut Vec<Value>) {
     });
 }
 
-fn handler(event: &str, wiring: &Wiring) -> Value {
+fn handler(event: &str, wiring: &Wiring, ending: &str) -> Value {
     let mut handler = json!({ "type": "command", "command": wiring.hook_line() });
     handler["timeout"] = json!(match event {
         "PreToolUse" => VERDICT_PATIENCE.as_secs() + MARGIN,
@@ -89,6 +96,7 @@ fn handler(event: &str, wiring: &Wiring) -> Value {
         _ => PATIENCE.as_secs() + MARGIN,
     });
     if event == "PreToolUse" {
+        handler["command"] = (wiring.hook_line() + ending).into();
         handler["onFailure"] = "block".into();
     }
     handler

@@ -58,11 +58,7 @@ fn examine_daemon(client: &Client) -> Result<(Vec<Finding>, Vec<String>)> {
     let patterns =
         client.home().abbreviate(&client.home().root.join("customizations/security/patterns.yaml"));
     findings.push(match fault {
-        Some(fault) => Finding::fault(
-            "guard",
-            format!("only the built-in rules are on: {fault}"),
-            format!("mend {patterns}"),
-        ),
+        Some(fault) => Finding::fault("guard", fault, format!("mend {patterns}")),
         None if off.is_empty() => Finding::ok("guard", format!("{} rules are on", rules.len())),
         None => Finding::ok(
             "guard",

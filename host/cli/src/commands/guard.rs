@@ -66,10 +66,7 @@ fn list(format: Format) -> Result<()> {
             text::line(&rule.about, 100),
         ]
     };
-    listed
-        .fault
-        .iter()
-        .for_each(|fault| output::note(format!("warning: patterns.yaml is not in use: {fault}")));
+    listed.fault.iter().for_each(|fault| output::note(format!("warning: {fault}")));
     format.report(&listed, |listed| output::table("", &listed.rules.iter().map(row).collect::<Vec<_>>()))
 }
 

@@ -38,7 +38,7 @@ pub struct Reload {
     /// Show what would change, and change nothing
     #[arg(long)]
     dry_run: bool,
-    /// If a hook has changed, mark it as trusted without asking
+    /// Mark Cordon's hooks as trusted, where they aren't yet, without asking
     #[arg(long, short)]
     yes: bool,
 }
@@ -250,8 +250,8 @@ fn carry_out(setup: &mut Setup, plan: &Plan, dry_run: bool) -> Result<bool> {
 fn obtain_trust(setup: &mut Setup, yes: bool) -> Result<()> {
     let may_consent = yes || output::can_ask();
     for untrusted in setup.untrusted(may_consent)? {
-        let Untrusted { name, title, by_hand, .. } = untrusted;
-        let why = match may_consent.then(|| trust(setup, &untrusted, yes)) {
+        let Untrusted { name, title, by_hand, had_trust, .. } = untrusted;
+        let why = match (may_consent || had_trust).then(|| trust(setup, &untrusted, yes || had_trust)) {
             Some(Ok(true)) => continue,
             Some(Err(error)) => format!("{error:#}\n  "),
             _ => String::new(),

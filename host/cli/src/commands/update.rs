@@ -10,7 +10,7 @@ use crate::{example, output};
 #[derive(clap::Args)]
 #[command(after_help = example!("cordon update"))]
 pub struct Args {
-    /// Go on to a new major version, and mark changed hooks as trusted, without asking
+    /// Go on to a new major version without asking
     #[arg(long, short)]
     yes: bool,
 }
@@ -41,7 +41,7 @@ pub fn run(Args { yes }: Args) -> Result<()> {
     origin.install(&release)?;
     output::print(format!("Updated Cordon from {current} to {}.", release.version))?;
     if setup::open(false)?.is_set_up()? {
-        let reload = Command::new(&program).arg("reload").args(yes.then_some("--yes")).status();
+        let reload = Command::new(&program).arg("reload").status();
         ensure!(
             reload.context("can't run the new version")?.success(),
             "your assistants were not updated\n  try again with: cordon reload"

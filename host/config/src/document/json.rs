@@ -20,19 +20,34 @@ fn options(syntax: Syntax) -> ParseOptions {
     }
 }
 
+/// While the library has the text, this stands for the `\u` of half a character, which it would refuse.
+const HALF: &str = r"\uFDd0\uFdD1";
+
+fn tree(text: &str, syntax: Syntax) -> Result<CstRootNode> {
+    let (mut masked, mut from) = (String::with_capacity(text.len()), 0);
+    for at in cordon_policy::text::lone_surrogates(text.as_bytes()) {
+        masked.extend([&text[from..at], HALF]);
+        from = at + 2;
+    }
+    Ok(CstRootNode::parse(&(masked + &text[from..]), &options(syntax))?)
+}
+
 pub fn parse(text: &str, syntax: Syntax) -> Result<Value> {
-    let root = CstRootNode::parse(text, &options(syntax))?;
+    let root = tree(text, syntax)?;
     Ok(root.to_serde_value().unwrap_or(Value::Object(Default::default())))
 }
 
 pub fn has_comments(text: &str) -> bool {
-    CstRootNode::parse(text, &ParseOptions { allow_comments: false, ..ParseOptions::default() }).is_err()
+    fn among(nodes: Vec<CstNode>) -> bool {
+        nodes.iter().any(|node| node.is_comment() || among(node.children()))
+    }
+    tree(text, Syntax::LooseJson).is_ok_and(|root| among(root.children()))
 }
 
 pub fn patch(text: &str, syntax: Syntax, old: &Value, new: &Value) -> Result<String> {
-    let root = CstRootNode::parse(text, &options(syntax))?;
+    let root = tree(text, syntax)?;
     patch_object(&root.object_value_or_set(), old, new).context("its value is not what was read")?;
-    Ok(root.to_string())
+    Ok(root.to_string().replace(HALF, r"\u"))
 }
 
 /// None if it can't be changed from within, and has to be replaced.

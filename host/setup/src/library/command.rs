@@ -65,7 +65,15 @@ pub(super) fn parse(
 ) -> Result<CommandFile> {
     let Markdown { fields, mut body } = markdown;
     ensure!(!body.trim().is_empty(), "it has no prompt below its front matter");
-    if !body.contains("$ARGUMENTS") && content::replace_positions(&body, |_| String::new()) == body {
+    let mut positions = Vec::new();
+    content::replace_positions(&body, |position| {
+        positions.push(position);
+        String::new()
+    });
+    if positions.contains(&0) {
+        warnings.push("the first argument is `$1`, and some assistants drop a `$0`".into());
+    }
+    if !body.contains("$ARGUMENTS") && positions.iter().all(|&position| position == 0) {
         body += "\n\n$ARGUMENTS";
     }
     let (mut by_assistant, mut folders) = (BTreeMap::new(), None);
