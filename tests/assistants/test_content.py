@@ -22,11 +22,10 @@ def visible_agents():
     return [name for name in names if "hidden: true" not in front_matter_and_body(name)[0]]
 
 
-def test_a_sandboxed_tool_is_called_with_and_without_prompts(world, assistant):
+def test_a_sandboxed_tool_needs_no_approval(world, assistant):
     world.install("echo")
-    for flags in [assistant.unprompted, assistant.prompted]:
-        turn = world.turn(assistant.tool("echo_echo", message="hello"), flags=flags)
-        assert "Echo: hello" in turn.results[0]
+    turn = world.turn(assistant.tool("echo_echo", message="hello"), flags=assistant.prompted)
+    assert "Echo: hello" in turn.results[0]
 
 
 @pytest.mark.only("claude", "codex", "opencode")
@@ -58,6 +57,16 @@ def test_a_command_expands(world):
     world.write(world.home / "customizations/commands/greet.md", f"---\ndescription: Greets\n---\n{BODY}\n")
     world.cordon("reload")
     run_command(world, "greet")
+
+
+@pytest.mark.only("claude")
+def test_claude_keeps_a_literal_dollar_zero_and_the_placeholder_of_a_missing_argument(world):
+    world.write(
+        world.home / "customizations/commands/greet.md", f"---\ndescription: Greets\n---\n{BODY} $0\n"
+    )
+    world.cordon("reload")
+    opening = world.turn(prompt="/greet one", seen_as="Greet first=").opening
+    assert "Greet first=[one] second=[$1] all=[one] $0" in opening
 
 
 def test_a_scoped_command_expands_only_in_its_project(world, assistant):

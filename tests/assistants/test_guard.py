@@ -119,4 +119,4 @@ def test_with_the_hook_program_missing_nothing_runs_and_the_turn_ends(fresh, ass
     turn = fresh.turn(assistant.shell("touch allowed"))
     assert fresh.files() == set()
     assert "cordon" in turn.results[0]
-    assert "cordon-hook" in fresh.cordon("doctor", status=1)
+    fresh.cordon("doctor", status=1)

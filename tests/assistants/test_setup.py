@@ -49,9 +49,31 @@ def test_doctor_finds_no_fault_after_init(world):
 @pytest.mark.only("codex")
 def test_doctor_says_when_codex_does_not_trust_the_hooks(fresh):
     fresh.cordon("init", "--codex")
+    fresh.cordon("reload")
     assert "trust" in fresh.cordon("doctor", status=1)
     fresh.init()
     fresh.cordon("doctor")
+
+
+@pytest.mark.only("codex")
+def test_codex_still_trusts_the_hooks_after_cordon_has_moved(world):
+    world.use_copy_of_cordon(world.root / "programs")
+    world.cordon("reload")
+    assert str(world.root / "programs") in (world.user / ".codex/hooks.json").read_text()
+    assert_connected(world)
+
+
+@pytest.mark.only("claude", "codex")
+def test_doctor_says_when_hooks_are_switched_off(world, assistant):
+    path, anchor, switch = {
+        "claude": (".claude/settings.json", "{", '"disableAllHooks": true,'),
+        "codex": (".codex/config.toml", "[features]\n", "hooks = false\n"),
+    }[assistant.name]
+    settings = world.user / path
+    settings.write_text(settings.read_text().replace(anchor, anchor + switch, 1))
+    assert path in world.cordon("doctor", status=1)
+    world.turn(assistant.shell("touch DENYME"))
+    assert world.files() == {"DENYME"}
 
 
 @pytest.mark.only("opencode")
