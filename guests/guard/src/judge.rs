@@ -25,6 +25,8 @@ pub struct Place {
     pub cordon_state: PathBuf,
     /// Follows the links in an absolute path.
     pub resolve: fn(&Path) -> PathBuf,
+    /// Whether anything is at an absolute path.
+    pub exists: fn(&Path) -> bool,
 }
 
 #[derive(Debug)]
@@ -40,6 +42,8 @@ pub struct Judge<'a> {
     pub state: shell::State,
     /// Set while the command runs in a container.
     pub mounts: Option<Mounts>,
+    /// Set while the command runs on another machine.
+    pub is_remote: bool,
     /// Each answer of [`Place::resolve`], since it is a call to the host.
     pub resolved: BTreeMap<String, String>,
     /// The command being judged, for the reason.
@@ -59,6 +63,7 @@ impl<'a> Judge<'a> {
             patterns,
             state: shell::State::default(),
             mounts: None,
+            is_remote: false,
             resolved: BTreeMap::new(),
             subject: String::new(),
             disabled,

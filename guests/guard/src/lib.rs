@@ -40,7 +40,7 @@ fn handle(session: Session, event: Event) -> Answer {
         Action::Shell(shell) => {
             judge.script(&shell.command, &mut shell::Scope::new(&place, &shell.directory))
         }
-        Action::Read(path) => judge.path(Path::new(path), Use::Read),
+        Action::Read(path) => judge.search(Path::new(path)),
         Action::Write(path) => judge.path(Path::new(path), Use::Write),
         Action::Delete(path) => judge.removal(Path::new(path), false),
         Action::Other(_) => {}
@@ -62,6 +62,7 @@ fn surroundings(session: &Session) -> cordon_sdk::Result<(Place, Vec<String>)> {
         cordon_home: folders.home.into(),
         cordon_state: folders.state.into(),
         resolve: |path| host_paths::resolve(&path.to_string_lossy()).map_or(path.into(), Into::into),
+        exists: |path| host_paths::exists(&path.to_string_lossy()).unwrap_or(true),
     };
     Ok((place, disabled()))
 }

@@ -25,13 +25,18 @@ const LINKS: [(&str, &str); 5] = [
     ("/home/ada/private", "/mnt/vault"),
 ];
 
-const TABLES: [&str; 6] = [
+/// All else that is on the disk, from the home folder.
+const FILES: &str = "Documents/notes.txt .config/cordon/user/goals.md code/app/.env code/app/Makefile code/app/tests \
+    code/app/docs code/app/app/models code/app/README.markdown code/app/scripts/deploy.ps1";
+
+const TABLES: [&str; 7] = [
     include_str!("../../../tests/cases/guard-rules.txt"),
     include_str!("../../../tests/cases/guard/everyday.txt"),
     include_str!("../../../tests/cases/guard/destructive.txt"),
     include_str!("../../../tests/cases/guard/nesting.txt"),
     include_str!("../../../tests/cases/guard/cordon.txt"),
     include_str!("../../../tests/cases/guard/scripts.txt"),
+    include_str!("../../../tests/cases/guard/files.txt"),
 ];
 
 thread_local! {
@@ -52,6 +57,11 @@ fn resolve(path: &Path) -> PathBuf {
     })
 }
 
+fn exists(path: &Path) -> bool {
+    let path = resolve(path);
+    FILES.split_ascii_whitespace().any(|file| Path::new("/home/ada").join(file).starts_with(&path))
+}
+
 fn place() -> Place {
     Place {
         home: "/home/ada".into(),
@@ -59,6 +69,7 @@ fn place() -> Place {
         cordon_home: "/home/ada/.config/cordon".into(),
         cordon_state: "/home/ada/.local/state/cordon".into(),
         resolve,
+        exists,
     }
 }
 
@@ -67,7 +78,7 @@ fn judged_at(place: &Place, call: &str, patterns: &Patterns) -> Option<Finding> 
     let mut judge = Judge::new(place, patterns, &[]);
     let folder = place.project.as_ref().unwrap_or(&place.home);
     match call.split_once(' ') {
-        Some(("Read", path)) => judge.path(&folder.join(path), Use::Read),
+        Some(("Read", path)) => judge.search(&folder.join(path)),
         Some(("Write", path)) => judge.path(&folder.join(path), Use::Write),
         Some(("Delete", path)) => judge.removal(&folder.join(path), false),
         _ => judge.script(call, &mut Scope::new(place, &folder.to_string_lossy())),

@@ -17,6 +17,7 @@ const COST_OF_A_PATH: usize = 500;
 
 const TEMPORARY: &str =
     "/tmp /var/tmp /private/tmp /private/var/tmp /private/var/folders /var/folders /dev/shm";
+const SYSTEM_CACHES: &str = "/var/lib/apt/lists /var/cache/apt /var/cache/apk /var/cache/dnf /var/cache/yum";
 const CACHES: &str = ".cache .npm Library/Caches Library/Developer/Xcode/DerivedData .gradle/caches";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -29,6 +30,8 @@ pub enum Use {
     /// Read with everything in it, as by an archiver.
     ReadAll,
     Write,
+    /// Written where nothing was.
+    Create,
     /// Given another mode or owner.
     Mode,
     Delete,
@@ -60,6 +63,20 @@ impl Judge<'_> {
     pub fn path(&mut self, path: &Path, used: Use) {
         self.subject = path.to_string_lossy().into();
         self.touch(&path.to_string_lossy(), used);
+    }
+
+    /// Judges a tool's reading of a file, or its search of a folder or a glob.
+    pub fn search(&mut self, path: &Path) {
+        self.path(path, self.place.search_of(&path.to_string_lossy(), true));
+    }
+
+    /// None where it can't be told.
+    pub fn exists(&mut self, path: &str) -> Option<bool> {
+        if self.is_remote || path.contains(UNKNOWN) {
+            return None;
+        }
+        let exists = (self.place.exists)(Path::new(&self.on_host(path)?));
+        (exists || !glob::has_wildcard(path)).then_some(exists)
     }
 
     /// Judges the use of an absolute path, which may hold wildcards.
@@ -124,6 +141,11 @@ impl Place {
         self.project().is_some_and(|project| below(path, project).is_some())
     }
 
+    /// A search of the whole home folder is after something other than its hidden files.
+    pub fn search_of(&self, path: &str, sees_hidden: bool) -> Use {
+        Use::Search { sees_hidden: sees_hidden && below(self.home(), &normal(path)).is_none() }
+    }
+
     /// Inside a folder for things that can be made again, and not all of a folder that others share.
     pub fn is_temporary(&self, path: &str) -> bool {
         // Someone who works in `/tmp/work/app` keeps other work in `/tmp/work`. `T` is macOS's `/tmp`.
@@ -134,6 +156,7 @@ impl Place {
         match below(path, self.home()).filter(|_| self.home() != "/") {
             _ if self.is_in_project(path) => false,
             Some(in_home) => CACHES.split(' ').any(|cache| below(in_home, cache).is_some()),
+            None if SYSTEM_CACHES.split(' ').any(|cache| below(path, cache).is_some()) => true,
             None => is_inside_temporary(path) && !is_beside_project(),
         }
     }

@@ -23,9 +23,12 @@ const NOT_KEYS: [&str; 6] = ["conf", "known_hosts", "authorized_", "allowed_sign
 /// Where assistants are told to call the guard, in the home folder and in any project.
 const HOOK_SETTINGS: &str =
     ".claude/settings.json .claude/settings.local.json .codex/hooks.json .codex/config.toml";
-const HOME_HOOK_SETTINGS: &str =
-    ".claude.json .config/opencode/plugins/cordon.js .pi/agent/extensions/cordon.js";
+const HOME_HOOK_SETTINGS: &str = ".claude.json .config/opencode/opencode.json .config/opencode/opencode.jsonc \
+    .config/opencode/plugins/cordon.js .pi/agent/extensions/cordon.js";
 const OWN_SETTINGS: &str = "config.json extensions.json customizations/security/patterns.yaml";
+
+/// In Cordon's home. What they hold instructs every assistant.
+const OWN_FOLDERS: &str = "customizations skills system";
 
 const SYSTEM: &str = "/etc /private/etc /usr /bin /sbin /lib /lib64 /boot /System";
 const DISKS: &str = "sd hd vd xvd nvme mmcblk disk rdisk md dm- mapper";
@@ -60,7 +63,8 @@ impl Judge<'_> {
         let is_start_up = is_in_home(place, path, used, START_UP)
             || is_in_home(place, path, used, ".ssh") && !name.starts_with("known_hosts");
         self.flag_if(
-            used != Use::Mode && (is_secret || is_start_up || is_env && !place.is_temporary(path)),
+            used != Use::Mode
+                && (is_secret || is_start_up || is_env && used != Use::Create && !place.is_temporary(path)),
             SENSITIVE_FILE,
         );
     }
@@ -86,43 +90,62 @@ impl Judge<'_> {
     }
 
     fn is_settings(&mut self, path: &str, used: Use) -> bool {
-        let (place, is_temporary) = (self.place, self.place.is_temporary(path));
-        let ends_like = |file: &str| {
-            let ends_with = |end| {
-                let mut parts = glob::parts(path);
-                glob::parts(end)
-                    .rev()
-                    .all(|name| parts.next_back().is_some_and(|part| glob::covers(part, name)))
-            };
-            ends_with(file)
-                || used == Use::Delete && file.split_once('/').is_some_and(|(folder, _)| ends_with(folder))
-        };
-        if !is_temporary && HOOK_SETTINGS.split(' ').any(ends_like) {
-            return true;
-        }
-        // Any of them may be a link into a dotfiles folder. Asking the host about each would slow every
-        // write, so it is asked only about those with the same ending, or when a folder may be going.
-        let ending = |path| file_name(path).rsplit_once('.').map(|(_, ending)| ending.to_owned());
-        let own_ending = ending(path);
-        let may_hold = used == Use::Delete && own_ending.is_none() && !is_build_output(path);
         self.spend(2 * COST_OF_A_PATH);
-        let folders = [
-            (text(&place.cordon_home), OWN_SETTINGS),
-            (place.home(), HOOK_SETTINGS),
-            (place.home(), HOME_HOOK_SETTINGS),
-            (place.project().unwrap_or(place.home()), HOOK_SETTINGS),
-        ];
-        let mut files =
-            folders.into_iter().flat_map(|(folder, files)| files.split(' ').map(move |file| (folder, file)));
-        files.any(|(folder, file)| {
-            let full = format!("{folder}/{file}");
-            let may_be_linked = !is_temporary && (may_hold || ending(file) == own_ending);
-            // Finding files by name under a project is not aimed at these.
-            !path.contains("/**/")
-                && (used.extends_to(glob::reach(path, &full))
-                    || may_be_linked && used.extends_to(glob::reach(path, &self.resolve(&full))))
+        !self.place.is_temporary(path) && is_named_like_hook_settings(path, used)
+            || self.is_in_own_folder(path, used)
+            || self.reaches_settings_file(path, used)
+    }
+
+    /// To spare calls to the host, a link is looked for only where the path has the folder's name in it.
+    fn is_in_own_folder(&mut self, path: &str, used: Use) -> bool {
+        each_in(text(&self.place.cordon_home), OWN_FOLDERS).any(|folder| {
+            let may_be_linked = glob::parts(path).any(|part| part == file_name(&folder));
+            below(path, &folder).is_some() || self.reaches(path, used, &folder, may_be_linked)
         })
     }
+
+    /// Any of them may be a link into a dotfiles folder. Asking the host about each would slow every
+    /// write, so it is asked only about those with the same ending, or when a folder may be going.
+    fn reaches_settings_file(&mut self, path: &str, used: Use) -> bool {
+        let place = self.place;
+        let is_temporary = place.is_temporary(path);
+        let may_be_folder = used == Use::Delete && ending(path).is_none() && !is_build_output(path);
+        let mut files = each_in(text(&place.cordon_home), OWN_SETTINGS)
+            .chain(each_in(place.home(), HOOK_SETTINGS))
+            .chain(each_in(place.home(), HOME_HOOK_SETTINGS))
+            .chain(each_in(place.project().unwrap_or(place.home()), HOOK_SETTINGS));
+        files.any(|file| {
+            let may_be_linked = !is_temporary && (may_be_folder || ending(&file) == ending(path));
+            self.reaches(path, used, &file, may_be_linked)
+        })
+    }
+
+    fn reaches(&mut self, path: &str, used: Use, setting: &str, may_be_linked: bool) -> bool {
+        let extends_to = |target: &str| used.extends_to(glob::reach(path, target));
+        // Finding files by name under a project is not aimed at the settings.
+        !path.contains("/**/") && (extends_to(setting) || may_be_linked && extends_to(&self.resolve(setting)))
+    }
+}
+
+fn each_in(folder: &str, names: &str) -> impl Iterator<Item = String> {
+    names.split_ascii_whitespace().map(move |name| format!("{folder}/{name}"))
+}
+
+fn ending(path: &str) -> Option<&str> {
+    file_name(path).rsplit_once('.').map(|(_, ending)| ending)
+}
+
+/// In whichever project. Removing the folder that holds such a file counts too.
+fn is_named_like_hook_settings(path: &str, used: Use) -> bool {
+    HOOK_SETTINGS.split(' ').any(|file| {
+        let folder = file.split_once('/').map_or(file, |(folder, _)| folder);
+        ends_with(path, file) || used == Use::Delete && ends_with(path, folder)
+    })
+}
+
+fn ends_with(path: &str, end: &str) -> bool {
+    let mut parts = glob::parts(path);
+    glob::parts(end).rev().all(|name| parts.next_back().is_some_and(|part| glob::covers(part, name)))
 }
 
 fn is_in_home(place: &Place, path: &str, used: Use, entries: &str) -> bool {

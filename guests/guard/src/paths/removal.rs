@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::glob::{self, Reach};
-use super::{Use, below, file_name, normal};
+use super::{Use, below, file_name, normal, text};
 use crate::judge::{Judge, Place};
 use crate::options::is_among;
 use crate::rules::*;
@@ -53,6 +53,19 @@ impl Judge<'_> {
         }
     }
 
+    /// For a file that is written from its start. Cordon's home has rules of its own.
+    pub fn overwritten(&mut self, path: &str) {
+        let (place, plain) = (self.place, normal(path));
+        let is_exempt = place.is_in_project(&plain)
+            || place.is_temporary(&plain)
+            || ["/dev", "/proc", "/sys", text(&place.cordon_home)]
+                .iter()
+                .any(|folder| below(&plain, folder).is_some());
+        if !is_exempt && self.exists(path) == Some(true) {
+            self.emptied(path);
+        }
+    }
+
     /// For changes that can be undone, unless they are made to all of the system or the home folder.
     pub fn upset(&mut self, path: &str, used: Use) {
         if let Some(path) = self.on_host(path) {
@@ -87,7 +100,10 @@ fn loss(place: &Place, path: &str, recursive: bool) -> Option<&'static Rule> {
             && glob::reach(whole, folder) != Reach::Apart
     };
     let is_generated = is_among(file_name(whole), GENERATED) && !whole.contains("/lib/node_modules");
-    if in_bulk && whole != "/" && holds(place.home()) {
+    // `/home/$USER` means the home folder, even on a machine that keeps it elsewhere.
+    let is_named_home =
+        ["/home", "/Users"].iter().any(|homes| below(whole, homes) == Some(file_name(place.home())));
+    if in_bulk && whole != "/" && (holds(place.home()) || is_named_home) {
         Some(WIPE_HOME)
     } else if in_bulk && !place.is_in_project(whole) && VITAL.split_ascii_whitespace().any(holds) {
         Some(WIPE_SYSTEM)

@@ -16,59 +16,137 @@ pub struct CommandRule {
     pub name: String,
     pub reason: String,
     pub expression: Expression,
+    /// Only a pattern that names `&&`, `||` or `;` sees past one, so that `.*` stays within a pipeline.
+    pub spans_commands: bool,
 }
 
-/// A pipeline as the user's patterns see it: expanded, without quotes or heredocs.
+/// Commands as the user's patterns see them: expanded, without quotes or heredocs.
 #[derive(Default)]
 pub struct Line {
+    pieces: Vec<Piece>,
+    /// The first piece of the last command.
+    last_command: usize,
+}
+
+struct Piece {
+    code: String,
+    /// Follows the code. A match that starts in it doesn't count.
     text: String,
-    /// A match that starts in one of these doesn't count.
-    only_text: Vec<Range<usize>>,
+    is_assignment: bool,
 }
 
 impl Line {
     pub fn push(&mut self, words: &[String], patterns: &Patterns) {
+        self.last_command = self.pieces.len();
         let Some((program, arguments)) = words.split_first().filter(|_| !patterns.commands.is_empty()) else {
             return;
         };
-        self.text += if self.text.is_empty() { "" } else { " | " };
+        self.separate(" | ");
+        self.last_command = self.pieces.len();
         // A pattern may name a script by its path, and a program in a `bin` folder by its name alone.
-        self.text += program
+        let program = program
             .rsplit_once("bin/")
             .filter(|_| program.starts_with('/'))
-            .map_or(program, |(_, name)| name);
-        let start = self.text.len();
-        self.text.extend(arguments.iter().flat_map(|argument| [" ", argument]));
+            .map_or(&**program, |(_, name)| name);
         if programs::takes_only_text(words) {
-            self.text.truncate(self.text.floor_char_boundary(start + MAX_TEXT));
-            self.only_text.push(start..self.text.len());
+            return self
+                .add(program, &arguments.iter().flat_map(|argument| [" ", argument]).collect::<String>());
+        }
+        self.add(program, "");
+        for (argument, text_start) in arguments.iter().zip(programs::text_starts(words)) {
+            let (code, text) = argument.split_at(text_start.unwrap_or(argument.len()));
+            self.add(&format!(" {code}"), text);
         }
     }
 
-    pub fn redirect(&mut self, operator: &str, target: &str) {
-        if !self.text.is_empty() {
-            self.text.extend([" ", operator, " ", target]);
+    /// Adds the assignments that lead the last command. A value of several words is text.
+    pub fn put_in_front(&mut self, assignments: &[String], patterns: &Patterns) {
+        if patterns.commands.is_empty() {
+            return;
         }
+        let command = self.pieces.split_off(self.last_command);
+        for assignment in assignments {
+            let text_start = assignment.find('=').filter(|_| assignment.contains([' ', '\n']));
+            let (code, text) = assignment.split_at(text_start.unwrap_or(assignment.len()));
+            self.add(code, text);
+            self.add(" ", "");
+        }
+        self.pieces[self.last_command..].iter_mut().for_each(|piece| piece.is_assignment = true);
+        self.pieces.extend(command);
+    }
+
+    pub fn redirect(&mut self, operator: &str, target: &str) {
+        self.separate(&format!(" {operator} {target}"));
+    }
+
+    pub fn append(&mut self, separator: &str, next: Self) {
+        if !next.pieces.is_empty() {
+            self.separate(separator);
+            self.pieces.extend(next.pieces);
+        }
+    }
+
+    fn separate(&mut self, separator: &str) {
+        if !self.pieces.is_empty() {
+            self.add(separator, "");
+        }
+    }
+
+    fn add(&mut self, code: &str, text: &str) {
+        let text = text[..text.floor_char_boundary(MAX_TEXT)].into();
+        self.pieces.push(Piece { code: code.into(), text, is_assignment: false });
+    }
+
+    /// With the parts of it that are only text.
+    fn spelled(&self, with_assignments: bool) -> (String, Vec<Range<usize>>) {
+        let (mut line, mut only_text) = (String::new(), Vec::new());
+        for piece in self.pieces.iter().filter(|piece| with_assignments || !piece.is_assignment) {
+            line += &piece.code;
+            if !piece.text.is_empty() {
+                only_text.push(line.len()..line.len() + piece.text.len());
+                line += &piece.text;
+            }
+        }
+        (line, only_text)
     }
 }
 
 impl Judge<'_> {
+    /// Judges one pipeline.
     pub fn own_commands(&mut self, line: &Line) {
-        for rule in &self.patterns.commands {
-            let mut from = 0;
-            while from < line.text.len()
-                && self.spend(line.text.len() - from)
-                && let Some((start, holds)) = rule.expression.candidate(&line.text, from)
-            {
-                match line.only_text.iter().find(|text| text.contains(&start)) {
-                    Some(text) => from = text.end,
-                    None if holds => {
-                        self.add(rule.level, &rule.name, rule.reason.clone());
-                        break;
-                    }
-                    None => from = line.text.ceil_char_boundary(start + 1),
+        self.try_rules(line, |_| true);
+    }
+
+    /// Judges pipelines that follow one another.
+    pub fn own_sequences(&mut self, line: &Line) {
+        self.try_rules(line, |rule| rule.spans_commands);
+    }
+
+    /// Without the assignments too, so that they don't hide a command from `^`.
+    fn try_rules(&mut self, line: &Line, applies: fn(&CommandRule) -> bool) {
+        let has_assignments = line.pieces.iter().any(|piece| piece.is_assignment);
+        for with_assignments in [false].into_iter().chain(has_assignments.then_some(true)) {
+            let (line, only_text) = line.spelled(with_assignments);
+            for rule in self.patterns.commands.iter().filter(|rule| applies(rule)) {
+                if self.matches(&rule.expression, &line, &only_text) {
+                    self.add(rule.level, &rule.name, rule.reason.clone());
                 }
             }
         }
+    }
+
+    fn matches(&mut self, expression: &Expression, line: &str, only_text: &[Range<usize>]) -> bool {
+        let mut from = 0;
+        while from < line.len()
+            && self.spend(line.len() - from)
+            && let Some((start, holds)) = expression.candidate(line, from)
+        {
+            from = match only_text.iter().find(|text| text.contains(&start)) {
+                Some(text) => text.end,
+                None if holds => return true,
+                None => line.ceil_char_boundary(start + 1),
+            };
+        }
+        false
     }
 }

@@ -83,7 +83,15 @@ impl File {
                 }
             }
         }
-        let file = yaml_serde::from_str::<Option<Self>>(text.trim_start_matches('\u{feff}'));
+        // Pasting from a page brings no-break spaces, and editors indent with tabs, which YAML forbids.
+        let text = text.trim_start_matches('\u{feff}').replace('\u{a0}', " ");
+        let untabbed = |line: &str| {
+            let rest = line.trim_start_matches([' ', '\t']);
+            line[..line.len() - rest.len()].replace('\t', "  ") + rest
+        };
+        let file = yaml_serde::from_str::<Option<Self>>(
+            &text.split_inclusive('\n').map(untabbed).collect::<String>(),
+        );
         let file = file.map_err(|error| with_line(&error))?.unwrap_or_default();
         match &file.version {
             Some(Text(version))

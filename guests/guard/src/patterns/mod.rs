@@ -69,9 +69,12 @@ impl Patterns {
             [reason, id].map(|text| text.map(|Text(text)| text).filter(|text| !text.is_empty()));
         match if pattern.is_empty() { Err("it is empty".into()) } else { Expression::new(&pattern) } {
             Ok(expression) => {
-                let name = slug(id.as_ref().or(reason.as_ref()).unwrap_or(&pattern));
+                let name = slug(
+                    id.as_ref().or(reason.as_ref().filter(|reason| reason.is_ascii())).unwrap_or(&pattern),
+                );
                 let reason = reason.unwrap_or(format!("matches `{pattern}`"));
-                self.commands.push(CommandRule { level, name, reason, expression });
+                let spans_commands = ["&&", r"\&\&", r"\|\|", ";"].iter().any(|mark| pattern.contains(mark));
+                self.commands.push(CommandRule { level, name, reason, expression, spans_commands });
             }
             Err(why) => {
                 self.fault
@@ -81,8 +84,17 @@ impl Patterns {
     }
 }
 
+/// A name has only ASCII. Where that leaves part of the text out, a checksum keeps it apart from others.
 fn slug(text: &str) -> String {
     let words: Vec<_> =
         text.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).take(8).collect();
-    if words.is_empty() { "own-pattern".into() } else { words.join("-").to_lowercase() }
+    let mut name = if words.is_empty() { "own".into() } else { words.join("-").to_lowercase() };
+    name.truncate(80);
+    if words.is_empty() || !text.is_ascii() {
+        name += &format!(
+            "-{:04x}",
+            text.bytes().fold(0u16, |sum, byte| sum.wrapping_mul(31).wrapping_add(byte.into()))
+        );
+    }
+    name
 }

@@ -8,6 +8,9 @@ use crate::shell::unknown;
 /// Stands for the name of a file that was picked by something other than its name.
 pub const PICKED: &str = "picked";
 
+/// Stands for the name of a file that git doesn't track.
+pub const UNTRACKED: &str = "untracked\u{fdd8}";
+
 const NARROWING: &str = "-path -ipath -wholename -regex -iregex -lname -mtime -mmin -atime -amin -ctime -cmin -newer \
     -newermt -size -empty -user -group -perm -xtype -inum -samefile";
 

@@ -11,7 +11,6 @@ const FOR_AGENTS: &[&str] = &[
     "mcp|tool|hook|audit|demo|doctor|help|wait|scan|ui:state|ui:run",
     "ext list|inspect|new|build|test|help",
     "secret|commands|channel|skill|memory list|help",
-    "skill run|exec",
     "memory search|stats|show",
     "daemon status|start|help",
     "guard check|list|rules|help",
@@ -28,7 +27,7 @@ const SHOWING: &[(&str, usize)] = &[
 
 pub fn judge(judge: &mut Judge, run: &mut Run) {
     let options = Options::parse(run.arguments(), "--to --project");
-    if options.operands.is_empty() || options.has("-h") {
+    if options.operands.is_empty() || options.has("-h") || runs_skill(run.arguments()) {
         return;
     }
     if options.is("approve") {
@@ -46,6 +45,22 @@ pub fn judge(judge: &mut Judge, run: &mut Run) {
             || options.is("init|reload|uninstall") && options.has("--dry-run");
         judge.flag_if(!is_harmless || options.has("--unset --fix"), CORDON_OWNER);
     }
+}
+
+/// A skill runs in a container, so what it is given is not judged.
+pub fn runs_skill(mut arguments: &[String]) -> bool {
+    let mut operands = Vec::new();
+    while operands.len() < 2
+        && let Some(word) = arguments.split_off_first()
+    {
+        match word.as_str() {
+            "--home" => arguments = arguments.get(1..).unwrap_or_default(),
+            "--xdg" => arguments = arguments.get(3..).unwrap_or_default(),
+            option if option.starts_with('-') => {}
+            operand => operands.push(operand),
+        }
+    }
+    matches!(operands[..], ["skill", "run" | "exec"])
 }
 
 /// The words of `send TARGET MESSAGE...`, in which `--to` may give the target.

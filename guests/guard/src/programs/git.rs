@@ -1,18 +1,20 @@
 //! Git's ways to lose work.
 
 use super::Run;
+use super::batches::PICKED;
 use crate::judge::Judge;
 use crate::options::{Options, is_among};
-use crate::paths::Use;
+use crate::paths::{Use, file_name};
 use crate::rules::*;
+use crate::shell::{REVISION, UNKNOWN};
 
-/// A name under one of these is a branch, even if it ends like a file.
-const BRANCH_FOLDERS: &str =
-    "origin upstream feature feat fix bugfix hotfix chore release refactor topic dependabot renovate";
+const GLOBAL_VALUED: &str = "-C -c --git-dir --work-tree --namespace --config-env";
+
+const SOURCE_ENDINGS: &str =
+    "rs go py rb js jsx ts tsx c h cpp java kt swift cs php sh sql html css md json toml yaml yml lock";
 
 pub fn judge(judge: &mut Judge, run: &mut Run) {
-    let (global, rest) =
-        Options::leading(run.arguments(), "-C -c --git-dir --work-tree --namespace --config-env");
+    let (global, rest) = Options::leading(run.arguments(), GLOBAL_VALUED);
     let Some((command, arguments)) = rest.split_first() else { return };
     let alias = |setting: &str| {
         Some(setting.strip_prefix("alias.")?.strip_prefix(command)?.strip_prefix('=')?.to_owned())
@@ -49,70 +51,159 @@ pub fn judge(judge: &mut Judge, run: &mut Run) {
         "mv" => run.touch(judge, paths.rev().skip(1), Use::Delete),
         _ => {}
     }
-    let needs_no_force =
-        global.values("-c").any(|setting| setting.eq_ignore_ascii_case("clean.requireForce=false"));
-    if let Some(rule) = loss(command, &options, needs_no_force) {
+    let folder = global.values("-C").fold(run.scope.path("."), |folder, next| {
+        match next.starts_with(['/', UNKNOWN]) {
+            true => run.scope.path(next),
+            false => format!("{folder}/{next}"),
+        }
+    });
+    if let Some(rule) = loss(command, &options, &global, |operand| is_path(judge, &folder, operand)) {
         judge.flag(rule);
     }
 }
 
-fn loss(command: &str, options: &Options, needs_no_force: bool) -> Option<&'static Rule> {
-    let forced = options.has("-f") || options.has_start_of("--force", 3);
-    let deletes = options.has("-d") || options.has_start_of("--delete", 4);
-    let any_operand = |holds: fn(&str) -> bool| options.operands.iter().any(|operand| holds(operand));
-    let (holds, rule) = match command {
-        "push"
-            if deletes
-                || options.has("--prune")
-                || any_operand(|name| name.len() > 1 && name.starts_with(':')) =>
-        {
-            (true, DROP_HISTORY)
+fn loss(
+    command: &str,
+    options: &Options,
+    global: &Options,
+    is_path: impl FnMut(&str) -> bool,
+) -> Option<&'static Rule> {
+    match command {
+        "push" if push_deletes(options) => Some(DROP_HISTORY),
+        "push" => push_overwrites(options).then_some(FORCE_PUSH),
+        "reset" => {
+            (options.has_start_of("--hard", 4) || options.has_start_of("--merge", 4)).then_some(HARD_RESET)
         }
-        "push" => {
-            let overwrites =
-                options.has_start_of("--force-with-lease", 9) || options.has_start_of("--mirror", 4);
-            (forced || overwrites || any_operand(|name| name.starts_with('+')), FORCE_PUSH)
-        }
-        "reset" => (options.has_start_of("--hard", 4), HARD_RESET),
-        "clean" => (forced || needs_no_force, GIT_CLEAN),
-        // Taking one side of a conflict loses nothing, since both are committed.
-        "checkout" | "restore" if options.has("--ours --theirs -p --patch") => return None,
-        "checkout" => {
-            let after_separator =
-                options.before_separator.is_some_and(|before| options.operands.len() > before);
-            let names_paths = options.operands.len() > 1 || any_operand(looks_like_path);
-            (
-                forced || after_separator || names_paths && !options.has("-b -B -t --track --orphan"),
-                DISCARD_EDITS,
-            )
-        }
-        "restore" => {
-            let is_staged = options.has("-S") || options.has_start_of("--staged", 4);
-            (options.has("-W") || options.has_start_of("--worktree", 3) || !is_staged, DISCARD_EDITS)
-        }
-        "switch" => (forced || options.has_start_of("--discard-changes", 5), DISCARD_EDITS),
-        "checkout-index" => (forced && !options.has("--prefix"), DISCARD_EDITS),
-        "read-tree" => (options.has("--reset") && options.has("-u"), DISCARD_EDITS),
-        "rm" => (forced && !options.has("--cached") && options.mentions(".|*"), DISCARD_EDITS),
-        "worktree" | "submodule" => (options.is("remove|deinit") && forced, DISCARD_EDITS),
-        "stash" => (options.is("clear|drop"), DROP_HISTORY),
-        "branch" => (options.has("-D") || deletes && forced, DROP_HISTORY),
-        "reflog" => (options.is("expire|delete|drop"), DROP_HISTORY),
-        "gc" => (options.values("--prune").any(|when| when == "now" || when == "all"), DROP_HISTORY),
-        "update-ref" => (options.has("-d"), DROP_HISTORY),
-        "filter-branch" | "filter-repo" | "prune" => (true, DROP_HISTORY),
-        _ => return None,
-    };
-    holds.then_some(rule)
+        "clean" => (is_forced(options) || cleans_unforced(global)).then_some(GIT_CLEAN),
+        _ if discards_edits(command, options, is_path) => Some(DISCARD_EDITS),
+        _ => drops_history(command, options).then_some(DROP_HISTORY),
+    }
 }
 
-/// What git doesn't allow as a branch's name, or what is named like a file.
-fn looks_like_path(operand: &str) -> bool {
-    let is_branch = operand.split_once('/').is_some_and(|(folder, _)| is_among(folder, BRANCH_FOLDERS));
-    let is_extension = |end: &str| end != "x" && end.len() <= 4 && end.chars().all(char::is_alphabetic);
-    operand.starts_with(['.', '/', ':'])
-        || operand.ends_with('/')
-        || operand.contains('*')
-        || is_among(operand, "src Makefile Dockerfile Gemfile LICENSE README")
-        || !is_branch && operand.rsplit_once('.').is_some_and(|(_, end)| is_extension(end))
+fn is_forced(options: &Options) -> bool {
+    options.has("-f") || options.has_start_of("--force", 3)
+}
+
+fn deletes(options: &Options) -> bool {
+    options.has("-d") || options.has_start_of("--delete", 4)
+}
+
+fn push_deletes(options: &Options) -> bool {
+    deletes(options)
+        || options.has("--prune")
+        || options.operands.iter().any(|name| name.len() > 1 && name.starts_with(':'))
+}
+
+fn push_overwrites(options: &Options) -> bool {
+    is_forced(options)
+        || options.has_start_of("--force-with-lease", 9)
+        || options.has_start_of("--mirror", 4)
+        || options.operands.iter().any(|name| name.starts_with('+'))
+}
+
+fn cleans_unforced(global: &Options) -> bool {
+    global.values("-c").any(|setting| setting.eq_ignore_ascii_case("clean.requireForce=false"))
+}
+
+fn discards_edits(command: &str, options: &Options, is_path: impl FnMut(&str) -> bool) -> bool {
+    let forced = is_forced(options);
+    match command {
+        "checkout" | "restore" if options.has("-p --patch") => false,
+        // Both sides of a conflict are committed, but a whole folder also holds files that have no conflict.
+        "checkout" | "restore" if options.has("--ours --theirs") => {
+            options.operands.iter().any(|path| is_many(path))
+        }
+        "checkout" => forced || checks_out_paths(options, is_path),
+        "restore" => {
+            let is_staged = options.has("-S") || options.has_start_of("--staged", 4);
+            options.has("-W") || options.has_start_of("--worktree", 3) || !is_staged
+        }
+        "switch" => forced || options.has_start_of("--discard-changes", 5),
+        "checkout-index" => forced && !options.has("--prefix"),
+        "read-tree" => options.has("--reset") && options.has("-u"),
+        "rm" => forced && !options.has("--cached"),
+        "apply" => {
+            // A patch in a file can be applied again.
+            let is_piped = options.operands.iter().all(|patch| *patch == "-" || patch.starts_with("/dev/"));
+            is_piped && options.has("-R --reverse") && !options.has("--check --cached --stat --numstat")
+        }
+        "worktree" | "submodule" => forced && options.is("remove|deinit"),
+        _ => false,
+    }
+}
+
+fn drops_history(command: &str, options: &Options) -> bool {
+    match command {
+        "stash" => options.is("clear|drop"),
+        "branch" => {
+            let rewinds = options.operands.get(1).is_some_and(|start| start.contains(['~', '^']));
+            options.has("-D") || is_forced(options) && (deletes(options) || rewinds)
+        }
+        "reflog" => options.is("expire|delete|drop"),
+        "gc" => options.values("--prune").any(|when| when == "now" || when == "all"),
+        "update-ref" => options.has("-d"),
+        "filter-branch" | "filter-repo" | "prune" => true,
+        _ => false,
+    }
+}
+
+fn checks_out_paths(options: &Options, mut is_path: impl FnMut(&str) -> bool) -> bool {
+    match (options.before_separator, &options.operands[..]) {
+        (Some(before), operands) => operands.len() > before,
+        _ if options.has("-b -B -t --track --orphan --detach") => false,
+        (_, [only]) => is_path(only),
+        (_, operands) => operands.len() > 1,
+    }
+}
+
+fn is_many(path: &str) -> bool {
+    path.ends_with(['.', '/']) || path.contains('*')
+}
+
+/// Whether `git checkout` would take its one operand for a path, and not for a revision.
+fn is_path(judge: &mut Judge, folder: &str, operand: &str) -> bool {
+    let mut exists = |path: &str| judge.exists(&format!("{folder}/{path}")) == Some(true);
+    // No branch may be named so.
+    if operand.starts_with(['.', '/', ':']) || is_many(operand) || file_name(operand) == PICKED {
+        return true;
+    }
+    if operand.is_empty() || operand.contains(REVISION) {
+        return false;
+    }
+    let is_source = operand.rsplit_once('.').is_some_and(|(_, ending)| is_among(ending, SOURCE_ENDINGS));
+    operand.starts_with(UNKNOWN)
+        || exists(operand)
+        || match operand.split_once('/') {
+            Some((first, _)) => (is_source || operand.contains(UNKNOWN)) && (first == "src" || exists(first)),
+            None => is_source,
+        }
+}
+
+/// For each argument, where a message or a search pattern starts in it, if one does.
+pub fn text_starts(arguments: &[String]) -> Vec<Option<usize>> {
+    let mut starts = vec![None; arguments.len()];
+    let Some((command, rest)) = Options::leading(arguments, GLOBAL_VALUED).1.split_first() else {
+        return starts;
+    };
+    let letters: &[char] = match command.as_str() {
+        "commit" | "tag" | "notes" | "stash" | "merge" => &['m'],
+        "log" | "show" | "diff" => &['S', 'G'],
+        "grep" => &['e'],
+        _ => return starts,
+    };
+    let has_text_operands = command == "grep" || rest.first().is_some_and(|first| first == "save");
+    let mut is_value = false;
+    for (word, start) in rest.iter().zip(&mut starts[arguments.len() - rest.len()..]) {
+        if is_value || has_text_operands && !word.starts_with('-') {
+            (*start, is_value) = (Some(0), false);
+            continue;
+        }
+        let name = word.split('=').next().unwrap_or(word);
+        let name_end = match word.starts_with("--") {
+            true => is_among(name, "--message --grep").then_some(name.len()),
+            false => word.find(letters).filter(|_| word.starts_with('-')).map(|at| at + 1),
+        };
+        (*start, is_value) = (name_end, name_end == Some(word.len()));
+    }
+    starts
 }

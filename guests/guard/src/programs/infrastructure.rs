@@ -23,6 +23,7 @@ const DESTROYERS: &[(&str, &str, &str)] = &[
     ("gcloud", "storage rm", "-r --recursive"),
     ("gsutil", "rb", ""),
     ("gsutil", "rm", "-r --recursive"),
+    ("bq", "rm", ""),
     ("rclone", "purge|delete", ""),
     ("heroku", "apps:destroy|destroy|addons:destroy", ""),
     ("gh glab", "repo delete", ""),

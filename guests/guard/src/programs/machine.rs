@@ -25,7 +25,7 @@ pub fn judge(judge: &mut Judge, program: &str, run: &Run) {
         "diskutil" => {
             options.operands.iter().take(2).any(|verb| is_among(&verb.to_lowercase(), DISKUTIL_ERASERS))
         }
-        "mke2fs" | "mkswap" | "mkdosfs" | "mkntfs" | "blkdiscard" => on_disk(),
+        "mke2fs" | "mkswap" | "mkdosfs" | "mkntfs" | "blkdiscard" | "pvcreate" => on_disk(),
         _ => (program.starts_with("mkfs") || program.starts_with("newfs")) && on_disk(),
     };
     judge.flag_if(erases, DISK_FORMAT);

@@ -22,6 +22,7 @@ use crate::judge::Judge;
 use crate::options::{Options, is_among};
 use crate::paths::Use;
 use crate::patterns::Line;
+use crate::rules::GIT_CLEAN;
 use crate::shell::{Scope, unknown};
 
 /// An argument is looked at several times over, so it costs more than its bytes.
@@ -65,6 +66,7 @@ impl<'a> Run<'a> {
     fn remove<'w>(&self, judge: &mut Judge, words: impl IntoIterator<Item = &'w str>, recursive: bool) {
         for word in words.into_iter().filter(|word| !word.is_empty()) {
             judge.remove(&self.scope.path(word), recursive);
+            judge.flag_if(word.ends_with(batches::UNTRACKED), GIT_CLEAN);
         }
     }
 
@@ -90,15 +92,22 @@ fn name(program: &str) -> &str {
 pub fn takes_only_text(words: &[String]) -> bool {
     let first = || Options::leading(&words[1..], "-C -c -R").1.first().map_or("", String::as_str);
     match name(&words[0]) {
-        "git" => is_among(first(), "commit log grep tag notes show stash merge"),
         "gh" | "glab" => is_among(first(), "issue pr mr search release"),
-        "cordon" => is_among(first(), "guard memory send"),
+        "cordon" => is_among(first(), "guard memory send") || cordon::runs_skill(&words[1..]),
         // Its script is judged line by line instead.
         program if is_among(program, shells::SHELLS) => Options::leading(&words[1..], "-o -O").0.has("-c"),
         program => is_among(
             program,
             "echo printf print grep egrep fgrep rg ag sed awk jq man which type help alias : true",
         ),
+    }
+}
+
+/// For each argument, where a message or a search pattern starts in it, if one does.
+pub fn text_starts(words: &[String]) -> Vec<Option<usize>> {
+    match name(&words[0]) {
+        "git" => git::text_starts(&words[1..]),
+        _ => vec![None; words.len() - 1],
     }
 }
 

@@ -1,12 +1,15 @@
 //! What a program prints, as far as that can be told, since another may run it or delete it.
 
-use super::batches::PICKED;
+use super::batches::{PICKED, UNTRACKED};
 use super::{Run, readers};
 use crate::judge::Judge;
 use crate::options::{Options, is_among};
 use crate::paths::glob::has_wildcard;
 use crate::paths::{file_name, normal};
-use crate::shell::{DECODED, DOWNLOADED, UNKNOWN, unescape, unknown};
+use crate::shell::{DECODED, DOWNLOADED, REVISION, UNKNOWN, unescape, unknown};
+
+const PRINT_REVISIONS: &str =
+    "branch|tag|describe|log|rev-parse|rev-list|merge-base|symbolic-ref|for-each-ref";
 
 pub fn of(judge: &mut Judge, program: &str, run: &Run) -> String {
     let arguments = run.arguments();
@@ -44,14 +47,23 @@ pub fn of(judge: &mut Judge, program: &str, run: &Run) -> String {
         "git" if options.is("rev-parse") && options.has("--show-toplevel") => {
             judge.place.project().map(Into::into)
         }
+        "git" if lists_all_untracked(&options) => Some(UNTRACKED.into()),
         "git" if options.mentions("ls-files") || options.has("--name-only") => Some(PICKED.into()),
+        "git" if options.mentions(PRINT_REVISIONS) => Some(REVISION.into()),
         "ls" => Some(listing(&options)),
         "jq" if run.input != DOWNLOADED => jq(arguments),
         _ => None,
     };
-    // What a filter makes of a download is a download.
-    line.unwrap_or_else(|| if run.input.starts_with(DOWNLOADED) { DOWNLOADED.into() } else { unknown() })
-        + "\n"
+    // What a filter makes of a download is a download, and so with revisions.
+    let filtered = || [DOWNLOADED, REVISION].into_iter().find(|kind| run.input.starts_with(kind));
+    line.or_else(|| filtered().map(Into::into)).unwrap_or_else(unknown) + "\n"
+}
+
+/// Files that are picked by a pattern, such as `*.orig`, are meant.
+fn lists_all_untracked(options: &Options) -> bool {
+    options.mentions("ls-files")
+        && options.has("-o --others")
+        && !options.operands.iter().any(|word| has_wildcard(word))
 }
 
 /// Where `which` finds a program.

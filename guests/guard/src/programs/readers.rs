@@ -3,7 +3,7 @@
 use super::{Run, takes_only_text};
 use crate::judge::Judge;
 use crate::options::{Options, is_among};
-use crate::paths::{Use, below, normal};
+use crate::paths::Use;
 
 /// These look at a file's name or mode, or use a key without showing it.
 const NEVER_SHOW_CONTENT: &str = "ls eza tree stat test [ file du df wc mkdir rmdir dirname basename realpath readlink \
@@ -82,10 +82,8 @@ fn search(judge: &mut Judge, program: &str, run: &Run) {
     run.touch(judge, options.values("-f --file"), Use::Read);
     let here = (is_recursive && options.operands.is_empty()).then_some(".");
     for word in options.operands.iter().copied().chain(here) {
-        // A search of the whole home folder is after something other than its hidden files.
-        let is_wide = below(judge.place.home(), &normal(&run.scope.path(word))).is_some();
         let used =
-            if is_recursive { Use::Search { sees_hidden: sees_hidden && !is_wide } } else { Use::Read };
+            if is_recursive { judge.place.search_of(&run.scope.path(word), sees_hidden) } else { Use::Read };
         run.touch(judge, [word], used);
     }
 }

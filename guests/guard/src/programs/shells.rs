@@ -72,8 +72,11 @@ fn ssh(judge: &mut Judge, run: &mut Run) -> Option<String> {
     let (_, command) = Options::leading(Options::leading(run.arguments(), valued).1.get(1..)?, valued);
     // A login starts in a home folder, which is as precious there as here.
     let mut remote = Scope::new(judge.place, judge.place.home());
-    Some(match command {
+    let was_remote = std::mem::replace(&mut judge.is_remote, true);
+    let output = match command {
         [] => judge.possible_script(run.input, &mut remote, ""),
         _ => judge.shell(&command.join(" "), &mut remote, run.input),
-    })
+    };
+    judge.is_remote = was_remote;
+    Some(output)
 }

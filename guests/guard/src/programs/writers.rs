@@ -3,7 +3,7 @@
 use super::{Run, readers};
 use crate::judge::Judge;
 use crate::options::{Options, is_among};
-use crate::paths::{Use, file_name};
+use crate::paths::{Use, below, file_name, normal};
 use crate::rules::REMOVE_OUTSIDE;
 use crate::shell::DOWNLOADED;
 
@@ -30,9 +30,13 @@ pub fn judge(judge: &mut Judge, program: &str, run: &mut Run) -> bool {
         "tee" | "sponge" => {
             let options = parse("");
             run.touch(judge, options.operands.iter().copied(), Use::Write);
-            options.operands.iter().for_each(|word| {
-                judge.remember(&run.scope.path(word), run.input, options.has("-a --append"))
-            });
+            let appends = options.has("-a --append");
+            for path in options.operands.iter().map(|word| run.scope.path(word)) {
+                if !appends {
+                    judge.overwritten(&path);
+                }
+                judge.remember(&path, run.input, appends);
+            }
         }
         "touch" => run.touch(judge, parse("-d -t -r").operands, Use::Write),
         "vi" | "vim" | "nvim" | "nano" | "ed" | "ex" | "emacs" => {
@@ -114,8 +118,18 @@ fn copy(judge: &mut Judge, program: &str, run: &Run) {
             run.remove(judge, [&*format!("{inside}/*")], true);
         }
         let contents = options.has("-r -R -a --recursive --archive").then(|| format!("{inside}/*"));
-        run.touch(judge, [target, &inside].into_iter().chain(contents.as_deref()), Use::Write);
+        let is_new = program == "cp" && judge.exists(&run.scope.path(target)) == Some(false);
+        run.touch(judge, [target], if is_new { Use::Create } else { Use::Write });
+        run.touch(judge, [&*inside].into_iter().chain(contents.as_deref()), Use::Write);
+        if program == "mv" && is_swept(judge, &normal(&run.scope.path(&inside))) {
+            run.remove(judge, [source], false);
+        }
     }
+}
+
+/// Whether the system will delete what is put there.
+fn is_swept(judge: &Judge, path: &str) -> bool {
+    judge.place.is_temporary(path) && below(path, judge.place.home()).is_none()
 }
 
 fn change_mode(judge: &mut Judge, run: &Run) {

@@ -28,6 +28,9 @@ pub const DOWNLOADED: &str = "\u{fffc}\u{fdd0}";
 /// Unknown text that came out of a decoder.
 pub const DECODED: &str = "\u{fffc}\u{fdd1}";
 
+/// Unknown text that names a branch, a tag or a commit.
+pub const REVISION: &str = "\u{fffc}\u{fdd7}";
+
 /// Separates the fields of a word, and the items of an array.
 pub const SPLIT: &str = "\u{fdd2}";
 
@@ -108,11 +111,16 @@ impl Judge<'_> {
     }
 
     fn list(&mut self, list: &[Chain], scope: &mut Scope, input: &str) -> String {
+        let mut whole = Line::default();
         let chain = |chain: &Chain| match chain.in_background {
-            true => self.forked(scope, |judge, scope| judge.chain(&chain.pipelines, scope, input)),
-            false => self.chain(&chain.pipelines, scope, input),
+            true => {
+                self.forked(scope, |judge, scope| judge.chain(&chain.pipelines, scope, input, &mut whole))
+            }
+            false => self.chain(&chain.pipelines, scope, input, &mut whole),
         };
-        list.iter().map(chain).collect()
+        let output = list.iter().map(chain).collect();
+        self.own_sequences(&whole);
+        output
     }
 
     fn forked(&mut self, scope: &mut Scope, run: impl FnOnce(&mut Self, &mut Scope) -> String) -> String {
@@ -123,24 +131,30 @@ impl Judge<'_> {
     }
 
     /// Commands are taken to succeed, so what follows `&&` runs. What follows a test or `||` only may.
-    fn chain(&mut self, pipelines: &[Pipeline], scope: &mut Scope, input: &str) -> String {
+    fn chain(&mut self, pipelines: &[Pipeline], scope: &mut Scope, input: &str, whole: &mut Line) -> String {
         let is_test =
             |command: &Command| matches!(command.kind, Kind::Test(_)) || command.has_word(&["[", "test"]);
         let last_sure =
             pipelines.windows(2).position(|pair| pair[1].is_fallback || is_test(&pair[0].commands[0]));
         let (sure, unsure) = pipelines.split_at(last_sure.map_or(pipelines.len(), |last| last + 1));
-        let mut output: String = sure.iter().map(|pipeline| self.pipeline(pipeline, scope, input)).collect();
+        let mut separator = "; ";
+        let mut step = |pipeline: &Pipeline, scope: &mut Scope| {
+            let (output, line) = self.pipeline(pipeline, scope, input);
+            whole.append(if pipeline.is_fallback { " || " } else { separator }, line);
+            separator = " && ";
+            output
+        };
+        let mut output: String = sure.iter().map(|pipeline| step(pipeline, scope)).collect();
         for run in unsure.chunk_by(|_, next| !next.is_fallback) {
-            let (printed, changes) = scope.apart(|scope| {
-                run.iter().map(|pipeline| self.pipeline(pipeline, scope, input)).collect::<String>()
-            });
+            let (printed, changes) =
+                scope.apart(|scope| run.iter().map(|pipeline| step(pipeline, scope)).collect::<String>());
             scope.merge(vec![changes, Default::default()]);
             output += if run[0].is_fallback { "" } else { &printed };
         }
         output
     }
 
-    fn pipeline(&mut self, pipeline: &Pipeline, scope: &mut Scope, input: &str) -> String {
+    fn pipeline(&mut self, pipeline: &Pipeline, scope: &mut Scope, input: &str) -> (String, Line) {
         let (mut piped, mut line) = (None::<String>, Line::default());
         for command in &pipeline.commands {
             let input = piped.as_deref().unwrap_or(input);
@@ -150,7 +164,7 @@ impl Judge<'_> {
             });
         }
         self.own_commands(&line);
-        piped.unwrap_or_default()
+        (piped.unwrap_or_default(), line)
     }
 
     fn command(&mut self, command: &Command, scope: &mut Scope, input: &str, line: &mut Line) -> String {

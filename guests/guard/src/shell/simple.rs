@@ -29,9 +29,12 @@ impl Judge<'_> {
                     false => words.extend(judge.fields(word, scope)),
                 }
             }
-            judge.redirected(redirects, &words, scope, input, line, |judge, scope, input| {
-                judge.assigning(assignments, &words, scope, input)
-            })
+            let mut assigned = Vec::new();
+            let output = judge.redirected(redirects, &words, scope, input, line, |judge, scope, input| {
+                judge.assigning(assignments, &mut assigned, &words, scope, input)
+            });
+            line.put_in_front(&assigned, judge.patterns);
+            output
         });
         outputs.dedup();
         if outputs.len() == 1 { outputs.remove(0) } else { outputs.concat() }
@@ -41,6 +44,7 @@ impl Judge<'_> {
     fn assigning(
         &mut self,
         assignments: &[Word],
+        expanded: &mut Vec<String>,
         words: &[String],
         scope: &mut Scope,
         input: &str,
@@ -50,6 +54,7 @@ impl Judge<'_> {
             for word in assignments {
                 let assignment = self.assignment(word, scope);
                 names.extend(self.assign(&assignment, scope).filter(|_| !words.is_empty()));
+                expanded.push(assignment);
             }
             match words.first().map(|name| scope.function(name)) {
                 None => String::new(),
@@ -126,6 +131,9 @@ impl Judge<'_> {
                 self.set_subject(words.iter().map(String::as_str).chain([operator, &target]));
                 line.redirect(operator, &target);
                 self.touch(&path, used);
+                if operator == ">" {
+                    self.overwritten(&path);
+                }
             }
             match redirect {
                 Redirect::Write { is_stdout: true, appends, .. } => destination = Some((path, *appends)),

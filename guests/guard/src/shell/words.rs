@@ -1,8 +1,9 @@
 //! Expands words. Substitutions in them are live, so each is judged on the way.
 
 use super::syntax::{Parameter, Part, Word};
-use super::{SPLIT, Scope, UNKNOWN, unknown};
+use super::{REVISION, SPLIT, Scope, UNKNOWN, unknown};
 use crate::judge::Judge;
+use crate::options::is_among;
 use crate::paths::glob;
 
 // These stand for the unquoted characters, so that quoted ones and those in values mean nothing.
@@ -121,7 +122,7 @@ impl Judge<'_> {
         let Parameter { name, operator, operand, .. } = parameter;
         let value = value(parameter, scope).filter(|value| self.spend(value.len() / 8));
         if operator.is_empty() {
-            return value.unwrap_or_else(unknown);
+            return value.filter(|value| *value != unknown()).unwrap_or_else(|| guess(name));
         }
         let operand = self.deeper(|judge| judge.text(operand, scope));
         let is_set = |value: &String| !value.is_empty() || !operator.starts_with(':');
@@ -143,6 +144,17 @@ impl Judge<'_> {
             }
             _ => unknown(),
         }
+    }
+}
+
+/// What its name says of a variable whose value is not known.
+fn guess(name: &str) -> String {
+    let is_revision = |word: &str| is_among(word, "branch ref rev revision sha commit tag version");
+    match name {
+        // As in `/tmp`, a part may go but not all, which would be all of `/` if the variable were unset.
+        "CARGO_TARGET_DIR" | "RUNNER_TEMP" => "/tmp/".into(),
+        _ if name.to_lowercase().split('_').any(is_revision) => REVISION.into(),
+        _ => unknown(),
     }
 }
 

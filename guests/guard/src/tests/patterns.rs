@@ -133,7 +133,7 @@ fn a_broken_file_says_why_and_leaves_the_built_in_rules_on() {
     for (broken, said) in [
         ("bash:\n  blocked:\n    - patern: x\n".into(), "line 3"),
         ("bash:\n  blocked: [\n".into(), "line 3"),
-        ("bash:\n\tblocked:\n".into(), "line 2"),
+        ("bash:\n  blocked: a: b\n".into(), "line 2"),
         ("bsah:\n".into(), "line 1"),
         ("paths:\n  readonly: [a]\n".into(), "`readonly`"),
         ("paths:\n  readOnly: a\n".into(), "line 2"),
@@ -157,4 +157,47 @@ fn a_pattern_that_cant_be_used_is_named_and_the_others_stay_on() {
         assert!(judged("ls", &patterns).unwrap().reason.contains(&format!("`{pattern}`")));
         assert_eq!(judged("deploy", &patterns).unwrap().rule, "deploy");
     }
+}
+
+#[test]
+fn patterns_see_options_assignments_and_sequences() {
+    let patterns = r#"
+bash:
+  blocked:
+    - { pattern: "--no-verify", id: verify }
+    - { pattern: "RAILS_ENV=production|AWS_PROFILE=prod", id: production }
+    - { pattern: "^terraform apply", id: apply }
+    - { pattern: "cd infra && make", id: both }
+    - { pattern: 'lint \|\| true; ship', id: three }
+    - { pattern: "upload.*--all", id: upload }
+"#;
+    let table = r#"
+        verify git commit --no-verify -m x
+        verify git -C a commit -am x --no-verify
+        - git commit -am 'Never use --no-verify'; git commit --message='no --no-verify'
+        - git log -S--no-verify --grep --no-verify; git grep -e --no-verify; git stash save 'a --no-verify'
+        production RAILS_ENV=production rails db:migrate
+        production p=prod; ls | A=1 AWS_PROFILE="$p" aws s3 ls
+        - NOTE='set RAILS_ENV=production' make; echo AWS_PROFILE=prod
+        apply TF_LOG=warn terraform apply
+        both ls; cd "infra"&&A=1 make
+        three lint || true⏎ship
+        - echo 'cd infra && make'; cd infra && ls && make
+        - upload a && git fetch --all
+        - cordon skill exec infra -- terraform apply --no-verify
+    "#;
+    check(&place(), table, patterns);
+}
+
+#[test]
+fn search_tools_meet_the_path_lists() {
+    let table = "
+        zeroaccess-env Read **/.env
+        zeroaccess-env cd web && cp .env.example .env
+        zeroaccess-work-private Read /home/ada/work
+        - Read .
+        - Read **/*.rs
+        - Read **/*
+    ";
+    check(&place(), table, "paths:\n  zeroAccess: ['**/.env', '~/work/private']\n");
 }
