@@ -16,6 +16,7 @@ const COMMAND: &str = "cd src && git status --short | head -20; rm -rf build";
 pub fn measure(report: &mut Report) {
     let world = World::new();
     world.git("init");
+    world.write("src/build/a.o", "");
     world.run("init --claude").ok();
     let installed = world.settings("../.claude/settings.json")["hooks"]["PreToolUse"][0]["hooks"][0].take();
     // The test's folders have nothing in them that needs quoting.

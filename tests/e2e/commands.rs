@@ -15,13 +15,14 @@ fn generated(world: &World, path: &str) -> String {
 fn a_command_is_compiled_for_each_assistant() {
     let world = World::at_home();
     let source = "\u{feff}---\ndescription: Fix: issue #1\nargument-hint: [a] [b]\nsubtask: yes\nmodel: sonnet\nproviders:\n  \
-                  opencode:\n    model: a/b\n  pi:\n    description: Mine\n---\nFix $1 in $2 for $50: !`git log`\n";
+                  opencode:\n    model: a/b\n  pi:\n    description: Mine\n    ownKey: 1\n---\nFix $1 in $2 for $50: !`git log`\n";
     world.write(format!("{OWN}/commands/fix.md"), &source.replace('\n', "\r\n"));
     world.write(
         format!("{OWN}/commands/code-review.md"),
         "---\ndescription: d\nuser-invocable: false\n---\nLook.",
     );
-    assert!(!world.run(&format!("init {ALL}")).ok().err.contains("note:"));
+    let told = world.run(&format!("init {ALL}")).ok().err;
+    assert!(told.matches("note:").count() == 1 && told.contains("`$50`"), "{told}");
     for (path, expected) in [
         (
             ".claude/skills/fix/SKILL.md",
@@ -34,7 +35,7 @@ fn a_command_is_compiled_for_each_assistant() {
         ),
         (
             ".pi/agent/prompts/fix.md",
-            "---\ndescription: Mine\nargument-hint: \"[a] [b]\"\n---\n\nFix $1 in $2 for $50: !`git log`",
+            "---\ndescription: Mine\nargument-hint: \"[a] [b]\"\nownKey: 1\n---\n\nFix $1 in $2 for $50: !`git log`",
         ),
         (
             ".claude/skills/code-review/SKILL.md",

@@ -78,7 +78,7 @@ fn the_user_overrides_the_framework_or_switches_it_off() {
     let config = format!("{HOME}/config.json");
     world.write(
         &config,
-        "\u{feff}{\r\n// mine\r\n\"reasoning\": {\"enabled\": false}, \"principal\": {\"name\": \"Ada\"},}",
+        "\u{feff}{\r\n// mine\r\n\"reasoning\": {\"enabled\": false}, \"principal\": {\"name\": \"Ada\"}, \"assistant\": {\"name\": null},}",
     );
     assert!(at_start(&world).ends_with(". The user's name is Ada.") && with_prompt(&world).is_empty());
     world.write(&config, "{\n\nbroken");

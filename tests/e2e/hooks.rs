@@ -109,6 +109,8 @@ fn the_user_adds_rules_and_switches_them_off() {
         "\u{feff}bash:\r\n  blocked:\r\n    - pattern: make deploy\r\n      reason: No deploys\r\n",
     );
     assert_eq!(check("make deploy"), "deny, by the rule no-deploys: No deploys\n");
+    world.write(patterns, "bash:\n\tblocked:\n\t\t- {pattern:\u{a0}make\u{a0}deploy, reason: Нет}");
+    assert_eq!(check("make deploy"), "deny, by the rule make-deploy: Нет\n");
     world.write(patterns, "bash:\n  blocked: [\n");
     assert_has(check("make deploy"), "line 3");
     assert_has(check("git clean -f"), "ask, by the rule git-clean");
@@ -237,6 +239,8 @@ fn the_plugins_events_are_the_same_events() {
     assert_has(opencode("bash", json!({ "command": "rm -r build", "workdir": ".." })), "cordon approve");
     assert_has(opencode("apply_patch", json!({ "patchText": "*** Add File: .env\n+a" })), "sensitive-file");
     assert_has(opencode("read", json!({ "filePath": "../.ssh/id_rsa" })), "private-key");
+    assert_has(opencode("grep", json!({ "path": "../.ssh" })), "private-key");
+    assert_eq!(opencode("grep", json!({ "include": "*.rs" })), "");
     for path in ["@~/.ssh/id_rsa", &format!("file://{}/%2essh/id_rsa", world.user.display())] {
         assert!(pi("read", json!({ "path": path }), true).starts_with("{\"deny\":"), "{path}");
     }

@@ -84,7 +84,7 @@ fn what_the_user_changes_later_survives_reload_and_uninstall() {
     assert!(!world.read(CODEX).contains("cordon") && world.has(".pi/agent/extensions/cordon.js"));
 
     let config = ".config/cordon/config.json";
-    world.write(config, "{ // by hand\r\n\"providers\": {\"opencode\": {\"enabled\": true},},}");
+    world.write(config, "{ // by hand\r\n\"providers\": {\"pi\": {\"enabled\": false},},}");
     world.run("reload").ok();
     assert!(!world.has(".pi") && world.has(".config/opencode/plugins/cordon.js"));
     world.run("init --pi").ok();
@@ -121,6 +121,7 @@ fn a_file_that_cant_be_used_stops_it_with_nothing_written() {
         (CODEX, "a = 1\n[b", "line 2"),
         (CODEX, "mcp_servers = 1", "`mcp_servers` must be an object"),
         (".config/cordon/config.json", r#"{"reasoning": {"enabled": "no"}}"#, "reasoning.enabled"),
+        (".pi/agent/extensions/cordon.js", "// mine", "is your own"),
         (".pi", "a file", "not a folder"),
     ] {
         let world = World::at_home();
@@ -220,7 +221,7 @@ fn hooks_are_found_again_without_the_record_and_after_the_program_moves() {
     assert_has(world.run("doctor").out, "Claude Code: its 6 hooks answer");
 
     fs::remove_file(world.state().join("setup.json")).unwrap();
-    world.run("uninstall").ok();
+    assert!(!world.run("uninstall").ok().err.contains("by hand") && !world.has(".config/cordon/system"));
     assert!(!world.read(CLAUDE).contains("cordon") && !world.read(CODEX).contains("cordon"));
     assert!(
         !world.has(".pi/agent/extensions/cordon.js") && !world.has(".claude/skills/code-review/SKILL.md")
@@ -301,4 +302,23 @@ fn doctor_gives_the_fix_for_each_fault() {
 
     assert_has(world.run("init --codex --yes").ok().err, "can't run `codex`");
     assert_has(faults(), "hook trust");
+}
+
+#[test]
+fn what_was_wired_by_hand_comes_back_and_another_home_takes_nothing_out() {
+    let mut world = World::at_home();
+    let by_hand =
+        "# mine\n[mcp_servers.cordon]\ncommand = \"cordon\"\nstartup_timeout_sec = 5\n# enabled = false\n";
+    for later in ["", "# later\n"] {
+        world.write(CODEX, by_hand);
+        world.run("init --codex").ok();
+        world.write(CODEX, &(later.to_owned() + &world.read(CODEX)));
+        let connected = world.snapshot();
+        world.set("CORDON_HOME", world.base.join("other"));
+        world.run("uninstall").ok();
+        world.env.pop();
+        assert_eq!(world.snapshot(), connected);
+        world.run("uninstall").ok();
+        assert_eq!(world.read(CODEX), later.to_owned() + by_hand);
+    }
 }

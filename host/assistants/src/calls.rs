@@ -16,7 +16,7 @@ pub enum Does {
     /// Runs a command only if it is given one.
     MayRun(&'static str),
     Read(&'static str),
-    /// Reads the working folder unless it is given a path.
+    /// Reads the working folder unless it is given a `path`, and perhaps only the files that fit a glob.
     Search(&'static str),
     Write(&'static str),
     Patch(&'static str),
@@ -46,8 +46,12 @@ impl Tools {
                 Vec::from_iter(input[command].as_str().map(|command| shell(command, None)))
             }
             Some(Does::Read(path)) => vec![Action::Read(absolute(required(input, path)?))],
-            Some(Does::Search(path)) => {
-                vec![Action::Read(input[path].as_str().map_or(directory.into(), absolute))]
+            Some(Does::Search(glob)) => {
+                let folder = input["path"].as_str().map_or(directory.into(), absolute);
+                let globs = input[glob].as_str().map(alternatives).unwrap_or_default().into_iter();
+                let narrowed: Vec<_> =
+                    globs.map(|glob| format!("{folder}/**/{}", glob.trim_start_matches("**/"))).collect();
+                [folder].into_iter().chain(narrowed).map(Action::Read).collect()
             }
             Some(Does::Write(path)) => vec![Action::Write(absolute(required(input, path)?))],
             Some(Does::Patch(text)) => patch::actions(required(input, text)?, absolute),
@@ -65,6 +69,16 @@ impl Calls {
 
     pub fn after(self, output: &str, failed: bool) -> Vec<Event> {
         self.0.into_iter().map(|call| Event::ToolAfter { call, output: output.into(), failed }).collect()
+    }
+}
+
+/// `*.{a,b}` is `*.a` and `*.b`.
+fn alternatives(glob: &str) -> Vec<String> {
+    match glob.split_once('{').and_then(|(start, rest)| Some((start, rest.split_once('}')?))) {
+        Some((start, (choices, end))) => {
+            choices.split(',').take(32).map(|choice| format!("{start}{choice}{end}")).collect()
+        }
+        None => vec![glob.into()],
     }
 }
 

@@ -20,7 +20,7 @@ const TOOLS: Tools = Tools {
         ("PowerShell", Does::Shell("command", None)),
         ("Monitor", Does::MayRun("command")),
         ("Read", Does::Read("file_path")),
-        ("Grep", Does::Search("path")),
+        ("Grep", Does::Search("glob")),
         ("Write", Does::Write("file_path")),
         ("Edit", Does::Write("file_path")),
         ("MultiEdit", Does::Write("file_path")),
@@ -118,6 +118,7 @@ impl Setup for Claude {
             "argument-hint": command.argument_hint,
             "model": Model::name_if(&command.model, is_own_model),
             "user-invocable": (!command.user_invocable).then_some(false),
+            "disable-model-invocation": command.only_by_user.then_some(true),
             "context": command.subtask.then_some("fork"),
         });
         // It counts arguments from zero.

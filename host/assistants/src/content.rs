@@ -14,6 +14,9 @@ pub struct Command {
     pub subtask: bool,
     pub model: Option<Model>,
     pub user_invocable: bool,
+    pub only_by_user: bool,
+    /// Fields that the user wrote for this assistant alone.
+    pub extra: Object,
     /// With `$ARGUMENTS`, and `$1` for the first.
     pub body: String,
 }
@@ -30,6 +33,7 @@ pub struct Agent {
     pub asked: Vec<String>,
     pub mode: Option<String>,
     pub hidden: bool,
+    pub extra: Object,
     pub body: String,
 }
 
@@ -83,6 +87,13 @@ impl Generated {
         Self { path, content: Content::Markdown { fields: present(fields), body } }
     }
 
+    pub fn with(mut self, extra: &Object) -> Self {
+        if let Content::Markdown { fields, .. } | Content::Toml(fields) = &mut self.content {
+            fields.extend(present(extra.clone().into()));
+        }
+        self
+    }
+
     pub(crate) fn toml(path: PathBuf, fields: Value) -> Self {
         Self { path, content: Content::Toml(present(fields)) }
     }
@@ -101,13 +112,19 @@ pub fn replace_positions(body: &str, mut replacement: impl FnMut(u8) -> String) 
     for piece in pieces {
         match piece.as_bytes() {
             [_, b'0'..=b'9', ..] | [_, b'.' | b',', b'0'..=b'9', ..] => replaced += &format!("${piece}"),
-            [position @ b'0'..=b'9', ..] if !replaced.ends_with('\\') => {
+            [position @ b'0'..=b'9', ..] if !replaced.ends_with('\\') && !is_quoted_in_block(&replaced) => {
                 replaced += &(replacement(position - b'0') + &piece[1..])
             }
             _ => replaced += &format!("${piece}"),
         }
     }
     replaced
+}
+
+/// Whether the text ends inside single quotes in a shell block, where a `$1` is meant for a program such as awk.
+fn is_quoted_in_block(text: &str) -> bool {
+    text.rsplit_once('`')
+        .is_some_and(|(before, block)| before.ends_with('!') && block.matches('\'').count() % 2 == 1)
 }
 
 #[cfg(test)]
@@ -118,5 +135,9 @@ mod tests {
     fn only_positions_are_replaced() {
         let replaced = replace_positions("$1$2, $3. $50 $1.99 $0 \\$1 $HOME $é $", |at| format!("<{at}>"));
         assert_eq!(replaced, "<1><2>, <3>. $50 $1.99 <0> \\$1 $HOME $é $");
+        assert_eq!(
+            replace_positions("!`a $1 | awk '$2'` it's $2", |at| format!("<{at}>")),
+            "!`a <1> | awk '$2'` it's <2>"
+        );
     }
 }

@@ -17,7 +17,7 @@ const TOOLS: Tools = Tools {
     table: &[
         ("bash", Does::Shell("command", Some("workdir"))),
         ("read", Does::Read("filePath")),
-        ("grep", Does::Search("path")),
+        ("grep", Does::Search("include")),
         ("write", Does::Write("filePath")),
         ("edit", Does::Write("filePath")),
         ("apply_patch", Does::Patch("patchText")),

@@ -18,7 +18,7 @@ const TOOLS: Tools = Tools {
         ("bash", Does::Shell("command", None)),
         ("powershell", Does::Shell("command", None)),
         ("read", Does::Read("path")),
-        ("grep", Does::Search("path")),
+        ("grep", Does::Search("glob")),
         ("write", Does::Write("path")),
         ("edit", Does::Write("path")),
     ],

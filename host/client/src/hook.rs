@@ -13,7 +13,7 @@ use crate::Client;
 use crate::http::Request;
 
 /// With text on standard error, this makes an assistant refuse the call.
-const BLOCK: u8 = 2;
+pub const BLOCK: u8 = 2;
 
 /// Takes an assistant's name, and perhaps the home's location. Gives the exit code.
 ///
@@ -40,6 +40,9 @@ fn answer(
     let assistant = cordon_assistants::named(&name.to_string_lossy())?;
     let mut payload = Vec::with_capacity(8 << 10);
     io::stdin().read_to_end(&mut payload)?;
+    if str::from_utf8(&payload).is_err() {
+        payload = String::from_utf8_lossy(&payload).into_owned().into();
+    }
     for at in text::lone_surrogates(&payload) {
         payload[at..at + 6].copy_from_slice(br"\ufffd");
     }

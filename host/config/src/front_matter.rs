@@ -115,6 +115,7 @@ fn mended(lines: &[&str]) -> String {
         let more = &lines[at + 1..][..lines[at + 1..].iter().take_while(continues).count()];
         let whole = more.iter().fold(format!("{head} {value}\n"), |whole, next| whole + next + "\n");
         let is_prose = TEXT_KEYS.contains(&key) && !value.starts_with(['"', '\'', '|', '>']);
+        let is_prose = is_prose || value == "~";
         let is_alias = value.len() > 1 && value.starts_with('*') && value[1..].chars().all(is_key_character);
         if is_prose || !is_alias && yaml_serde::from_str::<Value>(&whole).is_err() {
             let pieces = [value].into_iter().chain(more.iter().map(|next| next.trim()));
@@ -142,7 +143,8 @@ fn split(line: &str) -> Option<(&str, &str, &str)> {
     };
     let is_value =
         !value.trim().is_empty() && (!value.trim_start().starts_with('#') || TEXT_KEYS.contains(&key));
-    is_value.then(|| (line[..line.len() - value.len()].trim_end(), key, value.trim()))
+    let text = if key == "name" { value.split(" #").next().unwrap_or(value) } else { value };
+    is_value.then(|| (line[..line.len() - value.len()].trim_end(), key, text.trim()))
 }
 
 #[cfg(test)]
@@ -161,7 +163,7 @@ mod tests {
             ("description:no space", json!({ "description": "no space" })),
             ("description: one\n  two: three\nx: 1", json!({ "description": "one two: three", "x": 1 })),
             ("description: >\n  a: b\n\n  c\nx: 1", json!({ "description": "a: b\nc\n", "x": 1 })),
-            ("name: 2048", json!({ "name": "2048" })),
+            ("name: 2048 # mine\ncwd: ~", json!({ "name": "2048", "cwd": "~" })),
             ("argument-hint: [a] [b]", json!({ "argument-hint": "[a] [b]" })),
             ("argument-hint: [branch|#pr]", json!({ "argument-hint": "[branch|#pr]" })),
             ("cwd:\n- *\n- ~/a # mine", json!({ "cwd": ["*", "~/a"] })),

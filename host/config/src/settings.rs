@@ -41,7 +41,7 @@ pub struct Permissions {
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Provider {
-    pub enabled: bool,
+    enabled: Option<bool>,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -70,7 +70,12 @@ impl Default for Permissions {
 
 impl Config {
     pub fn is_enabled(&self, provider: &str) -> bool {
-        self.providers.get(provider).is_some_and(|provider| provider.enabled)
+        self.providers.get(provider).is_some_and(|provider| provider.enabled == Some(true))
+    }
+
+    /// Leaving one out is not enough to lose its guard.
+    pub fn is_disabled(&self, provider: &str) -> bool {
+        self.providers.get(provider).is_some_and(|provider| provider.enabled == Some(false))
     }
 }
 
@@ -83,10 +88,16 @@ pub struct ConfigFile {
 
 impl ConfigFile {
     pub fn read(home: &Home) -> Result<Self> {
+        Self::try_read(home)
+            .map_err(|error| anyhow!("{error:#}\n  mend the file, or delete it to get the defaults"))
+    }
+
+    fn try_read(home: &Home) -> Result<Self> {
         let read = Document::read(&home.config_file(), Syntax::LooseJson)?;
-        let config: Config = serde_path_to_error::deserialize(&read.value).map_err(|error| {
-            anyhow!("can't use {}: `{}`: {}", read.path.display(), error.path(), error.inner())
-        })?;
+        let config: Config =
+            serde_path_to_error::deserialize(without_nulls(read.value.clone())).map_err(|error| {
+                anyhow!("can't use {}: `{}`: {}", read.path.display(), error.path(), error.inner())
+            })?;
         let mut value = read.value.clone();
         if read.text.is_none() {
             value = json!({ "version": cordon_protocol::version() });
@@ -100,7 +111,7 @@ impl ConfigFile {
 
     pub fn set_provider(&mut self, name: &str, enabled: bool) {
         if self.config.is_enabled(name) != enabled {
-            self.config.providers.entry(name.into()).or_default().enabled = enabled;
+            self.config.providers.entry(name.into()).or_default().enabled = Some(enabled);
             self.set(&["providers", name, "enabled"], enabled.into());
         }
     }
@@ -140,6 +151,16 @@ impl ConfigFile {
     }
 }
 
+/// A null is a key that isn't set.
+fn without_nulls(value: Value) -> Value {
+    let Value::Object(members) = value else { return value };
+    members
+        .into_iter()
+        .filter(|(_, value)| !value.is_null())
+        .map(|(key, value)| (key, without_nulls(value)))
+        .collect()
+}
+
 impl Switches {
     fn switch(&mut self, name: &str, enabled: bool) -> bool {
         let was_enabled = !self.disabled.iter().any(|off| off == name);
@@ -169,7 +190,7 @@ impl Watched {
     pub fn get(&self) -> Loaded {
         let (stamp, mut loaded) = (Stamp::of(&self.path), self.loaded.lock());
         loaded.take_if(|(known, _)| *known != stamp);
-        let load = || ConfigFile::read(&self.home).map(|file| Arc::new(file.config));
+        let load = || ConfigFile::try_read(&self.home).map(|file| Arc::new(file.config));
         loaded.get_or_insert_with(|| (stamp, load().map_err(|error| format!("{error:#}")))).1.clone()
     }
 }

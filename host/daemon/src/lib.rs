@@ -19,7 +19,7 @@ use cordon_protocol::tool::ToolResult;
 use cordon_store::{AuditLog, Store};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
-use tokio_util::task::TaskTracker;
+use tokio_util::task::{AbortOnDropHandle, TaskTracker};
 
 pub use crate::process::Start;
 
@@ -84,8 +84,11 @@ async fn serve(home: Home, start: Start) -> Result<()> {
     let _watcher = process::stop_when_home_is_deleted(&daemon.home, daemon.stopping.clone());
     start.report_listening(&daemon.url)?;
 
+    // As a task, it serves a new connection on the thread that noticed it. From here that would wake two more.
+    let accepting = daemon.clone();
+    let accepting = AbortOnDropHandle::new(tokio::spawn(async move { listeners.serve(&accepting).await }));
     tokio::select! {
-        () = listeners.serve(&daemon) => {}
+        _ = accepting => {}
         () = daemon.stopping.cancelled() => {}
         _ = terminate.recv() => {}
         _ = interrupt.recv() => {}

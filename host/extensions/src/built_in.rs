@@ -26,7 +26,7 @@ const COMPONENTS: [(&str, &[u8]); 3] = [
 ];
 
 /// No path or URL is stored in this form.
-const SOURCE: &str = "built-in";
+pub const SOURCE: &str = "built-in";
 
 pub fn names() -> [&'static str; COMPONENTS.len()] {
     COMPONENTS.map(|(name, _)| name)

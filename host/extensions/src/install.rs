@@ -132,6 +132,7 @@ impl Extensions {
     ) -> anyhow::Result<Contents> {
         let guest = Guest::new(Profile {
             gate: Gate::new(identity.name.clone(), Vec::new()),
+            is_built_in: false,
             limits,
             lifetime: Default::default(),
             settings: manifest.as_ref().map(|manifest| manifest.settings.clone()).unwrap_or_default(),

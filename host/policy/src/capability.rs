@@ -45,7 +45,7 @@ impl Capability {
             Self::Kv => "keep data of its own between calls".into(),
             Self::Hook(event) => event.gives().into(),
             Self::Profile => "read your context files, customisations and config.json".into(),
-            Self::Paths => "learn where any path's links lead".into(),
+            Self::Paths => "learn whether any path exists, and where its links lead".into(),
         }
     }
 

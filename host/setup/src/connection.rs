@@ -5,7 +5,6 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use cordon_assistants::Assistant;
-use cordon_assistants::content::{Content, Generated};
 use cordon_assistants::setup::{Site, Wiring};
 use cordon_home::Home;
 use serde::{Deserialize, Serialize};
@@ -76,9 +75,8 @@ impl Connection {
             plan.alarms.push(format!("{title} ignores {path}, and runs unguarded, until you remove {cause}"));
         }
         self.approved = tools.into();
-        let wanted =
-            self.files(&plan.home, wiring, library)?.into_iter().map(File::render).collect::<Result<_>>()?;
-        self.generated = generated::sync(plan, wanted, &self.generated, self.listed_commands(&plan.home)?);
+        let wanted = self.files(&plan.home, wiring, library)?;
+        self.generated = generated::sync(plan, wanted, &self.generated, self.listed_commands(&plan.home)?)?;
         Ok(())
     }
 
@@ -94,29 +92,30 @@ impl Connection {
 
     pub fn disconnect(&self, plan: &mut Plan, wiring: &Wiring, library: &Library) -> Result<()> {
         SharedSettings::read(self, &plan.home)?.restore(plan, self)?;
-        let mut stale = self.listed_commands(&plan.home)?;
-        let files = self.files(&plan.home, wiring, library)?.into_iter();
-        stale.extend(files.map(|file| (file.path, matches!(file.content, Content::Script(_)))));
-        generated::sync(plan, Vec::new(), &self.generated, stale);
-        Ok(())
+        let (files, stale) = (self.files(&plan.home, wiring, library)?, self.listed_commands(&plan.home)?);
+        generated::remove(plan, files, &self.generated, stale)
     }
 
-    fn files(&self, home: &Home, wiring: &Wiring, library: &Library) -> Result<Vec<Generated>> {
+    fn files(&self, home: &Home, wiring: &Wiring, library: &Library) -> Result<Vec<File>> {
         let (adapter, site) = (self.adapter()?, self.site(home));
         let mut files = Vec::from_iter(adapter.plugin(&site, wiring));
         for (command, project) in library.commands_for(adapter.name()) {
-            files.extend(adapter.command(&site, command, project));
+            files.extend(adapter.command(&site, command, project).map(|file| file.with(&command.extra)));
         }
-        files.extend(library.agents_for(adapter.name()).filter_map(|agent| adapter.agent(&site, agent)));
-        Ok(files)
+        files.extend(
+            library
+                .agents_for(adapter.name())
+                .filter_map(|agent| Some(adapter.agent(&site, agent)?.with(&agent.extra))),
+        );
+        files.into_iter().map(File::render).collect()
     }
 
     /// Where the commands in the home's manifest would be. It travels with the home, as the ledger doesn't.
-    fn listed_commands(&self, home: &Home) -> Result<Vec<(PathBuf, bool)>> {
+    fn listed_commands(&self, home: &Home) -> Result<Vec<PathBuf>> {
         let (adapter, site) = (self.adapter()?, self.site(home));
         let listed = Manifest::read(home).stand_ins(home).into_iter();
         let files =
             listed.filter_map(|(command, project)| adapter.command(&site, &command, project.as_deref()));
-        Ok(files.map(|file| (file.path, false)).collect())
+        Ok(files.map(|file| file.path).collect())
     }
 }

@@ -89,7 +89,7 @@ impl Setup {
                 }));
             }
         }
-        if !config.providers.values().any(|provider| provider.enabled) {
+        if !self.is_set_up().unwrap_or(false) {
             findings.push(Finding::fault("assistants", "none is connected", "cordon init"));
             findings.extend(
                 Library::load(&self.home, &config)

@@ -1,9 +1,9 @@
 //! Files that are wholly Cordon's. Each says so in a comment, by which it is told from the user's own.
 
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use cordon_assistants::content::{Content, Generated};
 use cordon_config::front_matter::Markdown;
 use cordon_home::files;
@@ -17,46 +17,65 @@ const MAX_SIZE: u64 = 16 << 20;
 pub struct File {
     pub path: PathBuf,
     pub text: String,
-    /// Whether its place is Cordon's even if what is there has lost the mark.
-    pub is_reserved: bool,
+    pub kind: Kind,
+}
+
+/// What happens if the file in its place lacks the mark.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Kind {
+    /// That is the user's, and this one is left out.
+    Optional,
+    /// If Cordon once wrote there, that is damaged and is replaced. Otherwise nothing can go on.
+    Needed,
+    /// It has no mark, and its folder is Cordon's.
+    System,
 }
 
 impl File {
     pub fn render(Generated { path, content }: Generated) -> Result<Self> {
         let comment = format!("{MARK} `cordon reload` undoes changes to this file.");
-        let (text, is_reserved) = match content {
-            Content::Markdown { fields, body } => (Markdown { fields, body }.render(&comment), false),
-            Content::Toml(fields) => (format!("# {comment}\n{}", toml::to_string(&fields)?), false),
-            Content::Script(source) => (format!("// {comment}\n{source}"), true),
+        let (text, kind) = match content {
+            Content::Markdown { fields, body } => {
+                (Markdown { fields, body }.render(&comment), Kind::Optional)
+            }
+            Content::Toml(fields) => (format!("# {comment}\n{}", toml::to_string(&fields)?), Kind::Optional),
+            Content::Script(source) => (format!("// {comment}\n{source}"), Kind::Needed),
         };
-        Ok(Self { path, text, is_reserved })
+        Ok(Self { path, text, kind })
     }
 }
 
 /// Plans to write `wanted`, and to remove the rest of what was `written` earlier or may be left at `stale`.
-pub fn sync(plan: &mut Plan, wanted: Vec<File>, written: &Digests, stale: Vec<(PathBuf, bool)>) -> Digests {
+pub fn sync(plan: &mut Plan, wanted: Vec<File>, written: &Digests, stale: Vec<PathBuf>) -> Result<Digests> {
     let mut now = Digests::new();
-    for File { path, text, is_reserved } in wanted {
-        let place = place_of(&path);
+    for File { path, text, kind } in wanted {
+        let (place, after, shown) = (place_of(&path), digest(&text), plan.home.abbreviate(&path));
         if !plan.claimed.insert(place.clone()) {
             continue;
         }
-        let after = digest(&text);
+        let is_reserved = kind == Kind::System || kind == Kind::Needed && written.contains_key(&place);
         if replace(plan, &place, Some(text), written, is_reserved) {
             now.insert(place, after);
         } else {
-            let path = plan.home.abbreviate(&path);
-            plan.notes.push(format!("{path} is your own, so Cordon's of that name was left out"));
+            ensure!(kind == Kind::Optional, "{shown} is your own, and Cordon needs that name; rename it");
+            plan.notes.push(format!("{shown} is your own, so Cordon's of that name was left out"));
         }
     }
-    let mut unwanted: BTreeMap<_, _> = written.keys().map(|place| (place.clone(), false)).collect();
-    unwanted.extend(stale.into_iter().map(|(path, is_reserved)| (place_of(&path), is_reserved)));
-    for (place, is_reserved) in unwanted {
+    let unwanted: BTreeSet<_> =
+        written.keys().cloned().chain(stale.iter().map(|path| place_of(path))).collect();
+    for place in unwanted {
         if !plan.claimed.contains(&place) {
-            replace(plan, &place, None, written, is_reserved && written.contains_key(&place));
+            replace(plan, &place, None, written, false);
         }
     }
-    now
+    Ok(now)
+}
+
+/// Plans to remove what was `written`, and these files, which may be there though no record says so.
+pub fn remove(plan: &mut Plan, files: Vec<File>, written: &Digests, stale: Vec<PathBuf>) -> Result<()> {
+    let mut known: Digests = files.iter().map(|file| (place_of(&file.path), digest(&file.text))).collect();
+    known.extend(written.clone());
+    sync(plan, Vec::new(), &known, stale).map(drop)
 }
 
 /// False if the file is the user's.

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use cordon_config::ConfigFile;
 
-use crate::generated::{self, File};
+use crate::generated::{self, File, Kind};
 use crate::library::{self, Library, Manifest};
 use crate::plan::{Change, Plan};
 
@@ -34,24 +34,32 @@ pub fn save_config(plan: &mut Plan, config: &ConfigFile) -> Result<()> {
 /// Cordon's part, which each version replaces.
 pub fn unpack(plan: &mut Plan, library: &Library) -> Result<()> {
     let root = plan.home.root.clone();
-    let file = |(path, text): (_, &str)| File { path: root.join(path), text: text.into(), is_reserved: true };
-    sync_system(plan, library::shipped("system").into_iter().map(file).collect());
+    let (files, written) = (system_files(plan), plan.ledger.system.clone());
+    plan.ledger.system = generated::sync(plan, files, &written, Vec::new())?;
     let manifest = serde_json::to_string_pretty(&library.manifest(&plan.home))?;
     write(plan, Manifest::path(&plan.home), Some(manifest + "\n"));
     write(plan, root.join(VERSION_FILE), Some(format!("{}\n", cordon_protocol::version())));
     Ok(())
 }
 
-pub fn remove(plan: &mut Plan) {
-    sync_system(plan, Vec::new());
+pub fn remove(plan: &mut Plan) -> Result<()> {
     write(plan, Manifest::path(&plan.home), None);
     write(plan, plan.home.root.join(VERSION_FILE), None);
+    let (files, written) = (system_files(plan), std::mem::take(&mut plan.ledger.system));
+    let folders = files
+        .iter()
+        .flat_map(|file| file.path.ancestors().skip(1).take_while(|above| *above != plan.home.root));
+    plan.ledger.folders.extend(folders.map(Into::into));
+    generated::remove(plan, files, &written, Vec::new())
 }
 
-fn sync_system(plan: &mut Plan, wanted: Vec<File>) {
-    let written = plan.ledger.system.clone();
-    let stale = written.keys().map(|path| (path.clone(), true)).collect();
-    plan.ledger.system = generated::sync(plan, wanted, &written, stale);
+fn system_files(plan: &Plan) -> Vec<File> {
+    let file = |(path, text): (_, &str)| File {
+        path: plan.home.root.join(path),
+        text: text.into(),
+        kind: Kind::System,
+    };
+    library::shipped("system").into_iter().map(file).collect()
 }
 
 fn write(plan: &mut Plan, path: PathBuf, after: Option<String>) {

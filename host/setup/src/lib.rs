@@ -47,7 +47,7 @@ impl Setup {
     }
 
     /// Waits for any other set-up of this home to end.
-    pub fn open(home: Home, program: PathBuf) -> Result<Self> {
+    pub fn lock(home: Home, program: PathBuf) -> Result<Self> {
         home.create()?;
         let lock = files::open_private(&home.state.join("setup.lock"))?;
         lock.lock().context("can't lock the set-up")?;
@@ -61,8 +61,8 @@ impl Setup {
 
     /// Whether there is anything to reload. The home may have come from another machine.
     pub fn is_set_up(&self) -> Result<bool> {
-        Ok(self.is_connected()
-            || ConfigFile::read(&self.home)?.config.providers.values().any(|provider| provider.enabled))
+        let config = ConfigFile::read(&self.home)?.config;
+        Ok(self.is_connected() || config.providers.keys().any(|name| config.is_enabled(name)))
     }
 
     /// Whether its program is on `PATH`, or its folder exists.
@@ -99,10 +99,12 @@ impl Setup {
         let tools = if config.permissions.managed { tools } else { &[] };
         for mut connection in std::mem::take(&mut plan.ledger.connections) {
             let wiring = self.wiring(&connection.assistant)?;
-            if config.is_enabled(&connection.assistant) {
+            if !config.is_disabled(&connection.assistant) {
                 connection.connect(&mut plan, &wiring, &library, tools).map_err(nothing_changed)?;
                 plan.ledger.connections.push(connection);
             } else {
+                plan.notes
+                    .push(format!("{} is disconnected, as config.json says", connection.adapter()?.title()));
                 connection.disconnect(&mut plan, &wiring, &library).map_err(nothing_changed)?;
             }
         }
@@ -132,7 +134,7 @@ impl Setup {
             let mut connections: Vec<_> = plan.ledger.connections.extract_if(.., is_own).collect();
             // The settings may have come from another machine, which has the record.
             if connections.is_empty()
-                && config.as_ref().is_none_or(|file| file.config.is_enabled(assistant.name()))
+                && config.as_ref().is_some_and(|file| file.config.is_enabled(assistant.name()))
             {
                 connections.push(Connection::here(assistant));
             }
@@ -150,7 +152,7 @@ impl Setup {
             home_files::save_config(&mut plan, config)?;
         }
         if only.is_empty() && plan.failures.is_empty() {
-            home_files::remove(&mut plan);
+            home_files::remove(&mut plan)?;
         }
         Ok(plan)
     }

@@ -50,7 +50,15 @@ impl SharedSettings {
         edit(&mut values).map_err(|Misshapen { file, why }| {
             anyhow!("can't use {}: {why}", self.documents[file].path.display())
         })?;
-        let originals = self.originals(plan, connection)?;
+        let mut originals = self.originals(plan, connection)?;
+        // Entries that `init` never wrote were written by hand, and come back with the rest.
+        let is_ours = |document: &Document| {
+            let is_pinned = |text: &String| text.contains(" --home ") || text.contains(" --xdg ");
+            plan.ledger.settings.contains_key(&document.path) || document.text.as_ref().is_some_and(is_pinned)
+        };
+        if !self.documents.iter().any(is_ours) {
+            originals = self.documents.iter().map(|document| document.text.clone()).collect();
+        }
         for ((document, mut value), original) in self.documents.iter().zip(values).zip(originals) {
             prune(&mut value, &document.value, &document.with_text(original.clone())?.value);
             let changed = document.with_value(&value)?;
@@ -87,6 +95,7 @@ impl SharedSettings {
                 return Ok(record.original.clone());
             }
             let earlier = document.with_text(record.and_then(|record| record.original.clone()))?;
+            reinstate(&mut value, &document.value, &earlier.value);
             prune(&mut value, &document.value, &earlier.value);
             Ok(document.with_value(&value)?.text)
         };
@@ -102,6 +111,14 @@ fn change(plan: &mut Plan, document: &Document, after: Option<String>) {
         is_shared: true,
         copy: None,
     });
+}
+
+/// Where Cordon took over a key of the user's, gives it its old value instead of removing it.
+fn reinstate(edited: &mut Value, unedited: &Value, original: &Value) {
+    let Some((object, original)) = edited.as_object_mut().zip(original.as_object()) else { return };
+    for (key, old) in original.iter().filter(|(key, _)| unedited.get(key).is_some()) {
+        reinstate(object.entry(key).or_insert(old.clone()), &unedited[key], old);
+    }
 }
 
 /// Drops the lists and objects that an edit has left empty, unless the user had them before.

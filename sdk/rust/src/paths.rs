@@ -6,3 +6,8 @@ use crate::{Error, Result};
 pub fn resolve(path: &str) -> Result<String> {
     crate::__private::bindings::cordon::ext::paths::resolve(path).map_err(Error::msg)
 }
+
+/// Whether anything is at an absolute path.
+pub fn exists(path: &str) -> Result<bool> {
+    crate::__private::bindings::cordon::ext::paths::exists(path).map_err(Error::msg)
+}

@@ -31,7 +31,7 @@ pub fn run(Args { format }: Args) -> Result<()> {
                 (vec![Finding::of_error("daemon", &error, &fix)], None)
             }
         };
-        findings.extend(setup::open(false).map_or_else(
+        findings.extend(setup::look().map_or_else(
             |error| vec![Finding::of_error("set-up", &error, "cordon init")],
             |setup| setup.examine(tools.as_deref()),
         ));

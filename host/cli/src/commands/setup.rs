@@ -88,18 +88,26 @@ impl FromArgMatches for Chosen {
     }
 }
 
-pub fn open(to_write: bool) -> Result<Setup> {
-    (if to_write { Setup::open } else { Setup::read })(Home::from_env()?, std::env::current_exe()?)
+pub fn look() -> Result<Setup> {
+    Setup::read(Home::from_env()?, std::env::current_exe()?)
+}
+
+pub fn lock() -> Result<Setup> {
+    Setup::lock(Home::from_env()?, std::env::current_exe()?)
+}
+
+fn open(dry_run: bool) -> Result<Setup> {
+    if dry_run { look() } else { lock() }
 }
 
 pub fn init(Init { chosen: Chosen(mut chosen), all, dry_run, yes }: Init) -> Result<()> {
     if all || chosen.is_empty() {
-        let setup = open(false)?;
+        let setup = look()?;
         let found = cordon_assistants::ALL.into_iter().filter(|&assistant| setup.detects(assistant));
         let found = found.filter(|found| chosen.iter().all(|named| named.name() != found.name())).collect();
         chosen.extend(if all || yes || dry_run { found } else { choose(found)? });
     }
-    let (mut setup, client) = (open(!dry_run)?, owner()?);
+    let (mut setup, client) = (open(dry_run)?, owner()?);
     let tools = sandboxed_tools(&client, dry_run)?;
     if !dry_run {
         // No assistant is pointed at a guard that doesn't start, and the first conversation doesn't wait for it.
@@ -148,27 +156,24 @@ fn choose(found: Vec<&'static dyn Assistant>) -> Result<Vec<&'static dyn Assista
 }
 
 pub fn reload(Reload { dry_run, yes }: Reload) -> Result<()> {
-    if !reload_if_set_up(dry_run, yes)? {
+    if !look()?.is_set_up()? {
         bail!("no assistant is connected\n  connect yours with: cordon init");
     }
-    Ok(())
-}
-
-/// Says whether there was anything to reload.
-pub fn reload_if_set_up(dry_run: bool, yes: bool) -> Result<bool> {
-    if !open(false)?.is_set_up()? {
-        return Ok(false);
-    }
-    let mut setup = open(!dry_run)?;
+    let mut setup = open(dry_run)?;
     let plan = setup.reload(&sandboxed_tools(&owner()?, dry_run)?)?;
     if carry_out(&mut setup, &plan, dry_run)? {
         obtain_trust(&mut setup, yes)?;
     }
-    Ok(true)
+    Ok(())
+}
+
+/// After `config.json` has been changed.
+pub fn follow_config() -> Result<()> {
+    if look()?.is_set_up()? { reload(Reload { dry_run: false, yes: false }) } else { Ok(()) }
 }
 
 pub fn uninstall(Uninstall { chosen: Chosen(chosen), dry_run, .. }: Uninstall) -> Result<()> {
-    let mut setup = open(!dry_run)?;
+    let mut setup = open(dry_run)?;
     let plan = setup.uninstall(&chosen)?;
     let is_done = carry_out(&mut setup, &plan, dry_run)?;
     if !plan.failures.is_empty() {
@@ -188,8 +193,8 @@ pub fn uninstall(Uninstall { chosen: Chosen(chosen), dry_run, .. }: Uninstall) -
 /// After the installed tools have changed. What failed here is mended by a later `cordon reload`.
 pub fn follow_tools(client: &Client) {
     let follow = || {
-        if open(false)?.is_connected() {
-            let mut setup = open(true)?;
+        if look()?.is_connected() {
+            let mut setup = lock()?;
             setup.apply(&setup.approve_tools(&sandboxed_tools(client, false)?)?)?;
         }
         anyhow::Ok(())

@@ -86,7 +86,7 @@ fn list(home: &Home, format: Format) -> Result<()> {
 }
 
 fn switch(home: &Home, name: &str, enabled: bool) -> Result<()> {
-    let turn = setup::open(true)?;
+    let turn = setup::lock()?;
     let mut file = ConfigFile::read(home)?;
     let (name, library) = (name.trim_start_matches('/'), Library::load(home, &file.config));
     let known = || {
@@ -106,5 +106,5 @@ fn switch(home: &Home, name: &str, enabled: bool) -> Result<()> {
     }
     drop(turn);
     output::note(format!("The command {name} is {}.", if enabled { "enabled" } else { "disabled" }));
-    setup::reload_if_set_up(false, false).map(drop)
+    setup::follow_config()
 }

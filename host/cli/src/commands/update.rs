@@ -40,7 +40,7 @@ pub fn run(Args { yes }: Args) -> Result<()> {
     }
     origin.install(&release)?;
     output::print(format!("Updated Cordon from {current} to {}.", release.version))?;
-    if setup::open(false)?.is_set_up()? {
+    if setup::look()?.is_set_up()? {
         let reload = Command::new(&program).arg("reload").status();
         ensure!(
             reload.context("can't run the new version")?.success(),

@@ -71,7 +71,7 @@ impl Document {
         let old = self.text.as_deref().unwrap_or_default();
         let body = old.trim_start_matches(BOM);
         let patched = match self.syntax {
-            Syntax::Toml => with_endings_of(body, &toml::patch(body, &self.value, value)?),
+            Syntax::Toml => with_trivia_of(body, &toml::patch(body, &self.value, value)?),
             _ => json::patch(body, self.syntax, &self.value, value)?,
         };
         match self.with_text(Some(old[..old.len() - body.len()].to_owned() + &patched)) {
@@ -87,18 +87,20 @@ impl Document {
     }
 }
 
-/// The TOML library ends each line that it writes with a line feed alone.
-fn with_endings_of(old: &str, new: &str) -> String {
-    if !old.contains("\r\n") {
-        return new.into();
-    }
+/// The TOML library ends each line with a line feed alone, and drops the comments above what it removes.
+fn with_trivia_of(old: &str, new: &str) -> String {
     let old_lines: Vec<&str> = old.split_inclusive('\n').collect();
     let (plain_old, plain_new) = (old.replace("\r\n", "\n"), new.replace("\r\n", "\n"));
+    let ending = if old.contains("\r\n") { "\r\n" } else { "\n" };
+    let leads_to_comment = |at: usize| {
+        let text = old_lines[at..].iter().map(|line| line.trim()).find(|line| !line.is_empty());
+        text.is_some_and(|text| text.starts_with('#')) && old_lines[at].ends_with('\n')
+    };
     let diff = TextDiff::from_lines(&plain_old, &plain_new);
-    let lines = diff.iter_all_changes().filter_map(|change| match change.tag() {
-        ChangeTag::Equal => old_lines.get(change.old_index()?).map(|line| line.to_string()),
-        ChangeTag::Insert => Some(change.value().replace('\n', "\r\n")),
-        ChangeTag::Delete => None,
+    let lines = diff.iter_all_changes().filter_map(|change| match (change.tag(), change.old_index()) {
+        (ChangeTag::Delete, Some(at)) if !leads_to_comment(at) => None,
+        (_, Some(at)) => Some(old_lines[at].to_owned()),
+        (_, None) => Some(change.value().replace('\n', ending)),
     });
     lines.collect()
 }
@@ -175,6 +177,13 @@ mod tests {
         assert!(changed.starts_with("servers = { other = { x = 1 }") && changed.ends_with("# inline\n"));
         let (changed, _) = there_and_back(Syntax::Json, r#"{"servers": {"old": 1}, "servers": {"new": 1}}"#);
         assert!(changed.contains("old") && changed.contains("new"));
+    }
+
+    #[test]
+    fn a_comment_at_the_end_stays_with_what_it_follows() {
+        let text = "a = 1\n# b = 2\n";
+        let (changed, restored) = there_and_back(Syntax::Toml, text);
+        assert!(changed.starts_with(text) && restored == text, "{changed}{restored}");
     }
 
     #[test]

@@ -13,19 +13,36 @@ pub fn parse(text: &str) -> Result<Value> {
     Ok(serde_json::to_value(table)?)
 }
 
+/// New tables go last, below any closing comments, which may be settings that the user will switch on again.
+struct End {
+    position: isize,
+    comments: String,
+}
+
 pub fn patch(text: &str, old: &Value, new: &Value) -> Result<String> {
     let mut document: DocumentMut = text.parse()?;
-    patch_table(document.as_table_mut(), false, old, new).context("TOML can't hold that value")?;
+    let mut end = End {
+        position: text.len() as isize,
+        comments: document.trailing().as_str().unwrap_or_default().into(),
+    };
+    patch_table(document.as_table_mut(), false, old, new, &mut end).context("TOML can't hold that value")?;
+    document.set_trailing(end.comments);
     Ok(document.to_string())
 }
 
-fn patch_table(table: &mut dyn TableLike, is_inline: bool, old: &Value, new: &Value) -> Option<()> {
+fn patch_table(
+    table: &mut dyn TableLike,
+    is_inline: bool,
+    old: &Value,
+    new: &Value,
+    end: &mut End,
+) -> Option<()> {
     let (old, new) = (old.as_object()?, new.as_object()?);
     for (key, value) in new.iter().filter(|(key, value)| old.get(*key) != Some(value)) {
         match (table.get_mut(key), old.get(key), value) {
             (Some(item), Some(old @ Value::Object(_)), Value::Object(_)) => {
                 let is_inline = item.is_inline_table();
-                patch_table(item.as_table_like_mut()?, is_inline, old, value)?;
+                patch_table(item.as_table_like_mut()?, is_inline, old, value, end)?;
             }
             (Some(item), Some(Value::Array(old)), Value::Array(new)) => {
                 patch_array(item.as_array_mut()?, old, new)?
@@ -36,7 +53,7 @@ fn patch_table(table: &mut dyn TableLike, is_inline: bool, old: &Value, new: &Va
                 *held.decor_mut() = decor;
             }
             _ if is_inline => drop(table.insert(key, Item::Value(inline(value)?))),
-            _ => drop(table.insert(key, item(value)?)),
+            _ => drop(table.insert(key, item(value, end)?)),
         }
     }
     old.keys().filter(|key| !new.contains_key(*key)).for_each(|key| drop(table.remove(key)));
@@ -61,12 +78,18 @@ fn patch_array(array: &mut Array, old: &[Value], new: &[Value]) -> Option<()> {
     Some(())
 }
 
-fn item(value: &Value) -> Option<Item> {
+fn item(value: &Value, end: &mut End) -> Option<Item> {
     let Value::Object(members) = value else { return inline(value).map(Item::Value) };
     let mut table = Table::new();
     table.set_implicit(!members.is_empty());
+    end.position += 1;
+    table.set_position(Some(end.position));
+    let has_header = members.is_empty() || members.values().any(|member| !member.is_object());
+    if has_header && end.comments.contains('#') {
+        table.decor_mut().set_prefix(format!("{}\n\n", std::mem::take(&mut end.comments).trim_end()));
+    }
     for (key, value) in members {
-        table.insert(key, item(value)?);
+        table.insert(key, item(value, end)?);
     }
     Some(Item::Table(table))
 }

@@ -41,7 +41,10 @@ impl State {
             self.meter.get().refuse(refusal);
             return Err(message);
         }
-        crate::scheduler::leave_caller_thread().await;
+        // A built-in only looks at a few small files, which takes less time than changing threads.
+        if !self.profile.is_built_in {
+            crate::scheduler::leave_caller_thread().await;
+        }
         Ok(())
     }
 }

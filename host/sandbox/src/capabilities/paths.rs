@@ -17,11 +17,19 @@ pub fn link(linker: &mut Linker<State>) -> Result<()> {
 
 impl paths::Host for State {
     async fn resolve(&mut self, path: String) -> Result<Result<String, String>> {
-        Ok(self.enter(Capability::Paths, "follow a path's links").await.and_then(|()| {
-            if !path.starts_with('/') || path.len() > MAX_PATH {
-                return Err(format!("the path must be absolute, with at most {MAX_PATH} bytes"));
-            }
-            Ok(cordon_home::files::resolve(Path::new(&path)).to_string_lossy().into())
-        }))
+        let entered = self.enter(Capability::Paths, "follow a path's links").await;
+        Ok(entered.and(checked(&path)).map(|path| cordon_home::files::resolve(path).to_string_lossy().into()))
     }
+
+    async fn exists(&mut self, path: String) -> Result<Result<bool, String>> {
+        let entered = self.enter(Capability::Paths, "look for a path").await;
+        Ok(entered.and(checked(&path)).map(|path| path.symlink_metadata().is_ok()))
+    }
+}
+
+fn checked(path: &str) -> Result<&Path, String> {
+    if !path.starts_with('/') || path.len() > MAX_PATH {
+        return Err(format!("the path must be absolute, with at most {MAX_PATH} bytes"));
+    }
+    Ok(Path::new(path))
 }

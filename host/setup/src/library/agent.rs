@@ -36,6 +36,7 @@ pub(super) fn parse(
             asked: Vec::new(),
             mode: fields.text("mode")?,
             hidden: fields.flag("hidden")?.unwrap_or(false),
+            extra: fields.extra(&FIELDS),
             body: markdown.body.clone(),
         };
         super::check_name(&agent.name)?;
@@ -47,78 +48,75 @@ pub(super) fn parse(
     Ok(by_assistant)
 }
 
+/// What is said of one tool.
+#[derive(Clone, Copy, PartialEq)]
+enum Level {
+    Allow,
+    Ask,
+    Deny,
+    /// Only some of its uses are meant.
+    Pattern,
+}
+
 fn limit_tools(agent: &mut Agent, fields: &Fields, warnings: &mut Vec<String>) -> Result<()> {
-    let permissions = fields.get("permissions");
+    let (tools, permissions) = (fields.get("tools"), fields.get("permissions"));
     ensure!(
         permissions.is_null() || permissions.is_object(),
         "`permissions` must hold `allow`, `ask` or `deny`"
     );
-    let mut narrowed = Vec::new();
-    let mut listed = |value: &Value, key: &str| -> Result<Vec<String>> {
-        let entries = fields::texts(value, key)?;
-        let (whole, parts): (Vec<_>, Vec<_>) =
-            entries.iter().flat_map(|entry| split(entry)).partition(|(_, is_whole)| *is_whole);
-        let parts = parts.into_iter().map(|(tool, _)| tool);
-        let mut tools: Vec<String> = whole.into_iter().map(|(tool, _)| tool).collect();
-        narrowed.extend(parts.clone());
-        tools.extend(parts.filter(|_| !key.contains("deny") && !key.contains("disallowed")));
-        Ok(tools)
+    let mut said = [
+        if tools.is_object() { switched(tools)? } else { listed(tools, "tools", Level::Allow)? },
+        listed(fields.get("disallowed-tools"), "disallowed-tools", Level::Deny)?,
+        listed(&permissions["allow"], "permissions.allow", Level::Allow)?,
+        listed(&permissions["ask"], "permissions.ask", Level::Ask)?,
+        listed(&permissions["deny"], "permissions.deny", Level::Deny)?,
+        switched(fields.get("permission"))?,
+    ]
+    .concat();
+    let has_list = !tools.is_null() && !tools.is_object() || !permissions["allow"].is_null();
+    let is_closed = has_list || said.contains(&("*".into(), Level::Deny));
+    said.retain(|(tool, _)| tool != "*");
+    let at = |levels: &[Level]| {
+        let mut tools = Vec::new();
+        for (tool, _) in said.iter().filter(|(_, level)| levels.contains(level)) {
+            tools.extend((!tools.contains(tool)).then(|| tool.clone()));
+        }
+        tools
     };
-    let mut switches = Vec::new();
-    for (key, value) in [("tools", fields.get("tools")), ("permissions.allow", &permissions["allow"])] {
-        match value {
-            Value::Null => {}
-            Value::Object(map) if key == "tools" => switches.extend(map),
-            _ => agent.tools.get_or_insert_default().extend(listed(value, key)?),
-        }
-    }
-    agent.denied = listed(fields.get("disallowed-tools"), "disallowed-tools")?;
-    agent.denied.extend(listed(&permissions["deny"], "permissions.deny")?);
-    agent.asked = listed(&permissions["ask"], "permissions.ask")?;
-    agent.tools.iter_mut().for_each(|tools| tools.extend(agent.asked.clone()));
-    match fields.get("permission") {
-        Value::Null => {}
-        Value::Object(map) => switches.extend(map),
-        _ => bail!("`permission` must hold tools' names, each with allow, ask or deny"),
-    }
-    let (mut only, mut denies_the_rest) = (Vec::new(), false);
-    for (key, switch) in switches {
-        let tools = if key == "edit" { vec!["Edit".into(), "Write".into()] } else { vec![spelled(key)] };
-        match (key.as_str(), switch.as_str().or(switch.as_bool().map(|on| if on { "allow" } else { "deny" })))
-        {
-            ("*", level) => denies_the_rest = level == Some("deny"),
-            (_, Some("deny")) => agent.denied.extend(tools),
-            (_, Some("allow")) => only.extend(tools),
-            (_, Some("ask")) => {
-                agent.asked.extend(tools.clone());
-                only.extend(tools);
-            }
-            (_, None) if switch.is_object() => {
-                narrowed.extend(tools.clone());
-                only.extend(tools);
-            }
-            _ => bail!("`{}` must be allow, ask or deny", text::line(key, 60)),
-        }
-    }
-    if denies_the_rest {
-        agent.tools.get_or_insert(only);
-    }
-    for tool in narrowed {
+    for tool in at(&[Level::Pattern]) {
         warnings.push(format!(
-            "a pattern for {tool} can't be passed on: an agent has a tool whole, or not at all"
+            "a pattern for {tool} can't be passed on, so it gets no {tool}; name that without one"
         ));
-        agent.asked.push(tool);
     }
-    for tools in agent.tools.iter_mut().chain([&mut agent.denied, &mut agent.asked]) {
-        let mut seen = Vec::new();
-        tools.retain(|tool| {
-            !seen.contains(tool) && {
-                seen.push(tool.clone());
-                true
-            }
-        });
-    }
+    (agent.denied, agent.asked) = (at(&[Level::Deny, Level::Pattern]), at(&[Level::Ask]));
+    agent.tools = is_closed.then(|| at(&[Level::Allow, Level::Ask]));
     Ok(())
+}
+
+fn listed(value: &Value, key: &str, level: Level) -> Result<Vec<(String, Level)>> {
+    let tools = fields::texts(value, key)?.into_iter().flat_map(|entry| split(&entry));
+    Ok(tools.map(|(tool, is_whole)| (tool, if is_whole { level } else { Level::Pattern })).collect())
+}
+
+/// A map from tools to their levels, in which `edit` stands for writing too.
+fn switched(value: &Value) -> Result<Vec<(String, Level)>> {
+    ensure!(
+        value.is_null() || value.is_object(),
+        "`permission` must hold tools' names, each with allow, ask or deny"
+    );
+    let mut said = Vec::new();
+    for (key, switch) in value.as_object().into_iter().flatten() {
+        let level = match switch {
+            _ if *switch == "allow" || *switch == true => Level::Allow,
+            _ if *switch == "deny" || *switch == false => Level::Deny,
+            _ if *switch == "ask" => Level::Ask,
+            Value::Object(_) => Level::Pattern,
+            _ => bail!("`{}` must be allow, ask or deny", text::line(key, 60)),
+        };
+        said.push((spelled(key), level));
+        said.extend((key == "edit").then(|| ("Write".into(), level)));
+    }
+    Ok(said)
 }
 
 /// The tools in a text such as `Read(*), Bash(git log, git diff)`, and whether each is meant whole.
@@ -153,8 +151,8 @@ mod tests {
             ("", None, "", ""),
             ("tools: []", Some(""), "", ""),
             ("tools: Bash, read\ndisallowedTools: Write", Some("Bash Read"), "Write", ""),
-            ("permissions:\n  allow: ['Read(*)', 'Bash(git log, x)']", Some("Read Bash"), "", "Bash"),
-            ("permissions:\n  deny: ['Bash(rm *)', Edit]", None, "Edit", "Bash"),
+            ("permissions:\n  allow: ['Read(*)', 'Bash(git log, x)']", Some("Read"), "Bash", ""),
+            ("permissions:\n  deny: ['Bash(rm *)', Edit]", None, "Bash Edit", ""),
             ("permission:\n  edit: deny\n  bash: ask\n  read: allow", None, "Edit Write", "Bash"),
             ("permission:\n  '*': deny\n  read: allow", Some("Read"), "", ""),
             ("tools:\n  write: false\n  bash: true", None, "Write", ""),

@@ -13,8 +13,16 @@ use cordon_policy::text;
 
 use super::fields::{self, Fields};
 
-const FIELDS: [&str; 7] =
-    ["name", "description", "argument-hint", "subtask", "model", "user-invocable", "cwd"];
+const FIELDS: [&str; 8] = [
+    "name",
+    "description",
+    "argument-hint",
+    "subtask",
+    "model",
+    "user-invocable",
+    "disable-model-invocation",
+    "cwd",
+];
 
 const TEMPLATE: &str = "---
 description: Say here what the command does
@@ -70,8 +78,14 @@ pub(super) fn parse(
         positions.push(position);
         String::new()
     });
-    if positions.contains(&0) {
-        warnings.push("the first argument is `$1`, and some assistants drop a `$0`".into());
+    let is_numbered = |rest: &&str| rest.starts_with(|c: char| c.is_ascii_digit());
+    if body.split('$').skip(1).filter(is_numbered).count()
+        > positions.iter().filter(|&&position| position > 0).count()
+    {
+        warnings.push(
+            "the first argument is `$1`, and some assistants take a `$0` or a `$50` for an argument too"
+                .into(),
+        );
     }
     if !body.contains("$ARGUMENTS") && positions.iter().all(|&position| position == 0) {
         body += "\n\n$ARGUMENTS";
@@ -90,6 +104,8 @@ pub(super) fn parse(
             subtask: fields.flag("subtask")?.unwrap_or(false),
             model: fields.model()?,
             user_invocable: fields.flag("user-invocable")?.unwrap_or(true),
+            only_by_user: fields.flag("disable-model-invocation")?.unwrap_or(false),
+            extra: fields.extra(&FIELDS),
             body: body.clone(),
         };
         by_assistant.insert(assistant, command);

@@ -15,6 +15,7 @@ const MAX_DESCRIPTION: usize = 900;
 pub struct Fields {
     shared: Object,
     own: Object,
+    as_written: Object,
 }
 
 impl Fields {
@@ -36,17 +37,23 @@ impl Fields {
         for name in cordon_assistants::ALL.map(|assistant| assistant.name()) {
             let own = match providers.get(name) {
                 None => Object::new(),
-                Some(Value::Object(own)) => normalised(own),
+                Some(Value::Object(own)) => own.clone(),
                 Some(_) => bail!("`providers.{name}` must hold fields, such as `model`"),
             };
-            warn_of_unknown(&own, known, warnings);
-            all.insert(name, Self { shared: shared.clone(), own });
+            all.insert(name, Self { shared: shared.clone(), own: normalised(&own), as_written: own });
         }
         Ok(all)
     }
 
     pub fn get(&self, key: &str) -> &Value {
         self.own.get(key).or(self.shared.get(key)).unwrap_or(&Value::Null)
+    }
+
+    /// The assistant's own fields that mean nothing to Cordon.
+    pub fn extra(&self, known: &[&str]) -> Object {
+        let mut extra = self.as_written.clone();
+        extra.retain(|key, _| !known.contains(&super::name_of(key).as_str()));
+        extra
     }
 
     pub fn text(&self, key: &str) -> Result<Option<String>> {
@@ -98,6 +105,6 @@ fn normalised(fields: &Object) -> Object {
 fn warn_of_unknown(fields: &Object, known: &[&str], warnings: &mut Vec<String>) {
     for key in fields.keys().filter(|key| !known.contains(&key.as_str())) {
         let close = text::did_you_mean(key, known.iter().copied());
-        warnings.push(format!("`{}` is not passed on{close}", text::line(key, 60)));
+        warnings.push(format!("`{}` is passed on only under `providers`{close}", text::line(key, 60)));
     }
 }

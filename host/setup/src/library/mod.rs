@@ -65,7 +65,22 @@ impl Library {
         commands
             .iter_mut()
             .for_each(|command| command.enabled = !config.commands.disabled.contains(&command.name));
-        Self { commands, agents: load(home, "agents", agent::parse), scripts: scripts(home) }
+        let mut agents = load(home, "agents", agent::parse);
+        let mut names = BTreeMap::new();
+        for entry in agents.iter_mut().filter(|entry| !entry.is_shipped) {
+            let name = entry
+                .loaded
+                .as_ref()
+                .ok()
+                .and_then(|by_assistant| Some(by_assistant.values().next()?.name.clone()));
+            if let Some(first) = name
+                .map(|name| names.entry(name).or_insert(entry.file.clone()))
+                .filter(|first| **first != entry.file)
+            {
+                entry.loaded = Err(format!("{first} has the same `name`"));
+            }
+        }
+        Self { commands, agents, scripts: scripts(home) }
     }
 
     /// Each with the project that it is for, unless it is for all.
