@@ -226,7 +226,7 @@ fn carry_out(setup: &mut Setup, plan: &Plan, dry_run: bool) -> Result<bool> {
                 Action::Remove => "remove",
             };
             output::print(format!("would {verb} {}", home.abbreviate(&change.path)))?;
-            let diff = change.is_shared.then(|| change.diff()).unwrap_or_default();
+            let diff = if change.is_shared { change.diff() } else { String::new() };
             diff.lines()
                 .filter(|line| line.starts_with(['+', '-']))
                 .try_for_each(|line| output::print(format!("    {line}")))?;
