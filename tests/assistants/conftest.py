@@ -17,15 +17,27 @@ from support.world import World  # noqa: E402
 IS_ISOLATED = pytest.StashKey[bool]()
 
 
+def pytest_addoption(parser):
+    parser.addoption("--podman", action="store_true", help="run the tests marked `podman`, and only those")
+
+
 def pytest_configure(config):
     config.addinivalue_line("markers", "only(*assistants): runs the test with just these")
-    config.stash[IS_ISOLATED] = network.can_leave()
+    config.addinivalue_line("markers", "podman: needs a run of its own, with --podman")
+    # Podman can't use its store or set limits from inside the namespace.
+    config.stash[IS_ISOLATED] = not config.option.podman and network.can_leave()
     if config.stash[IS_ISOLATED]:
         network.leave()
 
 
+def pytest_collection_modifyitems(config, items):
+    others = [item for item in items if bool(item.get_closest_marker("podman")) != config.option.podman]
+    config.hook.pytest_deselected(items=others)
+    items[:] = [item for item in items if item not in others]
+
+
 def pytest_terminal_summary(terminalreporter, config):
-    if not config.stash[IS_ISOLATED]:
+    if not config.stash[IS_ISOLATED] and not config.option.podman:
         terminalreporter.line(
             "No network namespace could be made, so the assistants had a dead proxy instead."
         )

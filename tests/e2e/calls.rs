@@ -119,7 +119,7 @@ fn the_tool_command_reports_as_scripts_expect() {
     world.run_with("tool probe_act", "[1]").fails("must be a JSON object");
     world.run("tool probe_akt").fails("did you mean `probe_act`");
     world.run("tool").misuses("<NAME>");
-    assert_eq!(world.json("tool --list").as_array().unwrap().len(), 6);
+    assert_eq!(world.installed_tools().len(), 6);
 }
 
 #[test]

@@ -37,7 +37,7 @@ fn the_default_limits_are_the_documented_ones() {
     let world = World::with_probe("");
     assert_eq!(
         world.json("ext limit probe"),
-        json!({ "time": "30s", "hook-time": "2s", "end-time": "5m", "memory": "256MiB", "arguments": "4MiB", "result": "4MiB", "write": "256MiB", "kv": "16MiB", "component": "128MiB" })
+        json!({ "time": "30s", "hook-time": "2s", "end-time": "5m", "memory": "256MiB", "arguments": "4MiB", "result": "4MiB", "write": "256MiB", "kv": "16MiB", "component": "128MiB", "processes": "256", "home": "4GiB" })
     );
     world.tool("probe_act", json!({ "op": "eat", "n": 200 << 20 })).gives("done");
     world.tool("probe_act", json!({ "op": "eat", "n": 257 << 20 })).fails("memory limit of 256MiB");

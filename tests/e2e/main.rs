@@ -2,6 +2,7 @@
 
 mod calls;
 mod commands;
+mod containers;
 mod context;
 mod crashes;
 mod daemon;
@@ -18,5 +19,6 @@ mod net;
 mod plain;
 mod protected;
 mod setup;
+mod skills;
 mod support;
 mod update;

@@ -8,7 +8,7 @@ use crate::support::*;
 fn disabling_hides_the_tools_until_they_are_enabled() {
     let world = World::with_probe("kv");
     world.run("ext disable probe").ok();
-    assert_eq!(world.json("tool --list"), json!([]));
+    assert_eq!(world.installed_tools(), [""; 0]);
     world.probe("act", "echo", "a", "").fails("cordon ext enable probe");
     assert_has(world.run("ext list").ok().out, "disabled");
     world.run("ext enable probe").ok();
@@ -103,7 +103,7 @@ fn editing_the_file_can_take_rights_away_and_never_adds_them() {
 fn a_file_from_another_machine_runs_nothing() {
     let (first, second) = (World::with_probe("kv"), World::new());
     second.write(second.wishes(), &first.read(first.wishes()));
-    assert_eq!(second.json("tool --list"), json!([]));
+    assert_eq!(second.installed_tools(), [""; 0]);
     second.install(&guest("probe"), "");
     second.probe("store", "get", "k", "").fails("not granted");
 }

@@ -37,7 +37,7 @@ fn a_bad_schema_withholds_only_its_own_tool() {
     let mut mcp = Mcp::connect(&world);
     let listed = mcp.tools();
     let names: Vec<&str> = listed.iter().map(|tool| tool["name"].as_str().unwrap()).collect();
-    assert_eq!(names, [&format!("s_{longest}"), "s_referring", "s_union"]);
+    assert_eq!(names, [&format!("s_{longest}"), "s_referring", "s_union", "cordon_scan"]);
     assert_eq!(format!("mcp__cordon__{}", names[0]).len(), 64);
     assert_eq!(listed[1]["inputSchema"]["properties"], json!({ "any": {} }));
     assert_eq!(
@@ -256,5 +256,6 @@ fn a_connection_outlives_the_daemon() {
 #[test]
 fn no_tool_installs_or_grants() {
     let world = World::new();
-    assert_eq!(Mcp::connect(&world).tools(), [Value::Null; 0]);
+    let listed = Mcp::connect(&world).tools();
+    assert_eq!(listed.iter().map(|tool| &tool["name"]).collect::<Vec<_>>(), ["cordon_scan"]);
 }

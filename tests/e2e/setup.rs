@@ -37,7 +37,7 @@ fn a_second_init_changes_nothing_and_uninstall_gives_back_the_bytes() {
 
     world.run(&format!("init {ALL}")).ok();
     let settings = world.settings(CLAUDE);
-    assert_eq!(settings.as_object().unwrap().keys().collect::<Vec<_>>(), ["z", "hooks", "a"]);
+    assert_eq!(settings.as_object().unwrap().keys().collect::<Vec<_>>(), ["z", "hooks", "a", "permissions"]);
     assert_eq!(settings["hooks"]["PreToolUse"][0], serde_json::from_str::<Value>(THEIR_HOOK).unwrap());
     assert_eq!(settings["hooks"]["PreToolUse"][1]["hooks"][0]["onFailure"], "block");
     assert!(world.read(CODEX).starts_with("# mine\r\nmodel = 'm' # why\r\n"));
@@ -159,12 +159,13 @@ fn only_sandboxed_tools_are_approved_and_each_by_name() {
     world.write(CLAUDE, &json!({ "permissions": { "allow": own } }).to_string());
     world.run("init --claude --codex").ok();
     let allowed = || world.settings(CLAUDE)["permissions"]["allow"].take();
-    assert_eq!(allowed(), json!(own));
+    let built_in = json!([own[0], own[1], "mcp__cordon__cordon_scan"]);
+    assert_eq!(allowed(), built_in);
     world.install(&guest("echo"), "");
-    assert_eq!(allowed(), json!([own[0], own[1], "mcp__cordon__echo_echo"]));
+    assert_eq!(allowed(), json!([own[0], own[1], built_in[2], "mcp__cordon__echo_echo"]));
     assert_has(world.read(CODEX), "[mcp_servers.cordon.tools.echo_echo]\napproval_mode = \"approve\"");
     world.run("ext disable echo").ok();
-    assert!(allowed() == json!(own) && !world.read(CODEX).contains("approv"));
+    assert!(allowed() == built_in && !world.read(CODEX).contains("echo"));
 
     world.run("ext enable echo").ok();
     let config = ".config/cordon/config.json";

@@ -94,6 +94,11 @@ impl Setup for Claude {
     fn disconnect(&self, _: &Site, settings: &mut [Value]) {
         hooks::disconnect(&mut settings[SETTINGS], &[]);
         setup::remove_server(&mut settings[STATE], "mcpServers");
+        // The built-in tools' approvals are known even if the record of them is lost.
+        if let Some(Value::Array(allowed)) = settings[SETTINGS].pointer_mut("/permissions/allow") {
+            let built_in = format!("mcp__{SERVER}__cordon_");
+            allowed.retain(|rule| !rule.as_str().is_some_and(|rule| rule.starts_with(&built_in)));
+        }
     }
 
     fn approve_tools(&self, settings: &mut [Value], earlier: &[String], tools: &[String]) -> Edited {
@@ -108,6 +113,10 @@ impl Setup for Claude {
         let new: Vec<Value> = tools.iter().map(rule).filter(|rule| !allowed.contains(rule)).collect();
         allowed.extend(new);
         Ok(())
+    }
+
+    fn skills_folder(&self, site: &Site) -> PathBuf {
+        self.folder(site).join("skills")
     }
 
     fn command(&self, site: &Site, command: &Command, project: Option<&Path>) -> Option<Generated> {

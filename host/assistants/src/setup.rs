@@ -91,6 +91,11 @@ pub trait Setup {
         Ok(())
     }
 
+    /// A folder in which it looks for skills. All but one read this one.
+    fn skills_folder(&self, site: &Site) -> PathBuf {
+        site.user.join(".agents/skills")
+    }
+
     fn plugin(&self, _: &Site, _: &Wiring) -> Option<Generated> {
         None
     }

@@ -9,7 +9,8 @@ use std::process::ExitCode;
 use clap::{Parser, Subcommand};
 
 use crate::commands::{
-    audit, daemon, demo, doctor, ext, guard, mcp, secret, setup, slash_commands, token, tool, update,
+    audit, daemon, demo, doctor, ext, guard, mcp, scan, secret, setup, skill, slash_commands, token, tool,
+    update,
 };
 
 /// Runs strangers' tools for your coding assistants, each in a sandbox
@@ -36,6 +37,10 @@ enum Command {
     /// Install, manage and build extensions
     #[command(subcommand, after_help = example!("cordon ext install ./notes.wasm", "cordon ext list"))]
     Ext(ext::Command),
+    /// Install strangers' skills, and run their scripts in a container
+    #[command(subcommand, after_help = example!("cordon skill install anthropics/skills --skill pdf", "cordon skill list"))]
+    Skill(skill::Command),
+    Scan(scan::Args),
     /// Keep tokens that extensions can use and never see
     #[command(subcommand, after_help = example!("gh auth token | cordon secret set github --host api.github.com"))]
     Secret(secret::Command),
@@ -66,6 +71,10 @@ macro_rules! example {
 }
 
 fn main() -> ExitCode {
+    #[cfg(target_os = "linux")]
+    if std::env::args_os().nth(1).is_some_and(|first| first == cordon_container::entry::FLAG) {
+        return cordon_container::entry::run().into();
+    }
     let done = match Cli::parse().command {
         Command::Demo => demo::run(),
         Command::Init(args) => setup::init(args),
@@ -75,6 +84,8 @@ fn main() -> ExitCode {
         Command::Uninstall(args) => setup::uninstall(args),
         Command::Commands(command) => slash_commands::run(command),
         Command::Ext(command) => ext::run(command),
+        Command::Skill(command) => skill::run(command),
+        Command::Scan(args) => scan::run(args),
         Command::Secret(command) => secret::run(command),
         Command::Tool(args) => tool::run(args),
         Command::Mcp(args) => mcp::run(args),

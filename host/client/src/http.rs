@@ -52,7 +52,11 @@ impl<'a> Request<'a> {
     }
 
     pub fn upgrade(route: &'a str, protocol: &'a str) -> Self {
-        Self { upgrade: Some(protocol), ..Self::new("POST", route, Vec::new()) }
+        Self::new("POST", route, Vec::new()).upgraded_to(protocol)
+    }
+
+    pub fn upgraded_to(self, protocol: &'a str) -> Self {
+        Self { upgrade: Some(protocol), ..self }
     }
 
     pub fn send(&self, mut stream: UnixStream, token: &str) -> Result<Response> {

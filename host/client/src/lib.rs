@@ -4,6 +4,7 @@
 pub mod hook;
 mod http;
 mod launch;
+mod run;
 pub mod stdio;
 
 use std::cmp::Ordering;

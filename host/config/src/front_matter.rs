@@ -45,6 +45,23 @@ impl Markdown {
         Ok(Self { fields, body: body[1..].join("\n").trim_start_matches('\n').trim_end().into() })
     }
 
+    /// For front matter that [`Markdown::parse`] refuses: only the name and the description, each from its own line.
+    pub fn salvage(text: &str) -> Self {
+        let lines: Vec<&str> = text.trim_start().lines().skip(1).collect();
+        let end = lines
+            .iter()
+            .position(|line| line.trim_end() == "---")
+            .or_else(|| lines.iter().position(|line| line.trim().is_empty()));
+        let (front, body) = lines.split_at(end.unwrap_or(0));
+        let named = front
+            .iter()
+            .filter_map(|line| split(line))
+            .filter(|(head, key, _)| TEXT_KEYS.contains(key) && head.starts_with(key));
+        let fields =
+            named.map(|(_, key, value)| (key.to_owned(), value.trim_matches(['"', '\'']).into())).collect();
+        Self { fields, body: body[usize::from(end.is_some())..].join("\n").trim().into() }
+    }
+
     /// Each value is JSON, which every YAML reader takes the same way.
     pub fn render(&self, comment: &str) -> String {
         let mut text = String::from("---\n");

@@ -5,4 +5,4 @@ pub mod front_matter;
 mod settings;
 
 pub use crate::document::{Document, Syntax};
-pub use crate::settings::{Config, ConfigFile, Watched};
+pub use crate::settings::{Backend, Config, ConfigFile, ContainerSettings, Watched};

@@ -23,6 +23,27 @@ pub struct Config {
     pub principal: Named,
     pub commands: Switches,
     pub guard: Switches,
+    pub container: ContainerSettings,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct ContainerSettings {
+    pub backend: Backend,
+    /// For Docker and Podman, in place of the one that Cordon builds.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub image: Option<String>,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Backend {
+    /// The first of the others that works.
+    #[default]
+    Auto,
+    Bubblewrap,
+    Podman,
+    Docker,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]

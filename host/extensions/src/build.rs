@@ -6,7 +6,11 @@ use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, bail};
 use cordon_home::files;
-use cordon_protocol::manifest::Manifest;
+use cordon_policy::ExtensionName;
+use cordon_protocol::manifest::{FORMAT, Manifest};
+use cordon_skills::source::Folder;
+use cordon_skills::tree::{self, Tree};
+use cordon_skills::{SKILL_FILE, SkillFile, render};
 use serde::Deserialize;
 
 use crate::component::{self, ComponentFile};
@@ -21,6 +25,15 @@ pub struct Packed {
 
 /// Packs the folder's manifest with `built`, or else with what its source builds to.
 pub fn pack(folder: &Path, built: Option<&Path>) -> Result<Packed> {
+    if built.is_none() && folder.join(SKILL_FILE).exists() && !folder.join("Cargo.toml").exists() {
+        let mut files = Folder::read_own(folder)?;
+        // Earlier builds.
+        files.retain(|path, _| path.contains('/') || !path.ends_with(".wasm"));
+        let top = files::resolve(&std::path::absolute(folder)?);
+        let name =
+            SkillFile::read(&files[SKILL_FILE], &top.file_name().unwrap_or_default().to_string_lossy()).name;
+        return pack_skill(name.parse()?, &files);
+    }
     let manifest_file = folder.join(manifest::FILE);
     if !manifest_file.exists() {
         bail!(
@@ -39,8 +52,35 @@ pub fn pack(folder: &Path, built: Option<&Path>) -> Result<Packed> {
     let docs = wit_docs(&folder.join("wit"))?;
     let mut sections = vec![(component::MANIFEST, text.as_slice())];
     sections.extend(docs.as_deref().map(|docs| (component::WIT_DOCS, docs)));
+    let skill = Some(Folder::read_own(&folder.join("skill"))?).filter(|files| files.contains_key(SKILL_FILE));
+    let skill = skill.as_ref().map(tree::pack).transpose()?;
+    sections.extend(skill.as_deref().map(|skill| (component::FILES, skill)));
     let component = ComponentFile::parse(&bytes).with_context(|| unreadable(&built))?.with(&sections);
     Ok(Packed { manifest, component })
+}
+
+/// A component with no code. The same files always give the same one. Its manifest is the skill's own, if it has one.
+pub fn pack_skill(name: ExtensionName, files: &Tree) -> Result<Packed> {
+    let text = match files.get(manifest::FILE) {
+        Some(own) => own.content.clone(),
+        None => {
+            let skill = SkillFile::read(files.get(SKILL_FILE).context("it has no SKILL.md")?, "");
+            let reading = ("read:project".parse()?, "for its scripts to work on your files".into());
+            let manifest = Manifest {
+                format: FORMAT,
+                version: skill.version().unwrap_or(semver::Version::new(0, 0, 0)),
+                description: skill.description,
+                instance: Default::default(),
+                capabilities: (!render::scripts(files).is_empty()).then_some(reading).into_iter().collect(),
+                settings: Default::default(),
+                name,
+            };
+            toml::to_string(&manifest)?.into()
+        }
+    };
+    let component =
+        ComponentFile::empty().with(&[(component::MANIFEST, &text), (component::FILES, &tree::pack(files)?)]);
+    Ok(Packed { manifest: manifest::parse(&text).context("its cordon.toml")?, component })
 }
 
 /// Compilers drop WIT's doc comments, which are the descriptions of a plain component's tools.

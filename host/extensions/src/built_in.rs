@@ -4,25 +4,27 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use anyhow::Context;
-use cordon_policy::Limits;
+use cordon_policy::{ExtensionName, Limits, ToolName};
 use cordon_protocol::extension::{Extension, State};
-use cordon_protocol::tool::ToolResult;
+use cordon_protocol::tool::{Hints, Tool, ToolResult};
 use cordon_protocol::{Error, Object};
 use cordon_sandbox::Call;
 use cordon_store::{Consent, Identity};
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use crate::install::Unheard;
+use crate::contents::{Contents, StoredTool};
 use crate::installed::{InstalledExtension, Record};
 use crate::programs::digest_of;
+use crate::stage::Unheard;
 use crate::wishes::Wish;
 use crate::{Extensions, Result};
 
 /// In the order in which their context is kept.
-const COMPONENTS: [(&str, &[u8]); 3] = [
+const COMPONENTS: [(&str, &[u8]); 4] = [
     ("guard", include_bytes!("../../../guests/prebuilt/guard.wasm")),
     ("session-start", include_bytes!("../../../guests/prebuilt/session-start.wasm")),
     ("format-reminder", include_bytes!("../../../guests/prebuilt/format-reminder.wasm")),
+    ("scan", include_bytes!("../../../guests/prebuilt/scan.wasm")),
 ];
 
 /// No path or URL is stored in this form.
@@ -32,7 +34,63 @@ pub fn names() -> [&'static str; COMPONENTS.len()] {
     COMPONENTS.map(|(name, _)| name)
 }
 
+/// A built-in's tool that agents are offered. Its listing is kept here, so that listing tools compiles nothing.
+pub struct OwnTool {
+    pub name: &'static str,
+    built_in: &'static str,
+    /// Its name in the component, and in any that replaces it.
+    pub inside: &'static str,
+    listing: fn(&str) -> Tool,
+}
+
+const TOOLS: [OwnTool; 1] =
+    [OwnTool { name: "cordon_scan", built_in: "scan", inside: "prose", listing: scan_listing }];
+
+fn scan_listing(name: &str) -> Tool {
+    let properties = json!({
+        "text": { "type": "string", "description": "Markdown or plain text." },
+        "paragraph": { "type": "boolean", "description": "Also score each paragraph." },
+    });
+    let about =
+        "Scores prose from 0 to 100 for the habits of machine writing, and says what to change. 80 passes.";
+    let annotations = Hints { read_only_hint: Some(true), idempotent_hint: Some(true), ..Hints::default() };
+    Tool { annotations, ..listing(name, about, properties, &["text"]) }
+}
+
+pub fn listing(name: &str, description: &str, properties: Value, required: &[&str]) -> Tool {
+    let schema = [("type", json!("object")), ("properties", properties), ("required", json!(required))];
+    Tool {
+        name: name.parse().expect("it is a valid name"),
+        description: description.into(),
+        input_schema: Arc::new(schema.into_iter().map(|(key, value)| (key.into(), value)).collect()),
+        annotations: Hints::default(),
+    }
+}
+
+pub fn tools() -> impl Iterator<Item = Tool> {
+    TOOLS.iter().map(|tool| (tool.listing)(tool.name))
+}
+
+pub fn tool_of(built_in: &str) -> Option<&'static OwnTool> {
+    TOOLS.iter().find(|tool| tool.built_in == built_in)
+}
+
+impl OwnTool {
+    pub fn place_in(&self, extension: &ExtensionName, tools: &[StoredTool]) -> Option<usize> {
+        let name = ToolName::of(extension, self.inside).ok()?;
+        tools.iter().position(|tool| tool.listed.name == name)
+    }
+}
+
 impl Extensions {
+    /// The component that serves one of Cordon's own tools, and the tool's place in it.
+    pub(crate) async fn find_own_tool(&self, name: &str) -> Result<Option<(Arc<InstalledExtension>, usize)>> {
+        let Some(tool) = TOOLS.iter().find(|tool| tool.name == name) else { return Ok(None) };
+        let (installed, own) = (self.installed()?, self.built_in(tool.built_in).await?);
+        let serving = installed.replacement_of(own).unwrap_or(own);
+        Ok(tool.place_in(serving.name(), serving.tools()).map(|place| (serving.clone(), place)))
+    }
+
     /// The first use after an upgrade compiles them.
     pub(crate) async fn built_ins(&self) -> Result<&[Arc<InstalledExtension>]> {
         let prepare = async || {
@@ -80,7 +138,8 @@ impl Extensions {
     }
 
     async fn prepare_built_in(&self, component: &[u8]) -> Result<InstalledExtension> {
-        let manifest = self.read_sections(component)?.0.context("a built-in component has no manifest")?;
+        let manifest =
+            self.read_sections(component)?.manifest.context("a built-in component has no manifest")?;
         let identity = Identity { name: manifest.name.clone(), source: SOURCE.into() };
         let (digest, grants): (_, Vec<_>) =
             (digest_of(component), manifest.capabilities.keys().cloned().collect());
@@ -90,8 +149,9 @@ impl Extensions {
             Some(consent) if self.programs.get(&digest).await.is_ok() => consent,
             _ => {
                 let held = self.programs.add(component)?;
-                let contents =
-                    self.find_contents(&identity, &held, Some(manifest), None, Limits::default()).await?;
+                let offer =
+                    self.find_offer(&identity, &held, Some(&manifest), None, Limits::default()).await?;
+                let contents = Contents::new(&identity.name, Some(manifest), offer, None)?;
                 let consent = Consent { grants: grants.clone(), contents: contents.stored()? };
                 let _editing = self.editing.lock();
                 self.store.set_consent(&identity, &digest, &consent)?;
@@ -99,17 +159,7 @@ impl Extensions {
                 consent
             }
         };
-        let (settings, limits) = (Object::new(), Limits::default());
-        let wish = Wish {
-            source: SOURCE.into(),
-            version: None,
-            digest,
-            enabled: true,
-            grants,
-            settings,
-            limits,
-            replaces: None,
-        };
+        let wish = Wish { grants, ..Wish::new(SOURCE.into(), digest) };
         let record = Record { identity, wish, consent: Some(consent), variables: BTreeMap::new() };
         InstalledExtension::new(record, &BTreeMap::new())
     }

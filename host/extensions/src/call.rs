@@ -5,6 +5,7 @@ use std::time::Instant;
 
 use cordon_policy::{Caller, Limit, Refusal, ToolName, format_bytes, text};
 use cordon_protocol::audit::{Entry, Kind};
+use cordon_protocol::skill::RUN_TOOL;
 use cordon_protocol::tool::{Progress, ToolResult};
 use cordon_protocol::{Error, Object};
 use cordon_sandbox::{Call, Failure, Observer};
@@ -23,13 +24,17 @@ impl Extensions {
     /// Fails only if there is no such tool. Whatever else goes wrong is a tool error, which a model can act on.
     /// Dropping the future stops the guest.
     pub async fn call(
-        &self,
+        self: &Arc<Self>,
         caller: &Caller,
         name: &str,
         arguments: Object,
         progress: Option<ProgressSink>,
     ) -> Result<ToolResult> {
-        let (extension, index) = self.find_tool(name)?;
+        let (extension, index) = match self.find_tool(name) {
+            Ok(found) => found,
+            Err(_) if name == RUN_TOOL => return Ok(Box::pin(self.call_run_tool(caller, arguments)).await),
+            Err(missing) => Box::pin(self.find_own_tool(name)).await?.ok_or(missing)?,
+        };
         let tool = &extension.tools()[index];
         let template = Entry {
             extension: Some(extension.name().clone()),
@@ -137,7 +142,7 @@ pub struct Witness {
 }
 
 impl Witness {
-    fn entry(&self, kind: Kind, message: String) -> Entry {
+    pub fn entry(&self, kind: Kind, message: String) -> Entry {
         Entry { kind, message, time: jiff::Timestamp::now(), ..self.template.clone() }
     }
 }
@@ -159,10 +164,10 @@ impl Observer for Witness {
 }
 
 /// Records the call when it is dropped, so that a cancelled one is in the log too.
-struct AuditedCall<'a> {
-    witness: &'a Witness,
-    start: Instant,
-    outcome: &'static str,
+pub struct AuditedCall<'a> {
+    pub witness: &'a Witness,
+    pub start: Instant,
+    pub outcome: &'static str,
 }
 
 impl Drop for AuditedCall<'_> {

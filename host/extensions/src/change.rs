@@ -111,7 +111,7 @@ impl Extensions {
     }
 }
 
-fn consent_of(extension: &InstalledExtension) -> Result<Consent> {
+pub fn consent_of(extension: &InstalledExtension) -> Result<Consent> {
     extension.record.consent.clone().ok_or_else(|| {
         let (name, line) = (extension.name(), extension.install_line());
         Error::conflict(format!("you have not agreed to {name} on this machine\n  install it with: {line}"))

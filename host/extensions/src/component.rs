@@ -5,6 +5,8 @@ use wasm_encoder::{ComponentSection, CustomSection};
 use wasmparser::BinaryReader;
 
 pub const MANIFEST: &str = "cordon.manifest";
+/// A skill's files, as a tar archive.
+pub const FILES: &str = "cordon.files";
 pub const WIT_DOCS: &str = wit_parser::PackageMetadata::SECTION_NAME;
 
 const HEADER: usize = 8;
@@ -22,6 +24,14 @@ struct Section<'a> {
 }
 
 impl<'a> ComponentFile<'a> {
+    pub fn empty() -> Self {
+        Self { header: &wasm_encoder::Component::HEADER, sections: Vec::new() }
+    }
+
+    pub fn has_code(&self) -> bool {
+        self.sections.iter().any(|section| section.custom.is_none())
+    }
+
     pub fn parse(bytes: &'a [u8]) -> Result<Self> {
         if wasmparser::Parser::is_core_wasm(bytes) {
             bail!(

@@ -8,6 +8,7 @@ use cordon_policy::{ExtensionName, ToolName, text};
 use cordon_protocol::extension::Withheld;
 use cordon_protocol::hook::Subscription;
 use cordon_protocol::manifest::Manifest;
+use cordon_protocol::skill::Skill;
 use cordon_protocol::tool::{Hints, Tool};
 use cordon_sandbox::{Entry, Offer, OfferedTool};
 use serde::{Deserialize, Serialize};
@@ -30,6 +31,7 @@ pub struct Contents {
     /// The built-in whose place the owner agreed that it takes.
     #[serde(default)]
     pub replaces: Option<ExtensionName>,
+    pub skill: Option<Skill>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -41,7 +43,12 @@ pub struct StoredTool {
 }
 
 impl Contents {
-    pub fn new(name: &ExtensionName, manifest: Option<Manifest>, offer: Offer) -> Result<Self> {
+    pub fn new(
+        name: &ExtensionName,
+        manifest: Option<Manifest>,
+        offer: Offer,
+        skill: Option<Skill>,
+    ) -> Result<Self> {
         if offer.tools.len() + offer.withheld.len() > MAX_TOOLS {
             bail!("it offers more than {MAX_TOOLS} tools");
         }
@@ -63,12 +70,12 @@ impl Contents {
             bail!("it has more than {MAX_SUBSCRIPTIONS} subscriptions");
         }
         let subscriptions = offer.subscriptions.into_iter().map(subscription).collect::<Result<Vec<_>>>()?;
-        if tools.is_empty() && subscriptions.is_empty() {
+        if tools.is_empty() && subscriptions.is_empty() && skill.is_none() {
             let reasons: String =
                 withheld.iter().map(|tool| format!("\n  {}: {}", tool.name, tool.reason)).collect();
             bail!("it exports no function that can be a tool{reasons}");
         }
-        Ok(Self { manifest, tools, withheld, subscriptions, replaces: None })
+        Ok(Self { manifest, tools, withheld, subscriptions, replaces: None, skill })
     }
 
     pub fn stored(&self) -> Result<String> {

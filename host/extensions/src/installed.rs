@@ -10,15 +10,19 @@ use cordon_protocol::extension::{CapabilityState, Extension, State};
 use cordon_protocol::hook::Subscription;
 use cordon_protocol::manifest::Manifest;
 use cordon_protocol::secret::Secret;
+use cordon_protocol::skill::Skill;
 use cordon_protocol::tool::Tool;
 use cordon_protocol::{Error, Object};
 use cordon_sandbox::{Guest, KeyValues, KvError, Profile};
 use cordon_store::{Consent, Identity, KvFull, Store};
 use jsonschema::Validator;
+use tokio::sync::Semaphore;
 
 use crate::Result;
 use crate::contents::{Contents, StoredTool};
 use crate::wishes::{Wish, Wishes};
+
+const RUNS_AT_ONCE: usize = 16;
 
 pub struct Installed {
     pub wishes: Wishes,
@@ -49,6 +53,8 @@ pub struct InstalledExtension {
     pub validators: Vec<OnceLock<Result<Validator, String>>>,
     /// One for each subscription, compiled at the first event.
     pub matchers: OnceLock<Vec<Option<regex::Regex>>>,
+    /// Further runs of its scripts wait.
+    pub runs: Semaphore,
 }
 
 impl Installed {
@@ -109,7 +115,17 @@ impl Installed {
 
     pub fn tool_list(&self) -> Vec<Tool> {
         let enabled = self.tools.values().filter(|(extension, _)| extension.record.wish.enabled);
-        enabled.map(|(extension, index)| extension.tools()[*index].listed.clone()).collect()
+        let mut tools: Vec<_> =
+            enabled.map(|(extension, index)| extension.tools()[*index].listed.clone()).collect();
+        tools.extend(self.own_tools());
+        tools
+    }
+
+    pub fn own_tools(&self) -> impl Iterator<Item = Tool> + use<> {
+        let mut enabled = self.extensions.values().filter(|extension| extension.record.wish.enabled);
+        let has_scripts =
+            enabled.any(|extension| extension.skill().is_some_and(|skill| !skill.scripts.is_empty()));
+        crate::built_in::tools().chain(has_scripts.then(crate::skills::listing))
     }
 
     /// Writes `extensions.json` with one entry replaced, or removed for none.
@@ -141,6 +157,7 @@ impl InstalledExtension {
             secrets: BTreeMap::new(),
             guest: OnceLock::new(),
             matchers: OnceLock::new(),
+            runs: Semaphore::new(RUNS_AT_ONCE),
             contents,
             record,
         };
@@ -158,6 +175,10 @@ impl InstalledExtension {
 
     pub fn tools(&self) -> &[StoredTool] {
         self.contents.as_ref().map_or(&[], |contents| &contents.tools)
+    }
+
+    pub fn skill(&self) -> Option<&Skill> {
+        self.contents.as_ref()?.skill.as_ref()
     }
 
     pub fn subscriptions(&self) -> &[Subscription] {
@@ -227,6 +248,9 @@ impl InstalledExtension {
     }
 
     pub fn install_line(&self) -> String {
+        if self.record.wish.pin.is_some() {
+            return format!("cordon skill update {}", self.name());
+        }
         let source = &self.record.wish.source;
         // The shell expands `~` only outside quotes.
         let source = source
@@ -303,6 +327,8 @@ impl InstalledExtension {
             },
             instance: self.manifest().map(|manifest| manifest.instance).unwrap_or_default(),
             replaces: self.replaces().cloned(),
+            skill: self.skill().cloned(),
+            pin: wish.pin.clone(),
             hooks: self.subscriptions().into(),
             capabilities: self.capabilities(),
             tools: self.tools().iter().map(|tool| tool.listed.clone()).collect(),

@@ -14,12 +14,17 @@ mod manifest;
 mod programs;
 mod schema;
 mod secrets;
+mod skills;
 mod source;
+mod stage;
 mod validation;
 mod wishes;
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
+use cordon_config::Watched;
+use cordon_container::Containers;
 use cordon_home::Home;
 use cordon_home::files::Stamp;
 use cordon_policy::ExtensionName;
@@ -31,12 +36,14 @@ use cordon_store::{AuditLog, Store};
 use parking_lot::{Mutex, MutexGuard, RwLock};
 use tokio::sync::{OnceCell, watch};
 
+pub use crate::built_in::tools as own_tools;
 pub use crate::call::ProgressSink;
-pub use crate::source::Source;
+pub use crate::skills::Output;
+pub use crate::source::{Source, get};
 
-use crate::install::Staging;
 use crate::installed::{Installed, InstalledExtension};
 use crate::programs::Programs;
+use crate::stage::Staging;
 
 type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -48,6 +55,12 @@ pub struct Extensions {
     audit: Arc<AuditLog>,
     sandbox: Arc<Sandbox>,
     programs: Arc<Programs>,
+    config: Watched,
+    containers: Arc<Containers>,
+    /// The `cordon` that this daemon was started from.
+    program: PathBuf,
+    /// Held while skills' files are written.
+    syncing: Mutex<()>,
     staging: Staging,
     built_ins: OnceCell<Vec<Arc<InstalledExtension>>>,
     /// As of when `extensions.json` had this stamp. While that file is broken, nothing is served.
@@ -69,6 +82,10 @@ impl Extensions {
         cordon_home::files::remove_unfinished(&home.root);
         Ok(Self {
             programs: Programs::new(&home, sandbox.clone())?,
+            config: Watched::new(&home),
+            containers: Arc::new(Containers::new(&home, std::env::current_exe()?)),
+            program: std::env::current_exe()?,
+            syncing: Mutex::default(),
             staging: Staging::default(),
             built_ins: OnceCell::new(),
             loaded: RwLock::default(),
@@ -90,14 +107,16 @@ impl Extensions {
         Ok(self.installed()?.get(name)?.describe())
     }
 
-    /// What agents are offered, in the order of the names.
+    /// What agents are offered: extensions' tools in the order of their names, and then Cordon's own.
     pub fn tools(&self) -> Result<Vec<Tool>> {
         Ok(self.installed()?.tool_list())
     }
 
     pub fn tool(&self, name: &str) -> Option<Tool> {
-        let (extension, index) = self.find_tool(name).ok()?;
-        Some(extension.tools()[index].listed.clone())
+        match self.find_tool(name) {
+            Ok((extension, index)) => Some(extension.tools()[index].listed.clone()),
+            Err(_) => self.installed().ok()?.own_tools().find(|tool| tool.name.as_str() == name),
+        }
     }
 
     /// Changes when what [`Extensions::tools`] gives does.

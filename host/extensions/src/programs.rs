@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use cordon_home::{Home, files};
 use cordon_sandbox::{ENGINE_KEY, Program, Sandbox};
 use parking_lot::Mutex;
@@ -67,6 +67,13 @@ impl Programs {
         self.held.lock().push(Arc::downgrade(&digest));
         files::replace(&self.component_file(&digest), component, 0o600)?;
         Ok(digest)
+    }
+
+    pub fn read(&self, digest: &str) -> Result<Vec<u8>> {
+        let file = self.component_file(digest);
+        let stored = fs::read(&file).with_context(|| format!("can't read {}", file.display()))?;
+        ensure!(digest_of(&stored) == digest, "{} is damaged", file.display());
+        Ok(stored)
     }
 
     pub async fn get(&self, digest: &str) -> Result<Arc<Program>> {

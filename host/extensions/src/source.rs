@@ -8,6 +8,7 @@ use std::time::Duration;
 use cordon_home::{Home, files};
 use cordon_policy::{Limit, text};
 use cordon_protocol::{Error, ErrorCode};
+use cordon_skills::source::Reply;
 use url::Url;
 
 use crate::Result;
@@ -107,7 +108,7 @@ impl Source {
                 ),
             ),
             (_, Self::File(path)) if path.is_dir() => Error::invalid(format!(
-                "{self} is a folder, not a component\n  if it is your own source, build it with: cordon ext build {}",
+                "{self} is a folder, not a component\n  if it is your own source, build it with: cordon ext build {0}\n  if it is a skill, run: cordon skill install {0}",
                 text::shell_word(&self.to_string())
             )),
             _ => Error::invalid(format!("can't read {self}: {error}")),
@@ -116,13 +117,46 @@ impl Source {
 }
 
 async fn download(url: &Url, max: u64) -> std::io::Result<Vec<u8>> {
-    let failed = |error: reqwest::Error| {
-        std::io::Error::other(format!("{:#}", anyhow::Error::from(error.without_url())))
-    };
-    let client =
-        cordon_sandbox::http_client().https_only(true).connect_timeout(SILENCE).read_timeout(SILENCE);
-    let response = client.build().map_err(failed)?.get(url.clone()).send().await;
-    let mut response = response.and_then(reqwest::Response::error_for_status).map_err(failed)?;
+    let response = request(url).await?;
+    body(response.error_for_status().map_err(failed)?, max).await
+}
+
+/// For a client, which has no runtime. Only this machine may be asked without TLS.
+pub fn get(url: &Url, max: u64) -> anyhow::Result<Reply> {
+    let is_local = matches!(url.host_str(), Some("localhost" | "127.0.0.1" | "[::1]"));
+    anyhow::ensure!(
+        url.scheme() == "https" || is_local,
+        "anyone on the way can change a download over http\n  use an https URL"
+    );
+    let reply = tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
+        let response = request(url).await?;
+        let retry_after =
+            response.headers().get("retry-after").and_then(|after| after.to_str().ok()).map(Into::into);
+        std::io::Result::Ok(Reply {
+            status: response.status().as_u16(),
+            retry_after,
+            body: body(response, max).await?,
+        })
+    });
+    reply.map_err(|error| match error.kind() {
+        ErrorKind::FileTooLarge => anyhow::anyhow!("it is larger than {}MiB", max >> 20),
+        _ => anyhow::anyhow!("can't reach {}: {error}", url.host_str().unwrap_or_default()),
+    })
+}
+
+async fn request(url: &Url) -> std::io::Result<reqwest::Response> {
+    let client = cordon_sandbox::http_client()
+        .https_only(url.scheme() == "https")
+        .connect_timeout(SILENCE)
+        .read_timeout(SILENCE);
+    client.build().map_err(failed)?.get(url.clone()).send().await.map_err(failed)
+}
+
+fn failed(error: reqwest::Error) -> std::io::Error {
+    std::io::Error::other(format!("{:#}", anyhow::Error::from(error.without_url())))
+}
+
+async fn body(mut response: reqwest::Response, max: u64) -> std::io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
     while response.content_length().unwrap_or(0).max(bytes.len() as u64) <= max {
         match response.chunk().await {

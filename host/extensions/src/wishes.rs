@@ -8,6 +8,7 @@ use std::path::Path;
 use anyhow::{anyhow, bail};
 use cordon_home::files;
 use cordon_policy::{Capability, ExtensionName, Limits};
+use cordon_protocol::skill::Pin;
 use cordon_protocol::{Error, Object};
 use serde::{Deserialize, Serialize};
 
@@ -31,6 +32,11 @@ pub struct Wish {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub version: Option<String>,
     pub digest: String,
+    /// For a skill that Cordon packed: where it came from, and the digest of its files.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub pin: Option<Pin>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tree: Option<String>,
     #[serde(default = "enabled")]
     pub enabled: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -42,6 +48,23 @@ pub struct Wish {
     pub settings: Object,
     #[serde(default, skip_serializing_if = "Limits::is_default")]
     pub limits: Limits,
+}
+
+impl Wish {
+    pub fn new(source: String, digest: String) -> Self {
+        Self {
+            source,
+            digest,
+            version: None,
+            pin: None,
+            tree: None,
+            enabled: true,
+            replaces: None,
+            grants: Vec::new(),
+            settings: Object::new(),
+            limits: Limits::default(),
+        }
+    }
 }
 
 fn enabled() -> bool {

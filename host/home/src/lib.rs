@@ -79,6 +79,11 @@ impl Home {
         self.root.join("config.json")
     }
 
+    /// The generated folders that assistants load.
+    pub fn skills(&self) -> PathBuf {
+        self.root.join("skills")
+    }
+
     pub fn extensions_file(&self) -> PathBuf {
         self.root.join("extensions.json")
     }

@@ -6,8 +6,8 @@ use std::str::FromStr;
 
 use crate::{EnvName, HookEvent, HostPattern, Invalid, PathGrant, SecretName, serde_as_text, text};
 
-const KINDS: [&str; 10] =
-    ["read", "write", "net", "net-private", "secret", "env", "kv", "hook", "profile", "paths"];
+const KINDS: [&str; 11] =
+    ["read", "write", "net", "net-private", "packages", "secret", "env", "kv", "hook", "profile", "paths"];
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Capability {
@@ -15,6 +15,8 @@ pub enum Capability {
     Write(PathGrant),
     Net(HostPattern),
     NetPrivate(HostPattern),
+    /// The public registries of Python and JavaScript.
+    Packages,
     Secret(SecretName),
     Env(EnvName),
     Kv,
@@ -40,6 +42,7 @@ impl Capability {
             Self::Write(path) => format!("read, change and delete {}", path.in_words()),
             Self::Net(host) => format!("send HTTP requests to {host} on the internet"),
             Self::NetPrivate(host) => format!("send HTTP requests to {host} on your own network or machine"),
+            Self::Packages => "download packages from PyPI and npm".into(),
             Self::Secret(name) => format!("have your secret `{name}` sent to the host that you bind it to"),
             Self::Env(name) => format!("read the value that you set for {name}"),
             Self::Kv => "keep data of its own between calls".into(),
@@ -58,6 +61,7 @@ impl Capability {
             Self::NetPrivate(_) => {
                 "it can use all that the service offers, which may include running commands"
             }
+            Self::Packages => "those packages run with its grants, and it can publish there what it can read",
             Self::Secret(_) => "it can do on that host whatever the secret allows",
             Self::Env(_) => "it sees the value and can pass it on, so keep tokens in a secret instead",
             Self::Kv => "what it learns in one project it still knows in another",
@@ -84,7 +88,10 @@ impl FromStr for Capability {
             "kv" if value.is_empty() => Ok(Self::Kv),
             "profile" if value.is_empty() => Ok(Self::Profile),
             "paths" if value.is_empty() => Ok(Self::Paths),
-            kind @ ("kv" | "profile" | "paths") => Err(Invalid(format!("`{kind}` stands alone"))),
+            "packages" if value.is_empty() => Ok(Self::Packages),
+            kind @ ("kv" | "packages" | "profile" | "paths") => {
+                Err(Invalid(format!("`{kind}` stands alone")))
+            }
             "hook" => value.parse().map(Self::Hook),
             kind => Err(Invalid(format!(
                 "there is no such kind{}; the kinds are {}",
@@ -105,6 +112,7 @@ impl fmt::Display for Capability {
             Self::NetPrivate(host) => write!(f, "net-private:{host}"),
             Self::Secret(name) => write!(f, "secret:{name}"),
             Self::Env(name) => write!(f, "env:{name}"),
+            Self::Packages => f.write_str("packages"),
             Self::Kv => f.write_str("kv"),
             Self::Hook(event) => write!(f, "hook:{event}"),
             Self::Profile => f.write_str("profile"),

@@ -1,5 +1,6 @@
 //! The rules for paths. Every path given to this module is absolute and free of links.
 
+use std::collections::HashSet;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
@@ -44,6 +45,16 @@ pub struct FileScope {
     link_targets: Vec<(PathBuf, bool)>,
 }
 
+/// The names, folded, of all that may be closed to reading inside a folder that is open to it.
+pub struct ReadFilter(HashSet<PathBuf>);
+
+impl ReadFilter {
+    pub fn may_close(&self, name: &OsStr) -> bool {
+        let name = fold(Path::new(name));
+        self.0.contains(&name) || holds_variables(&name.to_string_lossy())
+    }
+}
+
 /// Why a path is closed.
 pub(crate) enum Closed {
     /// Granting this path would open it.
@@ -54,6 +65,26 @@ pub(crate) enum Closed {
 impl FileScope {
     pub fn new(home: PathBuf, checkout: Option<PathBuf>, grants: Vec<(PathBuf, bool)>) -> Self {
         Self { home, checkout, grants, protections: Vec::new(), link_targets: Vec::new() }
+    }
+
+    /// Each granted path, and whether it may be written.
+    pub fn grants(&self) -> &[(PathBuf, bool)] {
+        &self.grants
+    }
+
+    pub fn read_filter(&self) -> ReadFilter {
+        let names = self.protections.iter().filter(|protection| protection.why.closes_reads()).filter_map(
+            |protection| match &protection.place {
+                Place::Path(path) => path.file_name(),
+                Place::Name(name) | Place::NameExcept(name, _) => Some(OsStr::new(name)),
+            },
+        );
+        ReadFilter(
+            names
+                .chain(self.link_targets.iter().filter_map(|(target, _)| target.file_name()))
+                .map(Into::into)
+                .collect(),
+        )
     }
 
     pub fn granted_paths(&self) -> impl Iterator<Item = &Path> {

@@ -104,6 +104,7 @@ impl Gate {
         }
         let granted = self.grants.iter().filter_map(|grant| match grant {
             Capability::Net(host) if host.covers(destination) => Some(Reach::Public),
+            Capability::Packages if destination.is_registry() => Some(Reach::Public),
             Capability::NetPrivate(host) if host.covers(destination) => {
                 Some(if is_loopback { Reach::Loopback } else { Reach::Private })
             }
@@ -131,6 +132,9 @@ impl Gate {
 
     fn unreachable(&self, destination: &Destination, needed: Reach) -> Refusal {
         let tried = format!("reach {destination}");
+        if needed == Reach::Public && destination.is_registry() {
+            return Refusal::ungranted(&self.extension, &tried, Capability::Packages);
+        }
         let kind = if needed == Reach::Public { "net" } else { "net-private" };
         match format!("{kind}:{destination}").parse() {
             Ok(capability) => Refusal::ungranted(&self.extension, &tried, capability),

@@ -14,7 +14,7 @@ mod refusal;
 pub mod text;
 
 pub use capability::Capability;
-pub use files::{Access, FileFacts, FileScope};
+pub use files::{Access, FileFacts, FileScope, ReadFilter};
 pub use gate::Gate;
 pub use hook_event::HookEvent;
 pub use limits::{Limit, Limits, format_bytes};

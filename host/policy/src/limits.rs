@@ -34,10 +34,14 @@ pub enum Limit {
     Kv,
     /// Size of the `.wasm` file.
     Component,
+    /// In a container, at one time.
+    Processes,
+    /// The size of a container's private home.
+    Home,
 }
 
 impl Limit {
-    pub const ALL: [Self; 9] = [
+    pub const ALL: [Self; 11] = [
         Self::Time,
         Self::HookTime,
         Self::EndTime,
@@ -47,6 +51,8 @@ impl Limit {
         Self::Write,
         Self::Kv,
         Self::Component,
+        Self::Processes,
+        Self::Home,
     ];
 
     /// The name, default and ceiling, in milliseconds or bytes.
@@ -55,14 +61,16 @@ impl Limit {
             Self::Time => ("time", 30_000, 24 * 3_600_000),
             Self::HookTime => ("hook-time", 2_000, 60_000),
             Self::EndTime => ("end-time", 300_000, 3_600_000),
-            // A 32-bit guest can address no more.
-            Self::Memory => ("memory", 256 * MIB, 4 * GIB),
+            // Only a container can use more than 4GiB.
+            Self::Memory => ("memory", 256 * MIB, 64 * GIB),
             // Half of what the daemon reads as one request, which leaves room for JSON's escapes.
             Self::Arguments => ("arguments", 4 * MIB, 16 * MIB),
             Self::Result => ("result", 4 * MIB, 64 * MIB),
             Self::Write => ("write", 256 * MIB, 1024 * GIB),
             Self::Kv => ("kv", 16 * MIB, 4 * GIB),
             Self::Component => ("component", 128 * MIB, GIB),
+            Self::Processes => ("processes", 256, 16_384),
+            Self::Home => ("home", 4 * GIB, 1024 * GIB),
         }
     }
 
@@ -73,6 +81,12 @@ impl Limit {
     /// Reads an amount such as `2s` or `64MiB`.
     pub fn parse_amount(self, amount: &str) -> Result<u64, Invalid> {
         let amount = amount.trim();
+        if self == Self::Processes {
+            let count = amount.parse().ok().filter(|count| (1..=self.definition().2).contains(count));
+            return count.ok_or_else(|| {
+                Invalid(format!("`{self}` needs a whole number from 1 to {}", self.definition().2))
+            });
+        }
         let (number, unit) =
             amount.split_at(amount.find(|c: char| c.is_alphabetic()).unwrap_or(amount.len()));
         let (units, example) =
@@ -94,6 +108,9 @@ impl Limit {
     }
 
     pub fn format(self, amount: u64) -> String {
+        if self == Self::Processes {
+            return amount.to_string();
+        }
         let units = if self.is_time() { TIME_UNITS } else { BYTE_UNITS };
         let whole = units.iter().find(|(_, scale)| amount.is_multiple_of(*scale));
         let (name, scale) = whole.unwrap_or(&units[units.len() - 1]);
@@ -210,7 +227,7 @@ mod tests {
             (Limit::Time, "-1s"),
             (Limit::Time, "1,5s"),
             (Limit::Memory, "64m"),
-            (Limit::Memory, "5GiB"),
+            (Limit::Memory, "65GiB"),
             (Limit::Memory, "NaN"),
         ] {
             assert!(limit.parse_amount(given).is_err(), "{given}");

@@ -55,7 +55,7 @@ const RESERVED_PREFIXES: [&str; 3] = ["cordon_", "tmux_", "ui_"];
 
 fn is_word(name: &str, max: usize, others: &str) -> bool {
     name.len() <= max
-        && name.starts_with(|c: char| c.is_ascii_lowercase())
+        && name.starts_with(|c: char| c.is_ascii_alphanumeric())
         && name.chars().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || others.contains(c))
 }
 
@@ -63,15 +63,15 @@ checked_name!(
     /// What an extension is installed as.
     ExtensionName,
     "an extension's name",
-    "up to 48 lower-case letters, digits, `-` and `_`, starting with a letter",
-    |name| is_word(name, 48, "-_")
+    "up to 64 lower-case letters, digits, `-` and `_`, starting with a letter or digit",
+    |name| is_word(name, 64, "-_")
 );
 
 checked_name!(
     /// What the owner stored a secret as.
     SecretName,
     "a secret's name",
-    "up to 64 lower-case letters, digits, `-` and `_`, starting with a letter",
+    "up to 64 lower-case letters, digits, `-` and `_`, starting with a letter or digit",
     |name| is_word(name, 64, "-_")
 );
 
@@ -131,10 +131,10 @@ mod tests {
 
     #[test]
     fn extension_names() {
-        for name in ["a", "issue-notes", "x_2"] {
+        for name in ["a", "issue-notes", "x_2", "3d"] {
             assert!(name.parse::<ExtensionName>().is_ok(), "{name}");
         }
-        for name in ["", "A", "2x", "-a", "a/b", "..", "a b", "a\x1b[0m", &"a".repeat(49)] {
+        for name in ["", "A", "-a", "a/b", "..", "a b", "a\x1b[0m", &"a".repeat(65)] {
             assert!(name.parse::<ExtensionName>().is_err(), "{name}");
         }
     }

@@ -70,6 +70,12 @@ pub struct Destination {
 }
 
 impl Destination {
+    /// Whether the `packages` capability covers it.
+    pub(crate) fn is_registry(&self) -> bool {
+        let registries = ["pypi.org", "files.pythonhosted.org", "registry.npmjs.org"];
+        self.port == 443 && matches!(&self.host, Host::Domain(name) if registries.contains(&name.as_str()))
+    }
+
     /// None unless it is an `http` or `https` URL.
     pub fn of(url: &Url) -> Option<Self> {
         let tls = match url.scheme() {

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::Object;
 use crate::hook::Subscription;
 use crate::manifest::Instance;
+use crate::skill::{Pin, Review, Skill};
 use crate::tool::Tool;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -23,6 +24,8 @@ pub struct Extension {
     /// The built-in whose place it takes.
     pub replaces: Option<ExtensionName>,
     pub hooks: Vec<Subscription>,
+    pub skill: Option<Skill>,
+    pub pin: Option<Pin>,
     /// What the manifest asks for and what the owner granted.
     pub capabilities: Vec<CapabilityState>,
     pub tools: Vec<Tool>,
@@ -60,7 +63,7 @@ pub struct Withheld {
 }
 
 /// The first step of an install: fetch and check a component, granting nothing.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct StageRequest {
     /// An absolute path, an https URL or `bundled:NAME`.
@@ -70,6 +73,11 @@ pub struct StageRequest {
     /// A built-in whose place it is to take.
     #[serde(default)]
     pub replace: Option<ExtensionName>,
+    /// Where it came from, if `source` is a skill that the client has just packed.
+    #[serde(default)]
+    pub pin: Option<Pin>,
+    #[serde(default)]
+    pub skip_scan: bool,
     #[serde(default)]
     pub limits: BTreeMap<Limit, String>,
 }
@@ -81,6 +89,8 @@ pub struct Staged {
     pub extension: Extension,
     /// Whether it takes the place of an earlier install from the same source.
     pub replaces: bool,
+    /// If it has a skill.
+    pub review: Option<Review>,
 }
 
 /// The second step: the owner's consent.

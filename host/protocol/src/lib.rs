@@ -6,6 +6,7 @@ pub mod extension;
 pub mod hook;
 pub mod manifest;
 pub mod secret;
+pub mod skill;
 pub mod tool;
 
 mod error;

@@ -26,6 +26,7 @@ use cordon_protocol::tool::{Progress, ToolResult};
 use futures::future::BoxFuture;
 use tokio::sync::Semaphore;
 
+pub use crate::capabilities::files::outside::{FileGate, Unmade};
 pub use crate::capabilities::kv::{KeyValues, KvError};
 pub use crate::capabilities::net::{http_client, secret_header};
 pub use crate::engine::{ENGINE_KEY, compile};

@@ -102,10 +102,16 @@ impl Setup {
         let approved = self.ledger.connections.first().map_or(&[][..], |first| &first.approved);
         match self.reload(tools.unwrap_or(approved)) {
             Ok(plan) => {
-                let paths: Vec<_> =
-                    plan.changes.iter().map(|change| self.home.abbreviate(&change.path)).collect();
+                let paths = plan
+                    .changes
+                    .iter()
+                    .map(|change| &change.path)
+                    .chain(plan.links.iter().map(|link| &link.path));
+                let paths: Vec<_> = paths.map(|path| self.home.abbreviate(path)).collect();
                 findings.push(match paths.as_slice() {
-                    [] => Finding::ok("files", "settings, plugins, commands and agents are up to date"),
+                    [] => {
+                        Finding::ok("files", "settings, plugins, commands, agents and skills are up to date")
+                    }
                     [shown @ .., _] if shown.len() > 4 => Finding::fault(
                         "files",
                         format!("out of date: {} and {} more", shown[..4].join(", "), paths.len() - 4),

@@ -7,6 +7,7 @@ mod generated;
 mod home_files;
 mod ledger;
 pub mod library;
+mod links;
 mod plan;
 mod shared_settings;
 mod trust;
@@ -23,6 +24,7 @@ use cordon_assistants::setup::Wiring;
 use cordon_config::ConfigFile;
 use cordon_home::{Home, files};
 
+pub use crate::links::Link;
 pub use crate::plan::{Action, Change, Plan};
 pub use crate::trust::Untrusted;
 
@@ -109,18 +111,20 @@ impl Setup {
             }
         }
         home_files::unpack(&mut plan, &library)?;
+        links::sync(&mut plan, &self.ledger.connections)?;
         plan.notes.extend(library.notes());
         Ok(plan)
     }
 
-    /// Only updates which tools need no prompt.
-    pub fn approve_tools(&self, tools: &[String]) -> Result<Plan> {
+    /// Only updates which tools need no prompt, and the links to skills.
+    pub fn follow_extensions(&self, tools: &[String]) -> Result<Plan> {
         let tools = if ConfigFile::read(&self.home)?.config.permissions.managed { tools } else { &[] };
         let mut plan = Plan::new(&self.home, &self.ledger);
         for mut connection in std::mem::take(&mut plan.ledger.connections) {
             connection.approve_tools(&mut plan, tools)?;
             plan.ledger.connections.push(connection);
         }
+        links::sync(&mut plan, &[])?;
         Ok(plan)
     }
 
@@ -128,7 +132,7 @@ impl Setup {
     pub fn uninstall(&self, only: &[&'static dyn Assistant]) -> Result<Plan> {
         let mut plan = Plan::new(&self.home, &self.ledger);
         let mut config = ConfigFile::read(&self.home).ok().filter(|config| config.read.text.is_some());
-        let library = Library::load(&self.home, &Default::default());
+        let (library, mut disconnected) = (Library::load(&self.home, &Default::default()), Vec::new());
         for &assistant in if only.is_empty() { &cordon_assistants::ALL } else { only } {
             let is_own = |connection: &mut Connection| connection.assistant == assistant.name();
             let mut connections: Vec<_> = plan.ledger.connections.extract_if(.., is_own).collect();
@@ -138,6 +142,7 @@ impl Setup {
             {
                 connections.push(Connection::here(assistant));
             }
+            disconnected.extend(connections.clone());
             for connection in connections {
                 if let Err(error) =
                     connection.disconnect(&mut plan, &self.wiring(assistant.name())?, &library)
@@ -148,6 +153,7 @@ impl Setup {
             }
             config.iter_mut().for_each(|config| config.set_provider(assistant.name(), false));
         }
+        links::sync(&mut plan, &disconnected)?;
         if let Some(config) = &config {
             home_files::save_config(&mut plan, config)?;
         }

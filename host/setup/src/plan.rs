@@ -10,9 +10,11 @@ use cordon_home::{Home, files};
 use serde::Serialize;
 
 use crate::ledger::{self, Ledger};
+use crate::links::Link;
 
 pub struct Plan {
     pub changes: Vec<Change>,
+    pub links: Vec<Link>,
     /// What was left out or set aside, and why.
     pub notes: Vec<String>,
     /// What keeps an assistant from using its settings.
@@ -87,6 +89,7 @@ impl Plan {
     pub(crate) fn new(home: &Home, ledger: &Ledger) -> Self {
         Self {
             changes: Vec::new(),
+            links: Vec::new(),
             notes: Vec::new(),
             alarms: Vec::new(),
             failures: Vec::new(),
@@ -119,9 +122,14 @@ impl Plan {
         copy
     }
 
+    /// Whether it can be applied.
+    pub fn check(&self) -> Result<()> {
+        self.changes.iter().try_for_each(Change::check)
+    }
+
     /// In this order, whatever is on disk after a crash is either in the ledger or gone.
     pub(crate) fn apply(&self, earlier: &Ledger) -> Result<Ledger> {
-        self.changes.iter().try_for_each(Change::check)?;
+        self.check()?;
         let mut ledger = self.ledger.clone();
         let parent = |path: &Path| files::resolve(path).parent().map(Path::to_owned).unwrap_or_default();
         let (writes, removals): (Vec<_>, Vec<_>) =
@@ -140,6 +148,9 @@ impl Plan {
                 _ => {}
             }
         }
+        for Link { path, .. } in self.links.iter().filter(|link| link.target.is_none()) {
+            fs::remove_file(path).with_context(|| format!("can't remove {}", path.display()))?;
+        }
         // The deepest go first, and only an empty one can.
         for folder in ledger.folders.clone().iter().rev() {
             if fs::remove_dir(folder).is_ok() || !folder.exists() {
@@ -150,10 +161,12 @@ impl Plan {
             fs::create_dir_all(folder).with_context(|| format!("can't create {}", folder.display()))
         };
         self.folders.iter().try_for_each(|folder| create(folder))?;
-        for change in &writes {
+        let links: Vec<_> =
+            self.links.iter().filter_map(|link| Some((&link.path, link.target.as_ref()?))).collect();
+        for path in writes.iter().map(|change| &change.path).chain(links.iter().map(|(path, _)| *path)) {
             ledger
                 .folders
-                .extend(parent(&change.path).ancestors().take_while(|above| !above.exists()).map(Into::into));
+                .extend(parent(path).ancestors().take_while(|above| !above.exists()).map(Into::into));
         }
         if ledger != *earlier {
             ledger.write(&self.home)?;
@@ -165,6 +178,11 @@ impl Plan {
             let mode =
                 if change.is_shared && !change.path.starts_with(&self.home.root) { 0o600 } else { 0o644 };
             files::replace(&change.path, change.after.as_deref().unwrap_or_default().as_bytes(), mode)?;
+        }
+        for (path, target) in links {
+            create(&parent(path))?;
+            std::os::unix::fs::symlink(target, path)
+                .with_context(|| format!("can't make the link {}", path.display()))?;
         }
         Ok(ledger)
     }

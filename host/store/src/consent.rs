@@ -45,10 +45,27 @@ impl Store {
     }
 
     pub fn set_consent(&self, identity: &Identity, digest: &str, consent: &Consent) -> Result<()> {
-        let ([name, source], grants) = (identity.columns(), serde_json::to_string(&consent.grants)?);
-        let row = [name, source, digest, &grants, &consent.contents];
-        self.connection.lock().execute("REPLACE INTO consent VALUES (?, ?, ?, ?, ?)", row)?;
-        Ok(())
+        self.set_consents([(identity, digest, consent)])
+    }
+
+    /// All or none.
+    pub fn set_consents<'a>(
+        &self,
+        consents: impl IntoIterator<Item = (&'a Identity, &'a str, &'a Consent)>,
+    ) -> Result<()> {
+        let mut connection = self.connection.lock();
+        let transaction = begin(&mut connection)?;
+        for (identity, digest, consent) in consents {
+            let ([name, source], grants) = (identity.columns(), serde_json::to_string(&consent.grants)?);
+            transaction.prepare_cached("REPLACE INTO consent VALUES (?, ?, ?, ?, ?)")?.execute([
+                name,
+                source,
+                digest,
+                &grants,
+                &consent.contents,
+            ])?;
+        }
+        Ok(transaction.commit()?)
     }
 
     /// Withdraws consent for every component of this identity but `except`.

@@ -60,6 +60,14 @@ class Claude:
         """The prompt and the flags that run a command."""
         return f"/{name} {arguments}", []
 
+    def skill(self, name):
+        """The prompt and the flags by which a user invokes a skill."""
+        return f"/{name}", []
+
+    def load_skill(self, name):
+        """The call by which the model does."""
+        return Call("Skill", {"skill": name})
+
 
 class Codex:
     name = "codex"
@@ -113,6 +121,9 @@ wire_api = "responses"
     def command(self, name, arguments):
         return f"${name} {arguments}", []
 
+    def skill(self, name):
+        return f"${name}", []
+
 
 class Opencode:
     name = "opencode"
@@ -163,6 +174,12 @@ class Opencode:
     def command(self, name, arguments):
         return "", ["--command", name, *arguments.split()]
 
+    def skill(self, name):
+        return "", ["--command", name]
+
+    def load_skill(self, name):
+        return Call("skill", {"name": name})
+
 
 class Pi:
     name = "pi"
@@ -197,6 +214,9 @@ class Pi:
 
     def command(self, name, arguments):
         return f"/{name} {arguments}", []
+
+    def skill(self, name):
+        return f"/skill:{name}", []
 
 
 ALL = {assistant.name: assistant for assistant in [Claude(), Codex(), Opencode(), Pi()]}

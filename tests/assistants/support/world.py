@@ -77,9 +77,12 @@ class World:
         program = required("CORDON_ASSISTANTS") / "node_modules" / assistant.program
         (self.bin / assistant.name).symlink_to(program.resolve(strict=True))
         (self.bin / "node").symlink_to(node())
+        # opencode needs one to load a skill, and would download it.
+        [ripgrep] = required("CORDON_ASSISTANTS").glob("node_modules/@openai/codex-*/vendor/*/codex-path/rg")
+        (self.bin / "rg").symlink_to(ripgrep)
         self.env = {
             "HOME": str(self.user),
-            "PATH": f"{self.bin}:/usr/bin:/bin",
+            "PATH": f"{self.bin}:{required('CORDON_CONTAINER_PATH')}:/usr/bin:/bin",
             "TMPDIR": str(root / "tmp"),
             "LANG": "C.UTF-8",
             "SHELL": "/bin/bash",

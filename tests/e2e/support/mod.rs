@@ -1,5 +1,6 @@
 pub mod mcp;
 pub mod setup;
+pub mod skills;
 pub mod terminal;
 pub mod web;
 mod world;

@@ -146,6 +146,13 @@ impl World {
         self.run_with(&format!("tool {name}"), &arguments.to_string())
     }
 
+    /// The names of the tools that aren't built in.
+    pub fn installed_tools(&self) -> Vec<String> {
+        let listed = self.json("tool --list");
+        let names = listed.as_array().unwrap().iter().map(|tool| tool["name"].as_str().unwrap());
+        names.filter(|name| !name.starts_with("cordon_")).map(Into::into).collect()
+    }
+
     /// One of the `probe` component's tools.
     pub fn probe(&self, tool: &str, op: &str, a: impl AsRef<Path>, b: impl AsRef<Path>) -> Ran {
         self.tool(&format!("probe_{tool}"), json!({ "op": op, "a": a.as_ref(), "b": b.as_ref() }))

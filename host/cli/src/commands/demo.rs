@@ -34,12 +34,7 @@ fn show(client: &Client, base: &Path) -> Result<()> {
     fs::write(project.join("notes.md"), "# Release notes\nTODO: thank the testers\n")?;
     fs::write(&diary, "Not for extensions.\n")?;
 
-    let request = StageRequest {
-        source: "bundled:search".into(),
-        name: None,
-        replace: None,
-        limits: Default::default(),
-    };
+    let request = StageRequest { source: "bundled:search".into(), ..StageRequest::default() };
     let staged: Staged = output::with_progress("compiling the example".into(), || {
         client.send("POST", "/api/staged", &request)
     })?;

@@ -1,12 +1,17 @@
 //! Extensions and tools in words.
 
+use std::collections::BTreeSet;
+
 use cordon_policy::text;
-use cordon_protocol::extension::{CapabilityState, Extension, State};
+use cordon_protocol::extension::{CapabilityState, Extension, Staged, State};
 use cordon_protocol::hook::Subscription;
 use cordon_protocol::manifest::Instance;
+use cordon_protocol::skill::{Review, Severity};
 use cordon_protocol::tool::Tool;
 
 use crate::output::{self, table};
+
+const ITEMS_SHOWN: usize = 8;
 
 pub fn list(extensions: &[Extension]) -> String {
     if extensions.is_empty() {
@@ -60,7 +65,34 @@ pub fn heading(extension: &Extension) -> String {
     let description =
         if extension.description.is_empty() { String::new() } else { format!(": {}", extension.description) };
     let (source, digest) = (text::line(&extension.source, 2000), text::line(&extension.digest, 80));
+    let revision = extension.pin.as_ref().and_then(|pin| pin.revision.as_ref());
+    let source =
+        revision.map_or(source.clone(), |revision| format!("{source}, at {}", text::line(revision, 64)));
     format!("{} {version}{description}\n  source  {source}\n  digest  {digest}\n", extension.name)
+}
+
+/// Empty unless it has a skill.
+pub fn review(Staged { review, .. }: &Staged) -> String {
+    let Some(Review { findings, notes, diff }) = review else { return String::new() };
+    let (routine, warnings): (Vec<_>, Vec<_>) =
+        findings.iter().partition(|finding| finding.severity == Severity::Note);
+    let mut lines = String::new();
+    for (kind, label) in [("executable", "scripts"), ("unknown-file", "unknown files"), ("url", "links to")] {
+        let of_kind = routine.iter().filter(|finding| finding.kind == kind);
+        let items: BTreeSet<&str> = of_kind
+            .map(|finding| if kind == "url" { &finding.text } else { &finding.file }.as_str())
+            .collect();
+        let more = if items.len() > ITEMS_SHOWN {
+            format!(" and {} more", items.len() - ITEMS_SHOWN)
+        } else {
+            String::new()
+        };
+        let shown: Vec<_> = items.into_iter().take(ITEMS_SHOWN).collect();
+        lines.extend((!shown.is_empty()).then(|| format!("  {label}: {}{more}\n", shown.join(", "))));
+    }
+    lines.extend(notes.iter().map(|note| format!("  note: {}\n", text::line(note, 400))));
+    lines.extend(warnings.iter().map(|finding| format!("  warning: {finding}\n")));
+    lines + &section("Changes", text::visible(diff))
 }
 
 pub fn offer(extension: &Extension) -> String {

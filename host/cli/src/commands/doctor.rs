@@ -65,6 +65,21 @@ fn examine_daemon(client: &Client) -> Result<(Vec<Finding>, Vec<String>)> {
             format!("{} rules are on, and these are off: {}", rules.len() - off.len(), off.join(", ")),
         ),
     });
+    let has_scripts = client
+        .get::<Vec<Extension>>("/api/extensions")?
+        .iter()
+        .flat_map(|own| &own.skill)
+        .any(|skill| !skill.scripts.is_empty());
+    findings.push(match client.send::<String>("POST", "/api/containers/probe?afresh=true", &()) {
+        Ok(backend) => Finding::ok("containers", format!("skills' scripts run in {backend}")),
+        Err(error) if has_scripts => {
+            Finding::of_error("containers", &error, "install bubblewrap, Podman or Docker")
+        }
+        Err(error) => Finding {
+            status: Status::Warning,
+            ..Finding::of_error("containers", &error, "install bubblewrap, Podman or Docker")
+        },
+    });
     let built_ins = client.get::<Vec<Extension>>("/api/built-ins")?;
     let installed = client
         .get::<Vec<Extension>>("/api/extensions")?

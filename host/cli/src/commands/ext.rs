@@ -6,7 +6,7 @@ use cordon_extensions::Source;
 use cordon_policy::{Capability, ExtensionName, Invalid, Limit, text};
 use cordon_protocol::extension::{Change, Extension, InstallRequest, StageRequest, Staged};
 
-use super::{Format, consent, describe, owner, setup};
+use super::{Format, consent, describe, owner, setup, skill};
 use crate::{example, output};
 
 #[derive(clap::Subcommand)]
@@ -49,7 +49,7 @@ pub enum Command {
     /// Allow an extension more
     ///
     /// The capabilities are read:PATH, write:PATH, net:HOST[:PORT], net-private:HOST[:PORT], secret:NAME,
-    /// env:NAME, kv, hook:EVENT, profile and paths. A PATH is `project`, a path in the project, `~/…` or `/…`.
+    /// env:NAME, packages, kv, hook:EVENT, profile and paths. A PATH is `project`, a path in the project, `~/…` or `/…`.
     #[command(after_help = example!("cordon ext grant search read:~/notes"))]
     Grant(Capabilities),
     /// Take capabilities back
@@ -57,7 +57,7 @@ pub enum Command {
     Revoke(Capabilities),
     /// Change an extension's limits, or show them
     ///
-    /// The limits are time, hook-time, end-time, memory, arguments, result, write, kv and component. `default` resets one.
+    /// The limits are time, hook-time, end-time, memory, arguments, result, write, kv, component, processes and home. `default` resets one.
     #[command(after_help = example!("cordon ext limit search time=2s memory=64MiB"))]
     Limit {
         name: ExtensionName,
@@ -78,7 +78,7 @@ pub enum Command {
         #[command(flatten)]
         format: Format,
     },
-    /// Build your own Rust extension, and pack it with its cordon.toml
+    /// Build your own Rust extension and pack it with its cordon.toml, or pack a skill's folder
     #[command(after_help = example!("cordon ext build ./notes -o notes.wasm"))]
     Build {
         #[arg(default_value = ".")]
@@ -191,7 +191,7 @@ pub fn run(command: Command) -> Result<()> {
         Command::Build { dir, output, component } => build(dir, output, component)?,
     }
     if changes_tools {
-        setup::follow_tools(&owner()?);
+        setup::follow_extensions(&owner()?);
     }
     Ok(())
 }
@@ -217,14 +217,15 @@ fn install(args: Install) -> Result<()> {
         name: args.name,
         replace: args.replace,
         limits: args.limits.into_iter().collect(),
+        ..StageRequest::default()
     };
     let stage = || client.send::<Staged>("POST", "/api/staged", &request);
-    let staged = output::with_progress(format!("fetching and compiling {}", args.source), stage)?;
-    let grants = consent::obtain(&staged, args.answers).inspect_err(|_| {
-        let _ = client.delete::<()>(&format!("/api/staged/{}", staged.id));
-    })?;
+    let staged = [output::with_progress(format!("fetching and compiling {}", args.source), stage)?];
+    let grants =
+        consent::obtain(&staged, args.answers).inspect_err(|_| consent::discard(&client, &staged))?.remove(0);
     let extension: Extension =
-        client.send("POST", "/api/extensions", &InstallRequest { staged: staged.id, grants })?;
+        client.send("POST", "/api/extensions", &InstallRequest { staged: staged[0].id, grants })?;
+    skill::check_containers(std::slice::from_ref(&extension));
     announce(&extension, format!("Installed {}, with: {}", extension.name, describe::grants(&extension)));
     args.format.report(&extension, |_| String::new())
 }

@@ -6,6 +6,7 @@ use cordon_assistants::Assistant;
 use cordon_client::Client;
 use cordon_home::Home;
 use cordon_protocol::extension::Extension;
+use cordon_protocol::skill::SyncRequest;
 use cordon_protocol::tool::Tool;
 use cordon_setup::{Action, Plan, Setup, Untrusted};
 
@@ -115,7 +116,7 @@ pub fn init(Init { chosen: Chosen(mut chosen), all, dry_run, yes }: Init) -> Res
             client.get::<Vec<Extension>>("/api/built-ins")
         })?;
     }
-    let plan = setup.init(&chosen, &tools)?;
+    let plan = with_skills(&client, dry_run, || setup.init(&chosen, &tools))?;
     if !carry_out(&mut setup, &plan, dry_run)? {
         return Ok(());
     }
@@ -160,7 +161,9 @@ pub fn reload(Reload { dry_run, yes }: Reload) -> Result<()> {
         bail!("no assistant is connected\n  connect yours with: cordon init");
     }
     let mut setup = open(dry_run)?;
-    let plan = setup.reload(&sandboxed_tools(&owner()?, dry_run)?)?;
+    let client = owner()?;
+    let tools = sandboxed_tools(&client, dry_run)?;
+    let plan = with_skills(&client, dry_run, || setup.reload(&tools))?;
     if carry_out(&mut setup, &plan, dry_run)? {
         obtain_trust(&mut setup, yes)?;
     }
@@ -190,26 +193,48 @@ pub fn uninstall(Uninstall { chosen: Chosen(chosen), dry_run, .. }: Uninstall) -
     Ok(())
 }
 
-/// After the installed tools have changed. What failed here is mended by a later `cordon reload`.
-pub fn follow_tools(client: &Client) {
+/// After the installed set has changed. What failed here is mended by a later `cordon reload`.
+pub fn follow_extensions(client: &Client) {
     let follow = || {
+        if client.home().skills().exists() {
+            sync_skills(client, None)?;
+        }
         if look()?.is_connected() {
             let mut setup = lock()?;
-            setup.apply(&setup.approve_tools(&sandboxed_tools(client, false)?)?)?;
+            let plan = setup.follow_extensions(&sandboxed_tools(client, false)?)?;
+            setup.apply(&plan)?;
+            plan.notes.iter().for_each(|note| output::note(format!("note: {note}")));
         }
         anyhow::Ok(())
     };
     if let Err(error) = follow() {
         output::note(format!(
-            "note: your assistants' lists of approved tools are out of date: {error:#}\n  then run: cordon reload"
+            "note: your assistants are not up to date: {error:#}\n  then run: cordon reload"
         ));
     }
+}
+
+fn sync_skills(client: &Client, program: Option<String>) -> Result<()> {
+    let notes: Vec<String> = client.send("POST", "/api/skills/sync", &SyncRequest { program })?;
+    notes.iter().for_each(|note| output::note(format!("note: {note}")));
+    Ok(())
+}
+
+/// Plans once to find any fault while nothing is written, and again once the skills' folders are there to link.
+fn with_skills(client: &Client, dry_run: bool, plan: impl Fn() -> Result<Plan>) -> Result<Plan> {
+    let first = plan()?;
+    if dry_run {
+        return Ok(first);
+    }
+    first.check()?;
+    sync_skills(client, Some(std::env::current_exe()?.to_string_lossy().into()))?;
+    plan()
 }
 
 /// A dry run starts no daemon for a home that has no extensions.
 pub fn sandboxed_tools(client: &Client, dry_run: bool) -> Result<Vec<String>> {
     if dry_run && !client.home().extensions_file().exists() {
-        return Ok(Vec::new());
+        return Ok(cordon_extensions::own_tools().map(|tool| tool.name.to_string()).collect());
     }
     Ok(client.get::<Vec<Tool>>("/api/tools")?.iter().map(|tool| tool.name.to_string()).collect())
 }
@@ -244,7 +269,14 @@ fn carry_out(setup: &mut Setup, plan: &Plan, dry_run: bool) -> Result<bool> {
             output::note(format!("{verb} {count} of Cordon's own files"));
         }
     }
-    if plan.changes.is_empty() {
+    for link in plan.links.iter().filter(|_| dry_run) {
+        output::print(format!(
+            "would {} {}",
+            if link.target.is_some() { "link" } else { "remove" },
+            home.abbreviate(&link.path)
+        ))?;
+    }
+    if plan.changes.is_empty() && plan.links.is_empty() {
         output::note("Nothing needs to change.");
     }
     plan.notes.iter().for_each(|note| output::note(format!("note: {note}")));

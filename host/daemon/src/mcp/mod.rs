@@ -3,15 +3,19 @@
 mod convert;
 pub mod http;
 mod progress;
+mod skills;
 pub mod stdio;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use cordon_extensions::Extensions;
 use cordon_policy::Caller;
 use rmcp::model::{
-    CallToolRequestParams, CallToolResponse, Implementation, InitializeRequestParams, InitializeResult,
-    ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig, SubscriptionFilter,
+    CallToolRequestParams, CallToolResponse, GetSkillRequestParams, GetSkillResult, Implementation,
+    InitializeRequestParams, InitializeResult, ListResourcesResult, ListSkillsResult, ListToolsResult,
+    PaginatedRequestParams, ReadResourceRequestParams, ReadResourceResponse, ReadResourceResult,
+    ServerCapabilities, ServerConfig, SubscriptionFilter,
 };
 use rmcp::service::{NotificationContext, RequestContext, SubscriptionContext};
 use rmcp::{ErrorData, Peer, RoleServer, ServerHandler};
@@ -38,6 +42,16 @@ impl Server {
         }
     }
 
+    /// Off this thread, since it reads the disk.
+    async fn with_skills<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Extensions) -> Result<T, ErrorData> + Send + 'static,
+    ) -> Result<T, ErrorData> {
+        let extensions = self.daemon.extensions.clone();
+        let done = tokio::task::spawn_blocking(move || work(&extensions)).await;
+        done.map_err(|error| ErrorData::internal_error(error.to_string(), None))?
+    }
+
     /// For clients that began with `initialize`. The others ask with `subscriptions/listen`.
     fn announce_changes(&self, peer: Peer<RoleServer>) {
         if self.announces_changes.swap(true, Ordering::Relaxed) {
@@ -61,8 +75,15 @@ impl Drop for Server {
 
 impl ServerHandler for Server {
     fn get_info(&self) -> ServerConfig {
-        ServerConfig::new(ServerCapabilities::builder().enable_tools().enable_tool_list_changed().build())
-            .with_server_info(Implementation::new("cordon", cordon_protocol::version().to_string()))
+        ServerConfig::new(
+            ServerCapabilities::builder()
+                .enable_tools()
+                .enable_tool_list_changed()
+                .enable_resources()
+                .enable_skills()
+                .build(),
+        )
+        .with_server_info(Implementation::new("cordon", cordon_protocol::version().to_string()))
     }
 
     async fn initialize(
@@ -87,6 +108,41 @@ impl ServerHandler for Server {
     ) -> Result<ListToolsResult, ErrorData> {
         let tools = self.daemon.extensions.tools().map_err(convert::error)?;
         Ok(ListToolsResult::with_all_items(tools.into_iter().map(convert::tool).collect()))
+    }
+
+    async fn list_skills(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        _: RequestContext<RoleServer>,
+    ) -> Result<ListSkillsResult, ErrorData> {
+        self.with_skills(skills::list).await.map(ListSkillsResult::with_all_items)
+    }
+
+    async fn get_skill(
+        &self,
+        request: GetSkillRequestParams,
+        _: RequestContext<RoleServer>,
+    ) -> Result<GetSkillResult, ErrorData> {
+        self.with_skills(move |extensions| skills::get(extensions, &request.uri))
+            .await
+            .map(GetSkillResult::new)
+    }
+
+    async fn list_resources(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        _: RequestContext<RoleServer>,
+    ) -> Result<ListResourcesResult, ErrorData> {
+        self.with_skills(skills::resources).await.map(ListResourcesResult::with_all_items)
+    }
+
+    async fn read_resource(
+        &self,
+        request: ReadResourceRequestParams,
+        _: RequestContext<RoleServer>,
+    ) -> Result<ReadResourceResponse, ErrorData> {
+        let contents = self.with_skills(move |extensions| skills::read(extensions, &request.uri)).await?;
+        Ok(ReadResourceResult::new(vec![contents]).into())
     }
 
     /// The library checks a request's `Mcp-Param-*` headers against this.

@@ -19,7 +19,7 @@ pub async fn stage(State(daemon): App, Body(request): Body<StageRequest>) -> Rep
 
 pub async fn discard(State(daemon): App, Named(id): Named<u64>) -> Reply<()> {
     blocking(move || {
-        daemon.extensions.discard(id);
+        daemon.extensions.discard(&[id]);
         Ok(())
     })
     .await
@@ -47,4 +47,26 @@ pub async fn remove(
 
 pub async fn built_ins(State(daemon): App) -> Reply<Vec<Extension>> {
     Ok(Json(daemon.extensions.list_built_ins().await?))
+}
+
+pub async fn stage_all(
+    State(daemon): App,
+    Body(requests): Body<Vec<StageRequest>>,
+) -> Reply<Vec<Result<Staged, cordon_protocol::Error>>> {
+    Ok(Json(daemon.extensions.stage_all(requests).await))
+}
+
+pub async fn discard_all(State(daemon): App, Body(ids): Body<Vec<u64>>) -> Reply<()> {
+    blocking(move || {
+        daemon.extensions.discard(&ids);
+        Ok(())
+    })
+    .await
+}
+
+pub async fn install_all(
+    State(daemon): App,
+    Body(requests): Body<Vec<InstallRequest>>,
+) -> Reply<Vec<Extension>> {
+    blocking(move || daemon.extensions.install_all(requests)).await
 }

@@ -5,6 +5,7 @@ mod daemon;
 mod extensions;
 mod hooks;
 mod secrets;
+mod skills;
 mod tools;
 
 use std::sync::Arc;
@@ -37,6 +38,10 @@ pub fn router(daemon: &Arc<Daemon>) -> Router {
             get(extensions::inspect).patch(extensions::change).delete(extensions::remove),
         )
         .route("/api/staged", post(extensions::stage))
+        .route("/api/staged/batch", post(extensions::stage_all).delete(extensions::discard_all))
+        .route("/api/installs", post(extensions::install_all))
+        .route("/api/skills/sync", post(skills::sync))
+        .route("/api/containers/probe", post(skills::probe))
         .route("/api/staged/{id}", delete(extensions::discard))
         .route("/api/secrets", get(secrets::list))
         .route("/api/secrets/{name}", put(secrets::set).delete(secrets::remove))
@@ -50,6 +55,7 @@ pub fn router(daemon: &Arc<Daemon>) -> Router {
     let for_agents = Router::new()
         .route("/api/tools", get(tools::list))
         .route("/api/tools/{name}", post(tools::call))
+        .route("/api/skills/{name}/run", post(skills::run))
         .route("/api/hooks/{assistant}", post(hooks::handle))
         .route("/api/guard/check", post(hooks::check))
         .route(handover::ROUTE, post(mcp::stdio::accept))

@@ -14,6 +14,7 @@ use cordon_assistants::content::{Agent, Command};
 use cordon_config::Config;
 use cordon_config::front_matter::Markdown;
 use cordon_home::{Home, files};
+use cordon_skills::folder::Generated;
 use include_dir::{Dir, DirEntry, include_dir};
 
 pub use self::command::{CommandFile, check_name, create};
@@ -60,11 +61,6 @@ pub(crate) fn shipped(folder: impl AsRef<Path>) -> Vec<(&'static Path, &'static 
 impl Library {
     /// A file that can't be used costs only itself.
     pub fn load(home: &Home, config: &Config) -> Self {
-        let mut commands =
-            load(home, "commands", |name, markdown, warnings| command::parse(home, name, markdown, warnings));
-        commands
-            .iter_mut()
-            .for_each(|command| command.enabled = !config.commands.disabled.contains(&command.name));
         let mut agents = load(home, "agents", agent::parse);
         let mut names = BTreeMap::new();
         for entry in agents.iter_mut().filter(|entry| !entry.is_shipped) {
@@ -80,7 +76,21 @@ impl Library {
                 entry.loaded = Err(format!("{first} has the same `name`"));
             }
         }
-        Self { commands, agents, scripts: scripts(home) }
+        Self { commands: Self::load_commands(home, config), agents, scripts: scripts(home) }
+    }
+
+    pub fn load_commands(home: &Home, config: &Config) -> Vec<Entry<CommandFile>> {
+        let mut commands = load(home, "commands", |name, markdown, warnings| {
+            // Some assistants keep both in one folder.
+            let is_skill = cordon_skills::shipped::names().any(|own| own == name)
+                || Generated::at(home.skills().join(name)).is_ours();
+            anyhow::ensure!(!is_skill, "a skill has that name");
+            command::parse(home, name, markdown, warnings)
+        });
+        commands
+            .iter_mut()
+            .for_each(|command| command.enabled = !config.commands.disabled.contains(&command.name));
+        commands
     }
 
     /// Each with the project that it is for, unless it is for all.

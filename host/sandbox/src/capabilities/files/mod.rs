@@ -8,6 +8,7 @@ mod descriptor;
 mod disk;
 mod git;
 mod operations;
+pub mod outside;
 mod protections;
 mod streams;
 

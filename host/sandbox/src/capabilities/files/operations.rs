@@ -22,7 +22,7 @@ const MAX_MOVED_ENTRIES: usize = 10_000;
 
 /// Held for writing by a rename and for reading by whatever makes a name. Without it, a second call could
 /// swap what is being renamed after the gate has looked at it.
-static NAMES: RwLock<()> = RwLock::new(());
+pub(super) static NAMES: RwLock<()> = RwLock::new(());
 
 pub enum Handle {
     Folder(PathBuf),

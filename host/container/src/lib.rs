@@ -1,0 +1,223 @@
+//! Runs a stranger's program in a container: with the system's folders read-only, the granted ones behind a layer
+//! whose changes pass the gate at the end, and no network but a proxy.
+
+#[cfg(target_os = "linux")]
+mod bubblewrap;
+mod environment;
+mod oci;
+mod proxy;
+mod running;
+mod scratch;
+mod workspace;
+
+use std::ffi::OsStr;
+use std::fs::File;
+use std::os::fd::OwnedFd;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::{Result, anyhow, bail};
+use cordon_config::{Backend, ContainerSettings};
+use cordon_policy::{Gate, Limit, Limits, Refusal};
+use parking_lot::Mutex;
+
+#[cfg(target_os = "linux")]
+pub use crate::bubblewrap::entry;
+use crate::scratch::Scratch;
+pub use crate::scratch::remove_tree;
+use crate::workspace::{Surveys, Workspace};
+
+/// The job's own folder, as it sees it.
+pub const HOME: &str = "/cordon/home";
+
+pub struct Job {
+    pub command: Vec<String>,
+    pub variables: Vec<(String, String)>,
+    pub directory: PathBuf,
+    /// The host's folder for [`HOME`].
+    pub home: PathBuf,
+    /// A folder of its own files on the host, and where it appears, read-only.
+    pub files: (PathBuf, PathBuf),
+    /// Each appears at its host path.
+    pub roots: Vec<Root>,
+    pub limits: Limits,
+    pub network: Network,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Root {
+    pub path: PathBuf,
+    pub writable: bool,
+}
+
+pub struct Network {
+    pub gate: Gate,
+    pub daemon_port: u16,
+    pub refused: Arc<dyn Fn(Refusal) + Send + Sync>,
+}
+
+/// The gate, for files. Whoever implements it reports each change that it doesn't make, and answers false.
+pub trait Host: Send {
+    /// False if nothing with this name can be closed to reading, which is far quicker to tell than the next.
+    fn may_close(&mut self, name: &OsStr) -> bool;
+    fn is_closed(&mut self, path: &Path) -> bool;
+    fn write(&mut self, path: &Path, content: &mut File) -> bool;
+    fn create_folder(&mut self, path: &Path) -> bool;
+    fn remove(&mut self, path: &Path) -> bool;
+    /// The job made a link or a special file, which never reaches the host.
+    fn leave_out(&mut self, path: &Path);
+}
+
+/// Pipes, so that the job never holds a terminal or one of the caller's files.
+pub struct Streams {
+    pub input: OwnedFd,
+    pub output: OwnedFd,
+    pub errors: OwnedFd,
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub enum Ending {
+    Exited {
+        code: u8,
+        /// How many things it deleted that were kept, because what it wrote in their place may have been left out.
+        kept: usize,
+    },
+    /// None of its changes was made.
+    Stopped(Limit),
+}
+
+pub struct Containers {
+    /// Owner-only.
+    cache: PathBuf,
+    user: PathBuf,
+    /// The `cordon` program.
+    program: PathBuf,
+    engine: Mutex<Option<(ContainerSettings, Arc<Engine>)>>,
+    surveys: Surveys,
+}
+
+enum Engine {
+    #[cfg(target_os = "linux")]
+    Bubblewrap(bubblewrap::Bubblewrap),
+    Oci(oci::Oci),
+}
+
+impl Containers {
+    pub fn new(home: &cordon_home::Home, program: PathBuf) -> Self {
+        let cache = home.cache.join("containers");
+        Scratch::sweep(&cache);
+        Self {
+            cache,
+            user: home.user.clone(),
+            program,
+            engine: Mutex::default(),
+            surveys: Surveys::default(),
+        }
+    }
+
+    /// Runs an empty container, after building its image if need be. Names the back end, or says what to install.
+    pub async fn probe(&self, settings: &ContainerSettings, afresh: bool) -> Result<String> {
+        if afresh {
+            self.engine.lock().take();
+        }
+        Ok(match &*self.engine(settings).await? {
+            #[cfg(target_os = "linux")]
+            Engine::Bubblewrap(engine) => engine.describe(),
+            Engine::Oci(engine) => engine.describe(),
+        })
+    }
+
+    /// Only success is remembered, so that installing a back end needs no restart.
+    async fn engine(&self, settings: &ContainerSettings) -> Result<Arc<Engine>> {
+        if let Some((_, engine)) = self.engine.lock().as_ref().filter(|(known, _)| known == settings) {
+            return Ok(engine.clone());
+        }
+        let backends = match settings.backend {
+            Backend::Auto => vec![Backend::Bubblewrap, Backend::Podman, Backend::Docker],
+            chosen => vec![chosen],
+        };
+        let mut causes = String::new();
+        for backend in backends {
+            let found = match backend {
+                Backend::Podman => oci::Oci::probe("podman", settings, self).await.map(Engine::Oci),
+                Backend::Docker => oci::Oci::probe("docker", settings, self).await.map(Engine::Oci),
+                #[cfg(target_os = "linux")]
+                _ => bubblewrap::Bubblewrap::probe(self).await.map(Engine::Bubblewrap),
+                #[cfg(not(target_os = "linux"))]
+                _ => Err(anyhow!("bubblewrap is only for Linux")),
+            };
+            match found.map(Arc::new) {
+                Ok(engine) => return Ok(self.engine.lock().insert((settings.clone(), engine)).1.clone()),
+                Err(cause) => causes += &format!("{cause:#}; "),
+            }
+        }
+        let remedy = match cfg!(target_os = "linux") {
+            true => "install bubblewrap, as with `sudo apt install bubblewrap`, or else Podman or Docker",
+            false => "install Podman or Docker",
+        };
+        bail!("no container can be started: {}\n  {remedy}", causes.trim_end_matches("; "))
+    }
+
+    /// Dropping the future ends the job, with none of its changes made.
+    pub async fn run<H: Host + 'static>(
+        self: &Arc<Self>,
+        settings: &ContainerSettings,
+        job: Job,
+        mut host: H,
+        streams: Streams,
+    ) -> Result<Ending> {
+        let (engine, job) = (self.engine(settings).await?, Arc::new(job));
+        let mut with_overlay = match &*engine {
+            #[cfg(target_os = "linux")]
+            Engine::Bubblewrap(engine) => engine.has_overlay,
+            Engine::Oci(_) => false,
+        };
+        let (workspace, running) = loop {
+            let (own, own_job) = (self.clone(), job.clone());
+            let prepare =
+                move || Workspace::prepare(&own, &own_job, &mut host, with_overlay).map(|made| (made, host));
+            let workspace;
+            (workspace, host) = tokio::task::spawn_blocking(prepare).await??;
+            let started = match &*engine {
+                #[cfg(target_os = "linux")]
+                Engine::Bubblewrap(engine) => engine.start(&job, &workspace, &streams).await,
+                Engine::Oci(engine) => engine.start(&job, &workspace, &streams).await,
+            };
+            match started {
+                Ok(running) => break (Arc::new(workspace), running),
+                // Some file systems, and any folder with a mount inside it, can't be under an overlay.
+                Err(_) if with_overlay => with_overlay = false,
+                Err(error) => {
+                    return Err(anyhow!(
+                        "the container didn't start: {error:#}\n  look for the cause with: cordon doctor"
+                    ));
+                }
+            }
+        };
+        let (ended, leftovers) = running.finish(&job, &workspace, streams).await?;
+        let limits = job.limits.clone();
+        let apply = move || {
+            let ending = match ended {
+                Ok(code) => workspace.apply(&mut host, &limits).map(|applied| {
+                    applied.map_or(Ending::Stopped(Limit::Write), |kept| Ending::Exited { code, kept })
+                }),
+                Err(limit) => Ok(Ending::Stopped(limit)),
+            };
+            // Unmounting an overlay waits for the disk, and the caller needn't.
+            tokio::task::spawn_blocking(move || drop((leftovers, workspace)));
+            ending
+        };
+        tokio::task::spawn_blocking(apply).await?
+    }
+}
+
+/// The daemon's `PATH` may be one that an assistant cut down.
+fn find_program(name: &str) -> Result<PathBuf> {
+    let path = std::env::var_os("PATH").unwrap_or_default();
+    let usual = ["/usr/local/bin", "/usr/bin", "/bin", "/opt/homebrew/bin"].map(PathBuf::from);
+    let folders = std::env::split_paths(&path).filter(|folder| folder.is_absolute()).chain(usual);
+    folders
+        .map(|folder| folder.join(name))
+        .find(|program| program.is_file())
+        .ok_or_else(|| anyhow!("{name} is not installed"))
+}

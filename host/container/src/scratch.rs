@@ -1,0 +1,90 @@
+//! Folders that a job has written, in which anything may have any mode.
+
+use std::fs::{self, Metadata, Permissions};
+use std::io;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use anyhow::Result;
+
+const RUNS: &str = "runs";
+
+/// What each name takes on the disk, at the least.
+const ENTRY_COST: u64 = 4096;
+
+/// One run's own folder.
+pub struct Scratch(pub PathBuf);
+
+impl Scratch {
+    pub fn new(cache: &Path) -> Result<Self> {
+        static COUNT: AtomicU64 = AtomicU64::new(0);
+        let path = cache.join(RUNS).join(format!(
+            "{}-{}",
+            std::process::id(),
+            COUNT.fetch_add(1, Ordering::Relaxed)
+        ));
+        cordon_home::files::create_private_folder(&path)?;
+        Ok(Self(cordon_home::files::resolve(&path)))
+    }
+
+    /// Deletes what an earlier daemon left.
+    pub fn sweep(cache: &Path) {
+        let left: Vec<_> = fs::read_dir(cache.join(RUNS)).into_iter().flatten().flatten().collect();
+        if !left.is_empty() {
+            std::thread::spawn(move || left.iter().for_each(|entry| drop(remove_tree(&entry.path()))));
+        }
+    }
+}
+
+impl Drop for Scratch {
+    fn drop(&mut self) {
+        let _ = remove_tree(&self.0);
+    }
+}
+
+/// Nothing may be running in it, as for the next.
+pub fn remove_tree(folder: &Path) -> io::Result<()> {
+    fs::remove_dir_all(folder).or_else(|_| {
+        let mut waiting = vec![folder.to_owned()];
+        while let Some(folder) = waiting.pop() {
+            waiting.extend(
+                open_up(&folder)
+                    .into_iter()
+                    .flatten()
+                    .filter(|(_, found)| found.is_dir())
+                    .map(|(path, _)| path),
+            );
+        }
+        fs::remove_dir_all(folder)
+    })
+}
+
+/// A folder's entries in order, with the folder made the owner's to read first.
+pub fn open_up(folder: &Path) -> io::Result<Vec<(PathBuf, Metadata)>> {
+    if folder.symlink_metadata()?.mode() & 0o700 != 0o700 {
+        fs::set_permissions(folder, Permissions::from_mode(0o700))?;
+    }
+    let entry =
+        |entry: io::Result<fs::DirEntry>| entry.and_then(|entry| Ok((entry.path(), entry.metadata()?)));
+    let mut entries = fs::read_dir(folder)?.map(entry).collect::<io::Result<Vec<_>>>()?;
+    entries.sort_by(|a, b| a.0.cmp(&b.0));
+    Ok(entries)
+}
+
+/// It only looks, so a job may be running. It stops counting past `enough`.
+pub fn size_of(folder: &Path, enough: u64) -> u64 {
+    let (mut size, mut waiting) = (0, vec![folder.to_owned()]);
+    while let Some(folder) = waiting.pop().filter(|_| size <= enough) {
+        for (entry, found) in fs::read_dir(folder)
+            .into_iter()
+            .flatten()
+            .flatten()
+            .filter_map(|entry| Some((entry.path(), entry.metadata().ok()?)))
+        {
+            size += (found.blocks() * 512).max(ENTRY_COST);
+            waiting.extend(found.is_dir().then_some(entry));
+        }
+    }
+    size
+}

@@ -1,0 +1,85 @@
+//! MCP's Skills extension. It serves the generated folders, so a client gets stubs and inert text as assistants do.
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use cordon_extensions::Extensions;
+use cordon_skills::{SKILL_FILE, SkillFile, tree};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
+use rmcp::ErrorData;
+use rmcp::model::{Resource, ResourceContents, Skill, SkillFrontmatter, SkillResource, SkillResources};
+
+use super::convert;
+
+const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
+
+fn uri(name: &str, path: &str) -> String {
+    format!("skill://{name}/{}", utf8_percent_encode(path, ESCAPED))
+}
+
+/// Also brings the folders up to date, for a client that was never connected by `cordon init`.
+fn names(extensions: &Extensions) -> Result<Vec<String>, ErrorData> {
+    extensions.sync_skills(None).map_err(convert::error)?;
+    Ok(extensions.generated_skills())
+}
+
+pub fn list(extensions: &Extensions) -> Result<Vec<Skill>, ErrorData> {
+    Ok(names(extensions)?.iter().filter_map(|name| describe(extensions, name)).collect())
+}
+
+pub fn get(extensions: &Extensions, wanted: &str) -> Result<Skill, ErrorData> {
+    let name = names(extensions)?.into_iter().find(|name| uri(name, SKILL_FILE) == wanted);
+    name.and_then(|name| describe(extensions, &name))
+        .ok_or_else(|| ErrorData::invalid_params("there is no such skill", None))
+}
+
+fn describe(extensions: &Extensions, name: &str) -> Option<Skill> {
+    let folder = extensions.folder_of(name);
+    let read = SkillFile::read(&tree::File::plain(folder.read(SKILL_FILE)?), "");
+    let mut front_matter = SkillFrontmatter::new(name, read.description);
+    front_matter.extra =
+        read.fields.into_iter().filter(|(key, _)| key != "name" && key != "description").collect();
+    let resource = |path: &str| {
+        let content = folder.read(path)?;
+        Some(SkillResource::new(uri(name, path), tree::digest(&content), content.len() as u64))
+    };
+    Some(Skill::new(
+        uri(name, SKILL_FILE),
+        front_matter,
+        SkillResources::Files(folder.files().filter_map(resource).collect()),
+    ))
+}
+
+/// Each skill's `SKILL.md`, for clients that know only resources.
+pub fn resources(extensions: &Extensions) -> Result<Vec<Resource>, ErrorData> {
+    let resource = |name: String| {
+        let read = SkillFile::read(&tree::File::plain(extensions.folder_of(&name).read(SKILL_FILE)?), "");
+        Some(
+            Resource::new(uri(&name, SKILL_FILE), name)
+                .with_description(read.description)
+                .with_mime_type("text/markdown"),
+        )
+    };
+    Ok(names(extensions)?.into_iter().filter_map(resource).collect())
+}
+
+pub fn read(extensions: &Extensions, wanted: &str) -> Result<ResourceContents, ErrorData> {
+    let names = names(extensions)?;
+    let find = || {
+        let (name, path) = wanted
+            .strip_prefix("skill://")?
+            .split_once('/')
+            .filter(|(name, _)| names.iter().any(|own| own == name))?;
+        let (folder, path) = (extensions.folder_of(name), percent_decode_str(path).decode_utf8().ok()?);
+        folder.read(folder.files().find(|own| *own == path)?)
+    };
+    let content = find().ok_or_else(|| {
+        ErrorData::resource_not_found("there is no such resource", Some(serde_json::json!({ "uri": wanted })))
+    })?;
+    Ok(match String::from_utf8(content) {
+        Ok(text) => ResourceContents::text(text, wanted).with_mime_type(if wanted.ends_with(".md") {
+            "text/markdown"
+        } else {
+            "text/plain"
+        }),
+        Err(binary) => ResourceContents::blob(BASE64_STANDARD.encode(binary.as_bytes()), wanted),
+    })
+}

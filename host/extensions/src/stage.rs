@@ -1,0 +1,289 @@
+//! The first step of an install: a component is fetched, checked and compiled, and waits for the owner's consent.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::sync::Arc;
+
+use anyhow::{Context, anyhow};
+use cordon_policy::{ExtensionName, Gate, Limit, Limits, Refusal};
+use cordon_protocol::Error;
+use cordon_protocol::extension::{StageRequest, Staged};
+use cordon_protocol::manifest::Manifest;
+use cordon_protocol::skill::Pin;
+use cordon_protocol::tool::Progress;
+use cordon_sandbox::{Guest, Observer, Offer, Profile};
+use cordon_store::{Consent, Identity};
+use futures::StreamExt;
+use parking_lot::Mutex;
+
+use crate::component::{self, ComponentFile};
+use crate::contents::Contents;
+use crate::installed::{Installed, InstalledExtension, OwnKeys, Record};
+use crate::wishes::Wish;
+use crate::{Extensions, Result, Source, built_in, manifest};
+
+/// A client that is killed at the consent screen leaves its installs staged. The oldest make way.
+const MAX_STAGED: usize = 4096;
+
+/// Most of staging a skill is waiting for the disk, which serves several together as fast as one.
+const AT_ONCE: usize = 16;
+
+/// A script starts interpreters and converters, and installs packages, where a tool answers one question.
+const SCRIPT_LIMITS: [(Limit, &str); 2] = [(Limit::Time, "10m"), (Limit::Memory, "2GiB")];
+
+#[derive(Default)]
+pub struct Staging(pub(crate) Mutex<BTreeMap<u64, Candidate>>);
+
+pub(crate) struct Candidate {
+    pub identity: Identity,
+    pub digest: Arc<str>,
+    version: Option<String>,
+    contents: String,
+    replaces: Option<ExtensionName>,
+    pin: Option<Pin>,
+    tree: Option<String>,
+    limits: BTreeMap<Limit, String>,
+}
+
+/// What is read from a component's file without running it.
+pub(crate) struct Sections {
+    pub manifest: Option<Manifest>,
+    docs: Option<Vec<u8>>,
+    files: Option<Vec<u8>>,
+    has_code: bool,
+}
+
+impl Extensions {
+    pub async fn stage(self: &Arc<Self>, request: StageRequest) -> Result<Staged> {
+        self.stage_all(vec![request]).await.remove(0)
+    }
+
+    pub async fn stage_all(self: &Arc<Self>, requests: Vec<StageRequest>) -> Vec<Result<Staged>> {
+        let each = futures::stream::iter(requests).map(|request| self.try_stage(request));
+        let staged: Vec<_> = each.buffered(AT_ONCE).collect().await;
+        if staged.iter().any(Result::is_err) {
+            self.sweep();
+        }
+        staged
+    }
+
+    async fn try_stage(self: &Arc<Self>, mut request: StageRequest) -> Result<Staged> {
+        let source = Source::parse(&request.source, Path::new(""))?;
+        if matches!(&source, Source::File(path) if path.is_relative()) {
+            return Err(Error::invalid(format!("`{source}` must be an absolute path")));
+        }
+        let (installed, pinned) = (self.installed()?, request.pin.as_ref().map(Pin::source));
+        let shown = pinned.clone().unwrap_or_else(|| source.to_string());
+        let refused = |error: anyhow::Error| Error::invalid(format!("can't install {shown}: {error:#}"));
+        let stored_source = pinned.unwrap_or_else(|| source.stored(&self.home));
+        let earlier = installed.wishes.extensions.values().find(|wish| wish.source == stored_source);
+        let mut limits = earlier.map(|wish| wish.limits.clone()).unwrap_or_default();
+        request.limits.iter().try_for_each(|(limit, amount)| limits.set(*limit, amount))?;
+
+        let bytes = source.fetch(limits.get(Limit::Component)).await?;
+        let Sections { manifest, docs, files, has_code } = self.read_sections(&bytes).map_err(refused)?;
+        let name = match request.name.or_else(|| Some(manifest.as_ref()?.name.clone())) {
+            Some(name) => name,
+            None => source
+                .suggested_name()
+                .parse()
+                .map_err(|why| refused(anyhow!("{why}\n  choose one with --name")))?,
+        };
+        if has_code {
+            name.check_third_party()?;
+        }
+        let identity = Identity { name: name.clone(), source: stored_source };
+        check_name(&installed, &identity)?;
+        let earlier = installed.extensions.get(&name).cloned();
+        if !has_code && earlier.is_none() {
+            SCRIPT_LIMITS
+                .into_iter()
+                .for_each(|(limit, amount)| _ = request.limits.entry(limit).or_insert(amount.into()));
+        }
+        let replaces = request.replace.or_else(|| earlier.as_ref()?.replaces().cloned());
+
+        let (own, own_name) = (self.clone(), name.clone());
+        let store = move || {
+            let reviewed = files
+                .map(|files| own.review(&own_name, &files, earlier.as_deref(), request.skip_scan))
+                .transpose()?;
+            Result::Ok((own.programs.add(&bytes)?, reviewed.unzip()))
+        };
+        let (digest, (skill, review)): (_, (_, Option<_>)) = blocking(store).await?;
+        let offer = match has_code {
+            true => self
+                .find_offer(&identity, &digest, manifest.as_ref(), docs.as_deref(), limits)
+                .await
+                .map_err(refused)?,
+            false => Offer::default(),
+        };
+        let version = manifest.as_ref().map(|manifest| manifest.version.to_string());
+        let tree = request.pin.as_ref().zip(skill.as_ref()).map(|(_, skill)| skill.tree.clone());
+        let contents = blocking(move || Ok(Contents::new(&name, manifest, offer, skill))).await?;
+        let contents = Contents { replaces: replaces.clone(), ..contents.map_err(refused)? };
+        self.check_replacement(&contents, &identity.name).await?;
+        let (contents, pin, limits) = (contents.stored()?, request.pin, request.limits);
+        let candidate = Candidate { identity, digest, version, contents, replaces, pin, tree, limits };
+
+        let installed = self.installed()?;
+        let extension = candidate.among(&installed)?.describe();
+        let replaces =
+            installed.extensions.get(&extension.name).is_some_and(|earlier| earlier.record.consent.is_some());
+        // The time makes an id that a client kept from before a restart fit nothing. 53 bits suit any JSON reader.
+        let mut staged = self.staging.0.lock();
+        let now = std::time::UNIX_EPOCH.elapsed().unwrap_or_default().as_micros() as u64;
+        let id = staged.last_key_value().map_or(now, |(last, _)| now.max(last + 1));
+        staged.insert(id, candidate);
+        if staged.len() > MAX_STAGED {
+            staged.pop_first();
+        }
+        Ok(Staged { id, extension, replaces, review })
+    }
+
+    pub(crate) fn read_sections(&self, bytes: &[u8]) -> anyhow::Result<Sections> {
+        let file = ComponentFile::parse(bytes)?;
+        let mut manifest =
+            file.custom(component::MANIFEST)?.map(manifest::parse).transpose().context("its manifest")?;
+        if let Some(Manifest { capabilities, .. }) = &mut manifest {
+            let asked = std::mem::take(capabilities).into_iter();
+            *capabilities =
+                asked.map(|(capability, reason)| (capability.portable(&self.home.user), reason)).collect();
+        }
+        let (docs, files) =
+            (file.custom(component::WIT_DOCS).unwrap_or_default(), file.custom(component::FILES)?);
+        Ok(Sections {
+            manifest,
+            docs: docs.map(Into::into),
+            files: files.map(Into::into),
+            has_code: file.has_code(),
+        })
+    }
+
+    /// Compiles the component and runs it, with nothing granted, to learn its tools.
+    pub(crate) async fn find_offer(
+        &self,
+        identity: &Identity,
+        digest: &str,
+        manifest: Option<&Manifest>,
+        docs: Option<&[u8]>,
+        limits: Limits,
+    ) -> anyhow::Result<Offer> {
+        let guest = Guest::new(Profile {
+            gate: Gate::new(identity.name.clone(), Vec::new()),
+            is_built_in: false,
+            limits,
+            lifetime: Default::default(),
+            settings: manifest.map(|manifest| manifest.settings.clone()).unwrap_or_default(),
+            variables: BTreeMap::new(),
+            secrets: BTreeMap::new(),
+            kv: Arc::new(OwnKeys { store: self.store.clone(), identity: identity.clone() }),
+        });
+        let program = self.programs.get(digest).await?;
+        self.sandbox.offer(guest, program, docs, Arc::new(Unheard)).await.map_err(|why| {
+            // It isn't installed, so the usual command can't raise a limit.
+            let why = why.replace(&format!("cordon ext limit {} ", identity.name), "--limit ");
+            anyhow!("asked for its tools, {why}")
+        })
+    }
+
+    /// A replacement that never saw the built-in's events would only switch it off.
+    async fn check_replacement(&self, contents: &Contents, name: &ExtensionName) -> Result<()> {
+        let Some(built_in) = &contents.replaces else {
+            if built_in::names().contains(&name.as_str()) {
+                return Err(Error::conflict(format!(
+                    "`{name}` is a built-in's name\n  choose another with --name, or take its place with --replace {name}"
+                )));
+            }
+            return Ok(());
+        };
+        if let Some(tool) =
+            built_in::tool_of(built_in.as_str()).filter(|tool| tool.place_in(name, &contents.tools).is_none())
+        {
+            return Err(Error::invalid(format!(
+                "{name} can't replace {built_in}, since it has no tool `{}`",
+                tool.inside
+            )));
+        }
+        let handles = |event| contents.subscriptions.iter().any(|own| own.event == event);
+        match self.built_in(built_in.as_str()).await?.subscriptions().iter().find(|own| !handles(own.event)) {
+            Some(own) => Err(Error::invalid(format!(
+                "{name} can't replace {built_in}, since it doesn't handle {}",
+                own.event
+            ))),
+            None => Ok(()),
+        }
+    }
+
+    pub fn discard(&self, staged: &[u64]) {
+        self.staging.0.lock().retain(|id, _| !staged.contains(id));
+        self.sweep();
+    }
+}
+
+async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
+    tokio::task::spawn_blocking(work).await.map_err(anyhow::Error::from)?
+}
+
+impl Candidate {
+    /// What installing it would give, with the grants, settings and limits of the install that it replaces.
+    pub fn among(&self, installed: &Installed) -> Result<InstalledExtension> {
+        check_name(installed, &self.identity)?;
+        let earlier = installed.extensions.get(&self.identity.name);
+        let mut wish = earlier
+            .map(|earlier| earlier.record.wish.clone())
+            .unwrap_or_else(|| Wish::new(self.identity.source.clone(), String::new()));
+        (wish.version, wish.digest) = (self.version.clone(), self.digest.to_string());
+        (wish.replaces, wish.pin, wish.tree) = (self.replaces.clone(), self.pin.clone(), self.tree.clone());
+        let is_rival = |other: &&Arc<InstalledExtension>| {
+            other.name() != &self.identity.name && other.replaces() == self.replaces.as_ref()
+        };
+        if let Some((built_in, other)) =
+            self.replaces.as_ref().zip(installed.extensions.values().find(is_rival))
+        {
+            let other = other.name();
+            return Err(Error::conflict(format!(
+                "{other} already replaces {built_in}\n  first run: cordon ext remove {other}"
+            )));
+        }
+        self.limits.iter().try_for_each(|(limit, amount)| wish.limits.set(*limit, amount))?;
+        let grants = earlier.map(|earlier| earlier.grants.clone()).unwrap_or_default();
+        let record = Record {
+            identity: self.identity.clone(),
+            consent: Some(Consent { grants, contents: self.contents.clone() }),
+            variables: earlier.map(|earlier| earlier.record.variables.clone()).unwrap_or_default(),
+            wish,
+        };
+        let extension = InstalledExtension::new(record, &installed.secrets)?;
+        for tool in extension.tools() {
+            if let Some((other, _)) =
+                installed.tools.get(&tool.listed.name).filter(|(other, _)| other.name() != extension.name())
+            {
+                return Err(Error::conflict(format!(
+                    "its tool `{}` would clash with one of {}\n  install it under another name with --name",
+                    tool.listed.name,
+                    other.name()
+                )));
+            }
+        }
+        Ok(extension)
+    }
+}
+
+fn check_name(installed: &Installed, identity: &Identity) -> Result<()> {
+    match installed.extensions.get(&identity.name) {
+        Some(other) if other.record.identity != *identity => Err(Error::conflict(format!(
+            "`{0}` is already installed from {1}\n  choose another name with --name, or first run: cordon ext remove {0}",
+            identity.name, other.record.identity.source
+        ))),
+        _ => Ok(()),
+    }
+}
+
+/// Nobody has agreed to a staged component, so it doesn't get to write to the audit log.
+pub struct Unheard;
+
+impl Observer for Unheard {
+    fn log(&self, _: String) {}
+    fn refusal(&self, _: &Refusal) {}
+    fn progress(&self, _: Progress) {}
+}

@@ -1,0 +1,131 @@
+//! Skills: where they came from, what the scan found, and running their scripts.
+
+use serde::{Deserialize, Serialize};
+
+/// The built-in tool that runs a script.
+pub const RUN_TOOL: &str = "cordon_skill_run";
+
+/// Where a skill that Cordon packed came from.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Pin {
+    pub provider: Provider,
+    /// A URL, a name on ClawHub, or a folder.
+    pub from: String,
+    /// The skill's folder in there.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub path: String,
+    /// The branch, tag or version that was asked for, and that an update follows.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reference: Option<String>,
+    /// The commit or version that this gave.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub revision: Option<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Provider {
+    Github,
+    Git,
+    Clawhub,
+    Folder,
+}
+
+impl Pin {
+    /// What grants are bound to. `cordon skill install` takes it too.
+    pub fn source(&self) -> String {
+        match (self.provider, self.path.as_str()) {
+            (Provider::Clawhub, _) => format!("clawhub:{}", self.from),
+            (_, "") => self.from.clone(),
+            (Provider::Folder, path) => format!("{}/{path}", self.from),
+            (_, path) => format!("{}//{path}", self.from),
+        }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Skill {
+    pub description: String,
+    /// The digest of its files.
+    pub tree: String,
+    pub scripts: Vec<String>,
+    pub installed_at: jiff::Timestamp,
+}
+
+/// What the owner is shown before a skill is installed.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Review {
+    pub findings: Vec<Finding>,
+    /// What assistants won't get as it was written, and why.
+    pub notes: Vec<String>,
+    /// Against the version that is installed.
+    pub diff: String,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Finding {
+    pub severity: Severity,
+    pub kind: String,
+    pub file: String,
+    pub line: Option<usize>,
+    pub text: String,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Severity {
+    Note,
+    Warning,
+    Stop,
+}
+
+impl std::fmt::Display for Finding {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        let line = self.line.map(|line| format!(":{line}")).unwrap_or_default();
+        write!(f, "{}{line}: {}: {}", self.file, self.kind, self.text)
+    }
+}
+
+/// Brings the folders in `skills/` up to date.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct SyncRequest {
+    /// The `cordon` that stubs are to call. Giving it also repairs folders that seem up to date.
+    pub program: Option<String>,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct RunRequest {
+    /// One of the skill's files. Without one, the first of `arguments` is a program.
+    pub script: Option<String>,
+    pub arguments: Vec<String>,
+    /// Where it starts, if the skill can see that folder.
+    pub directory: Option<String>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Finished {
+    pub code: u8,
+    /// What was refused, missing or left out, each with its remedy.
+    pub notes: Vec<String>,
+}
+
+/// After the upgrade of a run's request, each side sends frames: a kind, a length in four big-endian bytes, and data.
+pub mod frame {
+    pub const PROTOCOL: &str = "cordon-run";
+    pub const MAX: usize = 1 << 20;
+
+    /// From the client. An empty one ends the input.
+    pub const INPUT: u8 = 0;
+    /// An empty one only tests that the client is still there.
+    pub const OUTPUT: u8 = 1;
+    pub const ERRORS: u8 = 2;
+    /// The last: a [`super::Finished`] or a [`crate::Error`], as a `Result` in JSON.
+    pub const END: u8 = 3;
+
+    pub fn encode(kind: u8, data: &[u8]) -> Vec<u8> {
+        [&[kind][..], &(data.len() as u32).to_be_bytes(), data].concat()
+    }
+}

@@ -1,0 +1,15 @@
+//! Skills as files: fetching and finding them, scanning them, and the harmless copy that assistants load.
+//! Nothing here runs a skill's code.
+
+mod diff;
+pub mod discover;
+pub mod folder;
+pub mod render;
+pub mod scan;
+pub mod shipped;
+mod skill_file;
+pub mod source;
+pub mod tree;
+
+pub use crate::diff::diff;
+pub use crate::skill_file::{SKILL_FILE, SkillFile};
