@@ -8,7 +8,7 @@ import { listScenarios, runScenario } from "./conformance/suite.js";
 import { Home } from "./support/home.js";
 
 // Under 2025-06-18 most scenarios still ask for 2025-11-25, so typescript.test.js has a client that is older.
-const revisions = ["2025-06-18", "2025-11-25", "2026-07-28"];
+const revisions = ["2025-06-18", "2025-11-25", "2026-07-28", "extension"];
 const listed = listScenarios();
 const home = new Home();
 let proxy;

@@ -26,6 +26,7 @@ with_each_backend!(
     a_stub_passes_arguments_streams_and_the_exit_code_through,
     a_script_sees_only_what_it_was_granted,
     changes_reach_the_project_through_the_gate,
+    what_the_host_changes_meanwhile_is_kept,
     what_the_host_would_run_is_left_out,
     the_only_network_is_what_was_granted,
     limits_stop_a_script_and_none_of_its_changes_is_made,
@@ -128,6 +129,8 @@ fn changes_reach_the_project_through_the_gate(world: World) {
     world.install_demo(&[("a.sh", "")], "");
     assert_has(world.inside("echo new > ./new.txt").err, "cordon ext grant demo write:project");
     assert!(!world.has("new.txt"));
+    let in_own = format!("cd $S && {} skill exec demo -- touch out.txt", world.program.display());
+    assert_has(world.on_host(&in_own, "").err, "its own folder is read-only");
 
     world.run("ext grant demo write:project/out").ok();
     assert_eq!(world.inside("echo made > out/made.txt").ok().err, "");
@@ -147,8 +150,38 @@ fn changes_reach_the_project_through_the_gate(world: World) {
         ["older\n", "old", "d\n", "s\n"]
     );
     assert!(["gone.txt", "old", "again/c.txt"].iter().all(|path| !world.has(path)));
+    assert_eq!(
+        world
+            .inside("rm same.txt; mkdir same.txt; echo a > same.txt/a; rm -r moved; echo b > moved")
+            .ok()
+            .err,
+        ""
+    );
+    assert_eq!([world.read("same.txt/a"), world.read("moved")], ["a\n", "b\n"]);
     let mode = |path: &str| world.project.join(path).metadata().unwrap().permissions().mode() & 0o777;
     assert_eq!((mode("edit.txt"), mode("run.sh") & 0o111), (0o640, 0));
+}
+
+fn what_the_host_changes_meanwhile_is_kept(world: World) {
+    world.install_demo(&[("a.sh", "")], "--grant write:project");
+    for (line, changed, told) in [
+        ("echo script >> a.txt", "a.txt", "a.txt.conflict-1"),
+        (": <> b.txt", "b.txt", ""),
+        ("rm c.txt", "c.txt", "something else changed"),
+        ("rm -r out; mkdir out", "out/new.txt", ""),
+    ] {
+        ["a.txt", "b.txt", "c.txt", "out/old.txt"].iter().for_each(|path| drop(world.write(path, "base ")));
+        let mut command =
+            world.command(&["skill", "exec", "demo", "--", "sh", "-c", &format!("{line}; echo; cat")]);
+        let mut client =
+            command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+        BufReader::new(client.stdout.as_mut().unwrap()).read_line(&mut String::new()).unwrap();
+        world.write(changed, "host");
+        assert_has(String::from_utf8(client.wait_with_output().unwrap().stderr).unwrap(), told);
+        assert_eq!(world.read(changed), "host");
+    }
+    assert_eq!(world.read("a.txt.conflict-1"), "base script\n");
+    assert!(!world.has("b.txt.conflict-1") && !world.has("out/old.txt"));
 }
 
 fn what_the_host_would_run_is_left_out(world: World) {

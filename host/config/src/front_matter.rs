@@ -52,7 +52,8 @@ impl Markdown {
             .iter()
             .position(|line| line.trim_end() == "---")
             .or_else(|| lines.iter().position(|line| line.trim().is_empty()));
-        let (front, body) = lines.split_at(end.unwrap_or(0));
+        let (front, body) = lines
+            .split_at(end.unwrap_or_else(|| lines.iter().take_while(|line| split(line).is_some()).count()));
         let named = front
             .iter()
             .filter_map(|line| split(line))

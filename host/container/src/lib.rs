@@ -66,6 +66,8 @@ pub trait Host: Send {
     fn remove(&mut self, path: &Path) -> bool;
     /// The job made a link or a special file, which never reaches the host.
     fn leave_out(&mut self, path: &Path);
+    /// The host's file changed while the job ran, and stays as it is. The job's was written `beside` it, if anywhere.
+    fn conflict(&mut self, path: &Path, beside: Option<&Path>);
 }
 
 /// Pipes, so that the job never holds a terminal or one of the caller's files.

@@ -95,7 +95,7 @@ pub fn gather(contents: &dyn Contents, folders: &[&str]) -> Result<Vec<(Tree, Ve
     let mut plans = Vec::new();
     for folder in folders {
         let mut plan = Gathering::default();
-        plan.add_folder(contents, folder, "", 0).with_context(|| format!("the skill at {folder}/"))?;
+        plan.add_folder(contents, folder, "", 0).with_context(|| format!("the skill at ./{folder}"))?;
         plans.push(plan);
     }
     let wanted: Vec<&str> =

@@ -25,7 +25,7 @@ export const scenarios = {
   "tools-call-with-progress": run(),
   "resources-list": run(),
   "sep-2164-resource-not-found": run(),
-  "sep-2640-skills-directory": run(),
+  "sep-2640-skills-directory": notDeclared("directoryRead"),
   "sep-2640-skills-enumeration": run(),
   "sep-2640-skills-manifest": run(),
   "server-sse-polling": run(),

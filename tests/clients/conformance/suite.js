@@ -16,7 +16,8 @@ export function listScenarios() {
 // Gives the scenario's checks. The exit code says less: warnings and skipped checks don't change it.
 export async function runScenario(home, url, scenario, revision) {
   const folder = mkdtempSync(join(home.root, "checks-"));
-  const args = ["server", "--url", url, "--scenario", scenario, "--spec-version", revision, "-o", folder];
+  const version = revision === "extension" ? [] : ["--spec-version", revision];
+  const args = ["server", "--url", url, "--scenario", scenario, ...version, "-o", folder];
   const options = { cwd: home.project, env: home.env, timeout: 120_000 };
   const output = await new Promise((resolve) => {
     execFile(process.execPath, [suite, ...args], options, (_, stdout, stderr) => resolve(stdout + stderr));

@@ -158,6 +158,9 @@ fn choose(found: Vec<&'static dyn Assistant>) -> Result<Vec<&'static dyn Assista
 
 pub fn reload(Reload { dry_run, yes }: Reload) -> Result<()> {
     if !look()?.is_set_up()? {
+        if !dry_run {
+            follow_extensions(&owner()?);
+        }
         bail!("no assistant is connected\n  connect yours with: cordon init");
     }
     let mut setup = open(dry_run)?;

@@ -122,7 +122,7 @@ impl Oci {
         let memory = start.memory + ENTRY_MEMORY;
 
         let mut command = Command::new(&self.program);
-        command.args(["run", "--interactive", "--name", &name]).args(ISOLATION).args(&self.own_flags);
+        command.args(["run", "--rm", "--interactive", "--name", &name]).args(ISOLATION).args(&self.own_flags);
         command.args([
             format!("--memory={memory}"),
             format!("--memory-swap={memory}"),
@@ -163,7 +163,14 @@ impl Lifeline {
             Some(Ok(mut connection)) => connection.read(&mut said).unwrap_or(0),
             _ => 0,
         };
-        self.engine.ask(&["wait", &self.name], PATIENCE).await?;
+        if let Err(error) = self.engine.ask(&["wait", &self.name], PATIENCE).await {
+            // The engine removes one that has ended.
+            let running = self
+                .engine
+                .ask(&["ps", "--quiet", "--filter", &format!("name={}", self.name)], PATIENCE)
+                .await?;
+            ensure!(running.trim().is_empty(), error);
+        }
         // Not every engine records that it was for memory, and a job has no other reason to end in this way.
         Ok(was_killed.then_some(if said[..length] == *b"processes" {
             Limit::Processes

@@ -88,8 +88,60 @@ pub fn size(changes: &[Change]) -> u64 {
     changes.iter().map(of).fold(0, u64::saturating_add)
 }
 
+/// When a job started, by the clock that stamps files.
+#[derive(Clone, Copy)]
+pub struct Started((i64, i64));
+
+impl Started {
+    pub fn with(made_then: &Path) -> io::Result<Self> {
+        made_then.metadata().map(|found| Self((found.ctime(), found.ctime_nsec())))
+    }
+
+    fn host_has_changed(self, at: &Path) -> bool {
+        at.symlink_metadata()
+            .is_ok_and(|found| !found.is_dir() && (found.ctime(), found.ctime_nsec()) > self.0)
+    }
+
+    fn job_has_written(self, made: &Path) -> bool {
+        made.metadata().is_ok_and(|found| (found.mtime(), found.mtime_nsec()) >= self.0)
+    }
+}
+
 /// A deletion may be half of a move, so none is made once anything was left out. Gives the number of those.
-pub fn apply(changes: &[Change], host: &mut dyn Host) -> usize {
+pub fn apply(changes: &[Change], started: Started, host: &mut dyn Host) -> usize {
+    // A file that takes a folder's place, or the reverse, has to wait for the deletions.
+    let (mut first, mut last, mut removals) = (Vec::new(), Vec::new(), Vec::new());
+    let mut replaced: Option<&Path> = None;
+    for change in changes {
+        let (at, is_in_the_way): (_, fn(Metadata) -> bool) = match change {
+            Change::Remove(at) => {
+                removals.push(Change::Remove(at.clone()));
+                continue;
+            }
+            Change::Folder(at) => (at, |old| old.is_file()),
+            Change::File { at, .. } => (at, |old| old.is_dir()),
+            Change::Other(at) => (at, |_| false),
+        };
+        if replaced.is_some_and(|above| at.starts_with(above)) {
+            last.push(change);
+        } else if at.symlink_metadata().is_ok_and(is_in_the_way) {
+            replaced = Some(at);
+            remove_all(at.clone(), &mut removals);
+            last.push(change);
+        } else {
+            first.push(change);
+        }
+    }
+    let is_whole = make(&first, started, host);
+    if is_whole {
+        remove(&removals, started, host);
+    }
+    make(&last, started, host);
+    if is_whole { 0 } else { removals.len() }
+}
+
+/// Whether nothing that matters was left out.
+fn make(changes: &[&Change], started: Started, host: &mut dyn Host) -> bool {
     let mut left_out: Option<&Path> = None;
     let mut is_whole = true;
     for change in changes {
@@ -101,7 +153,7 @@ pub fn apply(changes: &[Change], host: &mut dyn Host) -> usize {
                 continue;
             }
             Change::Folder(at) => (at, is_folder(at) || host.create_folder(at)),
-            Change::File { at, content, .. } => (at, write(at, content, host)),
+            Change::File { at, content, .. } => (at, write(at, content, started, host)),
             Change::Other(at) => {
                 host.leave_out(at);
                 (at, false)
@@ -113,25 +165,36 @@ pub fn apply(changes: &[Change], host: &mut dyn Host) -> usize {
             is_whole &= at.ends_with(".git/index");
         }
     }
-    let removals =
-        changes.iter().filter_map(|change| if let Change::Remove(at) = change { Some(at) } else { None });
-    if !is_whole {
-        return removals.count();
-    }
+    is_whole
+}
+
+fn remove(removals: &[Change], started: Started, host: &mut dyn Host) {
     let mut kept: Option<&Path> = None;
-    for at in removals {
-        if !kept.is_some_and(|inner| inner.starts_with(at)) && !host.remove(at) {
+    for removal in removals {
+        let Change::Remove(at) = removal else { continue };
+        if started.host_has_changed(at) {
+            host.conflict(at, None);
+            kept = Some(at);
+        } else if !kept.is_some_and(|inner| inner.starts_with(at)) && !host.remove(at) {
             kept = Some(at);
         }
     }
-    0
 }
 
-fn write(at: &Path, content: &Path, host: &mut dyn Host) -> bool {
+fn write(at: &Path, content: &Path, started: Started, host: &mut dyn Host) -> bool {
     let _ = fs::set_permissions(content, Permissions::from_mode(0o600));
+    let mut write_to = |at: &Path| File::open(content).is_ok_and(|mut content| host.write(at, &mut content));
     // Opening a file for writing is enough to put it in the layer.
-    is_same(at, content).unwrap_or(false)
-        || File::open(content).is_ok_and(|mut content| host.write(at, &mut content))
+    if is_same(at, content).unwrap_or(false) {
+        return true;
+    } else if !started.host_has_changed(at) {
+        return write_to(at);
+    } else if started.job_has_written(content) {
+        let mut beside = (1..).map(|number| at.with_added_extension(format!("conflict-{number}")));
+        let beside = beside.find(|path| path.symlink_metadata().is_err()).filter(|path| write_to(path));
+        host.conflict(at, beside.as_deref());
+    }
+    false
 }
 
 fn is_same(host: &Path, made: &Path) -> io::Result<bool> {

@@ -63,7 +63,7 @@ impl Copied {
             ensure!(
                 size <= MAX_SIZE && made.len() <= MAX_ENTRIES,
                 "{} has more than {}GiB or {MAX_ENTRIES} files, and this back end copies what a job may write\n  \
-                 grant write on a folder inside it instead, or install bubblewrap 0.10 or newer",
+                 grant write on a folder inside it instead, or install bubblewrap 0.11 or newer",
                 root.display(),
                 MAX_SIZE >> 30
             );

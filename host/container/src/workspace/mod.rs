@@ -13,7 +13,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use cordon_policy::{Limit, Limits};
+use parking_lot::Mutex;
 
+use self::changes::Started;
 use self::copy::Copied;
 pub use self::survey::Surveys;
 use crate::scratch::{self, Scratch};
@@ -43,6 +45,7 @@ pub struct Workspace {
     /// A mount comes after any that it is inside.
     pub mounts: Vec<Mount>,
     layers: Vec<Layer>,
+    started: Started,
     pub scratch: Scratch,
 }
 
@@ -53,8 +56,9 @@ impl Workspace {
         host: &mut dyn Host,
         with_overlay: bool,
     ) -> Result<Self> {
+        let scratch = Scratch::new(&containers.cache)?;
         let mut workspace =
-            Self { mounts: Vec::new(), layers: Vec::new(), scratch: Scratch::new(&containers.cache)? };
+            Self { mounts: Vec::new(), layers: Vec::new(), started: Started::with(&scratch.0)?, scratch };
         let (mut roots, mut mounted) = (job.roots.clone(), Vec::<Root>::new());
         roots.sort_by_key(|root| (root.path.clone(), !root.writable));
         for root in roots {
@@ -151,7 +155,9 @@ impl Workspace {
 
     /// Gives the number of deletions that were not made, or none if there is too much to write and nothing was.
     pub fn apply(&self, host: &mut dyn Host, limits: &Limits) -> Result<Option<usize>> {
-        let mut all = Vec::new();
+        // Two jobs that end together must each see what the other wrote.
+        static APPLYING: Mutex<()> = Mutex::new(());
+        let (_alone, mut all) = (APPLYING.lock(), Vec::new());
         for layer in &self.layers {
             match layer {
                 Layer::Overlay { upper, root } => changes::of_overlay(upper, root, false, &mut all),
@@ -159,7 +165,8 @@ impl Workspace {
             }
             .context("can't read what it wrote, so none of that was applied")?;
         }
-        Ok((changes::size(&all) <= limits.get(Limit::Write)).then(|| changes::apply(&all, host)))
+        Ok((changes::size(&all) <= limits.get(Limit::Write))
+            .then(|| changes::apply(&all, self.started, host)))
     }
 }
 

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use cordon_container::{Job, Root};
 use cordon_home::files::resolve;
-use cordon_policy::{Access, Capability, Gate, Limit, Limits, Refusal};
+use cordon_policy::{Access, Capability, Gate, Limit, Limits, Refusal, text};
 use cordon_sandbox::FileGate;
 use regex::Regex;
 
@@ -90,6 +90,13 @@ impl Hints {
 
     fn explain_path(&mut self, named: &str, is_write: bool, code: u8, notes: &Notes) {
         let path = resolve(&self.directory.join(named));
+        if is_write && path.starts_with(&self.own_files) {
+            return notes.refuse(format!(
+                "{} tried to write {}, and its own folder is read-only\n  run it from the project's folder, or give it a full path there",
+                self.gate.extension(),
+                text::line(named, 200)
+            ));
+        }
         let is_inside = INSIDE.iter().any(|own| path.starts_with(own)) && !path.starts_with(&self.user);
         let is_granted = self.roots.iter().any(|root| path.starts_with(&root.path));
         let is_host_path = path.parent().is_some_and(|parent| parent.is_dir() && parent.parent().is_some());
@@ -123,6 +130,14 @@ impl Hints {
             return notes.refuse(
                 Refusal::over_limit(name, "start more processes", Limit::Processes, &self.limits).to_string(),
             );
+        }
+        if errors.contains("ts:") && errors.contains("SyntaxError")
+            || errors.contains("ERR_UNKNOWN_FILE_EXTENSION")
+        {
+            return notes.tell(format!(
+                "the Node.js in the container of {name} may be too old for TypeScript\n  \
+                 add a runner with: cordon skill exec {name} -- npm install -g tsx{grant}"
+            ));
         }
         for (pattern, installer) in MISSING.iter() {
             let Some(missing) =

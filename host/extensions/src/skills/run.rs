@@ -346,6 +346,16 @@ impl Host for Gatekeeper {
         self.noting(path, made)
     }
 
+    fn conflict(&mut self, path: &Path, beside: Option<&Path>) {
+        let shown = |path: &Path| text::line(&path.to_string_lossy(), 300);
+        let remedy = beside
+            .map_or("run it again".into(), |beside| format!("the script's version is {}", shown(beside)));
+        self.notes.refuse(format!(
+            "left out: something else changed {} while the script ran\n  {remedy}",
+            shown(path)
+        ));
+    }
+
     fn leave_out(&mut self, path: &Path) {
         let refused = self.files.check_link(path);
         self.noting(path, refused.map_err(Into::into));

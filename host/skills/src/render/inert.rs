@@ -29,15 +29,26 @@ static MARKS: LazyLock<[Mark; 3]> = LazyLock::new(|| {
     ]
 });
 
-/// Also says which marks it had.
+/// For what an assistant expands as it loads a skill. Also says which marks it had.
 pub fn make_inert(text: &str) -> (String, Vec<&'static str>) {
+    break_marks(text, |_, _| true)
+}
+
+/// For a document that is only read, whose code samples should stay as they are.
+pub fn make_inert_if_meant(text: &str) -> (String, Vec<&'static str>) {
+    break_marks(text, |mark, text| mark.meant.is_match(text))
+}
+
+fn break_marks(text: &str, applies: fn(&Mark, &str) -> bool) -> (String, Vec<&'static str>) {
     let (mut text, mut found) = (text.to_owned(), Vec::new());
     if !text.contains(['!', '@']) {
         return (text, found);
     }
-    for Mark { pattern, meant, what } in MARKS.iter() {
-        found.extend(meant.is_match(&text).then_some(*what));
-        text = pattern.replace_all(&text, "$1 $2").into_owned();
+    for mark in MARKS.iter() {
+        if applies(mark, &text) {
+            found.extend(mark.meant.is_match(&text).then_some(mark.what));
+            text = mark.pattern.replace_all(&text, "$1 $2").into_owned();
+        }
     }
     (text, found)
 }
@@ -59,6 +70,7 @@ mod tests {
         ] {
             let (inert, found) = make_inert(text);
             assert_eq!((inert.as_str(), !found.is_empty()), (expected, reported), "{text}");
+            assert_eq!(make_inert_if_meant(text).0, if reported { expected } else { text });
         }
     }
 }

@@ -55,6 +55,9 @@ const INTERPRETERS: &[(&[&str], Language, &str)] = &[
     (&["zsh"], Language::Shell, "zsh"),
 ];
 
+/// Node.js reads TypeScript itself only from 22.18, and then not all of it.
+const RUN_TYPESCRIPT: &str = r#"command -v tsx >/dev/null && exec tsx "$@"; exec node "$@""#;
+
 pub fn kind_of(path: &str, file: &File) -> Kind {
     let (name, extension) = (name_of(path).to_lowercase(), extension_of(path));
     let by_extension = INTERPRETERS.iter().find(|(extensions, ..)| extensions.contains(&extension.as_str()));
@@ -98,10 +101,14 @@ pub fn interpreter(path: &str, start: &[u8]) -> Vec<String> {
     let extension = extension_of(path);
     let by_extension = INTERPRETERS.iter().find(|(extensions, ..)| extensions.contains(&extension.as_str()));
     let named = first_line(start).map(|line| line.split_whitespace().map(String::from).collect::<Vec<_>>());
-    match (by_extension, named) {
+    let is_own_runtime = |words: &[String]| words.iter().any(|word| ["bun", "deno"].contains(&name_of(word)));
+    match (by_extension.filter(|_| !named.as_deref().is_some_and(is_own_runtime)), named) {
         (Some((_, Language::Shell, _)) | None, Some(mut words)) if !words.is_empty() => {
             words[0] = name_of(&words[0]).into();
             words
+        }
+        _ if ["ts", "mts", "cts"].contains(&extension.as_str()) => {
+            ["sh", "-c", RUN_TYPESCRIPT, "sh"].map(Into::into).into()
         }
         (Some((.., program)), _) => vec![program.to_string()],
         (None, _) if extension == "php" || extension == "lua" => vec![extension],

@@ -9,7 +9,7 @@ use cordon_policy::text;
 use cordon_protocol::Object;
 use serde_json::Value;
 
-use self::inert::make_inert;
+use self::inert::{make_inert, make_inert_if_meant};
 pub use self::kinds::{Kind, UNKNOWN, interpreter, kind_of};
 use crate::skill_file::{SKILL_FILE, SkillFile};
 use crate::tree::{File, Tree, name_of};
@@ -54,7 +54,7 @@ pub fn render(name: &str, tree: &Tree, launcher: Option<&Launcher>) -> Rendered 
     for (path, file) in tree {
         let rendered = match (kind_of(path, file), launcher) {
             (Kind::Markdown, _) if path == SKILL_FILE => {
-                let notice = launcher.and_then(|_| notice(name, tree));
+                let notice = launcher.and_then(|launcher| notice(name, tree, launcher));
                 File::plain(skill_file(name, file, notice, &mut notes))
             }
             // Some assistants load every one that they find below a skill.
@@ -87,7 +87,8 @@ pub fn render(name: &str, tree: &Tree, launcher: Option<&Launcher>) -> Rendered 
 
 /// Invisible characters stay, since only the owner can have let them past the scan.
 fn inert(path: &str, text: &str, notes: &mut Vec<String>) -> String {
-    let (text, found) = make_inert(text);
+    let is_loaded = name_of(path).eq_ignore_ascii_case(SKILL_FILE);
+    let (text, found) = if is_loaded { make_inert(text) } else { make_inert_if_meant(text) };
     notes.extend(found.iter().map(|what| format!("{path}: {what} was made inert")));
     text
 }
@@ -104,6 +105,11 @@ fn skill_file(name: &str, file: &File, notice: Option<String>, notes: &mut Vec<S
             Value::String(text) if TEXT_FIELDS.contains(&key.as_str()) => {
                 fields.insert(key.clone(), make_inert(&text::line(text, 400)).0.into());
             }
+            Value::String(text)
+                if FLAG_FIELDS.contains(&key.as_str()) && ["true", "false"].contains(&text.as_str()) =>
+            {
+                fields.insert(key.clone(), (text == "true").into());
+            }
             Value::Bool(_) if FLAG_FIELDS.contains(&key.as_str()) => {
                 drop(fields.insert(key.clone(), value.clone()))
             }
@@ -119,7 +125,7 @@ fn skill_file(name: &str, file: &File, notice: Option<String>, notes: &mut Vec<S
 }
 
 /// For a skill that has code, or speaks of installing some.
-fn notice(name: &str, tree: &Tree) -> Option<String> {
+fn notice(name: &str, tree: &Tree, launcher: &Launcher) -> Option<String> {
     let installs = |file: &File| {
         file.text().is_some_and(|text| text.contains("pip install") || text.contains("npm install"))
     };
@@ -133,7 +139,9 @@ fn notice(name: &str, tree: &Tree) -> Option<String> {
              > They see only the folders that the user granted, and their /tmp is their own, so keep input and output in the project.\n\
              > Run anything else that the skill needs with `cordon skill exec {name} -- COMMAND`: `cat` to read a script, code that\n\
              > imports one, `pip install PACKAGE` or `npm install -g PACKAGE`. Install none of it on the host. If your shell can't\n\
-             > reach Cordon, run scripts with the MCP tool `cordon_skill_run`. Only the user can grant more, so pass on any line that says how.\n\n"
+             > reach Cordon, run scripts with the MCP tool `cordon_skill_run`. Only the user can grant more, so pass on any line that says how.\n\
+             > If `cordon` is not on your PATH, it is {}.\n\n",
+            make_inert(&text::shell_word(&launcher.program)).0
         )
     })
 }

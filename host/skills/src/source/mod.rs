@@ -100,6 +100,11 @@ impl Source {
         let source = if whole.contains("://") && provider != Some(Provider::Clawhub) {
             Self::of_url(whole, at)?
         } else if provider.is_none() && (is_path || local.is_dir()) {
+            let is_repository = |(top, _): &(&str, &str)| folder.join(top).join("HEAD").is_file();
+            let (local, below) = whole
+                .split_once("//")
+                .filter(is_repository)
+                .map_or((local, ""), |(top, below)| (folder.join(top), below));
             let Ok(local) = local.canonicalize() else { bail!("there is no folder {shown}") };
             let local = if local.is_file() && local.ends_with(crate::SKILL_FILE) {
                 local.with_file_name("")
@@ -109,7 +114,7 @@ impl Source {
             ensure!(local.is_dir(), "{shown} is neither a folder nor a .wasm file");
             let is_bare = local.join("HEAD").is_file() && local.join("objects").is_dir();
             match Url::from_file_path(&local) {
-                Ok(url) if is_bare || reference.is_some() => at(Place::Git(url.into()), ""),
+                Ok(url) if is_bare || reference.is_some() => at(Place::Git(url.into()), below),
                 _ => at(Place::Folder(local.components().collect()), ""),
             }
         } else if provider == Some(Provider::Clawhub) || provider.is_none() && !whole.contains(['/', ':']) {

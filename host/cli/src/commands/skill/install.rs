@@ -146,6 +146,8 @@ pub fn update(Update { name, terms }: Update) -> Result<()> {
     ensure!(failures.is_empty(), "{}", failures.join("\n"));
     if installed.is_empty() {
         output::note("No skill is installed.");
+    } else if changed.is_empty() {
+        setup::follow_extensions(&client);
     }
     Ok(())
 }
@@ -267,7 +269,7 @@ fn pack(
         |((name, found), (files, left_out)): ((Option<ExtensionName>, Found), (_, Vec<String>))| {
             let own = found.skill.name.parse().ok().or(name.clone());
             let own = own.with_context(|| {
-                format!("the skill in {}/ has no usable name\n  give it one with --name", found.path)
+                format!("the skill at ./{} has no usable name\n  give it one with --name", found.path)
             })?;
             let name = name.unwrap_or(own.clone());
             let file = tempfile::Builder::new().suffix(".wasm").disable_cleanup(true).tempfile_in(scratch)?;
@@ -319,7 +321,15 @@ fn stage(
     consent::discard(client, &unwanted);
     if !faults.is_empty() {
         consent::discard(client, &staged);
-        bail!("{}\n  nothing was installed", faults.join("\n"));
+        bail!(
+            "{}{}",
+            faults.join("\n"),
+            if requests.len() > 1 {
+                "\n  nothing was installed; leave that one out by naming the others with --skill"
+            } else {
+                ""
+            }
+        );
     }
     Ok((staged, clashes))
 }
