@@ -1,0 +1,12 @@
+import js from "@eslint/js";
+import globals from "globals";
+import typescript from "typescript-eslint";
+
+export default [
+  js.configs.recommended,
+  ...typescript.configs.recommended,
+  { ignores: ["**/.cordon/"] },
+  { languageOptions: { globals: globals.nodeBuiltin } },
+  // An author's editor reaches the SDK through index.ts alone, and must find the host's declarations.
+  { files: ["**/src/index.ts"], rules: { "@typescript-eslint/triple-slash-reference": "off" } },
+];

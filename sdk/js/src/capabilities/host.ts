@@ -1,0 +1,25 @@
+import { requireCall } from "../runtime/phase.ts";
+
+/** The WIT error inside what a binding threw. Anything else is thrown on. */
+export function payloadOf(thrown: unknown): unknown {
+  if (thrown instanceof Error && "payload" in thrown) return thrown.payload;
+  throw thrown;
+}
+
+/** Calls the host, and turns its error into an ordinary one. */
+export function callHost<T>(what: string, call: () => T, explain: (error: unknown) => string = String): T {
+  requireCall(what);
+  let error: unknown;
+  try {
+    return call();
+  } catch (thrown) {
+    error = payloadOf(thrown);
+  }
+  throw new Error(explain(error));
+}
+
+/** The bindings crash on a value of another type, and plain JavaScript can pass any. */
+export function text(value: unknown, what: string): string {
+  if (typeof value !== "string") throw new TypeError(`${what} must be a string, not ${typeof value}`);
+  return value;
+}

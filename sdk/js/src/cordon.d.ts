@@ -1,0 +1,36 @@
+// `cordon:ext` as ComponentizeJS binds it. A function throws its WIT error as the `payload` of an Error.
+
+declare module "cordon:ext/log@0.1.0" {
+  export function write(level: "debug" | "info" | "warn" | "error", message: string): void;
+}
+
+declare module "cordon:ext/progress@0.1.0" {
+  export function report(done: number, total?: number, message?: string): void;
+}
+
+declare module "cordon:ext/settings@0.1.0" {
+  export function get(key: string): string | undefined;
+  export function all(): string;
+}
+
+declare module "cordon:ext/kv@0.1.0" {
+  export function get(key: string): Uint8Array | undefined;
+  export function set(key: string, value: Uint8Array): void;
+  function remove(key: string): void;
+  export { remove as delete };
+  export function keys(prefix: string): string[];
+  export function swap(key: string, expected?: Uint8Array, value?: Uint8Array): boolean;
+}
+
+declare module "cordon:ext/profile@0.1.0" {
+  export function read(path: string): string | undefined;
+  export function listFiles(folder: string): string[];
+  export function getConfig(): string;
+  export function localTime(): string;
+  export function getFolders(): { home: string; state: string };
+}
+
+declare module "cordon:ext/paths@0.1.0" {
+  export function resolve(path: string): string;
+  export function exists(path: string): boolean;
+}

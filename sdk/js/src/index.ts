@@ -1,0 +1,17 @@
+/** Write Cordon extensions in JavaScript or TypeScript. Files, HTTP and variables have their usual APIs. */
+
+/// <reference path="./cordon.d.ts" />
+
+export * as kv from "./capabilities/kv.ts";
+export * as log from "./capabilities/log.ts";
+export * as paths from "./capabilities/paths.ts";
+export * as profile from "./capabilities/profile.ts";
+export { progress } from "./capabilities/progress.ts";
+export * as settings from "./capabilities/settings.ts";
+export { ask, context, defineHook, deny, pass } from "./hook.ts";
+export type { Action, Answer, Events, Hook, Session, ToolCall } from "./hook.ts";
+export { image, several } from "./output.ts";
+export type { Output } from "./output.ts";
+export type { Arguments, InputSchema, Json } from "./schema.ts";
+export { defineTool } from "./tool.ts";
+export type { Annotations, Tool } from "./tool.ts";

@@ -1,0 +1,2 @@
+export * from "./hooks.ts";
+export * from "./tools.ts";
