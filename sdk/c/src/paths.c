@@ -1,0 +1,18 @@
+// Where a path leads.
+#include "host.h"
+
+static bool explain(extension_string_t *error) {
+    return cordon_raise_("%s", cordon_take_(error));
+}
+
+const char *cordon_paths_resolve(const char *path) {
+    extension_string_t name = cordon_lend_(path), resolved, error;
+    bool is_read = !cordon_failed() && (cordon_ext_paths_resolve(&name, &resolved, &error) || explain(&error));
+    return is_read ? cordon_take_(&resolved) : "";
+}
+
+bool cordon_paths_exists(const char *path) {
+    extension_string_t name = cordon_lend_(path), error;
+    bool exists;
+    return !cordon_failed() && (cordon_ext_paths_exists(&name, &exists, &error) || explain(&error)) && exists;
+}

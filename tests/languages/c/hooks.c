@@ -1,0 +1,23 @@
+#include <assert.h>
+#include <cordon.h>
+#include <string.h>
+
+CORDON_HOOK(tool_before, "shell|write") {
+    if (event->action == CORDON_ACTION_WRITE) return cordon_context("writes %s", event->path);
+    if (strstr(event->command, "forbidden")) return cordon_deny("no: %s", event->command);
+    if (strstr(event->command, "careful")) return cordon_ask("sure?");
+    assert(!strstr(event->command, "crash"));
+    return cordon_pass();
+}
+
+CORDON_HOOK(tool_after) {
+    return cordon_context("saw %s", event->output);
+}
+
+CORDON_HOOK(prompt_submit) {
+    return cordon_context("heard %s", event->prompt);
+}
+
+CORDON_HOOK(session_start) {
+    return cordon_context("started %s", event->reason);
+}
