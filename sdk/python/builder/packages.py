@@ -1,0 +1,89 @@
+"""Installs a project's dependencies, as pure wheels for the guest's Python."""
+
+import hashlib
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+from . import GUEST_PYTHON, BuildError
+from .requirements import Requirements, local_wheel, name_in
+
+_WHEELS = ["--only-binary=:all:", f"--python-version={GUEST_PYTHON}"]
+_PURE = [*_WHEELS, "--platform=any", "--implementation=py", "--abi=none"]
+_UNAVAILABLE = re.compile(
+    r"No matching distribution found for (.+)"
+    r"|no matching distributions available for your environment:\s+(\S+)"
+)
+
+
+def fingerprint(project: Path, wanted: Requirements) -> str:
+    digest = hashlib.sha256(GUEST_PYTHON.encode())
+    for _, line in wanted.lines:
+        digest.update(f"{line}\n".encode())
+        if (wheel := local_wheel(line)) and (project / wheel).is_file():
+            digest.update((project / wheel).read_bytes())
+    return digest.hexdigest()
+
+
+def install(project: Path, wanted: Requirements, target: Path) -> None:
+    shutil.rmtree(target, ignore_errors=True)
+    target.mkdir(parents=True)
+    if not wanted.lines:
+        return
+    ran = _pip(project, "install", *_PURE, "--no-compile", f"--target={target}", *wanted.pip_arguments)
+    if ran.returncode:
+        raise BuildError(_explain(project, wanted, ran.stdout))
+    # Scripts name the build machine's Python, and a local wheel's origin names its folders.
+    shutil.rmtree(target / "bin", ignore_errors=True)
+    for origin in target.glob("*.dist-info/direct_url.json"):
+        origin.unlink()
+
+
+def _pip(project: Path, *arguments: str) -> subprocess.CompletedProcess[str]:
+    script = str(Path(__file__).with_name("guest_pip.py"))
+    options = ["--disable-pip-version-check", "--no-input", "--no-color"]
+    return subprocess.run(
+        [sys.executable, "-I", "-B", script, GUEST_PYTHON, *options, *arguments],
+        cwd=project,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        errors="replace",
+    )
+
+
+def _has_native_wheel(project: Path, wanted: Requirements, requirement: str) -> bool:
+    indexes = [part for _, line in wanted.lines if re.match("-[if]|--.*(url|links)", line) for part in line.split()]
+    options = ["--dry-run", "--no-deps", "--only-binary=:all:", "--ignore-installed", "--ignore-requires-python"]
+    return _pip(project, "install", *options, *indexes, "--", requirement).returncode == 0
+
+
+def _explain(project: Path, wanted: Requirements, output: str) -> str:
+    file = wanted.lines[0][0].rpartition(":")[0]
+    if re.search(r"Retrying \(|Could not fetch URL|ConnectionError|IncompleteRead|Read timed out", output):
+        return f"{file}: the package index can't be reached. Check the network and pip's settings, and try again."
+    if match := _UNAVAILABLE.search(output):
+        requirement = (match[1] or match[2]).strip()
+        name = name_in(requirement)
+        parent = re.search(rf"requirement {re.escape(requirement)}.*?\(from ([\w.-]+)\)", output) or re.search(
+            rf"([\w.-]+) \S+ depends on {re.escape(name).replace(re.escape('-'), '[-_.]')}", output, re.I
+        )
+        place = wanted.place_of(name) or (parent and wanted.place_of(parent[1])) or file
+        subject = f"`{requirement}`" + (f", which `{parent[1]}` needs," if parent else "")
+        if _has_native_wheel(project, wanted, requirement):
+            return (
+                f"{place}: {subject} has native code, which can't run in WebAssembly.\n"
+                "  Use a pure Python package instead: one with a wheel whose name ends in `none-any.whl`."
+            )
+        return (
+            f"{place}: {subject} has no pure wheel for Python {GUEST_PYTHON} in the package index.\n"
+            "  Check its name and version. If it is pure Python but published as source, build a wheel with "
+            "`pip wheel` and list that file."
+        )
+    errors = [line for line in output.splitlines() if re.match("error|    .* (depends on|requested)", line, re.I)]
+    shown = [re.sub("^error: ", "", line.strip(), flags=re.I) for line in errors if "pip.pypa.io" not in line]
+    named = (place for place, line in wanted.lines if any(line in error for error in shown))
+    details = "\n  ".join(shown[:6] or output.strip().splitlines()[-3:])
+    return f"{next(named, file)}: the dependencies can't be installed.\n  {details}"

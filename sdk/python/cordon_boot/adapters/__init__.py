@@ -1,0 +1,1 @@
+"""Changes to libraries that expect sockets, TLS, threads or the system's files."""

@@ -1,0 +1,182 @@
+"""Uses each part of the SDK, for the table of cases that every language passes."""
+
+import itertools
+import json
+import os
+import random
+from pathlib import Path
+from typing import Literal
+
+from cordon import Image, hook, http, kv, log, paths, profile, progress, settings, tool
+from cordon.hooks import (
+    Answer,
+    PromptSubmit,
+    SessionStart,
+    Shell,
+    ToolAfter,
+    ToolBefore,
+    Write,
+    ask,
+    context,
+    deny,
+)
+
+calls = itertools.count(1)
+
+
+def compact(value: object) -> str:
+    return json.dumps(value, separators=(",", ":"), ensure_ascii=False)
+
+
+def or_none(text: str | None) -> str:
+    return "(none)" if text is None else text
+
+
+@tool
+def echo(message: str) -> str:
+    """Says it back."""
+    return f"Echo: {message}"
+
+
+@tool
+def file(op: Literal["read", "write", "list", "remove"], path: Path, text: str = "") -> str | None:
+    """Works on a file or folder."""
+    match op:
+        case "read":
+            return path.read_text()
+        case "list":
+            return " ".join(sorted(os.listdir(path)))
+        case "write":
+            path.write_text(text)
+        case "remove":
+            path.unlink()
+    return None
+
+
+@tool
+def fetch(url: str, method: str = "GET", body: str | None = None) -> str:
+    """Sends a request."""
+    response = http.request(method, url, body=body)
+    return f"{response.status} {response.text}"
+
+
+@tool
+def store(
+    op: Literal["get", "set", "delete", "keys", "swap"],
+    key: str,
+    value: str | None = None,
+    expected: str | None = None,
+) -> str | None:
+    """Works on the key-value store."""
+    match op:
+        case "get":
+            return or_none(kv.get_text(key))
+        case "keys":
+            return " ".join(kv.keys(key))
+        case "swap":
+            return compact(kv.swap(key, expected, value))
+        case "set":
+            kv.set(key, value or "")
+        case "delete":
+            kv.delete(key)
+    return None
+
+
+@tool
+def env(name: str) -> str:
+    """Reads a variable."""
+    return os.environ.get(name, "(unset)")
+
+
+@tool
+def setting(key: str) -> str:
+    """Reads a setting."""
+    return compact(settings.get(key))
+
+
+@tool(name="profile")
+def read_profile(op: Literal["read", "list", "config", "time", "home"], path: str = "") -> str:
+    """Reads the user's context."""
+    match op:
+        case "read":
+            return or_none(profile.read(path))
+        case "list":
+            return " ".join(profile.list_files(path))
+        case "config":
+            return compact(profile.config())
+        case "time":
+            return profile.local_time()
+        case "home":
+            return profile.folders().home
+
+
+@tool(name="paths")
+def follow(op: Literal["resolve", "exists"], path: str) -> str:
+    """Says where a path leads."""
+    return paths.resolve(path) if op == "resolve" else compact(paths.exists(path))
+
+
+@tool
+def report() -> None:
+    """Logs, and reports progress."""
+    log.warn("noted")
+    progress(1, 2, "half")
+
+
+@tool(name="random")
+def draw() -> str:
+    """Draws a number."""
+    return str(random.random())
+
+
+@tool
+def fail(message: str) -> None:
+    """Raises an exception."""
+    raise RuntimeError(message)
+
+
+@tool
+def mixed() -> tuple[str, Image, dict[str, int]]:
+    """Returns each kind of content."""
+    return "words", Image(bytes([1, 2, 3]), "image/png"), {"answer": 42}
+
+
+@tool
+def count() -> str:
+    """Counts the calls to this instance."""
+    return str(next(calls))
+
+
+@tool(read_only=True)
+def look(path: Path) -> None:
+    """Tries to write, though it is read-only."""
+    path.write_text("x")
+
+
+@hook("tool.before", matcher="shell|write")
+def before(event: ToolBefore) -> Answer | None:
+    match event.action:
+        case Shell(command) if "forbidden" in command:
+            return deny(f"no: {command}")
+        case Shell(command) if "careful" in command:
+            return ask("sure?")
+        case Shell(command) if "crash" in command:
+            raise RuntimeError("crashed")
+        case Write(path):
+            return context(f"writes {path}")
+    return None
+
+
+@hook("tool.after")
+def after(event: ToolAfter) -> Answer:
+    return context(f"saw {event.output}")
+
+
+@hook("prompt.submit")
+def prompted(event: PromptSubmit) -> Answer:
+    return context(f"heard {event.prompt}")
+
+
+@hook("session.start")
+def started(event: SessionStart) -> Answer:
+    return context(f"started {event.reason}")
