@@ -89,10 +89,13 @@ static void write_body(wasi_http_types_own_outgoing_body_t body, cordon_bytes by
     }
     wasi_io_streams_output_stream_drop_own(stream);
     wasi_http_types_error_code_t code;
-    if (!wasi_http_types_static_outgoing_body_finish(body, NULL, &code)) wasi_http_types_error_code_free(&code);
+    if (!wasi_http_types_static_outgoing_body_finish(body, NULL, &code)) {
+        wasi_http_types_error_code_free(&code);
+    }
 }
 
-static bool start(cordon_request request, url_parts url, wasi_http_types_own_future_incoming_response_t *reply) {
+static bool start(cordon_request request, url_parts url,
+                  wasi_http_types_own_future_incoming_response_t *reply) {
     wasi_http_types_own_fields_t fields;
     if (!make_fields(request.headers, &fields)) return false;
     wasi_http_types_own_outgoing_request_t outgoing = wasi_http_types_constructor_outgoing_request(fields);
@@ -167,10 +170,10 @@ static bool exchange(cordon_request request, url_parts url, cordon_response *res
     wasi_http_types_own_future_incoming_response_t reply;
     wasi_http_types_own_incoming_response_t incoming;
     if (start(request, url, &reply) && await(reply, &incoming)) {
-        wasi_http_types_borrow_incoming_response_t reader = wasi_http_types_borrow_incoming_response(incoming);
-        response->status = wasi_http_types_method_incoming_response_status(reader);
-        response->headers = read_headers(reader);
-        response->body = read_body(reader);
+        wasi_http_types_borrow_incoming_response_t lent = wasi_http_types_borrow_incoming_response(incoming);
+        response->status = wasi_http_types_method_incoming_response_status(lent);
+        response->headers = read_headers(lent);
+        response->body = read_body(lent);
         wasi_http_types_incoming_response_drop_own(incoming);
     }
     return !cordon_failed() || cordon_fail("can't reach %s: %s", url.authority, cordon_catch());

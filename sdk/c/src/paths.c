@@ -6,9 +6,9 @@ static bool explain(extension_string_t *error) {
 }
 
 const char *cordon_paths_resolve(const char *path) {
-    extension_string_t name = cordon_lend_(path), resolved, error;
-    bool is_read = !cordon_failed() && (cordon_ext_paths_resolve(&name, &resolved, &error) || explain(&error));
-    return is_read ? cordon_take_(&resolved) : "";
+    extension_string_t name = cordon_lend_(path), target, error;
+    bool is_read = !cordon_failed() && (cordon_ext_paths_resolve(&name, &target, &error) || explain(&error));
+    return is_read ? cordon_take_(&target) : "";
 }
 
 bool cordon_paths_exists(const char *path) {

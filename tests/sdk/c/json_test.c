@@ -6,7 +6,7 @@ static void valid_text_is_written_back(void) {
     static const struct {
         const char *text, *compact;
     } CASES[] = {
-        {" { \"a\" : [ 1 , true , false , null ] ,\r\n\t\"\" : { } } ", "{\"a\":[1,true,false,null],\"\":{}}"},
+        {" { \"a\" : [ 1 , true, false,null ] ,\r\n\t\"\" : { } } ", "{\"a\":[1,true,false,null],\"\":{}}"},
         {"[-0,1.50,1E+2,12345678901234567890123]", "[-0,1.50,1E+2,12345678901234567890123]"},
         {"\"\\\"\\\\\\/\\b\\f\\n\\r\\t\\u0000\\u001F\"", "\"\\\"\\\\/\\b\\f\\n\\r\\t\\u0000\\u001f\""},
         {"\"\\u0041\\u00e9\\u20AC\\ud83d\\ude00é\"", "\"Aé€😀é\""},
@@ -85,7 +85,7 @@ static void values_are_read(void) {
     CHECK(cordon_json_bytes(cordon_json_at(list, 1)).size == 3);
     CHECK(cordon_json_number(cordon_json_at(list, 2), 0) == 2.5);
     CHECK(cordon_json_boolean(cordon_json_at(list, 3), false));
-    CHECK_TEXT(cordon_json_string(cordon_json_at(cordon_json_get(cordon_json_get(root, "no"), "no"), 1)), NULL);
+    CHECK(!cordon_json_string(cordon_json_at(cordon_json_get(cordon_json_get(root, "no"), "no"), 1)));
 
     static const struct {
         const char *text;

@@ -3,7 +3,7 @@
 static const cordon_tool SEARCH = {
     CORDON_FIELDS(CORDON_STRING("text", "Say \"what\"."),
                   CORDON_INTEGER("limit", NULL, .optional = true, .schema = "{\"minimum\": 1}"),
-                  CORDON_STRING("states", "Which.", .list = true, .choices = "open|closed"),
+                  CORDON_STRING("states", "Which.", .list = true, .choices = "open|shut"),
                   CORDON_OBJECT("at", NULL, CORDON_FIELDS(CORDON_ANY("x", NULL)))),
 };
 
@@ -12,7 +12,7 @@ static void fields_make_a_schema(void) {
                "{\"type\":\"object\",\"properties\":{"
                "\"text\":{\"type\":\"string\",\"description\":\"Say \\\"what\\\".\"},"
                "\"limit\":{\"minimum\":1,\"type\":\"integer\"},"
-               "\"states\":{\"type\":\"array\",\"items\":{\"type\":\"string\",\"enum\":[\"open\",\"closed\"]},"
+               "\"states\":{\"type\":\"array\",\"items\":{\"type\":\"string\",\"enum\":[\"open\",\"shut\"]},"
                "\"description\":\"Which.\"},"
                "\"at\":{\"type\":\"object\",\"properties\":{\"x\":{}},\"required\":[\"x\"],"
                "\"additionalProperties\":false}},"
