@@ -54,9 +54,9 @@ def test_scripts_share_parsing_and_nothing_else(tmp_path: Path, monkeypatch: pyt
     parsed: list[bytes] = []
     parse = ast.parse
 
-    def record(source: bytes) -> ast.Module:
+    def record(source: bytes, file: str) -> ast.Module:
         parsed.append(source)
-        return parse(source)
+        return parse(source, file)
 
     files = {
         "a.py": "import sys, pure\nsys.path.append(__file__ + '/../lib')\nimport extra",

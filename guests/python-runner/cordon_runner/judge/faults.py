@@ -9,7 +9,6 @@ class Kind(Enum):
     ABSENT = auto()
     # Only WASM lacks it, and a script that can do without it does the same work.
     DISPENSABLE = auto()
-    NATIVE = auto()
     OTHER = auto()
 
 
@@ -17,6 +16,8 @@ class Kind(Enum):
 class Fault:
     kind: Kind
     reason: str
+    # The package whose native code is needed.
+    native: str | None = None
 
 
 @dataclass(frozen=True)
@@ -39,8 +40,8 @@ class Place:
 
     def native(self, package: str) -> Fault:
         if self.through in (None, package):
-            return Fault(Kind.NATIVE, f"imports {package}, which has native code")
-        return Fault(Kind.NATIVE, f"imports {self.through}, which needs the native code of {package}")
+            return Fault(Kind.OTHER, f"imports {package}, which has native code", package)
+        return Fault(Kind.OTHER, f"imports {self.through}, which needs the native code of {package}", package)
 
 
 def absent(name: str) -> Fault:

@@ -34,7 +34,7 @@ class Files:
         try:
             with open(file, "rb") as opened, warnings.catch_warnings(action="ignore"):
                 if self.is_installed(file) and not is_main:
-                    return read_package(opened.read())
+                    return read_package(opened.read(), file)
                 return read_skill_file(opened.read(), file, is_main)
         except OSError as error:
             return f"needs {self.label(file)}, which can't be read: {error.strerror}"

@@ -13,12 +13,12 @@ ANY_ERROR = frozenset({"Exception", "BaseException"})
 LANDMARKS = re.compile(rb"\n(?:(def |class |async def |@)|(?=[A-Za-z_]))|import\b")
 
 
-def read_package(source: bytes) -> Outline:
+def read_package(source: bytes, file: str) -> Outline:
     """What a file of an installed package imports as it loads."""
     try:
-        tree = ast.parse(_head(source))
+        tree = ast.parse(_head(source), file)
     except SyntaxError:
-        tree = ast.parse(source)
+        tree = ast.parse(source, file)
     return Outline(Reader(is_main=False).read(tree.body), [])
 
 

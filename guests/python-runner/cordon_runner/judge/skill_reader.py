@@ -14,7 +14,7 @@ EXITS = frozenset({"exit", "quit", "sys.exit", "os._exit"})
 
 
 def read_skill_file(source: bytes, file: str, is_main: bool) -> Outline:
-    tree = ast.parse(source)
+    tree = ast.parse(source, file)
     # Some mistakes, such as a stray `return`, show only when the tree is compiled.
     compile(tree, file, "exec", dont_inherit=True)
     reader = _SkillReader(tree, file, is_main)

@@ -64,7 +64,9 @@ class _Walk:
                 case Attempt():
                     yield from self._attempt(step, place)
                 case Perhaps():
-                    yield from (fault for fault in self._try(step.body, place) if fault.kind is Kind.NATIVE)
+                    # A package chooses its own native code by system, and another's by whether it loads.
+                    own = place.package.partition(".")[0]
+                    yield from (fault for fault in self._try(step.body, place) if fault.native == own)
 
     def _try(self, steps: list[Step], place: Place) -> list[Fault]:
         """Forgets the files that it reached if it fails, since they fail again where nothing catches it."""

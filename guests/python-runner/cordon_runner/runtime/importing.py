@@ -8,6 +8,7 @@ from typing import Any
 from zipimport import zipimporter
 
 from ..shadowing import shadowed
+from . import sources
 
 
 def prepare(folder: str, search: list[str], bytecode: str) -> None:
@@ -22,6 +23,7 @@ def prepare(folder: str, search: list[str], bytecode: str) -> None:
     hidden = {"runner", "cordon_runner", "wit_world", *shadowed(folder, search)}
     for name in [name for name in sys.modules if name.partition(".")[0] in hidden]:
         del sys.modules[name]
+    sources.serve(hidden)
 
 
 class _Loader(SourceFileLoader):

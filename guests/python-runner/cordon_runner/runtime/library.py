@@ -3,13 +3,14 @@
 import importlib
 import mimetypes
 import pkgutil
+import shutil
 import sys
 import sysconfig
 import uuid
 import warnings
 from types import ModuleType
 
-from . import files
+from . import files, sources
 
 # These act on import, need a screen, or serve only to develop and install Python.
 LEFT_OUT = frozenset(
@@ -25,10 +26,12 @@ def load() -> dict[str, ModuleType]:
         for name in sorted(sys.stdlib_module_names):
             _import_tree(name)
     sysconfig.get_config_vars()
-    # These two would search the host's system folders, and the user would be shown each refusal.
+    # These would search the host's system folders, and the user would be shown each refusal.
     mimetypes.knownfiles.clear()
     mimetypes.init()
     vars(uuid)["_GETTERS"].clear()
+    vars(shutil)["which"] = _find_no_program
+    sources.keep()
 
     library = {
         name: module
@@ -38,6 +41,10 @@ def load() -> dict[str, ModuleType]:
     for module in library.values():
         vars(module).get("__path__", []).clear()
     return library
+
+
+def _find_no_program(cmd: object, mode: int = 0, path: object = None) -> None:
+    """None could be started."""
 
 
 def _import_tree(name: str) -> None:
