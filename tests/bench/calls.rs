@@ -112,7 +112,7 @@ fn wassette(program: &str, world: &World, wire: Wire) -> Peer {
     Peer::connect("Wassette", command, wire, "echo")
 }
 
-fn call_in_turns(peers: &mut [Peer]) -> Vec<Duration> {
+pub fn call_in_turns(peers: &mut [Peer]) -> Vec<Duration> {
     peers.iter_mut().for_each(|peer| (0..WARM_UP).for_each(|_| _ = peer.call()));
     let mut times = vec![Vec::new(); peers.len()];
     for _ in 0..ROUNDS {

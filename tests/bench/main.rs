@@ -3,6 +3,7 @@
 
 mod calls;
 mod hook;
+mod languages;
 mod peer;
 mod skills;
 #[allow(dead_code, unused_imports, reason = "the end-to-end tests use the rest")]
@@ -32,8 +33,12 @@ impl Report {
 }
 
 fn main() -> ExitCode {
-    let parts =
-        [("calls", calls::measure as fn(&mut Report)), ("hook", hook::measure), ("skills", skills::measure)];
+    let parts = [
+        ("calls", calls::measure as fn(&mut Report)),
+        ("hook", hook::measure),
+        ("skills", skills::measure),
+        ("languages", languages::measure),
+    ];
     let is_named = |part: &str| std::env::args().any(|argument| argument == part);
     let (mut report, is_all) = (Report::default(), !parts.iter().any(|(name, _)| is_named(name)));
     parts.iter().filter(|(name, _)| is_all || is_named(name)).for_each(|(_, measure)| measure(&mut report));

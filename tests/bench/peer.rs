@@ -71,6 +71,11 @@ impl Peer {
         peer
     }
 
+    /// Calls this tool from now on, with its text in this argument.
+    pub fn aim(&mut self, tool: &str, argument: &str) {
+        self.echo = json!({ "name": tool, "arguments": { argument: "hello" } });
+    }
+
     pub fn call(&mut self) -> Duration {
         let (time, result) = self.request("tools/call", &self.echo.clone());
         assert!(

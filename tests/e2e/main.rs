@@ -1,5 +1,6 @@
 //! End-to-end tests: the real `cordon`, with real components, each test in a home of its own.
 
+mod authoring;
 mod calls;
 mod commands;
 mod containers;
@@ -12,12 +13,15 @@ mod files;
 mod hooks;
 mod http;
 mod install;
+mod languages;
 mod limits;
 mod manage;
 mod mcp;
 mod net;
 mod plain;
 mod protected;
+mod python_scripts;
+mod registry;
 mod setup;
 mod skills;
 mod support;

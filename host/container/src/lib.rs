@@ -23,8 +23,7 @@ use parking_lot::Mutex;
 
 #[cfg(target_os = "linux")]
 pub use crate::bubblewrap::entry;
-use crate::scratch::Scratch;
-pub use crate::scratch::remove_tree;
+pub use crate::scratch::{Scratch, remove_tree, size_of};
 use crate::workspace::{Surveys, Workspace};
 
 /// The job's own folder, as it sees it.
@@ -115,6 +114,11 @@ impl Containers {
             engine: Mutex::default(),
             surveys: Surveys::default(),
         }
+    }
+
+    /// A folder for one run, which ends with it or with the daemon.
+    pub fn scratch(&self) -> Result<Scratch> {
+        Scratch::new(&self.cache)
     }
 
     /// Runs an empty container, after building its image if need be. Names the back end, or says what to install.
@@ -215,8 +219,8 @@ impl Containers {
 
 /// The daemon's `PATH` may be one that an assistant cut down.
 fn find_program(name: &str) -> Result<PathBuf> {
-    let path = std::env::var_os("PATH").unwrap_or_default();
-    let usual = ["/usr/local/bin", "/usr/bin", "/bin", "/opt/homebrew/bin"].map(PathBuf::from);
+    let path = std::env::var_os("PATH").unwrap_or("/usr/bin:/bin".into());
+    let usual = ["/usr/local/bin", "/opt/homebrew/bin"].map(PathBuf::from);
     let folders = std::env::split_paths(&path).filter(|folder| folder.is_absolute()).chain(usual);
     folders
         .map(|folder| folder.join(name))

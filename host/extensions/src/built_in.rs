@@ -155,7 +155,7 @@ impl Extensions {
                 let consent = Consent { grants: grants.clone(), contents: contents.stored()? };
                 let _editing = self.editing.lock();
                 self.store.set_consent(&identity, &digest, &consent)?;
-                self.store.withdraw_consent(&identity, Some(&digest))?;
+                self.store.narrow_consent(&identity, &digest, None)?;
                 consent
             }
         };

@@ -1,8 +1,8 @@
 //! The custom sections of a component's file.
 
 use anyhow::{Result, anyhow, bail};
-use wasm_encoder::{ComponentSection, CustomSection};
-use wasmparser::BinaryReader;
+use wasm_encoder::{ComponentSection, ComponentSectionId, CustomSection};
+use wasmparser::{BinaryReader, ComponentExportSectionReader, ComponentImportSectionReader};
 
 pub const MANIFEST: &str = "cordon.manifest";
 /// A skill's files, as a tar archive.
@@ -78,6 +78,25 @@ impl<'a> ComponentFile<'a> {
             (first, None) => Ok(first.map(|(_, content)| content)),
             _ => bail!("it has more than one `{name}` section"),
         }
+    }
+
+    /// Its imports and its exports.
+    pub fn names(&self) -> wasmparser::Result<(Vec<&'a str>, Vec<&'a str>)> {
+        let (mut imports, mut exports) = (Vec::new(), Vec::new());
+        for section in &self.sections {
+            let mut reader = BinaryReader::new(section.whole, 0);
+            let (id, content) = (reader.read_u8()?, reader.read_reader()?);
+            if id == ComponentSectionId::Import as u8 {
+                for import in ComponentImportSectionReader::new(content)? {
+                    imports.push(import?.name.name);
+                }
+            } else if id == ComponentSectionId::Export as u8 {
+                for export in ComponentExportSectionReader::new(content)? {
+                    exports.push(export?.name.name);
+                }
+            }
+        }
+        Ok((imports, exports))
     }
 
     /// The file with these custom sections in place of any that have their names.

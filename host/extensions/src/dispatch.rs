@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
-use cordon_policy::{Caller, Capability, HookEvent};
+use cordon_policy::{Caller, Capability, ExtensionName, HookEvent};
+use cordon_protocol::Error;
 use cordon_protocol::audit::{Entry, Kind};
-use cordon_protocol::hook::{Answer, Event, Session, Subscription, Verdict};
+use cordon_protocol::hook::{Action, Answer, Event, Session, Subscription, ToolCall, Trial, Verdict};
 use cordon_sandbox::{HookCall, Observer};
 use regex::{Regex, RegexBuilder};
 
@@ -14,6 +15,9 @@ use crate::{Extensions, Result};
 
 /// Far more than a list of tool names needs.
 const MATCHER_MEMORY: usize = 256 << 10;
+
+/// The least that any assistant takes.
+const TRIAL_CONTEXT: usize = 10_000;
 
 /// A matcher must match the whole name.
 pub fn compile_matcher(matcher: &str) -> Result<Regex, regex::Error> {
@@ -44,6 +48,43 @@ impl Extensions {
             })
         });
         Ok(futures::future::join_all(asked.collect::<Vec<_>>()).await.into_iter().flatten().collect())
+    }
+
+    /// What one hook says of a made-up event in the caller's project. None is a pass.
+    pub async fn try_hook(
+        &self,
+        caller: &Caller,
+        name: &ExtensionName,
+        trial: Trial,
+    ) -> Result<Option<(Verdict, String)>> {
+        let folder = caller.project.as_ref().map_or(&self.home.user, |project| &project.checkout);
+        let (directory, path) =
+            (folder.to_string_lossy().into_owned(), folder.join(&trial.text).to_string_lossy().into_owned());
+        let call = |action| {
+            let call = ToolCall { name: trial.kind.clone(), action };
+            match trial.output.clone() {
+                Some(output) => Event::ToolAfter { call, output, failed: false },
+                None => Event::ToolBefore(call),
+            }
+        };
+        let event = match trial.kind.as_str() {
+            "shell" => call(Action::Shell { command: trial.text, directory: directory.clone() }),
+            "read" => call(Action::Read(path)),
+            "write" => call(Action::Write(path)),
+            "delete" => call(Action::Delete(path)),
+            "prompt" => Event::PromptSubmit { prompt: trial.text },
+            "session-start" => Event::SessionStart { reason: trial.text },
+            "session-end" => Event::SessionEnd { reason: trial.text },
+            _ => {
+                return Err(Error::invalid(
+                    "the kinds are shell, read, write, delete, prompt, session-start and session-end",
+                ));
+            }
+        };
+        let session =
+            Session { assistant: "test", id: "test".into(), directory, context_limit: TRIAL_CONTEXT };
+        let hook = self.installed()?.get(name)?.clone();
+        Ok(if hook.wants(&event) { self.run_hook(&hook, caller, &session, &event).await } else { None })
     }
 
     async fn run_hook(

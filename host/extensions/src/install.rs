@@ -1,15 +1,18 @@
-//! The second step of an install, and removing.
+//! The second step of an install, rolling back, and removing.
 //!
 //! Writing `extensions.json` is what makes either happen. All that an entry needs is on disk before it is
 //! written, and is deleted only after it is gone, so a crash leaves the old state or the new.
 
-use cordon_policy::ExtensionName;
+use cordon_policy::{Capability, ExtensionName};
 use cordon_protocol::Error;
 use cordon_protocol::audit::Entry;
 use cordon_protocol::extension::{Extension, InstallRequest};
+use cordon_store::Consent;
 
 use crate::change::{add_grants, words};
 use crate::installed::Record;
+use crate::stage::Candidate;
+use crate::wishes::Release;
 use crate::{Extensions, Result};
 
 impl Extensions {
@@ -25,10 +28,32 @@ impl Extensions {
             .collect::<Option<Vec<_>>>();
         let candidates = candidates
             .ok_or_else(|| Error::not_found("that install is no longer waiting; start it again"))?;
+        self.commit(candidates, requests.into_iter().map(|request| request.grants).collect())
+    }
+
+    /// Goes back to the component that the last update replaced, with the grants that it has now.
+    pub fn roll_back(&self, name: &ExtensionName) -> Result<Extension> {
+        let Record { identity, wish, .. } = self.installed()?.get(name)?.record.clone();
+        let kept = |release: Release| {
+            Some((self.store.consents().ok()?.remove(&(identity.clone(), release.digest.clone()))?, release))
+        };
+        let Some((Consent { contents, .. }, release)) = wish.previous.and_then(kept) else {
+            return Err(Error::not_found(format!(
+                "this machine has no earlier version of {name}\n  install the one that you want from its source, as by its tag"
+            )));
+        };
+        let (digest, replaces) = (release.digest.as_str().into(), wish.replaces);
+        let candidate =
+            Candidate { identity, digest, release, contents, replaces, limits: Default::default() };
+        Ok(self.commit(vec![candidate], vec![Vec::new()])?.remove(0))
+    }
+
+    /// Each with the grants that it gains.
+    fn commit(&self, candidates: Vec<Candidate>, grants: Vec<Vec<Capability>>) -> Result<Vec<Extension>> {
         let done = self.edit(|installed| {
             let (mut wishes, mut agreed, mut grantable) =
                 (installed.wishes.clone(), Vec::new(), (Vec::new(), Vec::new()));
-            for (candidate, InstallRequest { grants, .. }) in candidates.iter().zip(requests) {
+            for (candidate, grants) in candidates.iter().zip(grants) {
                 if grants != grantable.0 {
                     grantable = (grants.clone(), self.grantable(grants)?);
                 }
@@ -47,7 +72,12 @@ impl Extensions {
             )?;
             wishes.write(&self.home.extensions_file())?;
             for (identity, digest, consent) in &agreed {
-                self.store.withdraw_consent(identity, Some(digest))?;
+                let previous = wishes.extensions[&identity.name].previous.as_ref();
+                self.store.narrow_consent(
+                    identity,
+                    digest,
+                    previous.map(|previous| previous.digest.as_str()),
+                )?;
                 let message = format!(
                     "installed {digest} from {}, granted {}",
                     identity.source,
@@ -68,13 +98,15 @@ impl Extensions {
         self.edit(|installed| {
             let identity = &installed.get(name)?.record.identity;
             installed.write_wish(&self.home, name, None)?;
-            self.store.withdraw_consent(identity, None)?;
+            self.store.withdraw_consent(identity)?;
             if !keep_data {
                 self.store.delete_data(identity)?;
-                let home = self.home_of(identity);
-                if home.exists() {
-                    cordon_container::remove_tree(&home)
-                        .map_err(|error| anyhow::anyhow!("can't remove {}: {error}", home.display()))?;
+                for folder in [self.home_of(identity), self.packages_of(identity)]
+                    .iter()
+                    .filter(|folder| folder.exists())
+                {
+                    cordon_container::remove_tree(folder)
+                        .map_err(|error| anyhow::anyhow!("can't remove {}: {error}", folder.display()))?;
                 }
             }
             self.audit.record_now(Entry::change(

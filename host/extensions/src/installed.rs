@@ -251,7 +251,8 @@ impl InstalledExtension {
         if self.record.wish.pin.is_some() {
             return format!("cordon skill update {}", self.name());
         }
-        let source = &self.record.wish.source;
+        let source =
+            &(self.record.wish.source.clone() + self.record.wish.reference.as_deref().unwrap_or_default());
         // The shell expands `~` only outside quotes.
         let source = source
             .strip_prefix("~/")
@@ -264,7 +265,10 @@ impl InstalledExtension {
     fn notes(&self) -> Vec<String> {
         let (name, Record { wish, variables, .. }) = (self.name(), &self.record);
         if self.contents.is_none() {
-            return vec![format!("you have not agreed to it on this machine: {}", self.install_line())];
+            return vec![format!(
+                "you have not agreed to it on this machine: cordon ext sync, or {}",
+                self.install_line()
+            )];
         }
         let mut notes = Vec::new();
         if let Some(built_in) = wish.replaces.as_ref().filter(|_| self.replaces().is_none()) {
@@ -320,6 +324,12 @@ impl InstalledExtension {
             description: self.manifest().map(|manifest| manifest.description.clone()).unwrap_or_default(),
             source: wish.source.clone(),
             digest: wish.digest.clone(),
+            signer: wish.signer.clone(),
+            reference: wish.reference.clone(),
+            previous: wish
+                .previous
+                .as_ref()
+                .map(|previous| previous.version.clone().unwrap_or(previous.digest.clone())),
             state: match (&self.contents, wish.enabled) {
                 (None, _) => State::NeedsConsent,
                 (_, true) => State::Enabled,

@@ -1,6 +1,5 @@
 //! Packs, installs and calls extensions. Guest code runs only in the sandbox.
 
-pub mod build;
 mod built_in;
 mod call;
 mod change;
@@ -11,6 +10,7 @@ mod dispatch;
 mod install;
 mod installed;
 mod manifest;
+pub mod pack;
 mod programs;
 mod schema;
 mod secrets;
@@ -38,8 +38,9 @@ use tokio::sync::{OnceCell, watch};
 
 pub use crate::built_in::tools as own_tools;
 pub use crate::call::ProgressSink;
-pub use crate::skills::Output;
-pub use crate::source::{Source, get};
+pub use crate::skills::{Output, python_runner};
+pub use crate::source::{Source, get, registry, signature};
+pub use crate::wishes::{Wish, Wishes};
 
 use crate::installed::{Installed, InstalledExtension};
 use crate::programs::Programs;
@@ -61,6 +62,8 @@ pub struct Extensions {
     program: PathBuf,
     /// Held while skills' files are written.
     syncing: Mutex<()>,
+    installing_wheels: tokio::sync::Mutex<()>,
+    python: OnceCell<Arc<cordon_sandbox::Program>>,
     staging: Staging,
     built_ins: OnceCell<Vec<Arc<InstalledExtension>>>,
     /// As of when `extensions.json` had this stamp. While that file is broken, nothing is served.
@@ -86,6 +89,8 @@ impl Extensions {
             containers: Arc::new(Containers::new(&home, std::env::current_exe()?)),
             program: std::env::current_exe()?,
             syncing: Mutex::default(),
+            installing_wheels: Default::default(),
+            python: OnceCell::new(),
             staging: Staging::default(),
             built_ins: OnceCell::new(),
             loaded: RwLock::default(),

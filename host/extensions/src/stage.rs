@@ -5,11 +5,10 @@ use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::{Context, anyhow};
-use cordon_policy::{ExtensionName, Gate, Limit, Limits, Refusal};
+use cordon_policy::{ExtensionName, Gate, Limit, Limits, Refusal, text};
 use cordon_protocol::Error;
 use cordon_protocol::extension::{StageRequest, Staged};
 use cordon_protocol::manifest::Manifest;
-use cordon_protocol::skill::Pin;
 use cordon_protocol::tool::Progress;
 use cordon_sandbox::{Guest, Observer, Offer, Profile};
 use cordon_store::{Consent, Identity};
@@ -19,7 +18,9 @@ use parking_lot::Mutex;
 use crate::component::{self, ComponentFile};
 use crate::contents::Contents;
 use crate::installed::{Installed, InstalledExtension, OwnKeys, Record};
-use crate::wishes::Wish;
+use crate::programs::digest_of;
+use crate::source::{Download, signature};
+use crate::wishes::{Release, Wish};
 use crate::{Extensions, Result, Source, built_in, manifest};
 
 /// A client that is killed at the consent screen leaves its installs staged. The oldest make way.
@@ -36,13 +37,12 @@ pub struct Staging(pub(crate) Mutex<BTreeMap<u64, Candidate>>);
 
 pub(crate) struct Candidate {
     pub identity: Identity,
+    /// Keeps the component's file while it waits.
     pub digest: Arc<str>,
-    version: Option<String>,
-    contents: String,
-    replaces: Option<ExtensionName>,
-    pin: Option<Pin>,
-    tree: Option<String>,
-    limits: BTreeMap<Limit, String>,
+    pub release: Release,
+    pub contents: String,
+    pub replaces: Option<ExtensionName>,
+    pub limits: BTreeMap<Limit, String>,
 }
 
 /// What is read from a component's file without running it.
@@ -72,15 +72,20 @@ impl Extensions {
         if matches!(&source, Source::File(path) if path.is_relative()) {
             return Err(Error::invalid(format!("`{source}` must be an absolute path")));
         }
-        let (installed, pinned) = (self.installed()?, request.pin.as_ref().map(Pin::source));
+        let (installed, pinned) = (self.installed()?, request.pin.as_ref().map(|pin| pin.source()));
         let shown = pinned.clone().unwrap_or_else(|| source.to_string());
         let refused = |error: anyhow::Error| Error::invalid(format!("can't install {shown}: {error:#}"));
         let stored_source = pinned.unwrap_or_else(|| source.stored(&self.home));
-        let earlier = installed.wishes.extensions.values().find(|wish| wish.source == stored_source);
+        let alike = installed.wishes.extensions.iter().filter(|(_, wish)| wish.source == stored_source);
+        let earlier = alike
+            .max_by_key(|(name, wish)| (Some(*name) == request.name.as_ref(), wish.signer.is_some()))
+            .map(|(_, wish)| wish);
         let mut limits = earlier.map(|wish| wish.limits.clone()).unwrap_or_default();
         request.limits.iter().try_for_each(|(limit, amount)| limits.set(*limit, amount))?;
 
-        let bytes = source.fetch(limits.get(Limit::Component)).await?;
+        let download = source.fetch(request.login.take(), limits.get(Limit::Component)).await?;
+        let signer = vouch(&download, &request, earlier).map_err(refused)?;
+        let Download { component: bytes, revision, .. } = download;
         let Sections { manifest, docs, files, has_code } = self.read_sections(&bytes).map_err(refused)?;
         let name = match request.name.or_else(|| Some(manifest.as_ref()?.name.clone())) {
             Some(name) => name,
@@ -122,8 +127,24 @@ impl Extensions {
         let contents = blocking(move || Ok(Contents::new(&name, manifest, offer, skill))).await?;
         let contents = Contents { replaces: replaces.clone(), ..contents.map_err(refused)? };
         self.check_replacement(&contents, &identity.name).await?;
-        let (contents, pin, limits) = (contents.stored()?, request.pin, request.limits);
-        let candidate = Candidate { identity, digest, version, contents, replaces, pin, tree, limits };
+        let reference = if let Source::Registry(artifact) = &source { artifact.followed() } else { None };
+        let release = Release {
+            digest: digest.to_string(),
+            pin: request.pin,
+            version,
+            reference,
+            revision,
+            signer,
+            tree,
+        };
+        let candidate = Candidate {
+            contents: contents.stored()?,
+            limits: request.limits,
+            identity,
+            digest,
+            release,
+            replaces,
+        };
 
         let installed = self.installed()?;
         let extension = candidate.among(&installed)?.describe();
@@ -220,6 +241,33 @@ impl Extensions {
     }
 }
 
+/// Checks it against the digest and the signer that are expected. Gives its signer.
+fn vouch(
+    download: &Download,
+    request: &StageRequest,
+    earlier: Option<&Wish>,
+) -> anyhow::Result<Option<String>> {
+    if let Some(expected) = &request.digest {
+        let found = digest_of(&download.component);
+        anyhow::ensure!(
+            found.trim_start_matches("sha256:").eq_ignore_ascii_case(expected.trim_start_matches("sha256:")),
+            "its digest is {found}, and not {}\n  it has changed, or is damaged; if you trust what is there now, install that",
+            text::line(expected, 80)
+        );
+    }
+    let signer = download
+        .signature
+        .as_ref()
+        .map(|signed| signature::verify(&download.component, signed))
+        .transpose()?;
+    signature::check_signer(
+        signer.as_deref(),
+        request.signer.as_deref(),
+        earlier.and_then(|wish| wish.signer.as_deref()),
+    )?;
+    Ok(signer)
+}
+
 async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
     tokio::task::spawn_blocking(work).await.map_err(anyhow::Error::from)?
 }
@@ -229,11 +277,13 @@ impl Candidate {
     pub fn among(&self, installed: &Installed) -> Result<InstalledExtension> {
         check_name(installed, &self.identity)?;
         let earlier = installed.extensions.get(&self.identity.name);
-        let mut wish = earlier
-            .map(|earlier| earlier.record.wish.clone())
-            .unwrap_or_else(|| Wish::new(self.identity.source.clone(), String::new()));
-        (wish.version, wish.digest) = (self.version.clone(), self.digest.to_string());
-        (wish.replaces, wish.pin, wish.tree) = (self.replaces.clone(), self.pin.clone(), self.tree.clone());
+        let wish = earlier.map(|earlier| earlier.record.wish.clone());
+        let wish = wish.unwrap_or_else(|| Wish::new(self.identity.source.clone(), String::new()));
+        let (mut wish, replaced) = wish.with_release(self.release.clone());
+        if replaced.digest != wish.digest && earlier.is_some_and(|earlier| earlier.record.consent.is_some()) {
+            wish.previous = Some(replaced);
+        }
+        wish.replaces = self.replaces.clone();
         let is_rival = |other: &&Arc<InstalledExtension>| {
             other.name() != &self.identity.name && other.replaces() == self.replaces.as_ref()
         };

@@ -32,6 +32,13 @@ pub struct Wish {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub version: Option<String>,
     pub digest: String,
+    /// In a registry: the `:TAG` or `@DIGEST` that an update follows, and the digest of the manifest that it gave.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reference: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub revision: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub signer: Option<String>,
     /// For a skill that Cordon packed: where it came from, and the digest of its files.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub pin: Option<Pin>,
@@ -48,6 +55,27 @@ pub struct Wish {
     pub settings: Object,
     #[serde(default, skip_serializing_if = "Limits::is_default")]
     pub limits: Limits,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub previous: Option<Release>,
+}
+
+/// The part of a wish that an update replaces, and a rollback brings back.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Release {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub version: Option<String>,
+    pub digest: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reference: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub revision: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub signer: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub pin: Option<Pin>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tree: Option<String>,
 }
 
 impl Wish {
@@ -63,7 +91,19 @@ impl Wish {
             grants: Vec::new(),
             settings: Object::new(),
             limits: Limits::default(),
+            reference: None,
+            revision: None,
+            signer: None,
+            previous: None,
         }
+    }
+
+    /// Also gives the one that it had.
+    pub fn with_release(self, release: Release) -> (Self, Release) {
+        let Self { version, digest, reference, revision, signer, pin, tree, .. } = self.clone();
+        let old = Release { version, digest, reference, revision, signer, pin, tree };
+        let Release { version, digest, reference, revision, signer, pin, tree } = release;
+        (Self { version, digest, reference, revision, signer, pin, tree, ..self }, old)
     }
 }
 

@@ -19,6 +19,12 @@ pub struct Extension {
     pub description: String,
     pub source: String,
     pub digest: String,
+    /// The fingerprint of the key that signed it.
+    pub signer: Option<String>,
+    /// In a registry, the `:TAG` or `@DIGEST` that an update follows.
+    pub reference: Option<String>,
+    /// The version, or else the digest, that a rollback goes to.
+    pub previous: Option<String>,
     pub state: State,
     pub instance: Instance,
     /// The built-in whose place it takes.
@@ -66,8 +72,17 @@ pub struct Withheld {
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct StageRequest {
-    /// An absolute path, an https URL or `bundled:NAME`.
+    /// An absolute path, an https URL, `oci://REGISTRY/REPOSITORY[:TAG][@DIGEST]` or `bundled:NAME`.
     pub source: String,
+    /// For a private registry. It is not stored.
+    #[serde(default)]
+    pub login: Option<Login>,
+    /// What the component's digest must be.
+    #[serde(default)]
+    pub digest: Option<String>,
+    /// The fingerprint of the key that must have signed it, or `none`. Without this, the one that is pinned.
+    #[serde(default)]
+    pub signer: Option<String>,
     #[serde(default)]
     pub name: Option<ExtensionName>,
     /// A built-in whose place it is to take.
@@ -80,6 +95,19 @@ pub struct StageRequest {
     pub skip_scan: bool,
     #[serde(default)]
     pub limits: BTreeMap<Limit, String>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Login {
+    pub user: String,
+    pub password: String,
+}
+
+impl std::fmt::Debug for Login {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.debug_struct("Login").field("user", &self.user).finish_non_exhaustive()
+    }
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]

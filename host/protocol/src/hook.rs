@@ -146,6 +146,19 @@ pub struct Check {
     pub reason: Option<String>,
 }
 
+/// A made-up event, for one extension's hook alone.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Trial {
+    /// `shell`, `read`, `write`, `delete`, `prompt`, `session-start` or `session-end`.
+    pub kind: String,
+    /// The command, path, prompt or reason.
+    pub text: String,
+    /// What a tool call printed, which makes the event `tool.after`.
+    #[serde(default)]
+    pub output: Option<String>,
+}
+
 /// What the guard judges by.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Rules {

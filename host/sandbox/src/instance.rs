@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use cordon_policy::Limit;
 use cordon_protocol::tool::ToolResult;
-use wasmtime::component::{ResourceTable, Val};
+use wasmtime::component::{ComponentNamedList, Lift, Lower, ResourceTable, Val};
 use wasmtime::{Result, Store, UpdateDeadline, format_err};
 use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView};
 use wasmtime_wasi_http::{WasiHttpCtx, WasiHttpCtxView, WasiHttpView};
@@ -19,7 +19,7 @@ use crate::memory::MemoryBudget;
 use crate::meter::{CurrentMeter, Meter};
 use crate::program::{Invocation, Program};
 use crate::scheduler::{self, TICKS_PER_SLICE};
-use crate::{Machine, Shared, content, plain};
+use crate::{Machine, Shared, Surroundings, content, plain};
 
 /// A resource can hold 128 KiB of headers on the host's side, outside the guest's memory limit.
 const MAX_RESOURCES: usize = 2048;
@@ -41,6 +41,7 @@ pub struct State {
     pub table: ResourceTable,
     pub files: Files,
     pub wasi: WasiCtx,
+    pub surroundings: Option<Box<Surroundings>>,
     http: WasiHttpCtx,
     sender: Sender,
     memory: MemoryBudget,
@@ -71,17 +72,33 @@ impl Instance {
         meter: Arc<Meter>,
         checkout: Option<PathBuf>,
     ) -> Result<Self> {
+        Self::with(shared, program, meter, checkout, None).await
+    }
+
+    pub async fn with(
+        shared: Arc<Shared>,
+        program: Arc<Program>,
+        meter: Arc<Meter>,
+        checkout: Option<PathBuf>,
+        mut surroundings: Option<Box<Surroundings>>,
+    ) -> Result<Self> {
         let profile = meter.profile.clone();
         let meter = CurrentMeter::new(meter);
         let mut wasi = WasiCtx::builder();
         wasi.max_random_size(MAX_RANDOM_BYTES).allow_tcp(false).allow_udp(false).allow_ip_name_lookup(false);
         log::prepare(&mut wasi, &meter);
+        let mut files = Files::new(shared.machine.clone(), meter.clone(), checkout);
+        if let Some(surroundings) = &mut surroundings {
+            surroundings.connect(&mut wasi);
+            files.mount(std::mem::take(&mut surroundings.mounts));
+        }
         let mut table = ResourceTable::new();
         table.set_max_capacity(MAX_RESOURCES);
         let state = State {
             table,
             machine: shared.machine.clone(),
-            files: Files::new(shared.machine.clone(), meter.clone(), checkout),
+            files,
+            surroundings,
             wasi: wasi.build(),
             http: WasiHttpCtx::new(),
             sender: Sender::new(shared, meter.clone()),
@@ -147,6 +164,15 @@ impl Instance {
             }
         };
         result.ok_or_else(|| self.store.data().meter.get().over_limit("return a large result", Limit::Result))
+    }
+
+    pub async fn call_typed<A, R>(&mut self, function: &str, arguments: A) -> Result<R>
+    where
+        A: ComponentNamedList + Lower + Send + Sync + 'static,
+        R: Lift + Send + Sync + 'static,
+    {
+        let function = self.instance.get_typed_func::<A, (R,)>(&mut self.store, function)?;
+        Ok(function.call_async(&mut self.store, arguments).await?.0)
     }
 
     fn hooks(&mut self) -> Result<hooks::Guest> {

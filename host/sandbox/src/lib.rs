@@ -13,6 +13,7 @@ mod offer;
 mod plain;
 mod program;
 mod scheduler;
+mod script;
 mod scrub;
 
 use std::path::{Path, PathBuf};
@@ -26,6 +27,7 @@ use cordon_protocol::tool::{Progress, ToolResult};
 use futures::future::BoxFuture;
 use tokio::sync::Semaphore;
 
+pub use crate::capabilities::files::mounts::Mount;
 pub use crate::capabilities::files::outside::{FileGate, Unmade};
 pub use crate::capabilities::kv::{KeyValues, KvError};
 pub use crate::capabilities::net::{http_client, secret_header};
@@ -33,6 +35,7 @@ pub use crate::engine::{ENGINE_KEY, compile};
 pub use crate::guest::{Guest, Profile};
 pub use crate::offer::{Entry, Offer, OfferedTool};
 pub use crate::program::Program;
+pub use crate::script::{Script, Surroundings};
 
 use crate::capabilities::net::Clients;
 use crate::engine::Engines;

@@ -68,11 +68,23 @@ impl Store {
         Ok(transaction.commit()?)
     }
 
-    /// Withdraws consent for every component of this identity but `except`.
-    pub fn withdraw_consent(&self, identity: &Identity, except: Option<&str>) -> Result<()> {
-        let [name, source] = identity.columns();
-        let statement = "DELETE FROM consent WHERE name = ? AND source = ? AND digest IS NOT ?";
-        self.connection.lock().execute(statement, params![name, source, except])?;
+    pub fn withdraw_consent(&self, identity: &Identity) -> Result<()> {
+        self.connection
+            .lock()
+            .execute("DELETE FROM consent WHERE name = ? AND source = ?", identity.columns())?;
+        Ok(())
+    }
+
+    /// Withdraws consent for all components of this identity but two. The `previous` one loses its grants, so that
+    /// going back to it can't undo a later revoke.
+    pub fn narrow_consent(&self, identity: &Identity, current: &str, previous: Option<&str>) -> Result<()> {
+        let ([name, source], connection) = (identity.columns(), self.connection.lock());
+        let others = "WHERE name = ?1 AND source = ?2 AND digest != ?3";
+        connection.execute(
+            &format!("DELETE FROM consent {others} AND digest IS NOT ?4"),
+            params![name, source, current, previous],
+        )?;
+        connection.execute(&format!("UPDATE consent SET grants = '[]' {others}"), [name, source, current])?;
         Ok(())
     }
 

@@ -1,4 +1,6 @@
+pub mod authors;
 pub mod mcp;
+pub mod registry;
 pub mod setup;
 pub mod skills;
 pub mod terminal;

@@ -2,6 +2,7 @@ use std::fmt::Write;
 use std::time::Duration;
 
 use anyhow::Result;
+use cordon_client::Client;
 use cordon_policy::{ExtensionName, text};
 use cordon_protocol::audit::{Entry, Kind};
 use jiff::tz::TimeZone;
@@ -41,12 +42,31 @@ pub fn run(args: Args) -> Result<()> {
                 lines(entries)
             });
     }
-    let mut after = client.get::<Vec<Entry>>("/api/audit?limit=1")?.last().map_or(0, |entry| entry.id);
-    let mut entries: Vec<Entry> = client.get(&format!("{route}limit={}", args.limit))?;
+    let after = newest(&client)?;
+    follow(&client, &route, after, client.get(&format!("{route}limit={}", args.limit))?, args.format)
+}
+
+/// The id of the newest entry.
+pub fn newest(client: &Client) -> Result<i64> {
+    Ok(client.get::<Vec<Entry>>("/api/audit?limit=1")?.last().map_or(0, |entry| entry.id))
+}
+
+pub fn follow_extension(name: &ExtensionName, after: i64) -> Result<()> {
+    follow(&owner()?, &format!("/api/audit?extension={name}&"), after, Vec::new(), Format { json: false })
+}
+
+/// Prints these entries, and then those that come after.
+fn follow(
+    client: &Client,
+    route: &str,
+    mut after: i64,
+    mut entries: Vec<Entry>,
+    format: Format,
+) -> Result<()> {
     loop {
         for entry in entries {
             after = after.max(entry.id);
-            output::print(if args.format.json {
+            output::print(if format.json {
                 text::inert_json(serde_json::to_string(&entry)?)
             } else {
                 lines(&[entry])

@@ -10,10 +10,11 @@ use cordon_protocol::extension::Staged;
 use super::describe;
 use crate::output;
 
-const SKILLS_LEAVE_OPEN: &str = "\nA skill's scripts run only in a container. Its text reaches your assistant and can talk a model into\nsomething, and a command that a model copies from it runs in the assistant's own shell.\n";
+const TOOLS_LEAVE_OPEN: &str = "\nAn extension can't start a program on this machine. What it writes in descriptions and\nresults reaches your assistant, and can talk a model into something.\n";
+const SKILLS_LEAVE_OPEN: &str = "\nA skill's scripts run only in a container or in WASM. Its text reaches your assistant and can talk a model into\nsomething, and a command that a model copies from it runs in the assistant's own shell.\n";
 
 /// What the command line already says.
-#[derive(clap::Args)]
+#[derive(clap::Args, Clone, Default)]
 pub struct Answers {
     /// Grant this, whether it is asked for or not. Without --yes or a terminal, nothing else is granted
     #[arg(long = "grant", value_name = "CAPABILITY")]
@@ -24,9 +25,16 @@ pub struct Answers {
     /// Install it without asking, and grant nothing new
     #[arg(long, conflicts_with_all = ["yes", "grants"])]
     no_grants: bool,
+    /// The grants were chosen on another machine, so nothing more is offered.
+    #[arg(skip)]
+    is_restoring: bool,
 }
 
 impl Answers {
+    pub fn for_restoring(yes: bool) -> Self {
+        Self { yes, is_restoring: true, ..Self::default() }
+    }
+
     pub fn with_yes(self, yes: bool) -> Self {
         Self { yes: self.yes || yes, ..self }
     }
@@ -35,7 +43,7 @@ impl Answers {
 /// Shows what is about to be installed, and gives for each the capabilities that the owner agrees to.
 pub fn obtain(
     staged: &[Staged],
-    Answers { grants, yes, no_grants }: Answers,
+    Answers { grants, yes, no_grants, is_restoring }: Answers,
 ) -> Result<Vec<Vec<Capability>>> {
     output::note(match staged {
         [one] => screen(one, &grants),
@@ -51,7 +59,7 @@ pub fn obtain(
     };
     let asked = Vec::from_iter(staged.iter().flat_map(asked_by).collect::<BTreeSet<_>>());
     let writing: Capability = "write:project".parse()?;
-    let is_offered = |one: &Staged| is_offered_writing(one) && !grants.contains(&writing);
+    let is_offered = |one: &Staged| !is_restoring && is_offered_writing(one) && !grants.contains(&writing);
     let (mut agreed, mut may_write) = (Vec::new(), false);
     if yes {
         agreed = asked;
@@ -59,6 +67,10 @@ pub fn obtain(
         agreed = ask(asked)?;
         may_write = staged.iter().any(is_offered)
             && output::confirm("Also let its scripts write in the project?", false)?;
+    } else if is_restoring {
+        bail!(
+            "nothing was installed, since there is no terminal to ask on\n  accept these grants with --yes"
+        );
     } else if grants.is_empty() && !no_grants {
         bail!(
             "nothing was installed, since there is no terminal to ask on\n  \
@@ -117,7 +129,8 @@ fn screen_for_several(staged: &[Staged], added: &[Capability]) -> String {
     screen.extend(
         added.iter().map(|capability| format!("You are adding, for each:{}\n", entry(capability, None))),
     );
-    screen + &offer_of_writing(staged, added) + SKILLS_LEAVE_OPEN
+    let has_skill = staged.iter().any(|one| one.extension.skill.is_some());
+    screen + &offer_of_writing(staged, added) + if has_skill { SKILLS_LEAVE_OPEN } else { TOOLS_LEAVE_OPEN }
 }
 
 fn ask(asked: Vec<Capability>) -> Result<Vec<Capability>> {
@@ -181,8 +194,7 @@ pub fn screen(staged: &Staged, added: &[Capability]) -> String {
     if extension.skill.is_some() {
         return screen + &offer_of_writing(std::slice::from_ref(staged), added) + SKILLS_LEAVE_OPEN;
     }
-    screen
-        + "\nIt can't start a program on this machine. What it writes in descriptions and\nresults reaches your assistant, and can talk a model into something.\n"
+    screen + TOOLS_LEAVE_OPEN
 }
 
 pub fn entry(capability: &Capability, reason: Option<&str>) -> String {

@@ -8,22 +8,15 @@ use std::process::{Child, ChildStdout, Command, Stdio};
 use anyhow::{Context, Result, ensure};
 use cordon_client::Client;
 use cordon_home::Home;
-use cordon_policy::Principal;
 use cordon_protocol::audit::Entry;
 use cordon_protocol::extension::{Extension, InstallRequest, StageRequest, Staged};
 use serde_json::{Value, json};
 
-use super::{audit, consent};
+use super::{audit, consent, scratch};
 use crate::output::{self, print};
 
 pub fn run() -> Result<()> {
-    let scratch = tempfile::Builder::new().prefix("cordon-demo-").tempdir()?;
-    let base = scratch.path().canonicalize()?;
-    let home = Home::inside(base.join("home"), cordon_home::user_folder()?);
-    let client = Client::new(home, Principal::Owner, std::env::current_exe);
-    let shown = show(&client, &base);
-    let stopped = client.stop();
-    shown.and(stopped)?;
+    scratch::with_home("cordon-demo-", show)?;
     print("Nothing is left behind. To keep this extension: cordon ext install bundled:search")
 }
 

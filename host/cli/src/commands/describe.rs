@@ -68,7 +68,16 @@ pub fn heading(extension: &Extension) -> String {
     let revision = extension.pin.as_ref().and_then(|pin| pin.revision.as_ref());
     let source =
         revision.map_or(source.clone(), |revision| format!("{source}, at {}", text::line(revision, 64)));
-    format!("{} {version}{description}\n  source  {source}\n  digest  {digest}\n", extension.name)
+    let signer = extension
+        .signer
+        .as_ref()
+        .map(|signer| format!("  signer  {}\n", text::line(signer, 80)))
+        .unwrap_or_default();
+    let reference = text::line(extension.reference.as_deref().unwrap_or_default(), 200);
+    format!(
+        "{} {version}{description}\n  source  {source}{reference}\n  digest  {digest}\n{signer}",
+        extension.name
+    )
 }
 
 /// Empty unless it has a skill.

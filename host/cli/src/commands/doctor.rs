@@ -2,9 +2,11 @@ use anyhow::{Result, bail};
 use cordon_client::Client;
 use cordon_protocol::extension::{Extension, State};
 use cordon_protocol::hook::Rules;
+use cordon_protocol::skill::Runtime;
 use cordon_setup::doctor::{Finding, Status};
 use serde_json::json;
 
+use super::skill::places;
 use super::{Format, owner, setup};
 use crate::{example, output};
 
@@ -65,14 +67,15 @@ fn examine_daemon(client: &Client) -> Result<(Vec<Finding>, Vec<String>)> {
             format!("{} rules are on, and these are off: {}", rules.len() - off.len(), off.join(", ")),
         ),
     });
-    let has_scripts = client
+    let places = client
         .get::<Vec<Extension>>("/api/extensions")?
         .iter()
-        .flat_map(|own| &own.skill)
-        .any(|skill| !skill.scripts.is_empty());
+        .map(places::of)
+        .collect::<Result<Vec<_>>>()?;
+    let needs_one = places.iter().flatten().any(|(_, place)| place.runtime == Runtime::Container);
     findings.push(match client.send::<String>("POST", "/api/containers/probe?afresh=true", &()) {
         Ok(backend) => Finding::ok("containers", format!("skills' scripts run in {backend}")),
-        Err(error) if has_scripts => {
+        Err(error) if needs_one => {
             Finding::of_error("containers", &error, "install bubblewrap, Podman or Docker")
         }
         Err(error) => Finding {

@@ -10,6 +10,7 @@ pub mod ext;
 pub mod guard;
 pub mod mcp;
 pub mod scan;
+mod scratch;
 pub mod secret;
 pub mod setup;
 pub mod skill;

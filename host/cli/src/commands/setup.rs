@@ -157,6 +157,9 @@ fn choose(found: Vec<&'static dyn Assistant>) -> Result<Vec<&'static dyn Assista
 }
 
 pub fn reload(Reload { dry_run, yes }: Reload) -> Result<()> {
+    if !dry_run && owner()?.home().extensions_file().exists() {
+        super::skill::prepare_scripts(&owner()?.get::<Vec<_>>("/api/extensions").unwrap_or_default());
+    }
     if !look()?.is_set_up()? {
         if !dry_run {
             follow_extensions(&owner()?);

@@ -1,7 +1,8 @@
 use axum::Json;
 use axum::extract::State;
-use cordon_policy::ExtensionName;
+use cordon_policy::{Caller, ExtensionName};
 use cordon_protocol::extension::{Change, Extension, InstallRequest, RemoveQuery, StageRequest, Staged};
+use cordon_protocol::hook::{Trial, Verdict};
 
 use super::{App, Body, Named, Query, Reply, blocking};
 
@@ -43,6 +44,19 @@ pub async fn remove(
     Query(query): Query<RemoveQuery>,
 ) -> Reply<()> {
     blocking(move || daemon.extensions.remove(&name, query.keep_data)).await
+}
+
+pub async fn roll_back(State(daemon): App, Named(name): Named<ExtensionName>) -> Reply<Extension> {
+    blocking(move || daemon.extensions.roll_back(&name)).await
+}
+
+pub async fn try_hook(
+    State(daemon): App,
+    axum::Extension(caller): axum::Extension<Caller>,
+    Named(name): Named<ExtensionName>,
+    Body(trial): Body<Trial>,
+) -> Reply<Option<(Verdict, String)>> {
+    Ok(Json(daemon.extensions.try_hook(&caller, &name, trial).await?))
 }
 
 pub async fn built_ins(State(daemon): App) -> Reply<Vec<Extension>> {

@@ -37,10 +37,13 @@ pub fn router(daemon: &Arc<Daemon>) -> Router {
             "/api/extensions/{name}",
             get(extensions::inspect).patch(extensions::change).delete(extensions::remove),
         )
+        .route("/api/extensions/{name}/rollback", post(extensions::roll_back))
+        .route("/api/extensions/{name}/trial", post(extensions::try_hook))
         .route("/api/staged", post(extensions::stage))
         .route("/api/staged/batch", post(extensions::stage_all).delete(extensions::discard_all))
         .route("/api/installs", post(extensions::install_all))
         .route("/api/skills/sync", post(skills::sync))
+        .route("/api/skills/{name}/scripts", get(skills::places))
         .route("/api/containers/probe", post(skills::probe))
         .route("/api/staged/{id}", delete(extensions::discard))
         .route("/api/secrets", get(secrets::list))

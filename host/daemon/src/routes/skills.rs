@@ -1,3 +1,4 @@
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -6,7 +7,7 @@ use axum::response::IntoResponse;
 use axum::{Extension, Json};
 use cordon_policy::{Caller, ExtensionName};
 use cordon_protocol::Error;
-use cordon_protocol::skill::{RunRequest, SyncRequest, frame};
+use cordon_protocol::skill::{Place, RunRequest, SyncRequest, frame};
 use http::{StatusCode, header};
 use hyper::upgrade::OnUpgrade;
 use hyper_util::rt::TokioIo;
@@ -32,6 +33,10 @@ pub async fn sync(State(daemon): App, Body(request): Body<SyncRequest>) -> Reply
 
 pub async fn probe(State(daemon): App, Query(Probe { afresh }): Query<Probe>) -> Reply<String> {
     Ok(Json(daemon.extensions.probe_containers(afresh).await?))
+}
+
+pub async fn places(State(daemon): App, Named(name): Named<ExtensionName>) -> Reply<BTreeMap<String, Place>> {
+    Ok(Json(daemon.extensions.places(&name).await?))
 }
 
 pub async fn run(

@@ -9,7 +9,7 @@ use cordon_policy::{Access, Capability, Gate, Limit, Limits, Refusal, text};
 use cordon_sandbox::FileGate;
 use regex::Regex;
 
-use super::run::Notes;
+use super::notes::Notes;
 
 const MAX_PATHS: usize = 64;
 

@@ -1,8 +1,11 @@
 //! The installed skills: reviewing one before its install, and the folders that assistants load.
 
 mod hints;
+mod notes;
+mod python;
 mod run;
 mod tool;
+mod wheels;
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -18,6 +21,7 @@ use cordon_skills::source::Folder;
 use cordon_skills::tree::{self, Tree};
 use cordon_skills::{SKILL_FILE, SkillFile, scan, shipped};
 
+pub use self::python::python_runner;
 pub use self::run::Output;
 pub(crate) use self::tool::listing;
 use crate::component::{self, ComponentFile};
@@ -172,6 +176,11 @@ impl Extensions {
     /// The name must be one of those.
     pub fn folder_of(&self, name: &str) -> Generated {
         Generated::at(self.home.skills().join(name))
+    }
+
+    /// A script finds its real files where their stubs are on the host, so a path means the same in both places.
+    fn shown_folder(&self, name: &ExtensionName) -> PathBuf {
+        cordon_home::files::resolve(&self.home.skills()).join(name.as_str())
     }
 
     fn launcher(&self, program: Option<String>) -> Launcher {

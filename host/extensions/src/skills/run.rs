@@ -1,6 +1,5 @@
-//! Running a skill's script, or any command, in its container: the one operation behind the command and the tool.
+//! Running a skill's script, or any command, in its container or in WASM: the one operation behind the command and the tool.
 
-use std::ffi::OsStr;
 use std::fs::File;
 use std::io::Read;
 use std::os::fd::OwnedFd;
@@ -9,13 +8,13 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use anyhow::Context;
-use cordon_container::{Ending, Host, Job, Network, Root, Streams};
+use cordon_container::{Ending, Job, Network, Root, Streams};
 use cordon_home::files;
 use cordon_policy::{Access, Caller, ExtensionName, Gate, Limit, Refusal, text};
 use cordon_protocol::Error;
 use cordon_protocol::audit::{Entry, Kind};
-use cordon_protocol::skill::{Finished, RunRequest, frame};
-use cordon_sandbox::{FileGate, Observer, Unmade};
+use cordon_protocol::skill::{Finished, Place, RunRequest, Runtime, frame};
+use cordon_sandbox::FileGate;
 use cordon_skills::{render, tree};
 use cordon_store::Identity;
 use parking_lot::Mutex;
@@ -24,34 +23,21 @@ use tokio::net::unix::pipe;
 use tokio::sync::mpsc;
 
 use super::hints::Hints;
+use super::notes::{Gatekeeper, Notes};
+use super::{python, python_runner, wheels};
 use crate::call::{AuditedCall, Witness};
 use crate::installed::InstalledExtension;
 use crate::{Extensions, Result};
 
 /// The exit codes of `timeout`, and of a process that was killed.
-const OUT_OF_TIME: u8 = 124;
-const KILLED: u8 = 137;
+pub const OUT_OF_TIME: u8 = 124;
+pub const KILLED: u8 = 137;
 
 /// Of the job's errors, in which a hint's cause is looked for.
 const TAIL: usize = 8 << 10;
 
-const NOTES_SHOWN: usize = 8;
-const NOTES_AUDITED: usize = 64;
-
 /// A kind of [`frame`], and data.
 pub type Output = mpsc::Sender<(u8, Vec<u8>)>;
-
-/// What a run was refused. Each goes to the audit log, and the first few to the caller.
-pub(super) struct Notes {
-    witness: Arc<Witness>,
-    noted: Mutex<(Vec<String>, usize)>,
-}
-
-/// The gate, as a container asks it.
-struct Gatekeeper {
-    files: FileGate,
-    notes: Arc<Notes>,
-}
 
 impl Extensions {
     pub async fn probe_containers(&self, afresh: bool) -> Result<String> {
@@ -86,7 +72,7 @@ impl Extensions {
         self: &Arc<Self>,
         caller: &Caller,
         name: &ExtensionName,
-        request: RunRequest,
+        mut request: RunRequest,
         input: impl AsyncRead + Unpin,
         output: Output,
     ) -> Result<Finished> {
@@ -105,21 +91,54 @@ impl Extensions {
             )
         };
 
+        if let Some(script) =
+            python::as_script(&extension, &request).filter(|_| python_runner(&self.home).exists())
+            && self.containers.probe(&config.container, false).await.is_err()
+        {
+            request =
+                RunRequest { script: Some(script), arguments: request.arguments.split_off(3), ..request };
+        }
         let _turn = extension.runs.acquire().await.map_err(anyhow::Error::from)?;
         let (own, own_extension, mut gatekeeper) =
             (self.clone(), extension.clone(), Gatekeeper { files: file_gate(), notes: notes.clone() });
-        let project = checkout.clone();
+        let (project, is_script) = (checkout.clone(), request.script.is_some());
         let prepare =
             move || own.job(&own_extension, request, project, &mut gatekeeper).map(|job| (job, gatekeeper));
         let prepared = tokio::task::spawn_blocking(prepare).await.map_err(anyhow::Error::from)?;
         let (job, gatekeeper) = prepared.inspect_err(|_| audited.outcome = "invalid")?;
         let mut hints = Hints::new(&job, file_gate(), &self.home.user);
+        let script = job
+            .command
+            .get(1)
+            .filter(|_| is_script)
+            .and_then(|path| Path::new(path).strip_prefix(&job.files.1).ok()?.to_str());
+        let place = self.place_of(name, script.unwrap_or_default()).await?;
+        let is_in_wasm = place.as_ref().is_some_and(|place| place.runtime == Runtime::Wasm);
+        if !is_in_wasm && let Err(lack) = self.containers.probe(&config.container, false).await {
+            audited.outcome = "stopped";
+            let asked = wheels::asked_for(&job.command).filter(|_| python_runner(&self.home).exists());
+            let Some(words) = asked else { return Err(no_place(&extension, place, lack)) };
+            let installed = self.install_wheels(&extension, words).await?;
+            audited.outcome = "ok";
+            let _ =
+                output.send((frame::OUTPUT, format!("{name} now has, for WASM: {installed}\n").into())).await;
+            return Ok(Finished { code: 0, notes: Vec::new() });
+        }
 
         let [(to_read, to_job), (from_job, to_write), (errors_from_job, for_errors)] = pipes()?;
         let streams = Streams { input: to_read, output: to_write, errors: for_errors };
+        let run = async {
+            match is_in_wasm {
+                true => self
+                    .run_in_wasm(&extension, job, checkout.clone(), streams, notes.clone())
+                    .await
+                    .map(|code| Ending::Exited { code, kept: 0 }),
+                false => self.containers.run(&config.container, job, gatekeeper, streams).await,
+            }
+        };
         let running = async {
             tokio::join!(
-                self.containers.run(&config.container, job, gatekeeper, streams),
+                run,
                 pass_on(from_job, frame::OUTPUT, &output),
                 pass_on(errors_from_job, frame::ERRORS, &output),
             )
@@ -165,8 +184,7 @@ impl Extensions {
         host: &mut Gatekeeper,
     ) -> Result<Job> {
         let (name, real) = (extension.name(), self.unpacked(extension)?);
-        // They appear where their stubs are on the host, so a path means the same in both places.
-        let shown = files::resolve(&self.home.skills()).join(name.as_str());
+        let shown = self.shown_folder(name);
         let mut command = match &request.script {
             Some(script) => script_command(extension, script, &real, &shown)?,
             None if request.arguments.is_empty() => return Err(Error::invalid("there is no command to run")),
@@ -221,6 +239,21 @@ impl Extensions {
     pub(crate) fn home_of(&self, Identity { name, source }: &Identity) -> PathBuf {
         self.home.state.join("homes").join(format!("{name}-{}", &tree::digest(source.as_bytes())[7..23]))
     }
+}
+
+/// Why a job can run neither in WASM nor in a container.
+fn no_place(extension: &InstalledExtension, place: Option<Place>, lack: anyhow::Error) -> Error {
+    let name = extension.name();
+    let in_wasm = place.map(|Place { why, .. }| {
+        let remedy = format!(
+            "\n  install the package that has it with: cordon skill exec {name} -- pip install PACKAGE"
+        );
+        format!(
+            "the script can't run in WASM: {why}{}\nand ",
+            if why.ends_with("which is not installed") { &remedy } else { "" }
+        )
+    });
+    anyhow::anyhow!("{}{lack:#}", in_wasm.unwrap_or_default()).into()
 }
 
 fn script_command(
@@ -279,85 +312,5 @@ async fn pass_on(job: OwnedFd, kind: u8, output: &Output) -> Vec<u8> {
         if output.send((kind, piece)).await.is_err() {
             return tail;
         }
-    }
-}
-
-impl Notes {
-    pub(super) fn refuse(&self, refusal: String) {
-        let (noted, more) = &mut *self.noted.lock();
-        if noted.len() >= NOTES_AUDITED {
-            *more += 1;
-        } else if !noted.contains(&refusal) {
-            self.witness.audit.record(self.witness.entry(Kind::Refusal, refusal.clone()));
-            noted.push(refusal);
-        }
-    }
-
-    pub(super) fn tell(&self, note: String) {
-        self.witness.log(note.clone());
-        let noted = &mut self.noted.lock().0;
-        noted.insert(noted.len().min(NOTES_SHOWN - 1), note);
-    }
-
-    fn shown(&self) -> Vec<String> {
-        let (noted, more) = &*self.noted.lock();
-        let more = noted.len().saturating_sub(NOTES_SHOWN) + more;
-        let rest =
-            (more > 0).then(|| format!("and {more} more, most of which `cordon audit --kind refusal` shows"));
-        noted.iter().take(NOTES_SHOWN).cloned().chain(rest).collect()
-    }
-}
-
-impl Gatekeeper {
-    fn noting(&self, path: &Path, made: std::result::Result<(), Unmade>) -> bool {
-        match &made {
-            Ok(()) => {}
-            Err(Unmade::Refused(refusal)) => self.notes.refuse(format!("left out: {refusal}")),
-            Err(Unmade::Failed(error)) => self.notes.refuse(format!(
-                "left out: can't change {}: {error}",
-                text::line(&path.to_string_lossy(), 300)
-            )),
-        }
-        made.is_ok()
-    }
-}
-
-impl Host for Gatekeeper {
-    fn may_close(&mut self, name: &OsStr) -> bool {
-        self.files.may_close(name)
-    }
-
-    fn is_closed(&mut self, path: &Path) -> bool {
-        self.files.check(path, Access::Read).is_err()
-    }
-
-    fn write(&mut self, path: &Path, content: &mut File) -> bool {
-        let made = self.files.write(path, content);
-        self.noting(path, made)
-    }
-
-    fn create_folder(&mut self, path: &Path) -> bool {
-        let made = self.files.create_folder(path);
-        self.noting(path, made)
-    }
-
-    fn remove(&mut self, path: &Path) -> bool {
-        let made = self.files.remove(path);
-        self.noting(path, made)
-    }
-
-    fn conflict(&mut self, path: &Path, beside: Option<&Path>) {
-        let shown = |path: &Path| text::line(&path.to_string_lossy(), 300);
-        let remedy = beside
-            .map_or("run it again".into(), |beside| format!("the script's version is {}", shown(beside)));
-        self.notes.refuse(format!(
-            "left out: something else changed {} while the script ran\n  {remedy}",
-            shown(path)
-        ));
-    }
-
-    fn leave_out(&mut self, path: &Path) {
-        let refused = self.files.check_link(path);
-        self.noting(path, refused.map_err(Into::into));
     }
 }

@@ -13,7 +13,8 @@ pub fn link(linker: &mut Linker<State>) -> Result<()> {
 impl environment::Host for State {
     fn get_environment(&mut self) -> Result<Vec<(String, String)>> {
         let shown = self.profile.variables.iter().filter(|(name, _)| self.profile.gate.shows_variable(name));
-        Ok(shown.map(|(name, value)| (name.to_string(), value.clone())).collect())
+        let own = self.surroundings.iter().flat_map(|own| own.variables.clone());
+        Ok(own.chain(shown.map(|(name, value)| (name.to_string(), value.clone()))).collect())
     }
 
     fn get_arguments(&mut self) -> Result<Vec<String>> {
@@ -21,6 +22,10 @@ impl environment::Host for State {
     }
 
     fn initial_cwd(&mut self) -> Result<Option<String>> {
-        Ok(self.files.tell_working_folder())
+        Ok(self
+            .surroundings
+            .as_ref()
+            .map(|own| own.directory.clone())
+            .or_else(|| self.files.tell_working_folder()))
     }
 }

@@ -1,11 +1,11 @@
-//! Installing and updating. Sources are fetched here and not by the daemon, since git needs this shell's credentials.
+//! Installing skills. Sources are fetched here and not by the daemon, since git needs this shell's credentials.
 
 use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use cordon_client::Client;
 use cordon_config::ConfigFile;
-use cordon_extensions::build::pack_skill;
+use cordon_extensions::pack::pack_skill;
 use cordon_policy::{ExtensionName, text};
 use cordon_protocol::extension::{Extension, InstallRequest, StageRequest, Staged};
 use cordon_protocol::skill::Provider;
@@ -14,14 +14,14 @@ use cordon_setup::library::Library;
 use cordon_skills::discover::{self, Found};
 use cordon_skills::source::{Fetched, Source};
 
-use crate::commands::{Format, consent, describe, owner, setup};
+use crate::commands::{Format, consent, describe, ext, owner, setup};
 use crate::{example, output};
 
 /// Install skills, after scanning them and showing what they ask for. Their scripts run only in a container
 #[derive(clap::Args)]
 #[command(after_help = example!("cordon skill install anthropics/skills --skill pdf", "cordon skill install ./my-skill"))]
 pub struct Install {
-    /// OWNER/REPOSITORY[#REF], a git URL, a GitHub page, NAME[@VERSION] on ClawHub, a folder or a .wasm file
+    /// OWNER/REPOSITORY[#REF], a git URL, a GitHub page, NAME[@VERSION] on ClawHub, a folder, a .wasm file or oci://…
     source: String,
     /// Take the source for a GitHub repository
     #[arg(long)]
@@ -42,43 +42,37 @@ pub struct Install {
     terms: Terms,
 }
 
-/// Fetch skills again, scan them, and show what has changed
 #[derive(clap::Args)]
-#[command(after_help = example!("cordon skill update", "cordon skill update pdf --yes"))]
-pub struct Update {
-    /// Without one, all of them
-    name: Option<ExtensionName>,
-    #[command(flatten)]
-    terms: Terms,
-}
-
-#[derive(clap::Args)]
-struct Terms {
+pub struct Terms {
     #[command(flatten)]
     answers: consent::Answers,
     /// Skip the scan and the question, and grant what is asked for. Scripts still run only in a container
     #[arg(long, conflicts_with = "no_grants")]
-    yolo: bool,
+    pub yolo: bool,
     #[command(flatten)]
     format: Format,
 }
 
 /// A skill on its way in, with what was said of it while it was packed.
-struct Packed {
-    request: StageRequest,
-    notes: Vec<String>,
+pub struct Packed {
+    pub request: StageRequest,
+    pub notes: Vec<String>,
+}
+
+impl From<StageRequest> for Packed {
+    fn from(request: StageRequest) -> Self {
+        Self { request, notes: Vec::new() }
+    }
 }
 
 pub fn install(args: Install) -> Result<()> {
     let (client, folder) = (owner()?, std::env::current_dir().unwrap_or_default());
     let scratch = tempfile::Builder::new().prefix("cordon-skill-").tempdir()?;
     let failed = || format!("can't install {}", text::line(&args.source, 200));
-    let packed = if args.source.ends_with(".wasm") || args.source.starts_with("bundled:") {
-        let source = cordon_extensions::Source::parse(&args.source, &folder)?.to_string();
-        vec![Packed {
-            request: StageRequest { source, name: args.name.clone(), ..StageRequest::default() },
-            notes: Vec::new(),
-        }]
+    let packed = if args.source.ends_with(".wasm")
+        || ["bundled:", "oci://"].iter().any(|start| args.source.starts_with(start))
+    {
+        vec![StageRequest { name: args.name.clone(), ..ext::install::request_for(&args.source)? }.into()]
     } else {
         let provider = args.github.then_some(Provider::Github).or(args.clawhub.then_some(Provider::Clawhub));
         let fetched =
@@ -115,73 +109,7 @@ pub fn install(args: Install) -> Result<()> {
     Ok(())
 }
 
-pub fn update(Update { name, terms }: Update) -> Result<()> {
-    let (client, installed) = (owner()?, super::installed()?);
-    let chosen = name
-        .map_or(Ok(installed.iter().collect()), |name| super::find(&installed, &name).map(|one| vec![one]))?;
-    let scratch = tempfile::Builder::new().prefix("cordon-skill-").tempdir()?;
-    let (mut sources, mut packed, mut failures) = (Vec::<(Source, Fetched)>::new(), Vec::new(), Vec::new());
-    for skill in chosen {
-        match refetch(&client, skill, &mut sources, scratch.path()) {
-            Ok(one) => packed.extend(one),
-            Err(error) => failures.push(format!("{} is as it was: {error:#}", skill.name)),
-        }
-    }
-    let mut staged = Vec::new();
-    for one in packed {
-        match stage(&client, vec![one], terms.yolo, false) {
-            Ok((one, _)) => staged.extend(one),
-            Err(error) => failures.push(format!("{error:#}")),
-        }
-    }
-    let is_same = |one: &Staged| {
-        installed.iter().any(|old| {
-            old.name == one.extension.name && old.skill.is_some() && old.digest == one.extension.digest
-        })
-    };
-    let (same, changed): (Vec<_>, Vec<_>) = staged.into_iter().partition(is_same);
-    consent::discard(&client, &same);
-    same.iter().for_each(|one| output::note(format!("{} is up to date.", one.extension.name)));
-    finish(&client, &changed, terms, "Updated")?;
-    ensure!(failures.is_empty(), "{}", failures.join("\n"));
-    if installed.is_empty() {
-        output::note("No skill is installed.");
-    } else if changed.is_empty() {
-        setup::follow_extensions(&client);
-    }
-    Ok(())
-}
-
-/// Each source is fetched once, however many skills came from it.
-fn refetch(
-    client: &Client,
-    skill: &Extension,
-    sources: &mut Vec<(Source, Fetched)>,
-    scratch: &Path,
-) -> Result<Vec<Packed>> {
-    let Some(pin) = &skill.pin else {
-        let source = client.home().expand(Path::new(&skill.source)).to_string_lossy().into();
-        return Ok(vec![Packed {
-            request: StageRequest { source, name: Some(skill.name.clone()), ..StageRequest::default() },
-            notes: Vec::new(),
-        }]);
-    };
-    let source = Source { path: String::new(), ..Source::of_pin(pin, client.home())? };
-    if sources.iter().all(|(known, _)| *known != source) {
-        let fetched = fetch(&source, &scratch.join(skill.name.as_str()))?;
-        sources.push((source.clone(), fetched));
-    }
-    let fetched = &sources.iter().find(|(known, _)| *known == source).expect("it was just fetched").1;
-    let found = discover::find(fetched.contents.as_ref(), &pin.path, &source.top_name())?
-        .into_iter()
-        .find(|one| one.path == pin.path);
-    let found = found.with_context(|| {
-        format!("{} has no skill any more\n  remove it, and install it from its new place", skill.source)
-    })?;
-    pack(client, fetched, vec![(Some(skill.name.clone()), found)], scratch)
-}
-
-fn fetch(source: &Source, scratch: &Path) -> Result<Fetched> {
+pub fn fetch(source: &Source, scratch: &Path) -> Result<Fetched> {
     let fetched = output::with_progress(format!("fetching {}", source.top_name()), || {
         source.fetch(scratch, &cordon_extensions::get)
     })?;
@@ -257,7 +185,7 @@ fn listing(found: &[Found]) -> String {
     output::table("  ", &found.iter().enumerate().map(row).collect::<Vec<_>>())
 }
 
-fn pack(
+pub fn pack(
     client: &Client,
     fetched: &Fetched,
     chosen: Vec<(Option<ExtensionName>, Found)>,
@@ -283,7 +211,7 @@ fn pack(
 }
 
 /// Any fault stops them all. With `pass_over_clashes` one whose name is taken doesn't, and is given as a message.
-fn stage(
+pub fn stage(
     client: &Client,
     packed: Vec<Packed>,
     skip_scan: bool,
@@ -298,7 +226,7 @@ fn stage(
     for (answer, notes) in output::with_progress("scanning".into(), send)?.into_iter().zip(notes) {
         let answer = answer.and_then(|one| {
             let name = &one.extension.name;
-            let is_command = commands.iter().any(|command| command.enabled && command.loaded.is_ok() && command.name == name.as_str());
+            let is_command = one.extension.skill.is_some() && commands.iter().any(|command| command.enabled && command.loaded.is_ok() && command.name == name.as_str());
             let clash = match is_command {
                 true => format!("`{name}` is a command's name\n  choose another with --name, or first run: cordon commands disable {name}"),
                 false if staged.iter().any(|other| other.extension.name == *name) => format!("two of them are named `{name}`\n  install one with --name"),
@@ -334,7 +262,7 @@ fn stage(
     Ok((staged, clashes))
 }
 
-fn finish(
+pub fn finish(
     client: &Client,
     staged: &[Staged],
     Terms { answers, yolo, format }: Terms,
@@ -353,22 +281,8 @@ fn finish(
         extension.notes.iter().for_each(|note| output::note(format!("note: {note}")));
     }
     std::thread::scope(|scope| {
-        scope.spawn(|| check_containers(&installed));
+        scope.spawn(|| super::prepare_scripts(&installed));
         setup::follow_extensions(client);
     });
     format.report(&installed.iter().map(super::entry).collect::<Vec<_>>(), |_| String::new())
-}
-
-/// So that nobody finds out in the middle of a task.
-pub fn check_containers(installed: &[Extension]) {
-    if installed
-        .iter()
-        .filter_map(|extension| extension.skill.as_ref())
-        .any(|skill| !skill.scripts.is_empty())
-    {
-        let probe = || owner()?.send::<String>("POST", "/api/containers/probe", &());
-        if let Err(error) = output::with_progress("trying a container".into(), probe) {
-            output::note(format!("warning: scripts can't run yet: {error:#}"));
-        }
-    }
 }

@@ -1,6 +1,7 @@
 //! `cordon skill`.
 
-mod install;
+pub mod install;
+pub mod places;
 mod run;
 
 use anyhow::{Result, bail};
@@ -9,17 +10,19 @@ use cordon_protocol::extension::Extension;
 use cordon_skills::{SKILL_FILE, SkillFile, shipped};
 use serde_json::{Value, json};
 
-pub use self::install::check_containers;
-use super::{Format, describe, owner, setup};
+pub use self::places::prepare_scripts;
+use super::{Format, describe, ext, owner, setup};
 use crate::{example, output};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
     Install(install::Install),
-    /// List Cordon's own skills and the installed ones
+    /// List Cordon's own skills and the installed ones, and where each script runs
     #[command(after_help = example!("cordon skill list"))]
     List(Format),
-    Update(install::Update),
+    #[command(about = "Fetch skills again, scan them, and show what has changed")]
+    #[command(after_help = example!("cordon skill update", "cordon skill update pdf --yes"))]
+    Update(ext::update::Args),
     /// Remove a skill, with its grants and the packages in its container
     #[command(after_help = example!("cordon skill remove pdf"))]
     Remove {
@@ -28,7 +31,7 @@ pub enum Command {
         #[arg(long)]
         keep_data: bool,
     },
-    /// Run one of a skill's scripts in its container, as that script's stub does
+    /// Run one of a skill's scripts in its container or in WASM, as that script's stub does
     #[command(after_help = example!("cordon skill run pdf scripts/check_fillable_fields.py form.pdf"))]
     Run(run::Args),
     /// Run any command in a skill's container
@@ -39,7 +42,11 @@ pub enum Command {
 pub fn run(command: Command) -> Result<()> {
     match command {
         Command::Install(args) => install::install(args),
-        Command::Update(args) => install::update(args),
+        Command::Update(args) => {
+            let installed = installed()?;
+            args.name.iter().try_for_each(|name| find(&installed, name).map(drop))?;
+            ext::update::run(args, installed)
+        }
         Command::List(format) => list(format),
         Command::Remove { name, keep_data } => remove(&name, keep_data),
         Command::Run(args) => run::run(args, run::What::Script),
@@ -84,7 +91,13 @@ fn list(format: Format) -> Result<()> {
         json!({ "name": name, "source": "system", "provider": "system", "version": cordon_protocol::version(), "state": "enabled", "description": description })
     });
     let installed = installed()?;
-    let listed: Vec<Value> = own.chain(installed.iter().map(entry)).collect();
+    let places = installed.iter().map(places::of).collect::<Result<Vec<_>>>()?;
+    let with_places = installed.iter().zip(&places).map(|(skill, places)| {
+        let mut entry = entry(skill);
+        entry["runs"] = json!(places);
+        entry
+    });
+    let listed: Vec<Value> = own.chain(with_places).collect();
     format.report(&listed, |listed| {
         let grants = |name: &Value| {
             installed.iter().find(|skill| name == skill.name.as_str()).map_or(String::new(), describe::grants)
@@ -100,7 +113,10 @@ fn list(format: Format) -> Result<()> {
             ]
         };
         let header = ["NAME", "VERSION", "STATE", "SOURCE", "GRANTS"].map(String::from).to_vec();
+        let scripts =
+            installed.iter().zip(&places).map(|(skill, places)| places::in_words(&skill.name, places));
         output::table("", &[header].into_iter().chain(listed.iter().map(row)).collect::<Vec<_>>())
+            + &scripts.collect::<String>()
     })
 }
 

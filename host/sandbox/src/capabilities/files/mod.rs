@@ -7,6 +7,7 @@
 mod descriptor;
 mod disk;
 mod git;
+pub mod mounts;
 mod operations;
 pub mod outside;
 mod protections;
@@ -49,6 +50,7 @@ pub struct Files {
     open: Arc<()>,
     /// Worked out when a call first touches a file.
     survey: Option<Survey>,
+    mounts: Vec<mounts::Mount>,
 }
 
 /// What the disk looked like, for one call.
@@ -62,7 +64,15 @@ struct Survey {
 
 impl Files {
     pub fn new(machine: Arc<dyn Machine>, meter: CurrentMeter, checkout: Option<PathBuf>) -> Self {
-        Self { machine, meter, checkout, knows_working_folder: false, open: Arc::default(), survey: None }
+        Self {
+            machine,
+            meter,
+            checkout,
+            knows_working_folder: false,
+            open: Arc::default(),
+            survey: None,
+            mounts: Vec::new(),
+        }
     }
 
     pub fn forget_disk(&mut self) {
@@ -114,7 +124,9 @@ impl Files {
         let absolute = folder.join(path);
         let may_be_relative =
             folder.parent().is_none() && !self.knows_working_folder && !path.starts_with('/');
-        let Some(checkout) = self.checkout.clone().filter(|_| may_be_relative) else { return Ok(absolute) };
+        let Some(checkout) = self.checkout.clone().filter(|_| may_be_relative) else {
+            return Ok(self.unmounted(absolute));
+        };
         // C libraries start in `/`, so `src/a` and `/src/a` both arrive as `src/a`. The disk tells which
         // is meant, and the gate judges either.
         let is_absolute = match Path::new(path).components().next() {
@@ -154,6 +166,11 @@ impl Files {
 
     fn ask(&mut self, path: &Path, mut facts: FileFacts, access: Access) -> Result<(), Refusal> {
         let meter = self.meter.get();
+        if let Some(is_allowed) = self.mount_allows(path, facts, access) {
+            let tried = format!("change {}", path.file_name().unwrap_or_default().display());
+            let why = "its own files and packages are read-only; run it from the project's folder, or give it a full path there";
+            return if is_allowed { Ok(()) } else { Err(meter.profile.gate.refuse(&tried, why)) };
+        }
         self.survey_protections(access);
         if access >= Access::Write {
             facts.in_repository = self.survey_folders_above(path);

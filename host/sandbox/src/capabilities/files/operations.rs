@@ -112,6 +112,9 @@ impl Files {
     }
 
     pub(super) fn stat(&mut self, path: &Path, follow: bool) -> FsResult<Stat> {
+        if self.leads_to_mount(path) {
+            return rustix::fs::stat("/").map_err(failed);
+        }
         self.find(path, follow, Access::Stat)?.stat.map_err(failed)
     }
 
@@ -132,7 +135,9 @@ impl Files {
         let spot = Spot::find(path);
         let folder = FileFacts { folder: true, ..FileFacts::default() };
         // Making every folder on the way to a granted one is common, and no fault.
-        if spot.stat.is_ok() && self.ask(&spot.path, spot.facts(), Access::Stat).is_ok() {
+        if self.leads_to_mount(path)
+            || spot.stat.is_ok() && self.ask(&spot.path, spot.facts(), Access::Stat).is_ok()
+        {
             return Err(ErrorCode::Exist.into());
         }
         self.check(&spot.path, folder, Access::Write)?;

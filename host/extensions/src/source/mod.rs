@@ -1,5 +1,8 @@
 //! Where a component comes from.
 
+pub mod registry;
+pub mod signature;
+
 use std::fmt;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
@@ -7,16 +10,18 @@ use std::time::Duration;
 
 use cordon_home::{Home, files};
 use cordon_policy::{Limit, text};
+use cordon_protocol::extension::Login;
 use cordon_protocol::{Error, ErrorCode};
 use cordon_skills::source::Reply;
 use url::Url;
 
+use self::registry::Artifact;
 use crate::Result;
 
 /// The examples that travel inside `cordon`.
 const BUNDLED: [(&str, &[u8]); 2] = [
-    ("github", include_bytes!("../../../guests/prebuilt/github.wasm")),
-    ("search", include_bytes!("../../../guests/prebuilt/search.wasm")),
+    ("github", include_bytes!("../../../../guests/prebuilt/github.wasm")),
+    ("search", include_bytes!("../../../../guests/prebuilt/search.wasm")),
 ];
 
 /// A download may be slow, but not silent for longer than this.
@@ -26,8 +31,20 @@ const SILENCE: Duration = Duration::from_secs(30);
 pub enum Source {
     File(PathBuf),
     Https(Url),
+    Registry(Artifact),
     Bundled(&'static str),
 }
+
+pub(crate) struct Download {
+    pub component: Vec<u8>,
+    pub signature: Option<String>,
+    /// The digest of a registry's manifest.
+    pub revision: Option<String>,
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("it is too large")]
+struct TooLarge;
 
 impl Source {
     /// Reads what a user typed. A relative path is below `folder`.
@@ -37,6 +54,11 @@ impl Source {
             return names.into_iter().find(|known| *known == name).map(Self::Bundled).ok_or_else(|| {
                 Error::not_found(format!("nothing is bundled as `{name}`; there are {}", names.join(" and ")))
             });
+        }
+        if let Some(artifact) = source.strip_prefix(registry::SCHEME) {
+            return Artifact::parse(artifact)
+                .map(Self::Registry)
+                .map_err(|why| Error::invalid(why.to_string()));
         }
         if !source.contains("://") {
             return Ok(Self::File(folder.join(source)));
@@ -54,7 +76,7 @@ impl Source {
             _ => {
                 url.to_file_path().ok().filter(|_| url.scheme() == "file").map(Self::File).ok_or_else(|| {
                     Error::invalid(format!(
-                        "can't install from `{source}`\n  use a .wasm file or an https URL"
+                        "can't install from `{source}`\n  use a .wasm file, an https URL or oci://REGISTRY/REPOSITORY"
                     ))
                 })
             }
@@ -68,6 +90,8 @@ impl Source {
                 let folder = files::resolve(path.parent().unwrap_or(path));
                 home.abbreviate(&folder.join(path.file_name().unwrap_or_default()))
             }
+            // Another tag is another version of the same extension.
+            Self::Registry(artifact) => format!("{}{}", registry::SCHEME, artifact.repository),
             other => other.to_string(),
         }
     }
@@ -77,27 +101,40 @@ impl Source {
         let path = match self {
             Self::File(path) => path,
             Self::Https(url) => Path::new(url.path()),
+            Self::Registry(artifact) => Path::new(&artifact.repository),
             Self::Bundled(name) => Path::new(name),
         };
         path.file_stem().unwrap_or_default().to_string_lossy().to_lowercase().replace(['.', ' '], "-")
     }
 
-    pub(crate) async fn fetch(&self, max: u64) -> Result<Vec<u8>> {
+    pub(crate) async fn fetch(&self, login: Option<Login>, max: u64) -> Result<Download> {
         let fetched = match self {
             Self::File(path) => {
                 let path = path.clone();
-                tokio::task::spawn_blocking(move || files::read_bounded(&path, max))
-                    .await
-                    .map_err(anyhow::Error::from)?
+                let read = move || {
+                    let signature =
+                        files::read_bounded(&path.with_added_extension("sig"), signature::MAX_SIZE).ok();
+                    Ok((files::read_bounded(&path, max)?, signature))
+                };
+                tokio::task::spawn_blocking(read).await.map_err(anyhow::Error::from)?
             }
-            Self::Https(url) => download(url, max).await,
-            Self::Bundled(name) => Ok(BUNDLED
-                .iter()
-                .filter(|(known, _)| known == name)
-                .flat_map(|(_, bytes)| *bytes)
-                .copied()
-                .collect()),
+            Self::Https(url) => download_signed(url, max).await,
+            Self::Registry(artifact) => match artifact.pull(login, max).await {
+                Ok(download) => return Ok(download),
+                Err(error) if error.is::<TooLarge>() => Err(ErrorKind::FileTooLarge.into()),
+                Err(error) => Err(std::io::Error::other(format!("{error:#}"))),
+            },
+            Self::Bundled(name) => {
+                let bundled =
+                    BUNDLED.iter().find(|(known, _)| known == name).expect("it was parsed from there");
+                Ok((bundled.1.to_vec(), None))
+            }
         };
+        let fetched = fetched.map(|(component, signature)| Download {
+            signature: signature.map(|signature| String::from_utf8_lossy(&signature).into()),
+            revision: None,
+            component,
+        });
         fetched.map_err(|error| match (error.kind(), self) {
             (ErrorKind::FileTooLarge, _) => Error::new(
                 ErrorCode::TooLarge,
@@ -116,6 +153,19 @@ impl Source {
     }
 }
 
+/// Its signature is beside it, if it has one.
+async fn download_signed(url: &Url, max: u64) -> std::io::Result<(Vec<u8>, Option<Vec<u8>>)> {
+    let (component, mut beside) = (download(url, max).await?, url.clone());
+    beside.set_path(&format!("{}.sig", url.path()));
+    // Some servers answer any path with a page.
+    let found = download(&beside, signature::MAX_SIZE).await.ok();
+    Ok((component, found.filter(|found| found.starts_with(signature::START.as_bytes()))))
+}
+
+fn is_local(url: &Url) -> bool {
+    matches!(url.host_str(), Some("localhost" | "127.0.0.1" | "[::1]"))
+}
+
 async fn download(url: &Url, max: u64) -> std::io::Result<Vec<u8>> {
     let response = request(url).await?;
     body(response.error_for_status().map_err(failed)?, max).await
@@ -123,9 +173,8 @@ async fn download(url: &Url, max: u64) -> std::io::Result<Vec<u8>> {
 
 /// For a client, which has no runtime. Only this machine may be asked without TLS.
 pub fn get(url: &Url, max: u64) -> anyhow::Result<Reply> {
-    let is_local = matches!(url.host_str(), Some("localhost" | "127.0.0.1" | "[::1]"));
     anyhow::ensure!(
-        url.scheme() == "https" || is_local,
+        url.scheme() == "https" || is_local(url),
         "anyone on the way can change a download over http\n  use an https URL"
     );
     let reply = tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
@@ -164,7 +213,7 @@ async fn body(mut response: reqwest::Response, max: u64) -> std::io::Result<Vec<
             Ok(None) => return Ok(bytes),
             Err(_) => {
                 return Err(std::io::Error::other(format!(
-                    "the download broke off after {} bytes",
+                    "the download broke off after {} bytes\n  try again",
                     bytes.len()
                 )));
             }
@@ -178,6 +227,7 @@ impl fmt::Display for Source {
         match self {
             Self::File(path) => path.display().fmt(f),
             Self::Https(url) => url.fmt(f),
+            Self::Registry(artifact) => artifact.fmt(f),
             Self::Bundled(name) => write!(f, "bundled:{name}"),
         }
     }

@@ -1,17 +1,25 @@
+//! `cordon ext`.
+
+pub mod author;
+mod dev;
+pub mod install;
+mod publish;
+mod sync;
+mod test;
+pub mod update;
+
 use std::collections::BTreeMap;
-use std::path::PathBuf;
 
-use anyhow::{Context, Result};
-use cordon_extensions::Source;
-use cordon_policy::{Capability, ExtensionName, Invalid, Limit, text};
-use cordon_protocol::extension::{Change, Extension, InstallRequest, StageRequest, Staged};
+use anyhow::Result;
+use cordon_policy::{Capability, ExtensionName, Invalid, Limit};
+use cordon_protocol::extension::{Change, Extension};
 
-use super::{Format, consent, describe, owner, setup, skill};
+use super::{Format, consent, describe, owner, setup};
 use crate::{example, output};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
-    Install(Install),
+    Install(install::Args),
     /// List the installed extensions
     #[command(after_help = example!("cordon ext list"))]
     List {
@@ -78,44 +86,18 @@ pub enum Command {
         #[command(flatten)]
         format: Format,
     },
-    /// Build your own Rust extension and pack it with its cordon.toml, or pack a skill's folder
-    #[command(after_help = example!("cordon ext build ./notes -o notes.wasm"))]
-    Build {
-        #[arg(default_value = ".")]
-        dir: PathBuf,
-        /// Where to write it [default: DIR/NAME.wasm]
-        #[arg(short, long, value_name = "FILE")]
-        output: Option<PathBuf>,
-        /// Build nothing, and pack this component, which was built another way
-        #[arg(long, value_name = "FILE")]
-        component: Option<PathBuf>,
+    Update(update::Args),
+    /// Go back to the version that the last update replaced, and keep grants, settings and data
+    #[command(after_help = example!("cordon ext rollback notes"))]
+    Rollback {
+        name: ExtensionName,
     },
-}
-
-/// Install a component, after showing what it asks for
-///
-/// Installing again from the same source replaces the component, and keeps its grants, settings and data.
-#[derive(clap::Args)]
-#[command(after_help = example!(
-    "cordon ext install bundled:search",
-    "cordon ext install https://example.com/notes.wasm --grant read:project/docs"
-))]
-pub struct Install {
-    /// A .wasm file, an https URL, bundled:search or bundled:github
-    source: String,
-    /// Install it under this name
-    #[arg(long)]
-    name: Option<ExtensionName>,
-    /// Put it in the place of a built-in, such as guard or session-start
-    #[arg(long, value_name = "BUILTIN")]
-    replace: Option<ExtensionName>,
-    #[command(flatten)]
-    answers: consent::Answers,
-    /// Set a limit from the start, such as component=256MiB
-    #[arg(long = "limit", value_name = "LIMIT=AMOUNT", value_parser = limit)]
-    limits: Vec<(Limit, String)>,
-    #[command(flatten)]
-    format: Format,
+    Sync(sync::Args),
+    New(author::New),
+    Build(author::Build),
+    Test(test::Args),
+    Dev(dev::Args),
+    Publish(publish::Args),
 }
 
 #[derive(clap::Args)]
@@ -141,10 +123,14 @@ fn limit(argument: &str) -> Result<(Limit, String), Invalid> {
 pub fn run(command: Command) -> Result<()> {
     let changes_tools = matches!(
         command,
-        Command::Install(_) | Command::Remove { .. } | Command::Enable { .. } | Command::Disable { .. }
+        Command::Install(_)
+            | Command::Rollback { .. }
+            | Command::Remove { .. }
+            | Command::Enable { .. }
+            | Command::Disable { .. }
     );
     match command {
-        Command::Install(args) => install(args)?,
+        Command::Install(args) => install::run(args)?,
         Command::List { built_in, format } => {
             let route = if built_in { "/api/built-ins" } else { "/api/extensions" };
             format.report(&owner()?.get::<Vec<Extension>>(route)?, |all| describe::list(all))?
@@ -188,7 +174,19 @@ pub fn run(command: Command) -> Result<()> {
                 if values.is_empty() { inspect(&name) } else { change(&name, Change::Config(values)) }?;
             format.report(&extension.settings, |_| describe::settings("", &extension))?;
         }
-        Command::Build { dir, output, component } => build(dir, output, component)?,
+        Command::Update(args) => update::run(args, owner()?.get("/api/extensions")?)?,
+        Command::Rollback { name } => {
+            let extension: Extension =
+                owner()?.send("POST", &format!("/api/extensions/{name}/rollback"), &())?;
+            let version = extension.version.as_ref().unwrap_or(&extension.digest);
+            announce(&extension, format!("{name} is back at {version}. Another rollback undoes this."));
+        }
+        Command::Sync(args) => sync::run(args)?,
+        Command::New(args) => author::new(args)?,
+        Command::Build(args) => author::build(args)?,
+        Command::Test(args) => test::run(args)?,
+        Command::Dev(args) => dev::run(args)?,
+        Command::Publish(args) => publish::run(args)?,
     }
     if changes_tools {
         setup::follow_extensions(&owner()?);
@@ -207,38 +205,4 @@ fn change(name: &ExtensionName, change: Change) -> Result<Extension> {
 fn announce(extension: &Extension, done: String) {
     output::note(done);
     extension.notes.iter().for_each(|note| output::note(format!("note: {note}")));
-}
-
-fn install(args: Install) -> Result<()> {
-    let client = owner()?;
-    let source = Source::parse(&args.source, &std::env::current_dir().unwrap_or_default())?;
-    let request = StageRequest {
-        source: source.to_string(),
-        name: args.name,
-        replace: args.replace,
-        limits: args.limits.into_iter().collect(),
-        ..StageRequest::default()
-    };
-    let stage = || client.send::<Staged>("POST", "/api/staged", &request);
-    let staged = [output::with_progress(format!("fetching and compiling {}", args.source), stage)?];
-    let grants =
-        consent::obtain(&staged, args.answers).inspect_err(|_| consent::discard(&client, &staged))?.remove(0);
-    let extension: Extension =
-        client.send("POST", "/api/extensions", &InstallRequest { staged: staged[0].id, grants })?;
-    skill::check_containers(std::slice::from_ref(&extension));
-    announce(&extension, format!("Installed {}, with: {}", extension.name, describe::grants(&extension)));
-    args.format.report(&extension, |_| String::new())
-}
-
-fn build(folder: PathBuf, file: Option<PathBuf>, component: Option<PathBuf>) -> Result<()> {
-    let packed = cordon_extensions::build::pack(&folder, component.as_deref())?;
-    let file = file.unwrap_or_else(|| folder.join(format!("{}.wasm", packed.manifest.name)));
-    cordon_home::files::replace(&file, &packed.component, 0o644)?;
-    let path = file.to_str().context("the path is not UTF-8")?;
-    output::note(format!(
-        "Built {}. Install it with: cordon ext install {}",
-        packed.manifest.name,
-        text::shell_word(path)
-    ));
-    output::print(path)
 }

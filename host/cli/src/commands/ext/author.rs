@@ -1,0 +1,90 @@
+//! `cordon ext new` and `build`.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use cordon_authoring::template::{self, Kind};
+use cordon_authoring::{Language, Toolchains};
+use cordon_extensions::pack::{self, Packed};
+use cordon_home::{Home, files};
+use cordon_policy::{ExtensionName, text};
+
+use crate::{example, output};
+
+/// Start an extension of your own
+#[derive(clap::Args)]
+#[command(after_help = example!("cordon ext new notes --lang python", "cordon ext new careful --lang ts --kind hook"))]
+pub struct New {
+    dir: PathBuf,
+    #[arg(long, value_parser = one_of(Language::ALL, Language::name))]
+    lang: Language,
+    /// A skill is a tool with instructions for the model
+    #[arg(long, default_value = "tool", value_parser = one_of(Kind::ALL, Kind::name))]
+    kind: Kind,
+    /// The extension's name [default: the folder's]
+    #[arg(long)]
+    name: Option<ExtensionName>,
+}
+
+/// Build your own extension and pack it with its cordon.toml, or pack a skill's folder
+#[derive(clap::Args)]
+#[command(after_help = example!("cordon ext build", "cordon ext build ./notes -o notes.wasm"))]
+pub struct Build {
+    #[arg(default_value = ".")]
+    dir: PathBuf,
+    /// Where to write it [default: DIR/NAME.wasm]
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+    /// Build nothing, and pack this component, which was built another way
+    #[arg(long, value_name = "FILE")]
+    component: Option<PathBuf>,
+}
+
+fn one_of<T: Copy + Send + Sync + 'static, const N: usize>(
+    all: [T; N],
+    name: fn(T) -> &'static str,
+) -> impl TypedValueParser<Value = T> {
+    PossibleValuesParser::new(all.map(name))
+        .map(move |typed| all.into_iter().find(|one| name(*one) == typed).expect("it is one of them"))
+}
+
+pub fn new(New { dir, lang, kind, name }: New) -> Result<()> {
+    let folder = files::resolve(&std::path::absolute(&dir)?);
+    let own =
+        folder.file_name().unwrap_or_default().to_string_lossy().to_lowercase().replace(['.', ' '], "-");
+    let name = name
+        .map_or_else(|| own.parse().map_err(|why| anyhow::anyhow!("{why}\n  choose one with --name")), Ok)?;
+    template::create(&folder, &name, lang, kind)?;
+    let dir = dir.to_string_lossy();
+    output::note(format!(
+        "Made {name}. Next:\n  cd {}\n  cordon ext build\n  cordon ext install {name}.wasm",
+        text::shell_word(&dir)
+    ));
+    Ok(())
+}
+
+pub fn build(Build { dir, output, component }: Build) -> Result<()> {
+    let packed = component.map_or_else(|| from_source(&dir), |component| pack::pack(&dir, &component))?;
+    let file = output.unwrap_or_else(|| usual_file(&dir, &packed));
+    files::replace(&file, &packed.component, 0o644)?;
+    let path = file.to_str().context("the path is not UTF-8")?;
+    output::note(format!(
+        "Built {}. Install it with: cordon ext install {}",
+        packed.manifest.name,
+        text::shell_word(path)
+    ));
+    output::print(path)
+}
+
+pub fn usual_file(folder: &Path, packed: &Packed) -> PathBuf {
+    folder.join(format!("{}.wasm", packed.manifest.name))
+}
+
+pub fn from_source(folder: &Path) -> Result<Packed> {
+    cordon_authoring::build(folder, &toolchains()?)
+}
+
+pub fn toolchains() -> Result<Toolchains> {
+    Ok(Toolchains::new(&Home::from_env()?, |doing, work| output::with_progress(doing.into(), work)))
+}

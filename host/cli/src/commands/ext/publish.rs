@@ -1,0 +1,52 @@
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, bail};
+use cordon_extensions::{Source, pack, signature};
+use serde_json::json;
+
+use crate::commands::Format;
+use crate::{example, output};
+
+/// Build an extension and push it to an OCI registry, with the login that Docker or Podman has
+#[derive(clap::Args)]
+#[command(after_help = example!("cordon ext publish oci://registry.example.com/ada/notes --key ~/.ssh/id_ed25519"))]
+pub struct Args {
+    /// oci://REGISTRY/REPOSITORY[:TAG]. Without a tag it gets its version's, and `latest`
+    target: String,
+    /// Its folder, or a .wasm file that is built already
+    #[arg(default_value = ".")]
+    from: PathBuf,
+    /// Sign it with this SSH key. For a key in an agent, name the public half
+    #[arg(long, value_name = "FILE")]
+    key: Option<PathBuf>,
+    /// Replace a version that is published already
+    #[arg(long)]
+    force: bool,
+    #[command(flatten)]
+    format: Format,
+}
+
+pub fn run(Args { target, from, key, force, format }: Args) -> Result<()> {
+    let Source::Registry(artifact) = Source::parse(&target, "".as_ref())? else {
+        bail!("`{target}` is no place in a registry\n  write it as oci://REGISTRY/REPOSITORY[:TAG]")
+    };
+    let packed = if from.is_file() { pack::read_packed(&from)? } else { super::author::from_source(&from)? };
+    let signed = key.map(|key| signature::sign(&packed.component, &key)).transpose()?;
+    let signer = signed.as_ref().map(|signed| signature::verify(&packed.component, signed)).transpose();
+    let signer = signer.context("use an Ed25519, RSA or P-256 key")?;
+    let push = || artifact.publish(&packed.component, &packed.manifest, signed, force);
+    let published = output::with_progress(format!("pushing to {artifact}"), push)
+        .with_context(|| format!("can't publish to {artifact}"))?;
+    let (signed_by, flag) = match &signer {
+        Some(signer) => (format!("signed by {signer}"), format!(" --signer {signer}")),
+        None => ("not signed; --key signs it".into(), String::new()),
+    };
+    output::note(format!(
+        "Published {} as {}, {signed_by}.",
+        packed.manifest.name,
+        published.tags.join(" and ")
+    ));
+    output::note(format!("Others install it with: cordon ext install {artifact}{flag}"));
+    let exact = format!("oci://{}:{}@{}", artifact.repository, published.tags[0], published.digest);
+    format.report(&json!({ "source": exact, "tags": published.tags, "signer": signer }), |_| exact.clone())
+}

@@ -1,0 +1,69 @@
+//! Runs a skill's script in an interpreter that is a component, with real streams and folders of its own.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use cordon_policy::Limit;
+use tokio::net::unix::pipe;
+use wasmtime::component::{ComponentNamedList, Lift, Lower};
+use wasmtime_wasi::WasiCtxBuilder;
+use wasmtime_wasi::cli::{AsyncStdinStream, AsyncStdoutStream};
+
+use crate::instance::Instance;
+use crate::meter::Meter;
+use crate::{Guest, Mount, Observer, Program, Sandbox};
+
+/// How much output may wait for its reader.
+const BUFFER: usize = 64 << 10;
+
+/// What a script has that a tool doesn't.
+pub struct Surroundings {
+    /// Without them it has no input, and what it prints goes to the log.
+    pub streams: Option<(pipe::Receiver, [pipe::Sender; 2])>,
+    pub mounts: Vec<Mount>,
+    pub variables: Vec<(String, String)>,
+    pub directory: String,
+}
+
+pub struct Script {
+    pub guest: Arc<Guest>,
+    pub interpreter: Arc<Program>,
+    pub checkout: Option<PathBuf>,
+    pub surroundings: Surroundings,
+    pub observer: Arc<dyn Observer>,
+}
+
+impl Surroundings {
+    pub(crate) fn connect(&mut self, wasi: &mut WasiCtxBuilder) {
+        if let Some((input, [output, errors])) = self.streams.take() {
+            wasi.stdin(AsyncStdinStream::new(input));
+            wasi.stdout(AsyncStdoutStream::new(BUFFER, output))
+                .stderr(AsyncStdoutStream::new(BUFFER, errors));
+        }
+    }
+}
+
+impl Sandbox {
+    /// Calls one of the interpreter's functions on a new instance. The error says why it was stopped.
+    pub async fn interpret<A, R>(
+        &self,
+        script: Script,
+        function: &'static str,
+        arguments: A,
+    ) -> Result<R, String>
+    where
+        A: ComponentNamedList + Lower + Send + Sync + 'static,
+        R: Lift + Send + Sync + 'static,
+    {
+        let Script { guest, interpreter, checkout, surroundings, observer } = script;
+        let meter = Meter::new(guest.profile.clone(), observer, false);
+        let (shared, own_meter) = (self.shared.clone(), meter.clone());
+        let work = async move {
+            let _place = shared.running.clone().acquire_owned().await?;
+            let mut instance =
+                Instance::with(shared, interpreter, own_meter, checkout, Some(surroundings.into())).await?;
+            instance.call_typed(function, arguments).await
+        };
+        self.run(&meter, Limit::Time, Box::pin(work)).await
+    }
+}

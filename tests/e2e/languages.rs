@@ -1,0 +1,190 @@
+//! Every language, with its real toolchain, from a new project to a call.
+
+use std::fs;
+
+use crate::support::authors::REPOSITORY;
+use crate::support::mcp::{Mcp, text};
+use crate::support::web::{Server, response};
+use crate::support::*;
+
+macro_rules! in_each {
+    ($test:ident: $($language:ident),+) => {
+        mod $test {
+            $(#[test] fn $language() { super::$test(super::World::of_author(), stringify!($language)) })+
+        }
+    };
+}
+
+in_each!(new_build_test_install_and_call: rust, js, ts, python, c);
+in_each!(the_hook_template_passes_its_cases: rust, js, ts, python, c);
+in_each!(one_table_of_capabilities_and_refusals: rust, ts, python, c);
+in_each!(a_fault_is_shown_at_the_authors_line: rust, js, ts, python, c);
+in_each!(the_reference_has_working_code: rust, javascript, python, c);
+
+fn new_build_test_install_and_call(world: World, language: &str) {
+    let name = format!("hello-{language}");
+    world.run(&format!("ext new {name} --lang {language}")).ok();
+    let built = world.run(&format!("ext build {name}")).ok().out;
+    assert_has(world.run(&format!("ext test {name} --component {built}")).ok().err, "2 of 2 cases passed");
+    world.run(&format!("ext install {built} --yes")).ok();
+
+    // After a restart nothing is compiled, so the cache's files are still the same ones.
+    let compiled = || world.on_host("ls -il --full-time ~/.cache/cordon/compiled/*", "").ok().out;
+    let before = compiled();
+    world.run("daemon stop").ok();
+    let (mut mcp, tool) = (Mcp::connect(&world), format!("hello_{language}_greet"));
+    let listed = &mcp.tools()[0];
+    assert_eq!((&listed["name"], &listed["inputSchema"]["required"]), (&json!(tool), &json!(["name"])));
+    assert_eq!(text(&mcp.call(&tool, json!({ "name": "Grace" }))), "Hello, Grace!");
+    assert_eq!(compiled(), before);
+}
+
+fn the_hook_template_passes_its_cases(world: World, language: &str) {
+    world.run(&format!("ext new careful --lang {language} --kind hook")).ok();
+    assert_has(world.run("ext test careful").ok().err, "2 of 2 cases passed");
+}
+
+fn one_table_of_capabilities_and_refusals(world: World, language: &str) {
+    let other = Server::plain(|_| response(200, "", "reached"));
+    let away = format!("location: {}/\r\n", other.url);
+    let granted = Server::plain(move |request| match request.target() {
+        "/missing" => response(404, "", ""),
+        "/moved" => response(302, "location: /here\r\n", ""),
+        "/away" => response(302, &away, ""),
+        target => {
+            let login = request.header("authorization").map(|login| {
+                format!("{} {login}", if login == "Bearer made-up-token" { "signed" } else { "wrong" })
+            });
+            let method = request.head.split(' ').next().unwrap();
+            response(
+                200,
+                "",
+                format!("{method} {target} {} {}", request.body, login.unwrap_or("none".into())),
+            )
+        }
+    });
+    let outside = world.base.join("outside");
+    world.write(outside.join("private.txt"), "private");
+    world.copy_probe(language);
+    let cases = fs::read_to_string(format!("{REPOSITORY}/tests/languages/cases.toml")).unwrap();
+    world.write(
+        "cases.toml",
+        &cases
+            .replace("GRANTED", &granted.address)
+            .replace("OTHER", &other.address)
+            .replace("OUTSIDE", outside.to_str().unwrap()),
+    );
+    let built = world.run("ext build").ok().out;
+    let ran = world.run(&format!("ext test --component {built}")).ok();
+    assert_eq!((ran.out.lines().count(), other.requests().len()), (cases.matches("[[case]]").count(), 0));
+
+    world.run(&format!("ext install {built} --no-grants")).ok();
+    let mut mcp = Mcp::connect(&world);
+    assert_ne!(mcp.call("probe_random", json!({})), mcp.call("probe_random", json!({})));
+    mcp.request(
+        "tools/call",
+        json!({ "name": "probe_report", "arguments": {}, "_meta": { "progressToken": 1 } }),
+    );
+    assert_eq!(
+        mcp.wait(|message| message["method"] == "notifications/progress")["params"]["message"],
+        "half"
+    );
+    world.tool("probe_fail", json!({ "message": "it broke" })).fails("it broke");
+    let frame = match language {
+        "rust" => "src/lib.rs:",
+        "ts" => "index.ts:",
+        "python" => "main.py\", line",
+        _ => return,
+    };
+    let log = world.audited("log").join("\n");
+    assert!(log.contains(frame) && !log.contains(world.base.to_str().unwrap()), "{log}");
+}
+
+fn a_fault_is_shown_at_the_authors_line(world: World, language: &str) {
+    world.run(&format!("ext new . --lang {language} --name broken-{language}")).ok();
+    let sources = ["src/lib.rs", "index.js", "index.ts", "main.py", "main.c"];
+    let file = sources.into_iter().find(|file| world.has(file)).unwrap();
+    let source = world.read(file);
+    world.write(file, &format!("{source}oops oops ?;\n"));
+    world.run("ext build").fails(format!("{file}:{}:", source.lines().count() + 1));
+    assert!(!world.has(&format!("broken-{language}.wasm")));
+}
+
+/// Writes each block of code that has a title to the file of that name.
+fn write_titled_blocks(world: &World, page: &str) {
+    let page = fs::read_to_string(format!("{REPOSITORY}/docs/{page}.md")).unwrap();
+    for (opening, code) in page.split("\n```").skip(1).step_by(2).filter_map(|block| block.split_once('\n')) {
+        opening
+            .split_once(" title=")
+            .iter()
+            .for_each(|(_, file)| drop(world.write(file, &format!("{code}\n"))));
+    }
+}
+
+fn the_reference_has_working_code(world: World, language: &str) {
+    write_titled_blocks(&world, &format!("sdk/{language}"));
+    world.run("ext test").ok();
+}
+
+#[test]
+fn the_tutorial_works() {
+    let world = World::of_author();
+    world.run("ext new . --lang python --name todos").ok();
+    write_titled_blocks(&world, "tutorial");
+    world.run("ext test").ok();
+}
+
+#[test]
+fn the_raw_route_works() {
+    let world = World::of_author();
+    write_titled_blocks(&world, "wit");
+    world.on_host(&format!("cp -R {REPOSITORY}/wit/0.1.0 wit"), "").ok();
+    world.run("ext test").ok();
+}
+
+#[test]
+fn a_tool_in_the_usual_shape_builds_unchanged_with_a_package_from_npm() {
+    let world = World::of_author();
+    world.copy_probe("js-packages");
+    world.run("ext test").ok();
+}
+
+#[test]
+fn requests_httpx_and_urllib_work_under_the_grants() {
+    let (world, server) = (World::of_author(), Server::plain(|request| response(200, "", request.target())));
+    world.copy_probe("python-packages");
+    world.run(&format!("ext install {} --no-grants", world.run("ext build").ok().out)).ok();
+    let call = |library: &str| {
+        world.tool(&format!("probe_with_{library}"), json!({ "url": format!("{}/a", server.url) }))
+    };
+    let libraries = ["requests", "httpx", "urllib"];
+    libraries.iter().for_each(|library| drop(call(library).fails("cordon ext grant probe net-private:")));
+    world.run(&format!("ext grant probe net-private:{}", server.address)).ok();
+    libraries.iter().for_each(|library| call(library).gives("200 /a"));
+}
+
+#[test]
+fn what_wasm_cannot_run_fails_the_build_with_the_cause() {
+    for (file, content, more, cause) in [
+        (
+            "main.py",
+            "from cordon import tool\n\n@tool\ndef f(a: complex) -> str:\n    return ''\n",
+            "",
+            "main.py:",
+        ),
+        ("main.py", "import lxml\n", "lxml\n", "native"),
+        ("index.js", "import 'node:child_process';\n", "", "index.js:1"),
+        (
+            "main.c",
+            "int fork(void);\n__attribute__((constructor)) void start(void) { fork(); }\n",
+            "",
+            "WASM has no processes",
+        ),
+    ] {
+        let world = World::of_author();
+        world.write("cordon.toml", "format = 1\nname = 'a'\nversion = '1.0.0'");
+        world.write(file, content);
+        world.write("requirements.txt", more);
+        world.run("ext build").fails(cause);
+    }
+}

@@ -1,0 +1,165 @@
+//! Every language has this same probe, and `../cases.toml` drives them all.
+
+use std::fs;
+use std::hash::{BuildHasher, RandomState};
+use std::sync::atomic::{AtomicU32, Ordering};
+
+use cordon_sdk::hook::{Action, Answer, Event, Session};
+use cordon_sdk::serde_json::{Value, json};
+use cordon_sdk::{Image, Json, Result, arguments, http, kv, log, progress, settings, tool};
+
+#[arguments]
+struct Message {
+    message: String,
+}
+
+#[arguments]
+struct Fields {
+    #[serde(default)]
+    op: String,
+    #[serde(default)]
+    path: String,
+    #[serde(default)]
+    key: String,
+    #[serde(default)]
+    name: String,
+    text: Option<String>,
+    value: Option<String>,
+    expected: Option<String>,
+}
+
+#[arguments]
+struct Fetch {
+    url: String,
+    method: Option<String>,
+    body: Option<String>,
+}
+
+#[tool]
+fn echo(Message { message }: Message) -> String {
+    format!("Echo: {message}")
+}
+
+#[tool]
+fn file(Fields { op, path, text, .. }: Fields) -> Result<String> {
+    match op.as_str() {
+        "read" => return Ok(fs::read_to_string(path)?),
+        "list" => {
+            let names =
+                fs::read_dir(path)?.map(|entry| Ok(entry?.file_name().to_string_lossy().into_owned()));
+            let mut names = names.collect::<Result<Vec<_>>>()?;
+            names.sort();
+            return Ok(names.join(" "));
+        }
+        "write" => fs::write(path, text.unwrap_or_default())?,
+        _ => fs::remove_file(path)?,
+    }
+    Ok("done".into())
+}
+
+#[tool(read_only)]
+fn look(Fields { path, .. }: Fields) -> Result<()> {
+    Ok(fs::write(path, "x")?)
+}
+
+#[tool]
+fn fetch(Fetch { url, method, body }: Fetch) -> Result<String> {
+    let request = http::Request::new(method.as_deref().unwrap_or("GET"), url);
+    let response = body.into_iter().fold(request, http::Request::body).send()?;
+    Ok(format!("{} {}", response.status, response.text()))
+}
+
+#[tool]
+fn store(Fields { op, key, value, expected, .. }: Fields) -> Result<String> {
+    let [value, expected] = [&value, &expected].map(|text| text.as_deref().map(str::as_bytes));
+    match op.as_str() {
+        "get" => return Ok(kv::get(&key)?.map_or(Ok("(none)".into()), String::from_utf8)?),
+        "keys" => return Ok(kv::keys(&key)?.join(" ")),
+        "swap" => return Ok(kv::swap(&key, expected, value)?.to_string()),
+        "set" => kv::set(&key, value.unwrap_or_default())?,
+        _ => kv::delete(&key)?,
+    }
+    Ok("done".into())
+}
+
+#[tool]
+fn env(Fields { name, .. }: Fields) -> String {
+    std::env::var(name).unwrap_or("(unset)".into())
+}
+
+#[tool]
+fn setting(Fields { key, .. }: Fields) -> Result<String> {
+    Ok(settings::get::<Value>(&key)?.to_string())
+}
+
+#[tool]
+fn profile(Fields { op, path, .. }: Fields) -> Result<String> {
+    use cordon_sdk::profile;
+    Ok(match op.as_str() {
+        "read" => profile::read(&path)?.unwrap_or("(none)".into()),
+        "list" => profile::list_files(&path)?.join(" "),
+        "config" => profile::config()?.to_string(),
+        "time" => profile::local_time()?,
+        _ => profile::folders()?.home,
+    })
+}
+
+#[tool]
+fn paths(Fields { op, path, .. }: Fields) -> Result<String> {
+    if op == "resolve" {
+        cordon_sdk::paths::resolve(&path)
+    } else {
+        Ok(cordon_sdk::paths::exists(&path)?.to_string())
+    }
+}
+
+#[tool]
+fn report() -> &'static str {
+    log::warn("noted");
+    progress(1, Some(2), Some("half"));
+    "done"
+}
+
+#[tool]
+fn random() -> String {
+    RandomState::new().hash_one(0).to_string()
+}
+
+#[tool]
+fn fail(Message { message }: Message) {
+    panic!("{message}")
+}
+
+#[tool]
+fn mixed() -> (&'static str, Image, Json<Value>) {
+    ("words", Image { media_type: "image/png".into(), data: vec![1, 2, 3] }, Json(json!({ "answer": 42 })))
+}
+
+#[tool]
+fn count() -> String {
+    static CALLS: AtomicU32 = AtomicU32::new(0);
+    (CALLS.fetch_add(1, Ordering::Relaxed) + 1).to_string()
+}
+
+fn handle(_: Session, event: Event) -> Answer {
+    match event {
+        Event::ToolBefore(call) => match call.action {
+            Action::Shell(shell) if shell.command.contains("forbidden") => {
+                Answer::Deny(format!("no: {}", shell.command))
+            }
+            Action::Shell(shell) if shell.command.contains("careful") => Answer::Ask("sure?".into()),
+            Action::Shell(shell) if shell.command.contains("crash") => panic!("crash"),
+            Action::Write(path) => Answer::Context(format!("writes {path}")),
+            _ => Answer::Pass,
+        },
+        Event::ToolAfter(result) => Answer::Context(format!("saw {}", result.output)),
+        Event::PromptSubmit(prompt) => Answer::Context(format!("heard {prompt}")),
+        Event::SessionStart(reason) => Answer::Context(format!("started {reason}")),
+        _ => Answer::Pass,
+    }
+}
+
+cordon_sdk::export!(
+    echo, file, look, fetch, store, env, setting, profile, paths, report, random, fail, mixed, count
+);
+cordon_sdk::export_hook!(handle, "tool.before" => "shell|write", "tool.after", "prompt.submit", "session.start");
