@@ -9,7 +9,7 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from . import BuildError, packages, requirements, sources
+from . import BuildError, binary, packages, requirements, sources
 
 SDK = Path(__file__).resolve().parent.parent
 
@@ -63,7 +63,8 @@ def _componentize(stage: Path, wit: Path, output: Path) -> None:
     if ran.returncode:
         raise BuildError(explain_crash(ran.returncode, ran.stderr))
     output.parent.mkdir(parents=True, exist_ok=True)
-    shutil.move(built, output)
+    output.write_bytes(binary.without_build_export(built.read_bytes()))
+    built.unlink()
 
 
 def explain_crash(status: int, output: str) -> str:
@@ -73,5 +74,7 @@ def explain_crash(status: int, output: str) -> str:
     lines = [line.strip() for line in said.splitlines() if line.strip()]
     if "wasm backtrace" in said:
         cause = re.sub(r"^\d+: ", "", lines[-1])
-        return f"Python crashed while it ran your top-level code: {cause}\n  Move that code into a tool or hook."
+        return (
+            f"Python crashed while it ran your top-level code: {cause}\n  Move that code into a tool or hook."
+        )
     return "componentize-py failed:\n  " + "\n  ".join(lines[-12:])

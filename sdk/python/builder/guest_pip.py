@@ -1,4 +1,4 @@
-"""Runs pip with the guest's environment markers. Its --python-version picks wheels, but leaves those alone."""
+"""Runs pip with the guest's environment markers. Its --python-version only picks wheels."""
 
 import runpy
 import sys

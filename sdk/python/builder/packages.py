@@ -55,19 +55,33 @@ def _pip(project: Path, *arguments: str) -> subprocess.CompletedProcess[str]:
 
 
 def _has_native_wheel(project: Path, wanted: Requirements, requirement: str) -> bool:
-    indexes = [part for _, line in wanted.lines if re.match("-[if]|--.*(url|links)", line) for part in line.split()]
-    options = ["--dry-run", "--no-deps", "--only-binary=:all:", "--ignore-installed", "--ignore-requires-python"]
+    indexes = [
+        part for _, line in wanted.lines if re.match("-[if]|--.*(url|links)", line) for part in line.split()
+    ]
+    options = [
+        "--dry-run",
+        "--no-deps",
+        "--only-binary=:all:",
+        "--ignore-installed",
+        "--ignore-requires-python",
+    ]
     return _pip(project, "install", *options, *indexes, "--", requirement).returncode == 0
+
+
+def _mentions(text: str, requirement: str) -> bool:
+    return bool(re.search(rf"(^|[\s'\"]){re.escape(requirement)}($|[\s'\",])", text))
 
 
 def _explain(project: Path, wanted: Requirements, output: str) -> str:
     file = wanted.lines[0][0].rpartition(":")[0]
     if re.search(r"Retrying \(|Could not fetch URL|ConnectionError|IncompleteRead|Read timed out", output):
-        return f"{file}: the package index can't be reached. Check the network and pip's settings, and try again."
+        return f"{file}: the package index can't be reached. Check the network and pip's settings."
     if match := _UNAVAILABLE.search(output):
         requirement = (match[1] or match[2]).strip()
         name = name_in(requirement)
-        parent = re.search(rf"requirement {re.escape(requirement)}.*?\(from ([\w.-]+)\)", output) or re.search(
+        parent = re.search(
+            rf"requirement {re.escape(requirement)}.*?\(from ([\w.-]+)\)", output
+        ) or re.search(
             rf"([\w.-]+) \S+ depends on {re.escape(name).replace(re.escape('-'), '[-_.]')}", output, re.I
         )
         place = wanted.place_of(name) or (parent and wanted.place_of(parent[1])) or file
@@ -82,8 +96,10 @@ def _explain(project: Path, wanted: Requirements, output: str) -> str:
             "  Check its name and version. If it is pure Python but published as source, build a wheel with "
             "`pip wheel` and list that file."
         )
-    errors = [line for line in output.splitlines() if re.match("error|    .* (depends on|requested)", line, re.I)]
+    errors = [
+        line for line in output.splitlines() if re.match("error|    .* (depends on|requested)", line, re.I)
+    ]
     shown = [re.sub("^error: ", "", line.strip(), flags=re.I) for line in errors if "pip.pypa.io" not in line]
-    named = (place for place, line in wanted.lines if any(line in error for error in shown))
+    named = (place for place, line in wanted.lines if any(_mentions(error, line) for error in shown))
     details = "\n  ".join(shown[:6] or output.strip().splitlines()[-3:])
     return f"{next(named, file)}: the dependencies can't be installed.\n  {details}"

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from . import BuildError
 
-if sys.version_info >= (3, 11):
+if sys.version_info >= (3, 11):  # noqa: UP036 (the driver runs on 3.10 too)
     import tomllib
 else:
     import tomli as tomllib
@@ -32,7 +32,9 @@ def name_in(requirement: str) -> str:
 def read(project: Path) -> Requirements:
     found = _from_pyproject(project / "pyproject.toml")
     if not found.lines and (project / "requirements.txt").is_file():
-        found = Requirements(["--requirement", "requirements.txt"], _from_list(project, "requirements.txt", []))
+        found = Requirements(
+            ["--requirement", "requirements.txt"], _from_list(project, "requirements.txt", [])
+        )
     for place, line in found.lines:
         if _is_source(line):
             raise BuildError(

@@ -14,7 +14,9 @@ def find_entry(project: Path) -> str:
     if not names:
         raise BuildError(f"there is no .py file in {project}. Put your tools in main.py.")
     if len(names) > 1:
-        raise BuildError(f"any of {', '.join(names)} could be the entry. Name the one with your tools main.py.")
+        raise BuildError(
+            f"any of {', '.join(names)} could be the entry. Name the one with your tools main.py."
+        )
     if names[0].count(".") > 1:
         raise BuildError(f"{names[0]} can't be imported, since its name has a dot. Name it main.py.")
     return names[0]

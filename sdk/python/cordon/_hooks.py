@@ -1,6 +1,7 @@
 """The `hook` decorator, and the hooks that it has marked."""
 
 import re
+import warnings
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import Any, Literal, TypeVar, overload
@@ -65,8 +66,10 @@ def hook(event: str, *, matcher: str | None = None) -> Callable[[Any], Any]:
     if matcher is not None and not event.startswith("tool."):
         raise ValueError(f"only tool.before and tool.after take a matcher; remove it from {event}")
     try:
-        pattern = None if matcher is None else re.compile(matcher)
-    except re.error as error:
+        # Python only warns of `[[:alpha:]]`, which Cordon would match and the hook then would not.
+        with warnings.catch_warnings(action="error"):
+            pattern = None if matcher is None else re.compile(matcher)
+    except (re.error, FutureWarning) as error:
         raise ValueError(f"the matcher `{matcher}` is not a regular expression: {error}") from None
 
     def mark(function: Function) -> Function:

@@ -24,14 +24,15 @@ def is_record(hint: object) -> bool:
     return isinstance(hint, type) and (dataclasses.is_dataclass(hint) or hasattr(hint, "__required_keys__"))
 
 
-def members_of(kind: Any) -> list[Member]:
+def members_of(kind: type) -> list[Member]:
     try:
         hints = typing.get_type_hints(kind, localns={kind.__name__: kind}, include_extras=True)
     except Exception as error:
         raise HintError(f"the hints of `{kind.__name__}` can't be read: {error}") from None
     described = _docstring.parse(kind.__doc__).arguments
     if not dataclasses.is_dataclass(kind):
-        keys = {name: _unwrap(hint, name in kind.__required_keys__) for name, hint in hints.items()}
+        required = vars(kind)["__required_keys__"]
+        keys = {name: _unwrap(hint, name in required) for name, hint in hints.items()}
         return [Member(name, *key, dataclasses.MISSING, described.get(name)) for name, key in keys.items()]
     if any(isinstance(hint, dataclasses.InitVar) for hint in hints.values()):
         raise HintError(f"`{kind.__name__}` has an InitVar, which is not supported")

@@ -18,7 +18,9 @@ class Image:
 
     def __post_init__(self) -> None:
         if not isinstance(self.data, bytes | bytearray | memoryview) or not isinstance(self.media_type, str):
-            raise TypeError('an image takes its bytes and then its media type, as in Image(data, "image/png")')
+            raise TypeError(
+                'an image takes its bytes and then its media type, as in Image(data, "image/png")'
+            )
 
 
 @dataclasses.dataclass(frozen=True)
@@ -62,7 +64,9 @@ def to_pieces(result: object) -> list[Piece]:
         return [_to_piece(result)]
     pieces = [_to_piece(each) for each in result if each is not None]
     if sum(isinstance(piece, Structured) for piece in pieces) > 1:
-        raise TypeError("the result is a tuple with more than one JSON value; return a list or a dict instead")
+        raise TypeError(
+            "the result is a tuple with more than one JSON value; return a list or a dict instead"
+        )
     return pieces
 
 

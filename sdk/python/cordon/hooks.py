@@ -95,7 +95,7 @@ Event = SessionStart | SessionEnd | PromptSubmit | ToolBefore | ToolAfter
 
 @dataclass(frozen=True)
 class Answer:
-    """Made by `context`, `ask` or `deny`. To pass, return `None`. Of all hooks' answers the strictest wins."""
+    """Made by `context`, `ask` or `deny`. To pass, return `None`. The strictest of all answers wins."""
 
     kind: Literal["context", "ask", "deny"]
     text: str

@@ -1,1 +1,1 @@
-"""The component around the author's code. It runs in the guest: first during the build, then for each call."""
+"""The component around the author's code. It runs in the guest: in the build, then for each call."""

@@ -12,10 +12,9 @@ PROJECT = f"{ROOT}/project"
 STAGE = "/0"
 LIBRARY = "/python"
 
-# These can't work in WASI, or serve only an interactive Python.
+# These can't work in WASI.
 _LEFT_OUT = frozenset(
-    "_pyrepl config-3.14-wasm32-wasi ensurepip idlelib pydoc_data site-packages test tkinter turtle.py "
-    "turtledemo venv".split()
+    "config-3.14-wasm32-wasi ensurepip idlelib site-packages test tkinter turtle.py turtledemo venv".split()
 )
 
 # By path: the compressed content, and the compressed bytecode if it is a module.

@@ -73,7 +73,7 @@ class Hooks:
             _start()
         try:
             known = _event(hooks.Session(**vars(session)), event)
-            answer = known and _hooks.handle(known)
+            answer = None if known is None else _hooks.handle(known)
         except BaseException as error:
             log.error(report.trace(error))
             os.abort()

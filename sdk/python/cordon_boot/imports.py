@@ -29,7 +29,9 @@ class _Loader(SourceFileLoader):
             return file.read()
 
     def get_code(self, fullname: str) -> CodeType:
-        return bundle.code(self.path) or compile(self.get_data(self.path), self.path, "exec", dont_inherit=True)
+        return bundle.code(self.path) or compile(
+            self.get_data(self.path), self.path, "exec", dont_inherit=True
+        )
 
     def exec_module(self, module: ModuleType) -> None:
         super().exec_module(module)

@@ -68,7 +68,9 @@ def _remedy(error: BaseException) -> str | None:
         if top in sys.stdlib_module_names and top == error.name:
             return f"Python has no `{top.lstrip('_')}` in WebAssembly. Use code that does without it."
         if not any(os.path.isdir(f"{folder}/{top}") for folder in sys.path):
-            return "If a package provides it, list that in requirements.txt or in pyproject.toml's dependencies."
+            return (
+                "If a package provides it, list that in requirements.txt or in pyproject.toml's dependencies."
+            )
     if isinstance(error, OSError):
         return "Top-level code runs in the build, which has only your packages' files. Move this into a tool."
     if isinstance(error, SystemExit):

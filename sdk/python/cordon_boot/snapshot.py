@@ -6,6 +6,7 @@ import linecache
 import os
 import random
 import sys
+import sysconfig
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from importlib import import_module
@@ -15,6 +16,11 @@ from typing import Any
 from cordon import CordonError, _hooks, _host, _tools
 
 from . import bundle, exports, imports, report
+
+# Larger than the holes that imports leave in the heap.
+_BEYOND_HOLES = 4 << 20
+
+_filling: list[object] = []
 
 
 def prepare() -> None:
@@ -31,12 +37,15 @@ def prepare() -> None:
     gc.collect()
     # A collection writes to every object, and so would copy each page of the snapshot.
     gc.freeze()
+    _fill_holes()
 
 
 def _load() -> None:
     with open(f"{bundle.STAGE}/entry") as file:
         entry = file.read()
-    sources = [path for path in bundle.files if path.startswith(f"{bundle.PROJECT}/") and path.endswith(".py")]
+    sources = [
+        path for path in bundle.files if path.startswith(f"{bundle.PROJECT}/") and path.endswith(".py")
+    ]
     for path in sources:
         _check_name(path.removeprefix(f"{bundle.PROJECT}/"))
     trees = [ast.parse(bundle.read(path), path) for path in sources]
@@ -55,7 +64,9 @@ def _load() -> None:
 def _check_name(file: str) -> None:
     name = file.removesuffix("/__init__.py").removesuffix(".py")
     if name in sys.stdlib_module_names or name in ("cordon", "cordon_boot", "wit_world"):
-        raise CordonError(f"{file}:1: it would hide the module `{name}`, which Python or Cordon has. Rename it.")
+        raise CordonError(
+            f"{file}:1: it would hide the module `{name}`, which Python or Cordon has. Rename it."
+        )
 
 
 def _import_ahead(tree: ast.AST) -> None:
@@ -96,7 +107,7 @@ def _no_variables() -> Iterator[None]:
                 frame = frame.f_back
             if frame.f_code.co_filename.startswith(bundle.PROJECT):
                 raise CordonError(
-                    f"the variable `{name}` is read by top-level code, which runs when the extension is built. "
+                    f"the variable `{name}` is read by top-level code, which runs in the build. "
                     "Read it inside a tool or hook."
                 )
             return super().__getitem__(name)
@@ -125,8 +136,22 @@ def _seeds_noted() -> Iterator[None]:
 
 def _forget_build_folders() -> None:
     """Looking in one during a call, as a stack trace would, shows in the audit log as a refusal."""
+    sysconfig.get_config_vars()
     linecache.clearcache()
     for module in list(sys.modules.values()):
         path = getattr(module, "__dict__", {}).get("__file__")
         if isinstance(path, str) and not path.startswith(bundle.ROOT):
             linecache.cache[path] = (0, None, [], path)
+
+
+def _fill_holes() -> None:
+    """A call then allocates from a few pages at the heap's end. Each hole that it used would copy a page."""
+    end = id(bytes(_BEYOND_HOLES))
+    chain: object = None
+    for size in (4096, 512, 64):
+        # With zeros the snapshot could become sparse, and Wasmtime maps only a dense one.
+        while id(block := b"\1" * size) < end:
+            chain = (chain, block)
+    while id(chain := (chain,)) < end:
+        pass
+    _filling.append(chain)

@@ -4,7 +4,6 @@ import urllib.request
 
 import httpx
 import requests
-
 from cordon import tool
 
 

@@ -10,7 +10,9 @@ from .http_client import NO_PROXY
 
 
 def adapt_httpx(httpx: Any) -> None:
-    def initialize(transport: Any, *_: object, proxy: object = None, uds: object = None, **__: object) -> None:
+    def initialize(
+        transport: Any, *_: object, proxy: object = None, uds: object = None, **__: object
+    ) -> None:
         if proxy or uds:
             raise ValueError(NO_PROXY)
 
@@ -51,7 +53,9 @@ def adapt_httpx(httpx: Any) -> None:
     for transport in (httpx.HTTPTransport, httpx.AsyncHTTPTransport):
         transport.__init__ = initialize
         # These manage the pool of connections. Those of the base classes do nothing.
-        for name in {"__enter__", "__exit__", "close", "__aenter__", "__aexit__", "aclose"} & {*vars(transport)}:
+        for name in {"__enter__", "__exit__", "close", "__aenter__", "__aexit__", "aclose"} & {
+            *vars(transport)
+        }:
             delattr(transport, name)
 
 

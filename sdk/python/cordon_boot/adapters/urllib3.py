@@ -6,12 +6,14 @@ from .http_client import Socket
 
 
 def adapt_urllib3(urllib3: Any) -> None:
-    class HTTPSConnection(urllib3.connection.HTTPConnection):  # type: ignore[misc, name-defined]
+    class HTTPSConnection(urllib3.connection.HTTPConnection):  # type: ignore[misc]
         default_port = 443
         # Cordon checks the certificate.
         is_verified = True
 
-        def __init__(self, host: str, port: int | None = None, *, timeout: object = None, **_: object) -> None:
+        def __init__(
+            self, host: str, port: int | None = None, *, timeout: object = None, **_: object
+        ) -> None:
             super().__init__(host, port, timeout=timeout)
 
     urllib3.connection.HTTPConnection._new_conn = lambda connection: Socket(connection)
