@@ -24,9 +24,9 @@ async function build(args) {
   const description = readPackage(root);
   const project = { root, entry: findEntry(root, description) };
   installDependencies(root, description);
-  const source = await bundle(project);
+  const bundled = await bundle(project);
   mkdirSync(work, { recursive: true });
-  await makeComponent(project, source, { wit, work: realpathSync(work), out });
+  await makeComponent(project, bundled, { wit, work, out });
 }
 
 try {

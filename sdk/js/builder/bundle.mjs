@@ -13,7 +13,12 @@ import { explain } from "./messages.mjs";
 /** Stands for the line table, which can be made only once the bundle is. */
 const LINES = "__CORDON_LINES__";
 
-/** @param {import("./project.mjs").Project} project */
+/** @typedef {{ source: string, lines: ReturnType<typeof lineTable> }} Bundle */
+
+/**
+ * @param {import("./project.mjs").Project} project
+ * @returns {Promise<Bundle>}
+ */
 export async function bundle(project) {
   const { root, entry } = project;
   /** @type {import("./imports.mjs").Import[]} */
@@ -21,7 +26,8 @@ export async function bundle(project) {
   // The import is dynamic so that the SDK can set the globals first, and catch what the module throws.
   const contents = `
     import { start } from ${JSON.stringify(join(SDK, "src/runtime/start.ts"))};
-    export const { tools, hooks } = await start(${LINES}, () => import(${JSON.stringify(join(root, entry))}));`;
+    const load = () => import(${JSON.stringify(join(root, entry))});
+    export const { tools, hooks } = await start(${LINES}, load);`;
   const { outputFiles } = await build({
     stdin: { contents, resolveDir: root },
     absWorkingDir: root,
@@ -43,11 +49,12 @@ export async function bundle(project) {
   }).catch((/** @type {import("esbuild").BuildFailure} */ failure) => {
     throw failure.errors ? new BuildError(explain(failure.errors, project, imports)) : failure;
   });
-  const output = (/** @type {string} */ end) => outputFiles.find(({ path }) => path.endsWith(end))?.text ?? "";
-  const lines = JSON.stringify(lineTable(JSON.parse(output(".map")), root));
+  const output = (/** @type {string} */ end) =>
+    outputFiles.find(({ path }) => path.endsWith(end))?.text ?? "";
+  const lines = lineTable(JSON.parse(output(".map")), root);
   // esbuild labels each module with its path, which would tell of this machine.
   const code = output(".js").replaceAll(`${relative(root, SDK)}/`, "@cordon/sdk/");
-  return expandProperties(code).replace(LINES, () => lines);
+  return { source: expandProperties(code).replace(LINES, () => JSON.stringify(lines)), lines };
 }
 
 /**

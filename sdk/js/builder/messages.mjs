@@ -58,7 +58,8 @@ function diagnose(text) {
   if (text === NATIVE) {
     return ["this loads a native addon, which can't run in WebAssembly", "use pure JavaScript instead"];
   }
-  const [, module, name] = /^No matching export in ".*src\/(node\/.*|index)\.ts" for import "(.*)"/.exec(text) ?? [];
+  const [, module, name] =
+    /^No matching export in ".*src\/(node\/.*|index)\.ts" for import "(.*)"/.exec(text) ?? [];
   if (module) {
     const shown = module === "index" ? "@cordon/sdk" : module.replace("/", ":").replace("-", "/");
     return [`Cordon's ${shown} has no \`${name}\``, "docs/sdk/javascript.md lists what it has"];

@@ -44,8 +44,9 @@ export function findEntry(root, { main }) {
     .filter((folder) => existsSync(join(root, folder)) && !isFile(folder))
     .flatMap((folder) => sourcesIn(join(root, folder)).map((name) => join(folder, name)));
   if (main !== undefined) {
+    const line = lineOf(join(root, "package.json"), '"main"');
     throw new BuildError(
-      `package.json:${lineOf(join(root, "package.json"), '"main"')}: \`main\` is ${main}, which is no file\n` +
+      `package.json:${line}: \`main\` is ${main}, which is no file\n` +
         `  set it to the source file that exports your tools, such as ${sources[0] ?? "index.js"}`,
     );
   }

@@ -13,16 +13,11 @@ import { packageOf } from "./imports.mjs";
 /**
  * @param {string} printed All that the toolchain said.
  * @param {import("./project.mjs").Project} project
+ * @param {import("./bundle.mjs").Bundle["lines"]} lines
  */
-export function explainStartup(printed, { root, entry }) {
+export function explainStartup(printed, { root, entry }, lines) {
   const report = /cordon-failure:([^;\s]*);/.exec(printed)?.[1];
-  if (!report) {
-    const reason = printed.split("\n")[1]?.trim();
-    return (
-      `${entry}:1: the top-level code didn't run to its end: ${reason}\n` +
-      "  it runs at build time, so move whatever waits or does I/O into `execute` or `handle`"
-    );
-  }
+  if (!report) return explainUnreported(printed, entry, lines);
   /** @type {Failure} */
   const { message, frames, exported } = JSON.parse(decodeURIComponent(report));
   const [top] = frames;
@@ -31,6 +26,24 @@ export function explainStartup(printed, { root, entry }) {
   const where = own ?? { file: entry, line };
   const thrownAt = top && top !== own ? `\n  thrown at ${top.file}:${top.line}` : "";
   return `${where.file}:${where.line}: ${message}${thrownAt}`;
+}
+
+/**
+ * For what the SDK can't catch, such as a syntax error that only the engine sees.
+ * @param {string} printed
+ * @param {string} entry
+ * @param {import("./bundle.mjs").Bundle["lines"]} lines
+ */
+function explainUnreported(printed, entry, { files, rows }) {
+  const [, row, message] = /^bundle\.js:(\d+):\d+ (.*)/m.exec(printed) ?? [];
+  if (message) {
+    const [, file, line] = JSON.parse(rows[Number(row) - 1] ?? "[]")[0] ?? [];
+    return `${files[file] || entry}:${line || 1}: ${message}`;
+  }
+  if (printed.startsWith("Unable to extract expected exports")) {
+    return `${entry}:1: a top-level \`await\` never ended\n  move it into \`execute\` or \`handle\``;
+  }
+  return `ComponentizeJS failed: ${printed.split("\n").filter(Boolean).slice(0, 6).join("\n  ")}`;
 }
 
 /**

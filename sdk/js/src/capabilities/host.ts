@@ -1,8 +1,11 @@
 import { requireCall } from "../runtime/phase.ts";
 
-/** The WIT error inside what a binding threw. Anything else is thrown on. */
+/**
+ * The WIT error inside what a binding threw. Anything else is thrown on.
+ * The bindings have their own globals, so their errors, arrays and bytes fail `instanceof`.
+ */
 export function payloadOf(thrown: unknown): unknown {
-  if (thrown instanceof Error && "payload" in thrown) return thrown.payload;
+  if (typeof thrown === "object" && thrown !== null && "payload" in thrown) return thrown.payload;
   throw thrown;
 }
 

@@ -30,7 +30,8 @@ export function get(key: string): string | undefined {
 }
 
 export function getBytes(key: string): Uint8Array | undefined {
-  return call(key, store.get);
+  const bytes = call(key, store.get);
+  return bytes && new Uint8Array(bytes.buffer, bytes.byteOffset, bytes.length);
 }
 
 export function set(key: string, value: Value): void {
@@ -44,7 +45,7 @@ export { remove as delete };
 
 /** The keys that start with `prefix`, in byte order. */
 export function keys(prefix = ""): string[] {
-  return call(prefix, store.keys);
+  return [...call(prefix, store.keys)];
 }
 
 /** Stores `value` only if the key still holds `expected`, and says whether it did. `undefined` is absent. */

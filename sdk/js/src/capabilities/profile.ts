@@ -17,7 +17,7 @@ export function readCustomized(path: string): string | undefined {
 
 /** The names of the files directly in a folder, in order. */
 export function listFiles(folder: string): string[] {
-  return callHost("`profile`", () => profile.listFiles(text(folder, "a folder")));
+  return [...callHost("`profile`", () => profile.listFiles(text(folder, "a folder")))];
 }
 
 /** The settings of `config.json` that are in force, defaults too. */

@@ -3,9 +3,9 @@
 import { Buffer } from "buffer";
 
 import * as log from "../capabilities/log.ts";
+import { fetch } from "../http/fetch.ts";
 import process from "../node/process.ts";
 import { guarded } from "./calls.ts";
-import { withRedirects } from "./fetch.ts";
 import { isBuilding, refuseAuthor, requireCall } from "./phase.ts";
 
 export function installGlobals(): void {
@@ -15,7 +15,7 @@ export function installGlobals(): void {
     Buffer,
     process,
     global: globalThis,
-    fetch: withRedirects(fetch),
+    fetch,
     setTimeout: timeout,
     setInterval: interval,
     setImmediate: (callback: () => void, ...args: unknown[]) => timeout(callback, 0, ...args),
@@ -30,6 +30,10 @@ export function installGlobals(): void {
     trace: (...values: unknown[]) => log.debug(...values, new Error("trace")),
     assert: (holds: unknown, ...values: unknown[]) => holds || log.error("Assertion failed:", ...values),
   });
+  // The engine's own never throws.
+  AbortSignal.prototype.throwIfAborted = function () {
+    if (this.aborted) throw this.reason;
+  };
   guardSnapshot();
 }
 

@@ -1,6 +1,6 @@
 /** Loads the author's module during the build, and makes the component's exports. */
 
-import { context } from "../hook.ts";
+import { isStandard, parse } from "../schema.ts";
 import { collect, ExportError } from "./definitions.ts";
 import { installGlobals } from "./globals.ts";
 import { serveHooks } from "./hooks.ts";
@@ -14,24 +14,15 @@ export async function start(lines: LineTable, load: () => Promise<Record<string,
   try {
     const { tools, hooks } = collect(await load());
     const exports = { tools: serveTools(tools), hooks: serveHooks(hooks) };
-    await rehearse();
+    // Zod compiles a parser when a schema is first used, which would cost each instance milliseconds.
+    for (const { tool } of tools.values()) {
+      if (isStandard(tool.inputSchema)) await parse(tool.inputSchema, {}).catch(() => {});
+    }
     finishBuilding();
     return exports;
   } catch (thrown) {
     throw report(thrown);
   }
-}
-
-/** The engine prepares a function on its first run. Doing that before the snapshot spares every instance. */
-async function rehearse(): Promise<void> {
-  const { tools, hooks } = collect({
-    tool: { name: "tool", description: "Rehearses.", execute: async (args: object) => args },
-    hook: { event: "tool.before", handle: () => context("") },
-  });
-  await serveTools(tools).callTool("tool", '{"a":"b"}');
-  const session = { assistant: "", id: "", directory: "", home: "", contextLimit: 0 };
-  const action = { tag: "shell", val: { command: "", directory: "" } } as const;
-  await serveHooks(hooks).handle(session, { tag: "tool-before", val: { name: "", action } });
 }
 
 /** One word that `builder/startup.mjs` picks out of whatever the toolchain prints. */
