@@ -146,6 +146,7 @@ fn the_raw_route_works() {
 fn a_tool_in_the_usual_shape_builds_unchanged_with_a_package_from_npm() {
     let world = World::of_author();
     world.copy_probe("js-packages");
+    world.write("cases.toml", "[[case]]\ntool = 'my-tool'\ninput = { duration = '2s' }\nresult = '2000'");
     world.run("ext test").ok();
 }
 

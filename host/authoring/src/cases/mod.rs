@@ -92,7 +92,7 @@ impl Cases {
     }
 
     fn parse(text: &str) -> Result<Self> {
-        let read: Self = toml::from_str(text)?;
+        let read: Self = toml::from_str(&text.replace("\r\n", "\n"))?;
         ensure!(read.format.is_none_or(|format| format == FORMAT), "this Cordon reads only format {FORMAT}");
         ensure!(!read.cases.is_empty(), "it has no [[case]]");
         for (at, case) in read.cases.iter().enumerate() {
@@ -201,6 +201,12 @@ mod tests {
             let error = format!("{:#}", Cases::parse(text).err().unwrap());
             assert!(error.contains(cause), "{text}: {error}");
         }
+    }
+
+    #[test]
+    fn a_text_of_several_lines_means_the_same_with_any_line_endings() {
+        let read = Cases::parse("[[case]]\r\ntool = 'a'\r\nresult = '''\r\nb\r\nc'''").unwrap();
+        assert_eq!(read.cases[0].result.as_deref(), Some("b\nc"));
     }
 
     #[test]

@@ -35,11 +35,13 @@ struct Fetch {
     body: Option<String>,
 }
 
+/// A probe.
 #[tool]
 fn echo(Message { message }: Message) -> String {
     format!("Echo: {message}")
 }
 
+/// A probe.
 #[tool]
 fn file(Fields { op, path, text, .. }: Fields) -> Result<String> {
     match op.as_str() {
@@ -57,11 +59,13 @@ fn file(Fields { op, path, text, .. }: Fields) -> Result<String> {
     Ok("done".into())
 }
 
+/// A probe.
 #[tool(read_only)]
 fn look(Fields { path, .. }: Fields) -> Result<()> {
     Ok(fs::write(path, "x")?)
 }
 
+/// A probe.
 #[tool]
 fn fetch(Fetch { url, method, body }: Fetch) -> Result<String> {
     let request = http::Request::new(method.as_deref().unwrap_or("GET"), url);
@@ -69,6 +73,7 @@ fn fetch(Fetch { url, method, body }: Fetch) -> Result<String> {
     Ok(format!("{} {}", response.status, response.text()))
 }
 
+/// A probe.
 #[tool]
 fn store(Fields { op, key, value, expected, .. }: Fields) -> Result<String> {
     let [value, expected] = [&value, &expected].map(|text| text.as_deref().map(str::as_bytes));
@@ -82,16 +87,19 @@ fn store(Fields { op, key, value, expected, .. }: Fields) -> Result<String> {
     Ok("done".into())
 }
 
+/// A probe.
 #[tool]
 fn env(Fields { name, .. }: Fields) -> String {
     std::env::var(name).unwrap_or("(unset)".into())
 }
 
+/// A probe.
 #[tool]
 fn setting(Fields { key, .. }: Fields) -> Result<String> {
     Ok(settings::get::<Value>(&key)?.to_string())
 }
 
+/// A probe.
 #[tool]
 fn profile(Fields { op, path, .. }: Fields) -> Result<String> {
     use cordon_sdk::profile;
@@ -104,6 +112,7 @@ fn profile(Fields { op, path, .. }: Fields) -> Result<String> {
     })
 }
 
+/// A probe.
 #[tool]
 fn paths(Fields { op, path, .. }: Fields) -> Result<String> {
     if op == "resolve" {
@@ -113,6 +122,7 @@ fn paths(Fields { op, path, .. }: Fields) -> Result<String> {
     }
 }
 
+/// A probe.
 #[tool]
 fn report() -> &'static str {
     log::warn("noted");
@@ -120,21 +130,25 @@ fn report() -> &'static str {
     "done"
 }
 
+/// A probe.
 #[tool]
 fn random() -> String {
     RandomState::new().hash_one(0).to_string()
 }
 
+/// A probe.
 #[tool]
 fn fail(Message { message }: Message) {
     panic!("{message}")
 }
 
+/// A probe.
 #[tool]
 fn mixed() -> (&'static str, Image, Json<Value>) {
     ("words", Image { media_type: "image/png".into(), data: vec![1, 2, 3] }, Json(json!({ "answer": 42 })))
 }
 
+/// A probe.
 #[tool]
 fn count() -> String {
     static CALLS: AtomicU32 = AtomicU32::new(0);
