@@ -10,12 +10,10 @@ from pathlib import Path
 from . import GUEST_PYTHON, BuildError
 from .requirements import Requirements, local_wheel, name_in
 
-_WHEELS = ["--only-binary=:all:", f"--python-version={GUEST_PYTHON}"]
-_PURE = [*_WHEELS, "--platform=any", "--implementation=py", "--abi=none"]
-_UNAVAILABLE = re.compile(
-    r"No matching distribution found for (.+)"
-    r"|no matching distributions available for your environment:\s+(\S+)"
-)
+_TAGS = [f"--python-version={GUEST_PYTHON}", "--platform=any", "--implementation=py", "--abi=none"]
+_PURE = ["--only-binary=:all:", *_TAGS]
+# A wheel that suits this machine, and not the guest, is native.
+_NATIVE = ["--only-binary=:all:", "--ignore-requires-python"]
 
 
 def fingerprint(project: Path, wanted: Requirements) -> str:
@@ -54,18 +52,22 @@ def _pip(project: Path, *arguments: str) -> subprocess.CompletedProcess[str]:
     )
 
 
-def _has_native_wheel(project: Path, wanted: Requirements, requirement: str) -> bool:
-    indexes = [
-        part for _, line in wanted.lines if re.match("-[if]|--.*(url|links)", line) for part in line.split()
-    ]
-    options = [
-        "--dry-run",
-        "--no-deps",
-        "--only-binary=:all:",
-        "--ignore-installed",
-        "--ignore-requires-python",
-    ]
-    return _pip(project, "install", *options, *indexes, "--", requirement).returncode == 0
+def _has_wheel(project: Path, wanted: Requirements, requirement: str, kind: list[str]) -> bool:
+    indexes = " ".join(line for _, line in wanted.lines if re.match("-[if]|--.*(url|links)", line)).split()
+    options = ["--dry-run", "--no-deps", "--ignore-installed", *kind, *indexes]
+    return _pip(project, "install", *options, "--", requirement).returncode == 0
+
+
+def _unavailable(output: str) -> tuple[str, str | None] | None:
+    """The requirement for which pip found nothing, and the package that has it."""
+    if match := re.search(r"No matching distribution found for (.+?)(?: \(from .*)?$", output, re.MULTILINE):
+        parent = re.search(rf"requirement {re.escape(match[1])}.*?\(from ([\w.-]+)\)", output)
+        return match[1], parent[1] if parent else None
+    if match := re.search(r"no matching distributions available for your environment:\s+(\S+)", output):
+        for parent_name, needed in re.findall(r"([\w.-]+) \S+ depends on ([^;\n]+)", output):
+            if name_in(needed) == name_in(match[1]):
+                return needed.replace(" and ", ",").strip(), parent_name
+    return None
 
 
 def _mentions(text: str, requirement: str) -> bool:
@@ -76,17 +78,13 @@ def _explain(project: Path, wanted: Requirements, output: str) -> str:
     file = wanted.lines[0][0].rpartition(":")[0]
     if re.search(r"Retrying \(|Could not fetch URL|ConnectionError|IncompleteRead|Read timed out", output):
         return f"{file}: the package index can't be reached. Check the network and pip's settings."
-    if match := _UNAVAILABLE.search(output):
-        requirement = (match[1] or match[2]).strip()
-        name = name_in(requirement)
-        parent = re.search(
-            rf"requirement {re.escape(requirement)}.*?\(from ([\w.-]+)\)", output
-        ) or re.search(
-            rf"([\w.-]+) \S+ depends on {re.escape(name).replace(re.escape('-'), '[-_.]')}", output, re.I
-        )
-        place = wanted.place_of(name) or (parent and wanted.place_of(parent[1])) or file
-        subject = f"`{requirement}`" + (f", which `{parent[1]}` needs," if parent else "")
-        if _has_native_wheel(project, wanted, requirement):
+    missing = _unavailable(output)
+    # pip says the same of a pure package whose versions conflict.
+    if missing and not _has_wheel(project, wanted, missing[0], _PURE):
+        requirement, parent = missing
+        place = wanted.place_of(requirement) or (parent and wanted.place_of(parent)) or file
+        subject = f"`{requirement}`" + (f", which `{parent}` needs," if parent else "")
+        if _has_wheel(project, wanted, requirement, _NATIVE):
             return (
                 f"{place}: {subject} has native code, which can't run in WebAssembly.\n"
                 "  Use a pure Python package instead: one with a wheel whose name ends in `none-any.whl`."

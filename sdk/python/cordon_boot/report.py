@@ -55,7 +55,7 @@ def build_failure(error: BaseException) -> str:
     lines = [f"{own[-1].filename}:{own[-1].lineno}: {what}" if own else what]
     if own and own[-1].line:
         lines.append(f"    {own[-1].line}")
-    if own and frames[-1] is not own[-1]:
+    if own and frames[-1] is not own[-1] and not isinstance(error, CordonError):
         lines.append(f"  raised in {frames[-1].filename}:{frames[-1].lineno}")
     if remedy := _remedy(error):
         lines.append(f"  {remedy}")

@@ -97,6 +97,7 @@ def test_markers_are_those_of_the_guest(install):
     [
         ("shim\nfast==1", "requirements.txt:2: `fast==1` has native code"),
         ("shim\nwrapper", "requirements.txt:2: `fast>=1`, which `wrapper` needs, has native code"),
+        ("pure\nshim>1", "requirements.txt:2: `shim>1` has no pure wheel"),
         ("absent", "requirements.txt:1: `absent` has no pure wheel"),
         ("shim\nshim=1", "requirements.txt:2: the dependencies can't be installed"),
     ],
