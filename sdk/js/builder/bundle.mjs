@@ -3,12 +3,12 @@
 import { join, relative } from "node:path";
 
 import { build } from "esbuild";
-import rewritePattern from "regexpu-core";
 
 import { BuildError } from "./failure.mjs";
 import { resolver, SDK } from "./imports.mjs";
 import { lineTable } from "./lines.mjs";
 import { explain } from "./messages.mjs";
+import { expandProperties } from "./patterns.mjs";
 
 /** Stands for the line table, which can be made only once the bundle is. */
 const LINES = "__CORDON_LINES__";
@@ -40,7 +40,6 @@ export async function bundle(project) {
     platform: "browser",
     conditions: ["worker", "module"],
     define: { "process.env.NODE_ENV": '"production"' },
-    supported: { "regexp-unicode-property-escapes": false },
     sourcemap: "external",
     sourcesContent: false,
     legalComments: "eof",
@@ -55,21 +54,4 @@ export async function bundle(project) {
   // esbuild labels each module with its path, which would tell of this machine.
   const code = output(".js").replaceAll(`${relative(root, SDK)}/`, "@cordon/sdk/");
   return { source: expandProperties(code).replace(LINES, () => JSON.stringify(lines)), lines };
-}
-
-/**
- * The engine has no Unicode tables, so `\p{…}` is spelled out. esbuild has made each such literal a call.
- * @param {string} code
- */
-export function expandProperties(code) {
-  return code.replace(/new RegExp\(("(?:[^"\\\n]|\\.)*"), "(\w*[uv]\w*)"\)/g, (call, quoted, flags) => {
-    if (!/\\[pP]\{/.test(quoted)) return call;
-    try {
-      const pattern = rewritePattern(JSON.parse(quoted), flags, { unicodePropertyEscapes: "transform" });
-      return `new RegExp(${JSON.stringify(pattern)}, "${flags}")`;
-    } catch {
-      // The engine reports a bad pattern, with its line.
-      return call;
-    }
-  });
 }

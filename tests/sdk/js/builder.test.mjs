@@ -3,8 +3,9 @@ import { spawnSync } from "node:child_process";
 import { join } from "node:path";
 import { test } from "node:test";
 
-import { bundle, expandProperties } from "../../../sdk/js/builder/bundle.mjs";
+import { bundle } from "../../../sdk/js/builder/bundle.mjs";
 import { SDK } from "../../../sdk/js/builder/imports.mjs";
+import { expandProperties } from "../../../sdk/js/builder/patterns.mjs";
 import { findEntry } from "../../../sdk/js/builder/project.mjs";
 import { explainStartup } from "../../../sdk/js/builder/startup.mjs";
 import { project } from "./project.mjs";
@@ -80,9 +81,13 @@ test("a package may try for a built-in, and the bundle names no folder of this m
 });
 
 test("Unicode properties are spelled out", () => {
-  const code = expandProperties(String.raw`new RegExp("^\\p{Lu}$", "u")`);
-  assert.doesNotMatch(code, /p\{/);
-  assert.deepEqual(["É", "é"].map((letter) => eval(code).test(letter)), [true, false]);
+  for (const source of [String.raw`new RegExp("^\\p{Lu}$", "u")`, String.raw`/^[\p{Lu}/\n]$/u`]) {
+    const code = expandProperties(source);
+    assert.doesNotMatch(code, /p\{|\n/);
+    assert.deepEqual(["É", "é"].map((letter) => eval(code).test(letter)), [true, false]);
+  }
+  const text = String.raw`"/\\p{L}/u"`;
+  assert.equal(expandProperties(text), text);
 });
 
 test("a failure at the top level starts at the author's line", (t) => {
