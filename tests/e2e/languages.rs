@@ -34,6 +34,7 @@ fn new_build_test_install_and_call(world: World, language: &str) {
     world.run("daemon stop").ok();
     let (mut mcp, tool) = (Mcp::connect(&world), format!("hello_{language}_greet"));
     let listed = &mcp.tools()[0];
+    assert_eq!(world.installed_tools(), [tool.as_str()]);
     assert_eq!((&listed["name"], &listed["inputSchema"]["required"]), (&json!(tool), &json!(["name"])));
     assert_eq!(text(&mcp.call(&tool, json!({ "name": "Grace" }))), "Hello, Grace!");
     assert_eq!(compiled(), before);
@@ -92,7 +93,7 @@ fn one_table_of_capabilities_and_refusals(world: World, language: &str) {
     world.tool("probe_fail", json!({ "message": "it broke" })).fails("it broke");
     let frame = match language {
         "rust" => "src/lib.rs:",
-        "ts" => "index.ts:",
+        "ts" => "tools.ts:",
         "python" => "main.py\", line",
         _ => return,
     };

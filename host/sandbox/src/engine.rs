@@ -32,6 +32,9 @@ const HOST_STACK: usize = 1 << 20;
 /// Resetting this much of a memory by copying is cheaper than faulting it in again.
 const KEEP_RESIDENT: usize = 512 << 10;
 
+/// Where the kernel tells which pages were written, only those are copied, and an interpreter writes more than that.
+const KEEP_RESIDENT_IF_WRITTEN: usize = 2 << 20;
+
 /// The resident pages of unused slots are most of what an idle daemon holds.
 const UNUSED_WARM_SLOTS: u32 = 16;
 
@@ -103,6 +106,11 @@ fn config(concurrent: bool) -> Config {
 fn pool() -> PoolingAllocationConfig {
     let instances = (MAX_RUNNING + MAX_WARM) as u32;
     let mut pool = PoolingAllocationConfig::new();
+    let keep_resident = if PoolingAllocationConfig::is_pagemap_scan_available() {
+        KEEP_RESIDENT_IF_WRITTEN
+    } else {
+        KEEP_RESIDENT
+    };
     pool.total_component_instances(instances)
         .total_stacks(instances)
         .total_gc_heaps(instances)
@@ -118,8 +126,8 @@ fn pool() -> PoolingAllocationConfig {
         .max_core_instances_per_component(512)
         .max_core_instance_size(16 << 20)
         .max_component_instance_size(32 << 20)
-        .linear_memory_keep_resident(KEEP_RESIDENT)
-        .table_keep_resident(64 << 10)
+        .linear_memory_keep_resident(keep_resident)
+        .table_keep_resident(keep_resident / 8)
         .max_unused_warm_slots(UNUSED_WARM_SLOTS)
         .pagemap_scan(Enabled::Auto);
     pool

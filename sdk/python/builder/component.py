@@ -9,7 +9,7 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from . import BuildError, binary, packages, requirements, sources
+from . import BuildError, packages, requirements, sources
 
 SDK = Path(__file__).resolve().parent.parent
 
@@ -63,7 +63,7 @@ def _componentize(stage: Path, wit: Path, output: Path) -> None:
     if ran.returncode:
         raise BuildError(explain_crash(ran.returncode, ran.stderr))
     output.parent.mkdir(parents=True, exist_ok=True)
-    output.write_bytes(binary.without_build_export(built.read_bytes()))
+    output.write_bytes(built.read_bytes())
     built.unlink()
 
 

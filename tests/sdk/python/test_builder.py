@@ -4,7 +4,7 @@ import re
 import zipfile
 
 import pytest
-from builder import BuildError, binary, component, packages, requirements, sources
+from builder import BuildError, component, packages, requirements, sources
 
 
 def fill(folder, files):
@@ -115,10 +115,3 @@ def test_a_step_runs_again_after_a_change_or_a_failure(tmp_path):
         component.once_for("c", tmp_path / "stamp", lambda: 1 / 0)
     component.once_for("b", tmp_path / "stamp", lambda: ran.append("b"))
     assert ran == ["a", "b", "b"]
-
-
-def test_only_the_build_export_is_removed():
-    before = b"\0asm\r\0\1\0" + b"\0\x80\1" + bytes(128)
-    own = b"\x0b\x0b\1\0\5tools\5#\0"
-    built = before + b"\x0b\x0d\1\0\7exports\5!\0" + own
-    assert binary.without_build_export(built) == before + b"\5\3\1\1\0" + own

@@ -50,14 +50,14 @@ pub fn offer(program: &Program, wit_docs: Option<&[u8]>) -> Offer {
     offer
 }
 
-/// All but those of Cordon's and WASI's own interfaces, which are not tools.
+/// All but those of Cordon's and WASI's own interfaces, and componentize-py's `exports`, which are not tools.
 fn exported_functions(component: &Component) -> Vec<(Option<String>, String, ComponentFunc)> {
     let mut functions = Vec::new();
     for (name, export) in component.component_type().exports(component.engine()) {
         match export.ty {
             ComponentItem::ComponentFunc(function) => functions.push((None, name.into(), function)),
             ComponentItem::ComponentInstance(interface)
-                if !name.starts_with("cordon:") && !name.starts_with("wasi:") =>
+                if !name.starts_with("cordon:") && !name.starts_with("wasi:") && name != "exports" =>
             {
                 for (function_name, export) in interface.exports(component.engine()) {
                     if let ComponentItem::ComponentFunc(function) = export.ty {

@@ -160,6 +160,13 @@ impl Files {
             || path.parent().is_some_and(|parent| self.ask(parent, folder, Access::Read).is_ok());
         match verdict {
             Err(_) if access == Access::Stat && is_listable() => Ok(()),
+            // At a syntax error CPython looks for `<string>` or `<unknown>`, and no grant would help.
+            Err(_)
+                if access <= Access::Read
+                    && ["<unknown>", "<string>"].iter().any(|name| path.ends_with(name)) =>
+            {
+                Err(ErrorCode::NoEntry.into())
+            }
             verdict => verdict.map_err(|refusal| self.refuse(refusal)),
         }
     }
