@@ -47,6 +47,28 @@ fn installing_builds_nothing() {
 }
 
 #[test]
+fn a_skill_is_packed_without_what_is_private_and_not_in_the_place_of_source() {
+    let world = World::new();
+    world.git("init");
+    for (path, content) in [
+        ("SKILL.md", "Do it."),
+        (".env", "PRIVATE"),
+        ("a/key", "PRIVATE"),
+        (".gitignore", "key"),
+        (".env.example", "SHARED"),
+    ] {
+        world.write(path, content);
+    }
+    let built = world.run("ext build").ok();
+    assert_has(built.err, "ignored by git: .env, a/key");
+    let packed =
+        String::from_utf8_lossy(&std::fs::read(world.project.join(built.out.trim())).unwrap()).into_owned();
+    assert!(packed.contains("SHARED") && !packed.contains("PRIVATE"));
+    world.run("ext new . --lang python").ok();
+    world.run("ext build").fails("move the skill's files into skill/");
+}
+
+#[test]
 fn each_way_in_which_a_case_fails_is_told() {
     let world = World::new();
     let echo = "tool = 'act'\ninput = { op = 'echo', a = 'hi' }";

@@ -20,6 +20,8 @@ fn without_containers() -> World {
     let links = "mkdir ../bin; for name in python3 sh bash git; do ln -s \"$(realpath \"$(command -v $name)\")\" ../bin/$name; done";
     world.on_host(links, "").ok();
     world.set("PATH", world.user.join("bin"));
+    // Cordon would otherwise also try a Docker in /usr/local/bin.
+    world.write("../.config/cordon/config.json", r#"{"container": {"backend": "bubblewrap"}}"#);
     world
 }
 
@@ -55,6 +57,12 @@ fn with_no_container_python_scripts_run_under_the_skills_grants() {
     world.run("ext grant demo packages").ok();
     world.run("skill exec demo -- pip install ./theirs").fails("only packages' names");
     world.run("skill exec demo -- pip install pypdf==7.4.2").ok();
+    world
+        .run("skill exec demo -- pip install urllib3==1.26.20 types-requests==2.32.0.20240602")
+        .fails("conflict");
+    // Two packages that share a folder, one as the other's dependency.
+    world.run("skill exec demo -- pip install jaraco.collections==5.1.0").ok();
+    world.run("skill run demo scripts/use.py /cordon/packages/jaraco/functools/__init__.py r").ok();
     assert_eq!(runs("pages.py")["runtime"], "wasm");
     assert_has(world.run("skill list").out, "WASM       it needs only the standard library");
     world.on_host("python3 $S/scripts/pages.py a.pdf", "").gives("wasi 3");

@@ -136,6 +136,31 @@ fn the_signer_is_pinned_and_a_change_stops_an_update() {
 }
 
 #[test]
+fn neither_a_rollback_nor_a_second_name_moves_the_pin() {
+    let world = publisher();
+    let registry = Registry::start(&world, false);
+    let place = format!("oci://{}/notes", registry.address);
+    let [own, other] = ["ed25519", "ecdsa"].map(|kind| key(&world, kind));
+    let publish = |version, flags: String| {
+        world.run(&format!("ext publish {place} {} {flags}", release(&world, version, "kv = 'a'")))
+    };
+    publish("1.0.0", String::new()).ok();
+    world.run(&format!("ext install {place} --yes")).ok();
+    world.run("ext revoke notes kv").ok();
+    publish("2.0.0", format!("--key {}", own.0)).ok();
+    publish("2.0.0", String::new()).fails("another build or signer");
+    assert_has(world.run("ext update --yes").ok().err, "Updated notes, with: no grants");
+    world.run("ext rollback notes").ok();
+
+    publish("3.0.0", format!("--key {}", other.0)).ok();
+    world.run(&format!("ext install {place} --yes --name second")).fails("pinned signer");
+    world.run(&format!("ext install {place} --yes --name second --signer {}", other.1)).ok();
+    for line in ["ext update notes --yes", &format!("ext install {place} --yes")] {
+        world.run(line).fails(format!("the pinned signer is {}", own.1));
+    }
+}
+
+#[test]
 fn a_file_and_a_download_are_checked_against_the_signature_beside_them() {
     let mut world = publisher();
     let ((key, signer), file) = (key(&world, "ed25519"), release(&world, "1.0.0", ""));

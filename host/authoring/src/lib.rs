@@ -11,7 +11,7 @@ mod toolchain;
 
 use std::path::Path;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use cordon_extensions::pack::{self, Packed};
 
 pub use crate::languages::Language;
@@ -22,6 +22,11 @@ pub fn build(folder: &Path, toolchains: &Toolchains) -> Result<Packed> {
     if pack::is_plain_skill(folder) {
         return pack::pack_skill_folder(folder);
     }
+    ensure!(
+        !folder.join("SKILL.md").exists(),
+        "{} has both SKILL.md and an extension's source\n  move the skill's files into skill/",
+        folder.display()
+    );
     // A fault in the manifest is told before a long build.
     pack::read_manifest(folder)?;
     let folder = folder.canonicalize()?;

@@ -43,8 +43,15 @@ impl Extensions {
             )));
         };
         let (digest, replaces) = (release.digest.as_str().into(), wish.replaces);
-        let candidate =
-            Candidate { identity, digest, release, contents, replaces, limits: Default::default() };
+        let candidate = Candidate {
+            identity,
+            digest,
+            release,
+            contents,
+            replaces,
+            trusted: wish.trusted.or(wish.signer),
+            limits: Default::default(),
+        };
         Ok(self.commit(vec![candidate], vec![Vec::new()])?.remove(0))
     }
 

@@ -1,6 +1,8 @@
 //! Packs a component with its manifest, or a skill as a component. Nothing is built or run.
 
+use std::collections::BTreeSet;
 use std::path::Path;
+use std::process::Command;
 
 use anyhow::{Context, Result, bail};
 use cordon_home::files;
@@ -16,21 +18,44 @@ use crate::manifest;
 pub struct Packed {
     pub manifest: Manifest,
     pub component: Vec<u8>,
+    /// The files of its skill that are private.
+    pub left_out: Vec<String>,
 }
 
-/// A skill with tools or hooks has its `SKILL.md` in `skill/` instead.
+/// One with tools or hooks is a project like any other, and has its `SKILL.md` in `skill/`.
 pub fn is_plain_skill(folder: &Path) -> bool {
-    folder.join(SKILL_FILE).exists() && !folder.join("Cargo.toml").exists()
+    let has = |name: &&str| folder.join(name).exists();
+    let has_entry = ["main.py", "main.c", "index.js", "index.ts"].iter().any(has) && has(&manifest::FILE);
+    has(&SKILL_FILE) && !has_entry && !["Cargo.toml", ".cordon"].iter().any(has)
 }
 
 pub fn pack_skill_folder(folder: &Path) -> Result<Packed> {
-    let mut files = Folder::read_own(folder)?;
+    let (mut files, left_out) = files_to_share(folder)?;
     // Earlier builds.
     files.retain(|path, _| path.contains('/') || !path.ends_with(".wasm") && !path.ends_with(".wasm.sig"));
     let top = files::resolve(&std::path::absolute(folder)?);
     let name =
         SkillFile::read(&files[SKILL_FILE], &top.file_name().unwrap_or_default().to_string_lossy()).name;
-    pack_skill(name.parse()?, &files)
+    Ok(Packed { left_out, ..pack_skill(name.parse()?, &files)? })
+}
+
+/// An author's skill without `.env` files and what git ignores, since it may be published. Also gives those paths.
+fn files_to_share(folder: &Path) -> Result<(Tree, Vec<String>)> {
+    let mut files = Folder::read_own(folder)?;
+    let mut git = Command::new("git");
+    git.args(["ls-files", "-z", "--others", "--ignored", "--exclude-standard"]).current_dir(folder);
+    let listed =
+        git.output().map(|listed| String::from_utf8_lossy(&listed.stdout).into_owned()).unwrap_or_default();
+    let ignored: BTreeSet<&str> = listed.split('\0').collect();
+    let is_private = |path: &String, _: &mut _| {
+        let name = tree::name_of(path);
+        let is_template = [".example", ".sample", ".template"].iter().any(|end| name.ends_with(end));
+        // A repository around it may ignore the whole folder.
+        name.starts_with(".env") && !is_template
+            || ignored.contains(path.as_str()) && !ignored.contains(SKILL_FILE)
+    };
+    let left_out = files.extract_if(.., is_private).map(|(path, _)| path).collect();
+    Ok((files, left_out))
 }
 
 fn unreadable(file: &Path) -> String {
@@ -59,11 +84,11 @@ pub fn pack(folder: &Path, built: &Path) -> Result<Packed> {
     let docs = wit_docs(&folder.join("wit"))?;
     let mut sections = vec![(component::MANIFEST, text.as_slice())];
     sections.extend(docs.as_deref().map(|docs| (component::WIT_DOCS, docs)));
-    let skill = Some(Folder::read_own(&folder.join("skill"))?).filter(|files| files.contains_key(SKILL_FILE));
-    let skill = skill.as_ref().map(tree::pack).transpose()?;
+    let (skill, left_out) = files_to_share(&folder.join("skill"))?;
+    let skill = skill.contains_key(SKILL_FILE).then(|| tree::pack(&skill)).transpose()?;
     sections.extend(skill.as_deref().map(|skill| (component::FILES, skill)));
     let component = ComponentFile::parse(&bytes).with_context(|| unreadable(built))?.with(&sections);
-    Ok(Packed { manifest, component })
+    Ok(Packed { manifest, component, left_out })
 }
 
 /// One that was packed earlier.
@@ -74,7 +99,7 @@ pub fn read_packed(file: &Path) -> Result<Packed> {
         let manifest = manifest::parse(
             text.context("it has no manifest\n  give it one with: cordon ext build --component")?,
         )?;
-        anyhow::Ok(Packed { manifest, component })
+        anyhow::Ok(Packed { manifest, component, left_out: Vec::new() })
     };
     read().with_context(|| unreadable(file))
 }
@@ -100,7 +125,11 @@ pub fn pack_skill(name: ExtensionName, files: &Tree) -> Result<Packed> {
     };
     let component =
         ComponentFile::empty().with(&[(component::MANIFEST, &text), (component::FILES, &tree::pack(files)?)]);
-    Ok(Packed { manifest: manifest::parse(&text).context("its cordon.toml")?, component })
+    Ok(Packed {
+        manifest: manifest::parse(&text).context("its cordon.toml")?,
+        component,
+        left_out: Vec::new(),
+    })
 }
 
 /// Compilers drop WIT's doc comments, which are the descriptions of a plain component's tools.

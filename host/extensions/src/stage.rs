@@ -40,6 +40,8 @@ pub(crate) struct Candidate {
     /// Keeps the component's file while it waits.
     pub digest: Arc<str>,
     pub release: Release,
+    /// The signer that stays pinned, whoever signed this one.
+    pub trusted: Option<String>,
     pub contents: String,
     pub replaces: Option<ExtensionName>,
     pub limits: BTreeMap<Limit, String>,
@@ -76,15 +78,14 @@ impl Extensions {
         let shown = pinned.clone().unwrap_or_else(|| source.to_string());
         let refused = |error: anyhow::Error| Error::invalid(format!("can't install {shown}: {error:#}"));
         let stored_source = pinned.unwrap_or_else(|| source.stored(&self.home));
-        let alike = installed.wishes.extensions.iter().filter(|(_, wish)| wish.source == stored_source);
-        let earlier = alike
-            .max_by_key(|(name, wish)| (Some(*name) == request.name.as_ref(), wish.signer.is_some()))
-            .map(|(_, wish)| wish);
+        let alike: Vec<_> =
+            installed.wishes.extensions.iter().filter(|(_, wish)| wish.source == stored_source).collect();
+        let earlier = alike.first().map(|(_, wish)| wish);
         let mut limits = earlier.map(|wish| wish.limits.clone()).unwrap_or_default();
         request.limits.iter().try_for_each(|(limit, amount)| limits.set(*limit, amount))?;
 
         let download = source.fetch(request.login.take(), limits.get(Limit::Component)).await?;
-        let signer = vouch(&download, &request, earlier).map_err(refused)?;
+        let signer = vouch(&download, &request).map_err(refused)?;
         let Download { component: bytes, revision, .. } = download;
         let Sections { manifest, docs, files, has_code } = self.read_sections(&bytes).map_err(refused)?;
         let name = match request.name.or_else(|| Some(manifest.as_ref()?.name.clone())) {
@@ -99,6 +100,18 @@ impl Extensions {
         }
         let identity = Identity { name: name.clone(), source: stored_source };
         check_name(&installed, &identity)?;
+        // A new name for a known source starts with that source's pin.
+        let pins = alike.iter().map(|(other, wish)| {
+            (
+                **other == name,
+                wish.signer
+                    .as_ref()
+                    .or(wish.trusted.as_ref())
+                    .and_then(|_| wish.pinned_signer(&digest_of(&bytes))),
+            )
+        });
+        let pinned = pins.max().and_then(|(_, pinned)| pinned);
+        signature::check_signer(signer.as_deref(), request.signer.as_deref(), pinned).map_err(refused)?;
         let earlier = installed.extensions.get(&name).cloned();
         if !has_code && earlier.is_none() {
             SCRIPT_LIMITS
@@ -140,6 +153,7 @@ impl Extensions {
         let candidate = Candidate {
             contents: contents.stored()?,
             limits: request.limits,
+            trusted: None,
             identity,
             digest,
             release,
@@ -241,12 +255,8 @@ impl Extensions {
     }
 }
 
-/// Checks it against the digest and the signer that are expected. Gives its signer.
-fn vouch(
-    download: &Download,
-    request: &StageRequest,
-    earlier: Option<&Wish>,
-) -> anyhow::Result<Option<String>> {
+/// Checks it against the digest that is expected, and against its signature. Gives its signer.
+fn vouch(download: &Download, request: &StageRequest) -> anyhow::Result<Option<String>> {
     if let Some(expected) = &request.digest {
         let found = digest_of(&download.component);
         anyhow::ensure!(
@@ -255,17 +265,7 @@ fn vouch(
             text::line(expected, 80)
         );
     }
-    let signer = download
-        .signature
-        .as_ref()
-        .map(|signed| signature::verify(&download.component, signed))
-        .transpose()?;
-    signature::check_signer(
-        signer.as_deref(),
-        request.signer.as_deref(),
-        earlier.and_then(|wish| wish.signer.as_deref()),
-    )?;
-    Ok(signer)
+    download.signature.as_ref().map(|signed| signature::verify(&download.component, signed)).transpose()
 }
 
 async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
@@ -280,6 +280,9 @@ impl Candidate {
         let wish = earlier.map(|earlier| earlier.record.wish.clone());
         let wish = wish.unwrap_or_else(|| Wish::new(self.identity.source.clone(), String::new()));
         let (mut wish, replaced) = wish.with_release(self.release.clone());
+        if replaced.digest != wish.digest {
+            wish.trusted = self.trusted.clone().filter(|trusted| Some(trusted) != wish.signer.as_ref());
+        }
         if replaced.digest != wish.digest && earlier.is_some_and(|earlier| earlier.record.consent.is_some()) {
             wish.previous = Some(replaced);
         }

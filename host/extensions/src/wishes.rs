@@ -39,6 +39,9 @@ pub struct Wish {
     pub revision: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub signer: Option<String>,
+    /// After a rollback, the signer that updates must have, since going back doesn't move the pin.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub trusted: Option<String>,
     /// For a skill that Cordon packed: where it came from, and the digest of its files.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub pin: Option<Pin>,
@@ -94,8 +97,14 @@ impl Wish {
             reference: None,
             revision: None,
             signer: None,
+            trusted: None,
             previous: None,
         }
+    }
+
+    /// Who must have signed the component with this digest.
+    pub fn pinned_signer(&self, digest: &str) -> Option<&str> {
+        self.trusted.as_ref().filter(|_| digest != self.digest).or(self.signer.as_ref()).map(String::as_str)
     }
 
     /// Also gives the one that it had.

@@ -1,14 +1,15 @@
 //! `pip install` for a skill on a machine with no container. The host's pip only unpacks wheels, into a folder that the
-//! skill can't write. It gets nothing but names and versions, since a URL or a path would have it build a stranger's
-//! source, and so dependencies are followed here.
+//! skill can't write. A URL or a path would have it build a stranger's source, so it gets nothing but names and versions,
+//! and resolves only among wheels that were downloaded one level at a time and found to name no such thing.
 
 use std::collections::BTreeSet;
 use std::fs;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::sync::LazyLock;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use cordon_home::files;
 use cordon_policy::{Capability, Limit, Refusal, text};
 use cordon_store::Identity;
@@ -18,7 +19,8 @@ use super::python_runner;
 use crate::Extensions;
 use crate::installed::InstalledExtension;
 
-const MAX_PACKAGES: usize = 200;
+const MAX_PACKAGES: usize = 400;
+const MAX_METADATA: u64 = 8 << 20;
 
 /// Among the packages, the list of those that were asked for.
 const WANTED: &str = "requirements.txt";
@@ -26,9 +28,12 @@ const WANTED: &str = "requirements.txt";
 /// They change nothing here.
 const IGNORED: [&str; 6] = ["-q", "--quiet", "-U", "--upgrade", "--user", "--break-system-packages"];
 
+const ARCHIVES: [&str; 12] =
+    [".whl", ".zip", ".tar", ".gz", ".tgz", ".bz2", ".tbz", ".xz", ".txz", ".lz", ".tlz", ".lzma"];
+
 /// A name, extras, versions and a marker.
 static REQUIREMENT: LazyLock<Regex> = LazyLock::new(|| {
-    let pattern = r#"^([A-Za-z0-9][A-Za-z0-9._-]*) *(?:\[[A-Za-z0-9,_ -]*\])? *\(?((?:[<>=!~][<>=!~A-Za-z0-9.*+, ]*)?)\)? *(;[A-Za-z0-9_<>=!~.()'" -]*)?$"#;
+    let pattern = r#"^([A-Za-z0-9][A-Za-z0-9._-]*) *(?:\[([A-Za-z0-9,._ -]*)\])? *\(?((?:[<>=!~][<>=!~A-Za-z0-9.*+, ]*)?)\)? *(;[A-Za-z0-9_<>=!~.()'" -]*)?$"#;
     Regex::new(pattern).expect("it is a valid pattern")
 });
 
@@ -41,24 +46,46 @@ pub fn asked_for(command: &[String]) -> Option<&[String]> {
     }
 }
 
-/// Gives the package's name as indexes know it, and the line for pip.
-fn requirement(written: &str) -> Result<(String, String)> {
-    let is_archive = |name: &str| {
-        [".whl", ".zip", ".tar", ".gz", ".tgz", ".bz2", ".tbz", ".xz", ".txz", ".lz", ".tlz", ".lzma"]
-            .iter()
-            .any(|end| name.to_lowercase().ends_with(end))
-    };
-    let parts = REQUIREMENT
-        .captures(written.trim())
-        .filter(|parts| !is_archive(&parts[1]) && !is_archive(parts[2].trim()));
-    let parts = parts.with_context(|| {
-        format!(
-            "with no container, only packages' names and versions can be installed, and not `{}`",
-            text::line(written, 100)
-        )
-    })?;
-    let marker = parts.get(3).map_or("", |marker| marker.as_str());
-    Ok((parts[1].to_lowercase().replace(['_', '.'], "-"), format!("{}{}{marker}", &parts[1], &parts[2])))
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+struct Requirement {
+    /// As indexes know it, and so are the extras.
+    name: String,
+    extras: Vec<String>,
+    versions: String,
+    marker: String,
+}
+
+fn normal(name: &str) -> String {
+    name.trim().to_lowercase().replace(['_', '.'], "-")
+}
+
+impl Requirement {
+    fn parse(written: &str) -> Result<Self> {
+        let is_archive = |part: &str| ARCHIVES.iter().any(|end| part.trim().to_lowercase().ends_with(end));
+        let parts = REQUIREMENT
+            .captures(written.trim())
+            .filter(|parts| !is_archive(&parts[1]) && !is_archive(&parts[3]));
+        let parts = parts.with_context(|| {
+            format!(
+                "with no container, only packages' names and versions can be installed, and not `{}`",
+                text::line(written, 100)
+            )
+        })?;
+        let part = |at| parts.get(at).map_or("", |part| part.as_str());
+        let extras = part(2).split(',').map(normal).filter(|extra| !extra.is_empty()).collect();
+        Ok(Self { name: normal(part(1)), extras, versions: part(3).into(), marker: part(4).into() })
+    }
+
+    /// The extra of its dependent that brings it in.
+    fn extra(&self) -> Option<String> {
+        self.marker.split_once("extra")?.1.split(['"', '\'']).nth(1).map(normal)
+    }
+
+    fn line(&self) -> String {
+        let extras =
+            if self.extras.is_empty() { String::new() } else { format!("[{}]", self.extras.join(",")) };
+        format!("{}{extras}{}{}", self.name, self.versions, self.marker)
+    }
 }
 
 impl Extensions {
@@ -66,7 +93,7 @@ impl Extensions {
         self.home_of(identity).with_added_extension("packages")
     }
 
-    /// Gives the names of what was installed. If it fails, the packages are as they were.
+    /// Gives all that has been asked for. If it fails, the packages are as they were.
     pub(super) async fn install_wheels(
         &self,
         extension: &InstalledExtension,
@@ -77,44 +104,32 @@ impl Extensions {
             extension.grants.contains(&Capability::Packages),
             "{name} may not download packages\n  allow it with: cordon ext grant {name} packages"
         );
-        let (mut waiting, mut known) = (self.requirements(extension, words)?, BTreeSet::new());
-        let (packages, python) = (
-            self.packages_of(&extension.record.identity),
-            python_runner(&self.home).with_file_name("toolchain/bin/python"),
-        );
-        // Beside its place, so that it can be moved there. No package's name is a file in it.
+        let (mut wanted, packages) =
+            (self.requirements(extension, words)?, self.packages_of(&extension.record.identity));
         let _one_at_a_time = self.installing_wheels.lock().await;
+        // Beside its place, so that it can be moved there. No package's name is a file in it.
         let scratch = cordon_container::Scratch(packages.with_added_extension("new"));
-        let new = scratch.0.join(".site");
         let _ = cordon_container::remove_tree(&scratch.0);
-        files::create_private_folder(&new)?;
+        files::create_private_folder(&scratch.0.join(".wheels"))?;
         // The whole is made anew, with what was asked for earlier.
         let earlier = fs::read_to_string(packages.join(WANTED)).unwrap_or_default();
         let earlier: Vec<_> = earlier
             .lines()
-            .flat_map(requirement)
-            .filter(|(old, _)| waiting.iter().all(|(new, _)| new != old))
+            .flat_map(Requirement::parse)
+            .filter(|old| wanted.iter().all(|new| new.name != old.name))
             .collect();
-        waiting.extend(earlier);
-        fs::write(new.join(WANTED), waiting.iter().map(|(_, line)| format!("{line}\n")).collect::<String>())?;
-        while !waiting.is_empty() {
-            known.extend(waiting.iter().map(|(_, line)| line.clone()));
-            ensure!(known.len() <= MAX_PACKAGES, "that needs more than {MAX_PACKAGES} packages");
-            let mut pip = tokio::process::Command::new(&python);
-            pip.args([
-                "-I",
-                "-m",
-                "pip",
-                "install",
+        wanted.extend(earlier);
+
+        let pip = async |options: &str, of: &[Requirement]| {
+            let mut pip = tokio::process::Command::new(
+                python_runner(&self.home).with_file_name("toolchain/bin/python"),
+            );
+            pip.args(["-I", "-m", "pip"]).args(options.split(' ')).args([
                 "--quiet",
                 "--no-input",
-                "--no-deps",
-                "--no-compile",
                 "--only-binary=:all:",
-                "--target",
             ]);
-            pip.arg(&new)
-                .args(waiting.iter().map(|(_, line)| line))
+            pip.args(of.iter().map(Requirement::line))
                 .current_dir(&scratch.0)
                 .stdin(Stdio::null())
                 .kill_on_drop(true);
@@ -122,37 +137,40 @@ impl Extensions {
                 .await
                 .context("pip took too long")?;
             let ran = ran.context("can't run pip\n  set it up again with: cordon reload")?;
-            if !ran.status.success() {
-                let said = String::from_utf8_lossy(&ran.stderr);
-                let errors: Vec<_> = said
-                    .lines()
-                    .filter(|line| line.starts_with("ERROR"))
-                    .map(|line| text::line(line, 300))
-                    .collect();
-                bail!("{}\n  check the name; a package with no wheel needs a container", errors.join("\n"));
-            }
+            let said = String::from_utf8_lossy(&ran.stderr);
+            let errors: Vec<_> = said
+                .lines()
+                .filter(|line| line.starts_with("ERROR"))
+                .map(|line| text::line(line, 300))
+                .collect();
+            ensure!(
+                ran.status.success(),
+                "{}\n  check the names and versions; a package with no wheel needs a container",
+                errors.join("\n")
+            );
             let most = limits.get(Limit::Home);
             ensure!(
-                cordon_container::size_of(&new, most) <= most,
+                cordon_container::size_of(&scratch.0, most) <= most,
                 Refusal::over_limit(name, "install more packages", Limit::Home, limits)
             );
-            let (present, needed) = read_metadata(&new)?;
-            waiting = needed
-                .into_iter()
-                .filter(|(name, line)| !present.contains(name) && !known.contains(line))
-                .collect();
+            Ok(())
+        };
+        let (mut waiting, mut known) = (wanted.clone(), BTreeSet::new());
+        while !waiting.is_empty() {
+            known.extend(waiting.clone());
+            ensure!(known.len() <= MAX_PACKAGES, "that needs more than {MAX_PACKAGES} packages");
+            pip("download --no-deps --dest=.wheels", &waiting).await?;
+            waiting = needed_by(&scratch.0.join(".wheels"), &known)?.difference(&known).cloned().collect();
         }
-        let installed = read_metadata(&new)?.0;
+        pip("install --no-index --find-links=.wheels --no-compile --target=.site", &wanted).await?;
+        let lines: Vec<String> = wanted.iter().map(Requirement::line).collect();
+        files::replace(&scratch.0.join(".site").join(WANTED), lines.join("\n").as_bytes(), 0o600)?;
         let _ = fs::rename(&packages, scratch.0.join(".old"));
-        fs::rename(&new, &packages).context("can't keep the packages")?;
-        Ok(crate::change::words(installed))
+        fs::rename(scratch.0.join(".site"), &packages).context("can't keep the packages")?;
+        Ok(crate::change::words(lines))
     }
 
-    fn requirements(
-        &self,
-        extension: &InstalledExtension,
-        words: &[String],
-    ) -> Result<Vec<(String, String)>> {
+    fn requirements(&self, extension: &InstalledExtension, words: &[String]) -> Result<Vec<Requirement>> {
         let (mut lines, mut words) =
             (Vec::new(), words.iter().filter(|word| !IGNORED.contains(&word.as_str())));
         while let Some(word) = words.next() {
@@ -180,33 +198,45 @@ impl Extensions {
             );
         }
         ensure!(!lines.is_empty(), "name a package to install");
-        lines.iter().map(|line| requirement(line)).collect()
+        lines.iter().map(|line| Requirement::parse(line)).collect()
     }
 }
 
-/// The names of the packages in a folder, and what they need without their extras.
-fn read_metadata(folder: &Path) -> Result<(BTreeSet<String>, Vec<(String, String)>)> {
-    let (mut present, mut needed) = (BTreeSet::new(), Vec::new());
-    for entry in fs::read_dir(folder)?
-        .flatten()
-        .filter(|entry| entry.path().extension().is_some_and(|end| end == "dist-info"))
-    {
-        let metadata = String::from_utf8_lossy(&fs::read(entry.path().join("METADATA"))?).into_owned();
-        for (key, value) in
-            metadata.lines().take_while(|line| !line.is_empty()).filter_map(|line| line.split_once(": "))
-        {
-            match key {
-                "Name" => drop(present.insert(requirement(value)?.0)),
-                "Requires-Dist"
-                    if !value.split_once(';').is_some_and(|(_, marker)| marker.contains("extra")) =>
-                {
-                    needed.push(requirement(value)?)
+/// What the wheels in a folder depend on, with the extras that are `known` to be wanted. It fails if any names a URL.
+fn needed_by(wheels: &Path, known: &BTreeSet<Requirement>) -> Result<BTreeSet<Requirement>> {
+    let mut needed = BTreeSet::new();
+    for wheel in fs::read_dir(wheels)?.flatten() {
+        let name = normal(wheel.file_name().to_string_lossy().split('-').next().unwrap_or_default());
+        let mut archive = zip::ZipArchive::new(fs::File::open(wheel.path())?)?;
+        let mut metadata = Vec::new();
+        for at in 0..archive.len() {
+            let file = archive.by_index(at)?;
+            if file.name_raw().ends_with(b".dist-info/METADATA")
+                && file.name_raw().iter().filter(|byte| **byte == b'/').count() == 1
+            {
+                ensure!(
+                    file.take(MAX_METADATA).read_to_end(&mut metadata)? < MAX_METADATA as usize,
+                    "{name} has too much metadata"
+                );
+            }
+        }
+        // A header may go on over several lines, and be in any letter case.
+        let metadata = String::from_utf8_lossy(&metadata).replace("\r\n", "\n").replace('\r', "\n");
+        let headers =
+            metadata.split("\n\n").next().unwrap_or_default().replace("\n ", " ").replace("\n\t", " ");
+        let fields = headers.lines().filter_map(|line| line.split_once(':'));
+        for (_, written) in fields.filter(|(key, _)| key.trim().eq_ignore_ascii_case("requires-dist")) {
+            let dependency = Requirement::parse(written)?;
+            match dependency.extra() {
+                None => drop(needed.insert(dependency)),
+                Some(extra) if known.iter().any(|own| own.name == name && own.extras.contains(&extra)) => {
+                    needed.insert(Requirement { marker: String::new(), ..dependency });
                 }
-                _ => {}
+                Some(_) => {}
             }
         }
     }
-    Ok((present, needed))
+    Ok(needed)
 }
 
 #[cfg(test)]
@@ -217,8 +247,8 @@ mod tests {
     fn pip_gets_only_names_and_versions() {
         for (written, expected) in [
             ("pypdf", Some("pypdf")),
-            ("PyYAML >=6, <7", Some("PyYAML>=6, <7")),
-            ("a[b] (>=1.0) ; python_version < '3.11'", Some("a>=1.0; python_version < '3.11'")),
+            ("PyYAML >=6, <7", Some("pyyaml>=6, <7")),
+            ("a[b] (>=1.0) ; python_version < '3.11'", Some("a[b]>=1.0; python_version < '3.11'")),
             ("a @ https://example.com/a.tar.gz", None),
             ("git+https://example.com/a", None),
             ("./a", None),
@@ -226,7 +256,11 @@ mod tests {
             ("--no-binary=a", None),
             ("a\n--index-url=x", None),
         ] {
-            assert_eq!(requirement(written).ok().map(|(_, line)| line).as_deref(), expected, "{written}");
+            assert_eq!(
+                Requirement::parse(written).ok().map(|read| read.line()).as_deref(),
+                expected,
+                "{written}"
+            );
         }
     }
 }

@@ -17,7 +17,7 @@ use oci_client::secrets::RegistryAuth;
 use oci_client::{Client, Reference};
 use serde_json::json;
 
-use super::{Download, SILENCE, TooLarge};
+use super::{Download, SILENCE, TooLarge, signature};
 use crate::component::ComponentFile;
 use crate::programs::digest_of;
 
@@ -149,11 +149,7 @@ impl Artifact {
             digest_of(&component),
             text::line(&layer.digest, 80)
         );
-        let signature = manifest.annotations.and_then(|mut notes| notes.remove(SIGNATURE));
-        let signature = signature.map(|encoded| {
-            String::from_utf8_lossy(&BASE64_STANDARD.decode(encoded).unwrap_or_default()).into()
-        });
-        Ok(Download { component, signature, revision: Some(revision) })
+        Ok(Download { component, signature: signature_in(&manifest), revision: Some(revision) })
     }
 
     /// With no tag of its own it gets the version's, which must be new, and `latest` unless that would go backwards.
@@ -176,12 +172,14 @@ impl Artifact {
         let work = async {
             let mut tags = vec![self.tag.clone().unwrap_or(about.version.to_string().replace('+', "_"))];
             if self.tag.is_none() {
+                let signer = |of: &OciImageManifest| signature::verify(component, &signature_in(of)?).ok();
                 let differs = |old: OciImageManifest| {
                     old.layers.first().is_none_or(|old| old.digest != manifest.layers[0].digest)
+                        || signer(&old).is_some_and(|old| Some(old) != signer(&manifest))
                 };
                 ensure!(
                     force || !find(&tags[0]).await?.is_some_and(differs),
-                    "another build is there as version {}\n  raise `version` in cordon.toml, or pass --force",
+                    "another build or signer is there as version {}\n  raise `version` in cordon.toml, or pass --force",
                     about.version
                 );
                 let latest = find(LATEST)
@@ -226,6 +224,11 @@ impl Artifact {
             ),
         }
     }
+}
+
+fn signature_in(manifest: &OciImageManifest) -> Option<String> {
+    let encoded = manifest.annotations.as_ref()?.get(SIGNATURE)?;
+    Some(String::from_utf8_lossy(&BASE64_STANDARD.decode(encoded).unwrap_or_default()).into())
 }
 
 fn has_code(error: &OciDistributionError, statuses: &[u16], codes: &[OciErrorCode]) -> bool {

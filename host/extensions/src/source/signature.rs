@@ -59,7 +59,7 @@ pub fn check_signer(found: Option<&str>, named: Option<&str>, pinned: Option<&st
     match named {
         Some(_) => bail!("{now}, and --signer is {expected}\n  ask its author which key is right"),
         None => bail!(
-            "{now}, and the installed version was signed by {expected}\n  \
+            "{now}, and the pinned signer is {expected}\n  \
              someone else may have published it; if its author confirms the change, pass --signer {}",
             found.unwrap_or(NOBODY)
         ),

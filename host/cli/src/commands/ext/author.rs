@@ -82,7 +82,14 @@ pub fn usual_file(folder: &Path, packed: &Packed) -> PathBuf {
 }
 
 pub fn from_source(folder: &Path) -> Result<Packed> {
-    cordon_authoring::build(folder, &toolchains()?)
+    let packed = cordon_authoring::build(folder, &toolchains()?)?;
+    if !packed.left_out.is_empty() {
+        output::note(format!(
+            "note: left out, as .env files or ignored by git: {}",
+            text::line(&packed.left_out.join(", "), 400)
+        ));
+    }
+    Ok(packed)
 }
 
 pub fn toolchains() -> Result<Toolchains> {

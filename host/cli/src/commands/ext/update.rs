@@ -53,7 +53,7 @@ pub fn run(Args { name, signer, terms }: Args, all: Vec<Extension>) -> Result<()
                 consent::discard(&client, &staged);
                 output::note(format!("{} is up to date.", old.name));
             }
-            Ok((staged, _)) => changed.extend(staged),
+            Ok((staged, _)) => changed.extend(staged.into_iter().map(|new| without_declined(old, new))),
             Err(error) => failures.push(format!("{} is as it was: {error:#}", old.name)),
         }
     }
@@ -69,6 +69,13 @@ pub fn run(Args { name, signer, terms }: Args, all: Vec<Extension>) -> Result<()
 
 fn is_same(old: &Extension, Staged { extension: new, .. }: &Staged) -> bool {
     old.state != State::NeedsConsent && (&old.digest, &old.signer) == (&new.digest, &new.signer)
+}
+
+/// What the owner has declined or revoked is not asked for again, so that `--yes` can't bring it back.
+fn without_declined(old: &Extension, mut new: Staged) -> Staged {
+    let is_new = |capability| old.capabilities.iter().all(|known| known.capability != capability);
+    new.extension.capabilities.retain(|state| state.granted || is_new(state.capability.clone()));
+    new
 }
 
 impl<'a> Refetcher<'a> {
