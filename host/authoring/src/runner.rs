@@ -45,7 +45,7 @@ pub fn build(home: &Home, toolchains: &Toolchains) -> Result<()> {
     ]);
     let built = (toolchains.progress)("building Python for WASM, which happens once", &mut || {
         quietly(componentize.current_dir(&source), "try again with: cordon reload")?;
-        Ok(files::replace(&file, &std::fs::read(source.join("runner.wasm"))?, 0o600)?)
+        files::replace(&file, &std::fs::read(source.join("runner.wasm"))?, 0o600)
     });
     std::fs::remove_dir_all(source)?;
     built
