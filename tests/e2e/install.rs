@@ -135,7 +135,11 @@ fn a_new_version_keeps_its_data_and_needs_consent_for_more() {
     world.probe("store", "get", "k", "").gives("kept");
     assert_eq!(granted(&world, "probe"), ["kv"]);
     assert_eq!(world.json("ext limit probe")["time"], "9s");
-    assert_eq!(fs::read_dir(world.state().join("components")).unwrap().count(), 1);
+
+    // Only the version before it is kept, for a rollback.
+    world.repack("probe", "probe", "[capabilities]\nkv = \"to remember more\"");
+    world.run(&format!("ext install {source} --no-grants")).ok();
+    assert_eq!(fs::read_dir(world.state().join("components")).unwrap().count(), 2);
 }
 
 #[test]
