@@ -5,6 +5,8 @@ import { judge, notify, paragraphs, server, textOnly } from "./common.js";
 // opencode has no event for the end of a session, and may stay open for days.
 const IDLE_MS = 10 * 60_000;
 
+const ASKING = ["permission.asked", "permission.replied", "question.asked"];
+
 /**
  * @typedef {object} Session
  * @property {Promise<{ context?: string } | undefined>} started Gives nothing for a subagent's.
@@ -50,6 +52,17 @@ export const Cordon = async ({ client, directory }) => {
     told.then(() => ending.delete(told));
   }
 
+  /** @type {Promise<unknown>} */
+  let published = Promise.resolve();
+
+  /**
+   * Says what opencode is doing, in order, for whoever waits on its tmux pane.
+   * @type {(hook: string, counts: Promise<unknown>) => void}
+   */
+  function publish(hook, counts) {
+    if (process.env.TMUX_PANE) published = published.then(async () => (await counts) && tell(hook));
+  }
+
   return {
     async config(config) {
       config.mcp ??= {};
@@ -64,12 +77,15 @@ export const Cordon = async ({ client, directory }) => {
         const session = sessions.get(sessionID);
         clearTimeout(session?.idle);
         if (session && status.type === "idle") session.idle = setTimeout(end, IDLE_MS, sessionID, "idle").unref();
+        // A subagent's end is not the end of the turn.
+        if (session && status.type === "idle") publish("session.idle", session.started);
       }
+      if (ASKING.includes(event.type)) publish(event.type, Promise.resolve(true));
     },
 
     async dispose() {
       for (const sessionID of sessions.keys()) end(sessionID, "exit");
-      await Promise.all(ending);
+      await Promise.all([...ending, published]);
     },
 
     async "experimental.chat.system.transform"({ sessionID }, { system }) {

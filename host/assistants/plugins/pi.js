@@ -56,6 +56,10 @@ export default function cordon(pi) {
     notes.set(parentToolCallId, paragraphs(notes.get(parentToolCallId), text));
   });
 
+  pi.on("agent_settled", async ({ type }, ctx) => {
+    if (process.env.TMUX_PANE) await notify(payload({ type }, ctx), ctx.cwd);
+  });
+
   pi.on("session_shutdown", async (event, ctx) => {
     await notify(payload(event, ctx), ctx.cwd);
   });

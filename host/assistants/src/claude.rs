@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use cordon_protocol::Error;
+use cordon_protocol::automation::wait::AgentStatus;
 use cordon_protocol::hook::{Event, Outcome, Session};
 use serde_json::{Value, json};
 
@@ -60,6 +61,10 @@ impl Assistant for Claude {
 
     fn read(&self, payload: &Value, user: &Path) -> Result<(Session, Vec<Event>), Error> {
         command_hooks::read(self, &TOOLS, payload, user)
+    }
+
+    fn status(&self, payload: &Value) -> Option<AgentStatus> {
+        command_hooks::status(payload)
     }
 
     fn write(&self, payload: &Value, outcome: &Outcome) -> String {

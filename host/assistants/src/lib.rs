@@ -16,6 +16,7 @@ use std::path::Path;
 
 use cordon_policy::text;
 use cordon_protocol::Error;
+use cordon_protocol::automation::wait::AgentStatus;
 use cordon_protocol::hook::{Event, Outcome, Session};
 use serde_json::Value;
 
@@ -41,6 +42,9 @@ pub trait Assistant: setup::Setup + Sync {
 
     /// A patch gives an event for each file, and an event that Cordon doesn't have gives none.
     fn read(&self, payload: &Value, user: &Path) -> Result<(Session, Vec<Event>), Error>;
+
+    /// What it is doing once this event has happened. None if the event changes nothing.
+    fn status(&self, payload: &Value) -> Option<AgentStatus>;
 
     /// What the hook prints. For a pass that is nothing: some assistants take any answer as an approval.
     fn write(&self, payload: &Value, outcome: &Outcome) -> String;

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use cordon_protocol::automation::wait::AgentStatus;
 use cordon_protocol::hook::{Event, Outcome, PROBE_SESSION, Session};
 use cordon_protocol::{Error, Object};
 use serde_json::{Value, json};
@@ -78,6 +79,17 @@ impl Assistant for Opencode {
             _ => Vec::new(),
         };
         Ok((crate::session(self, &input["sessionID"], directory), events))
+    }
+
+    fn status(&self, payload: &Value) -> Option<AgentStatus> {
+        Some(match payload["hook"].as_str()? {
+            "session.idle" => AgentStatus::Done,
+            "permission.asked" | "question.asked" => AgentStatus::Blocked,
+            "chat.message" | "tool.execute.before" | "tool.execute.after" | "permission.replied" => {
+                AgentStatus::Working
+            }
+            _ => return None,
+        })
     }
 
     fn write(&self, _: &Value, outcome: &Outcome) -> String {

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use cordon_protocol::Error;
+use cordon_protocol::automation::wait::AgentStatus;
 use cordon_protocol::hook::{Event, Outcome, PROBE_SESSION, Session};
 use serde_json::{Value, json};
 
@@ -71,6 +72,15 @@ impl Assistant for Pi {
             _ => Vec::new(),
         };
         Ok((crate::session(self, &payload["ctx"]["sessionId"], directory), events))
+    }
+
+    fn status(&self, payload: &Value) -> Option<AgentStatus> {
+        Some(match payload["event"]["type"].as_str()? {
+            "session_start" => AgentStatus::Idle,
+            "agent_settled" => AgentStatus::Done,
+            "before_agent_start" | "tool_call" | "tool_result" => AgentStatus::Working,
+            _ => return None,
+        })
     }
 
     fn write(&self, _: &Value, outcome: &Outcome) -> String {

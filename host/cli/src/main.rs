@@ -9,8 +9,8 @@ use std::process::ExitCode;
 use clap::{Parser, Subcommand};
 
 use crate::commands::{
-    audit, daemon, demo, doctor, ext, guard, mcp, scan, secret, setup, skill, slash_commands, token, tool,
-    update,
+    audit, daemon, demo, doctor, ext, guard, mcp, panes, scan, secret, setup, skill, slash_commands, token,
+    tool, update,
 };
 
 /// Runs strangers' tools for your coding assistants, each in a sandbox
@@ -57,6 +57,11 @@ enum Command {
     #[command(subcommand, after_help = example!("cordon guard check 'git push --force'"))]
     Guard(guard::Command),
     Approve(guard::Approve),
+    Send(panes::send::Args),
+    /// Wait for a tmux pane's output, or for the assistant in it
+    #[command(subcommand, after_help = example!("cordon wait output Tests --match PASS"))]
+    Wait(panes::wait::Command),
+    Automation(panes::automation::Args),
     Audit(audit::Args),
     Token(token::Args),
     /// Control the daemon, which any other command starts when it needs it
@@ -74,6 +79,11 @@ fn main() -> ExitCode {
     #[cfg(target_os = "linux")]
     if std::env::args_os().nth(1).is_some_and(|first| first == cordon_container::entry::FLAG) {
         return cordon_container::entry::run().into();
+    }
+    if let [_, flag, folder] = std::env::args_os().collect::<Vec<_>>().as_slice()
+        && flag == cordon_panes::HOST_FLAG
+    {
+        return cordon_daemon::hold_pane(folder.as_ref()).map_or_else(report, Into::into);
     }
     let done = match Cli::parse().command {
         Command::Demo => demo::run(),
@@ -94,13 +104,21 @@ fn main() -> ExitCode {
         }
         Command::Guard(command) => guard::run(command),
         Command::Approve(args) => guard::approve(args),
+        Command::Send(args) => panes::send::run(args),
+        Command::Wait(command) => panes::wait::run(command),
+        Command::Automation(args) => panes::automation::run(args),
         Command::Audit(args) => audit::run(args),
         Command::Token(args) => token::run(args),
         Command::Daemon(command) => daemon::run(command),
     };
-    let Err(error) = done else { return ExitCode::SUCCESS };
+    done.map_or_else(report, |()| ExitCode::SUCCESS)
+}
+
+fn report(error: anyhow::Error) -> ExitCode {
     if error.is::<output::ReaderLeft>() {
         return ExitCode::SUCCESS;
+    } else if let Some(output::Reported(code)) = error.downcast_ref() {
+        return (*code).into();
     }
     output::note(format!("error: {error:#}"));
     ExitCode::FAILURE

@@ -13,6 +13,11 @@ use serde::Serialize;
 #[error("standard output was closed")]
 pub struct ReaderLeft;
 
+/// The failure has been shown, and this is the exit code.
+#[derive(Debug, thiserror::Error)]
+#[error("it failed")]
+pub struct Reported(pub u8);
+
 /// A result, for standard output.
 pub fn print(result: impl AsRef<str>) -> Result<()> {
     let result = text::printable(result.as_ref());

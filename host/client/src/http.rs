@@ -9,6 +9,7 @@ use std::time::Duration;
 
 use anyhow::{Result, bail};
 use cordon_protocol::PRODUCT;
+use cordon_protocol::automation::{PANE_HEADER, REASON_HEADER};
 use cordon_protocol::daemon::{DIRECTORY_HEADER, PATHS_HEADER};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_encode};
 
@@ -28,6 +29,8 @@ pub struct Request<'a> {
 pub struct Response {
     pub status: u16,
     pub body: Vec<u8>,
+    /// Why pane automation failed.
+    pub reason: Option<String>,
     /// What follows the answer, after an upgrade.
     pub connection: BufReader<UnixStream>,
 }
@@ -95,6 +98,11 @@ impl<'a> Request<'a> {
                 percent_encode(folder.as_os_str().as_bytes(), ESCAPED)
             );
         }
+        if let Some(pane) =
+            env::var_os("TMUX_PANE").filter(|pane| pane.as_bytes().iter().all(u8::is_ascii_graphic))
+        {
+            let _ = write!(head, "{PANE_HEADER}: {}\r\n", pane.display());
+        }
         match self.upgrade {
             Some(protocol) => head + "connection: upgrade\r\nupgrade: " + protocol + "\r\n\r\n",
             None => head + "connection: close\r\n\r\n",
@@ -130,6 +138,9 @@ impl Response {
         let length = parsed.headers.iter().find(|header| header.name.eq_ignore_ascii_case("content-length"));
         let mut body = vec![0; length.map_or(Ok(0), |header| String::from_utf8_lossy(header.value).parse())?];
         connection.read_exact(&mut body)?;
-        Ok(Self { status: parsed.code.unwrap_or_default(), body, connection })
+        let reason = parsed.headers.iter().find(|header| header.name.eq_ignore_ascii_case(REASON_HEADER));
+        let reason =
+            reason.map(|header| percent_encoding::percent_decode(header.value).decode_utf8_lossy().into());
+        Ok(Self { status: parsed.code.unwrap_or_default(), body, reason, connection })
     }
 }

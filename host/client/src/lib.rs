@@ -1,6 +1,7 @@
 //! Finds or starts the daemon and talks to it. There is no async runtime here, so that programs which
 //! assistants start often stay quick to start.
 
+mod automation;
 pub mod hook;
 mod http;
 mod launch;
@@ -17,6 +18,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, bail};
 use cordon_home::Home;
 use cordon_policy::Principal;
+use cordon_protocol::automation::FaultBody;
 use cordon_protocol::daemon::Status;
 use cordon_protocol::{ErrorBody, ErrorCode};
 use serde::Serialize;
@@ -149,7 +151,7 @@ impl Client {
     fn token(&self, principal: Principal) -> Result<String> {
         let file = match principal {
             Principal::Owner => self.home.owner_token(),
-            Principal::Agent => self.home.agent_token(),
+            Principal::Agent | Principal::ContainedAgent => self.home.agent_token(),
         };
         let token = fs::read_to_string(&file).with_context(|| {
             format!(
@@ -170,6 +172,10 @@ impl Response {
     fn checked(self) -> Result<Self> {
         if self.status < 400 {
             return Ok(self);
+        }
+        if let Some((reason, FaultBody { error })) = self.reason.zip(serde_json::from_slice(&self.body).ok())
+        {
+            return Err(error.code.because(reason).into());
         }
         match serde_json::from_slice::<ErrorBody>(&self.body) {
             Ok(body) => Err(body.error.into()),

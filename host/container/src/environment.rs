@@ -8,7 +8,7 @@ use anyhow::Result;
 use cordon_policy::Limit;
 use serde::{Deserialize, Serialize};
 
-use crate::{HOME, Job};
+use crate::{HOME, Job, PROGRAMS};
 
 pub const TOOLS: &str = "/cordon/tools";
 
@@ -17,6 +17,12 @@ const PROXY_PORT: u16 = 3128;
 
 /// Skills say `python` and `pip`, which many systems have only with a 3.
 const SHIMS: [(&str, &str); 2] = [("python", "exec python3 \"$@\""), ("pip", "exec python3 -m pip \"$@\"")];
+
+const SHELL: [&str; 3] = ["/bin/sh", "-c", "command -v bash >/dev/null && exec bash; exec sh"];
+
+/// Every system knows this terminal. With the other, bash says how each command ended.
+const TERMINAL: [(&str, &str); 2] =
+    [("TERM", "screen-256color"), ("PROMPT_COMMAND", r"printf '\033]133;D;%s\007' $?")];
 
 /// For the first process in the container. It travels as a file or through a socket, since arguments are public.
 #[derive(Serialize, Deserialize)]
@@ -30,6 +36,10 @@ pub struct Start {
     pub processes: u64,
     /// Processes and threads. The limit on processes is kept by looking, and this slows a runaway until then.
     pub tasks: u64,
+    /// In seconds.
+    pub look_every: f64,
+    /// Whether its input is a terminal, which it takes as its own.
+    pub has_terminal: bool,
 }
 
 impl Start {
@@ -49,7 +59,7 @@ impl Start {
             (
                 "PATH",
                 format!(
-                    "{HOME}/.local/bin:{toolchains}/usr/local/bin:/usr/bin:/bin:/run/current-system/sw/bin:{TOOLS}"
+                    "{PROGRAMS}:{HOME}/.local/bin:{toolchains}/usr/local/bin:/usr/bin:/bin:/run/current-system/sw/bin:{TOOLS}"
                 ),
             ),
             ("LANG", "C.UTF-8".into()),
@@ -68,9 +78,14 @@ impl Start {
         ];
         let proxies =
             ["http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY"].map(|name| (name, proxy.clone()));
-        let own = own.into_iter().chain(proxies).map(|(name, value)| (name.to_owned(), value));
+        let terminal =
+            TERMINAL.map(|(name, value)| (name, value.to_owned())).into_iter().filter(|_| job.has_terminal);
+        let own =
+            own.into_iter().chain(proxies).chain(terminal).map(|(name, value)| (name.to_owned(), value));
         Self {
-            command: job.command.clone(),
+            command: if job.command.is_empty() { SHELL.map(Into::into).into() } else { job.command.clone() },
+            look_every: job.look_every().as_secs_f64(),
+            has_terminal: job.has_terminal,
             variables: own.chain(system).chain(job.variables.clone()).collect(),
             directory: job.directory.clone(),
             proxy_port: PROXY_PORT,

@@ -4,10 +4,12 @@
 #[cfg(target_os = "linux")]
 mod bubblewrap;
 mod environment;
+mod git_folder;
 mod oci;
 mod proxy;
 mod running;
 mod scratch;
+pub mod terminal;
 mod workspace;
 
 use std::ffi::OsStr;
@@ -23,13 +25,18 @@ use parking_lot::Mutex;
 
 #[cfg(target_os = "linux")]
 pub use crate::bubblewrap::entry;
+pub use crate::git_folder::GitFolder;
 pub use crate::scratch::{Scratch, remove_tree, size_of};
 use crate::workspace::{Surveys, Workspace};
 
 /// The job's own folder, as it sees it.
 pub const HOME: &str = "/cordon/home";
 
+/// On its `PATH`, for programs of the host's.
+pub const PROGRAMS: &str = "/cordon/bin";
+
 pub struct Job {
+    /// With a terminal, a shell if it is empty.
     pub command: Vec<String>,
     pub variables: Vec<(String, String)>,
     pub directory: PathBuf,
@@ -41,6 +48,23 @@ pub struct Job {
     pub roots: Vec<Root>,
     pub limits: Limits,
     pub network: Network,
+    pub profile: Profile,
+    /// Whether its streams are a pane's terminal. It then has no time limit.
+    pub has_terminal: bool,
+}
+
+pub enum Profile {
+    /// Its changes pass the gate at its end.
+    Strict,
+    /// It writes the host's files as it goes, and has these mounts too. Its limits are not watched.
+    Workspace(Vec<Bind>),
+}
+
+#[derive(Debug, Clone)]
+pub struct Bind {
+    pub from: PathBuf,
+    pub at: PathBuf,
+    pub writable: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -52,7 +76,8 @@ pub struct Root {
 pub struct Network {
     pub gate: Gate,
     pub daemon_port: u16,
-    pub refused: Arc<dyn Fn(Refusal) + Send + Sync>,
+    /// Gives what the job is told.
+    pub refused: Arc<dyn Fn(Refusal) -> String + Send + Sync>,
 }
 
 /// The gate, for files. Whoever implements it reports each change that it doesn't make, and answers false.
@@ -69,7 +94,36 @@ pub trait Host: Send {
     fn conflict(&mut self, path: &Path, beside: Option<&Path>);
 }
 
-/// Pipes, so that the job never holds a terminal or one of the caller's files.
+/// For a workspace, which has no changes to apply and nothing to hide.
+pub struct Direct;
+
+impl Host for Direct {
+    fn may_close(&mut self, _: &OsStr) -> bool {
+        false
+    }
+
+    fn is_closed(&mut self, _: &Path) -> bool {
+        false
+    }
+
+    fn write(&mut self, _: &Path, _: &mut File) -> bool {
+        false
+    }
+
+    fn create_folder(&mut self, _: &Path) -> bool {
+        false
+    }
+
+    fn remove(&mut self, _: &Path) -> bool {
+        false
+    }
+
+    fn leave_out(&mut self, _: &Path) {}
+
+    fn conflict(&mut self, _: &Path, _: Option<&Path>) {}
+}
+
+/// Pipes or a pane's own terminal, so that the job never holds the caller's terminal or one of its files.
 pub struct Streams {
     pub input: OwnedFd,
     pub output: OwnedFd,
@@ -107,6 +161,11 @@ impl Containers {
     pub fn new(home: &cordon_home::Home, program: PathBuf) -> Self {
         let cache = home.cache.join("containers");
         Scratch::sweep(&cache);
+        Self::within(cache, home, program)
+    }
+
+    /// With a folder of its own, for a process that outlives the daemon.
+    pub fn within(cache: PathBuf, home: &cordon_home::Home, program: PathBuf) -> Self {
         Self {
             cache,
             user: home.user.clone(),
@@ -169,8 +228,20 @@ impl Containers {
         self: &Arc<Self>,
         settings: &ContainerSettings,
         job: Job,
+        host: H,
+        streams: Streams,
+    ) -> Result<Ending> {
+        self.run_and_tell(settings, job, host, streams, || {}).await
+    }
+
+    /// Calls `started` once the container runs.
+    pub async fn run_and_tell<H: Host + 'static>(
+        self: &Arc<Self>,
+        settings: &ContainerSettings,
+        job: Job,
         mut host: H,
         streams: Streams,
+        started: impl FnOnce(),
     ) -> Result<Ending> {
         let (engine, job) = (self.engine(settings).await?, Arc::new(job));
         let mut with_overlay = match &*engine {
@@ -200,7 +271,12 @@ impl Containers {
                 }
             }
         };
+        started();
         let (ended, leftovers) = running.finish(&job, &workspace, streams).await?;
+        // Closing a pane also ends a shell in it, which must not count as its own end.
+        if job.has_terminal && terminal::has_hung_up() {
+            bail!("the pane was closed");
+        }
         let limits = job.limits.clone();
         let apply = move || {
             let ending = match ended {
@@ -217,13 +293,6 @@ impl Containers {
     }
 }
 
-/// The daemon's `PATH` may be one that an assistant cut down.
 fn find_program(name: &str) -> Result<PathBuf> {
-    let path = std::env::var_os("PATH").unwrap_or("/usr/bin:/bin".into());
-    let usual = ["/usr/local/bin", "/opt/homebrew/bin"].map(PathBuf::from);
-    let folders = std::env::split_paths(&path).filter(|folder| folder.is_absolute()).chain(usual);
-    folders
-        .map(|folder| folder.join(name))
-        .find(|program| program.is_file())
-        .ok_or_else(|| anyhow!("{name} is not installed"))
+    cordon_home::files::find_program(name).ok_or_else(|| anyhow!("{name} is not installed"))
 }

@@ -61,8 +61,9 @@ async fn answer(client: impl AsyncRead + AsyncWrite + Unpin, job: Arc<Job>) -> R
         Ok((mut server, Some(head))) => server.write_all(&head).await.map(|()| server)?,
         Err(error) => {
             let status = if error.is::<Refusal>() { "403 Forbidden" } else { "502 Bad Gateway" };
-            let body = format!("{error:#}\n");
-            error.downcast::<Refusal>().into_iter().for_each(&*job.network.refused);
+            let body =
+                error.downcast::<Refusal>().map_or_else(|error| format!("{error:#}"), &*job.network.refused)
+                    + "\n";
             let head =
                 format!("HTTP/1.1 {status}\r\ncontent-length: {}\r\nconnection: close\r\n\r\n", body.len());
             return Ok(client.write_all((head + &body).as_bytes()).await?);

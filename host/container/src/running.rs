@@ -13,7 +13,7 @@ use tokio::process::Child;
 
 use crate::proxy::{self, Listener};
 use crate::workspace::Workspace;
-use crate::{Job, Streams, scratch};
+use crate::{Job, Profile, Streams, scratch};
 
 const FIRST_LOOK: Duration = Duration::from_millis(250);
 
@@ -34,6 +34,13 @@ pub enum Inside {
     Oci(crate::oci::Lifeline),
 }
 
+impl Job {
+    /// At its memory and processes. A pane may be open for days.
+    pub(crate) fn look_every(&self) -> Duration {
+        Duration::from_millis(if self.has_terminal { 200 } else { 50 })
+    }
+}
+
 impl Running {
     /// Gives the exit code, or the limit that was passed, once nothing in the container is alive.
     pub async fn finish(
@@ -45,14 +52,15 @@ impl Running {
         let Streams { errors, input, output } = streams;
         drop((input, output));
         let errors = tokio::spawn(pass_on(self.child.stderr.take(), errors));
+        let is_strict = matches!(job.profile, Profile::Strict);
         let ended = tokio::select! {
             status = self.child.wait() => {
                 let status = status?;
                 Ok(status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8)
             }
-            () = tokio::time::sleep(job.limits.duration(Limit::Time)) => Err(Limit::Time),
-            limit = self.inside.overuse(&job.limits) => Err(limit),
-            limit = overfilled(job, workspace) => Err(limit),
+            () = tokio::time::sleep(job.limits.duration(Limit::Time)), if !job.has_terminal => Err(Limit::Time),
+            limit = self.inside.overuse(job), if is_strict => Err(limit),
+            limit = overfilled(job, workspace), if is_strict => Err(limit),
             () = proxy::serve(&self.proxy, job) => unreachable!("it serves until it is dropped"),
         };
         // What the job left running could otherwise change its files while they are read.
@@ -66,10 +74,10 @@ impl Running {
 }
 
 impl Inside {
-    async fn overuse(&self, limits: &cordon_policy::Limits) -> Limit {
+    async fn overuse(&self, job: &Job) -> Limit {
         match self {
             #[cfg(target_os = "linux")]
-            Self::Bubblewrap(namespaces) => namespaces.overuse(limits).await,
+            Self::Bubblewrap(namespaces) => namespaces.overuse(&job.limits, job.look_every()).await,
             // Its first process keeps those limits.
             Self::Oci(_) => std::future::pending().await,
         }
@@ -101,7 +109,7 @@ pub async fn last_words(child: &mut Child) -> anyhow::Error {
 }
 
 async fn overfilled(job: &Arc<Job>, workspace: &Arc<Workspace>) -> Limit {
-    let mut pause = FIRST_LOOK;
+    let (mut pause, least) = (FIRST_LOOK, job.look_every() * 5);
     loop {
         tokio::time::sleep(pause).await;
         let (job, workspace, start) = (job.clone(), workspace.clone(), Instant::now());
@@ -113,6 +121,6 @@ async fn overfilled(job: &Arc<Job>, workspace: &Arc<Workspace>) -> Limit {
         if let Ok(Some(limit)) = tokio::task::spawn_blocking(look).await {
             return limit;
         }
-        pause = FIRST_LOOK.max(start.elapsed() * LOOK_RARELY);
+        pause = FIRST_LOOK.max(least).max(start.elapsed() * LOOK_RARELY);
     }
 }

@@ -1,12 +1,12 @@
 //! Folders that a job has written, in which anything may have any mode.
 
-use std::fs::{self, Metadata, Permissions};
-use std::io;
-use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::fs;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use anyhow::Result;
+pub use cordon_home::files::{open_up, remove_tree};
 
 const RUNS: &str = "runs";
 
@@ -41,35 +41,6 @@ impl Drop for Scratch {
     fn drop(&mut self) {
         let _ = remove_tree(&self.0);
     }
-}
-
-/// Nothing may be running in it, as for the next.
-pub fn remove_tree(folder: &Path) -> io::Result<()> {
-    fs::remove_dir_all(folder).or_else(|_| {
-        let mut waiting = vec![folder.to_owned()];
-        while let Some(folder) = waiting.pop() {
-            waiting.extend(
-                open_up(&folder)
-                    .into_iter()
-                    .flatten()
-                    .filter(|(_, found)| found.is_dir())
-                    .map(|(path, _)| path),
-            );
-        }
-        fs::remove_dir_all(folder)
-    })
-}
-
-/// A folder's entries in order, with the folder made the owner's to read first.
-pub fn open_up(folder: &Path) -> io::Result<Vec<(PathBuf, Metadata)>> {
-    if folder.symlink_metadata()?.mode() & 0o700 != 0o700 {
-        fs::set_permissions(folder, Permissions::from_mode(0o700))?;
-    }
-    let entry =
-        |entry: io::Result<fs::DirEntry>| entry.and_then(|entry| Ok((entry.path(), entry.metadata()?)));
-    let mut entries = fs::read_dir(folder)?.map(entry).collect::<io::Result<Vec<_>>>()?;
-    entries.sort_by(|a, b| a.0.cmp(&b.0));
-    Ok(entries)
 }
 
 /// It only looks, so a job may be running. It stops counting past `enough`.

@@ -9,11 +9,12 @@ use axum::extract::{Extension, Request, State};
 use axum::middleware::Next;
 use axum::response::Response;
 use cordon_home::project;
-use cordon_policy::{Caller, Principal, Project};
+use cordon_policy::{Caller, Principal};
 use cordon_protocol::daemon::{DIRECTORY_HEADER, PATHS_HEADER};
 use cordon_protocol::{Error, ErrorCode};
 use http::uri::Authority;
 use http::{HeaderMap, header};
+use subtle::ConstantTimeEq;
 
 use crate::Daemon;
 use crate::listen::Door;
@@ -30,9 +31,16 @@ pub async fn authenticate(
     check_origin(headers)?;
     let by_socket = request.extensions().get() == Some(&Door::Socket);
     let presented = text(headers, header::AUTHORIZATION).and_then(|value| value.split_once(' '));
-    let bearer = presented
-        .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))
-        .and_then(|(_, token)| daemon.tokens.bearer(token.trim()));
+    let bearer =
+        presented.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")).and_then(|(_, token)| {
+            match request.extensions().get() {
+                Some(Door::Workspace(admitted)) => {
+                    let is_own = token.trim().as_bytes().ct_eq(admitted.credential.as_bytes());
+                    bool::from(is_own).then(|| Bearer::Workspace(admitted.project.clone()))
+                }
+                _ => daemon.tokens.bearer(token.trim()),
+            }
+        });
     let Some(bearer) = bearer.filter(|bearer| by_socket || *bearer != Bearer::HostAgent) else {
         let message = "this needs a token, as `Authorization: Bearer TOKEN`\n  get one with: cordon token --project DIR";
         return Err(Error::new(ErrorCode::Unauthorized, message).into());
@@ -42,15 +50,15 @@ pub async fn authenticate(
     }
     let find = |folder: &Path| project::find(folder, &daemon.home.user);
     let project = match &bearer {
-        // A repository that has since appeared above the folder must not widen the token.
-        Bearer::ProjectAgent(checkout) => Some(
-            find(checkout)
-                .filter(|project| project.checkout == *checkout)
-                .unwrap_or_else(|| Project { root: checkout.clone(), checkout: checkout.clone() }),
-        ),
+        Bearer::ProjectAgent(checkout) => Some(project::of_checkout(checkout, &daemon.home.user)),
+        Bearer::Workspace(project) => Some(project.clone()),
         Bearer::Owner | Bearer::HostAgent => working_folder(headers).and_then(|folder| find(&folder)),
     };
-    let principal = if bearer == Bearer::Owner { Principal::Owner } else { Principal::Agent };
+    let principal = match bearer {
+        Bearer::Owner => Principal::Owner,
+        Bearer::HostAgent | Bearer::ProjectAgent(_) => Principal::Agent,
+        Bearer::Workspace(_) => Principal::ContainedAgent,
+    };
     request.extensions_mut().insert(Caller { principal, project });
     request.extensions_mut().insert(bearer);
     Ok(next.run(request).await)

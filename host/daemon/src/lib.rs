@@ -1,12 +1,15 @@
 //! The daemon: routes, MCP, authentication and wiring. The rules live in the crates that it wires.
 
 mod auth;
+mod contained;
 mod listen;
 mod machine;
 mod mcp;
+mod panes;
 mod process;
 mod routes;
 mod tokens;
+mod tools;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -15,12 +18,14 @@ use anyhow::Result;
 use cordon_extensions::Extensions;
 use cordon_home::Home;
 use cordon_hooks::Hooks;
+use cordon_panes::Panes;
 use cordon_protocol::tool::ToolResult;
 use cordon_store::{AuditLog, Store};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::{AbortOnDropHandle, TaskTracker};
 
+pub use crate::contained::hold_pane;
 pub use crate::process::Start;
 
 use crate::listen::Listeners;
@@ -36,6 +41,7 @@ struct Daemon {
     machine: Arc<ThisMachine>,
     extensions: Arc<Extensions>,
     hooks: Arc<Hooks>,
+    panes: Arc<Panes>,
     audit: Arc<AuditLog>,
     tokens: Tokens,
     url: String,
@@ -69,7 +75,15 @@ async fn serve(home: Home, start: Start) -> Result<()> {
     let tokens = Tokens::load(&home, store.clone())?;
     let listeners = Listeners::bind(&home, &store)?;
     let machine = Arc::new(ThisMachine::new(&home, listeners.port));
-    let extensions = Arc::new(Extensions::new(home.clone(), machine.clone(), store.clone(), audit.clone())?);
+    let panes =
+        Panes::new(&home, audit.clone(), cordon_assistants::ALL.map(|assistant| assistant.name()).into())?;
+    let extensions = Arc::new(Extensions::new(
+        home.clone(),
+        machine.clone(),
+        store.clone(),
+        audit.clone(),
+        panes.clone(),
+    )?);
     let daemon = Arc::new(Daemon {
         hooks: Arc::new(Hooks::new(home.clone(), extensions.clone(), store, audit.clone())),
         extensions,
@@ -78,11 +92,15 @@ async fn serve(home: Home, start: Start) -> Result<()> {
         connections: TaskTracker::new(),
         home,
         machine,
+        panes,
         audit,
         tokens,
     });
     let _watcher = process::stop_when_home_is_deleted(&daemon.home, daemon.stopping.clone());
     start.report_listening(&daemon.url)?;
+    contained::serve_workspaces(&daemon);
+    let keeper = daemon.clone();
+    tokio::spawn(async move { keeper.extensions.keep_panes_within_grants(&keeper.panes).await });
 
     // As a task, it serves a new connection on the thread that noticed it. From here that would wake two more.
     let accepting = daemon.clone();
@@ -96,6 +114,7 @@ async fn serve(home: Home, start: Start) -> Result<()> {
     daemon.stopping.cancel();
     daemon.connections.close();
     let _ = tokio::time::timeout(GRACE * 2, daemon.connections.wait()).await;
+    let _ = tokio::time::timeout(GRACE, daemon.panes.leave()).await;
     daemon.audit.flush();
     Ok(())
 }

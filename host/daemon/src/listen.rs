@@ -17,19 +17,23 @@ use tokio::net::{TcpListener, UnixListener};
 use tokio::sync::Semaphore;
 use tower::ServiceExt;
 
+use crate::contained::Admitted;
 use crate::{Daemon, routes};
 
 /// Any local user can connect to the port, and must not be able to use up the daemon's descriptors.
 const MAX_TCP_CONNECTIONS: usize = 1024;
 
+const MAX_WORKSPACE_CONNECTIONS: usize = 128;
+
 /// How long a connection may be silent before or between requests, and so hold its place without a token.
 const IDLE_CONNECTION: Duration = Duration::from_secs(20);
 
 /// Which listener a request came by.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Door {
     Socket,
     Port,
+    Workspace(Arc<Admitted>),
 }
 
 pub struct Listeners {
@@ -82,6 +86,20 @@ impl Listeners {
     }
 }
 
+pub async fn serve_socket(daemon: Arc<Daemon>, socket: UnixListener, door: Door) {
+    let (router, room) = (routes::router(&daemon), Arc::new(Semaphore::new(MAX_WORKSPACE_CONNECTIONS)));
+    while let Ok(place) = room.clone().acquire_owned().await {
+        match daemon.stopping.run_until_cancelled(socket.accept()).await {
+            Some(Ok((stream, _))) => {
+                let served = connection(daemon.clone(), router.clone(), door.clone(), stream);
+                daemon.connections.spawn(async move { (served.await, place) });
+            }
+            Some(Err(_)) => tokio::time::sleep(Duration::from_secs(1)).await,
+            None => return,
+        }
+    }
+}
+
 async fn connection(
     daemon: Arc<Daemon>,
     router: Router,
@@ -89,7 +107,7 @@ async fn connection(
     stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
 ) {
     let service = hyper::service::service_fn(move |mut request: http::Request<hyper::body::Incoming>| {
-        request.extensions_mut().insert(door);
+        request.extensions_mut().insert(door.clone());
         router.clone().oneshot(request)
     });
     let mut builder = http1::Builder::new();

@@ -1,7 +1,7 @@
 //! What the daemon knows about this machine's protected paths.
 
 use std::collections::{BTreeSet, HashMap};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use cordon_home::Home;
 use cordon_policy::{Place, Protection, Why, standard_protections};
@@ -31,6 +31,11 @@ impl ThisMachine {
         own.extend(cordon.map(|(path, why)| Protection { place: Place::Path(path.clone()), why }));
         let config = cordon_config::Watched::new(home);
         Self { home: home.clone(), port, config, own, learned: Mutex::default(), last_seen: Mutex::default() }
+    }
+
+    pub fn with(mut self, paths: Vec<(PathBuf, Why)>) -> Self {
+        self.own.extend(paths.into_iter().map(|(path, why)| Protection { place: Place::Path(path), why }));
+        self
     }
 
     /// Protects what a client's variables point to. Whoever started the daemon may have had another `PATH`.

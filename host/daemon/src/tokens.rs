@@ -17,6 +17,8 @@ pub enum Bearer {
     HostAgent,
     /// An agent that is bound to this checkout.
     ProjectAgent(PathBuf),
+    /// Whatever runs in a workspace container. Its token works on that container's socket alone.
+    Workspace(cordon_policy::Project),
 }
 
 pub struct Tokens {
@@ -58,6 +60,7 @@ impl Tokens {
         let token = match &bearer {
             Bearer::Owner => write_new(&self.home.owner_token())?,
             Bearer::HostAgent => write_new(&self.home.agent_token())?,
+            Bearer::Workspace(_) => anyhow::bail!("a workspace gets its token when it is opened"),
             Bearer::ProjectAgent(checkout) => {
                 let token = new_token()?;
                 self.store.set_project_token(checkout, &token)?;

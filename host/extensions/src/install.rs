@@ -108,7 +108,7 @@ impl Extensions {
             self.store.withdraw_consent(identity)?;
             if !keep_data {
                 self.store.delete_data(identity)?;
-                for folder in [self.home_of(identity), self.packages_of(identity)]
+                for folder in [crate::skills::home_of(&self.home, identity), self.packages_of(identity)]
                     .iter()
                     .filter(|folder| folder.exists())
                 {

@@ -196,6 +196,7 @@ impl InstalledExtension {
         let guest = self.guest.get_or_init(|| {
             Guest::new(Profile {
                 gate: Gate::new(self.name().clone(), self.grants.clone()),
+                source: self.record.identity.source.clone(),
                 is_built_in: self.record.identity.source == crate::built_in::SOURCE,
                 limits: self.record.wish.limits.clone(),
                 lifetime: self.manifest().map(|manifest| manifest.instance).unwrap_or_default(),

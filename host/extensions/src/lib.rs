@@ -11,6 +11,7 @@ mod install;
 mod installed;
 mod manifest;
 pub mod pack;
+mod panes;
 mod programs;
 mod schema;
 mod secrets;
@@ -38,6 +39,7 @@ use tokio::sync::{OnceCell, watch};
 
 pub use crate::built_in::tools as own_tools;
 pub use crate::call::ProgressSink;
+pub use crate::panes::StrictPane;
 pub use crate::skills::{Output, python_runner};
 pub use crate::source::{Source, get, registry, signature};
 pub use crate::wishes::{Wish, Wishes};
@@ -71,6 +73,7 @@ pub struct Extensions {
     /// Held while the set is changed or read again.
     editing: Mutex<()>,
     tool_list: watch::Sender<Vec<Tool>>,
+    reloaded: watch::Sender<()>,
 }
 
 impl Extensions {
@@ -80,8 +83,11 @@ impl Extensions {
         machine: Arc<dyn Machine>,
         store: Arc<Store>,
         audit: Arc<AuditLog>,
+        panes: Arc<cordon_panes::Panes>,
     ) -> anyhow::Result<Self> {
-        let sandbox = Arc::new(Sandbox::new(machine.clone())?);
+        let panes =
+            panes::Service { home: home.clone(), machine: machine.clone(), panes, audit: audit.clone() };
+        let sandbox = Arc::new(Sandbox::new(machine.clone(), Arc::new(panes))?);
         cordon_home::files::remove_unfinished(&home.root);
         Ok(Self {
             programs: Programs::new(&home, sandbox.clone())?,
@@ -96,6 +102,7 @@ impl Extensions {
             loaded: RwLock::default(),
             editing: Mutex::default(),
             tool_list: watch::Sender::default(),
+            reloaded: watch::Sender::default(),
             home,
             machine,
             store,
@@ -150,6 +157,7 @@ impl Extensions {
         *self.loaded.write() = is_settled.then(|| (stamp, installed.clone()));
         let tools = installed.as_ref().map(|installed| installed.tool_list()).unwrap_or_default();
         self.tool_list.send_if_modified(|listed| std::mem::replace(listed, tools) != *listed);
+        self.reloaded.send_replace(());
         installed
     }
 

@@ -205,6 +205,7 @@ impl Extensions {
     ) -> anyhow::Result<Offer> {
         let guest = Guest::new(Profile {
             gate: Gate::new(identity.name.clone(), Vec::new()),
+            source: identity.source.clone(),
             is_built_in: false,
             limits,
             lifetime: Default::default(),

@@ -134,6 +134,43 @@ impl Stamp {
     }
 }
 
+/// Whatever the modes in it are. Nothing may be running in it, as for the next.
+pub fn remove_tree(folder: &Path) -> io::Result<()> {
+    fs::remove_dir_all(folder).or_else(|_| {
+        let mut waiting = vec![folder.to_owned()];
+        while let Some(folder) = waiting.pop() {
+            waiting.extend(
+                open_up(&folder)
+                    .into_iter()
+                    .flatten()
+                    .filter(|(_, found)| found.is_dir())
+                    .map(|(path, _)| path),
+            );
+        }
+        fs::remove_dir_all(folder)
+    })
+}
+
+/// A folder's entries in order, with the folder made the owner's to read first.
+pub fn open_up(folder: &Path) -> io::Result<Vec<(PathBuf, fs::Metadata)>> {
+    if folder.symlink_metadata()?.mode() & 0o700 != 0o700 {
+        fs::set_permissions(folder, Permissions::from_mode(0o700))?;
+    }
+    let entry =
+        |entry: io::Result<fs::DirEntry>| entry.and_then(|entry| Ok((entry.path(), entry.metadata()?)));
+    let mut entries = fs::read_dir(folder)?.map(entry).collect::<io::Result<Vec<_>>>()?;
+    entries.sort_by(|a, b| a.0.cmp(&b.0));
+    Ok(entries)
+}
+
+/// The daemon's `PATH` may be one that an assistant cut down.
+pub fn find_program(name: &str) -> Option<PathBuf> {
+    let path = std::env::var_os("PATH").unwrap_or("/usr/bin:/bin".into());
+    let usual = ["/usr/local/bin", "/opt/homebrew/bin"].map(PathBuf::from);
+    let folders = std::env::split_paths(&path).filter(|folder| folder.is_absolute()).chain(usual);
+    folders.map(|folder| folder.join(name)).find(|program| program.is_file())
+}
+
 #[cfg(test)]
 mod tests {
     use std::os::unix::fs::symlink;

@@ -14,6 +14,12 @@ pub fn find(folder: &Path, user: &Path) -> Option<Project> {
     Some(Project { root: main_checkout(&checkout).unwrap_or_else(|| checkout.clone()), checkout })
 }
 
+/// The project of a checkout that was found earlier. A repository that has since appeared above it doesn't widen it.
+pub fn of_checkout(checkout: &Path, user: &Path) -> Project {
+    let found = find(checkout, user).filter(|project| project.checkout == checkout);
+    found.unwrap_or_else(|| Project { root: checkout.into(), checkout: checkout.into() })
+}
+
 /// A stray `.git` is not enough, or one made in `/tmp` would join every folder there into a project.
 fn is_checkout(folder: &Path) -> bool {
     git_folder(folder).is_some_and(|git| git.join("HEAD").is_file())

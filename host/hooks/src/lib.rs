@@ -13,6 +13,7 @@ use cordon_home::Home;
 use cordon_policy::{Caller, text};
 use cordon_protocol::Error;
 use cordon_protocol::audit::{Entry, Kind};
+use cordon_protocol::automation::wait::AgentStatus;
 use cordon_protocol::hook::{
     Action, Answer, Check, CheckRequest, Event, Held, Outcome, PROBE_SESSION, ProbeReport, Reply, Session,
     ToolCall, Verdict,
@@ -37,16 +38,17 @@ impl Hooks {
         Self { home, extensions, store, audit, editing: Mutex::default() }
     }
 
+    /// Also gives what the assistant is doing after this event, if that tells.
     pub async fn handle(
         self: &Arc<Self>,
         caller: &Caller,
         assistant: &'static dyn Assistant,
         payload: &Value,
-    ) -> Result<Reply> {
+    ) -> Result<(Reply, Option<AgentStatus>)> {
         let (session, events) = assistant.read(payload, &self.home.user)?;
         let is_harmless = |call: &ToolCall| call.action.parts() == ("shell", "true");
         if session.id == PROBE_SESSION && events.iter().filter_map(Event::call).all(is_harmless) {
-            return self.answer_probe(caller, &session, &events).await;
+            return Ok((self.answer_probe(caller, &session, &events).await?, None));
         }
         let mut answers = Vec::new();
         for event in &events {
@@ -76,7 +78,12 @@ impl Hooks {
             // No other event blocks a turn, so an objection there is only something for the model to read.
             context::join(answers.iter().map(|(answer, _)| answer), session.context_limit)
         };
-        Ok(Reply { output: assistant.write(payload, &outcome) })
+        let status = if matches!(outcome, Outcome::Ask(_)) {
+            Some(AgentStatus::Blocked)
+        } else {
+            assistant.status(payload)
+        };
+        Ok((Reply { output: assistant.write(payload, &outcome) }, status))
     }
 
     /// Only `tool.before` goes on to the hooks, since they may act on any other event.
@@ -156,6 +163,34 @@ impl Hooks {
             format!("approved once, in {}: {}", held.directory, held.summary),
         ));
         Ok(held)
+    }
+
+    /// Why an agent may not type this into a host pane, or none if it may. A question is held for `cordon approve`.
+    pub async fn judge_typed(
+        self: &Arc<Self>,
+        caller: &Caller,
+        command: String,
+        directory: String,
+    ) -> Result<Option<String>> {
+        let session = Session {
+            assistant: "cordon",
+            id: "pane".into(),
+            directory: directory.clone(),
+            context_limit: 0,
+        };
+        let call = ToolCall { name: "tmux_execute".into(), action: Action::Shell { command, directory } };
+        let events = [Event::ToolBefore(call.clone())];
+        let answers = self.extensions.dispatch(caller, &session, &events[0]).await?;
+        if answers.is_empty() {
+            return Ok(None);
+        }
+        let answers: Vec<_> = answers.into_iter().map(|answer| (answer, Some(call.clone()))).collect();
+        let (hooks, caller) = (self.clone(), caller.clone());
+        let decide = move || hooks.decide(&caller, false, &session, &events, &answers);
+        Ok(match tokio::task::spawn_blocking(decide).await.map_err(anyhow::Error::from)?? {
+            Outcome::Ask(objection) | Outcome::Deny(objection) => Some(objection),
+            Outcome::Pass | Outcome::Context(_) => None,
+        })
     }
 
     /// What would come of a command. Nothing is held or logged.

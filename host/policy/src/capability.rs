@@ -6,8 +6,20 @@ use std::str::FromStr;
 
 use crate::{EnvName, HookEvent, HostPattern, Invalid, PathGrant, SecretName, serde_as_text, text};
 
-const KINDS: [&str; 11] =
-    ["read", "write", "net", "net-private", "packages", "secret", "env", "kv", "hook", "profile", "paths"];
+const KINDS: [&str; 12] = [
+    "read",
+    "write",
+    "net",
+    "net-private",
+    "packages",
+    "secret",
+    "env",
+    "kv",
+    "hook",
+    "profile",
+    "paths",
+    "panes",
+];
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Capability {
@@ -23,6 +35,7 @@ pub enum Capability {
     Hook(HookEvent),
     Profile,
     Paths,
+    Panes,
 }
 
 impl Capability {
@@ -49,6 +62,7 @@ impl Capability {
             Self::Hook(event) => event.gives().into(),
             Self::Profile => "read your context files, customisations and config.json".into(),
             Self::Paths => "learn whether any path exists, and where its links lead".into(),
+            Self::Panes => "run programs in terminals of its own, in containers that have its grants".into(),
         }
     }
 
@@ -68,6 +82,7 @@ impl Capability {
             Self::Hook(_) => "prompts and commands are private, and it sees those of every project",
             Self::Profile => "those files say who you are and what you work on",
             Self::Paths => "it learns the names of files that it can't open",
+            Self::Panes => "those programs keep running after the call, until they end or are closed",
         }
     }
 }
@@ -88,8 +103,9 @@ impl FromStr for Capability {
             "kv" if value.is_empty() => Ok(Self::Kv),
             "profile" if value.is_empty() => Ok(Self::Profile),
             "paths" if value.is_empty() => Ok(Self::Paths),
+            "panes" if value.is_empty() => Ok(Self::Panes),
             "packages" if value.is_empty() => Ok(Self::Packages),
-            kind @ ("kv" | "packages" | "profile" | "paths") => {
+            kind @ ("kv" | "packages" | "profile" | "paths" | "panes") => {
                 Err(Invalid(format!("`{kind}` stands alone")))
             }
             "hook" => value.parse().map(Self::Hook),
@@ -117,6 +133,7 @@ impl fmt::Display for Capability {
             Self::Hook(event) => write!(f, "hook:{event}"),
             Self::Profile => f.write_str("profile"),
             Self::Paths => f.write_str("paths"),
+            Self::Panes => f.write_str("panes"),
         }
     }
 }

@@ -156,6 +156,11 @@ serde_as_text!(Limit);
 pub struct Limits(BTreeMap<Limit, u64>);
 
 impl Limits {
+    /// Each at its ceiling.
+    pub fn highest() -> Self {
+        Self(Limit::ALL.into_iter().map(|limit| (limit, limit.definition().2)).collect())
+    }
+
     pub fn get(&self, limit: Limit) -> u64 {
         self.0.get(&limit).copied().unwrap_or(limit.definition().1)
     }

@@ -11,6 +11,8 @@ pub enum Principal {
     Owner,
     /// An assistant on the host.
     Agent,
+    /// An assistant, or anything else, in a workspace container.
+    ContainedAgent,
 }
 
 impl Principal {
@@ -23,12 +25,13 @@ impl Principal {
         match self {
             Self::Owner => "owner",
             Self::Agent => "agent",
+            Self::ContainedAgent => "contained-agent",
         }
     }
 }
 
 /// A git repository with all its worktrees, or else a folder. Both paths are free of links.
-#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Project {
     /// The same for every worktree of a repository.
     pub root: PathBuf,
@@ -36,7 +39,7 @@ pub struct Project {
     pub checkout: PathBuf,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Caller {
     pub principal: Principal,
     /// None in the user's home folder and above it, and for an owner who named no folder.

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 /// Holds a home's secrets, tokens and caches when `CORDON_HOME` is set.
 pub const STATE_FOLDER: &str = ".cordon-state";
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
 pub enum Why {
     /// Closed to reads as well as writes.
     Credentials,

@@ -17,10 +17,12 @@ pub enum Kind {
     Log,
     /// Something that the owner did.
     Change,
+    /// A read of a pane or a send to it. Its text is never stored.
+    Pane,
 }
 
 impl Kind {
-    pub const ALL: [Self; 4] = [Self::Call, Self::Refusal, Self::Log, Self::Change];
+    pub const ALL: [Self; 5] = [Self::Call, Self::Refusal, Self::Log, Self::Change, Self::Pane];
 
     pub fn as_str(self) -> &'static str {
         match self {
@@ -28,6 +30,7 @@ impl Kind {
             Self::Refusal => "refusal",
             Self::Log => "log",
             Self::Change => "change",
+            Self::Pane => "pane",
         }
     }
 }

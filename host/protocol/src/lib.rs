@@ -1,6 +1,7 @@
 //! The types that cross Cordon's sockets. Nothing here does I/O.
 
 pub mod audit;
+pub mod automation;
 pub mod daemon;
 pub mod extension;
 pub mod hook;

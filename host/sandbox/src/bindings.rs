@@ -5,6 +5,7 @@ wasmtime::component::bindgen!({
     world: "extension",
     imports: {
         "cordon:ext/kv": async | trappable,
+        "cordon:ext/panes": async | trappable,
         "cordon:ext/paths": async | trappable,
         "cordon:ext/profile": async | trappable,
         default: trappable,
@@ -12,7 +13,7 @@ wasmtime::component::bindgen!({
     exports: { default: async },
 });
 
-pub use cordon::ext::{kv, log, paths, profile, progress, settings};
+pub use cordon::ext::{kv, log, panes, paths, profile, progress, settings};
 pub use exports::cordon::ext::{hooks, tools};
 
 pub const PACKAGE: &str = "cordon:ext";

@@ -28,6 +28,8 @@ const WARM_IDLE: Duration = Duration::from_secs(3600);
 /// Everything that the owner decided for an extension.
 pub struct Profile {
     pub gate: Gate,
+    /// Where it was installed from.
+    pub source: String,
     /// It changes where the guest runs, and nothing that it may do.
     pub is_built_in: bool,
     pub limits: Limits,

@@ -14,6 +14,7 @@ use crate::bindings::{hooks, tools};
 use crate::capabilities::files::Files;
 use crate::capabilities::log;
 use crate::capabilities::net::Sender;
+use crate::capabilities::panes::OwnPanes;
 use crate::guest::Equipped;
 use crate::memory::MemoryBudget;
 use crate::meter::{CurrentMeter, Meter};
@@ -37,6 +38,8 @@ const SPARE_COPY: usize = 64 << 20;
 pub struct State {
     pub profile: Arc<Equipped>,
     pub machine: Arc<dyn Machine>,
+    pub panes: Arc<dyn OwnPanes>,
+    pub checkout: Option<PathBuf>,
     pub meter: CurrentMeter,
     pub table: ResourceTable,
     pub files: Files,
@@ -87,7 +90,7 @@ impl Instance {
         let mut wasi = WasiCtx::builder();
         wasi.max_random_size(MAX_RANDOM_BYTES).allow_tcp(false).allow_udp(false).allow_ip_name_lookup(false);
         log::prepare(&mut wasi, &meter);
-        let mut files = Files::new(shared.machine.clone(), meter.clone(), checkout);
+        let mut files = Files::new(shared.machine.clone(), meter.clone(), checkout.clone());
         if let Some(surroundings) = &mut surroundings {
             surroundings.connect(&mut wasi);
             files.mount(std::mem::take(&mut surroundings.mounts));
@@ -97,6 +100,8 @@ impl Instance {
         let state = State {
             table,
             machine: shared.machine.clone(),
+            panes: shared.panes.clone(),
+            checkout,
             files,
             surroundings,
             wasi: wasi.build(),

@@ -31,6 +31,7 @@ pub use crate::capabilities::files::mounts::Mount;
 pub use crate::capabilities::files::outside::{FileGate, Unmade};
 pub use crate::capabilities::kv::{KeyValues, KvError};
 pub use crate::capabilities::net::{http_client, secret_header};
+pub use crate::capabilities::panes;
 pub use crate::engine::{ENGINE_KEY, compile};
 pub use crate::guest::{Guest, Profile};
 pub use crate::offer::{Entry, Offer, OfferedTool};
@@ -98,18 +99,20 @@ pub struct Sandbox {
 struct Shared {
     engines: Arc<Engines>,
     machine: Arc<dyn Machine>,
+    panes: Arc<dyn panes::OwnPanes>,
     clients: Clients,
     running: Arc<Semaphore>,
     kept_warm: Arc<Semaphore>,
 }
 
 impl Sandbox {
-    pub fn new(machine: Arc<dyn Machine>) -> anyhow::Result<Self> {
+    pub fn new(machine: Arc<dyn Machine>, panes: Arc<dyn panes::OwnPanes>) -> anyhow::Result<Self> {
         let engines = Arc::new(Engines::new()?);
         let scheduler = Scheduler::new(engines.clone())?;
         let shared = Shared {
             engines,
             machine,
+            panes,
             clients: Clients::default(),
             running: Arc::new(Semaphore::new(engine::MAX_RUNNING)),
             kept_warm: Arc::new(Semaphore::new(engine::MAX_WARM)),

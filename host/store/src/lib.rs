@@ -4,6 +4,7 @@ mod audit;
 mod consent;
 mod held;
 mod kv;
+mod panes;
 mod secrets;
 mod tokens;
 
@@ -16,6 +17,7 @@ use rusqlite::Connection;
 pub use audit::AuditLog;
 pub use consent::{Consent, Identity};
 pub use kv::KvFull;
+pub use panes::{PaneStore, StoredServer};
 pub use tokens::new_token;
 
 /// Entry `n` takes format `n` to `n + 1`. One that has been released is never edited.
@@ -31,7 +33,7 @@ impl Store {
         cordon_home::files::open_private(path)?;
         let open = || {
             let mut connection = connect(path, "FULL")?;
-            migrate(&mut connection)?;
+            migrate(&mut connection, MIGRATIONS)?;
             anyhow::Ok(Self { connection: Mutex::new(connection) })
         };
         open().with_context(|| format!("can't open the database {}", path.display()))
@@ -61,9 +63,9 @@ fn connect(path: &Path, synchronous: &str) -> Result<Connection> {
     Ok(connection)
 }
 
-fn migrate(connection: &mut Connection) -> Result<()> {
+fn migrate(connection: &mut Connection, migrations: &[&str]) -> Result<()> {
     let format: u32 = connection.pragma_query_value(None, "user_version", |row| row.get(0))?;
-    let Some(pending) = MIGRATIONS.get(format as usize..) else {
+    let Some(pending) = migrations.get(format as usize..) else {
         bail!("it has format {format}, from a newer Cordon; install that version again");
     };
     if pending.is_empty() {
@@ -71,7 +73,7 @@ fn migrate(connection: &mut Connection) -> Result<()> {
     }
     let transaction = connection.transaction()?;
     pending.iter().try_for_each(|migration| transaction.execute_batch(migration))?;
-    transaction.pragma_update(None, "user_version", MIGRATIONS.len() as u32)?;
+    transaction.pragma_update(None, "user_version", migrations.len() as u32)?;
     Ok(transaction.commit()?)
 }
 

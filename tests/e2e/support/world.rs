@@ -36,7 +36,11 @@ impl World {
         let base = scratch.path().canonicalize().unwrap();
         let (user, project) = (base.join("user"), base.join("user/app"));
         fs::create_dir_all(&project).unwrap();
-        let env = vec![("HOME".into(), user.display().to_string()), ("PATH".into(), "/usr/bin:/bin".into())];
+        let env = vec![
+            ("HOME".into(), user.display().to_string()),
+            ("PATH".into(), "/usr/bin:/bin".into()),
+            ("TMUX_TMPDIR".into(), base.display().to_string()),
+        ];
         Self { _scratch: scratch, base, user, project, program: env!("CARGO_BIN_EXE_cordon").into(), env }
     }
 
@@ -150,7 +154,10 @@ impl World {
     pub fn installed_tools(&self) -> Vec<String> {
         let listed = self.json("tool --list");
         let names = listed.as_array().unwrap().iter().map(|tool| tool["name"].as_str().unwrap());
-        names.filter(|name| !name.starts_with("cordon_")).map(Into::into).collect()
+        names
+            .filter(|name| !name.starts_with("cordon_") && !name.starts_with("tmux_"))
+            .map(Into::into)
+            .collect()
     }
 
     /// One of the `probe` component's tools.

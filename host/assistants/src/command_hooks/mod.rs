@@ -5,6 +5,7 @@ pub mod settings;
 use std::path::Path;
 
 use cordon_protocol::Error;
+use cordon_protocol::automation::wait::AgentStatus;
 use cordon_protocol::hook::{Event, Outcome, Session};
 use serde_json::{Value, json};
 
@@ -36,6 +37,21 @@ pub fn read(
         _ => Vec::new(),
     };
     Ok((crate::session(assistant, &payload["session_id"], directory), events))
+}
+
+pub fn status(payload: &Value) -> Option<AgentStatus> {
+    Some(match payload["hook_event_name"].as_str()? {
+        "SessionStart" if payload["source"] != "compact" => AgentStatus::Idle,
+        "PermissionRequest" => AgentStatus::Blocked,
+        "PreToolUse"
+            if ["AskUserQuestion", "request_user_input"].iter().any(|asks| payload["tool_name"] == *asks) =>
+        {
+            AgentStatus::Blocked
+        }
+        "UserPromptSubmit" | "PreToolUse" | "PostToolUse" | "PostToolUseFailure" => AgentStatus::Working,
+        "Stop" => AgentStatus::Done,
+        _ => return None,
+    })
 }
 
 fn output(response: &Value) -> String {

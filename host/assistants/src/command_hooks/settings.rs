@@ -7,7 +7,16 @@ use serde_json::{Value, json};
 
 use crate::setup::{Probe, Wiring, list_at};
 
-pub const EVENTS: [&str; 5] = ["SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse", "SessionEnd"];
+/// The last two reach no hook. They tell what the assistant is doing.
+pub const EVENTS: [&str; 7] = [
+    "SessionStart",
+    "UserPromptSubmit",
+    "PreToolUse",
+    "PostToolUse",
+    "SessionEnd",
+    "PermissionRequest",
+    "Stop",
+];
 
 /// The hook gives up before the assistant does, so that it can say why.
 const MARGIN: u64 = 5;

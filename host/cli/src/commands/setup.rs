@@ -121,6 +121,9 @@ pub fn init(Init { chosen: Chosen(mut chosen), all, dry_run, yes }: Init) -> Res
         return Ok(());
     }
     obtain_trust(&mut setup, yes)?;
+    if setup.is_connected() {
+        super::panes::servers::offer(&client, !yes && output::can_ask())?;
+    }
     let home = client.home();
     if !setup.is_connected() {
         output::note(format!("No assistant is connected. Name yours with {}.", flags()));
@@ -242,7 +245,9 @@ pub fn sandboxed_tools(client: &Client, dry_run: bool) -> Result<Vec<String>> {
     if dry_run && !client.home().extensions_file().exists() {
         return Ok(cordon_extensions::own_tools().map(|tool| tool.name.to_string()).collect());
     }
-    Ok(client.get::<Vec<Tool>>("/api/tools")?.iter().map(|tool| tool.name.to_string()).collect())
+    let names = client.get::<Vec<Tool>>("/api/tools")?.into_iter().map(|tool| tool.name.to_string());
+    // Those reach the host's panes, so assistants go on asking about them.
+    Ok(names.filter(|name| !name.starts_with("tmux_")).collect())
 }
 
 /// Says whether it was more than a dry run.

@@ -45,6 +45,12 @@ fn prepare() -> io::Result<Command> {
     let [input] = receive(&control)?;
     let start: Start = serde_json::from_reader(control.lock())?;
     send(&control, &[TcpListener::bind((Ipv4Addr::LOCALHOST, start.proxy_port))?.as_fd()])?;
+    if start.has_terminal {
+        // It fails only for a process that leads a session already.
+        let _ = rustix::process::setsid();
+        rustix::process::ioctl_tiocsctty(&input)?;
+        rustix::stdio::dup2_stderr(&input)?;
+    }
     rustix::stdio::dup2_stdin(input)?;
     for (resource, limit) in
         [(Resource::Fsize, start.file_size), (Resource::Nproc, start.tasks), (Resource::Core, 0)]

@@ -10,8 +10,6 @@ use cordon_policy::{Limit, Limits};
 use rustix::event::{PollFd, PollFlags, poll};
 use rustix::process::{Signal, pidfd_send_signal};
 
-const LOOK_EVERY: Duration = Duration::from_millis(50);
-
 /// The folders that are kept in memory.
 const IN_MEMORY: [&str; 2] = ["tmp", "dev"];
 
@@ -28,10 +26,10 @@ impl Namespaces {
         Self { first, root, _mounts: mounts }
     }
 
-    pub async fn overuse(&self, limits: &Limits) -> Limit {
+    pub async fn overuse(&self, limits: &Limits, look_every: Duration) -> Limit {
         let root = PathBuf::from(format!("/proc/self/fd/{}", self.root.as_raw_fd()));
         loop {
-            tokio::time::sleep(LOOK_EVERY).await;
+            tokio::time::sleep(look_every).await;
             let entries = fs::read_dir(root.join("proc")).into_iter().flatten().flatten();
             let is_process =
                 |entry: &fs::DirEntry| entry.file_name().as_encoded_bytes().iter().all(u8::is_ascii_digit);

@@ -5,18 +5,19 @@ It runs the job within its limits, relays to the proxy, and ends with the daemon
 
 import contextlib
 import ctypes
+import fcntl
 import json
 import os
 import resource
 import socket
 import subprocess
 import sys
+import termios
 import threading
 import time
 
 RUN = "/cordon/run"
 PR_SET_DUMPABLE = 4
-LOOK_EVERY = 0.05
 KILLED = 137
 
 
@@ -55,10 +56,10 @@ def own_memory(process: str) -> int:
     return 0
 
 
-def overuse(memory: int, processes: int) -> bytes:
+def overuse(memory: int, processes: int, look_every: float) -> bytes:
     """Not every engine keeps these limits, and those that do end one process rather than the job."""
     while True:
-        time.sleep(LOOK_EVERY)
+        time.sleep(look_every)
         others = [name for name in os.listdir("/proc") if name.isdigit() and name != "1"]
         if len(others) > processes:
             return b"processes"
@@ -68,11 +69,16 @@ def overuse(memory: int, processes: int) -> bytes:
             return b"memory"
 
 
-def keep_limits(daemon: socket.socket, memory: int, processes: int) -> None:
+def keep_limits(daemon: socket.socket, memory: int, processes: int, look_every: float) -> None:
     try:
-        daemon.sendall(overuse(memory, processes))
+        daemon.sendall(overuse(memory, processes, look_every))
     finally:
         os._exit(KILLED)
+
+
+def take_terminal() -> None:
+    os.setsid()
+    fcntl.ioctl(0, termios.TIOCSCTTY, 0)
 
 
 def main() -> int:
@@ -82,14 +88,23 @@ def main() -> int:
         start = json.load(file)
     listener = socket.create_server(("127.0.0.1", start["proxy_port"]))
     daemon = connect("life")
+    terminal = socket.recv_fds(daemon, 1, 1)[1][0] if start["has_terminal"] else None
     threading.Thread(target=end_with, args=(daemon,), daemon=True).start()
-    limits = start["memory"], start["processes"]
+    limits = start["memory"], start["processes"], start["look_every"]
     threading.Thread(target=keep_limits, args=(daemon, *limits), daemon=True).start()
     threading.Thread(target=relay, args=(listener,), daemon=True).start()
     resource.setrlimit(resource.RLIMIT_FSIZE, (start["file_size"], start["file_size"]))
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     try:
-        job = subprocess.Popen(start["command"], cwd=start["directory"], env=dict(start["variables"]))
+        if terminal is not None:
+            for stream in range(3):
+                os.dup2(terminal, stream)
+        job = subprocess.Popen(
+            start["command"],
+            cwd=start["directory"],
+            env=dict(start["variables"]),
+            preexec_fn=None if terminal is None else take_terminal,
+        )
     except OSError as error:
         is_missing = isinstance(error, FileNotFoundError)
         cause = "command not found" if is_missing else error.strerror

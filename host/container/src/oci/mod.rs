@@ -140,7 +140,12 @@ impl Oci {
             "-Ic",
             ENTRY,
         ]);
-        command.stdin(streams.input.try_clone()?).stdout(streams.output.try_clone()?).stderr(Stdio::piped());
+        // The engine would put a terminal of its own in between, so the pane's is passed through the socket.
+        match job.has_terminal {
+            true => command.stdin(Stdio::null()).stdout(Stdio::null()),
+            false => command.stdin(streams.input.try_clone()?).stdout(streams.output.try_clone()?),
+        };
+        command.stderr(Stdio::piped());
         let mut child = command.kill_on_drop(true).spawn()?;
         drop(command);
 
@@ -151,6 +156,9 @@ impl Oci {
             _ = child.wait() => return Err(last_words(&mut child).await),
             () = tokio::time::sleep(PATIENCE) => bail!("the engine doesn't answer"),
         });
+        if let Some(connection) = lifeline.connection.as_ref().filter(|_| job.has_terminal) {
+            crate::terminal::lend(connection, &streams.input)?;
+        }
         Ok(Running { child, proxy: Listener::Unix(proxy), inside: Inside::Oci(lifeline) })
     }
 }

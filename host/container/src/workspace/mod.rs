@@ -19,7 +19,7 @@ use self::changes::Started;
 use self::copy::Copied;
 pub use self::survey::Surveys;
 use crate::scratch::{self, Scratch};
-use crate::{Containers, Host, Job, Root, environment};
+use crate::{Bind, Containers, Host, Job, Profile, Root, environment};
 
 pub enum Mount {
     /// The first of `lower` is the lowest.
@@ -76,10 +76,19 @@ impl Workspace {
                 continue;
             }
             // An overlay can't hold its own layers.
-            let is_layered =
-                with_overlay && root.path.is_dir() && !workspace.scratch.0.starts_with(&root.path);
+            let is_direct = matches!(job.profile, Profile::Workspace(_));
+            let is_layered = with_overlay
+                && !is_direct
+                && root.path.is_dir()
+                && !workspace.scratch.0.starts_with(&root.path);
             if host.is_closed(&root.path) {
                 continue;
+            } else if is_direct {
+                workspace.mounts.push(Mount::Bind {
+                    from: root.path.clone(),
+                    at: root.path.clone(),
+                    writable: root.writable,
+                });
             } else if is_layered {
                 workspace
                     .add_overlay(&root.path, &containers.surveys.closed_below(&root.path, host)?.closed)?;
@@ -102,6 +111,13 @@ impl Workspace {
         ];
         let own = own.into_iter().chain([(job.files.0.clone(), job.files.1.clone(), false)]);
         workspace.mounts.extend(own.map(|(from, at, writable)| Mount::Bind { from, at, writable }));
+        if let Profile::Workspace(binds) = &job.profile {
+            workspace.mounts.extend(binds.iter().cloned().map(|Bind { from, at, writable }| Mount::Bind {
+                from,
+                at,
+                writable,
+            }));
+        }
         Ok(workspace)
     }
 

@@ -10,7 +10,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use cordon_extensions::Extensions;
-use cordon_policy::Caller;
+use cordon_panes::Requester;
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, GetSkillRequestParams, GetSkillResult, Implementation,
     InitializeRequestParams, InitializeResult, ListResourcesResult, ListSkillsResult, ListToolsResult,
@@ -27,13 +27,13 @@ use crate::Daemon;
 struct Server {
     daemon: Arc<Daemon>,
     /// None over HTTP, where each request brings its own.
-    caller: Option<Caller>,
+    caller: Option<Requester>,
     closing: CancellationToken,
     announces_changes: AtomicBool,
 }
 
 impl Server {
-    fn new(daemon: Arc<Daemon>, caller: Option<Caller>) -> Self {
+    fn new(daemon: Arc<Daemon>, caller: Option<Requester>) -> Self {
         Self {
             closing: daemon.stopping.child_token(),
             daemon,
@@ -106,7 +106,7 @@ impl ServerHandler for Server {
         _: Option<PaginatedRequestParams>,
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        let tools = self.daemon.extensions.tools().map_err(convert::error)?;
+        let tools = self.daemon.tools().map_err(convert::error)?;
         Ok(ListToolsResult::with_all_items(tools.into_iter().map(convert::tool).collect()))
     }
 
@@ -147,7 +147,7 @@ impl ServerHandler for Server {
 
     /// The library checks a request's `Mcp-Param-*` headers against this.
     fn get_tool(&self, name: &str) -> Option<rmcp::model::Tool> {
-        self.daemon.extensions.tool(name).map(convert::tool)
+        self.daemon.tool(name).map(convert::tool)
     }
 
     async fn call_tool(
@@ -155,16 +155,19 @@ impl ServerHandler for Server {
         request: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let by_http = || context.extensions.get::<::http::request::Parts>()?.extensions.get::<Caller>();
+        let by_http = context
+            .extensions
+            .get::<::http::request::Parts>()
+            .and_then(|parts| crate::panes::requester(parts).ok());
         let caller = self
             .caller
             .as_ref()
-            .or_else(by_http)
+            .or(by_http.as_ref())
             .ok_or_else(|| ErrorData::internal_error("the caller is unknown", None))?;
         let (sink, reports) = progress::channel(&context).unzip();
         // Boxed, since each future that wraps it would copy all of it.
         let arguments = request.arguments.unwrap_or_default();
-        let call = Box::pin(self.daemon.extensions.call(caller, &request.name, arguments, sink));
+        let call = Box::pin(self.daemon.call(caller, &request.name, arguments, sink));
         let call = progress::forward(reports, crate::unless_closed(&self.closing, call));
         match context.ct.run_until_cancelled(call).await {
             Some(result) => Ok(convert::result(result.map_err(convert::error)?).into()),

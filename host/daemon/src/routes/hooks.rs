@@ -5,14 +5,19 @@ use cordon_protocol::hook::{self, Check, CheckRequest, Held, RuleChange, Rules};
 use serde_json::Value;
 
 use super::{App, Body, Named, Reply, blocking};
+use crate::panes::InPane;
 
 pub async fn handle(
     State(daemon): App,
     Extension(caller): Extension<Caller>,
     Named(assistant): Named<String>,
+    InPane(pane): InPane,
     Body(payload): Body<Value>,
 ) -> Reply<hook::Reply> {
-    Ok(Json(daemon.hooks.handle(&caller, cordon_assistants::named(&assistant)?, &payload).await?))
+    let (reply, status) =
+        daemon.hooks.handle(&caller, cordon_assistants::named(&assistant)?, &payload).await?;
+    pane.zip(status).iter().for_each(|(pane, status)| daemon.panes.publish(pane, *status));
+    Ok(Json(reply))
 }
 
 pub async fn check(

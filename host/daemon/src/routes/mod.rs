@@ -1,6 +1,7 @@
 //! The HTTP routes. Each is a thin face of one operation.
 
 mod audit;
+pub mod automation;
 mod daemon;
 mod extensions;
 mod hooks;
@@ -69,12 +70,14 @@ pub fn router(daemon: &Arc<Daemon>) -> Router {
         .route(handover::RESUME_ROUTE, post(mcp::stdio::accept));
     for_owner
         .merge(for_agents)
+        .merge(automation::router())
         .fallback(async || Failed(Error::not_found("there is no such route")))
         .layer(from_fn(auth::same_version))
         .merge(for_any_version)
         .layer(DefaultBodyLimit::disable())
         .layer(from_fn(read_whole))
         .layer(from_fn_with_state(daemon.clone(), auth::authenticate))
+        .layer(from_fn(automation::reshape))
         .with_state(daemon.clone())
 }
 
@@ -126,7 +129,8 @@ impl IntoResponse for Failed {
         };
         let challenge =
             (status == StatusCode::UNAUTHORIZED).then_some([(header::WWW_AUTHENTICATE, "Bearer")]);
-        (status, challenge, Json(ErrorBody { error: self.0 })).into_response()
+        (status, challenge, axum::Extension(self.0.clone()), Json(ErrorBody { error: self.0 }))
+            .into_response()
     }
 }
 

@@ -1,23 +1,20 @@
+use axum::Json;
 use axum::extract::State;
-use axum::{Extension, Json};
-use cordon_policy::Caller;
 use cordon_protocol::Object;
 use cordon_protocol::tool::{Tool, ToolResult};
 
 use super::{App, Body, Named, Reply};
+use crate::panes::Asker;
 
 pub async fn list(State(daemon): App) -> Reply<Vec<Tool>> {
-    Ok(Json(daemon.extensions.tools()?))
+    Ok(Json(daemon.tools()?))
 }
 
 pub async fn call(
     State(daemon): App,
-    Extension(caller): Extension<Caller>,
+    Asker(asker): Asker,
     Named(name): Named<String>,
     Body(arguments): Body<Object>,
 ) -> Reply<ToolResult> {
-    Ok(Json(
-        crate::unless_closed(&daemon.stopping, daemon.extensions.call(&caller, &name, arguments, None))
-            .await?,
-    ))
+    Ok(Json(crate::unless_closed(&daemon.stopping, daemon.call(&asker, &name, arguments, None)).await?))
 }

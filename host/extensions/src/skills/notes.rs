@@ -5,8 +5,8 @@ use std::fs::File;
 use std::path::Path;
 use std::sync::Arc;
 
-use cordon_container::Host;
-use cordon_policy::{Access, text};
+use cordon_container::{Host, Root};
+use cordon_policy::{Access, ExtensionName, Limit, Limits, Refusal, text};
 use cordon_protocol::audit::Kind;
 use cordon_sandbox::{FileGate, Observer, Unmade};
 use parking_lot::Mutex;
@@ -39,6 +39,23 @@ impl Notes {
         }
     }
 
+    /// Notes it, and gives it in words.
+    pub fn explain(&self, refusal: Refusal) -> String {
+        self.refuse(refusal.to_string());
+        refusal.to_string()
+    }
+
+    pub fn stopped(&self, name: &ExtensionName, limit: Limit, limits: &Limits) {
+        let tried = match limit {
+            Limit::Time => "keep running",
+            Limit::Processes => "start more processes",
+            Limit::Memory => "use more memory",
+            _ => "write more to files",
+        };
+        self.refuse(Refusal::over_limit(name, tried, limit, limits).to_string());
+        self.tell("it was stopped, and none of its changes was made".into());
+    }
+
     pub fn tell(&self, note: String) {
         self.witness.log(note.clone());
         let noted = &mut self.noted.lock().0;
@@ -55,6 +72,20 @@ impl Notes {
 }
 
 impl Gatekeeper {
+    /// The granted paths. A folder that may be written is made if it is missing.
+    pub fn roots(&mut self) -> Vec<Root> {
+        let roots: Vec<Root> =
+            self.files.grants().into_iter().map(|(path, writable)| Root { path, writable }).collect();
+        // One with an extension is more likely a file that the job is to make.
+        for root in roots
+            .iter()
+            .filter(|root| root.writable && !root.path.exists() && root.path.extension().is_none())
+        {
+            let _ = self.files.create_folder(&root.path);
+        }
+        roots
+    }
+
     fn noting(&self, path: &Path, made: Result<(), Unmade>) -> bool {
         match &made {
             Ok(()) => {}

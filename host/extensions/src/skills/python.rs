@@ -125,7 +125,8 @@ impl Extensions {
 
     /// The first mount is the skill's own files.
     fn layout(&self, extension: &InstalledExtension) -> anyhow::Result<Layout> {
-        let (real, home) = (self.unpacked(extension)?, self.home_of(&extension.record.identity));
+        let (real, home) =
+            (self.unpacked(extension)?, crate::skills::home_of(&self.home, &extension.record.identity));
         let (shown, packages) =
             (self.shown_folder(extension.name()), self.packages_of(&extension.record.identity));
         files::create_private_folder(&home)?;

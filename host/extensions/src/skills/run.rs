@@ -8,9 +8,9 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use anyhow::Context;
-use cordon_container::{Ending, Job, Network, Root, Streams};
-use cordon_home::files;
-use cordon_policy::{Access, Caller, ExtensionName, Gate, Limit, Refusal, text};
+use cordon_container::{Ending, Job, Network, Profile, Streams};
+use cordon_home::{Home, files};
+use cordon_policy::{Access, Caller, ExtensionName, Gate, Limit, text};
 use cordon_protocol::Error;
 use cordon_protocol::audit::{Entry, Kind};
 use cordon_protocol::skill::{Finished, Place, RunRequest, Runtime, frame};
@@ -160,16 +160,7 @@ impl Extensions {
             }
             Ending::Stopped(limit) => {
                 audited.outcome = "stopped";
-                let tried = match limit {
-                    Limit::Time => "keep running",
-                    Limit::Processes => "start more processes",
-                    Limit::Memory => "use more memory",
-                    _ => "write more to files",
-                };
-                notes.refuse(
-                    Refusal::over_limit(name, tried, limit, &extension.record.wish.limits).to_string(),
-                );
-                notes.tell("it was stopped, and none of its changes was made".into());
+                notes.stopped(name, limit, &extension.record.wish.limits);
                 if limit == Limit::Time { OUT_OF_TIME } else { KILLED }
             }
         };
@@ -192,15 +183,7 @@ impl Extensions {
         };
         command.extend(request.arguments);
 
-        let roots: Vec<Root> =
-            host.files.grants().into_iter().map(|(path, writable)| Root { path, writable }).collect();
-        // One with an extension is more likely a file that the job is to make.
-        for root in roots
-            .iter()
-            .filter(|root| root.writable && !root.path.exists() && root.path.extension().is_none())
-        {
-            let _ = host.files.create_folder(&root.path);
-        }
+        let roots = host.roots();
         let mut is_visible = |folder: &PathBuf| match folder.strip_prefix(&shown) {
             Ok(below) => real.join(below).is_dir(),
             Err(_) if !folder.is_dir() => false,
@@ -214,7 +197,7 @@ impl Extensions {
         let directory =
             asked.into_iter().chain(project).find(&mut is_visible).unwrap_or(cordon_container::HOME.into());
 
-        let home = self.home_of(&extension.record.identity);
+        let home = home_of(&self.home, &extension.record.identity);
         files::create_private_folder(&home)?;
         let (gate, notes) = (Gate::new(name.clone(), extension.grants.clone()), host.notes.clone());
         let variables =
@@ -224,21 +207,23 @@ impl Extensions {
             network: Network {
                 gate,
                 daemon_port: self.machine.daemon_port(),
-                refused: Arc::new(move |refusal| notes.refuse(refusal.to_string())),
+                refused: Arc::new(move |refusal| notes.explain(refusal)),
             },
             limits: extension.record.wish.limits.clone(),
             files: (real, shown),
+            profile: Profile::Strict,
+            has_terminal: false,
             command,
             directory,
             home,
             roots,
         })
     }
+}
 
-    /// The private home of its containers. As with its keys, another source under the same name has another.
-    pub(crate) fn home_of(&self, Identity { name, source }: &Identity) -> PathBuf {
-        self.home.state.join("homes").join(format!("{name}-{}", &tree::digest(source.as_bytes())[7..23]))
-    }
+/// The private home of an extension's containers. As with its keys, another source under the same name has another.
+pub fn home_of(home: &Home, Identity { name, source }: &Identity) -> PathBuf {
+    home.state.join("homes").join(format!("{name}-{}", &tree::digest(source.as_bytes())[7..23]))
 }
 
 /// Why a job can run neither in WASM nor in a container.

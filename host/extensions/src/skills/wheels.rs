@@ -90,7 +90,7 @@ impl Requirement {
 
 impl Extensions {
     pub(crate) fn packages_of(&self, identity: &Identity) -> PathBuf {
-        self.home_of(identity).with_added_extension("packages")
+        crate::skills::home_of(&self.home, identity).with_added_extension("packages")
     }
 
     /// Gives all that has been asked for. If it fails, the packages are as they were.

@@ -5,6 +5,7 @@ pub mod files;
 pub mod kv;
 pub mod log;
 pub mod net;
+pub mod panes;
 mod paths;
 mod profile;
 mod progress;
@@ -26,6 +27,7 @@ pub fn link(linker: &mut Linker<State>) -> wasmtime::Result<()> {
     kv::link(linker)?;
     log::link(linker)?;
     net::link(linker)?;
+    panes::link(linker)?;
     paths::link(linker)?;
     profile::link(linker)?;
     progress::link(linker)?;

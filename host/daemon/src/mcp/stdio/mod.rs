@@ -11,10 +11,10 @@ use std::mem::MaybeUninit;
 use std::os::fd::OwnedFd;
 use std::sync::Arc;
 
-use axum::Extension;
 use axum::extract::{Request, State};
 use axum::response::IntoResponse;
-use cordon_policy::Caller;
+use cordon_panes::Requester;
+use cordon_policy::Principal;
 use cordon_protocol::Error;
 use cordon_protocol::daemon::handover;
 use http::{StatusCode, header};
@@ -29,6 +29,7 @@ use self::transport::Stdio;
 use super::Server;
 use crate::Daemon;
 use crate::listen::Door;
+use crate::panes::Asker;
 use crate::routes::Failed;
 
 /// Marks a request that an earlier daemon had begun to serve.
@@ -37,10 +38,10 @@ pub struct Resumed;
 
 pub async fn accept(
     State(daemon): State<Arc<Daemon>>,
-    Extension(caller): Extension<Caller>,
+    Asker(caller): Asker,
     mut request: Request,
 ) -> Result<impl IntoResponse, Failed> {
-    if request.extensions().get() != Some(&Door::Socket) {
+    if request.extensions().get() == Some(&Door::Port) {
         return Err(Error::invalid("this route is for `cordon mcp`; over HTTP, use /mcp").into());
     }
     let upgrade = hyper::upgrade::on(&mut request);
@@ -59,7 +60,7 @@ fn report(served: anyhow::Result<()>) {
 
 /// A call passes through three tasks. On the daemon's shared runtime each step would wake another thread,
 /// which takes longer than a small tool, so each connection has a thread to itself.
-async fn start_thread(daemon: Arc<Daemon>, caller: Caller, upgrade: OnUpgrade) -> anyhow::Result<()> {
+async fn start_thread(daemon: Arc<Daemon>, caller: Requester, upgrade: OnUpgrade) -> anyhow::Result<()> {
     let upgraded = upgrade.await?.downcast::<TokioIo<UnixStream>>();
     let control =
         upgraded.map_err(|_| anyhow::anyhow!("it is not on the Unix socket"))?.io.into_inner().into_std()?;
@@ -75,9 +76,13 @@ async fn start_thread(daemon: Arc<Daemon>, caller: Caller, upgrade: OnUpgrade) -
     Ok(())
 }
 
-async fn serve(daemon: Arc<Daemon>, caller: Caller, mut control: UnixStream) -> anyhow::Result<()> {
+async fn serve(daemon: Arc<Daemon>, caller: Requester, mut control: UnixStream) -> anyhow::Result<()> {
     control.write_u8(handover::READY).await?;
-    let descriptors = control.async_io(Interest::READABLE, || receive_descriptors(&control)).await?;
+    let mut descriptors = control.async_io(Interest::READABLE, || receive_descriptors(&control)).await?;
+    if caller.caller.principal == Principal::ContainedAgent {
+        // The daemon maps this file, and would crash if a container could shorten it.
+        descriptors[2] = tempfile::tempfile_in(&daemon.home.state)?.into();
+    }
 
     let server = Server::new(daemon.clone(), Some(caller));
     let (transport, client) = Stdio::new(descriptors, daemon.stopping.clone(), server.closing.clone())?;

@@ -1,0 +1,174 @@
+//! A git folder of its own for a workspace, so that commits reach the host and settings and hooks don't.
+//!
+//! Making the host's `config` and `hooks` read-only is not enough: a `commondir` file would redirect both. So only
+//! objects and references are shared, and the three files that git replaces whole are copied either way.
+
+use std::fs::{self, File};
+use std::io::{self, Read, Write};
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result, ensure};
+use cordon_home::files::{self, Stamp};
+use cordon_home::project;
+
+use crate::Bind;
+
+/// Where a worktree's `.git` file leads, inside.
+const ELSEWHERE: &str = "/cordon/git";
+
+const MAX_FILE: u64 = 1 << 30;
+
+/// The settings that are passed on, as patterns. None of them runs a program or holds a login.
+const PASSED_ON: &str = "^(user\\.(name|email)|init\\.defaultbranch|pull\\.(rebase|ff)|extensions\\.(objectformat|refstorage)|\
+    core\\.(filemode|ignorecase|precomposeunicode|symlinks|autocrlf|eol|sparsecheckout|sparsecheckoutcone)|\
+    branch\\..*\\.(remote|merge)|remote\\..*\\.(url|fetch))$";
+
+/// It can't see what the host's logs and other worktrees still need, so it must delete no object.
+const OWN: [[&str; 2]; 6] = [
+    ["core.repositoryformatversion", "1"],
+    ["core.logallrefupdates", "true"],
+    ["extensions.preciousobjects", "true"],
+    ["gc.auto", "0"],
+    ["gc.packrefs", "false"],
+    ["maintenance.auto", "false"],
+];
+
+pub struct GitFolder {
+    pub binds: Vec<Bind>,
+    mirrored: Vec<Mirrored>,
+}
+
+struct Mirrored {
+    host: PathBuf,
+    own: PathBuf,
+    stamps: [Stamp; 2],
+    is_valid: fn(&[u8]) -> bool,
+}
+
+impl GitFolder {
+    /// None for a project that is no repository. `folder` is a new one, for its files.
+    pub fn make(checkout: &Path, folder: &Path) -> Result<Option<Self>> {
+        let Some(git) = project::git_folder(checkout) else { return Ok(None) };
+        let (common, own, dot_git) =
+            (project::common_git_folder(&git), folder.join("git"), checkout.join(".git"));
+        ensure!(!dot_git.is_symlink(), "{} is a link, which a container could replace", dot_git.display());
+        ensure!(!common.join("reftable").exists(), "a workspace can't hold a repository that uses reftable");
+        let at = if dot_git.is_dir() { dot_git.clone() } else { ELSEWHERE.into() };
+        let mut binds = vec![Bind { from: own.clone(), at: at.clone(), writable: true }];
+        for shared in ["objects", "refs"] {
+            fs::create_dir_all(own.join(shared))?;
+            binds.push(Bind { from: common.join(shared), at: at.join(shared), writable: true });
+        }
+        if at != dot_git {
+            fs::write(folder.join("pointer"), format!("gitdir: {ELSEWHERE}\n"))?;
+            binds.push(Bind { from: folder.join("pointer"), at: dot_git, writable: false });
+            ensure!(
+                !common.starts_with(checkout),
+                "a workspace can't hold a checkout that has its git folder under another name"
+            );
+        }
+        fs::create_dir(own.join("info"))?;
+        for (from, name) in [(&common, "info/exclude"), (&common, "shallow"), (&git, "info/sparse-checkout")]
+        {
+            let _ = fs::copy(from.join(name), own.join(name));
+        }
+        write_config(checkout, &own.join("config"))?;
+        let hooks = ask(checkout, &["rev-parse", "--git-path", "hooks"])
+            .map(|path| files::resolve(&checkout.join(path.trim_end())))?;
+        if hooks.starts_with(checkout) && !hooks.starts_with(&common) && hooks != checkout {
+            fs::create_dir_all(&hooks)?;
+            binds.push(Bind { from: hooks.clone(), at: hooks, writable: false });
+        }
+
+        let mirror = |from: &Path, name: &str, is_valid| Mirrored {
+            host: from.join(name),
+            own: own.join(name),
+            stamps: [Stamp::of(Path::new("")); 2],
+            is_valid,
+        };
+        let is_text = |bytes: &[u8]| str::from_utf8(bytes).is_ok();
+        let mirrored = vec![
+            mirror(&common, "packed-refs", is_text),
+            mirror(&git, "index", |bytes| bytes.starts_with(b"DIRC")),
+            mirror(&git, "HEAD", is_head),
+        ];
+        let mut made = Self { binds, mirrored };
+        made.sync();
+        Ok(Some(made))
+    }
+
+    /// Where both have changed, the host's stays. A file that git has locked waits for the next time.
+    pub fn sync(&mut self) {
+        for Mirrored { host, own, stamps, is_valid } in &mut self.mirrored {
+            let now = [Stamp::of(host), Stamp::of(own)];
+            let copied = match (now[0] != stamps[0], now[1] != stamps[1]) {
+                (true, _) => copy(host, own, *is_valid).map(|made| [now[0], made]),
+                (_, true) => copy(own, host, *is_valid).map(|made| [made, now[1]]),
+                _ => continue,
+            };
+            match copied {
+                Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {}
+                copied => *stamps = copied.unwrap_or(now),
+            }
+        }
+    }
+}
+
+/// With any other, the host's git would take the folder for no repository, and look for one that the job made.
+fn is_head(bytes: &[u8]) -> bool {
+    let line = bytes.strip_suffix(b"\n").unwrap_or(bytes);
+    line.starts_with(b"ref: refs/") && !line.iter().any(u8::is_ascii_control)
+        || [40, 64].contains(&line.len()) && line.iter().all(u8::is_ascii_hexdigit)
+}
+
+/// As git does, through a lock file. It follows no link, since the job can make one.
+fn copy(from: &Path, to: &Path, is_valid: fn(&[u8]) -> bool) -> io::Result<Stamp> {
+    let source = File::options().read(true).custom_flags(libc::O_NOFOLLOW | libc::O_NONBLOCK).open(from)?;
+    let (about, mut content) = (source.metadata()?, Vec::new());
+    if !about.is_file()
+        || about.len() > MAX_FILE
+        || source.take(MAX_FILE).read_to_end(&mut content).is_err()
+        || !is_valid(&content)
+    {
+        return Err(io::ErrorKind::InvalidData.into());
+    }
+    let lock = to.with_extension("lock");
+    let mut file = File::create_new(&lock)?;
+    // Git compares the index's time with each file's.
+    let written = file
+        .write_all(&content)
+        .and_then(|()| file.set_modified(about.modified()?))
+        .and_then(|()| fs::rename(&lock, to));
+    written.map(|()| Stamp::of(to)).inspect_err(|_| drop(fs::remove_file(&lock)))
+}
+
+fn ask(checkout: &Path, arguments: &[&str]) -> Result<String> {
+    let git = files::find_program("git").context("git is not installed, and this project is a repository")?;
+    Ok(String::from_utf8_lossy(&Command::new(git).args(arguments).current_dir(checkout).output()?.stdout)
+        .into())
+}
+
+fn write_config(checkout: &Path, file: &Path) -> Result<()> {
+    let listed = ask(checkout, &["config", "--null", "--get-regexp", PASSED_ON])?;
+    let passed = listed.split('\0').filter_map(|entry| entry.split_once('\n'));
+    let quoted =
+        |text: &str| format!("\"{}\"", text.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n"));
+    let mut config = String::new();
+    for (key, value) in passed.chain(OWN.map(Into::into)) {
+        let Some((section, name)) = key.rsplit_once('.') else { continue };
+        let section = section
+            .split_once('.')
+            .map_or(section.into(), |(section, within)| format!("{section} {}", quoted(within)));
+        let without_login = url::Url::parse(value)
+            .ok()
+            .filter(|url| name == "url" && url.scheme().starts_with("http"))
+            .map(|mut url| {
+                let _ = (url.set_username(""), url.set_password(None));
+                url.to_string()
+            });
+        config += &format!("[{section}]\n\t{name} = {}\n", quoted(without_login.as_deref().unwrap_or(value)));
+    }
+    Ok(fs::write(file, config)?)
+}

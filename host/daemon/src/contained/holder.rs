@@ -1,0 +1,97 @@
+//! A contained pane's process. It lends the container its terminal, is its proxy, and applies its changes.
+
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use cordon_container::{Containers, Ending, Host, Job, terminal};
+use cordon_extensions::StrictPane;
+use cordon_home::{Home, files};
+use cordon_panes::{LAUNCH_FILE, READY_FILE};
+use cordon_policy::text;
+use cordon_store::AuditLog;
+use serde::Deserialize;
+use tokio::signal::unix::{SignalKind, signal};
+
+use super::workspace::WorkspacePane;
+use crate::machine::ThisMachine;
+
+/// tmux drops what a control client has not yet been sent once a pane's process has ended.
+const LINGER: Duration = Duration::from_millis(100);
+
+const SYNC_EVERY: Duration = Duration::from_millis(100);
+
+/// As of a process that was killed.
+const KILLED: u8 = 137;
+
+#[derive(Deserialize)]
+#[serde(untagged)]
+enum Instructions {
+    Strict(StrictPane),
+    Workspace(WorkspacePane),
+}
+
+/// Gives the exit code of the container's program.
+pub fn hold_pane(folder: &Path) -> Result<u8> {
+    let file = folder.join(LAUNCH_FILE);
+    let instructions =
+        std::fs::read(&file).context("this pane's container has ended\n  open a new pane instead")?;
+    std::fs::remove_file(file)?;
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let ended = runtime.block_on(hold(serde_json::from_slice(&instructions)?, folder));
+    runtime.shutdown_background();
+    std::thread::sleep(LINGER);
+    let _ = files::remove_tree(&folder.join("containers"));
+    ended
+}
+
+async fn hold(instructions: Instructions, folder: &Path) -> Result<u8> {
+    let _ignored = [signal(SignalKind::hangup())?, signal(SignalKind::interrupt())?];
+    let home = Home::from_env()?;
+    let audit = AuditLog::open(&home.database())?;
+    let ended = match instructions {
+        Instructions::Strict(pane) => {
+            let machine = ThisMachine::new(&home, pane.daemon_port).with(pane.protected.clone());
+            let (job, host, notes) = pane.prepare(Arc::new(machine), audit.clone(), folder)?;
+            let (name, limits) = (job.network.gate.extension().clone(), job.limits.clone());
+            let ended = run(&home, folder, job, host).await;
+            if let Ok(Ending::Stopped(limit)) = ended {
+                notes.stopped(&name, limit, &limits);
+            }
+            for note in notes.shown() {
+                use std::io::Write;
+                let _ = writeln!(std::io::stderr(), "note: {}", text::printable(&note));
+            }
+            ended
+        }
+        Instructions::Workspace(pane) => {
+            let (job, mut git) = pane.prepare(&home, audit.clone(), folder)?;
+            let syncing = async {
+                while let Some(git) = &mut git {
+                    tokio::time::sleep(SYNC_EVERY).await;
+                    git.sync();
+                }
+                std::future::pending().await
+            };
+            let ended = tokio::select! {
+                ended = run(&home, folder, job, cordon_container::Direct) => ended,
+                ended = syncing => ended,
+            };
+            git.iter_mut().for_each(|git| git.sync());
+            ended
+        }
+    };
+    audit.flush();
+    Ok(if let Ending::Exited { code, .. } = ended? { code } else { KILLED })
+}
+
+async fn run(home: &Home, folder: &Path, job: Job, host: impl Host + 'static) -> Result<Ending> {
+    let settings = cordon_config::Watched::new(home).get().map_err(anyhow::Error::msg)?.container.clone();
+    let containers = Arc::new(Containers::within(folder.join("containers"), home, std::env::current_exe()?));
+    let started = || drop(std::fs::write(folder.join(READY_FILE), ""));
+    tokio::select! {
+        ended = containers.run_and_tell(&settings, job, host, terminal::release()?, started) => ended,
+        () = terminal::hangup() => anyhow::bail!("the pane was closed"),
+    }
+}
