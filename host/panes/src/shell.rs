@@ -1,5 +1,7 @@
 //! Tells when a shell is at its prompt, and asks it how its last command ended.
 
+use unicode_width::UnicodeWidthStr;
+
 use crate::pane::{Facts, Look};
 use crate::tty::Tty;
 
@@ -96,25 +98,31 @@ impl Prompt {
         let ends_alike = now.ends_with(PROMPT_ENDS) && now.chars().last() == self.text.chars().last();
         !is_question(now) && !asks_for_more && (now.ends_with(&self.text) || ends_alike || has_signalled)
     }
+
+    /// A command that reports the last one's status as shells do by OSC 133, keeps it, and wipes itself off the screen.
+    pub fn question(
+        &self,
+        Look { facts: Facts { command, cursor, width, .. }, prompt, .. }: &Look,
+    ) -> Option<String> {
+        // Output with no line ending stands before the prompt, and stays.
+        let column = 1 + prompt.rfind(&self.text).map_or(0, |start| prompt[..start].width());
+        let spell = |rows: usize| {
+            let print =
+                format!("printf '\\033[{rows}A\\033[{column}G\\033[J\\033]133;D;%s\\007' ${QUESTION_WORD}");
+            match command.as_str() {
+                "fish" => Some(format!(" set -l {QUESTION_WORD} $status; {print}")),
+                name if POSIX.contains(&name) => {
+                    Some(format!(" ({QUESTION_WORD}=$?; {print}; exit ${QUESTION_WORD})"))
+                }
+                _ => None,
+            }
+        };
+        spell((cursor.0 + spell(1)?.len()).div_ceil(*width.max(&1)))
+    }
 }
 
 fn is_question(line: &str) -> bool {
     line.is_empty() || line.ends_with([':', '?', ']'])
-}
-
-/// A command that reports the last one's status as shells do by OSC 133, keeps it, and wipes itself off the screen.
-pub fn question(Facts { command, cursor, width, .. }: &Facts) -> Option<String> {
-    let spell = |rows: usize| {
-        let print = format!("printf '\\033[{rows}A\\r\\033[J\\033]133;D;%s\\007' ${QUESTION_WORD}");
-        match command.as_str() {
-            "fish" => Some(format!(" set -l {QUESTION_WORD} $status; {print}")),
-            name if POSIX.contains(&name) => {
-                Some(format!(" ({QUESTION_WORD}=$?; {print}; exit ${QUESTION_WORD})"))
-            }
-            _ => None,
-        }
-    };
-    spell((cursor.0 + spell(1)?.len()).div_ceil(*width.max(&1)))
 }
 
 #[cfg(test)]

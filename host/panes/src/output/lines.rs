@@ -156,6 +156,11 @@ impl Perform for Lines {
         if let [b"133", b"D", status, ..] = params
             && let Some(status) = str::from_utf8(status).ok().and_then(|status| status.parse().ok())
         {
+            // Output with no line ending is not a part of the prompt that follows.
+            if self.is_unlogged {
+                self.log_line();
+                self.forget_line();
+            }
             Entry::Status(status).write(&mut self.log);
         }
     }

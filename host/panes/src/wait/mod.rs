@@ -215,7 +215,12 @@ impl Pane {
             && sent.prompt.iter().any(|own| own.is_back(look, seen.is_editing))
         {
             let mut typed = self.known.typing.lock().await;
-            match shell::question(&look.facts).filter(|_| sent.next.get().is_none()) {
+            match sent
+                .prompt
+                .as_ref()
+                .and_then(|own| own.question(look))
+                .filter(|_| sent.next.get().is_none())
+            {
                 Some(question) if !sent.was_asked.swap(true, Relaxed) => {
                     typed.clear();
                     self.ask_shell(&question).await?;

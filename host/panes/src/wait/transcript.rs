@@ -202,13 +202,6 @@ impl Transcript {
     }
 
     pub fn finish(&mut self) {
-        if self.counts_unfinished() && !self.has_moved_on && !self.output.ends_with(|c| c != '\n') {
-            let prompt = self.prompt().unwrap_or_default().to_owned();
-            // A shell that tells its status may not have drawn its prompt yet.
-            let drawn = if self.is_editing { String::new() } else { prompt };
-            self.add_last_words(&(self.unfinished.clone() + &drawn));
-            self.match_window();
-        }
         (self.is_finished, self.is_closed) = (true, true);
     }
 
