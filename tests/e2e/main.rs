@@ -18,6 +18,7 @@ mod limits;
 mod manage;
 mod mcp;
 mod net;
+mod panes;
 mod plain;
 mod protected;
 mod python_scripts;

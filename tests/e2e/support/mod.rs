@@ -4,6 +4,7 @@ pub mod registry;
 pub mod setup;
 pub mod skills;
 pub mod terminal;
+pub mod tmux;
 pub mod web;
 mod world;
 

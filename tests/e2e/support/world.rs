@@ -198,6 +198,7 @@ impl World {
 impl Drop for World {
     fn drop(&mut self) {
         let _ = self.command(&["daemon", "stop"]).current_dir("/").output();
+        self.end_tmux();
     }
 }
 

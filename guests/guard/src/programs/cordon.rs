@@ -65,14 +65,19 @@ pub fn runs_skill(mut arguments: &[String]) -> bool {
 
 /// The words of `send TARGET MESSAGE...`, in which `--to` may give the target.
 fn message(arguments: &[String]) -> Option<String> {
-    let is_own = |word: &str| matches!(word, "--json" | "--no-enter" | "--" | "--to");
-    let words: Vec<&str> = arguments.iter().map(String::as_str).filter(|word| !is_own(word)).collect();
-    let target = arguments.iter().skip_while(|word| *word != "--to").nth(1);
-    let target = words
-        .iter()
-        .position(|word| word.starts_with("--to=") || target.is_some_and(|target| target == word));
-    let message = words.iter().enumerate().filter(|(at, _)| *at != 0 && *at != target.unwrap_or(1));
-    Some(message.map(|(_, word)| *word).collect::<Vec<_>>().join(" ")).filter(|message| !message.is_empty())
+    let (mut rest, mut words, mut has_target) = (arguments, Vec::new(), false);
+    while let Some(word) = rest.split_off_first() {
+        match word.split_once('=').map_or((word.as_str(), false), |(name, _)| (name, true)) {
+            ("--", false) => words.extend(std::mem::take(&mut rest).iter().map(String::as_str)),
+            ("--json" | "--no-enter" | "--wait", _) => {}
+            (name @ ("--to" | "--match" | "--timeout" | "--quiet"), has_value) => {
+                has_target |= name == "--to";
+                rest = rest.get(usize::from(!has_value)..).unwrap_or_default();
+            }
+            _ => words.push(word),
+        }
+    }
+    Some(words.get(if has_target { 1 } else { 2 }..)?.join(" ")).filter(|message| !message.is_empty())
 }
 
 /// The value of each `text` key, in JSON or in the `jq` program that makes it.

@@ -62,6 +62,8 @@ pub struct Lines {
     column: usize,
     /// Whether the line has text that is not in the log yet.
     is_unlogged: bool,
+    /// Whether the next line ending belongs to a line that is in the log already.
+    has_ended_early: bool,
 }
 
 impl Lines {
@@ -121,6 +123,7 @@ impl Perform for Lines {
 
     fn execute(&mut self, byte: u8) {
         match byte {
+            b'\n' if std::mem::take(&mut self.has_ended_early) && self.line.is_empty() => {}
             b'\n' | 0x0b | 0x0c => self.end_line(),
             b'\r' => self.column = self.row_start(),
             0x08 => self.column = self.column.saturating_sub(1),
@@ -135,6 +138,11 @@ impl Perform for Lines {
         match (intermediates, action) {
             ([b'?'], 'h' | 'l') if params.iter().any(|param| param == [2004]) => {
                 self.has_signalled = true;
+                // zsh says this before it ends the command's line, and bash after.
+                if action == 'l' && self.is_unlogged {
+                    self.end_line();
+                    self.has_ended_early = true;
+                }
                 if action == 'h' { Entry::Editing } else { Entry::Submitted }.write(&mut self.log);
             }
             ([], 'C') => self.column += count,
@@ -173,7 +181,8 @@ mod tests {
 
     #[test]
     fn a_terminal_stream_becomes_lines() {
-        let cases: [(&str, &[Entry], &str); 7] = [
+        let cases: [(&str, &[Entry], &str); 8] = [
+            ("ls\x1b[?2004l\r\r\na\r\n", &[Line("ls"), Submitted, Line("a")], ""),
             ("\x1b[31mré\x1b[0md\tx\r\n\r\n$ ", &[Line("réd\tx"), Line("")], "$ "),
             ("50%\r100%\r\n", &[Wiped("50%"), Line("100%")], ""),
             ("abc\r\x1b[Kx\x08y\x1b[2Cz\r\n", &[Wiped("abc"), Line("y  z")], ""),
