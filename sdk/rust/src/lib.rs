@@ -26,6 +26,7 @@ pub mod kv;
 pub mod log;
 mod output;
 mod page;
+pub mod panes;
 pub mod paths;
 pub mod profile;
 pub mod settings;
