@@ -4,6 +4,7 @@
 mod calls;
 mod hook;
 mod languages;
+mod panes;
 mod peer;
 mod skills;
 #[allow(dead_code, unused_imports, reason = "the end-to-end tests use the rest")]
@@ -38,6 +39,7 @@ fn main() -> ExitCode {
         ("hook", hook::measure),
         ("skills", skills::measure),
         ("languages", languages::measure),
+        ("panes", panes::measure),
     ];
     let is_named = |part: &str| std::env::args().any(|argument| argument == part);
     let (mut report, is_all) = (Report::default(), !parts.iter().any(|(name, _)| is_named(name)));

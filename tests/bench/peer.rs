@@ -85,6 +85,13 @@ impl Peer {
         time
     }
 
+    /// Gives the time, and the result's first text.
+    pub fn tool(&mut self, name: &str, arguments: Value) -> (Duration, String) {
+        let (time, result) = self.request("tools/call", &json!({ "name": name, "arguments": arguments }));
+        assert!(result["isError"] != true, "{result}");
+        (time, result["content"][0]["text"].as_str().unwrap().into())
+    }
+
     /// The time runs from just before the write to just after the read of the answer.
     fn request(&mut self, method: &str, params: &Value) -> (Duration, Value) {
         self.sent += 1;

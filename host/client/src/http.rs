@@ -78,7 +78,11 @@ impl<'a> Request<'a> {
         match (Response::read(stream), written) {
             (Err(_), Err(_)) => Err(NotSent.into()),
             // A Unix socket is reset only if its other end is closed with something unread.
-            (Err(error), _) if error.downcast_ref::<std::io::Error>().is_some_and(|error| error.kind() == ErrorKind::ConnectionReset) => {
+            (Err(error), _)
+                if error
+                    .downcast_ref::<std::io::Error>()
+                    .is_some_and(|error| error.kind() == ErrorKind::ConnectionReset) =>
+            {
                 Err(NotSent.into())
             }
             (Err(error), _) if error.downcast_ref().is_some_and(is_timeout) => Err(Silent.into()),

@@ -203,8 +203,9 @@ impl Typing<'_> {
         let Self { pane, text, enter, tty, .. } = self;
         let (line, is_command) =
             (format!("{}{text}", self.typed), enter || text.ends_with(['\n', '\r']) && !is_paste(text));
-        let echo = (tty.echoes || !tty.reads_lines)
-            .then(|| Echo::new(&line, !tty.reads_lines && self.prompt.is_none()));
+        let redraws = !tty.reads_lines && self.prompt.is_none();
+        let echo =
+            (tty.echoes || !tty.reads_lines).then(|| Echo::new(if redraws { &line } else { text }, redraws));
         let prompt = self.prompt.clone().filter(|_| is_command);
         // A send is still worth making if its output can't be followed.
         let sent = pane

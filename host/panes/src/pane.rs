@@ -1,6 +1,7 @@
 //! One lifetime of one pane: what tmux says of it, and commands that reach no other.
 
 use std::sync::{Arc, Weak};
+use std::time::Duration;
 
 use cordon_policy::text;
 use cordon_protocol::automation::panes::Class;
@@ -22,6 +23,7 @@ pub const CREDENTIAL_OPTION: &str = "@cordon_source_credential_v1";
 const PROCESS: &str = "#{pane_id}.#{pane_pid}";
 
 const MAX_LABEL: usize = 160;
+const STATUS_TRIES: u32 = 5;
 const NAMES_KEPT: usize = 8;
 
 const BRIEF: [&str; 8] = [
@@ -316,9 +318,20 @@ impl Pane {
 
     /// The inner error is for a pane that isn't there. One whose program has ended still is.
     pub async fn facts(&self, is_detailed: bool) -> Result<Result<Facts, Gone>> {
-        let (format, end) = Facts::format(is_detailed);
-        let said = self.query(&format!("display-message -p -t {} {format}", self.target())).await?;
-        Ok(said.map(|said| Facts::parse(&said.concat().split(&end).collect::<Vec<_>>())))
+        let ((format, end), mut tries) = (Facts::format(is_detailed), 0);
+        loop {
+            let said = self.query(&format!("display-message -p -t {} {format}", self.target())).await?;
+            let facts = said.map(|said| Facts::parse(&said.concat().split(&end).collect::<Vec<_>>()));
+            if !facts.as_ref().is_ok_and(|facts| facts.is_dead && facts.exit_status.is_none())
+                || tries == STATUS_TRIES
+            {
+                return Ok(facts);
+            }
+            // tmux learns a status after the pane has died, and can miss that signal. Any child's end makes it look.
+            let _ = self.link.query("run-shell -b true".into()).await;
+            tries += 1;
+            tokio::time::sleep(Duration::from_millis(5 << tries)).await;
+        }
     }
 
     pub async fn look(&self) -> Result<Result<Look, Gone>> {

@@ -110,7 +110,9 @@ impl Prompt {
             let print =
                 format!("printf '\\033[{rows}A\\033[{column}G\\033[J\\033]133;D;%s\\007' ${QUESTION_WORD}");
             match command.as_str() {
-                "fish" => Some(format!(" set -l {QUESTION_WORD} $status; {print}")),
+                "fish" => {
+                    Some(format!(" set -l {QUESTION_WORD} $status; {print}; sh -c \"exit ${QUESTION_WORD}\""))
+                }
                 name if POSIX.contains(&name) => {
                     Some(format!(" ({QUESTION_WORD}=$?; {print}; exit ${QUESTION_WORD})"))
                 }

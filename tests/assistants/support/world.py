@@ -84,6 +84,7 @@ class World:
             "HOME": str(self.user),
             "PATH": f"{self.bin}:{required('CORDON_CONTAINER_PATH')}:/usr/bin:/bin",
             "TMPDIR": str(root / "tmp"),
+            "TMUX_TMPDIR": str(root / "tmp"),
             "LANG": "C.UTF-8",
             "SHELL": "/bin/bash",
             **proxy,

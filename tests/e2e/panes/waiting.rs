@@ -9,7 +9,6 @@ fn waited(world: &World, pane: &str, command: &str, flags: &[&str]) -> Value {
 
 fn a_command_gives_its_output_and_status(shell: &str, status: &str) {
     let world = world();
-    world.write("../.zshrc", "");
     world.pane("shell", shell);
     world.run("wait output shell --match [$#%>]").ok();
     let long = format!("echo {}", "word ".repeat(60));
@@ -73,7 +72,10 @@ fn zsh() {
 
 #[test]
 fn fish() {
-    a_command_gives_its_output_and_status("exec fish --no-config", "$status");
+    a_command_gives_its_output_and_status(
+        "mkdir -p ~/.local/share/fish/generated_completions; exec fish",
+        "$status",
+    );
 }
 
 #[test]

@@ -75,7 +75,7 @@ impl World {
     #[track_caller]
     pub fn recorded(&self, name: &str, expected: &str) {
         eventually("the input has arrived", || {
-            self.project.join(name).metadata().unwrap().len() >= expected.len() as u64
+            self.project.join(name).metadata().is_ok_and(|file| file.len() >= expected.len() as u64)
         });
         assert_eq!(self.read(name), expected);
     }

@@ -5,6 +5,9 @@
 /// A shorter piece of a line, alone, is as likely to be an answer.
 const TELLING: usize = 16;
 
+/// How far from a line's end a short echo may start, in characters.
+const MAX_FRAME: usize = 400;
+
 #[derive(Debug, Clone)]
 pub struct Echo {
     sent: String,
@@ -43,19 +46,33 @@ impl Echo {
         self.reach(line).is_some()
     }
 
+    /// A short text counts only as the line's last words.
+    fn holds(&self, shown: &str, squeezed: &str, part: &str) -> bool {
+        let starts_word =
+            |at: usize| !shown[..at].ends_with(char::is_alphanumeric) && self.squeeze(&shown[at..]) == part;
+        match part.len() >= TELLING {
+            true => squeezed.contains(part),
+            false => {
+                squeezed.ends_with(part)
+                    && shown.char_indices().rev().take(MAX_FRAME).any(|(at, _)| starts_word(at))
+            }
+        }
+    }
+
     fn reach(&self, line: &str) -> Option<usize> {
         if self.seen == self.sent.len() && !self.repeats {
             return None;
         }
-        let line = Some(self.squeeze(line)).filter(|line| !line.is_empty())?;
+        let (shown, line) = (line, Some(self.squeeze(line)).filter(|line| !line.is_empty())?);
         let from = |start: usize| {
             let (rest, end) = (&self.sent[start..], self.ends.iter().find(|end| **end > start)?);
             if rest.starts_with(&line) && (start > 0 || line.len() >= TELLING) {
                 return Some(start + line.len());
-            } else if line.contains(&self.sent[start..*end]) {
+            } else if self.holds(shown, &line, &self.sent[start..*end]) {
                 return Some(*end);
             }
-            let opening = rest.get(..rest.ceil_char_boundary(TELLING))?;
+            let opening =
+                rest.get(..rest.ceil_char_boundary(TELLING)).filter(|opening| opening.len() >= TELLING)?;
             line.match_indices(opening)
                 .find(|(at, _)| rest.starts_with(&line[*at..]))
                 .map(|(at, _)| start + line.len() - at)
@@ -74,6 +91,7 @@ mod tests {
             ("hello", false, "hello\nhello", "hello"),
             ("sleep 4; echo done", false, "tick\n$ sleep 4; echo done\ndone", "tick\ndone"),
             ("a=1\necho $a", false, "$ a=1\n$ echo $a\n1", "1"),
+            ("ls", false, "tools\n$ ls\nls", "tools\nls"),
             ("+++", false, "+++\n+++", "+++"),
             (
                 "run the tests, and when they pass say DONE",

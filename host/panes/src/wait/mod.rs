@@ -154,7 +154,15 @@ impl Pane {
             let look = match look {
                 _ if is_behind && now < terms.deadline && seen.matched.is_none() => continue,
                 Ok(look) if !look.facts.is_dead => look,
-                Ok(dead) => return self.conclude(reader, seen, Gone::Program(dead.facts.exit_status)).await,
+                Ok(_) => {
+                    let gone =
+                        self.facts(false).await?.map_or(Gone::Pane, |dead| Gone::Program(dead.exit_status));
+                    return if gone == Gone::Pane {
+                        Ok(seen.end(gone.outcome()))
+                    } else {
+                        self.conclude(reader, seen, gone).await
+                    };
+                }
                 Err(gone) => return self.conclude(reader, seen, gone).await,
             };
             if seen.take_flood() {
