@@ -7,8 +7,6 @@ import pytest
 
 from support.world import PROMPT, eventually, required
 
-ASKING = {"claude": ["--permission-mode", "manual"], "opencode": []}
-
 
 @pytest.fixture
 def tmux(world):
@@ -41,7 +39,7 @@ def test_a_question_for_the_user_is_blocked(world, assistant, tmux):
     log = world.root / "states"
     tmux("set-hook", "-g", "after-set-option", f"run-shell 'echo #{{hook_argument_1}} >> {log}'")
     world.env["OPENCODE_PERMISSION"] = '{"bash": "ask"}'
-    world.attempt({PROMPT: [assistant.shell("touch asked")]}, flags=ASKING[assistant.name])
+    world.attempt({PROMPT: [assistant.shell("touch asked")]}, flags=assistant.prompted)
     eventually(lambda: log.exists() and "blocked:" in log.read_text())
 
 

@@ -23,7 +23,7 @@ pub struct Args {
     /// Only this extension's
     #[arg(long, value_name = "NAME")]
     extension: Option<ExtensionName>,
-    /// Only this kind: call, refusal, log or change
+    /// Only this kind: call, refusal, log, change or pane
     #[arg(long)]
     kind: Option<Kind>,
     #[command(flatten)]
