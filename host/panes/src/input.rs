@@ -174,8 +174,8 @@ impl Pane {
     }
 
     /// Replaces whatever stands at a shell's prompt with a command of Cordon's, and runs it.
-    pub async fn ask_shell(&self, question: &str) -> Result<()> {
-        Ok(self.paste(&[(&CTRL_U.to_string(), false), (question, true), ("\r", false)]).await?)
+    pub async fn ask_shell(&self, question: &str, as_paste: bool) -> Result<()> {
+        Ok(self.paste(&[(&CTRL_U.to_string(), false), (question, as_paste), ("\r", false)]).await?)
     }
 }
 
