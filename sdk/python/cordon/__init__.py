@@ -10,7 +10,7 @@
 Files and variables are reached through `open`, `pathlib` and `os.environ`. Relative paths are in the project.
 """
 
-from . import hooks, http, kv, log, paths, profile, settings
+from . import hooks, http, kv, log, panes, paths, profile, settings
 from ._hooks import hook
 from ._host import CordonError
 from ._limits import Field
@@ -27,6 +27,7 @@ __all__ = [
     "http",
     "kv",
     "log",
+    "panes",
     "paths",
     "profile",
     "progress",
