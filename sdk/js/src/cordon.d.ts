@@ -34,3 +34,23 @@ declare module "cordon:ext/paths@0.1.0" {
   export function resolve(path: string): string;
   export function exists(path: string): boolean;
 }
+
+declare module "cordon:ext/panes@0.1.0" {
+  interface Pane {
+    id: string;
+    title: string;
+    running: boolean;
+  }
+  interface Waited {
+    outcome: "matched" | "finished" | "timed-out" | "ended";
+    matched?: string;
+    output: string;
+    exitStatus?: number;
+  }
+  export function open(command: string[], title: string): Pane;
+  export function list(): Pane[];
+  export function read(id: string): string;
+  export function send(id: string, text: string, enter: boolean): boolean;
+  export function wait(id: string, pattern: string | undefined, timeoutMs: number): Waited;
+  export function close(id: string): void;
+}

@@ -4,6 +4,7 @@
 
 export * as kv from "./capabilities/kv.ts";
 export * as log from "./capabilities/log.ts";
+export * as panes from "./capabilities/panes.ts";
 export * as paths from "./capabilities/paths.ts";
 export * as profile from "./capabilities/profile.ts";
 export { progress } from "./capabilities/progress.ts";
