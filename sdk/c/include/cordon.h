@@ -321,4 +321,65 @@ cordon_folders cordon_profile_folders(void);
 const char *cordon_paths_resolve(const char *path);
 bool cordon_paths_exists(const char *path);
 
+// ---- Terminals in containers that have the extension's grants, which need `panes` ----
+//
+// A pane outlasts the call, and only this extension reaches it, from the same project. A read-only tool can't
+// open, type into or close one.
+
+#define CORDON_COMMAND(...) ((const char *const[]){__VA_ARGS__, NULL})
+
+/// Below the 30 s that a call may take by default.
+enum { CORDON_PANE_TIMEOUT_MS = 25000 };
+
+typedef struct {
+    /// The id is for cordon_panes_get, in a later call.
+    const char *id, *title;
+    /// Whether its program ran when this value was made. One that has ended can still be read.
+    bool running;
+} cordon_pane;
+
+typedef struct {
+    cordon_pane *items;
+    size_t count;
+} cordon_panes;
+
+typedef enum {
+    CORDON_WAIT_FAILED,
+    CORDON_WAIT_MATCHED,
+    /// With no pattern: the shell's command ended, or another program fell silent.
+    CORDON_WAIT_FINISHED,
+    CORDON_WAIT_TIMED_OUT,
+    /// The pane's program ended.
+    CORDON_WAIT_ENDED,
+} cordon_outcome;
+
+typedef struct {
+    cordon_outcome outcome;
+    /// What the pattern matched, or empty.
+    const char *matched;
+    /// The last 16 KiB, without escape sequences or the echo of the input.
+    const char *output;
+    /// Of the command that was sent to a shell, or of the pane's program once that has ended. Else -1.
+    int exit_status;
+} cordon_waited;
+
+/// Starts a program, as in `CORDON_COMMAND("make", "test")`, or a shell for NULL. The title may be NULL too.
+/// What it writes reaches the host when it ends.
+cordon_pane cordon_panes_open(const char *title, const char *const *command);
+/// The oldest comes first.
+cordon_panes cordon_panes_list(void);
+cordon_pane cordon_panes_get(const char *id);
+/// The last 16 KiB of its screen and history, without escape sequences.
+const char *cordon_pane_read(cordon_pane pane);
+/// Types at most 16 KiB and then Enter, and says whether Enter was pressed.
+bool cordon_pane_send(cordon_pane pane, const char *text);
+/// Types with no Enter.
+bool cordon_pane_type(cordon_pane pane, const char *text);
+/// Until the output since the last send matches, or for NULL until the command has finished. The pattern has
+/// the syntax of Rust's `regex`, and its `^` and `$` match at each line. A timeout is no failure.
+cordon_waited cordon_pane_wait(cordon_pane pane, const char *pattern);
+cordon_waited cordon_pane_wait_within(cordon_pane pane, const char *pattern, uint32_t timeout_ms);
+/// If its program still runs, nothing that it wrote reaches the host.
+bool cordon_pane_close(cordon_pane pane);
+
 #endif
