@@ -178,6 +178,7 @@ pub fn is_harmless(capability: &Capability) -> bool {
                 | Capability::Secret(_)
                 | Capability::Profile
                 | Capability::Paths
+                | Capability::Panes
         ),
     }
 }
