@@ -1,11 +1,21 @@
 //! A home that is thrown away, with a daemon of its own.
 
+use std::fs;
 use std::path::Path;
+use std::process::Command;
+use std::time::{Duration, Instant};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use cordon_client::Client;
-use cordon_home::Home;
+use cordon_config::Watched;
+use cordon_home::{Home, files, socket};
 use cordon_policy::Principal;
+use serde_json::json;
+
+const PANES_SOCKET: &str = "panes.sock";
+
+/// Podman and Docker take a while to end a container.
+const CLOSING: Duration = Duration::from_secs(10);
 
 /// The work is also given a folder beside the home.
 pub fn with_home<T>(prefix: &str, work: impl FnOnce(&Client, &Path) -> Result<T>) -> Result<T> {
@@ -13,6 +23,35 @@ pub fn with_home<T>(prefix: &str, work: impl FnOnce(&Client, &Path) -> Result<T>
     let base = scratch.path().canonicalize()?;
     let home = Home::inside(base.join("home"), cordon_home::user_folder()?);
     let client = Client::new(home, Principal::Owner, std::env::current_exe);
-    let (done, stopped) = (work(&client, &base), client.stop());
-    done.and_then(|done| stopped.map(|_| done))
+    let (done, stopped, closed) = (work(&client, &base), client.stop(), close_panes(client.home()));
+    // A container may have made folders that can't be entered.
+    let _ = files::remove_tree(&base);
+    done.and_then(|done| stopped.and(closed).map(|()| done))
+}
+
+/// Which back end works is a fact about the machine, so it holds for this home too.
+pub fn copy_container_settings(home: &Home) -> Result<()> {
+    let config = Watched::new(&Home::from_env()?).get().map_err(anyhow::Error::msg)?;
+    home.create()?;
+    Ok(fs::write(home.config_file(), json!({ "container": config.container }).to_string())?)
+}
+
+/// Panes outlive their daemon, on the home's own tmux server. Returns once their containers have ended.
+pub fn close_panes(home: &Home) -> Result<()> {
+    let is_listening = || socket::connect(&home.state.join(PANES_SOCKET)).is_ok();
+    if is_listening() {
+        let mut tmux = Command::new(files::find_program("tmux").context("tmux is not installed")?);
+        // The full path may be too long for a socket's address. The server may also end by itself meanwhile.
+        tmux.current_dir(&home.state).args(["-N", "-S", PANES_SOCKET, "kill-server"]).output()?;
+    }
+    // The last thing that a pane's process does is to delete this folder.
+    let has_container = || {
+        let mut panes = fs::read_dir(home.state.join("panes")).into_iter().flatten().flatten();
+        panes.any(|pane| pane.path().join("containers").exists())
+    };
+    let start = Instant::now();
+    while (is_listening() || has_container()) && start.elapsed() < CLOSING {
+        std::thread::sleep(Duration::from_millis(10));
+    }
+    Ok(())
 }

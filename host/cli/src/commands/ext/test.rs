@@ -44,6 +44,7 @@ pub fn run(Args { dir, cases, component, format }: Args) -> Result<()> {
     let file = Cases::read(&cases.unwrap_or(dir.join(cases::FILE)))?;
     let built = component.is_none().then(|| author::from_source(&dir)).transpose()?;
     let outcomes = scratch::with_home("cordon-test-", |client, base| {
+        scratch::copy_container_settings(client.home())?;
         let component = component.unwrap_or(base.join("built.wasm"));
         built.iter().try_for_each(|built| fs::write(&component, &built.component))?;
         let staged = install::stage(client, &install::request_for(&component.to_string_lossy())?)?;
@@ -104,6 +105,8 @@ fn run_case(client: &Client, extension: &Extension, case: &Case, project: &Path)
             .map(Seen::of_result),
         Input::Event(trial) => client.send("POST", &format!("{route}/trial"), &trial).map(Seen::of_answer),
     };
+    // No later case could reach them from its own project, but they would count towards the extension's limit.
+    scratch::close_panes(client.home())?;
     change(Change::Config(case.settings.keys().map(|key| (key.clone(), None)).collect()))?;
     let (mut seen, entries) =
         (seen?, client.get::<Vec<Entry>>(&format!("/api/audit?after={before}&limit=1000"))?);
