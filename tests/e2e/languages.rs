@@ -1,6 +1,8 @@
 //! Every language, with its real toolchain, from a new project to a call.
 
 use std::fs;
+use std::os::unix::fs::PermissionsExt;
+use std::process::Command;
 
 use crate::support::authors::REPOSITORY;
 use crate::support::mcp::{Mcp, text};
@@ -45,7 +47,34 @@ fn the_hook_template_passes_its_cases(world: World, language: &str) {
     assert_has(world.run("ext test careful").ok().err, "2 of 2 cases passed");
 }
 
+fn choose_backend(world: &World, backend: &str) {
+    world.write("../.config/cordon/config.json", &json!({ "container": { "backend": backend } }).to_string());
+}
+
+/// Closes them even if the test fails, since panes outlive the daemon.
+struct OpenPanes<'a>(&'a World);
+
+impl Drop for OpenPanes<'_> {
+    fn drop(&mut self) {
+        let mut tmux = Command::new("tmux");
+        let _ = tmux.args(["-N", "-S"]).arg(self.0.state().join("panes.sock")).arg("kill-server").output();
+    }
+}
+
+/// No case can show this, since each has a project of its own.
+fn a_pane_outlasts_its_call(world: &World) {
+    let _open = OpenPanes(world);
+    world.run("ext grant probe panes").ok();
+    let opened = world.tool("probe_pane", json!({ "steps": ["shell work", "send echo $((6 * 7))", "id"] }));
+    let get = format!("get {}", opened.ok().out.trim());
+    world.tool("probe_watch", json!({ "steps": [get, "send exit"] })).fails("only reads");
+    world.tool("probe_watch", json!({ "steps": [get, "wait"] })).gives("finished 0 [42\n]");
+    world.tool("probe_pane", json!({ "steps": [get, "close", "list"] })).gives("panes:");
+    world.tool("probe_pane", json!({ "steps": [get] })).fails("no such pane");
+}
+
 fn one_table_of_capabilities_and_refusals(world: World, language: &str) {
+    choose_backend(&world, "bubblewrap");
     let other = Server::plain(|_| response(200, "", "reached"));
     let away = format!("location: {}/\r\n", other.url);
     let granted = Server::plain(move |request| match request.target() {
@@ -90,6 +119,7 @@ fn one_table_of_capabilities_and_refusals(world: World, language: &str) {
         mcp.wait(|message| message["method"] == "notifications/progress")["params"]["message"],
         "half"
     );
+    a_pane_outlasts_its_call(&world);
     world.tool("probe_fail", json!({ "message": "it broke" })).fails("it broke");
     let frame = match language {
         "rust" => "src/lib.rs:",
@@ -99,6 +129,37 @@ fn one_table_of_capabilities_and_refusals(world: World, language: &str) {
     };
     let log = world.audited("log").join("\n");
     assert!(log.contains(frame) && !log.contains(world.base.to_str().unwrap()), "{log}");
+}
+
+#[test]
+fn a_test_leaves_no_pane_behind_and_uses_the_chosen_backend() {
+    let mut world = World::of_author();
+    let temporary = world.base.join("temporary");
+    fs::create_dir(&temporary).unwrap();
+    world.set("TMPDIR", &temporary);
+    choose_backend(&world, "bubblewrap");
+    world.copy_probe("rust");
+    world.write(
+        "cordon.toml",
+        &world.read("cordon.toml").replace("[capabilities]", "[capabilities]\npanes = 'to test'"),
+    );
+    let built = world.run("ext build").ok().out;
+    // More than an extension may have open at once.
+    world.write(
+        "cases.toml",
+        &"[[case]]\ntool = 'pane'\ninput.steps = ['shell a', 'run sleep 60']\nresult = 'done'\n".repeat(5),
+    );
+    assert_has(world.run(&format!("ext test --component {built}")).ok().err, "5 of 5 cases passed");
+    let processes = world.on_host("ps -A -ww -o args", "").ok().out;
+    let left: Vec<_> = processes.lines().filter(|line| line.contains(temporary.to_str().unwrap())).collect();
+    assert_eq!((left, fs::read_dir(&temporary).unwrap().count()), (vec![], 0));
+
+    let programs = world.base.join("programs");
+    let podman = world.write(programs.join("podman"), "#!/bin/sh\necho made-up fault >&2\nexit 1\n");
+    fs::set_permissions(podman, PermissionsExt::from_mode(0o755)).unwrap();
+    world.set("PATH", format!("{}:/usr/bin:/bin", programs.display()));
+    choose_backend(&world, "podman");
+    assert_has(world.run(&format!("ext test --component {built}")).out, "made-up fault");
 }
 
 fn a_fault_is_shown_at_the_authors_line(world: World, language: &str) {

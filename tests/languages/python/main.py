@@ -7,7 +7,7 @@ import random
 from pathlib import Path
 from typing import Literal
 
-from cordon import Image, hook, http, kv, log, paths, profile, progress, settings, tool
+from cordon import Image, hook, http, kv, log, panes, paths, profile, progress, settings, tool
 from cordon.hooks import (
     Answer,
     PromptSubmit,
@@ -114,6 +114,45 @@ def read_profile(op: Literal["read", "list", "config", "time", "home"], path: st
 def follow(op: Literal["resolve", "exists"], path: str) -> str:
     """Says where a path leads."""
     return paths.resolve(path) if op == "resolve" else compact(paths.exists(path))
+
+
+@tool(name="pane")
+def take_steps(steps: list[str]) -> str | None:
+    """Works on panes."""
+    pane, lines = panes.Pane("unknown", "", True), []
+    for op, _, text in (step.partition(" ") for step in steps):
+        match op:
+            case "shell":
+                pane = panes.open(title=text)
+            case "run":
+                pane = panes.open(["sh", "-c", text], title="program")
+            case "get":
+                pane = panes.get(text)
+            case "id":
+                lines.append(pane.id)
+            case "send":
+                pane.send(text)
+            case "type":
+                pane.send(text, enter=False)
+            case "match" | "glance":
+                waited = pane.wait(text) if op == "match" else pane.wait(text, timeout=0.1)
+                lines.append(f"{waited.outcome} [{waited.matched or ''}]")
+            case "wait":
+                waited = pane.wait()
+                lines.append(f"{waited.outcome} {waited.exit_status} [{waited.output}]")
+            case "read":
+                lines.append(pane.read())
+            case "list":
+                lines.append("panes:" + "".join(f" {p.title}={compact(p.running)}" for p in panes.list()))
+            case _:
+                pane.close()
+    return "\n".join(lines) or None
+
+
+@tool(read_only=True)
+def watch(steps: list[str]) -> str | None:
+    """Works on panes, though it is read-only."""
+    return take_steps(steps)
 
 
 @tool

@@ -1,2 +1,3 @@
 export * from "./hooks.ts";
+export * from "./panes.ts";
 export * from "./tools.ts";

@@ -3,8 +3,10 @@
 use std::fs;
 use std::hash::{BuildHasher, RandomState};
 use std::sync::atomic::{AtomicU32, Ordering};
+use std::time::Duration;
 
 use cordon_sdk::hook::{Action, Answer, Event, Session};
+use cordon_sdk::panes::{self, Outcome, Pane, Waited};
 use cordon_sdk::serde_json::{Value, json};
 use cordon_sdk::{Image, Json, Result, arguments, http, kv, log, progress, settings, tool};
 
@@ -26,6 +28,11 @@ struct Fields {
     text: Option<String>,
     value: Option<String>,
     expected: Option<String>,
+}
+
+#[arguments]
+struct Steps {
+    steps: Vec<String>,
 }
 
 #[arguments]
@@ -122,6 +129,53 @@ fn paths(Fields { op, path, .. }: Fields) -> Result<String> {
     }
 }
 
+fn take_steps(steps: &[String]) -> Result<String> {
+    let outcome = |waited: &Waited| match waited.outcome {
+        Outcome::Matched => "matched",
+        Outcome::Finished => "finished",
+        Outcome::TimedOut => "timed-out",
+        Outcome::Ended => "ended",
+    };
+    let matched = |waited: Waited| format!("{} [{}]", outcome(&waited), waited.matched.unwrap_or_default());
+    let (mut pane, mut lines) = (Pane { id: "unknown".into(), title: "".into(), running: true }, Vec::new());
+    for (op, text) in steps.iter().map(|step| step.split_once(' ').unwrap_or((step, ""))) {
+        match op {
+            "shell" => pane = panes::shell(text)?,
+            "run" => pane = panes::open("program", ["sh", "-c", text])?,
+            "get" => pane = panes::get(text)?,
+            "id" => lines.push(pane.id.clone()),
+            "send" => _ = pane.send(text)?,
+            "type" => pane.type_text(text)?,
+            "match" => lines.push(matched(pane.wait_for(text)?)),
+            "glance" => lines.push(matched(pane.wait_within(Duration::from_millis(100), Some(text))?)),
+            "wait" => {
+                let waited = pane.wait()?;
+                let status = waited.exit_status.unwrap_or(-1);
+                lines.push(format!("{} {status} [{}]", outcome(&waited), waited.output));
+            }
+            "read" => lines.push(pane.read()?),
+            "list" => {
+                let each = panes::list()?.into_iter().map(|own| format!(" {}={}", own.title, own.running));
+                lines.push(format!("panes:{}", each.collect::<String>()));
+            }
+            _ => pane.close()?,
+        }
+    }
+    Ok(if lines.is_empty() { "done".into() } else { lines.join("\n") })
+}
+
+/// A probe.
+#[tool]
+fn pane(Steps { steps }: Steps) -> Result<String> {
+    take_steps(&steps)
+}
+
+/// A probe.
+#[tool(read_only)]
+fn watch(Steps { steps }: Steps) -> Result<String> {
+    take_steps(&steps)
+}
+
 /// A probe.
 #[tool]
 fn report() -> &'static str {
@@ -174,6 +228,7 @@ fn handle(_: Session, event: Event) -> Answer {
 }
 
 cordon_sdk::export!(
-    echo, file, look, fetch, store, env, setting, profile, paths, report, random, fail, mixed, count
+    echo, file, look, fetch, store, env, setting, profile, paths, pane, watch, report, random, fail, mixed,
+    count
 );
 cordon_sdk::export_hook!(handle, "tool.before" => "shell|write", "tool.after", "prompt.submit", "session.start");
