@@ -1,8 +1,9 @@
 //! Pane automation over MCP, beside libtmux-mcp on the same tmux server.
 
 use std::cell::RefCell;
-use std::process::Command;
-use std::time::Duration;
+use std::io::{BufRead, BufReader, Write};
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
 
 use crate::peer::{Peer, Wire};
 use crate::support::tmux::{BASH, read, send};
@@ -74,12 +75,14 @@ pub fn measure(report: &mut Report) {
     let [at_few, at_many] =
         time_in_turns(SWEEPS, [("20 panes", &|| few.read_all()), ("200 panes", &|| many.read_all())]);
     report.ratio("200 / 20", at_many, at_few, 1.0);
+    println!("The same with no Cordon, as one bare capture-pane in control mode");
+    time_in_turns(SWEEPS, [("20 panes", &|| few.capture_all()), ("200 panes", &|| many.capture_all())]);
 }
 
 struct Crowd {
     cordon: RefCell<Peer>,
     targets: Vec<Value>,
-    _world: World,
+    world: World,
 }
 
 impl Crowd {
@@ -94,11 +97,31 @@ impl Crowd {
             .iter()
             .map(|pane| pane["endpoint"].clone())
             .collect();
-        Self { cordon: connect(&world), targets, _world: world }
+        Self { cordon: connect(&world), targets, world }
     }
 
     fn list(&self) -> Duration {
         self.cordon.borrow_mut().tool("tmux_panes", json!({})).0 / self.targets.len() as u32
+    }
+
+    fn capture_all(&self) -> Duration {
+        let mut tmux = Command::new("tmux");
+        tmux.args(["-C", "attach-session", "-f", "no-output"]).env_clear().envs(self.world.env.clone());
+        let mut tmux = tmux.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+        let (mut input, mut lines) = (
+            tmux.stdin.take().unwrap(),
+            BufReader::new(tmux.stdout.take().unwrap()).lines().map(Result::unwrap),
+        );
+        lines.find(|line| line.starts_with("%session-changed")).unwrap();
+        let start = Instant::now();
+        for pane in 0..self.targets.len() {
+            input.write_all(format!("capture-pane -p -e -J -t %{pane}\n").as_bytes()).unwrap();
+            lines.find(|line| line.starts_with("%end")).unwrap();
+        }
+        let time = start.elapsed();
+        drop(input);
+        tmux.wait().unwrap();
+        time / self.targets.len() as u32
     }
 
     fn read_all(&self) -> Duration {

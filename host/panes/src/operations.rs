@@ -90,9 +90,12 @@ impl Panes {
     }
 
     pub async fn reserve(&self, requester: &Requester, intent: &Intent, origin: Origin) -> Result<Handle> {
-        let facts = self.admit_intent(requester, intent).await?.facts(false).await??;
-        if facts.is_dead && matches!(intent, Intent::Send { .. }) {
-            return Err(Gone::Program(facts.exit_status).into());
+        let pane = self.admit_intent(requester, intent).await?;
+        if !pane.seems_alive() {
+            let facts = pane.facts(false).await??;
+            if facts.is_dead && matches!(intent, Intent::Send { .. }) {
+                return Err(Gone::Program(facts.exit_status).into());
+            }
         }
         self.make_room()?;
         let id = Uuid::now_v7();

@@ -37,7 +37,9 @@ impl Panes {
 impl OwnPane {
     pub async fn read(&self) -> Result<String> {
         let captured = self.pane.capture(HISTORY, false).await??;
-        let lines: Vec<&str> = captured.trim_end().lines().map(str::trim_end).collect();
+        let notice = captured.rfind("\nPane is dead").filter(|_| !self.is_running);
+        let lines: Vec<&str> =
+            captured[..notice.unwrap_or(captured.len())].trim_end().lines().map(str::trim_end).collect();
         Ok(tail(&lines.join("\n"), MAX_TEXT).into())
     }
 

@@ -1,5 +1,6 @@
 //! One lifetime of one pane: what tmux says of it, and commands that reach no other.
 
+use std::os::unix::fs::MetadataExt;
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
@@ -8,6 +9,7 @@ use cordon_protocol::automation::panes::Class;
 use cordon_protocol::automation::wait::Outcome;
 use cordon_protocol::automation::{Code, Endpoint, EndpointKind, Fault};
 use parking_lot::Mutex;
+use rustix::process::{Pid, test_kill_process};
 use unicode_width::UnicodeWidthChar;
 use uuid::Uuid;
 
@@ -26,7 +28,7 @@ const MAX_LABEL: usize = 160;
 const STATUS_TRIES: u32 = 5;
 const NAMES_KEPT: usize = 8;
 
-const BRIEF: [&str; 8] = [
+const BRIEF: [&str; 9] = [
     "pane_id",
     "pane_pid",
     "session_name",
@@ -35,16 +37,16 @@ const BRIEF: [&str; 8] = [
     "pane_dead",
     "pane_dead_status",
     "pane_dead_signal",
+    "pane_tty",
 ];
 
 /// tmux looks some of these up in the system, for each pane.
-const FURTHER: [&str; 15] = [
+const FURTHER: [&str; 14] = [
     "session_id",
     "window_linked_sessions_list",
     "window_index",
     "pane_index",
     "pane_input_off",
-    "pane_tty",
     "cursor_x",
     "cursor_y",
     "pane_width",
@@ -103,11 +105,11 @@ impl Facts {
             credential: next(),
             is_dead: next() == "1",
             exit_status: next().parse().ok().or(next().parse().ok().map(|signal: i32| 128 + signal)),
+            tty: next(),
             session_id: next(),
             sessions: next(),
             place: format!("{}.{}", next(), next()),
             ignores_input: next() == "1",
-            tty: next(),
             cursor: (number(next()), number(next())),
             width: number(next()),
             agent_state: next(),
@@ -171,11 +173,17 @@ pub struct Known {
     pub lifetime: Uuid,
     pub id: String,
     pid: String,
+    /// Its terminal, as it was when the pane was first listed.
+    device: (String, Option<(i64, i64)>),
     /// Those under which its session was listed, the latest last. An endpoint outlives a change of name.
     pub names: Mutex<Vec<String>>,
     /// Held while anything is typed. It holds what was typed since the last Enter.
     pub typing: Arc<tokio::sync::Mutex<String>>,
     pub stream: Mutex<Weak<Stream>>,
+}
+
+fn device_stamp(path: &str) -> Option<(i64, i64)> {
+    std::fs::metadata(path).ok().map(|device| (device.ctime(), device.ctime_nsec()))
 }
 
 impl Link {
@@ -215,6 +223,7 @@ impl Link {
                     lifetime,
                     id,
                     pid,
+                    device: (facts.tty.clone(), device_stamp(&facts.tty).filter(|_| !facts.is_dead)),
                     names: Mutex::default(),
                     typing: Arc::default(),
                     stream: Mutex::default(),
@@ -301,19 +310,36 @@ impl Pane {
     /// Runs commands that change nothing, if the pane has the same process, and gives what each printed.
     async fn query(&self, commands: &str) -> Result<Result<Vec<String>, Gone>> {
         let (target, same) = (self.target(), quote(&self.is_same()));
-        let otherwise = format!("display-message -p -t {target} \"gone #{{pane_id}}\"");
-        let line = format!(
-            "if-shell -F -t {target} {same} {{ display-message -p same ; {commands} }} {{ {otherwise} }}"
-        );
-        let replies = match self.link.query(line).await {
+        let gone = format!("{:x}", Uuid::new_v4().as_u64_pair().1);
+        let otherwise = format!("display-message -p -t {target} \"{gone}#{{pane_id}}\"");
+        let replies = match self
+            .link
+            .query(format!("if-shell -F -t {target} {same} {{ {commands} }} {{ {otherwise} }}"))
+            .await
+        {
             Err(error) if error.is::<ServerGone>() => return Ok(Err(Gone::Server)),
-            replies => replies?.into_iter().collect::<Result<Vec<_>, _>>().unwrap_or_default(),
+            replies => replies?.into_iter().skip(1).collect::<Result<Vec<_>, _>>().unwrap_or_default(),
         };
-        Ok(match replies.get(1).map(String::as_str) {
-            Some("same") => Ok(replies.into_iter().skip(2).collect()),
-            Some(said) if said.strip_prefix("gone ") == Some(&self.known.id) => Err(Gone::Replaced),
+        Ok(match replies.first().map(|said| said.strip_prefix(&gone)) {
+            Some(None) => Ok(replies),
+            Some(Some(id)) if id == self.known.id => Err(Gone::Replaced),
             _ => Err(Gone::Pane),
         })
+    }
+
+    /// Tells without tmux, whose every answer takes longer the more panes it has. Closing or respawning a pane removes its
+    /// terminal's device. If this is false, the pane may still be there.
+    pub fn seems_alive(&self) -> bool {
+        let (path, stamp) = &self.known.device;
+        let is_running = || {
+            self.known
+                .pid
+                .parse()
+                .ok()
+                .and_then(Pid::from_raw)
+                .is_some_and(|pid| test_kill_process(pid).is_ok())
+        };
+        cfg!(target_os = "linux") && stamp.is_some() && *stamp == device_stamp(path) && is_running()
     }
 
     /// The inner error is for a pane that isn't there. One whose program has ended still is.

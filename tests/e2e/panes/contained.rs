@@ -86,7 +86,8 @@ fn commits_reach_the_host_and_settings_and_hooks_do_not() {
             on_host("log --format=%s:%an") == "second:Ada\nfirst:t\n" && on_host("status -sb") == "## topic\n"
         });
         world.write("b", "b");
-        ["add b", "commit -m third"].map(on_host);
+        on_host("add b");
+        on_host("commit -m third");
         eventually("the container has the host's", || {
             inside(&world, "git status -s; git log -1 --format=%s | cat").out.trim() == "third"
         });

@@ -232,7 +232,10 @@ impl Pane {
                 Some(question) if !sent.was_asked.swap(true, Relaxed) => {
                     typed.clear();
                     // A paste gets past plugins that act on keys, but makes bash draw over output that precedes its prompt.
-                    let is_alone = sent.prompt.iter().all(|own| look.prompt.rfind(&own.text).is_none_or(|start| start == 0));
+                    let is_alone = sent
+                        .prompt
+                        .iter()
+                        .all(|own| look.prompt.rfind(&own.text).is_none_or(|start| start == 0));
                     self.ask_shell(&question, is_alone).await?;
                 }
                 Some(_) => {}
