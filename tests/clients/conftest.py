@@ -21,7 +21,12 @@ class Home:
         self.guests = required("CORDON_GUESTS")
         self.root = root
         self.project = root / "project"
-        self.env = {"PATH": "/usr/bin:/bin", "HOME": str(root / "user"), "CORDON_HOME": str(root / "home")}
+        self.env = {
+            "PATH": "/usr/bin:/bin",
+            "HOME": str(root / "user"),
+            "CORDON_HOME": str(root / "home"),
+            "TMUX_TMPDIR": str(root),
+        }
         self.project.mkdir()
         (root / "user").mkdir()
 

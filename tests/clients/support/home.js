@@ -19,7 +19,12 @@ export const guest = (name) => join(guests, `${name}.wasm`);
 export class Home {
   root = realpathSync(mkdtempSync(join(tmpdir(), "cordon-")));
   project = join(this.root, "project");
-  env = { PATH: "/usr/bin:/bin", HOME: join(this.root, "user"), CORDON_HOME: join(this.root, "home") };
+  env = {
+    PATH: ["/usr/bin", "/bin", process.env.CORDON_TERMINAL_PATH].filter(Boolean).join(":"),
+    HOME: join(this.root, "user"),
+    CORDON_HOME: join(this.root, "home"),
+    TMUX_TMPDIR: this.root,
+  };
 
   constructor() {
     mkdirSync(this.project);
