@@ -36,7 +36,8 @@ pub fn common_git_folder(git_folder: &Path) -> PathBuf {
     pointer(&git_folder.join("commondir"), "").unwrap_or_else(|| git_folder.into())
 }
 
-fn main_checkout(worktree: &Path) -> Option<PathBuf> {
+/// None unless it is a real worktree of another checkout.
+pub fn main_checkout(worktree: &Path) -> Option<PathBuf> {
     let git = git_folder(worktree)?;
     let common = common_git_folder(&git);
     // Anyone can ship a `.git` file that points at another project. A real worktree is pointed back at.
