@@ -6,6 +6,8 @@ use std::{env, fs, io};
 const FOLDERS: [&str; 3] = ["sdk", "wit", "guests/python-runner"];
 const LEFT_BY_TOOLS: [&str; 6] =
     ["target", "node_modules", "__pycache__", ".mypy_cache", ".ruff_cache", "Cargo.lock"];
+/// No guest is built with it.
+const CLIENT: &str = "sdk/client";
 
 fn main() -> io::Result<()> {
     let top = Path::new(&env::var("CARGO_MANIFEST_DIR").expect("cargo sets it")).join("../..");
@@ -14,7 +16,9 @@ fn main() -> io::Result<()> {
         println!("cargo::rerun-if-changed=../../{folder}");
     }
     while let Some(path) = waiting.pop() {
-        if top.join(&path).is_file() {
+        if path == CLIENT {
+            continue;
+        } else if top.join(&path).is_file() {
             lines.push(format!(
                 "({path:?}, include_bytes!(concat!(env!(\"CARGO_MANIFEST_DIR\"), \"/../../\", {path:?}))),"
             ));
