@@ -153,6 +153,11 @@ impl Client {
             Principal::Owner => self.home.owner_token(),
             Principal::Agent | Principal::ContainedAgent => self.home.agent_token(),
         };
+        if principal == Principal::Owner && self.home.root.starts_with("/cordon") {
+            bail!(
+                "this is the owner's command, and a workspace has only an agent's\n  use `cordon tool` or `cordon mcp`"
+            );
+        }
         let token = fs::read_to_string(&file).with_context(|| {
             format!(
                 "can't read {}; a new daemon makes it again. {}",

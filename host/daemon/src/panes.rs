@@ -8,6 +8,7 @@ use cordon_panes::{Guard, Requester, Whereabouts};
 use cordon_policy::Caller;
 use cordon_protocol::automation::{CREDENTIAL_HEADERS, Code, Fault, PANE_HEADER};
 use cordon_protocol::daemon::PATHS_HEADER;
+use cordon_protocol::hook::Typed;
 use http::request::Parts;
 
 use crate::Daemon;
@@ -70,8 +71,8 @@ struct HookGuard(Arc<Hooks>);
 
 #[async_trait::async_trait]
 impl Guard for HookGuard {
-    async fn object(&self, caller: &Caller, command: String, directory: String) -> Option<String> {
-        let judged = self.0.judge_typed(caller, command, directory).await;
+    async fn object(&self, caller: &Caller, typed: Typed) -> Option<String> {
+        let judged = self.0.judge_typed(caller, typed).await;
         judged.unwrap_or_else(|error| Some(format!("Cordon could not check it: {error}")))
     }
 }

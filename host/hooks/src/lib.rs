@@ -16,7 +16,7 @@ use cordon_protocol::audit::{Entry, Kind};
 use cordon_protocol::automation::wait::AgentStatus;
 use cordon_protocol::hook::{
     Action, Answer, Check, CheckRequest, Event, Held, Outcome, PROBE_SESSION, ProbeReport, Reply, Session,
-    ToolCall, Verdict,
+    ToolCall, Typed, Verdict,
 };
 use cordon_store::{AuditLog, Store};
 use parking_lot::Mutex;
@@ -122,9 +122,7 @@ impl Hooks {
         let outcome = match strictest.verdict {
             Verdict::Ask if can_ask => Outcome::Ask(message),
             Verdict::Ask => match self.hold(session, events)? {
-                Some(id) => Outcome::Deny(format!(
-                    "{message}\nThe user can let it through once with: cordon approve {id}\nThen make the same call again."
-                )),
+                Some(id) => Outcome::Deny(format!("{message}\n{}", approval(&id))),
                 None => return Ok(Outcome::Pass),
             },
             _ => Outcome::Deny(message),
@@ -169,8 +167,7 @@ impl Hooks {
     pub async fn judge_typed(
         self: &Arc<Self>,
         caller: &Caller,
-        command: String,
-        directory: String,
+        Typed { readings, directory, is_opaque }: Typed,
     ) -> Result<Option<String>> {
         let session = Session {
             assistant: "cordon",
@@ -178,19 +175,31 @@ impl Hooks {
             directory: directory.clone(),
             context_limit: 0,
         };
-        let call = ToolCall { name: "tmux_execute".into(), action: Action::Shell { command, directory } };
-        let events = [Event::ToolBefore(call.clone())];
-        let answers = self.extensions.dispatch(caller, &session, &events[0]).await?;
-        if answers.is_empty() {
+        let call = |command| ToolCall {
+            name: "tmux_execute".into(),
+            action: Action::Shell { command, directory: directory.clone() },
+        };
+        let (events, mut answers): (Vec<_>, _) =
+            (readings.into_iter().map(call).map(Event::ToolBefore).collect(), Vec::new());
+        for event in &events {
+            let answered = self.extensions.dispatch(caller, &session, event).await?;
+            answers.extend(answered.into_iter().map(|answer| (answer, event.call().cloned())));
+        }
+        if answers.is_empty() && !is_opaque {
             return Ok(None);
         }
-        let answers: Vec<_> = answers.into_iter().map(|answer| (answer, Some(call.clone()))).collect();
         let (hooks, caller) = (self.clone(), caller.clone());
-        let decide = move || hooks.decide(&caller, false, &session, &events, &answers);
-        Ok(match tokio::task::spawn_blocking(decide).await.map_err(anyhow::Error::from)?? {
-            Outcome::Ask(objection) | Outcome::Deny(objection) => Some(objection),
-            Outcome::Pass | Outcome::Context(_) => None,
-        })
+        let decide = move || -> Result<_> {
+            let is_held = is_opaque && answers.iter().all(|(answer, _)| answer.verdict == Verdict::Allow);
+            Ok(match hooks.decide(&caller, false, &session, &events, &answers)? {
+                Outcome::Ask(objection) | Outcome::Deny(objection) => Some(objection),
+                _ if is_held => hooks.hold(&session, &events)?.map(|id| {
+                    format!("Cordon can't tell what keys that edit a shell's line come to. Send the whole command instead.\n{}", approval(&id))
+                }),
+                _ => None,
+            })
+        };
+        tokio::task::spawn_blocking(decide).await.map_err(anyhow::Error::from)?
     }
 
     /// What would come of a command. Nothing is held or logged.
@@ -214,4 +223,8 @@ impl Hooks {
         let (rule, reason) = strictest.map(answers::rule_and_reason).unzip();
         Ok(Check { verdict: strictest.map_or(Verdict::Allow, |answer| answer.verdict), rule, reason })
     }
+}
+
+fn approval(id: &str) -> String {
+    format!("The user can let it through once with: cordon approve {id}\nThen make the same call again.")
 }

@@ -8,6 +8,7 @@ use uuid::Uuid;
 
 use crate::link::Link;
 use crate::pane::{Facts, Gone, Known, Pane};
+use crate::servers::unless_stuck;
 use crate::{Panes, Requester, Result, identity};
 
 const MAX_LISTED: usize = 4096;
@@ -57,7 +58,9 @@ impl Panes {
         }
         let (_, link) = self.linked(user, &endpoint.server_scope).await?;
         let known = link.find(lifetime).await?.ok_or(Gone::Pane)?;
-        if !known.names.lock().contains(&endpoint.workspace_name) {
+        // A name that no session has may be one from before a rename.
+        let has_name = |known: &Arc<Known>| known.names.lock().contains(&endpoint.workspace_name);
+        if !has_name(&known) && link.known.lock().values().any(has_name) {
             return Err(
                 Code::InvalidTarget.because("the pane is not in that session\n  list the panes again")
             );
@@ -71,10 +74,15 @@ impl Panes {
         requester: &Requester,
         is_detailed: bool,
     ) -> Result<Vec<(Pane, Facts)>> {
-        let mut panes = Vec::new();
-        for link in self.links_for(requester).await? {
-            let listed = match link.list(is_detailed).await {
-                Err(fault) if fault.code == Code::InvalidTarget => continue,
+        let (links, mut panes) = (self.links_for(requester).await?, Vec::new());
+        let lists = futures::future::join_all(
+            links.iter().map(|link| unless_stuck(&link.socket, link.list(is_detailed))),
+        )
+        .await;
+        let has_answer = lists.iter().any(Result::is_ok);
+        for (link, listed) in links.into_iter().zip(lists) {
+            let listed = match listed {
+                Err(fault) if has_answer || fault.code == Code::InvalidTarget => continue,
                 listed => listed?,
             };
             link.stamp(&listed).await;

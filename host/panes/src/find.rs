@@ -43,11 +43,15 @@ impl Panes {
         };
         let is_near = |candidate: &Candidate| in_session(candidate) || in_project(candidate);
         let (lower, socket) = (target.to_lowercase(), requester.whereabouts.sockets().remove(0));
-        let rules: [&dyn Fn(&Candidate) -> bool; 8] = [
+        // An extension chooses its panes' titles, and must not get what is meant for another pane.
+        let title = |(pane, facts): &Candidate| {
+            pane.title(facts).filter(|_| pane.record.iter().all(|record| record.opener.is_none()))
+        };
+        let rules: [&dyn Fn(&Candidate) -> bool; 9] = [
             &|(pane, facts)| facts.id == target && pane.link.socket == socket,
             &|(pane, facts)| facts.id == target || identity::semantic_id(pane.known.lifetime) == target,
             &|(_, facts)| facts.name == target,
-            &|(pane, facts)| pane.title(facts).as_deref() == Some(target),
+            &|candidate| title(candidate).as_deref() == Some(target),
             &|candidate| candidate.1.role == target && is_near(candidate),
             &|(_, Facts { session, place, window, .. })| {
                 let (index, within) = (
@@ -60,9 +64,10 @@ impl Panes {
             },
             &|candidate| candidate.1.window == target && is_near(candidate),
             &|candidate| {
-                candidate.0.title(&candidate.1).is_some_and(|title| title.to_lowercase().contains(&lower))
+                title(candidate).is_some_and(|title| title.to_lowercase().contains(&lower))
                     && is_near(candidate)
             },
+            &|(pane, facts)| pane.title(facts).as_deref() == Some(target),
         ];
         let matching =
             rules.iter().map(|rule| panes.iter().filter(|candidate| rule(candidate)).collect::<Vec<_>>());

@@ -10,6 +10,7 @@ use std::time::{Duration, Instant};
 use cordon_policy::text;
 use cordon_protocol::automation::panes::Class;
 use cordon_protocol::automation::{Code, Fault, MAX_TEXT};
+use cordon_protocol::hook::Typed;
 use tokio::sync::OwnedMutexGuard;
 use uuid::Uuid;
 
@@ -17,7 +18,7 @@ use crate::Result;
 use crate::output::{Echo, Sent};
 use crate::pane::{Facts, Gone, Pane, tail};
 use crate::shell::{self, Prompt};
-use crate::tmux::quote;
+use crate::tmux::{self, quote};
 use crate::tty::{MAX_LINE, Tty};
 
 /// Longer text is pasted, even if it is one line.
@@ -40,6 +41,9 @@ const CTRL_U: char = '\x15';
 /// After these, nothing stands on the line.
 const LINE_ENDS: [char; 4] = ['\n', '\r', CTRL_C, CTRL_U];
 
+/// A tab, the two that delete, and Ctrl-D, Ctrl-L and Ctrl-Z.
+const HARMLESS: [char; 6] = ['\t', '\x7f', '\x08', '\x04', '\x0c', '\x1a'];
+
 pub fn check_text(text: &str) -> Result<()> {
     let why: String = if text.is_empty() {
         "the text is empty\n  to press only Enter, send a carriage return".into()
@@ -56,6 +60,11 @@ pub fn check_text(text: &str) -> Result<()> {
         return Ok(());
     };
     Err(Code::InvalidRequest.because(why))
+}
+
+/// The lines that ended in a backslash, and so go on in the next.
+fn continued(typed: &str) -> &str {
+    &typed[..typed.rfind('\n').map_or(0, |end| end + 1)]
 }
 
 /// A paste is bracketed for a program that asks for that. Keys never are, so that they act as keys.
@@ -83,7 +92,11 @@ pub struct Typing<'a> {
     text: &'a str,
     enter: bool,
     typed: OwnedMutexGuard<String>,
-    pub facts: Facts,
+    facts: Facts,
+    /// All that earlier sends may have left there. The screen can lag behind them.
+    earlier: String,
+    /// The cursor's row, up to the cursor.
+    line: String,
     tty: Tty,
     prompt: Option<Prompt>,
 }
@@ -109,9 +122,14 @@ impl Pane {
                 tokio::time::sleep(start.elapsed() / 4).await;
             }
         };
-        // Someone else has ended the line.
-        if look.facts.cursor.0 == 0 && tty.reads_lines && tty.echoes && !tty.has_unread && !look.is_blank {
-            typed.clear();
+        let has_ended = match tty.reads_lines {
+            true => look.facts.cursor.0 == 0 && tty.echoes && !tty.has_unread && !look.is_blank,
+            false => prompt.is_some() && shell::after_prompt(&look.line()) == Some(""),
+        };
+        // Another program has taken those keys, or someone else has ended the line.
+        let earlier = typed.clone();
+        if has_ended {
+            *typed = continued(&earlier).into();
         }
         let longest = format!("{typed}{text}").split(LINE_ENDS).map(str::len).max().unwrap_or(0);
         if look.facts.is_dead {
@@ -124,25 +142,44 @@ impl Pane {
                  send shorter lines, or put the text in a file"
             )));
         }
-        Ok(Typing { pane: self, text, enter, typed, facts: look.facts, tty, prompt })
+        Ok(Typing {
+            pane: self,
+            text,
+            enter,
+            typed,
+            earlier,
+            line: look.line(),
+            facts: look.facts,
+            tty,
+            prompt,
+        })
     }
 
     /// Types each piece, bracketed or not, if the pane is the same and alive. tmux 3.3 crashes on a paste into a dead one.
-    pub async fn paste(&self, pieces: &[(&str, bool)]) -> Result<(), Undelivered> {
+    async fn paste(&self, pieces: &[(&str, bool)], is_secret: bool) -> Result<(), Undelivered> {
         self.link.connect().await.map_err(|error| Undelivered::Refused(Gone::or_fault(error)))?;
-        let (target, buffer) = (self.target(), format!("cordon-{}", Uuid::new_v4().simple()));
+        let (target, buffer) =
+            (self.target(), format!("{}{}", self.link.buffer_prefix(), Uuid::new_v4().simple()));
+        // tmux keeps a log of its commands, with their arguments.
+        if is_secret {
+            tmux::load_buffer(&self.link.socket, &buffer, pieces[0].0)
+                .await
+                .map_err(|error| Undelivered::Refused(error.into()))?;
+        }
         let verbatim = if self.link.escapes_pastes.load(Relaxed) { "S" } else { "" };
-        let paste = |(text, is_bracketed): &(&str, bool)| {
-            let brackets = if *is_bracketed { "p" } else { "" };
+        let paste = |(index, (text, is_bracketed)): (usize, &(&str, bool))| {
+            let fill = if is_secret && index == 0 {
+                String::new()
+            } else {
+                format!("set-buffer -b {buffer} -- {} ; ", quote(text))
+            };
             format!(
-                "set-buffer -b {buffer} -- {} ; paste-buffer -dr{brackets}{verbatim} -b {buffer} -t {target} ; ",
-                quote(text)
+                "{fill}paste-buffer -dr{}{verbatim} -b {buffer} -t {target} ; ",
+                if *is_bracketed { "p" } else { "" }
             )
         };
-        let (pastes, is_ready) = (
-            pieces.iter().map(paste).collect::<String>(),
-            format!("#{{?#{{||:#{{pane_dead}},#{{pane_input_off}}}},0,{}}}", self.is_same()),
-        );
+        let pastes: String = pieces.iter().enumerate().map(paste).collect();
+        let is_ready = format!("#{{?#{{||:#{{pane_dead}},#{{pane_input_off}}}},0,{}}}", self.is_same());
         let leave_mode =
             format!("if-shell -F -t {target} \"#{{pane_in_mode}}\" {{ copy-mode -q -t {target} }}");
         let line = format!(
@@ -155,14 +192,14 @@ impl Pane {
             );
             Undelivered::Unknown(Code::OperationUnavailable.because(reason))
         })?;
+        if replies.last() != Some(&Ok("typed".into())) {
+            let _ = self.link.run(format!("delete-buffer -b {buffer}")).await;
+        }
         match replies.last() {
             Some(Ok(said)) if said == "typed" => Ok(()),
-            Some(Err(said)) => {
-                let _ = self.link.run(format!("delete-buffer -b {buffer}")).await;
-                Err(Undelivered::Unknown(
-                    Code::OperationUnavailable.because(format!("tmux says: {}", text::line(said, 200))),
-                ))
-            }
+            Some(Err(said)) => Err(Undelivered::Unknown(
+                Code::OperationUnavailable.because(format!("tmux says: {}", text::line(said, 200))),
+            )),
             _ => Err(Undelivered::Refused(match self.facts(false).await {
                 Ok(Ok(facts)) if facts.is_dead => Gone::Program(facts.exit_status).into(),
                 Ok(Ok(_)) => Code::OperationUnavailable
@@ -175,24 +212,47 @@ impl Pane {
 
     /// Replaces whatever stands at a shell's prompt with a command of Cordon's, and runs it.
     pub async fn ask_shell(&self, question: &str, as_paste: bool) -> Result<()> {
-        Ok(self.paste(&[(&CTRL_U.to_string(), false), (question, as_paste), ("\r", false)]).await?)
+        Ok(self.paste(&[(&CTRL_U.to_string(), false), (question, as_paste), ("\r", false)], false).await?)
     }
 }
 
 impl Typing<'_> {
-    /// The shell command by which the guard judges this send, with what earlier ones left on the line.
-    pub fn as_command(&self) -> String {
+    /// Nobody can be sure what stands on the line, so the text is judged alone, after what earlier sends left there, and
+    /// after what the screen shows.
+    pub fn for_guard(&self) -> Typed {
+        let is_shell = self.pane.class(&self.facts) == Class::Idle;
+        let shown = shell::after_prompt(&self.line).filter(|_| is_shell).unwrap_or_default();
+        let mut readings = vec![self.as_command("", self.prompt.is_some() && self.typed.is_empty())];
+        for start in [self.earlier.as_str(), shown].into_iter().filter(|start| !start.is_empty()) {
+            readings.push(self.as_command(start, false));
+        }
+        readings.dedup();
+        let edits = |key: char| key.is_control() && !LINE_ENDS.contains(&key) && !HARMLESS.contains(&key);
+        Typed {
+            readings,
+            directory: self.facts.directory.clone(),
+            is_opaque: is_shell && self.text.contains(edits),
+        }
+    }
+
+    fn as_command(&self, start: &str, is_at_prompt: bool) -> String {
+        let start = match self.text.starts_with([CTRL_C, CTRL_U]) && !is_paste(self.text) {
+            // These keys drop the line that was begun.
+            true => continued(start),
+            false => start,
+        };
         let mut line = String::new();
-        for key in self.typed.chars().chain(self.text.chars()) {
+        for key in start.chars().chain(self.text.chars()) {
             match key {
                 '\x7f' | '\x08' => drop(line.pop()),
                 _ if LINE_ENDS.contains(&key) => line.push('\n'),
+                // So that an approval is for exactly these keys.
+                _ if key.is_control() && key != '\t' => line.extend(key.escape_default()),
                 _ => line.push(key),
             }
         }
-        let line = text::printable(&line);
-        if self.prompt.is_some() && (self.enter || line.ends_with('\n')) {
-            return line.into();
+        if is_at_prompt && (self.enter || line.ends_with('\n')) && !line.ends_with('\\') {
+            return line;
         }
         // In this form the guard allows for text that is no command. An assistant runs what follows a `!`.
         format!("tmux send-keys -l -- {}", text::shell_word(line.trim_start().trim_start_matches('!')))
@@ -204,9 +264,11 @@ impl Typing<'_> {
         let (line, is_command) =
             (format!("{}{text}", self.typed), enter || text.ends_with(['\n', '\r']) && !is_paste(text));
         let redraws = !tty.reads_lines && self.prompt.is_none();
-        let echo =
-            (tty.echoes || !tty.reads_lines).then(|| Echo::new(if redraws { &line } else { text }, redraws));
-        let prompt = self.prompt.clone().filter(|_| is_command);
+        let echo = match redraws {
+            true => Some(Echo::redrawn(&line, pane.class(&self.facts) == Class::Agent)),
+            false => (tty.echoes || !tty.reads_lines).then(|| Echo::new(text, false)),
+        };
+        let prompt = self.prompt.clone().filter(|_| is_command).map(|prompt| prompt.taking(text));
         // A send is still worth making if its output can't be followed.
         let sent = pane
             .follow(&self.facts)
@@ -215,9 +277,15 @@ impl Typing<'_> {
             .map(|stream| stream.mark(echo, prompt, self.facts.agent_state.clone()));
 
         let is_at_once = enter && (tty.reads_lines || self.prompt.is_some());
-        pane.paste(&[(text, is_paste(text)), ("\r", false)][..1 + usize::from(is_at_once)]).await?;
+        pane.paste(
+            &[(text, is_paste(text)), ("\r", false)][..1 + usize::from(is_at_once)],
+            tty.reads_lines && !tty.echoes,
+        )
+        .await?;
         let submitted = is_at_once || enter && self.press_enter().await?;
-        *self.typed = if submitted {
+        *self.typed = if submitted && line.ends_with('\\') {
+            format!("{}\n", tail(&line, MAX_TEXT))
+        } else if submitted {
             String::new()
         } else {
             tail(line.rsplit(LINE_ENDS).next().unwrap_or_default(), MAX_TEXT).into()
@@ -236,7 +304,7 @@ impl Typing<'_> {
         }
         let is_slow = is_paste(self.text) || self.pane.class(&self.facts) == Class::Agent;
         tokio::time::sleep(if is_slow { PASTE_PAUSE } else { KEYS_PAUSE }).await;
-        match self.pane.paste(&[("\r", false)]).await {
+        match self.pane.paste(&[("\r", false)], false).await {
             Err(Undelivered::Refused(_)) => Ok(false),
             pressed => pressed.map(|()| true),
         }

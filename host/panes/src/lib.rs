@@ -25,6 +25,7 @@ use std::sync::Arc;
 use cordon_home::Home;
 use cordon_policy::{Caller, PaneUser};
 use cordon_protocol::automation::Fault;
+use cordon_protocol::hook::Typed;
 use cordon_store::{AuditLog, PaneStore};
 use parking_lot::{Mutex, RwLock};
 use tokio::runtime::Handle;
@@ -57,8 +58,8 @@ impl Requester {
 /// Judges what an agent types into a host pane.
 #[async_trait::async_trait]
 pub trait Guard: Send + Sync {
-    /// Why this shell command may not run now, or none if it may.
-    async fn object(&self, caller: &Caller, command: String, directory: String) -> Option<String>;
+    /// Why this may not be typed now, or none if it may.
+    async fn object(&self, caller: &Caller, typed: Typed) -> Option<String>;
 }
 
 pub struct Panes {

@@ -67,11 +67,15 @@ async fn probe(socket: &Path) -> Result<(String, String)> {
             Some((session, process)) if !session.is_empty() => Ok((process.into(), session.into())),
             _ => bail!(ServerGone),
         },
-        Err(error) if error.to_string().contains("server exited") || !tmux::is_listening(socket) => {
-            bail!(ServerGone)
+        Err(error) => {
+            // One that is just ending says the same as one of another version.
+            tokio::time::sleep(Duration::from_millis(200)).await;
+            anyhow::ensure!(tmux::is_listening(socket), ServerGone);
+            bail!(
+                "can't use the tmux server at {}: {error:#}\n  it needs tmux 3.2 or later, in the version that is on the daemon's PATH",
+                socket.display()
+            )
         }
-        Err(error) => Err(error
-            .context(format!("can't use the server at {}, which needs tmux 3.2 or later", socket.display()))),
     }
 }
 
@@ -98,8 +102,21 @@ impl Link {
             process,
             is_kept,
         });
-        link.connect().await?;
+        // An earlier daemon may have been killed between filling a buffer and pasting it.
+        let buffers = link
+            .run("list-buffers -F \"#{buffer_name}\"".into())
+            .await?
+            .into_iter()
+            .flatten()
+            .collect::<String>();
+        for name in buffers.lines().filter(|name| name.starts_with(&link.buffer_prefix())) {
+            link.run(format!("delete-buffer -b {}", quote(name))).await?;
+        }
         Ok(link)
+    }
+
+    pub fn buffer_prefix(&self) -> String {
+        format!("cordon-{:08x}-", self.shared.store.environment.as_fields().0)
     }
 
     /// Connects again if need be, and only to the same process.

@@ -227,8 +227,7 @@ impl Panes {
         let typing = pane.prepare(text, enter).await?;
         if requester.caller.principal != Principal::Owner
             && pane.record.is_none()
-            && let Some(objection) =
-                guard.object(&requester.caller, typing.as_command(), typing.facts.directory.clone()).await
+            && let Some(objection) = guard.object(&requester.caller, typing.for_guard()).await
         {
             return Err(unavailable(&format!("Nothing was typed. {objection}")));
         }

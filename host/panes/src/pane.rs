@@ -10,7 +10,7 @@ use cordon_protocol::automation::wait::Outcome;
 use cordon_protocol::automation::{Code, Endpoint, EndpointKind, Fault};
 use parking_lot::Mutex;
 use rustix::process::{Pid, test_kill_process};
-use unicode_width::UnicodeWidthChar;
+use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 use uuid::Uuid;
 
 use crate::contained::Record;
@@ -268,6 +268,13 @@ pub struct Look {
     pub facts: Facts,
     pub prompt: String,
     pub is_blank: bool,
+}
+
+impl Look {
+    /// With the spaces before the cursor.
+    pub fn line(&self) -> String {
+        self.prompt.clone() + &" ".repeat(self.facts.cursor.0.saturating_sub(self.prompt.width()))
+    }
 }
 
 impl Pane {

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::Duration;
 
 use cordon_home::{Home, files};
 use cordon_policy::{PaneKind, PaneUser, Principal, text};
@@ -58,6 +59,17 @@ pub struct Server {
     is_kept: Arc<AtomicBool>,
     link: Mutex<Option<Arc<Link>>>,
     linking: tokio::sync::Mutex<()>,
+}
+
+/// One server that is stuck must not keep the others' panes from being listed.
+pub async fn unless_stuck<T, E: From<anyhow::Error>>(
+    socket: &Path,
+    asking: impl Future<Output = Result<T, E>>,
+) -> Result<T, E> {
+    let answered = tokio::time::timeout(Duration::from_secs(4), asking).await;
+    answered.unwrap_or_else(|_| {
+        Err(anyhow::anyhow!("the tmux server at {} doesn't answer", socket.display()).into())
+    })
 }
 
 fn own_socket(home: &Home) -> PathBuf {
@@ -179,7 +191,11 @@ impl Panes {
     pub(crate) async fn links_for(&self, requester: &Requester) -> Result<Vec<Arc<Link>>> {
         let servers = self.servers_for(requester)?;
         let (mut links, mut fault) = (Vec::new(), None);
-        for linked in futures::future::join_all(servers.iter().map(|server| server.link())).await {
+        for linked in futures::future::join_all(
+            servers.iter().map(|server| unless_stuck(&server.socket, server.link())),
+        )
+        .await
+        {
             match linked {
                 Ok(link) => links.push(link),
                 Err(error) if error.is::<ServerGone>() => {}

@@ -146,6 +146,16 @@ pub struct Check {
     pub reason: Option<String>,
 }
 
+/// What an agent is about to type into a host pane.
+#[derive(Debug, Clone)]
+pub struct Typed {
+    /// Each shell command that it may come to.
+    pub readings: Vec<String>,
+    pub directory: String,
+    /// It has keys that edit a shell's line, so it may come to another.
+    pub is_opaque: bool,
+}
+
 /// A made-up event, for one extension's hook alone.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]

@@ -68,6 +68,8 @@ fn commits_reach_the_host_and_settings_and_hooks_do_not() {
         ] {
             world.git(line);
         }
+        world.git("config core.hooksPath .husky/_");
+        world.write(".git/info/exclude", ".husky\n");
         let (git, config) = (world.project.join(".git"), world.read(".git/config"));
         world.project = world.user.join(checkout);
         let on_host = |line: &str| {
@@ -91,6 +93,18 @@ fn commits_reach_the_host_and_settings_and_hooks_do_not() {
         eventually("the container has the host's", || {
             inside(&world, "git status -s; git log -1 --format=%s | cat").out.trim() == "third"
         });
+
+        world.write("b", "stashed");
+        on_host("stash -q");
+        eventually("the container has the stash", || {
+            inside(&world, "git stash list | wc -l").out.trim() == "1"
+        });
+        inside(&world, "echo own > a && git stash -q && git stash pop -q && git checkout -q a").ok();
+        eventually("the host's stash is as it was", || on_host("stash list").lines().count() == 1);
+        assert_eq!(
+            inside(&world, "mv .husky .old || touch .husky/_/pre-commit || touch .husky/pre-commit").code,
+            1
+        );
 
         let plant = "g=$(git rev-parse --git-dir); git config core.fsmonitor evil; mkdir $g/hooks; echo evil > $g/hooks/pre-commit; \
                      echo /tmp > $g/commondir; echo evil > $g/HEAD; ln -sf ~/../../etc/passwd $g/index; mv .git .old; echo 'gitdir: x' > .git";
@@ -133,11 +147,11 @@ fn an_agent_in_a_workspace_gets_its_projects_tools_and_no_host_pane() {
     }
     let owner = world.run("token").ok().out;
     let try_owner = format!(
-        "mkdir -p ~/h/.cordon-state; cd ~/h/.cordon-state; ln -s $CORDON_HOME/.cordon-state/daemon.sock; echo {} > owner.token",
+        "mkdir -p /tmp/h/.cordon-state; cd /tmp/h/.cordon-state; ln -s $CORDON_HOME/.cordon-state/daemon.sock; echo {} > owner.token",
         owner.trim()
     );
     assert_has(
-        inside(&world, &format!("{try_owner}; CORDON_HOME=~/h cordon ext list")).out,
+        inside(&world, &format!("{try_owner}; CORDON_HOME=/tmp/h cordon ext list")).out,
         "this needs a token",
     );
 
@@ -159,6 +173,10 @@ fn a_workspace_that_would_expose_the_machine_is_refused() {
     ] {
         world.run(&format!("automation open --grant {grant}")).fails(cause);
     }
+    world.git("init ../private");
+    world.write(".git", "gitdir: ../private/.git");
+    world.run("automation open").fails("doesn't have this folder as a worktree");
+    std::fs::remove_file(world.project.join(".git")).unwrap();
     world.write(
         "../.config/cordon/config.json",
         r#"{"container": {"backend": "podman", "image": "no-such-image"}}"#,

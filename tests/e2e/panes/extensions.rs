@@ -37,6 +37,8 @@ fn with_every_grant_it_reaches_no_host_pane_and_no_workspace() {
     world.tool("rival_act", json!({ "op": "open", "text": "rival" })).ok();
     let (own, respawned) = (open(&world, "own"), open(&world, "respawned"));
     act(&world, "list", "", "").gives("own respawned");
+    world.tmux(&["new-session", "-d", "-s", "own", "cat"]);
+    assert_eq!(world.json("send own mine")["session"], "own");
 
     // A wait that is under way sees nothing of the shell that takes the container's place.
     let socket = world.own_socket().display().to_string();

@@ -95,6 +95,15 @@ fn what_would_be_lost_is_refused_before_anything_is_typed() {
 }
 
 #[test]
+fn a_password_stays_out_of_tmuxs_log() {
+    let world = world();
+    world.recorder("in", "stty -echo");
+    world.run("send in hunter2").ok();
+    world.recorded("in", "hunter2\n");
+    assert!(!world.tmux(&["show-messages"]).contains("hunter2"));
+}
+
+#[test]
 fn typed_and_submitted_are_two_facts() {
     let world = world();
     world.pane("stays", "cat");

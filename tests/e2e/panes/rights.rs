@@ -75,6 +75,20 @@ fn what_an_agent_types_into_a_host_pane_passes_the_guard() {
     agent_sends(&world, &shell, "touch DE", false);
     assert_has(recovery(&agent_sends(&world, &shell, "NYME", true)), "test-denial");
     agent_sends(&world, &shell, "\x15", false);
+    assert_has(recovery(&agent_sends(&world, &shell, "touch xx\x17DENYME", true)), "keys that edit");
+    // What a person has typed counts, and a key that another program took doesn't.
+    world.tmux(&["send-keys", "-t", "shell:", "touch DENYME"]);
+    eventually("it shows", || world.screen("shell").ends_with("DENYME"));
+    assert_has(recovery(&agent_sends(&world, &shell, "\r", false)), "test-denial");
+    let cleared = agent_sends(&world, &shell, "\x15read -rsn1; echo taken-$((1+1))", true);
+    assert_eq!(cleared.0["result"]["submitted"], true, "{cleared:?}");
+    agent_sends(&world, &shell, "q", false);
+    world.run("wait output shell --since screen --match taken-2").ok();
+    assert_has(recovery(&agent_sends(&world, &shell, "touch DENYME", true)), "test-denial");
+    agent_sends(&world, &shell, "touch DE\\", true);
+    assert_has(recovery(&agent_sends(&world, &shell, "NYME", true)), "test-denial");
+    agent_sends(&world, &shell, "\x03", false);
+    eventually("the prompt is back", || world.screen("shell").ends_with("\n$"));
 
     let held = agent_sends(&world, &shell, "touch ASKME; echo once >> count", true);
     assert_eq!((&held.0["error"], &held.0["handle"]), (&json!("operation-unavailable"), &held.1["handle"]));

@@ -102,6 +102,21 @@ fn the_owner_finds_the_default_server_and_its_own() {
 }
 
 #[test]
+fn a_stuck_server_hides_only_its_own_panes() {
+    let world = world();
+    world.pane("usual", "cat");
+    let other = world.base.join("other.sock").display().to_string();
+    let pid = world.tmux(&["-S", &other, "new-session", "-dP", "-F", "#{pid}", "cat"]).parse().unwrap();
+    world.run(&format!("automation servers add {other}")).ok();
+    let signal =
+        |signal| rustix::process::kill_process(rustix::process::Pid::from_raw(pid).unwrap(), signal).unwrap();
+    signal(rustix::process::Signal::STOP);
+    let sent = world.run("send usual hello");
+    signal(rustix::process::Signal::CONT);
+    sent.ok();
+}
+
+#[test]
 fn without_tmux_it_says_so_and_all_else_works() {
     let mut world = World::new();
     world.set("PATH", world.base.clone());

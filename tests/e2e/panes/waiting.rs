@@ -17,6 +17,7 @@ fn a_command_gives_its_output_and_status(shell: &str, status: &str) {
         ("sleep 0.3; sh -c 'echo late; exit 3'", "late", 3),
         (&format!("echo {status}"), "3", 0),
         ("true", "", 0),
+        ("printf two", "two", 0),
         ("cd /; false", "", 1),
         (&long, long[5..].trim_end(), 0),
     ] {
@@ -29,7 +30,7 @@ fn a_command_gives_its_output_and_status(shell: &str, status: &str) {
             world.screen("shell")
         );
     }
-    assert!(!world.screen("shell").contains("cordon_status"), "{}", world.screen("shell"));
+    assert!(!world.screen("shell").contains("cordon_"), "{}", world.screen("shell"));
     assert_eq!(world.cordon(&["send", "shell", "--wait", "sh -c 'exit 9'"]).code, 9);
 
     // Neither the echo nor what is on the screen counts.
@@ -61,6 +62,45 @@ fn bash_without_bracketed_paste() {
 }
 
 #[test]
+fn prompts_of_two_lines_that_change() {
+    a_command_gives_its_output_and_status(r"PS1='\w\n[$?] \t $ ' exec bash --norc", "$?");
+    a_command_gives_its_output_and_status(
+        "printf 'PS1=\"%%~\n%%* %%# \"; RPS1=right' > ~/.zshrc; exec zsh -d",
+        "$?",
+    );
+}
+
+#[test]
+fn asking_for_a_status_leaves_the_shell_as_it_was() {
+    let world = world();
+    world.pane("shell", r"PS1='top\n$ ' exec bash --norc");
+    let run = |command: &str| world.cordon(&["send", "shell", "--wait", "--", command]);
+    run("set -e; printf two").gives("two");
+    assert_eq!(run("false && true").code, 1);
+    assert_has(run("!!").out, "false && true");
+    eventually("the prompt is back", || world.screen("shell").ends_with("top\n$"));
+    assert_eq!(
+        world.screen("shell"),
+        "top\n$ set -e; printf two\ntwotop\n$ false && true\ntop\n$ !!\nfalse && true\ntop\n$"
+    );
+    world.run("send shell --match top --timeout 500 true").fails("nothing matched");
+
+    // Where it can't be asked, that is no success.
+    run("read -e -p 'Name> ' name; echo \"got $name\"").fails("status is unknown");
+    assert_has(run("Ada").out, "got Ada");
+    let handle = world.json("send shell sleep 0.3")["handle"].take();
+    world.tmux(&["send-keys", "half a thought"]);
+    assert_eq!(Api::of(&world).post("wait", json!({ "handle": handle })).1["exitStatus"], Value::Null);
+    assert!(world.screen("shell").ends_with("$ half a thought"));
+    world.tmux(&["send-keys", "C-u", "clear; echo theirs", "Enter"]);
+    world.run("wait output shell --match ^theirs").ok();
+    world.run("send shell sleep 1.5").ok();
+    eventually("it runs", || world.tmux(&["display-message", "-p", "#{pane_current_command}"]) == "sleep");
+    let ahead = run("echo late");
+    assert!(ahead.code == 1 && ahead.out.contains("late"), "{ahead:?}");
+}
+
+#[test]
 fn dash() {
     a_command_gives_its_output_and_status("exec dash", "$?");
 }
@@ -86,7 +126,7 @@ fn a_handle_finds_what_has_long_scrolled_past() {
     eventually("it has ended", || world.project.join("ended").exists());
     assert_eq!(api.post("wait", json!({ "handle": handle, "match": "^17\\n18$" })).1["matched"], "17\n18");
     let whole = api.post("wait", json!({ "handle": handle })).1;
-    assert!(whole["output"].as_str().unwrap().ends_with("29999\n30000\nlast"), "{whole}");
+    assert!(whole["output"].as_str().unwrap().ends_with("29999\n30000\nlast\n"), "{whole}");
     assert_eq!(
         (&whole["truncated"], &whole["gap"], &whole["exitStatus"]),
         (&json!(true), &json!(false), &json!(0))
@@ -141,6 +181,7 @@ fn another_program_is_waited_for_until_it_is_quiet() {
         (&answer["outcome"], &answer["output"], &answer["exitStatus"]),
         (&json!("quiet"), &json!("six 42\n>>>"), &Value::Null)
     );
+    world.run("send python 5 --match ^5$").ok();
     world.pane("cat", "exec cat");
     assert_eq!(waited(&world, "cat", "twice", &["--match", "twice"])["output"], "twice\n");
 }
@@ -184,7 +225,10 @@ fn a_flood_holds_up_no_other_pane_and_is_not_kept() {
     };
     world.run("send quiet --wait true").ok();
     let before = resident();
-    let flood = format!("yes {} | head -c 100000000; echo the-end-$((6*7))", "x".repeat(90));
+    let flood = format!(
+        "printf '\\033]0;'; head -c 60000000 /dev/zero | tr '\\0' a; printf '\\007'; yes {} | head -c 60000000; echo the-end-$((6*7))",
+        "x".repeat(90)
+    );
     std::thread::scope(|scope| {
         let flooding =
             scope.spawn(|| waited(&world, "loud", &flood, &["--match", "the-end-42", "--timeout", "600000"]));

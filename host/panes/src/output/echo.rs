@@ -31,6 +31,12 @@ impl Echo {
         echo
     }
 
+    /// For a program that reads keys. Unless it is an assistant, a short text's second showing is more likely its answer.
+    pub fn redrawn(text: &str, is_assistant: bool) -> Self {
+        let echo = Self::new(text, true);
+        Self { repeats: is_assistant || echo.sent.len() >= TELLING, ..echo }
+    }
+
     fn squeeze(&self, line: &str) -> String {
         line.chars()
             .filter(|c| if self.has_letters { c.is_alphanumeric() } else { !c.is_whitespace() })

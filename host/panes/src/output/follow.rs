@@ -63,6 +63,8 @@ impl Listener for Router {
                     teller.tell(flow(pane, "pause"));
                 }
             }
+            // A `switch-client` that was meant for a person's client. A wait then follows its pane anew.
+            (b"%session-changed", _) => teller.hang_up(),
             (b"%pause", Some(stream)) => {
                 stream.note_gap(true);
                 if !paused.contains(pane) {

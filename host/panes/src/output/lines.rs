@@ -17,6 +17,8 @@ pub enum Entry<'a> {
     Line(&'a str),
     /// It was on the screen, until it was written over.
     Wiped(&'a str),
+    /// zsh or fish has made sure that its prompt starts a row.
+    Prompting,
     /// Bracketed paste went on, as it does when a line editor waits.
     Editing,
     /// And off.
@@ -32,6 +34,7 @@ pub enum Entry<'a> {
 impl<'a> Entry<'a> {
     pub fn parse(line: &'a str) -> Self {
         match line.strip_prefix(SIGN) {
+            Some("prompting") => Self::Prompting,
             Some("editing") => Self::Editing,
             Some("submitted") => Self::Submitted,
             Some(sign) => sign.parse().map_or(Self::Gap { is_flood: sign == "flood" }, Self::Status),
@@ -43,6 +46,7 @@ impl<'a> Entry<'a> {
         let _ = match self {
             Self::Line(line) => writeln!(log, "{line}"),
             Self::Wiped(line) => writeln!(log, "{WIPED}{line}"),
+            Self::Prompting => writeln!(log, "{SIGN}prompting"),
             Self::Editing => writeln!(log, "{SIGN}editing"),
             Self::Submitted => writeln!(log, "{SIGN}submitted"),
             Self::Status(status) => writeln!(log, "{SIGN}{status}"),
@@ -64,6 +68,8 @@ pub struct Lines {
     is_unlogged: bool,
     /// Whether the next line ending belongs to a line that is in the log already.
     has_ended_early: bool,
+    /// Those shells draw their prompt before they switch bracketed paste on, and bash after.
+    is_prompting: bool,
 }
 
 impl Lines {
@@ -98,6 +104,30 @@ impl Lines {
         }
     }
 
+    /// Output with no line ending is no part of the prompt that follows.
+    fn end_output(&mut self) {
+        if self.is_unlogged {
+            self.log_line();
+            self.forget_line();
+        }
+    }
+
+    /// Before its prompt, such a shell prints a mark and a row's worth of spaces, which wrap only if the row was not empty.
+    fn carriage_return(&mut self) {
+        let spaces = self.line.iter().rev().take_while(|c| **c == ' ').count();
+        if self.width > 8
+            && spaces + 3 >= self.width
+            && self.line.iter().rev().nth(spaces).is_some_and(|mark| "%#⏎¶".contains(*mark))
+        {
+            self.line.truncate(self.line.len() - spaces - 1);
+            self.is_unlogged = self.line.iter().any(|c| *c != ' ');
+            self.end_output();
+            Entry::Prompting.write(&mut self.log);
+            (self.line, self.column, self.is_prompting) = (Vec::new(), 0, true);
+        }
+        self.column = self.row_start();
+    }
+
     fn row_start(&self) -> usize {
         self.column.saturating_sub(1) / self.width.max(1) * self.width.max(1)
     }
@@ -125,7 +155,7 @@ impl Perform for Lines {
         match byte {
             b'\n' if std::mem::take(&mut self.has_ended_early) && self.line.is_empty() => {}
             b'\n' | 0x0b | 0x0c => self.end_line(),
-            b'\r' => self.column = self.row_start(),
+            b'\r' => self.carriage_return(),
             0x08 => self.column = self.column.saturating_sub(1),
             b'\t' => self.print('\t'),
             _ => {}
@@ -138,6 +168,10 @@ impl Perform for Lines {
         match (intermediates, action) {
             ([b'?'], 'h' | 'l') if params.iter().any(|param| param == [2004]) => {
                 self.has_signalled = true;
+                if action == 'h' && !self.is_prompting {
+                    self.end_output();
+                }
+                self.is_prompting &= action == 'h';
                 // zsh says this before it ends the command's line, and bash after.
                 if action == 'l' && self.is_unlogged {
                     self.end_line();
@@ -164,11 +198,7 @@ impl Perform for Lines {
         if let [b"133", b"D", status, ..] = params
             && let Some(status) = str::from_utf8(status).ok().and_then(|status| status.parse().ok())
         {
-            // Output with no line ending is not a part of the prompt that follows.
-            if self.is_unlogged {
-                self.log_line();
-                self.forget_line();
-            }
+            self.end_output();
             Entry::Status(status).write(&mut self.log);
         }
     }
@@ -181,7 +211,9 @@ mod tests {
 
     #[test]
     fn a_terminal_stream_becomes_lines() {
-        let cases: [(&str, &[Entry], &str); 8] = [
+        let cases: [(&str, &[Entry], &str); 10] = [
+            ("two\x1b[?2004h$ ", &[Line("two"), Editing], "   $ "),
+            ("two%         \r \r$ \x1b[?2004h", &[Line("two"), Prompting, Editing], "$ "),
             ("ls\x1b[?2004l\r\r\na\r\n", &[Line("ls"), Submitted, Line("a")], ""),
             ("\x1b[31mré\x1b[0md\tx\r\n\r\n$ ", &[Line("réd\tx"), Line("")], "$ "),
             ("50%\r100%\r\n", &[Wiped("50%"), Line("100%")], ""),

@@ -45,6 +45,21 @@ pub struct Sent {
     pub was_asked: AtomicBool,
 }
 
+impl Sent {
+    /// Whether its shell has since taken a command from someone else.
+    pub fn is_stale(&self) -> bool {
+        let (Some(stream), mut sign) =
+            (self.stream.upgrade().filter(|_| self.prompt.is_some()), String::new())
+        else {
+            return false;
+        };
+        Entry::Submitted.write(&mut sign);
+        let state = stream.state.lock();
+        state.lines.log[self.position.saturating_sub(state.start) as usize..].matches(&sign).count()
+            > 1 + usize::from(self.was_asked.load(Relaxed))
+    }
+}
+
 pub struct Stream {
     state: Mutex<State>,
     changed: watch::Sender<()>,

@@ -30,6 +30,11 @@ pub trait Listener: Send + 'static {
 pub struct Teller(mpsc::UnboundedSender<Request>);
 
 impl Teller {
+    /// An empty line detaches.
+    pub fn hang_up(&self) {
+        self.tell(String::new());
+    }
+
     pub fn tell(&self, commands: String) {
         let _ = self.0.send((commands, oneshot::channel().0));
     }

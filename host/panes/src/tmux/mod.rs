@@ -12,6 +12,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use cordon_policy::text;
+use tokio::io::AsyncWriteExt;
 use tokio::process::Command;
 
 pub use self::control::{Control, Listener, Teller};
@@ -51,6 +52,15 @@ pub async fn once(socket: &Path, arguments: &[&str]) -> Result<String> {
     let mut command = client(socket)?;
     command.arg("-N").args(arguments);
     output_of(command).await
+}
+
+pub async fn load_buffer(socket: &Path, name: &str, text: &str) -> Result<()> {
+    let (mut command, (input, writing)) = (client(socket)?, std::io::pipe()?);
+    command.args(["-N", "load-buffer", "-b", name, "-"]).stdin(input);
+    let writing = async {
+        Ok(tokio::net::unix::pipe::Sender::from_owned_fd(writing.into())?.write_all(text.as_bytes()).await?)
+    };
+    tokio::try_join!(output_of(command), writing).map(drop)
 }
 
 pub async fn output_of(mut command: Command) -> Result<String> {

@@ -15,6 +15,8 @@ use tokio::time::Instant;
 use self::transcript::Transcript;
 use crate::output::{Reader, Sent};
 use crate::pane::{Gone, Look, Pane};
+use crate::shell::{Prompt, Showing};
+use crate::tty::Tty;
 use crate::{Panes, Requester, Result, shell};
 
 const MAX_TIMEOUT_MS: u64 = 24 * 3600 * 1000;
@@ -38,6 +40,8 @@ pub struct Terms {
     pattern: Option<Regex>,
     deadline: Instant,
     quiet: Duration,
+    /// Whether a shell may be asked for its status.
+    may_ask: bool,
 }
 
 pub fn deadline(timeout_ms: Option<u64>) -> Instant {
@@ -47,7 +51,12 @@ pub fn deadline(timeout_ms: Option<u64>) -> Instant {
 impl Terms {
     pub fn new(pattern: Option<&str>, timeout_ms: Option<u64>, quiet_ms: Option<u64>) -> Result<Self> {
         let quiet = Duration::from_millis(quiet_ms.unwrap_or(DEFAULT_QUIET_MS).min(MAX_TIMEOUT_MS));
-        Ok(Self { pattern: pattern.map(compile).transpose()?, deadline: deadline(timeout_ms), quiet })
+        Ok(Self {
+            pattern: pattern.map(compile).transpose()?,
+            deadline: deadline(timeout_ms),
+            quiet,
+            may_ask: true,
+        })
     }
 }
 
@@ -89,7 +98,7 @@ impl Panes {
         let pane = self.resolve(requester.user(), &target).await?;
         let waited = match sent {
             Some(sent) => pane.wait_after(sent, terms).await?,
-            None => pane.wait(wait.since, terms).await?,
+            None => pane.wait(wait.since, Terms { may_ask: false, ..terms }).await?,
         };
         // The owner may have removed its server meanwhile.
         if pane.record.is_none() && !self.reaches(requester.user(), &target) {
@@ -105,7 +114,7 @@ impl Pane {
     }
 
     pub async fn wait(&self, since: Option<Since>, terms: Terms) -> Result<Waited> {
-        if let Some(sent) = self.last_send().filter(|_| since.is_none()) {
+        if let Some(sent) = self.last_send().filter(|sent| since.is_none() && !sent.is_stale()) {
             return self.wait_after(sent, terms).await;
         }
         let stream = self.follow(&self.facts(true).await??).await?;
@@ -148,6 +157,7 @@ impl Pane {
                 look => look,
             };
             let (now, is_behind) = (Instant::now(), batch.unfinished.is_none());
+            seen.is_at_shell = look.as_ref().is_ok_and(|look| shell::is_shell(&look.facts.command));
             if seen.add(batch.position, &batch.entries, batch.unfinished) {
                 active = now;
             }
@@ -168,14 +178,15 @@ impl Pane {
             if seen.take_flood() {
                 seen.add_screen(&self.capture(SCREEN_LINES, false).await??, SCREEN_LINES);
             }
-            if now >= active + SETTLE || now >= terms.deadline {
+            seen.is_settled = now >= active + SETTLE || now >= terms.deadline;
+            if seen.is_settled {
                 seen.match_unfinished();
             }
             if !self.is_followed(&reader.stream, &look.facts) {
                 self.follow(&look.facts).await?;
             }
             if let Some(sent) = command.filter(|_| !seen.is_finished && !is_behind) {
-                self.track(sent, &look, &mut seen, &mut asked_at).await?;
+                self.track(sent, &look, &mut seen, &mut asked_at, terms.may_ask).await?;
             }
 
             let is_ending = command.is_some() && !seen.is_finished;
@@ -184,7 +195,14 @@ impl Pane {
                 Some(_) => asked_at.map_or(*matched_at.get_or_insert(now) + ENDING, |asked| asked + ANSWER),
                 None if terms.pattern.is_some() || is_ending => terms.deadline,
                 None if command.is_some() => return Ok(seen.end(Outcome::Finished)),
-                None if now >= active + terms.quiet => return Ok(seen.end(Outcome::Quiet)),
+                None if now >= active + terms.quiet => match Tty::at(&look.facts.tty) {
+                    // It was typed ahead of a command that still runs.
+                    tty if tty.has_unread => terms.deadline,
+                    tty if sent.is_some() && Prompt::of(&look, tty, "").is_some() => {
+                        return Ok(seen.end(Outcome::Finished));
+                    }
+                    _ => return Ok(seen.end(Outcome::Quiet)),
+                },
                 None => terms.deadline,
             };
             if now >= due.min(terms.deadline) {
@@ -204,6 +222,7 @@ impl Pane {
         look: &Look,
         seen: &mut Transcript,
         asked_at: &mut Option<Instant>,
+        may_ask: bool,
     ) -> Result<()> {
         let is_superseded = seen.is_superseded();
         if seen.exit_status.is_some()
@@ -218,25 +237,23 @@ impl Pane {
             || asked_at.is_some_and(|asked| asked.elapsed() > ANSWER)
         {
             seen.finish();
-        } else if asked_at.is_none()
-            && seen.may_be_at_prompt()
-            && sent.prompt.iter().any(|own| own.is_back(look, seen.is_editing))
+        } else if let Some(prompt) =
+            sent.prompt.as_ref().filter(|_| asked_at.is_none() && seen.may_be_at_prompt())
         {
+            let (showing, start) = (prompt.showing(look, seen.is_editing), seen.prompt_start());
+            // A prompt that is still being drawn looks like neither.
+            if showing == Showing::Other || showing == Showing::Unsure && !seen.is_settled {
+                return Ok(());
+            }
             let mut typed = self.known.typing.lock().await;
-            match sent
-                .prompt
-                .as_ref()
-                .and_then(|own| own.question(look))
-                .filter(|_| sent.next.get().is_none())
+            match prompt
+                .question(look, start)
+                .filter(|_| may_ask && showing == Showing::Prompt && sent.next.get().is_none())
             {
                 Some(question) if !sent.was_asked.swap(true, Relaxed) => {
                     typed.clear();
                     // A paste gets past plugins that act on keys, but makes bash draw over output that precedes its prompt.
-                    let is_alone = sent
-                        .prompt
-                        .iter()
-                        .all(|own| look.prompt.rfind(&own.text).is_none_or(|start| start == 0));
-                    self.ask_shell(&question, is_alone).await?;
+                    self.ask_shell(&question, prompt.column(look, start) == 0).await?;
                 }
                 Some(_) => {}
                 None => seen.finish(),

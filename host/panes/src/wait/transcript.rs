@@ -8,7 +8,7 @@ use regex::Regex;
 
 use crate::output::{Echo, Entry, Sent};
 use crate::pane::tail;
-use crate::shell::QUESTION_WORD;
+use crate::shell::{QUESTION_WORD, Start};
 
 pub struct Transcript {
     pattern: Option<Regex>,
@@ -28,8 +28,12 @@ pub struct Transcript {
     /// Whether the shell has taken another command since.
     has_moved_on: bool,
     is_being_asked: bool,
-    /// Where the output would end if the line editor that began there is the shell's.
-    before_editing: Option<usize>,
+    /// Some while the shell draws its prompt, which is no output.
+    drawing: Option<Start>,
+    /// Whether a shell was in the pane's foreground when the entries now being added were read.
+    pub is_at_shell: bool,
+    /// Whether nothing has been printed for a moment.
+    pub is_settled: bool,
     pub is_editing: bool,
     pub is_finished: bool,
     pub matched: Option<String>,
@@ -50,7 +54,9 @@ impl Transcript {
             is_closed: false,
             has_moved_on: false,
             is_being_asked: false,
-            before_editing: None,
+            drawing: None,
+            is_at_shell: false,
+            is_settled: false,
             is_editing: false,
             is_finished: false,
             matched: None,
@@ -68,7 +74,7 @@ impl Transcript {
     pub fn add(&mut self, mut position: u64, entries: &str, unfinished: Option<String>) -> bool {
         let next_send = self.prompt().and(self.sent.as_ref()).and_then(|sent| sent.next.get().copied());
         for line in entries.lines() {
-            if next_send.is_some_and(|next| position >= next) && self.before_editing.is_some() {
+            if next_send.is_some_and(|next| position >= next) && self.is_editing {
                 self.has_moved_on = true;
             }
             position += line.len() as u64 + 1;
@@ -81,8 +87,8 @@ impl Transcript {
 
     fn add_entry(&mut self, entry: Entry, precedes_send: bool) {
         match entry {
-            Entry::Line(line) | Entry::Wiped(line) if line.contains(QUESTION_WORD) => {
-                self.add_last_words(line.split(QUESTION_WORD).next().unwrap_or_default());
+            Entry::Line(line) | Entry::Wiped(line) if line.contains(&*QUESTION_WORD) => {
+                self.add_last_words(line.split(&*QUESTION_WORD).next().unwrap_or_default());
                 self.is_being_asked = true;
             }
             Entry::Line(_) | Entry::Wiped(_) if self.is_being_asked => {}
@@ -92,6 +98,12 @@ impl Transcript {
                 self.add_last_words(line);
                 self.has_moved_on = true;
             }
+            Entry::Line(line) if let Some(start) = &mut self.drawing => {
+                start.column.get_or_insert(indent(line));
+                start.rows_above += 1;
+            }
+            Entry::Wiped(_) if self.drawing.is_some() => {}
+            Entry::Prompting => self.begin_prompt(),
             Entry::Line(line) => {
                 let is_echo = self.echo.as_mut().is_some_and(|echo| echo.takes(line));
                 // Enter by itself ends the line of what an earlier send typed.
@@ -106,12 +118,13 @@ impl Transcript {
             Entry::Wiped(line) if self.echo.as_ref().is_some_and(|echo| echo.would_take(line)) => {}
             Entry::Wiped(line) => push_line(&mut self.window, line),
             Entry::Editing => {
-                (self.is_editing, self.before_editing) = (true, Some(self.output.len()));
+                self.is_editing = true;
+                self.begin_prompt();
                 // A shell shows again what was typed ahead of its prompt.
                 self.echo.iter_mut().for_each(|echo| echo.repeats = true);
             }
             Entry::Submitted => {
-                self.is_editing = false;
+                (self.is_editing, self.drawing) = (false, None);
                 self.echo.iter_mut().for_each(|echo| echo.repeats = false);
             }
             Entry::Status(status) => {
@@ -128,15 +141,33 @@ impl Transcript {
         }
     }
 
-    /// Output with no line ending shares its line with the prompt.
-    fn add_last_words(&mut self, line: &str) {
-        if !self.is_closed {
-            self.before_editing.iter().for_each(|end| self.output.truncate(*end));
-        }
-        let words = self.prompt().and_then(|prompt| Some(line[..line.rfind(prompt)?].to_owned()));
-        if let Some(words) =
-            words.filter(|words| !words.is_empty() && !self.is_being_asked && !self.has_moved_on)
+    /// Any other program may have a line editor too.
+    fn begin_prompt(&mut self) {
+        if self.has_begun
+            && self.prompt().is_some()
+            && (self.is_at_shell || self.sent.iter().any(|sent| sent.next.get().is_some()))
         {
+            self.drawing.get_or_insert_default();
+        }
+    }
+
+    pub fn prompt_start(&self) -> Start {
+        self.drawing.map_or_else(Start::default, |start| Start {
+            column: start.column.or(Some(indent(&self.unfinished))),
+            ..start
+        })
+    }
+
+    /// Where the shell gives no sign, output with no line ending shares its line with the prompt.
+    fn add_last_words(&mut self, line: &str) {
+        let words = self.prompt().and_then(|prompt| Some(line[..line.rfind(prompt)?].to_owned()));
+        if let Some(words) = words.filter(|words| {
+            !words.trim().is_empty()
+                && self.drawing.is_none()
+                && !self.is_closed
+                && !self.is_being_asked
+                && !self.has_moved_on
+        }) {
             push_line(&mut self.window, &words);
             self.output += &words;
         }
@@ -157,7 +188,6 @@ impl Transcript {
         self.window.drain(..self.window.len() - whole_lines(&self.window).len());
         let surplus = self.output.len() - tail(&self.output, MAX_TEXT).len();
         self.output.drain(..surplus);
-        self.before_editing = self.before_editing.and_then(|end| end.checked_sub(surplus));
         self.is_truncated |= surplus > 0;
     }
 
@@ -173,7 +203,11 @@ impl Transcript {
     fn counts_unfinished(&self) -> bool {
         let line = &self.unfinished;
         let is_echo = self.echo.as_ref().is_some_and(|echo| echo.would_take(line));
-        !(line.trim().is_empty() || is_echo || self.is_being_asked || line.contains(QUESTION_WORD))
+        !(line.trim().is_empty()
+            || is_echo
+            || self.drawing.is_some()
+            || self.is_being_asked
+            || line.contains(&*QUESTION_WORD))
     }
 
     pub fn match_unfinished(&mut self) {
@@ -220,6 +254,10 @@ impl Transcript {
             gap: self.has_gap,
         }
     }
+}
+
+fn indent(line: &str) -> usize {
+    line.len() - line.trim_start_matches(' ').len()
 }
 
 fn push_line(text: &mut String, line: &str) {

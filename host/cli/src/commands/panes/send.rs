@@ -1,6 +1,6 @@
 use anyhow::{Context, Result};
 use cordon_protocol::automation::panes::Class;
-use cordon_protocol::automation::wait::{Wait, Waited};
+use cordon_protocol::automation::wait::{Outcome, Wait, Waited};
 use cordon_protocol::automation::{Code, Done, Intent, Source};
 use serde_json::json;
 
@@ -82,7 +82,13 @@ fn send(Args { mut words, to, no_enter, wait, pattern, patience, format }: Args)
     } else if !waited.output.is_empty() {
         output::print(&waited.output)?;
     }
-    conclude(&request, &waited, format)
+    // A shell that falls silent may still be at work, and must not pass for one that succeeded.
+    let is_unknown = waited.outcome == Outcome::Quiet && found.class == Class::Idle && !no_enter;
+    conclude(
+        &request,
+        &if is_unknown { Waited { outcome: Outcome::Finished, ..waited } } else { waited },
+        format,
+    )
 }
 
 /// Enter takes the place of the line ending with which a file or `echo` ends.

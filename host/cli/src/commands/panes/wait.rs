@@ -114,11 +114,12 @@ pub fn conclude(request: &Wait, waited: &Waited, format: Format) -> Result<()> {
         output::note("note: some of the output was never seen");
     }
     let cause = match (waited.outcome, waited.exit_status) {
-        (Outcome::Matched | Outcome::Quiet, _) | (Outcome::Finished, None | Some(0)) => return Ok(()),
+        (Outcome::Matched | Outcome::Quiet, _) | (Outcome::Finished, Some(0)) => return Ok(()),
         (Outcome::Finished, Some(status)) => {
             return Err(output::Reported(u8::try_from(status).unwrap_or(1)).into());
         }
         _ if format.json => return Err(output::Reported(1).into()),
+        (Outcome::Finished, None) => "the command's exit status is unknown\n  it is known only for one that is sent at an empty prompt, with nothing typed after it".into(),
         (Outcome::TimedOut, None) => {
             format!("{} ms have passed\n  wait longer with --timeout", request.timeout_ms.unwrap_or_default())
         }
