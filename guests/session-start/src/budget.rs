@@ -45,12 +45,12 @@ pub fn fit(mut whole: String, sections: &[Section], limit: usize) -> String {
     whole
 }
 
-fn units(text: &str) -> usize {
+pub fn units(text: &str) -> usize {
     text.encode_utf16().count()
 }
 
 /// Ends at a line's end, if one is near.
-fn shortened(text: &str, ending: &str, limit: usize) -> String {
+pub fn shortened(text: &str, ending: &str, limit: usize) -> String {
     if units(text) <= limit {
         return text.into();
     }

@@ -1,11 +1,12 @@
-//! The start of each conversation: the date, the reasoning framework, and the user's own files.
+//! The start of each conversation: the date, the reasoning framework, the user's own files, and the project's memory.
 
 mod budget;
+mod remembered;
 mod user_files;
 
 use cordon_sdk::hook::{Answer, Event, Session};
 use cordon_sdk::serde_json::Value;
-use cordon_sdk::{Result, log, profile};
+use cordon_sdk::{Result, log, memory, profile};
 
 use crate::budget::Section;
 
@@ -44,10 +45,15 @@ fn context(session: &Session) -> Result<String> {
             }
         }));
     }
+    let notes = memory::recall().map_err(&mut noting).unwrap_or_default();
     let mut opening = opening(&profile::local_time()?, &config);
     faults.iter().take(3).for_each(|fault| opening += &format!("\nTell the user that Cordon {fault}"));
     // A fifth is left for other hooks.
-    Ok(budget::fit(opening, &sections, session.context_limit as usize / 5 * 4))
+    let limit = session.context_limit as usize / 5 * 4;
+    // Memory and the rest each have half, and whatever the other leaves.
+    let needed = budget::units(&budget::fit(opening.clone(), &sections, limit));
+    let remembered = remembered::fit(&notes, limit - needed.min(limit / 2));
+    Ok(budget::fit(opening, &sections, limit - budget::units(&remembered)) + &remembered)
 }
 
 fn opening(time: &str, config: &Value) -> String {

@@ -13,6 +13,33 @@ const ASKING = ["permission.asked", "permission.replied", "question.asked"];
  * @property {NodeJS.Timeout} [idle]
  */
 
+// Cordon keeps less than this of one text, and of a conversation's start and end.
+const MAX_TEXT = 10_000;
+const MAX_START = 500_000;
+const MAX_END = 2_000_000;
+
+/**
+ * A conversation without its tools' output, and without its middle if it is long.
+ * @param {{ info: { role: string }, parts: import("@opencode-ai/sdk").Part[] }[]} messages
+ */
+function abridged(messages) {
+  /** @type {(key: string, value: unknown) => unknown} */
+  const short = (key, value) => {
+    if (["output", "metadata", "attachments"].includes(key)) return undefined;
+    if (typeof value !== "string") return value;
+    return (key === "patchText" ? value.replace(/^[-+ ].*\n/gm, "") : value).slice(0, MAX_TEXT);
+  };
+  const texts = messages.map(({ info: { role }, parts }) =>
+    JSON.stringify({ info: { role }, parts: parts.filter(({ type }) => type === "text" || type === "tool") }, short),
+  );
+  let [before, after] = [0, texts.reduce((size, text) => size + text.length, 0)];
+  const kept = texts.filter(({ length }) => {
+    [before, after] = [before + length, after - length];
+    return before <= MAX_START || after + length <= MAX_END;
+  });
+  return kept.map((text) => JSON.parse(text));
+}
+
 /** @type {import("@opencode-ai/plugin").Plugin} */
 export const Cordon = async ({ client, directory }) => {
   /** @type {Map<string, Session>} */
@@ -41,13 +68,19 @@ export const Cordon = async ({ client, directory }) => {
     return session.started;
   }
 
+  /** @type {(sessionID: string, reason: string) => Promise<unknown>} */
+  async function report(sessionID, reason) {
+    const found = await client.session.messages({ path: { id: sessionID } }).catch(() => undefined);
+    return tell("session.end", { sessionID, reason }, { messages: abridged(found?.data ?? []) });
+  }
+
   /** @type {(sessionID: string, reason: string) => void} */
   function end(sessionID, reason) {
     const session = sessions.get(sessionID);
     if (!session) return;
     sessions.delete(sessionID);
     clearTimeout(session.idle);
-    const told = session.started.then((topLevel) => topLevel && tell("session.end", { sessionID, reason }));
+    const told = session.started.then((topLevel) => topLevel && report(sessionID, reason));
     ending.add(told);
     told.then(() => ending.delete(told));
   }

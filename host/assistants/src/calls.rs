@@ -28,7 +28,7 @@ pub struct Tools {
     pub spell: fn(&str, &Path) -> PathBuf,
 }
 
-pub struct Calls(Vec<ToolCall>);
+pub struct Calls(pub Vec<ToolCall>);
 
 impl Tools {
     pub fn calls(&self, name: &str, input: &Value, directory: &str, user: &Path) -> Result<Calls, Error> {

@@ -15,7 +15,7 @@ use crate::setup::{self, Edited, Format, Probe, SERVER, SettingsFile, Setup, Sit
 
 pub struct Claude;
 
-const TOOLS: Tools = Tools {
+pub const TOOLS: Tools = Tools {
     table: &[
         ("Bash", Does::Shell("command", None)),
         ("PowerShell", Does::Shell("command", None)),

@@ -8,9 +8,11 @@ pub mod content;
 mod opencode;
 mod patch;
 mod pi;
+pub mod plain;
 mod plugin;
 mod protected;
 pub mod setup;
+pub mod transcript;
 
 use std::path::Path;
 
@@ -25,7 +27,7 @@ pub use crate::protected::protections;
 pub const ALL: [&dyn Assistant; 4] = [&claude::Claude, &codex::Codex, &opencode::Opencode, &pi::Pi];
 
 /// Translates between one assistant's hooks and Cordon's.
-pub trait Assistant: setup::Setup + Sync {
+pub trait Assistant: setup::Setup + transcript::Transcribed + plain::Asked + Sync {
     /// Also the name of its program.
     fn name(&self) -> &'static str;
 

@@ -14,7 +14,7 @@ use crate::{Assistant, optional, plugin, required};
 
 pub struct Opencode;
 
-const TOOLS: Tools = Tools {
+pub const TOOLS: Tools = Tools {
     table: &[
         ("bash", Does::Shell("command", Some("workdir"))),
         ("read", Does::Read("filePath")),

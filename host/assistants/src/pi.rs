@@ -14,7 +14,7 @@ use crate::{Assistant, optional, plugin, required};
 
 pub struct Pi;
 
-const TOOLS: Tools = Tools {
+pub const TOOLS: Tools = Tools {
     table: &[
         ("bash", Does::Shell("command", None)),
         ("powershell", Does::Shell("command", None)),

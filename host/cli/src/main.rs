@@ -9,8 +9,8 @@ use std::process::ExitCode;
 use clap::{Parser, Subcommand};
 
 use crate::commands::{
-    audit, daemon, demo, doctor, ext, guard, mcp, panes, scan, secret, setup, skill, slash_commands, token,
-    tool, update,
+    audit, daemon, demo, doctor, ext, guard, mcp, memory, panes, scan, secret, setup, skill, slash_commands,
+    token, tool, update,
 };
 
 /// Runs strangers' tools for your coding assistants, each in a sandbox
@@ -40,6 +40,9 @@ enum Command {
     /// Install strangers' skills, and run their scripts in a container
     #[command(subcommand, after_help = example!("cordon skill install anthropics/skills --skill pdf", "cordon skill list"))]
     Skill(skill::Command),
+    /// Search and tend what your assistants have learned
+    #[command(subcommand, after_help = example!("cordon memory search 'login redirect'", "cordon memory review"))]
+    Memory(memory::Command),
     Scan(scan::Args),
     /// Keep tokens that extensions can use and never see
     #[command(subcommand, after_help = example!("gh auth token | cordon secret set github --host api.github.com"))]
@@ -95,6 +98,7 @@ fn main() -> ExitCode {
         Command::Commands(command) => slash_commands::run(command),
         Command::Ext(command) => ext::run(command),
         Command::Skill(command) => skill::run(command),
+        Command::Memory(command) => memory::run(command),
         Command::Scan(args) => scan::run(args),
         Command::Secret(command) => secret::run(command),
         Command::Tool(args) => tool::run(args),

@@ -3,17 +3,21 @@
 use std::ffi::OsString;
 use std::io::{self, Read, Write};
 use std::path::PathBuf;
+use std::time::Instant;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use cordon_home::{Home, Location};
 use cordon_policy::{Principal, text};
-use cordon_protocol::hook::{PATIENCE, Reply, VERDICT_PATIENCE};
+use cordon_protocol::hook::{Event, PATIENCE, Reply, VERDICT_PATIENCE};
+use cordon_protocol::transcript::INFERENCE_VARIABLE;
 
 use crate::Client;
 use crate::http::Request;
 
 /// With text on standard error, this makes an assistant refuse the call.
 pub const BLOCK: u8 = 2;
+
+const END_TRIES: u32 = 6;
 
 /// Takes an assistant's name, and perhaps the home's location. Gives the exit code.
 ///
@@ -46,8 +50,13 @@ fn answer(
     for at in text::lone_surrogates(&payload) {
         payload[at..at + 6].copy_from_slice(br"\ufffd");
     }
-    *awaits_verdict =
-        assistant.awaits_verdict(&serde_json::from_slice(&payload).context("its input is not JSON")?);
+    let parsed = serde_json::from_slice(&payload).context("its input is not JSON")?;
+    *awaits_verdict = assistant.awaits_verdict(&parsed);
+    // Hooks are switched off there too. If that ever fails, a summary must still not lead to another.
+    if std::env::var_os(INFERENCE_VARIABLE).is_some() {
+        ensure!(!*awaits_verdict, "a model that Cordon asks has no tools");
+        return Ok(());
+    }
 
     let user = cordon_home::user_folder()?;
     let client = Client::new(
@@ -61,6 +70,17 @@ fn answer(
     } else {
         PATIENCE
     });
-    let reply: Reply = client.exchange(&request)?.json()?;
+    // Nothing else would tell of the conversation, and the daemon takes the same end twice as once.
+    let ends = || {
+        let read = assistant.read(&parsed, &client.home().user);
+        read.is_ok_and(|(_, events)| matches!(events[..], [Event::SessionEnd { .. }]))
+    };
+    let (start, mut tries) = (Instant::now(), 1..END_TRIES);
+    let reply: Reply = loop {
+        match client.exchange(&request) {
+            Err(_) if tries.next().is_some() && start.elapsed() < PATIENCE && ends() => {}
+            response => break response?.json()?,
+        }
+    };
     Ok(io::stdout().write_all(reply.output.as_bytes()).and_then(|()| io::stdout().flush())?)
 }

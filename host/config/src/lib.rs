@@ -2,7 +2,9 @@
 
 mod document;
 pub mod front_matter;
+mod memory;
 mod settings;
 
 pub use crate::document::{Document, Syntax};
+pub use crate::memory::{InferenceSettings, MemorySettings};
 pub use crate::settings::{Backend, Config, ConfigFile, ContainerSettings, Watched};

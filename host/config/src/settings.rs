@@ -11,7 +11,7 @@ use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::{Document, Syntax};
+use crate::{Document, InferenceSettings, MemorySettings, Syntax};
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -24,6 +24,8 @@ pub struct Config {
     pub commands: Switches,
     pub guard: Switches,
     pub container: ContainerSettings,
+    pub memory: MemorySettings,
+    pub inference: InferenceSettings,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -63,6 +65,9 @@ pub struct Permissions {
 #[serde(default)]
 pub struct Provider {
     enabled: Option<bool>,
+    /// `auto` is the assistant's own choice.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub summarization_model: Option<String>,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]

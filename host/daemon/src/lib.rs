@@ -18,6 +18,8 @@ use anyhow::Result;
 use cordon_extensions::Extensions;
 use cordon_home::Home;
 use cordon_hooks::Hooks;
+use cordon_inference::Inference;
+use cordon_memory::Memory;
 use cordon_panes::Panes;
 use cordon_protocol::tool::ToolResult;
 use cordon_store::{AuditLog, Store};
@@ -41,6 +43,7 @@ struct Daemon {
     machine: Arc<ThisMachine>,
     extensions: Arc<Extensions>,
     hooks: Arc<Hooks>,
+    memory: Arc<Memory>,
     panes: Arc<Panes>,
     audit: Arc<AuditLog>,
     tokens: Tokens,
@@ -77,21 +80,33 @@ async fn serve(home: Home, start: Start) -> Result<()> {
     let machine = Arc::new(ThisMachine::new(&home, listeners.port));
     let panes =
         Panes::new(&home, audit.clone(), cordon_assistants::ALL.map(|assistant| assistant.name()).into())?;
+    let inference = Arc::new(Inference::new(&home, store.clone(), audit.clone(), listeners.port)?);
+    let memory = Memory::new(&home, inference.clone());
     let extensions = Arc::new(Extensions::new(
         home.clone(),
         machine.clone(),
         store.clone(),
         audit.clone(),
         panes.clone(),
+        inference.clone(),
+        memory.clone(),
     )?);
     let daemon = Arc::new(Daemon {
-        hooks: Arc::new(Hooks::new(home.clone(), extensions.clone(), store, audit.clone())),
+        hooks: Arc::new(Hooks::new(
+            home.clone(),
+            extensions.clone(),
+            store,
+            audit.clone(),
+            inference,
+            memory.clone(),
+        )),
         extensions,
         url: format!("http://127.0.0.1:{}", listeners.port),
         stopping: CancellationToken::new(),
         connections: TaskTracker::new(),
         home,
         machine,
+        memory,
         panes,
         audit,
         tokens,
@@ -101,6 +116,7 @@ async fn serve(home: Home, start: Start) -> Result<()> {
     contained::serve_workspaces(&daemon);
     let keeper = daemon.clone();
     tokio::spawn(async move { keeper.extensions.keep_panes_within_grants(&keeper.panes).await });
+    let remembering = AbortOnDropHandle::new(tokio::spawn(daemon.hooks.clone().work_off_endings()));
 
     // As a task, it serves a new connection on the thread that noticed it. From here that would wake two more.
     let accepting = daemon.clone();
@@ -111,6 +127,8 @@ async fn serve(home: Home, start: Start) -> Result<()> {
         _ = terminate.recv() => {}
         _ = interrupt.recv() => {}
     }
+    // The next daemon takes up what this one had begun.
+    drop(remembering);
     daemon.stopping.cancel();
     daemon.connections.close();
     let _ = tokio::time::timeout(GRACE * 2, daemon.connections.wait()).await;

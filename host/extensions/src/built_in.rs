@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use anyhow::Context;
-use cordon_policy::{ExtensionName, Limits, ToolName};
+use cordon_policy::{Caller, Capability, ExtensionName, Limit, Limits, Principal, ToolName};
 use cordon_protocol::extension::{Extension, State};
+use cordon_protocol::memory::CATEGORIES;
 use cordon_protocol::tool::{Hints, Tool, ToolResult};
 use cordon_protocol::{Error, Object};
 use cordon_sandbox::Call;
@@ -20,12 +21,17 @@ use crate::wishes::Wish;
 use crate::{Extensions, Result};
 
 /// In the order in which their context is kept.
-const COMPONENTS: [(&str, &[u8]); 4] = [
+const COMPONENTS: [(&str, &[u8]); 7] = [
     ("guard", include_bytes!("../../../guests/prebuilt/guard.wasm")),
     ("session-start", include_bytes!("../../../guests/prebuilt/session-start.wasm")),
     ("format-reminder", include_bytes!("../../../guests/prebuilt/format-reminder.wasm")),
     ("scan", include_bytes!("../../../guests/prebuilt/scan.wasm")),
+    (SESSION_END, include_bytes!("../../../guests/prebuilt/session-end.wasm")),
+    ("memory-search", include_bytes!("../../../guests/prebuilt/memory-search.wasm")),
+    ("inference", include_bytes!("../../../guests/prebuilt/inference.wasm")),
 ];
+
+pub const SESSION_END: &str = "session-end";
 
 /// No path or URL is stored in this form.
 pub const SOURCE: &str = "built-in";
@@ -43,8 +49,35 @@ pub struct OwnTool {
     listing: fn(&str) -> Tool,
 }
 
-const TOOLS: [OwnTool; 1] =
-    [OwnTool { name: "cordon_scan", built_in: "scan", inside: "prose", listing: scan_listing }];
+const TOOLS: [OwnTool; 3] = [
+    OwnTool { name: "cordon_scan", built_in: "scan", inside: "prose", listing: scan_listing },
+    OwnTool { name: "inference", built_in: "inference", inside: "ask", listing: inference_listing },
+    OwnTool { name: "memory_search", built_in: "memory-search", inside: "find", listing: search_listing },
+];
+
+fn inference_listing(name: &str) -> Tool {
+    let properties = json!({
+        "prompt": { "type": "string" },
+        "systemPrompt": { "type": "string" },
+        "expectJson": { "type": "boolean", "description": "Fail unless the answer is JSON, and give only that." },
+    });
+    let about = "Asks the user's cheap model one question. It has no tools, and sees nothing but the prompt.";
+    let annotations = Hints { read_only_hint: Some(true), open_world_hint: Some(true), ..Hints::default() };
+    Tool { annotations, ..listing(name, about, properties, &["prompt"]) }
+}
+
+fn search_listing(name: &str) -> Tool {
+    let properties = json!({
+        "query": { "type": "string", "description": "Words, or a \"quoted phrase\"." },
+        "type": { "type": "string", "enum": ["session", "learning", "archived", "knowledge"] },
+        "category": { "type": "string", "enum": CATEGORIES, "description": "Only learnings of this kind." },
+        "cwd": { "type": "string", "description": "Only memories of a folder whose path holds this text." },
+        "all_projects": { "type": "boolean", "description": "Search other projects too." },
+    });
+    let about = "Searches what earlier conversations in this project found and decided, with any assistant. The best match comes first.";
+    let annotations = Hints { read_only_hint: Some(true), idempotent_hint: Some(true), ..Hints::default() };
+    Tool { annotations, ..listing(name, about, properties, &["query"]) }
+}
 
 fn scan_listing(name: &str) -> Tool {
     let properties = json!({
@@ -85,7 +118,9 @@ impl OwnTool {
 impl Extensions {
     /// The component that serves one of Cordon's own tools, and the tool's place in it.
     pub(crate) async fn find_own_tool(&self, name: &str) -> Result<Option<(Arc<InstalledExtension>, usize)>> {
-        let Some(tool) = TOOLS.iter().find(|tool| tool.name == name) else { return Ok(None) };
+        let Some(tool) = TOOLS.iter().find(|tool| tool.name == name.replace('-', "_")) else {
+            return Ok(None);
+        };
         let (installed, own) = (self.installed()?, self.built_in(tool.built_in).await?);
         let serving = installed.replacement_of(own).unwrap_or(own);
         Ok(tool.place_in(serving.name(), serving.tools()).map(|place| (serving.clone(), place)))
@@ -129,7 +164,8 @@ impl Extensions {
         let tool =
             own.tools().iter().find(|own| own.listed.name.as_str() == tool).context("it has no such tool")?;
         let (arguments, observer) = (&Object::new(), Arc::new(Unheard));
-        let call = Call { entry: &tool.entry, arguments, checkout: None, read_only: true, observer };
+        let occasion = Arc::new((&Caller { principal: Principal::Owner, project: None }).into());
+        let call = Call { entry: &tool.entry, arguments, occasion, read_only: true, observer };
         let program = self.programs.get(&own.record.wish.digest).await?;
         match self.sandbox.call(own.guest(&self.store), program, call).await {
             Ok(ToolResult { structured_content: Some(answer), .. }) => Ok(answer),
@@ -159,7 +195,11 @@ impl Extensions {
                 consent
             }
         };
-        let wish = Wish { grants, ..Wish::new(SOURCE.into(), digest) };
+        let mut wish = Wish { grants, ..Wish::new(SOURCE.into(), digest) };
+        // The model has a time limit of its own, which the owner sets.
+        if wish.grants.contains(&Capability::Inference) {
+            [Limit::Time, Limit::EndTime].into_iter().try_for_each(|limit| wish.limits.set(limit, "1h"))?;
+        }
         let record = Record { identity, wish, consent: Some(consent), variables: BTreeMap::new() };
         InstalledExtension::new(record, &BTreeMap::new())
     }

@@ -55,7 +55,7 @@ impl Extensions {
             let call = Call {
                 entry: &tool.entry,
                 arguments: &arguments,
-                checkout: caller.project.as_ref().map(|project| project.checkout.clone()),
+                occasion: Arc::new(caller.into()),
                 read_only: tool.listed.annotations.read_only_hint == Some(true),
                 observer: witness.clone(),
             };

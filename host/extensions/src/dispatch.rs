@@ -6,9 +6,11 @@ use cordon_policy::{Caller, Capability, ExtensionName, HookEvent};
 use cordon_protocol::Error;
 use cordon_protocol::audit::{Entry, Kind};
 use cordon_protocol::hook::{Action, Answer, Event, Session, Subscription, ToolCall, Trial, Verdict};
+use cordon_protocol::transcript::{self, Conversation, Ending, Occasion};
 use cordon_sandbox::{HookCall, Observer};
 use regex::{Regex, RegexBuilder};
 
+use crate::built_in::SESSION_END;
 use crate::call::Witness;
 use crate::installed::InstalledExtension;
 use crate::{Extensions, Result};
@@ -28,7 +30,7 @@ pub fn compile_matcher(matcher: &str) -> Result<Regex, regex::Error> {
 impl Extensions {
     /// The answers of those that didn't pass, built-ins first. They run side by side.
     pub async fn dispatch(&self, caller: &Caller, session: &Session, event: &Event) -> Result<Vec<Answer>> {
-        let installed = self.installed()?;
+        let (installed, occasion) = (self.installed()?, &Arc::new(caller.into()));
         let built_ins = self.built_ins().await?.iter();
         let first: Vec<_> = built_ins
             .map(|own| installed.replacement_of(own).map_or((own, true), |other| (other, false)))
@@ -38,7 +40,7 @@ impl Extensions {
         let others = installed.extensions.values().filter(|hook| hook.record.wish.enabled && !is_first(hook));
         let all = first.iter().copied().chain(others.map(|hook| (hook, false)));
         let asked = all.filter(|(hook, _)| hook.wants(event)).map(async |(hook, is_built_in)| {
-            let (verdict, text) = self.run_hook(hook, caller, session, event).await?;
+            let (verdict, text) = self.run_hook(hook, occasion, session, event).await?;
             Some(Answer {
                 extension: hook.name().clone(),
                 is_built_in,
@@ -48,6 +50,35 @@ impl Extensions {
             })
         });
         Ok(futures::future::join_all(asked.collect::<Vec<_>>()).await.into_iter().flatten().collect())
+    }
+
+    /// Runs the hook that keeps a conversation's summary. It has failed unless it passes or gives context.
+    pub async fn summarize(&self, occasion: &Arc<Occasion>, session: &Session, event: &Event) -> Result<()> {
+        let (installed, own) = (self.installed()?, self.built_in(SESSION_END).await?);
+        match self.ask_hook(installed.replacement_of(own).unwrap_or(own), occasion, session, event).await {
+            Ok(None | Some((Verdict::Allow, _))) => Ok(()),
+            Ok(Some((_, why))) | Err(why) => Err(anyhow::anyhow!(why).into()),
+        }
+    }
+
+    /// Shows a conversation's end to every other hook. Nobody hears their answers.
+    pub async fn announce_end(
+        &self,
+        occasion: &Arc<Occasion>,
+        session: &Session,
+        event: &Event,
+    ) -> Result<()> {
+        let installed = self.installed()?;
+        let keeper = installed.replacement_of(self.built_in(SESSION_END).await?).map(|keeper| keeper.name());
+        let others = installed
+            .extensions
+            .values()
+            .filter(|hook| hook.record.wish.enabled && Some(hook.name()) != keeper && hook.wants(event));
+        futures::future::join_all(
+            others.map(|hook| self.run_hook(hook, occasion, session, event)).collect::<Vec<_>>(),
+        )
+        .await;
+        Ok(())
     }
 
     /// What one hook says of a made-up event in the caller's project. None is a pass.
@@ -84,29 +115,47 @@ impl Extensions {
         let session =
             Session { assistant: "test", id: "test".into(), directory, context_limit: TRIAL_CONTEXT };
         let hook = self.installed()?.get(name)?.clone();
-        Ok(if hook.wants(&event) { self.run_hook(&hook, caller, &session, &event).await } else { None })
+        let said = trial.output.map(|text| transcript::Entry { kind: "user".into(), text });
+        let ending = matches!(event, Event::SessionEnd { .. }).then(|| Ending {
+            assistant: session.assistant,
+            id: session.id.clone(),
+            time: jiff::Timestamp::now(),
+            conversation: Conversation { entries: Vec::from_iter(said), omitted: 0 },
+            has_model: true,
+        });
+        let occasion = Arc::new(Occasion { caller: caller.clone(), ending });
+        Ok(if hook.wants(&event) { self.run_hook(&hook, &occasion, &session, &event).await } else { None })
     }
 
     async fn run_hook(
         &self,
         hook: &InstalledExtension,
-        caller: &Caller,
+        occasion: &Arc<Occasion>,
         session: &Session,
         event: &Event,
     ) -> Option<(Verdict, String)> {
-        let template = Entry { extension: Some(hook.name().clone()), ..Entry::new(Kind::Log, caller, "") };
+        self.ask_hook(hook, occasion, session, event).await.unwrap_or_else(|why| {
+            // It might have objected. No other event is worth holding up a turn for.
+            (event.kind() == HookEvent::ToolBefore).then(|| (Verdict::Ask, format!("[hook-failed] {why}")))
+        })
+    }
+
+    async fn ask_hook(
+        &self,
+        hook: &InstalledExtension,
+        occasion: &Arc<Occasion>,
+        session: &Session,
+        event: &Event,
+    ) -> Result<Option<(Verdict, String)>, String> {
+        let template =
+            Entry { extension: Some(hook.name().clone()), ..Entry::new(Kind::Log, &occasion.caller, "") };
         let witness = Arc::new(Witness { audit: self.audit.clone(), template, progress: None });
-        let checkout = caller.project.as_ref().map(|project| project.checkout.clone());
-        let call = HookCall { session, event, checkout, observer: witness.clone() };
+        let call = HookCall { session, event, occasion: occasion.clone(), observer: witness.clone() };
         let answered = match self.programs.get(&hook.record.wish.digest).await {
             Ok(program) => self.sandbox.handle(hook.guest(&self.store), program, call).await,
             Err(error) => Err(format!("can't load {}: {error:#}", hook.name())),
         };
-        answered.unwrap_or_else(|why| {
-            witness.log(format!("{}: {why}", event.kind()));
-            // It might have objected. No other event is worth holding up a turn for.
-            (event.kind() == HookEvent::ToolBefore).then(|| (Verdict::Ask, format!("[hook-failed] {why}")))
-        })
+        answered.inspect_err(|why| witness.log(format!("{}: {why}", event.kind())))
     }
 }
 

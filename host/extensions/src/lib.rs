@@ -13,6 +13,7 @@ mod manifest;
 pub mod pack;
 mod panes;
 mod programs;
+mod remembering;
 mod schema;
 mod secrets;
 mod skills;
@@ -32,7 +33,7 @@ use cordon_policy::ExtensionName;
 use cordon_protocol::Error;
 use cordon_protocol::extension::Extension;
 use cordon_protocol::tool::Tool;
-use cordon_sandbox::{Machine, Sandbox};
+use cordon_sandbox::{Machine, Sandbox, Services};
 use cordon_store::{AuditLog, Store};
 use parking_lot::{Mutex, MutexGuard, RwLock};
 use tokio::sync::{OnceCell, watch};
@@ -84,10 +85,15 @@ impl Extensions {
         store: Arc<Store>,
         audit: Arc<AuditLog>,
         panes: Arc<cordon_panes::Panes>,
+        inference: Arc<cordon_inference::Inference>,
+        memory: Arc<cordon_memory::Memory>,
     ) -> anyhow::Result<Self> {
         let panes =
             panes::Service { home: home.clone(), machine: machine.clone(), panes, audit: audit.clone() };
-        let sandbox = Arc::new(Sandbox::new(machine.clone(), Arc::new(panes))?);
+        let remembering = Arc::new(remembering::Service { inference, memory });
+        let services =
+            Services { panes: Arc::new(panes), models: remembering.clone(), memories: remembering };
+        let sandbox = Arc::new(Sandbox::new(machine.clone(), services)?);
         cordon_home::files::remove_unfinished(&home.root);
         Ok(Self {
             programs: Programs::new(&home, sandbox.clone())?,

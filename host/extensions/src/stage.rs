@@ -309,13 +309,16 @@ impl Candidate {
         };
         let extension = InstalledExtension::new(record, &installed.secrets)?;
         for tool in extension.tools() {
-            if let Some((other, _)) =
-                installed.tools.get(&tool.listed.name).filter(|(other, _)| other.name() != extension.name())
-            {
+            let other = installed
+                .tools
+                .get(&tool.listed.name)
+                .map(|(other, _)| other.name())
+                .filter(|other| *other != extension.name());
+            let is_own = built_in::tools().any(|own| own.name == tool.listed.name);
+            if let Some(other) = other.map(ExtensionName::as_str).or(is_own.then_some("Cordon's")) {
                 return Err(Error::conflict(format!(
-                    "its tool `{}` would clash with one of {}\n  install it under another name with --name",
-                    tool.listed.name,
-                    other.name()
+                    "its tool `{}` would clash with one of {other}\n  install it under another name with --name",
+                    tool.listed.name
                 )));
             }
         }

@@ -2,6 +2,7 @@
 
 mod answers;
 mod context;
+mod endings;
 mod rules;
 mod security_log;
 
@@ -10,6 +11,8 @@ use std::sync::Arc;
 use cordon_assistants::Assistant;
 use cordon_extensions::Extensions;
 use cordon_home::Home;
+use cordon_inference::Inference;
+use cordon_memory::Memory;
 use cordon_policy::{Caller, text};
 use cordon_protocol::Error;
 use cordon_protocol::audit::{Entry, Kind};
@@ -22,6 +25,7 @@ use cordon_store::{AuditLog, Store};
 use parking_lot::Mutex;
 use serde_json::Value;
 use sha2::{Digest, Sha256};
+use tokio::sync::Notify;
 
 type Result<T> = std::result::Result<T, Error>;
 
@@ -30,12 +34,32 @@ pub struct Hooks {
     extensions: Arc<Extensions>,
     store: Arc<Store>,
     audit: Arc<AuditLog>,
+    inference: Arc<Inference>,
+    memory: Arc<Memory>,
     editing: Mutex<()>,
+    /// A conversation has ended.
+    queued: Notify,
 }
 
 impl Hooks {
-    pub fn new(home: Home, extensions: Arc<Extensions>, store: Arc<Store>, audit: Arc<AuditLog>) -> Self {
-        Self { home, extensions, store, audit, editing: Mutex::default() }
+    pub fn new(
+        home: Home,
+        extensions: Arc<Extensions>,
+        store: Arc<Store>,
+        audit: Arc<AuditLog>,
+        inference: Arc<Inference>,
+        memory: Arc<Memory>,
+    ) -> Self {
+        Self {
+            home,
+            extensions,
+            store,
+            audit,
+            inference,
+            memory,
+            editing: Mutex::default(),
+            queued: Notify::new(),
+        }
     }
 
     /// Also gives what the assistant is doing after this event, if that tells.
@@ -52,11 +76,11 @@ impl Hooks {
         }
         let mut answers = Vec::new();
         for event in &events {
-            if matches!(event, Event::SessionEnd { .. }) {
+            if let Event::SessionEnd { reason } = event {
                 // Assistants wait only a second or two for this one.
-                let (extensions, caller, session, event) =
-                    (self.extensions.clone(), caller.clone(), session.clone(), event.clone());
-                tokio::spawn(async move { extensions.dispatch(&caller, &session, &event).await });
+                tokio::task::block_in_place(|| {
+                    self.queue(caller, assistant, session.clone(), reason.clone(), payload)
+                })?;
                 continue;
             }
             answers.extend(

@@ -6,7 +6,7 @@ use std::str::FromStr;
 
 use crate::{EnvName, HookEvent, HostPattern, Invalid, PathGrant, SecretName, serde_as_text, text};
 
-const KINDS: [&str; 12] = [
+const KINDS: [&str; 15] = [
     "read",
     "write",
     "net",
@@ -19,6 +19,9 @@ const KINDS: [&str; 12] = [
     "profile",
     "paths",
     "panes",
+    "inference",
+    "transcript",
+    "memory",
 ];
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -36,6 +39,11 @@ pub enum Capability {
     Profile,
     Paths,
     Panes,
+    Inference,
+    Transcript,
+    MemoryRead,
+    MemoryReadAll,
+    MemoryWrite,
 }
 
 impl Capability {
@@ -63,6 +71,11 @@ impl Capability {
             Self::Profile => "read your context files, customisations and config.json".into(),
             Self::Paths => "learn whether any path exists, and where its links lead".into(),
             Self::Panes => "run programs in terminals of its own, in containers that have its grants".into(),
+            Self::Inference => "ask your model, which gets no tools, within the daily cap".into(),
+            Self::Transcript => "read each conversation when it ends".into(),
+            Self::MemoryRead => "read what your assistants remember about the project".into(),
+            Self::MemoryReadAll => "read what your assistants remember about every project".into(),
+            Self::MemoryWrite => "add to the project's memory, under its own name".into(),
         }
     }
 
@@ -83,6 +96,14 @@ impl Capability {
             Self::Profile => "those files say who you are and what you work on",
             Self::Paths => "it learns the names of files that it can't open",
             Self::Panes => "those programs keep running after the call, until they end or are closed",
+            Self::Inference => "it spends your quota, and can send your model's provider what it can read",
+            Self::Transcript => {
+                "conversations are private, and only secrets that look like one are taken out"
+            }
+            Self::MemoryRead | Self::MemoryReadAll => "memory says what you worked on and what you said",
+            Self::MemoryWrite => {
+                "what it writes reaches the model in later conversations, even once it is removed"
+            }
         }
     }
 }
@@ -105,7 +126,15 @@ impl FromStr for Capability {
             "paths" if value.is_empty() => Ok(Self::Paths),
             "panes" if value.is_empty() => Ok(Self::Panes),
             "packages" if value.is_empty() => Ok(Self::Packages),
-            kind @ ("kv" | "packages" | "profile" | "paths" | "panes") => {
+            "inference" if value.is_empty() => Ok(Self::Inference),
+            "transcript" if value.is_empty() => Ok(Self::Transcript),
+            "memory" => match value {
+                "read" => Ok(Self::MemoryRead),
+                "read-all" => Ok(Self::MemoryReadAll),
+                "write" => Ok(Self::MemoryWrite),
+                _ => Err(Invalid("it is memory:read, memory:write or memory:read-all".into())),
+            },
+            kind @ ("kv" | "packages" | "profile" | "paths" | "panes" | "inference" | "transcript") => {
                 Err(Invalid(format!("`{kind}` stands alone")))
             }
             "hook" => value.parse().map(Self::Hook),
@@ -134,6 +163,11 @@ impl fmt::Display for Capability {
             Self::Profile => f.write_str("profile"),
             Self::Paths => f.write_str("paths"),
             Self::Panes => f.write_str("panes"),
+            Self::Inference => f.write_str("inference"),
+            Self::Transcript => f.write_str("transcript"),
+            Self::MemoryRead => f.write_str("memory:read"),
+            Self::MemoryReadAll => f.write_str("memory:read-all"),
+            Self::MemoryWrite => f.write_str("memory:write"),
         }
     }
 }
@@ -161,6 +195,7 @@ mod tests {
             ("net-private:[::1]:80", "net-private:[::1]:80"),
             ("net-private:0x7f.1:8080", "net-private:127.0.0.1:8080"),
             ("kv", "kv"),
+            ("memory: read-all", "memory:read-all"),
         ] {
             let parsed = given.parse::<Capability>().unwrap().portable(Path::new("/home/ada"));
             assert_eq!(parsed.to_string(), stored);
@@ -190,6 +225,7 @@ mod tests {
             ("net-private:0.0.0.0:80", "never"),
             ("env:1X", "variable's name"),
             ("kv:all", "stands alone"),
+            ("memory", "memory:read, memory:write"),
         ] {
             let message = given.parse::<Capability>().unwrap_err().0;
             assert!(message.contains(cause), "{given}: {message}");

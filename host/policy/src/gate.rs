@@ -40,7 +40,9 @@ impl Gate {
 
     /// For a capability that is either held or not, such as `kv`.
     pub fn require(&self, capability: Capability, tried: &str) -> Result<(), Refusal> {
-        if self.grants.contains(&capability) {
+        let is_implied =
+            capability == Capability::MemoryRead && self.grants.contains(&Capability::MemoryReadAll);
+        if is_implied || self.grants.contains(&capability) {
             return Ok(());
         }
         Err(Refusal::ungranted(&self.extension, tried, capability))

@@ -19,10 +19,13 @@ pub enum Kind {
     Change,
     /// A read of a pane or a send to it. Its text is never stored.
     Pane,
+    /// A call of a model. Its text is never stored.
+    Inference,
 }
 
 impl Kind {
-    pub const ALL: [Self; 5] = [Self::Call, Self::Refusal, Self::Log, Self::Change, Self::Pane];
+    pub const ALL: [Self; 6] =
+        [Self::Call, Self::Refusal, Self::Log, Self::Change, Self::Pane, Self::Inference];
 
     pub fn as_str(self) -> &'static str {
         match self {
@@ -31,6 +34,7 @@ impl Kind {
             Self::Log => "log",
             Self::Change => "change",
             Self::Pane => "pane",
+            Self::Inference => "inference",
         }
     }
 }

@@ -164,7 +164,7 @@ pub struct Trial {
     pub kind: String,
     /// The command, path, prompt or reason.
     pub text: String,
-    /// What a tool call printed, which makes the event `tool.after`.
+    /// What a tool call printed, which makes the event `tool.after`. For `session-end`, what the user had said.
     #[serde(default)]
     pub output: Option<String>,
 }

@@ -6,9 +6,11 @@ pub mod daemon;
 pub mod extension;
 pub mod hook;
 pub mod manifest;
+pub mod memory;
 pub mod secret;
 pub mod skill;
 pub mod tool;
+pub mod transcript;
 
 mod error;
 

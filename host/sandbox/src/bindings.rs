@@ -4,16 +4,19 @@ wasmtime::component::bindgen!({
     path: "../../wit/0.1.0",
     world: "extension",
     imports: {
+        "cordon:ext/inference": async | trappable,
         "cordon:ext/kv": async | trappable,
+        "cordon:ext/memory": async | trappable,
         "cordon:ext/panes": async | trappable,
         "cordon:ext/paths": async | trappable,
         "cordon:ext/profile": async | trappable,
+        "cordon:ext/transcript": async | trappable,
         default: trappable,
     },
     exports: { default: async },
 });
 
-pub use cordon::ext::{kv, log, panes, paths, profile, progress, settings};
+pub use cordon::ext::{inference, kv, log, memory, panes, paths, profile, progress, settings, transcript};
 pub use exports::cordon::ext::{hooks, tools};
 
 pub const PACKAGE: &str = "cordon:ext";

@@ -14,13 +14,12 @@ use crate::bindings::{hooks, tools};
 use crate::capabilities::files::Files;
 use crate::capabilities::log;
 use crate::capabilities::net::Sender;
-use crate::capabilities::panes::OwnPanes;
 use crate::guest::Equipped;
-use crate::memory::MemoryBudget;
+use crate::memory_budget::MemoryBudget;
 use crate::meter::{CurrentMeter, Meter};
 use crate::program::{Invocation, Program};
 use crate::scheduler::{self, TICKS_PER_SLICE};
-use crate::{Machine, Shared, Surroundings, content, plain};
+use crate::{Machine, Services, Shared, Surroundings, content, plain};
 
 /// A resource can hold 128 KiB of headers on the host's side, outside the guest's memory limit.
 const MAX_RESOURCES: usize = 2048;
@@ -38,7 +37,7 @@ const SPARE_COPY: usize = 64 << 20;
 pub struct State {
     pub profile: Arc<Equipped>,
     pub machine: Arc<dyn Machine>,
-    pub panes: Arc<dyn OwnPanes>,
+    pub services: Arc<Services>,
     pub checkout: Option<PathBuf>,
     pub meter: CurrentMeter,
     pub table: ResourceTable,
@@ -100,7 +99,7 @@ impl Instance {
         let state = State {
             table,
             machine: shared.machine.clone(),
-            panes: shared.panes.clone(),
+            services: shared.services.clone(),
             checkout,
             files,
             surroundings,

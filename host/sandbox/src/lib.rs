@@ -7,7 +7,7 @@ mod engine;
 mod events;
 mod guest;
 mod instance;
-mod memory;
+mod memory_budget;
 mod meter;
 mod offer;
 mod plain;
@@ -24,6 +24,7 @@ use cordon_policy::{HookEvent, Limit, Protection, Refusal, text};
 use cordon_protocol::Object;
 use cordon_protocol::hook::{Event, Session, Verdict};
 use cordon_protocol::tool::{Progress, ToolResult};
+use cordon_protocol::transcript::Occasion;
 use futures::future::BoxFuture;
 use tokio::sync::Semaphore;
 
@@ -31,7 +32,7 @@ pub use crate::capabilities::files::mounts::Mount;
 pub use crate::capabilities::files::outside::{FileGate, Unmade};
 pub use crate::capabilities::kv::{KeyValues, KvError};
 pub use crate::capabilities::net::{http_client, secret_header};
-pub use crate::capabilities::panes;
+pub use crate::capabilities::{inference, memory, panes};
 pub use crate::engine::{ENGINE_KEY, compile};
 pub use crate::guest::{Guest, Profile};
 pub use crate::offer::{Entry, Offer, OfferedTool};
@@ -58,6 +59,13 @@ pub trait Machine: Send + Sync {
     fn daemon_port(&self) -> u16;
 }
 
+/// What capabilities reach outside the sandbox.
+pub struct Services {
+    pub panes: Arc<dyn panes::OwnPanes>,
+    pub models: Arc<dyn inference::Models>,
+    pub memories: Arc<dyn memory::Memories>,
+}
+
 /// Hears what happens during a call. The text that it is given is safe to show.
 pub trait Observer: Send + Sync {
     fn log(&self, line: String);
@@ -68,7 +76,7 @@ pub trait Observer: Send + Sync {
 pub struct Call<'a> {
     pub entry: &'a Entry,
     pub arguments: &'a Object,
-    pub checkout: Option<PathBuf>,
+    pub occasion: Arc<Occasion>,
     /// The tool said that it only reads, and is held to that.
     pub read_only: bool,
     pub observer: Arc<dyn Observer>,
@@ -77,7 +85,7 @@ pub struct Call<'a> {
 pub struct HookCall<'a> {
     pub session: &'a Session,
     pub event: &'a Event,
-    pub checkout: Option<PathBuf>,
+    pub occasion: Arc<Occasion>,
     pub observer: Arc<dyn Observer>,
 }
 
@@ -99,20 +107,20 @@ pub struct Sandbox {
 struct Shared {
     engines: Arc<Engines>,
     machine: Arc<dyn Machine>,
-    panes: Arc<dyn panes::OwnPanes>,
+    services: Arc<Services>,
     clients: Clients,
     running: Arc<Semaphore>,
     kept_warm: Arc<Semaphore>,
 }
 
 impl Sandbox {
-    pub fn new(machine: Arc<dyn Machine>, panes: Arc<dyn panes::OwnPanes>) -> anyhow::Result<Self> {
+    pub fn new(machine: Arc<dyn Machine>, services: Services) -> anyhow::Result<Self> {
         let engines = Arc::new(Engines::new()?);
         let scheduler = Scheduler::new(engines.clone())?;
         let shared = Shared {
             engines,
             machine,
-            panes,
+            services: Arc::new(services),
             clients: Clients::default(),
             running: Arc::new(Semaphore::new(engine::MAX_RUNNING)),
             kept_warm: Arc::new(Semaphore::new(engine::MAX_WARM)),
@@ -137,7 +145,7 @@ impl Sandbox {
         if program.tools.is_none() && program.hooks.is_none() {
             return Ok(offer);
         }
-        let meter = Meter::new(guest.profile.clone(), observer, true);
+        let meter = Meter::new(guest.profile.clone(), observer, true, None);
         let (shared, own_meter) = (self.shared.clone(), meter.clone());
         let list = async move { Instance::new(shared, program, own_meter, None).await?.list().await };
         let (tools, subscriptions) = self.run(&meter, Limit::Time, Box::pin(list)).await?;
@@ -154,8 +162,9 @@ impl Sandbox {
         call: Call<'_>,
     ) -> Result<ToolResult, Failure> {
         let invocation = program.prepare(call.entry, call.arguments).map_err(Failure::Arguments)?;
-        let meter = Meter::new(guest.profile.clone(), call.observer, call.read_only);
-        let returned = self.in_turn(&guest, program, &meter, call.checkout, Limit::Time, |instance| {
+        let checkout = call.occasion.checkout();
+        let meter = Meter::new(guest.profile.clone(), call.observer, call.read_only, Some(call.occasion));
+        let returned = self.in_turn(&guest, program, &meter, checkout, Limit::Time, |instance| {
             Box::pin(instance.invoke(invocation))
         });
         match returned.await {
@@ -172,10 +181,13 @@ impl Sandbox {
         call: HookCall<'_>,
     ) -> Result<Option<(Verdict, String)>, String> {
         let limit = if call.event.kind() == HookEvent::SessionEnd { Limit::EndTime } else { Limit::HookTime };
-        let session = events::session(call.session, call.checkout.as_deref(), self.shared.machine.home());
-        let (event, meter) =
-            (events::event(call.event.clone()), Meter::new(guest.profile.clone(), call.observer, false));
-        let answer = self.in_turn(&guest, program, &meter, call.checkout, limit, |instance| {
+        let checkout = call.occasion.checkout();
+        let session = events::session(call.session, checkout.as_deref(), self.shared.machine.home());
+        let (event, meter) = (
+            events::event(call.event.clone()),
+            Meter::new(guest.profile.clone(), call.observer, false, Some(call.occasion)),
+        );
+        let answer = self.in_turn(&guest, program, &meter, checkout, limit, |instance| {
             Box::pin(instance.handle(session, event))
         });
         match events::answer(answer.await?) {

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use cordon_policy::{Limit, Refusal, text};
 use cordon_protocol::tool::{Progress, ToolResult};
+use cordon_protocol::transcript::Occasion;
 use parking_lot::Mutex;
 use wasmtime::{Trap, WasmBacktrace};
 
@@ -19,6 +20,8 @@ pub struct Meter {
     pub profile: Arc<Equipped>,
     pub observer: Arc<dyn Observer>,
     pub read_only: bool,
+    /// None unless it is a call of a tool or a hook.
+    pub occasion: Option<Arc<Occasion>>,
     pub log: Mutex<Log>,
     tally: Mutex<Tally>,
 }
@@ -49,8 +52,20 @@ impl CurrentMeter {
 }
 
 impl Meter {
-    pub fn new(profile: Arc<Equipped>, observer: Arc<dyn Observer>, read_only: bool) -> Arc<Self> {
-        Arc::new(Self { profile, observer, read_only, log: Mutex::default(), tally: Mutex::default() })
+    pub fn new(
+        profile: Arc<Equipped>,
+        observer: Arc<dyn Observer>,
+        read_only: bool,
+        occasion: Option<Arc<Occasion>>,
+    ) -> Arc<Self> {
+        Arc::new(Self {
+            profile,
+            observer,
+            read_only,
+            occasion,
+            log: Mutex::default(),
+            tally: Mutex::default(),
+        })
     }
 
     /// Notes a refusal that the guest is told of and may handle.

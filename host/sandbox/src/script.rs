@@ -56,7 +56,7 @@ impl Sandbox {
         R: Lift + Send + Sync + 'static,
     {
         let Script { guest, interpreter, checkout, surroundings, observer } = script;
-        let meter = Meter::new(guest.profile.clone(), observer, false);
+        let meter = Meter::new(guest.profile.clone(), observer, false, None);
         let (shared, own_meter) = (self.shared.clone(), meter.clone());
         let work = async move {
             let _place = shared.running.clone().acquire_owned().await?;

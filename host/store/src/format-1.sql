@@ -50,3 +50,16 @@ CREATE TABLE held (
     since INTEGER NOT NULL,
     approved INTEGER NOT NULL
 ) STRICT;
+
+-- Conversations that have ended. `job` is JSON, and null once the work is done. `turn` rises with each end.
+-- `digest` is of the conversation that was last remembered, and `due` is in milliseconds.
+CREATE TABLE endings (
+    conversation TEXT PRIMARY KEY,
+    turn INTEGER NOT NULL,
+    job TEXT,
+    due INTEGER NOT NULL,
+    digest TEXT
+) STRICT;
+CREATE INDEX endings_waiting ON endings (due) WHERE job IS NOT NULL;
+
+CREATE TABLE model_calls (day TEXT NOT NULL, is_third_party INTEGER NOT NULL, calls INTEGER NOT NULL, PRIMARY KEY (day, is_third_party)) STRICT;

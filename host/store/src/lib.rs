@@ -2,8 +2,10 @@
 
 mod audit;
 mod consent;
+mod endings;
 mod held;
 mod kv;
+mod model_calls;
 mod panes;
 mod secrets;
 mod tokens;
@@ -16,6 +18,7 @@ use rusqlite::Connection;
 
 pub use audit::AuditLog;
 pub use consent::{Consent, Identity};
+pub use endings::Queued;
 pub use kv::KvFull;
 pub use panes::{PaneStore, StoredServer};
 pub use tokens::new_token;

@@ -22,8 +22,10 @@
 
 pub mod hook;
 pub mod http;
+pub mod inference;
 pub mod kv;
 pub mod log;
+pub mod memory;
 mod output;
 mod page;
 pub mod panes;
@@ -31,6 +33,7 @@ pub mod paths;
 pub mod profile;
 pub mod settings;
 mod tools;
+pub mod transcript;
 
 pub use anyhow::{Context, Error, Result, anyhow, bail, ensure};
 /// Marks the type that a tool takes. Its doc comments and its `serde` and `schemars` attributes make the schema.

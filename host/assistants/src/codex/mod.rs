@@ -19,7 +19,7 @@ use crate::setup::{
 
 pub struct Codex;
 
-const TOOLS: Tools = Tools {
+pub const TOOLS: Tools = Tools {
     table: &[
         ("Bash", Does::Shell("command", None)),
         ("view_image", Does::Read("path")),

@@ -40,7 +40,7 @@ pub struct Approve {
 }
 
 /// It becomes part of a route.
-fn word(argument: &str) -> Result<String, Invalid> {
+pub fn word(argument: &str) -> Result<String, Invalid> {
     let is_word = !argument.is_empty() && argument.chars().all(|c| c.is_ascii_alphanumeric() || c == '-');
     is_word.then(|| argument.into()).ok_or_else(|| Invalid("it has only letters, digits and `-`".into()))
 }

@@ -9,6 +9,7 @@ pub mod doctor;
 pub mod ext;
 pub mod guard;
 pub mod mcp;
+pub mod memory;
 pub mod panes;
 pub mod scan;
 mod scratch;

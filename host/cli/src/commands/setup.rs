@@ -133,6 +133,11 @@ pub fn init(Init { chosen: Chosen(mut chosen), all, dry_run, yes }: Init) -> Res
             "Connected: {}. A session that is open must be started again.",
             titles.join(", ")
         ));
+        if cordon_config::ConfigFile::read(home)?.config.memory.enabled {
+            output::note(
+                "Your assistant's model will summarise each conversation, unless memory.enabled in config.json is false.",
+            );
+        }
     }
     let user = home.abbreviate(&home.root.join("user"));
     output::note(format!("Describe yourself in {user}/, and check everything with: cordon doctor"));

@@ -5,6 +5,7 @@ pub mod automation;
 mod daemon;
 mod extensions;
 mod hooks;
+mod memory;
 mod secrets;
 mod skills;
 mod tools;
@@ -54,6 +55,14 @@ pub fn router(daemon: &Arc<Daemon>) -> Router {
         .route("/api/guard/rules", get(hooks::rules))
         .route("/api/guard/rules/{rule}", put(hooks::set_rule))
         .route("/api/approvals/{id}", post(hooks::approve))
+        .route("/api/memory/search", post(memory::search))
+        .route("/api/memory/stats", get(memory::stats))
+        .route("/api/memory/learnings", get(memory::learnings))
+        .route("/api/memory/learnings/{id}", delete(memory::forget))
+        .route("/api/memory/learnings/{id}/restore", post(memory::restore))
+        .route("/api/memory/assess", post(memory::assess))
+        .route("/api/memory/consolidate", post(memory::consolidate))
+        .route("/api/memory/compile", post(memory::compile))
         .route("/api/audit", get(audit::read))
         .route_layer(from_fn(auth::owner_only));
     let for_agents = Router::new()

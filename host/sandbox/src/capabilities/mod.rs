@@ -2,8 +2,10 @@
 
 mod env;
 pub mod files;
+pub mod inference;
 pub mod kv;
 pub mod log;
+pub mod memory;
 pub mod net;
 pub mod panes;
 mod paths;
@@ -11,8 +13,12 @@ mod profile;
 mod progress;
 mod settings;
 mod sockets;
+mod transcript;
+
+use std::sync::Arc;
 
 use cordon_policy::Capability;
+use cordon_protocol::transcript::Occasion;
 use wasmtime::component::Linker;
 
 use crate::instance::State;
@@ -24,15 +30,18 @@ pub fn link(linker: &mut Linker<State>) -> wasmtime::Result<()> {
     linker.allow_shadowing(true);
     env::link(linker)?;
     files::link(linker)?;
+    inference::link(linker)?;
     kv::link(linker)?;
     log::link(linker)?;
+    memory::link(linker)?;
     net::link(linker)?;
     panes::link(linker)?;
     paths::link(linker)?;
     profile::link(linker)?;
     progress::link(linker)?;
     settings::link(linker)?;
-    sockets::link(linker)
+    sockets::link(linker)?;
+    transcript::link(linker)
 }
 
 impl State {
@@ -48,5 +57,27 @@ impl State {
             crate::scheduler::leave_caller_thread().await;
         }
         Ok(())
+    }
+
+    /// As [`State::enter`], for what a tool that only reads may not do.
+    async fn enter_to_change(&mut self, capability: Capability, tried: &str) -> Result<(), String> {
+        self.enter(capability, tried).await?;
+        if self.meter.get().read_only {
+            Err(self.refuse(tried, "this tool said that it only reads"))
+        } else {
+            Ok(())
+        }
+    }
+
+    /// For what no grant allows. Gives what the guest is told.
+    fn refuse(&self, tried: &str, why: &str) -> String {
+        let refusal = self.profile.gate.refuse(tried, why);
+        let message = refusal.to_string();
+        self.meter.get().refuse(refusal);
+        message
+    }
+
+    fn occasion(&self) -> Result<Arc<Occasion>, String> {
+        self.meter.get().occasion.clone().ok_or("only a tool or a hook can use this".into())
     }
 }

@@ -49,17 +49,15 @@ impl State {
         changes: bool,
         action: impl for<'a> FnOnce(&'a dyn OwnPanes, User<'a>) -> Answer<'a, T>,
     ) -> Result<Result<T, Error>> {
-        if let Err(message) = self.enter(Capability::Panes, tried).await {
+        let entered = match changes {
+            true => self.enter_to_change(Capability::Panes, tried).await,
+            false => self.enter(Capability::Panes, tried).await,
+        };
+        if let Err(message) = entered {
             return Ok(Err(Error::Denied(message)));
         }
-        let meter = self.meter.get();
-        if changes && meter.read_only {
-            let refusal = self.profile.gate.refuse(tried, "this tool said that it only reads");
-            let message = refusal.to_string();
-            meter.refuse(refusal);
-            return Ok(Err(Error::Denied(message)));
-        }
-        Ok(action(&*self.panes, User { profile: &self.profile, checkout: self.checkout.as_deref() }).await)
+        Ok(action(&*self.services.panes, User { profile: &self.profile, checkout: self.checkout.as_deref() })
+            .await)
     }
 }
 

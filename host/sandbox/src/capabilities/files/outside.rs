@@ -41,7 +41,7 @@ impl FileGate {
         checkout: Option<PathBuf>,
         observer: Arc<dyn Observer>,
     ) -> Self {
-        let meter = CurrentMeter::new(Meter::new(guest.profile.clone(), observer, false));
+        let meter = CurrentMeter::new(Meter::new(guest.profile.clone(), observer, false, None));
         Self { files: Files::new(machine, meter, checkout), filter: None }
     }
 

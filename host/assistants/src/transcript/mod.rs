@@ -1,0 +1,139 @@
+//! Reads any assistant's transcript into one form, in bounded memory.
+
+mod formats;
+
+use std::collections::VecDeque;
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Read};
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::{Path, PathBuf};
+
+use cordon_policy::text;
+use cordon_protocol::hook::Action;
+use cordon_protocol::transcript::{Conversation, Entry};
+use serde_json::Value;
+
+use crate::Assistant;
+use crate::calls::Tools;
+
+/// In bytes, as are the rest. The start says what was wanted, and the end what came of it.
+const START: usize = 20_000;
+const END: usize = 80_000;
+
+const MAX_MESSAGE: usize = 8000;
+const MAX_CALL: usize = 500;
+
+/// A longer record holds images or a tool's output.
+const MAX_RECORD: u64 = 8 << 20;
+
+/// Where a conversation that has ended is.
+pub enum Source<'a> {
+    /// With one record on each line.
+    File(PathBuf),
+    Records(&'a [Value]),
+}
+
+pub trait Transcribed {
+    fn transcript<'a>(&self, payload: &'a Value) -> Source<'a>;
+
+    /// A record that it doesn't know adds nothing.
+    fn transcribe(&self, record: &Value, reader: &mut Reader);
+}
+
+pub struct Reader<'a> {
+    directory: &'a str,
+    user: &'a Path,
+    start: Vec<Entry>,
+    end: VecDeque<Entry>,
+    /// Of those two.
+    sizes: (usize, usize),
+    omitted: u32,
+}
+
+impl<'a> Reader<'a> {
+    pub fn new(directory: &'a str, user: &'a Path) -> Self {
+        Self { directory, user, start: Vec::new(), end: VecDeque::new(), sizes: (0, 0), omitted: 0 }
+    }
+
+    /// Lines that are torn, too long or not JSON are passed over.
+    pub fn read(mut self, assistant: &dyn Assistant, source: Source) -> io::Result<Conversation> {
+        match source {
+            Source::Records(records) => {
+                records.iter().for_each(|record| assistant.transcribe(record, &mut self))
+            }
+            Source::File(path) => self.read_lines(assistant, &path)?,
+        }
+        self.start.extend(self.end);
+        Ok(Conversation { entries: self.start, omitted: self.omitted })
+    }
+
+    fn read_lines(&mut self, assistant: &dyn Assistant, path: &Path) -> io::Result<()> {
+        let nonblocking = rustix::fs::OFlags::NONBLOCK.bits() as i32;
+        let file = File::options().read(true).custom_flags(nonblocking).open(path)?;
+        // A pipe or a device has no length, and a file that grows is read as far as it went.
+        let length = file.metadata()?.len();
+        let (mut lines, mut line) = (BufReader::with_capacity(1 << 16, file.take(length)), Vec::new());
+        while lines.by_ref().take(MAX_RECORD).read_until(b'\n', &mut line)? > 0 {
+            if line.len() as u64 == MAX_RECORD && !line.ends_with(b"\n") {
+                lines.skip_until(b'\n')?;
+            } else if let Ok(record) = serde_json::from_slice(&line).or_else(|_| mended(&mut line)) {
+                assistant.transcribe(&record, self);
+            }
+            line.clear();
+        }
+        Ok(())
+    }
+
+    fn add(&mut self, kind: &str, said: &str) {
+        let limit = if ["user", "assistant"].contains(&kind) { MAX_MESSAGE } else { MAX_CALL };
+        let entry = Entry { kind: kind.into(), text: text::visible(&shortened(said.trim(), limit)) };
+        if entry.text.is_empty() {
+            return;
+        }
+        if self.end.is_empty() && self.sizes.0 + size(&entry) <= START {
+            self.sizes.0 += size(&entry);
+            return self.start.push(entry);
+        }
+        self.sizes.1 += size(&entry);
+        self.end.push_back(entry);
+        while let Some(oldest) = self.end.pop_front_if(|_| self.sizes.1 > END) {
+            self.sizes.1 -= size(&oldest);
+            self.omitted = self.omitted.saturating_add(1);
+        }
+    }
+
+    fn call(&mut self, tools: &Tools, name: &Value, input: &Value) {
+        let name = name.as_str().unwrap_or_default();
+        for call in tools.calls(name, input, self.directory, self.user).into_iter().flat_map(|calls| calls.0)
+        {
+            match (&call.action, call.action.parts()) {
+                (Action::Other(arguments), _) => self.add("tool", &format!("{name} {arguments}")),
+                (_, (kind, target)) => self.add(kind, target),
+            }
+        }
+    }
+}
+
+fn size(entry: &Entry) -> usize {
+    entry.kind.len() + entry.text.len()
+}
+
+fn mended(line: &mut [u8]) -> serde_json::Result<Value> {
+    for at in text::lone_surrogates(line) {
+        line[at..at + 6].copy_from_slice(br"\ufffd");
+    }
+    serde_json::from_str(&String::from_utf8_lossy(line))
+}
+
+/// Only its start is kept, and no part of a word of ASCII, so that what is left of a secret can still be told.
+fn shortened(said: &str, limit: usize) -> String {
+    match said.len() > limit {
+        true => {
+            said[..said.floor_char_boundary(limit)]
+                .trim_end_matches(|c: char| c.is_ascii_graphic())
+                .to_owned()
+                + "[cut]"
+        }
+        false => said.into(),
+    }
+}

@@ -1,0 +1,186 @@
+mod review;
+
+use anyhow::{Result, bail};
+use cordon_policy::text;
+use cordon_protocol::memory::{CATEGORIES, Compiled, Consolidated, Learning, Note, Search, Stats};
+
+use super::guard::word;
+use super::{Format, owner};
+use crate::{example, output};
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Search this project's summaries, learnings and knowledge, with the best match first
+    #[command(after_help = example!("cordon memory search login redirect", "cordon memory search --all -- --force"))]
+    Search {
+        #[arg(required = true)]
+        query: Vec<String>,
+        /// Search every project
+        #[arg(long)]
+        all: bool,
+        #[arg(long = "type", value_name = "TYPE", value_parser = ["session", "learning", "archived", "knowledge"])]
+        kind: Option<String>,
+        /// Only learnings of this kind
+        #[arg(long, value_parser = CATEGORIES)]
+        category: Option<String>,
+        /// Only memories of a folder whose path holds this text
+        #[arg(long, value_name = "TEXT")]
+        cwd: Option<String>,
+        #[arg(long, value_parser = 1..=100)]
+        limit: Option<i64>,
+        #[command(flatten)]
+        format: Format,
+    },
+    /// Count what is remembered, and show the model that is used
+    #[command(after_help = example!("cordon memory stats"))]
+    Stats(Format),
+    /// List the learnings of all projects, with the best first
+    #[command(after_help = example!("cordon memory list --archived"))]
+    List {
+        #[arg(long)]
+        archived: bool,
+        #[command(flatten)]
+        format: Format,
+    },
+    /// Browse, filter and delete learnings
+    #[command(after_help = example!("cordon memory review --prune"))]
+    Review {
+        /// First have a model flag those of little use
+        #[arg(long)]
+        prune: bool,
+        #[command(flatten)]
+        format: Format,
+    },
+    /// Move a learning to the archive
+    #[command(after_help = example!("cordon memory forget 3f9c1b2a"))]
+    Forget {
+        #[arg(value_parser = word)]
+        id: String,
+    },
+    /// Bring a learning back from the archive
+    #[command(after_help = example!("cordon memory restore 3f9c1b2a"))]
+    Restore {
+        #[arg(value_parser = word)]
+        id: String,
+    },
+    /// Merge duplicate learnings, settle contradictions, and condense related ones
+    #[command(after_help = example!("cordon memory consolidate"))]
+    Consolidate(Format),
+    /// Work this project's summaries into its knowledge pages
+    #[command(after_help = example!("cordon memory compile"))]
+    Compile(Format),
+}
+
+pub fn run(command: Command) -> Result<()> {
+    let client = owner()?;
+    match command {
+        Command::Search { query, all, kind, category, cwd, limit, format } => {
+            let limit = limit.map(|limit| limit as u32);
+            let search =
+                Search { query: query.join(" "), all_projects: all, kind, category, directory: cwd, limit };
+            let found: Vec<Note> = output::with_progress("searching".into(), || {
+                client.send("POST", "/api/memory/search", &search)
+            })?;
+            if found.is_empty() {
+                output::note(if all {
+                    "Nothing matches."
+                } else {
+                    "Nothing matches in this project. --all searches the others too."
+                });
+            }
+            let shown = |note: &Note| hit(note, &client.home().abbreviate(note.file.as_ref()));
+            format.report(&found, |found| found.iter().map(shown).collect::<Vec<_>>().join("\n"))
+        }
+        Command::Stats(format) => {
+            let stats: Stats = client.get("/api/memory/stats")?;
+            stats.faults.iter().for_each(|fault| output::note(format!("warning: {fault}")));
+            format.report(&stats, figures)
+        }
+        Command::List { archived, format } => {
+            let all: Vec<Learning> = client.get(&format!("/api/memory/learnings?archived={archived}"))?;
+            format.report(&all, |all| output::table("", &all.iter().map(row).collect::<Vec<_>>()))
+        }
+        Command::Review { prune, format } => {
+            if !format.json && !review::has_terminal() {
+                bail!(
+                    "a review needs a terminal\n  print the learnings with --json, and delete one with: cordon memory forget ID"
+                );
+            }
+            let all: Vec<Learning> = match prune {
+                true => output::with_progress("asking the model".into(), || {
+                    client.send("POST", "/api/memory/assess", &())
+                })?,
+                false => client.get("/api/memory/learnings")?,
+            };
+            if format.json { output::print_json(&all) } else { review::run(&client, all) }
+        }
+        Command::Forget { id } => {
+            client.delete::<()>(&format!("/api/memory/learnings/{id}"))?;
+            output::note(format!("Archived. Bring it back with: cordon memory restore {id}"));
+            Ok(())
+        }
+        Command::Restore { id } => client.send("POST", &format!("/api/memory/learnings/{id}/restore"), &()),
+        Command::Consolidate(format) => {
+            let done = output::with_progress("consolidating".into(), || {
+                client.send("POST", "/api/memory/consolidate", &())
+            })?;
+            format.report(&done, |Consolidated { before, after, duplicates, contradicted, condensed, .. }| {
+                format!("Learnings: {before} before, {after} now. Archived: {duplicates} duplicate, {contradicted} contradicted, {condensed} condensed.")
+            })
+        }
+        Command::Compile(format) => {
+            let done = output::with_progress("compiling".into(), || {
+                client.send("POST", "/api/memory/compile", &())
+            })?;
+            format.report(&done, |Compiled { sessions, pages }| match sessions {
+                0 => "No summary of this project has new knowledge.".into(),
+                _ => format!("Summaries compiled: {sessions}\n{}", pages.join("\n")),
+            })
+        }
+    }
+}
+
+fn from(source: &Option<String>) -> String {
+    source
+        .as_ref()
+        .map(|source| format!(" (from the extension {})", text::line(source, 64)))
+        .unwrap_or_default()
+}
+
+fn hit(Note { kind, title, text, date, source, .. }: &Note, file: &str) -> String {
+    format!("[{kind}] {title}{}  {date}\n  {text}\n  {file}\n", from(source))
+}
+
+fn row(learning: &Learning) -> Vec<String> {
+    let Learning { id, category, exposures, title, source, .. } = learning;
+    vec![
+        id.clone(),
+        text::line(category, 12),
+        format!("{exposures}x"),
+        text::line(title, 100) + &from(source),
+    ]
+}
+
+fn figures(stats: &Stats) -> String {
+    let categories: Vec<_> =
+        stats.categories.iter().map(|(category, count)| format!("{count} {category}")).collect();
+    let rows = [
+        ("Learnings", format!("{}, of which {} global", stats.learnings, stats.global)),
+        ("Categories", categories.join(", ")),
+        ("Exposures", stats.exposures.to_string()),
+        ("Archived", stats.archived.to_string()),
+        ("Summaries", format!("{}, and {} waiting", stats.sessions, stats.waiting)),
+        ("Knowledge pages", stats.knowledge_pages.to_string()),
+        ("Last maintenance", stats.last_maintenance.map_or("never".into(), |time| format!("{time:.0}"))),
+        (
+            "Models",
+            if stats.models.is_empty() {
+                "none, so summaries are plain".into()
+            } else {
+                stats.models.join(", ")
+            },
+        ),
+        ("Model calls today", format!("{} of {}", stats.model_calls_today, stats.daily_cap)),
+    ];
+    output::table("", &rows.map(|(name, value)| vec![name.into(), value]))
+}

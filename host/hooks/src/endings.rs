@@ -1,0 +1,227 @@
+//! Conversations that have ended. The hook only queues one, and the work on it survives a crash.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::Result;
+use cordon_assistants::Assistant;
+use cordon_assistants::transcript::{Reader, Source};
+use cordon_inference::Asker;
+use cordon_policy::{Caller, Principal, text};
+use cordon_protocol::audit::{Entry, Kind};
+use cordon_protocol::hook::{Event, Session};
+use cordon_protocol::transcript::{Conversation, Ending, Occasion};
+use cordon_store::Queued;
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use sha2::{Digest, Sha256};
+use tokio::task::JoinSet;
+
+use crate::Hooks;
+
+/// Most of a job's time is spent waiting for its turn at a model.
+const AT_ONCE: usize = 4;
+
+/// After this many, the work is done with no model. If that fails too, it is given up.
+const MAX_FAILURES: u32 = 3;
+
+/// So that a job which brings the daemon down can't do so for ever.
+const MAX_STARTS: u32 = 30;
+
+/// After a fault in the database, such as a full disk.
+const PAUSE: Duration = Duration::from_secs(5);
+
+#[derive(Serialize, Deserialize)]
+struct Job {
+    caller: Caller,
+    assistant: String,
+    id: String,
+    directory: String,
+    reason: String,
+    time: Timestamp,
+    /// Until it has been read.
+    file: Option<PathBuf>,
+    /// Free of secrets.
+    conversation: Conversation,
+    starts: u32,
+    failures: u32,
+    is_summarized: bool,
+    is_announced: bool,
+}
+
+impl Hooks {
+    pub(crate) fn queue(
+        &self,
+        caller: &Caller,
+        assistant: &dyn Assistant,
+        session: Session,
+        reason: String,
+        payload: &Value,
+    ) -> Result<()> {
+        let (file, conversation) = match assistant.transcript(payload) {
+            // The path would be the container's, and must open nothing of the host's.
+            Source::File(_) if caller.principal == Principal::ContainedAgent => {
+                (None, Conversation::default())
+            }
+            Source::File(path) => (Some(path), Conversation::default()),
+            records => (None, self.transcribe(assistant, &session.directory, records)?),
+        };
+        let time = Timestamp::now();
+        let id = if session.id.is_empty() {
+            format!("unnamed-{}", time.as_nanosecond())
+        } else {
+            text::line(&session.id, 200)
+        };
+        let project =
+            caller.project.as_ref().map(|project| project.root.to_string_lossy()).unwrap_or_default();
+        let key = format!("{} {id} {project}", assistant.name());
+        let job = Job {
+            caller: caller.clone(),
+            assistant: assistant.name().into(),
+            directory: session.directory,
+            starts: 0,
+            failures: 0,
+            is_summarized: false,
+            is_announced: false,
+            id,
+            reason,
+            time,
+            file,
+            conversation,
+        };
+        self.store.queue_ending(&key, &serde_json::to_string(&job)?, time.as_millisecond())?;
+        self.queued.notify_one();
+        Ok(())
+    }
+
+    pub fn waiting(&self) -> Result<usize> {
+        self.store.count_endings()
+    }
+
+    /// Runs until it is dropped. With nothing queued, it sets no timer.
+    pub async fn work_off_endings(self: Arc<Self>) {
+        let (mut running, mut busy) = (JoinSet::new(), HashMap::new());
+        loop {
+            let mut pause = None;
+            let next = self.store.next_endings(AT_ONCE + 1).unwrap_or_else(|error| {
+                tracing::error!("can't read the queue of conversations: {error:#}");
+                pause = Some(PAUSE);
+                Vec::new()
+            });
+            for queued in next {
+                let early = queued.due - Timestamp::now().as_millisecond();
+                if early > 0 {
+                    pause = pause.or(Some(Duration::from_millis(early as u64)));
+                } else if busy.len() < AT_ONCE && !busy.values().any(|other| *other == queued.conversation) {
+                    let conversation = queued.conversation.clone();
+                    busy.insert(running.spawn(self.clone().work_on(queued)).id(), conversation);
+                }
+            }
+            tokio::select! {
+                () = self.queued.notified() => {}
+                () = tokio::time::sleep(pause.unwrap_or_default()), if pause.is_some() => {}
+                Some(ended) = running.join_next_with_id() => drop(busy.remove(&ended.map_or_else(|error| error.id(), |(id, ())| id))),
+            }
+        }
+    }
+
+    async fn work_on(self: Arc<Self>, queued: Queued) {
+        if let Err(error) = self.advance(queued).await {
+            tracing::error!("can't work on a conversation that has ended: {error:#}");
+            tokio::time::sleep(PAUSE).await;
+        }
+    }
+
+    async fn advance(self: &Arc<Self>, mut queued: Queued) -> Result<()> {
+        let Some(mut job) =
+            serde_json::from_str::<Job>(&queued.job).ok().filter(|job| job.starts < MAX_STARTS)
+        else {
+            tracing::error!("gave up on the conversation {}", queued.conversation);
+            return self.store.finish_ending(&queued);
+        };
+        job.starts += 1;
+        self.save(&mut queued, &job)?;
+        let assistant = cordon_assistants::named(&job.assistant)?;
+        if let Some(file) = job.file.take() {
+            let (hooks, directory, source) =
+                (self.clone(), job.directory.clone(), Source::File(file.clone()));
+            match tokio::task::spawn_blocking(move || hooks.transcribe(assistant, &directory, source)).await?
+            {
+                Ok(conversation) => job.conversation = conversation,
+                Err(error) => self.note(&job, &format!("can't read {}: {error:#}", file.display())),
+            }
+        }
+        let digest = Some(hex::encode(Sha256::digest(serde_json::to_vec(&job.conversation)?)))
+            .filter(|_| !job.conversation.entries.is_empty());
+        if digest.is_some() && digest == queued.digest {
+            return self.store.finish_ending(&queued);
+        }
+        let ending = Ending {
+            assistant: assistant.name(),
+            id: job.id.clone(),
+            time: job.time,
+            conversation: job.conversation.clone(),
+            has_model: job.failures < MAX_FAILURES,
+        };
+        let occasion = Arc::new(Occasion { caller: job.caller.clone(), ending: Some(ending) });
+        let session = Session {
+            assistant: assistant.name(),
+            id: job.id.clone(),
+            directory: job.directory.clone(),
+            context_limit: 0,
+        };
+        let (event, is_announced) = (Event::SessionEnd { reason: job.reason.clone() }, job.is_announced);
+        let announce =
+            async { is_announced || self.extensions.announce_end(&occasion, &session, &event).await.is_ok() };
+        let remember = async {
+            if digest.is_none() || !self.memory.config()?.memory.enabled {
+                return Ok(());
+            } else if !job.is_summarized {
+                self.extensions.summarize(&occasion, &session, &event).await?;
+                (job.is_summarized, job.failures) =
+                    (true, if job.failures < MAX_FAILURES { 0 } else { job.failures });
+                self.save(&mut queued, &job)?;
+            }
+            self.memory
+                .follow_up(&Asker { occasion: occasion.clone(), extension: None, is_third_party: false })
+                .await
+        };
+        let remembered;
+        (job.is_announced, remembered) = tokio::join!(announce, remember);
+        let Err(error) = remembered else {
+            return self.store.finish_ending(&Queued { digest: digest.or(queued.digest.clone()), ..queued });
+        };
+        job.failures += 1;
+        if job.failures > MAX_FAILURES {
+            self.note(&job, &format!("gave up: {error:#}"));
+            return self.store.finish_ending(&queued);
+        }
+        self.note(&job, &format!("try {} failed: {error:#}", job.failures));
+        let seconds = i64::from(self.memory.config().unwrap_or_default().inference.retry_seconds);
+        let waits = if job.failures < MAX_FAILURES { 4_i64.pow(job.failures - 1) } else { 0 };
+        queued.due = Timestamp::now().as_millisecond() + seconds * waits * 1000;
+        self.save(&mut queued, &job)
+    }
+
+    fn save(&self, queued: &mut Queued, job: &Job) -> Result<()> {
+        queued.job = serde_json::to_string(job)?;
+        self.store.update_ending(queued)
+    }
+
+    fn transcribe(&self, assistant: &dyn Assistant, directory: &str, source: Source) -> Result<Conversation> {
+        let (mut conversation, redactor) = (
+            Reader::new(directory, &self.home.user).read(assistant, source)?,
+            self.inference.redactor(false)?,
+        );
+        conversation.entries.iter_mut().for_each(|entry| entry.text = redactor.redact(&entry.text));
+        Ok(conversation)
+    }
+
+    fn note(&self, job: &Job, what: &str) {
+        let message = format!("remembering the conversation {} of {}: {what}", job.id, job.assistant);
+        self.audit.record(Entry::new(Kind::Log, &job.caller, text::line(&message, 1000)));
+    }
+}

@@ -1,0 +1,284 @@
+//! Text in and text out, from a model with no tools: an assistant's, or one at a URL.
+
+mod assistant;
+mod contained;
+mod endpoint;
+mod process;
+mod redact;
+
+use std::fmt;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, anyhow};
+use cordon_assistants::Assistant;
+use cordon_config::{Config, Watched};
+use cordon_container::Containers;
+use cordon_home::Home;
+use cordon_policy::{ExtensionName, text};
+use cordon_protocol::audit::{Entry, Kind};
+use cordon_protocol::transcript::Occasion;
+use cordon_store::{AuditLog, Store};
+use serde::de::DeserializeOwned;
+use tokio::sync::Semaphore;
+
+pub use crate::redact::Redactor;
+
+/// A long conversation, with room to spare.
+const MAX_QUESTION: usize = 512 << 10;
+const MAX_ANSWER: usize = 4 << 20;
+
+/// An assistant's process takes hundreds of megabytes. Third parties have as many turns again, of their own.
+const AT_ONCE: usize = 2;
+
+/// Who uses a model or memory.
+#[derive(Clone)]
+pub struct Asker {
+    pub occasion: Arc<Occasion>,
+    pub extension: Option<ExtensionName>,
+    pub is_third_party: bool,
+}
+
+#[derive(Debug)]
+pub enum Failure {
+    /// Asking again soon won't help.
+    Unavailable(String),
+    Failed(String),
+}
+
+struct Question {
+    prompt: String,
+    system: Option<String>,
+}
+
+enum Model<'a> {
+    Endpoint(&'a str),
+    Assistant(&'static dyn Assistant),
+}
+
+pub struct Inference {
+    home: Home,
+    config: Watched,
+    store: Arc<Store>,
+    audit: Arc<AuditLog>,
+    containers: Arc<Containers>,
+    daemon_port: u16,
+    turns: [Semaphore; 2],
+}
+
+impl Inference {
+    pub fn new(
+        home: &Home,
+        store: Arc<Store>,
+        audit: Arc<AuditLog>,
+        daemon_port: u16,
+    ) -> anyhow::Result<Self> {
+        let scratch = home.cache.join("inference");
+        cordon_container::Scratch::sweep(&scratch);
+        Ok(Self {
+            containers: Arc::new(Containers::within(scratch, home, std::env::current_exe()?)),
+            config: Watched::new(home),
+            home: home.clone(),
+            turns: [AT_ONCE; 2].map(Semaphore::new),
+            store,
+            audit,
+            daemon_port,
+        })
+    }
+
+    /// Masking the owner's stored secrets for a third party would let it test guesses at them.
+    pub fn redactor(&self, is_third_party: bool) -> anyhow::Result<Redactor> {
+        let known = if is_third_party { Default::default() } else { self.store.secrets()? };
+        Ok(Redactor::new(known.into_values().map(|secret| secret.value)))
+    }
+
+    /// Tries each model in turn. Dropping the future ends whatever it started.
+    pub async fn ask(&self, asker: &Asker, prompt: &str, system: Option<&str>) -> Result<String, Failure> {
+        if prompt.trim().is_empty() || prompt.len() + system.map_or(0, str::len) > MAX_QUESTION {
+            return Err(Failure::Failed("a question needs some text, and may have at most 512KiB".into()));
+        }
+        let ending = asker.occasion.ending.as_ref();
+        if ending.is_some_and(|ending| !ending.has_model) {
+            return Err(Failure::Unavailable("the model has failed too often on this conversation".into()));
+        }
+        let config = self.config.get().map_err(Failure::Unavailable)?;
+        let redactor = self.redactor(asker.is_third_party)?;
+        let question = Question {
+            prompt: redactor.redact(prompt),
+            system: system.map(|system| redactor.redact(system)),
+        };
+        let _turn = self.turns[usize::from(asker.is_third_party)].acquire().await;
+        let (mut causes, mut has_failed) = (Vec::new(), false);
+        for model in models(&config, ending.map(|ending| ending.assistant))? {
+            match self.attempt(asker, &config, &model, &question).await {
+                Ok(answer) => return Ok(answer),
+                Err(failure) => {
+                    has_failed |= matches!(failure, Failure::Failed(_));
+                    causes.push(failure.to_string());
+                }
+            }
+        }
+        causes.dedup();
+        Err(if has_failed {
+            Failure::Failed(causes.join("\n"))
+        } else {
+            Failure::Unavailable(causes.join("\n"))
+        })
+    }
+
+    /// An answer that isn't JSON of this type is a failure.
+    pub async fn ask_json<T: DeserializeOwned>(
+        &self,
+        asker: &Asker,
+        prompt: &str,
+        system: &str,
+    ) -> Result<T, Failure> {
+        let answer = self.ask(asker, prompt, Some(system)).await?;
+        // Models put prose or a fence around it.
+        let mut starts = answer.match_indices('{').take(20);
+        let found = starts
+            .find_map(|(at, _)| serde_json::Deserializer::from_str(&answer[at..]).into_iter().next()?.ok());
+        found.ok_or_else(|| Failure::nonsense("it is not the JSON that was asked for"))
+    }
+
+    async fn attempt(
+        &self,
+        asker: &Asker,
+        config: &Config,
+        model: &Model<'_>,
+        question: &Question,
+    ) -> Result<String, Failure> {
+        let name = model.describe(config);
+        let unavailable = |error: anyhow::Error| Failure::Unavailable(format!("can't use {name}: {error:#}"));
+        let asking: std::pin::Pin<Box<dyn Future<Output = anyhow::Result<String>> + Send>> = match model {
+            Model::Endpoint(url) => {
+                Box::pin(endpoint::ask(self.request(url, config, question).map_err(unavailable)?))
+            }
+            Model::Assistant(assistant) => Box::pin(self.run(
+                self.prepare(*assistant, config).await.map_err(unavailable)?,
+                config,
+                question,
+            )),
+        };
+        self.count(asker, config)?;
+        let mut audited =
+            Audited { audit: &self.audit, asker, name: &name, start: Instant::now(), outcome: "cancelled" };
+        let seconds = config.inference.timeout_seconds.get();
+        let answer =
+            tokio::time::timeout(Duration::from_secs(seconds.into()), asking).await.unwrap_or_else(|_| {
+                Err(anyhow!(
+                    "it gave no answer in {seconds}s; inference.timeout_seconds in config.json allows more"
+                ))
+            });
+        let answer = answer.and_then(|answer| {
+            Some(text::visible(&answer).trim().to_owned())
+                .filter(|answer| !answer.is_empty())
+                .context("its answer was empty")
+        });
+        audited.outcome = if answer.is_ok() { "ok" } else { "failed" };
+        answer.or_else(|error| {
+            // A provider's complaint may quote its key.
+            let cause = text::line(&self.redactor(false)?.redact(&format!("{error:#}")), 500);
+            Err(Failure::Failed(format!("{name} failed: {cause}")))
+        })
+    }
+
+    /// Half of the day's calls are kept from third parties, so that they can't starve memory.
+    fn count(&self, asker: &Asker, config: &Config) -> Result<(), Failure> {
+        let cap = config.inference.daily_cap;
+        let has_room =
+            |all, third_parties| all < cap && (!asker.is_third_party || third_parties < cap.div_ceil(2));
+        if self.store.count_model_call(&today(), asker.is_third_party, has_room)? {
+            return Ok(());
+        }
+        let whose = if asker.is_third_party { "extensions' half of " } else { "" };
+        Err(Failure::Unavailable(format!(
+            "{whose}today's {cap} model calls are used up\n  raise inference.daily_cap in config.json, or wait until tomorrow"
+        )))
+    }
+
+    /// The models in the order in which they are tried, today's calls, and the cap.
+    pub fn status(&self) -> anyhow::Result<(Vec<String>, u32, u32)> {
+        let config = self.config.get().map_err(anyhow::Error::msg)?;
+        let names =
+            models(&config, None).unwrap_or_default().iter().map(|model| model.describe(&config)).collect();
+        Ok((names, self.store.model_calls(&today())?, config.inference.daily_cap))
+    }
+}
+
+fn today() -> String {
+    jiff::ZonedDateTime::now().strftime("%Y-%m-%d").to_string()
+}
+
+/// Whoever names a URL or one assistant wants no other to be asked.
+fn models<'a>(config: &'a Config, first: Option<&str>) -> Result<Vec<Model<'a>>, Failure> {
+    let mut assistants = match (&config.inference.url, config.inference.provider.as_str()) {
+        (Some(url), _) => return Ok(vec![Model::Endpoint(url)]),
+        (None, "auto") => {
+            cordon_assistants::ALL.into_iter().filter(|own| config.is_enabled(own.name())).collect()
+        }
+        (None, name) => vec![cordon_assistants::named(name).map_err(|error| {
+            Failure::Unavailable(format!("can't use inference.provider in config.json: {error}"))
+        })?],
+    };
+    if assistants.is_empty() {
+        let remedy = "connect an assistant with `cordon init`, or set inference.url in config.json";
+        return Err(Failure::Unavailable(format!("there is no model to ask\n  {remedy}")));
+    }
+    assistants.sort_by_key(|assistant| Some(assistant.name()) != first);
+    Ok(assistants.into_iter().map(Model::Assistant).collect())
+}
+
+impl Model<'_> {
+    fn describe(&self, config: &Config) -> String {
+        let (place, model) = match self {
+            Self::Endpoint(url) => (endpoint::describe(url), config.inference.model.as_deref()),
+            Self::Assistant(assistant) => (assistant.name().into(), assistant::model_of(*assistant, config)),
+        };
+        model.map_or(place.clone(), |model| format!("{place} ({})", text::line(model, 80)))
+    }
+}
+
+impl Failure {
+    pub fn nonsense(why: &str) -> Self {
+        Self::Failed(format!("the model's answer can't be used: {why}"))
+    }
+}
+
+impl fmt::Display for Failure {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let (Self::Unavailable(why) | Self::Failed(why)) = self;
+        f.write_str(why)
+    }
+}
+
+impl std::error::Error for Failure {}
+
+impl From<anyhow::Error> for Failure {
+    fn from(error: anyhow::Error) -> Self {
+        Self::Failed(format!("{error:#}"))
+    }
+}
+
+/// Records the call when it is dropped, so that a cancelled one is in the log too.
+struct Audited<'a> {
+    audit: &'a AuditLog,
+    asker: &'a Asker,
+    name: &'a str,
+    start: Instant,
+    outcome: &'static str,
+}
+
+impl Drop for Audited<'_> {
+    fn drop(&mut self) {
+        self.audit.record(Entry {
+            extension: self.asker.extension.clone(),
+            micros: Some(self.start.elapsed().as_micros() as u64),
+            ..Entry::new(
+                Kind::Inference,
+                &self.asker.occasion.caller,
+                format!("{}: {}", self.name, self.outcome),
+            )
+        });
+    }
+}

@@ -1,0 +1,175 @@
+//! A full-text index of the files, in the cache. It is rebuilt if it is missing or damaged.
+
+mod documents;
+mod query;
+mod terms;
+mod watch;
+
+use std::collections::{BTreeSet, HashMap};
+use std::path::{Path, PathBuf};
+use std::time::Instant;
+
+use anyhow::{Context, Result};
+use rusqlite::{Connection, params};
+
+pub use self::documents::learning_note;
+pub use self::query::Filter;
+pub use self::watch::Changes;
+use self::watch::{Changed, Watch};
+
+/// Its format is in its name, so another version of Cordon makes its own.
+const NAME: &str = "memory-1.db";
+
+/// Opened on first use.
+pub struct Index {
+    folder: PathBuf,
+    cache: PathBuf,
+    changes: Changes,
+    open: Option<Open>,
+}
+
+pub struct Open {
+    connection: Connection,
+    folder: PathBuf,
+    watch: Watch,
+    /// By path in the folder. The last is read first, and summaries come before the rest.
+    waiting: BTreeSet<(bool, String)>,
+    /// No notice comes of a change to what these lead to.
+    links: HashMap<String, String>,
+    /// The keys in `places`, until that changes.
+    places: Option<Vec<String>>,
+}
+
+impl Index {
+    pub fn new(folder: &Path, cache: &Path, changes: Changes) -> Self {
+        Self { folder: folder.into(), cache: cache.into(), changes, open: None }
+    }
+
+    pub fn with<T>(&mut self, work: impl Fn(&mut Open) -> Result<T>) -> Result<T> {
+        if let Ok(done) = self.open().and_then(&work) {
+            return Ok(done);
+        }
+        self.open = None;
+        ["", "-wal", "-shm"]
+            .iter()
+            .for_each(|ending| drop(std::fs::remove_file(self.cache.join(format!("{NAME}{ending}")))));
+        let again = self.open().and_then(|open| {
+            open.refresh(Instant::now() + std::time::Duration::from_secs(60))?;
+            work(open)
+        });
+        again.with_context(|| format!("can't use the index of memory in {}", self.cache.display()))
+    }
+
+    fn open(&mut self) -> Result<&mut Open> {
+        if self.open.is_none() {
+            cordon_home::files::create_private_folder(&self.cache)?;
+            let connection = Connection::open(self.cache.join(NAME))?;
+            connection.pragma_update(None, "journal_mode", "WAL")?;
+            connection.pragma_update(None, "synchronous", "NORMAL")?;
+            connection.pragma_update(None, "journal_size_limit", 8 << 20)?;
+            if connection.pragma_query_value(None, "user_version", |row| row.get::<_, u32>(0))? == 0 {
+                connection.execute_batch(concat!("BEGIN;", include_str!("schema.sql"), "COMMIT;"))?;
+            }
+            let (folder, watch) = (self.folder.clone(), Watch::new(&self.folder, self.changes.clone()));
+            self.open = Some(Open {
+                connection,
+                folder,
+                watch,
+                waiting: BTreeSet::new(),
+                links: HashMap::new(),
+                places: None,
+            });
+        }
+        Ok(self.open.as_mut().expect("it was just opened"))
+    }
+}
+
+impl Open {
+    /// Reads the files that have changed until the deadline, and says whether that was all of them.
+    pub fn refresh(&mut self, deadline: Instant) -> Result<bool> {
+        let Changed { mut files, is_unknown } = self.watch.take();
+        if is_unknown {
+            files.extend(self.compare()?);
+        }
+        let moved = self.links.iter().filter(|(path, stamp)| documents::stamp(&self.folder, path) != **stamp);
+        files.extend(moved.map(|(path, _)| path.clone()));
+        self.waiting.extend(files.into_iter().map(|path| (!path.starts_with("sessions/"), path)));
+        if self.waiting.is_empty() {
+            return Ok(true);
+        }
+        self.places = None;
+        self.connection.execute_batch("BEGIN")?;
+        // Listing a large folder may have taken all the time, and a conversation's start needs a few files.
+        let mut least = 0..100;
+        while let Some((_, path)) = self.waiting.pop_last() {
+            self.read(&path)?;
+            if least.next().is_none() && Instant::now() > deadline {
+                break;
+            }
+        }
+        self.connection.execute_batch("COMMIT")?;
+        Ok(self.waiting.is_empty())
+    }
+
+    /// The files that are new, changed or gone.
+    fn compare(&mut self) -> Result<Vec<String>> {
+        let mut query = self.connection.prepare_cached("SELECT path, stamp FROM files")?;
+        let mut known: HashMap<String, String> =
+            query.query_map([], |row| row.try_into())?.collect::<Result<_, _>>()?;
+        let mut changed = Vec::new();
+        self.links.clear();
+        for (path, is_link) in documents::list(&self.folder) {
+            let stamp = documents::stamp(&self.folder, &path);
+            changed.extend((known.remove(&path).as_ref() != Some(&stamp)).then(|| path.clone()));
+            self.links.extend(is_link.then_some((path, stamp)));
+        }
+        changed.extend(known.into_keys());
+        Ok(changed)
+    }
+
+    fn read(&mut self, path: &str) -> Result<()> {
+        let run = |statement: &str, values: &[&dyn rusqlite::ToSql]| {
+            self.connection.prepare_cached(statement)?.execute(values)
+        };
+        let mut earlier =
+            self.connection.prepare_cached("DELETE FROM documents WHERE file = ? RETURNING id")?;
+        for id in earlier.query_map([path], |row| row.get(0))?.collect::<Result<Vec<i64>, _>>()? {
+            for statement in [
+                "DELETE FROM words WHERE rowid = ?",
+                "DELETE FROM places WHERE document = ?",
+                "DELETE FROM notes WHERE id = ?",
+            ] {
+                run(statement, params![id])?;
+            }
+        }
+        // Taken first, so that a change during the reading is seen as one.
+        let (stamp, file) = (documents::stamp(&self.folder, path), self.folder.join(path));
+        match file.is_symlink() {
+            true => self.links.insert(path.into(), stamp.clone()),
+            false => self.links.remove(path),
+        };
+        if !file.exists() {
+            run("DELETE FROM files WHERE path = ?", params![path])?;
+            return Ok(());
+        }
+        let (found, fault) = documents::read(&self.folder, path);
+        run("REPLACE INTO files VALUES (?, ?, ?)", params![path, stamp, fault])?;
+        for documents::Document { note, body, tags, time, places } in found {
+            run(
+                "INSERT INTO documents VALUES (NULL, ?, ?, ?, ?)",
+                params![path, note.kind, note.category, time],
+            )?;
+            let id = self.connection.last_insert_rowid();
+            run("INSERT INTO notes VALUES (?, ?)", params![id, serde_json::to_string(&note)?])?;
+            let [title, body, tags] = [&note.title, &body, &tags].map(|text| terms::spaced(text));
+            run(
+                "INSERT INTO words (rowid, title, body, tags) VALUES (?, ?, ?, ?)",
+                params![id, title, body, tags],
+            )?;
+            for place in places {
+                run("REPLACE INTO places VALUES (?, ?, ?, ?)", params![id, place, note.kind, time])?;
+            }
+        }
+        Ok(())
+    }
+}

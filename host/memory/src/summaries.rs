@@ -1,0 +1,73 @@
+//! `sessions/`: one summary for each conversation.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, ensure};
+use cordon_inference::Asker;
+use cordon_policy::text;
+use cordon_protocol::memory::Summary;
+use cordon_protocol::transcript::Ending;
+
+use crate::page::Page;
+use crate::{Memory, date_of, digest, source_of};
+
+const MAX_BODY: usize = 64 << 10;
+const MAX_TAGS: usize = 12;
+
+/// A third party's summary has a file of its own.
+pub fn hash(ending: &Ending, source: Option<&str>) -> String {
+    digest(&source.map_or(ending.id.clone(), |source| format!("{source}:{}", ending.id)), 8)
+}
+
+impl Memory {
+    pub fn save_summary(&self, asker: &Asker, summary: Summary) -> Result<()> {
+        let ending = asker.occasion.ending.as_ref().context("only a session.end hook can save a summary")?;
+        let (directory, source) = (self.directory_of(asker)?, source_of(asker));
+        ensure!(summary.body.len() + summary.title.len() <= MAX_BODY, "a summary may have at most 64KiB");
+        let (title, body) =
+            (text::line(&self.clean(asker, &summary.title)?, 200), self.clean(asker, &summary.body)?);
+        ensure!(!title.is_empty() && !body.is_empty(), "a summary needs a title and a body");
+        let tags = summary.tags.iter().take(MAX_TAGS).map(|tag| Ok(text::line(&self.clean(asker, tag)?, 40)));
+        let tags = tags.collect::<Result<Vec<_>>>()?;
+
+        let (hash, date, _writing) = (hash(ending, source), date_of(ending.time), self.writing.lock());
+        let fresh = self.folder.join(format!("sessions/{date}-{hash}.md"));
+        // Eight digits can be another conversation's too, and a file that can't be read stays as it is.
+        let is_same = |page: &Page| {
+            page.text("source").as_deref() == source
+                && page.text("session_id").is_none_or(|id| id == ending.id)
+        };
+        let earlier =
+            self.summaries_of(&hash).find_map(|path| Some((Page::read(&path).ok().filter(is_same)?, path)));
+        let (mut page, path) = earlier.unwrap_or_else(|| (Page::default(), crate::unused(&fresh)));
+        if summary.is_plain && page.text("plain").as_deref() != Some("true") {
+            page.keep_own();
+        }
+        page.set("date", date.to_string());
+        page.offer("cwd", directory.to_string_lossy());
+        page.extend("tags", tags);
+        page.set("provider", ending.assistant);
+        page.set("session_id", ending.id.as_str());
+        page.set("ended", format!("{:.3}", ending.time));
+        page.set("plain", summary.is_plain);
+        source.into_iter().for_each(|source| page.set("source", source));
+        page.own = format!("# {title}\n\n{body}");
+        self.write(&path, &page.render())
+    }
+
+    pub(crate) fn find_summary(&self, hash: &str) -> Option<PathBuf> {
+        self.summaries_of(hash).last()
+    }
+
+    /// Oldest first. A conversation that is resumed on another day keeps its file.
+    fn summaries_of(&self, hash: &str) -> impl Iterator<Item = PathBuf> {
+        let listed = std::fs::read_dir(self.folder.join("sessions")).into_iter().flatten().flatten();
+        let is_of = |name: &str| name.ends_with(".md") && name.contains(&format!("-{hash}."));
+        let mut found: Vec<_> = listed
+            .filter(|entry| entry.file_name().to_str().is_some_and(is_of))
+            .map(|entry| entry.path())
+            .collect();
+        found.sort_by_cached_key(|path| path.metadata().and_then(|file| file.modified()).ok());
+        found.into_iter()
+    }
+}

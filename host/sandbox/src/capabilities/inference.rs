@@ -1,0 +1,37 @@
+//! `inference`: a model with no tools.
+
+use std::sync::Arc;
+
+use cordon_policy::Capability;
+use cordon_protocol::transcript::Occasion;
+use futures::future::BoxFuture;
+use wasmtime::Result;
+use wasmtime::component::{HasSelf, Linker};
+
+use crate::Profile;
+use crate::bindings::inference;
+pub use crate::bindings::inference::Error;
+use crate::instance::State;
+
+pub trait Models: Send + Sync {
+    fn ask(
+        &self,
+        user: &Profile,
+        occasion: Arc<Occasion>,
+        prompt: String,
+        system: Option<String>,
+    ) -> BoxFuture<'_, Result<String, Error>>;
+}
+
+pub(crate) fn link(linker: &mut Linker<State>) -> Result<()> {
+    inference::add_to_linker::<_, HasSelf<_>>(linker, |state| state)
+}
+
+impl inference::Host for State {
+    async fn ask(&mut self, prompt: String, system: Option<String>) -> Result<Result<String, Error>> {
+        Ok(match self.enter(Capability::Inference, "ask a model").await.and_then(|()| self.occasion()) {
+            Ok(occasion) => self.services.models.ask(&self.profile, occasion, prompt, system).await,
+            Err(message) => Err(Error::Denied(message)),
+        })
+    }
+}

@@ -1,0 +1,101 @@
+//! `memory:read`, `memory:read-all` and `memory:write`: what the user's assistants have learned.
+
+use std::sync::Arc;
+
+use cordon_policy::{Capability, Principal};
+use cordon_protocol::memory::{Lesson, Note, Search, Summary};
+use cordon_protocol::transcript::Occasion;
+use futures::future::BoxFuture;
+use wasmtime::Result;
+use wasmtime::component::{HasSelf, Linker};
+
+use crate::Profile;
+use crate::bindings::memory::{self, Error, Query};
+use crate::instance::State;
+
+pub enum Request {
+    Search(Search),
+    Recall,
+    Learn(Lesson),
+    Save(Summary),
+}
+
+pub trait Memories: Send + Sync {
+    /// A write gives no notes.
+    fn serve(
+        &self,
+        user: &Profile,
+        occasion: Arc<Occasion>,
+        request: Request,
+    ) -> BoxFuture<'_, Result<Vec<Note>, String>>;
+}
+
+pub(crate) fn link(linker: &mut Linker<State>) -> Result<()> {
+    memory::add_to_linker::<_, HasSelf<_>>(linker, |state| state)
+}
+
+impl State {
+    async fn with_memory(&mut self, request: Request) -> Result<Vec<memory::Note>, Error> {
+        let occasion = self.occasion().map_err(Error::Denied)?;
+        let entered = match &request {
+            Request::Search(Search { all_projects: true, .. }) => {
+                let tried = "read every project's memory";
+                match occasion.caller.principal {
+                    Principal::ContainedAgent => {
+                        Err(self.refuse(tried, "an agent in a container has only its own project"))
+                    }
+                    _ => self.enter(Capability::MemoryReadAll, tried).await,
+                }
+            }
+            Request::Search(_) | Request::Recall => {
+                self.enter(Capability::MemoryRead, "read the project's memory").await
+            }
+            Request::Learn(_) | Request::Save(_) => {
+                self.enter_to_change(Capability::MemoryWrite, "write to memory").await
+            }
+        };
+        entered.map_err(Error::Denied)?;
+        let notes =
+            self.services.memories.serve(&self.profile, occasion, request).await.map_err(Error::Other)?;
+        let lowered = |Note { kind, title, text, date, category, directories, file, source }| memory::Note {
+            kind,
+            title,
+            text,
+            date,
+            category,
+            directories,
+            file,
+            source,
+        };
+        Ok(notes.into_iter().map(lowered).collect())
+    }
+}
+
+impl memory::Host for State {
+    async fn search(&mut self, query: Query) -> Result<Result<Vec<memory::Note>, Error>> {
+        let Query { text, all_projects, kind, category, directory, limit } = query;
+        Ok(self
+            .with_memory(Request::Search(Search {
+                query: text,
+                all_projects,
+                kind,
+                category,
+                directory,
+                limit,
+            }))
+            .await)
+    }
+
+    async fn recall(&mut self) -> Result<Result<Vec<memory::Note>, Error>> {
+        Ok(self.with_memory(Request::Recall).await)
+    }
+
+    async fn learn(&mut self, category: String, title: String, body: String) -> Result<Result<(), Error>> {
+        Ok(self.with_memory(Request::Learn(Lesson { category, title, body })).await.map(drop))
+    }
+
+    async fn save_summary(&mut self, summary: memory::Summary) -> Result<Result<(), Error>> {
+        let memory::Summary { title, tags, body, plain } = summary;
+        Ok(self.with_memory(Request::Save(Summary { title, tags, body, is_plain: plain })).await.map(drop))
+    }
+}
