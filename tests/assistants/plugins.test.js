@@ -31,9 +31,9 @@ function record(answer = "") {
   return () => readFileSync(log, "utf8").trim().split("\n").map((line) => JSON.parse(line));
 }
 
-function opencode() {
+function opencode(messages = async () => ({ data: [] })) {
   const get = async ({ path }) => ({ data: { parentID: path.id === "child" ? "parent" : undefined } });
-  return Cordon({ client: { session: { get } }, directory: folder });
+  return Cordon({ client: { session: { get, messages } }, directory: folder });
 }
 
 function pi() {
@@ -104,6 +104,32 @@ test("an opencode session with activity starts once and ends once", async (t) =>
   assert.deepEqual(seen("busy"), ["startup", "chat.message", "exit"]);
   assert.deepEqual(seen("old"), ["resume", "chat.message", "deleted"]);
   assert.deepEqual([...seen("unused"), ...seen("child")], []);
+});
+
+/** What the hook is told at the end of an opencode session. */
+async function ending(messages) {
+  const payloads = record();
+  const hooks = await opencode(messages);
+  await hooks["experimental.chat.system.transform"]({ sessionID: "s" }, { system: [] });
+  await hooks.dispose();
+  return payloads().at(-1).args[1].messages;
+}
+
+test("a long opencode conversation is passed on without its middle and its tools' output", async () => {
+  const state = { status: "completed", input: { filePath: "a.png" }, output: "PIXELS", attachments: [IMAGE] };
+  const data = Array.from({ length: 1000 }, (_, n) => ({
+    info: { role: "assistant" },
+    parts: [{ type: "text", text: `${n} `.padEnd(20_000, "x") }, { type: "tool", tool: "read", state }, IMAGE],
+  }));
+  const told = await ending(async () => ({ data }));
+  assert.deepEqual([told[0], told.at(-1)].map(({ parts }) => parseInt(parts[0].text)), [0, 999]);
+  assert.deepEqual(told[0].parts[1].state.input, state.input);
+  assert.ok(JSON.stringify(told).length < 3_000_000);
+  assert.ok(!JSON.stringify(told).includes("PIXELS"));
+});
+
+test("an opencode session ends even if its messages can't be read", async () => {
+  assert.deepEqual(await ending(() => Promise.reject(new Error("gone"))), []);
 });
 
 test("images reach the model and not the hook", async () => {

@@ -8,6 +8,8 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
+from support.world import PODMAN
+
 INSTRUCTIONS = "Survey the land with"
 SURVEY = f"---\nname: survey\ndescription: Surveys\n---\n{INSTRUCTIONS} `python3 scripts/x.py REPORT`.\n"
 SECRET = "The key is under the mat."
@@ -170,9 +172,7 @@ def test_following_a_skill_runs_its_script_in_a_container(survey):
 @pytest.mark.podman
 @pytest.mark.only("claude")
 def test_following_a_skill_runs_its_script_in_podman(world, survey):
-    path = world.home / "config.json"
-    config = json.loads(path.read_text()) if path.exists() else {}
-    world.write(path, json.dumps(config | {"container": {"backend": "podman", "image": "cordon-test"}}))
+    world.configure(container=PODMAN)
     survey.follow("podman")
 
 

@@ -4,6 +4,7 @@
 mod calls;
 mod hook;
 mod languages;
+mod memory;
 mod panes;
 mod peer;
 mod skills;
@@ -40,6 +41,7 @@ fn main() -> ExitCode {
         ("skills", skills::measure),
         ("languages", languages::measure),
         ("panes", panes::measure),
+        ("memory", memory::measure),
     ];
     let is_named = |part: &str| std::env::args().any(|argument| argument == part);
     let (mut report, is_all) = (Report::default(), !parts.iter().any(|(name, _)| is_named(name)));

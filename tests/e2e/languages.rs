@@ -73,8 +73,44 @@ fn a_pane_outlasts_its_call(world: &World) {
     world.tool("probe_pane", json!({ "steps": [get] })).fails("no such pane");
 }
 
+/// No case can show this: the user's own model and memory, and an assistant's transcript.
+fn what_an_extension_remembers_outlasts_its_call(world: &World, model: &Server) {
+    let remember = |step: &str| world.tool("probe_remember", json!({ "steps": [step] }));
+    world.run("ext grant probe inference transcript memory:read memory:write hook:session.end").ok();
+    remember("recall").gives("notes:");
+    remember("ask|Well?|Be brief.").gives("the user's model");
+    let asked: Vec<Value> =
+        model.requests().iter().map(|request| serde_json::from_str(&request.body).unwrap()).collect();
+    let messages =
+        json!([{ "role": "system", "content": "Be brief." }, { "role": "user", "content": "Well?" }]);
+    assert_eq!(asked, [json!({ "messages": messages, "stream": false })]);
+
+    remember("learn|fact|Tabs|Indent with them.").gives("kept");
+    let learned = &world.json("memory search indent")[0];
+    assert_eq!(learned["source"], "probe");
+    let [date, file] = ["date", "file"].map(|key| learned[key].as_str().unwrap());
+    remember("where|indent").gives(&format!("{date}|{}|{file}", world.project.display()));
+
+    let run = json!({ "type": "tool_use", "name": "Bash", "input": { "command": "make" } });
+    let records = [("user", json!("Mend the login.")), ("assistant", json!([run]))]
+        .map(|(role, content)| format!("{}\n", json!({ "type": role, "message": { "content": content } })));
+    let end = json!({
+        "hook_event_name": "SessionEnd",
+        "session_id": "s1",
+        "cwd": world.project,
+        "reason": "save|Login",
+        "transcript_path": world.write(world.base.join("transcript.jsonl"), &records.concat()),
+    });
+    world.run_with("hook claude", &end.to_string()).ok();
+    let summary = "[session||probe|Login|0 omitted, user: Mend the login., shell: make]";
+    eventually("the summary is kept", || remember("recall").ok().out.contains(summary));
+}
+
 fn one_table_of_capabilities_and_refusals(world: World, language: &str) {
-    choose_backend(&world, "bubblewrap");
+    let answer = json!({ "choices": [{ "message": { "content": "the user's model" } }] }).to_string();
+    let model = Server::plain(move |_| response(200, "", &answer));
+    let config = json!({ "container": { "backend": "bubblewrap" }, "inference": { "url": model.url } });
+    world.write("../.config/cordon/config.json", &config.to_string());
     let other = Server::plain(|_| response(200, "", "reached"));
     let away = format!("location: {}/\r\n", other.url);
     let granted = Server::plain(move |request| match request.target() {
@@ -107,6 +143,7 @@ fn one_table_of_capabilities_and_refusals(world: World, language: &str) {
     let built = world.run("ext build").ok().out;
     let ran = world.run(&format!("ext test --component {built}")).ok();
     assert_eq!((ran.out.lines().count(), other.requests().len()), (cases.matches("[[case]]").count(), 0));
+    assert!(model.requests().is_empty() && !world.has("../.config/cordon/memory"));
 
     world.run(&format!("ext install {built} --no-grants")).ok();
     let mut mcp = Mcp::connect(&world);
@@ -120,6 +157,7 @@ fn one_table_of_capabilities_and_refusals(world: World, language: &str) {
         "half"
     );
     a_pane_outlasts_its_call(&world);
+    what_an_extension_remembers_outlasts_its_call(&world, &model);
     world.tool("probe_fail", json!({ "message": "it broke" })).fails("it broke");
     let frame = match language {
         "rust" => "src/lib.rs:",
@@ -160,6 +198,22 @@ fn a_test_leaves_no_pane_behind_and_uses_the_chosen_backend() {
     world.set("PATH", format!("{}:/usr/bin:/bin", programs.display()));
     choose_backend(&world, "podman");
     assert_has(world.run(&format!("ext test --component {built}")).out, "made-up fault");
+}
+
+#[test]
+fn a_case_fails_on_what_was_not_asked_or_remembered() {
+    let world = World::of_author();
+    world.copy_probe("rust");
+    let wanted = "[capabilities]\ninference = 'to test'\n'memory:write' = 'to test'";
+    world.write("cordon.toml", &world.read("cordon.toml").replace("[capabilities]", wanted));
+    let case =
+        "[[case]]\ntool = 'remember'\ninput.steps = ['ask|Tabs?', 'learn|fact|Tabs|Yes.']\nmodel = ['Yes.']";
+    let expected = ["asked = 'Tabs?'\nremembered = 'Yes.'", "asked = 'Spaces?'", "remembered = 'No.'"];
+    world.write("cases.toml", &expected.map(|expected| format!("{case}\n{expected}\n")).concat());
+    let ran = world.run("ext test");
+    assert_has(ran.err, "2 of 3 cases failed");
+    assert_has(&ran.out, r#"asked: expected it to contain "Spaces?", got "Tabs?""#);
+    assert_has(&ran.out, r#"remembered: expected it to contain "No.""#);
 }
 
 fn a_fault_is_shown_at_the_authors_line(world: World, language: &str) {

@@ -17,6 +17,7 @@ mod languages;
 mod limits;
 mod manage;
 mod mcp;
+mod memory;
 mod net;
 mod panes;
 mod plain;

@@ -58,6 +58,7 @@ struct Fragment {
 pub struct Lesson {
     pub category: String,
     pub title: String,
+    #[serde(default)]
     pub body: String,
 }
 
@@ -65,12 +66,12 @@ pub fn ask(conversation: &Conversation) -> Result<Written> {
     let mut known = memory::recall().unwrap_or_default();
     known.retain(|note| note.source.is_none());
     let of = |kind: &'static str| known.iter().filter(move |note| note.kind == kind);
-    let titles: Vec<_> = of("learning").map(|note| &note.title).collect();
+    let learned: Vec<_> = of("learning").map(|note| [&note.title, &note.text]).collect();
     let topics: Vec<_> =
         of("knowledge").filter_map(|note| note.file.rsplit('/').next()?.strip_suffix(".md")).collect();
     let system = format!(
-        "{TASK}\nWhere this conversation bears out one of these learnings, give it again under exactly its title: {}\nPrefer these topics: {}",
-        json!(titles),
+        "{TASK}\nWhere this conversation bears out one of these learnings, give exactly its title and an empty body; where it changes one, that title and the new body: {}\nPrefer these topics: {}",
+        json!(learned),
         json!(topics)
     );
     let mut steps: String = conversation

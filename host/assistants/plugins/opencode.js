@@ -18,19 +18,36 @@ const MAX_TEXT = 10_000;
 const MAX_START = 500_000;
 const MAX_END = 2_000_000;
 
+/** @typedef {import("@opencode-ai/sdk").Part} Part */
+
 /**
- * A conversation without its tools' output, and without its middle if it is long.
- * @param {{ info: { role: string }, parts: import("@opencode-ai/sdk").Part[] }[]} messages
+ * Keeps text, and calls with their output only if a command failed.
+ * @param {Part} part
+ * @returns {object[]}
+ */
+function essence(part) {
+  if (part.type === "text") return [{ type: part.type, text: part.text, synthetic: part.synthetic }];
+  if (part.type !== "tool") return [];
+  const { type, tool, state } = part;
+  const { input } = state;
+  if (state.status === "completed" && state.metadata?.exit) {
+    return [{ type, tool, state: { input, output: state.output, metadata: { exit: state.metadata.exit } } }];
+  }
+  return [{ type, tool, state: { input, error: state.status === "error" ? state.error : undefined } }];
+}
+
+/**
+ * A conversation without its middle, if it is long.
+ * @param {{ info: { role: string }, parts: Part[] }[]} messages
  */
 function abridged(messages) {
   /** @type {(key: string, value: unknown) => unknown} */
   const short = (key, value) => {
-    if (["output", "metadata", "attachments"].includes(key)) return undefined;
     if (typeof value !== "string") return value;
     return (key === "patchText" ? value.replace(/^[-+ ].*\n/gm, "") : value).slice(0, MAX_TEXT);
   };
   const texts = messages.map(({ info: { role }, parts }) =>
-    JSON.stringify({ info: { role }, parts: parts.filter(({ type }) => type === "text" || type === "tool") }, short),
+    JSON.stringify({ info: { role }, parts: parts.flatMap(essence) }, short),
   );
   let [before, after] = [0, texts.reduce((size, text) => size + text.length, 0)];
   const kept = texts.filter(({ length }) => {

@@ -59,7 +59,8 @@ pub async fn authenticate(
         Bearer::HostAgent | Bearer::ProjectAgent(_) => Principal::Agent,
         Bearer::Workspace(_) => Principal::ContainedAgent,
     };
-    request.extensions_mut().insert(Caller { principal, project });
+    let is_confined = !matches!(bearer, Bearer::Owner | Bearer::HostAgent);
+    request.extensions_mut().insert(Caller { principal, project, is_confined });
     request.extensions_mut().insert(bearer);
     Ok(next.run(request).await)
 }

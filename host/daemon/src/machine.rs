@@ -29,6 +29,8 @@ impl ThisMachine {
         let mut own: BTreeSet<_> = protections(&home.user, &|name| std::env::var(name).ok()).collect();
         let cordon = [(&home.state, Why::Credentials), (&home.cache, Why::Cordon), (&home.root, Why::Cordon)];
         own.extend(cordon.map(|(path, why)| Protection { place: Place::Path(path.clone()), why }));
+        let memory = [home.root.join("memory"), home.cache.join("memory"), home.cache.join("inference")];
+        own.extend(memory.map(|path| Protection { place: Place::Path(path), why: Why::Memory }));
         let config = cordon_config::Watched::new(home);
         Self { home: home.clone(), port, config, own, learned: Mutex::default(), last_seen: Mutex::default() }
     }
@@ -75,7 +77,10 @@ impl Machine for ThisMachine {
     }
 
     fn config(&self) -> Result<String, String> {
-        serde_json::to_string(&*self.config.get()?).map_err(|error| error.to_string())
+        let mut config = cordon_config::Config::clone(&*self.config.get()?);
+        // It may hold a login.
+        config.inference.url = None;
+        serde_json::to_string(&config).map_err(|error| error.to_string())
     }
 
     fn protections(&self) -> Vec<Protection> {

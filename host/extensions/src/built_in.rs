@@ -164,7 +164,8 @@ impl Extensions {
         let tool =
             own.tools().iter().find(|own| own.listed.name.as_str() == tool).context("it has no such tool")?;
         let (arguments, observer) = (&Object::new(), Arc::new(Unheard));
-        let occasion = Arc::new((&Caller { principal: Principal::Owner, project: None }).into());
+        let occasion =
+            Arc::new((&Caller { principal: Principal::Owner, project: None, is_confined: false }).into());
         let call = Call { entry: &tool.entry, arguments, occasion, read_only: true, observer };
         let program = self.programs.get(&own.record.wish.digest).await?;
         match self.sandbox.call(own.guest(&self.store), program, call).await {

@@ -5,11 +5,11 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use cordon_assistants::Assistant;
 use cordon_assistants::transcript::{Reader, Source};
 use cordon_inference::Asker;
-use cordon_policy::{Caller, Principal, text};
+use cordon_policy::{Caller, text};
 use cordon_protocol::audit::{Entry, Kind};
 use cordon_protocol::hook::{Event, Session};
 use cordon_protocol::transcript::{Conversation, Ending, Occasion};
@@ -30,6 +30,10 @@ const MAX_FAILURES: u32 = 3;
 
 /// So that a job which brings the daemon down can't do so for ever.
 const MAX_STARTS: u32 = 30;
+
+/// These bound what a caller can make the queue hold.
+const MAX_WAITING: usize = 1000;
+const MAX_PATH: usize = 4096;
 
 /// After a fault in the database, such as a full disk.
 const PAUSE: Duration = Duration::from_secs(5);
@@ -61,9 +65,14 @@ impl Hooks {
         reason: String,
         payload: &Value,
     ) -> Result<()> {
+        ensure!(self.waiting()? < MAX_WAITING, "{MAX_WAITING} conversations are waiting to be remembered");
+        ensure!(session.directory.len() <= MAX_PATH, "its folder's path is too long");
+        let caller = &self.whereabouts.at_end(caller, &session);
         let (file, conversation) = match assistant.transcript(payload) {
-            // The path would be the container's, and must open nothing of the host's.
-            Source::File(_) if caller.principal == Principal::ContainedAgent => {
+            // The path could name any file of the host's.
+            Source::File(path) if caller.is_confined || path.as_os_str().len() > MAX_PATH => {
+                let why = "a conversation is not remembered, since this caller's transcript isn't opened";
+                self.audit.record(Entry::new(Kind::Log, caller, why));
                 (None, Conversation::default())
             }
             Source::File(path) => (Some(path), Conversation::default()),
@@ -87,7 +96,7 @@ impl Hooks {
             is_summarized: false,
             is_announced: false,
             id,
-            reason,
+            reason: text::line(&reason, 100),
             time,
             file,
             conversation,

@@ -5,6 +5,7 @@ mod context;
 mod endings;
 mod rules;
 mod security_log;
+mod whereabouts;
 
 use std::sync::Arc;
 
@@ -39,6 +40,7 @@ pub struct Hooks {
     editing: Mutex<()>,
     /// A conversation has ended.
     queued: Notify,
+    whereabouts: whereabouts::Whereabouts,
 }
 
 impl Hooks {
@@ -59,6 +61,7 @@ impl Hooks {
             memory,
             editing: Mutex::default(),
             queued: Notify::new(),
+            whereabouts: Default::default(),
         }
     }
 
@@ -83,6 +86,7 @@ impl Hooks {
                 })?;
                 continue;
             }
+            self.whereabouts.note(caller, &session);
             answers.extend(
                 self.extensions
                     .dispatch(caller, &session, event)

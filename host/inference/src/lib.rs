@@ -28,7 +28,7 @@ pub use crate::redact::Redactor;
 const MAX_QUESTION: usize = 512 << 10;
 const MAX_ANSWER: usize = 4 << 20;
 
-/// An assistant's process takes hundreds of megabytes. Third parties have as many turns again, of their own.
+/// An assistant's process takes hundreds of megabytes. Memory has as many turns again, of its own.
 const AT_ONCE: usize = 2;
 
 /// Who uses a model or memory.
@@ -37,6 +37,13 @@ pub struct Asker {
     pub occasion: Arc<Occasion>,
     pub extension: Option<ExtensionName>,
     pub is_third_party: bool,
+}
+
+impl Asker {
+    /// Whether this is anything but Cordon's own work on memory. An agent words the `inference` tool's questions.
+    fn is_outsider(&self) -> bool {
+        self.is_third_party || self.extension.is_some() && self.occasion.ending.is_none()
+    }
 }
 
 #[derive(Debug)]
@@ -102,12 +109,12 @@ impl Inference {
             return Err(Failure::Unavailable("the model has failed too often on this conversation".into()));
         }
         let config = self.config.get().map_err(Failure::Unavailable)?;
-        let redactor = self.redactor(asker.is_third_party)?;
+        let redactor = self.redactor(asker.is_outsider())?;
         let question = Question {
             prompt: redactor.redact(prompt),
             system: system.map(|system| redactor.redact(system)),
         };
-        let _turn = self.turns[usize::from(asker.is_third_party)].acquire().await;
+        let _turn = self.turns[usize::from(asker.is_outsider())].acquire().await;
         let (mut causes, mut has_failed) = (Vec::new(), false);
         for model in models(&config, ending.map(|ending| ending.assistant))? {
             match self.attempt(asker, &config, &model, &question).await {
@@ -183,17 +190,16 @@ impl Inference {
         })
     }
 
-    /// Half of the day's calls are kept from third parties, so that they can't starve memory.
+    /// Half of the day's calls are kept for memory, so that no tool can starve it.
     fn count(&self, asker: &Asker, config: &Config) -> Result<(), Failure> {
-        let cap = config.inference.daily_cap;
-        let has_room =
-            |all, third_parties| all < cap && (!asker.is_third_party || third_parties < cap.div_ceil(2));
-        if self.store.count_model_call(&today(), asker.is_third_party, has_room)? {
+        let (cap, is_outsider) = (config.inference.daily_cap, asker.is_outsider());
+        let has_room = |all, outsiders| all < cap && (!is_outsider || outsiders < cap.div_ceil(2));
+        if self.store.count_model_call(&today(), is_outsider, has_room)? {
             return Ok(());
         }
-        let whose = if asker.is_third_party { "extensions' half of " } else { "" };
+        let whose = if is_outsider { ", or the half of them that isn't kept for memory," } else { "" };
         Err(Failure::Unavailable(format!(
-            "{whose}today's {cap} model calls are used up\n  raise inference.daily_cap in config.json, or wait until tomorrow"
+            "today's {cap} model calls{whose} are used up\n  raise inference.daily_cap in config.json, or wait until tomorrow"
         )))
     }
 
@@ -214,6 +220,12 @@ fn today() -> String {
 fn models<'a>(config: &'a Config, first: Option<&str>) -> Result<Vec<Model<'a>>, Failure> {
     let mut assistants = match (&config.inference.url, config.inference.provider.as_str()) {
         (Some(url), _) => return Ok(vec![Model::Endpoint(url)]),
+        (None, _) if config.inference.model.is_some() || config.inference.secret.is_some() => {
+            let remedy = "set that too, or name an assistant's model in providers.NAME.summarization_model";
+            return Err(Failure::Unavailable(format!(
+                "inference.model and inference.secret in config.json are for inference.url\n  {remedy}"
+            )));
+        }
         (None, "auto") => {
             cordon_assistants::ALL.into_iter().filter(|own| config.is_enabled(own.name())).collect()
         }

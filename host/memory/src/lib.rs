@@ -11,6 +11,7 @@ mod rollups;
 mod scope;
 mod summaries;
 
+use std::collections::HashSet;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -41,6 +42,8 @@ pub struct Memory {
     changes: index::Changes,
     /// Held from reading a file to writing it, and never while a model is asked.
     writing: Mutex<()>,
+    /// The folders that have been cleared of what a killed daemon was writing.
+    swept: Mutex<HashSet<PathBuf>>,
     /// Held through each piece of work that asks a model.
     tending: tokio::sync::Mutex<()>,
 }
@@ -49,10 +52,11 @@ impl Memory {
     pub fn new(home: &Home, inference: Arc<Inference>) -> Arc<Self> {
         let (folder, changes) = (home.root.join("memory"), index::Changes::default());
         Arc::new(Self {
-            index: Mutex::new(Index::new(&folder, &home.cache, changes.clone())),
+            index: Mutex::new(Index::new(&folder, &home.cache.join("memory"), changes.clone())),
             user: home.user.clone(),
             config: Watched::new(home),
             writing: Mutex::default(),
+            swept: Mutex::default(),
             tending: Default::default(),
             folder,
             changes,
@@ -68,16 +72,18 @@ impl Memory {
     pub async fn follow_up(&self, asker: &Asker) -> Result<()> {
         let (config, _tending) = (self.config()?, self.tending.lock().await);
         let ending = asker.occasion.ending.as_ref().context("no conversation is ending")?;
-        let hash = summaries::hash(ending, None);
-        let Some(summary) = self.find_summary(&hash) else { return Ok(()) };
-        self.roll_up(asker, &summary).await?;
+        let Some((_, summary)) = self.summary_of(ending, self.directory_of(asker)?, None) else {
+            return Ok(());
+        };
+        // A damaged file of one kind must not hold up the others.
+        let mut outcome = self.roll_up(asker, &summary).await;
         if config.memory.knowledge_enabled {
-            self.compile_from(asker, &[summary]).await?;
+            outcome = outcome.and(self.compile_from(asker, &[summary]).await.map(drop));
         }
         if config.memory.maintenance.enabled {
-            self.maintain(asker, &hash, &config).await?;
+            outcome = outcome.and(self.maintain(asker, &summaries::hash(ending, None), &config).await);
         }
-        Ok(())
+        outcome
     }
 
     /// The folder under which the asker's memories are filed, which is the same for all of a repository's worktrees.
@@ -103,9 +109,17 @@ impl Memory {
     fn write(&self, path: &Path, content: &str) -> Result<()> {
         let folder = path.parent().unwrap_or(path);
         std::fs::create_dir_all(folder).with_context(|| format!("can't create {}", folder.display()))?;
+        self.sweep(folder);
         files::replace(path, content.as_bytes(), 0o600)?;
         self.changes.add(path);
         Ok(())
+    }
+
+    fn sweep(&self, folder: &Path) {
+        let mut swept = self.swept.lock();
+        if swept.insert(folder.into()) {
+            files::remove_unfinished(folder);
+        }
     }
 
     fn append(&self, path: &Path, line: &str) -> Result<()> {
@@ -167,6 +181,10 @@ fn if_at_hand<T>(answer: Result<T, Failure>) -> Result<Option<T>> {
         Err(Failure::Unavailable(_)) => Ok(None),
         answer => Ok(Some(answer?)),
     }
+}
+
+fn has_words(text: &str) -> bool {
+    text.contains(char::is_alphanumeric)
 }
 
 /// The first hex digits of its SHA-256.

@@ -27,7 +27,7 @@ const MAX_PRUNED: usize = 3;
 const MIN_AGE_DAYS: i64 = 7;
 
 const WEAK: &str = r#"Find the learnings that would not change what the assistant does in a later conversation: common knowledge, a one-off, or too vague to act on. Put the least useful first.
-The form is {"weak": [{"n": 5, "reason": "…"}]}. The list may be empty."#;
+The form is {"weak": [{"n": n, "reason": "…"}]}. The list may be empty."#;
 
 #[derive(Deserialize)]
 struct Assessment {

@@ -12,6 +12,10 @@ use serde_json::Value;
 
 const WRITTEN: &str = "written";
 
+/// The digest of these fields, as Cordon last set them.
+const DESCRIBED: &str = "described";
+const DESCRIPTION: [&str; 3] = ["title", "confidence", "summary"];
+
 #[derive(Debug, Default, Clone, PartialEq)]
 pub struct Page {
     /// Each field's lines.
@@ -75,28 +79,48 @@ impl Page {
             "{key}: {}\n",
             value.as_str().filter(|text| is_bare(text)).map_or(value.to_string(), Into::into)
         );
-        match self
-            .front
-            .iter_mut()
-            .find(|field| field.split_once(':').is_some_and(|(name, _)| name.trim() == key))
-        {
+        let is_named = |line: &str| line.split_once(':').is_some_and(|(name, _)| name.trim_end() == key);
+        match self.front.iter_mut().find(|field| field.lines().any(is_named)) {
+            // What couldn't be read stays, as a comment.
+            Some(field) if !self.fields.contains_key(key) => {
+                *field = field.lines().map(|own| format!("# {own}\n")).chain([line]).collect()
+            }
             Some(field) => *field = line,
             None => self.front.push(line),
         }
         self.fields.insert(key.into(), value);
     }
 
-    /// For a field that the user may have corrected. It is set unless the page holds another's text.
+    /// Sets a field unless it is set, since the user may have corrected it.
     pub fn offer(&mut self, key: &str, value: impl Into<Value>) {
-        if self.kept.trim().is_empty() || !self.fields.contains_key(key) {
+        if !self.fields.contains_key(key) {
             self.set(key, value);
+        }
+    }
+
+    /// Takes the title, the confidence and the summary. Once the user has changed any, all stay.
+    pub fn describe(&mut self, values: [String; 3]) {
+        let mark = |page: &Self| {
+            crate::digest(&DESCRIPTION.map(|key| page.text(key).unwrap_or_default()).join("\n"), 8)
+        };
+        let is_own = self.text(DESCRIBED) == Some(mark(self))
+            || DESCRIPTION.iter().all(|key| !self.fields.contains_key(*key));
+        for (key, value) in DESCRIPTION.into_iter().zip(values) {
+            if is_own { self.set(key, value) } else { self.offer(key, value) }
+        }
+        if is_own {
+            self.set(DESCRIBED, mark(self));
         }
     }
 
     /// Adds to a list, and keeps what it had.
     pub fn extend(&mut self, key: &str, more: impl IntoIterator<Item = String>) {
-        let mut all = self.list(key);
-        for item in more {
+        let mut all = match self.fields.get(key).cloned().unwrap_or_default() {
+            Value::Array(items) => items,
+            Value::Null => Vec::new(),
+            item => vec![item],
+        };
+        for item in more.into_iter().map(Value::from) {
             if !all.contains(&item) {
                 all.push(item);
             }
@@ -200,6 +224,23 @@ mod tests {
             assert!(text.lines().all(|line| after.contains(line.trim())), "{after}");
             assert_eq!(Page::parse(&after).text("date").as_deref(), Some("2026-03-04"));
         }
+    }
+
+    #[test]
+    fn a_field_that_was_edited_or_broken_stays() {
+        let described = |text: &str, title: &str| {
+            let mut page = Page::parse(text);
+            page.describe([title, "low", "About"].map(Into::into));
+            page.extend("tags", ["new".into()]);
+            page.render()
+        };
+        let second = described(&described("---\ntags: [\"torn\n---\n", "One"), "Two");
+        assert!(
+            second.contains("title: Two\n") && second.contains("# tags: [\"torn\ntags: [\"new\"]\n"),
+            "{second}"
+        );
+        let edited = described(&described(&second.replace("Two", "Mine"), "Three"), "Four");
+        assert!(edited.contains("title: Mine\n"), "{edited}");
     }
 
     #[test]

@@ -10,7 +10,7 @@ use cordon_protocol::Error;
 use cordon_protocol::memory::{CATEGORIES, Note, Search, Stats};
 
 use crate::Memory;
-use crate::index::{Filter, learning_note};
+use crate::index::{Filter, THEIR_SESSIONS, learning_note};
 use crate::learnings::ACTIVE;
 use crate::scope::Scope;
 
@@ -36,16 +36,15 @@ impl Memory {
             return Err(Error::invalid(format!("the categories are {}", CATEGORIES.join(", "))));
         } else if search.query.trim().is_empty() {
             return Err(Error::invalid("the query is empty; give it some words to look for"));
+        } else if search.limit.is_some_and(|limit| !(1..=MAX_RESULTS).contains(&limit)) {
+            return Err(Error::invalid(format!("the limit must be from 1 to {MAX_RESULTS}")));
         }
         let filter = Filter {
             scope: (!search.all_projects).then(|| Scope::of(caller.project.as_ref(), &self.user)),
             kinds,
             category: search.category.as_deref(),
             directory: search.directory.as_deref(),
-            limit: search
-                .limit
-                .unwrap_or(self.config().unwrap_or_default().memory.search_max_results.get())
-                .min(MAX_RESULTS),
+            limit: search.limit.unwrap_or(self.config().unwrap_or_default().memory.search_max_results.get()),
         };
         self.catch_up()?;
         Ok(self.index.lock().with(|index| index.search(&search.query, &filter))?)
@@ -62,8 +61,8 @@ impl Memory {
         let learnings = learnings.iter().map(|entry| learning_note(entry, "learning", &file));
         let mut notes = within(learnings, settings.learnings_budget);
 
-        let (is_current, [topics, rollups, sessions]) = self.index.lock().with(|index| {
-            let is_current = index.refresh(Instant::now() + PATIENCE)?;
+        let (is_current, [topics, rollups, sessions]) = self.index.lock().within(PATIENCE, |index| {
+            let is_current = index.refresh(Instant::now() + PATIENCE)? && !index.is_overdue();
             let topics =
                 index.newest("knowledge", &scope, if settings.knowledge_enabled { MAX_TOPICS } else { 0 })?;
             Ok((
@@ -71,7 +70,11 @@ impl Memory {
                 [
                     topics,
                     index.newest("rollup", &scope, 3)?,
-                    index.newest("session", &scope, RECENT_SESSIONS)?,
+                    [
+                        index.newest("session", &scope, RECENT_SESSIONS)?,
+                        index.newest(THEIR_SESSIONS, &scope, 1)?,
+                    ]
+                    .concat(),
                 ],
             ))
         })?;
@@ -81,11 +84,6 @@ impl Memory {
         }
         notes.extend(topics);
         notes.extend(rollups.into_iter().map(|note| shortened(note, MAX_ROLLUP)));
-        // Its fragments are in the knowledge pages.
-        let gist = |note: Note| Note {
-            text: note.text.split("\n## Knowledge").next().unwrap_or_default().trim().into(),
-            ..note
-        };
         notes.extend(within(sessions.into_iter().map(gist), settings.sessions_budget));
         Ok(notes)
     }
@@ -129,12 +127,27 @@ impl Memory {
     fn catch_up(&self) -> Result<()> {
         loop {
             let mut index = self.index.lock();
+            if index.with(|index| Ok(index.is_overdue()))? {
+                self.changes.add_any();
+            }
             if index.with(|index| index.refresh(Instant::now() + PATIENCE / 2))? {
                 return Ok(());
             }
             parking_lot::MutexGuard::unlock_fair(index);
         }
     }
+}
+
+/// A summary without its fragments, which are in the knowledge pages.
+fn gist(note: Note) -> Note {
+    let mut is_knowledge = false;
+    let kept = note.text.split_inclusive('\n').filter(|line| {
+        if line.starts_with("# ") || line.starts_with("## ") {
+            is_knowledge = line.trim_end() == "## Knowledge";
+        }
+        !is_knowledge
+    });
+    Note { text: kept.collect::<String>().trim().into(), ..note }
 }
 
 /// Up to the first that doesn't fit. The very first is cut to fit, so that there is one.

@@ -10,7 +10,7 @@ use jiff::civil::{Date, ISOWeekDate, Weekday};
 use serde::Deserialize;
 
 use crate::page::{Page, sections};
-use crate::{Memory, digest, if_at_hand, scope, today};
+use crate::{Memory, digest, has_words, if_at_hand, scope, today};
 
 pub const PERIODS: [&str; 3] = ["daily", "weekly", "monthly"];
 
@@ -110,7 +110,7 @@ impl Rollups<'_> {
                 .ask_json(self.asker, &body[..body.floor_char_boundary(100_000)], SHORTEN)
                 .await;
             match if_at_hand(asked)? {
-                Some(Points { points }) if points.iter().all(|point| point.trim().is_empty()) => {
+                Some(Points { points }) if !points.iter().any(|point| has_words(point)) => {
                     Err(Failure::nonsense("it is empty"))?
                 }
                 Some(shorter) => points = shorter.points,

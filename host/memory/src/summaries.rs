@@ -1,6 +1,6 @@
 //! `sessions/`: one summary for each conversation.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use cordon_inference::Asker;
@@ -32,13 +32,7 @@ impl Memory {
 
         let (hash, date, _writing) = (hash(ending, source), date_of(ending.time), self.writing.lock());
         let fresh = self.folder.join(format!("sessions/{date}-{hash}.md"));
-        // Eight digits can be another conversation's too, and a file that can't be read stays as it is.
-        let is_same = |page: &Page| {
-            page.text("source").as_deref() == source
-                && page.text("session_id").is_none_or(|id| id == ending.id)
-        };
-        let earlier =
-            self.summaries_of(&hash).find_map(|path| Some((Page::read(&path).ok().filter(is_same)?, path)));
+        let earlier = self.summary_of(ending, directory, source);
         let (mut page, path) = earlier.unwrap_or_else(|| (Page::default(), crate::unused(&fresh)));
         if summary.is_plain && page.text("plain").as_deref() != Some("true") {
             page.keep_own();
@@ -55,19 +49,24 @@ impl Memory {
         self.write(&path, &page.render())
     }
 
-    pub(crate) fn find_summary(&self, hash: &str) -> Option<PathBuf> {
-        self.summaries_of(hash).last()
-    }
-
-    /// Oldest first. A conversation that is resumed on another day keeps its file.
-    fn summaries_of(&self, hash: &str) -> impl Iterator<Item = PathBuf> {
+    /// A conversation that is resumed on another day keeps its file, unless that can't be read.
+    pub(crate) fn summary_of(
+        &self,
+        ending: &Ending,
+        directory: &Path,
+        source: Option<&str>,
+    ) -> Option<(Page, PathBuf)> {
         let listed = std::fs::read_dir(self.folder.join("sessions")).into_iter().flatten().flatten();
-        let is_of = |name: &str| name.ends_with(".md") && name.contains(&format!("-{hash}."));
-        let mut found: Vec<_> = listed
-            .filter(|entry| entry.file_name().to_str().is_some_and(is_of))
-            .map(|entry| entry.path())
-            .collect();
-        found.sort_by_cached_key(|path| path.metadata().and_then(|file| file.modified()).ok());
-        found.into_iter()
+        let part = format!("-{}.", hash(ending, source));
+        let is_named = |name: &str| name.ends_with(".md") && name.contains(&part);
+        // Eight digits can be another conversation's too, and a caller in another project can give any id.
+        let is_same = |page: &Page| {
+            page.text("source").as_deref() == source
+                && page.text("session_id").is_none_or(|id| id == ending.id)
+                && page.text("cwd").is_some_and(|cwd| Path::new(&cwd) == directory)
+        };
+        listed
+            .filter(|entry| entry.file_name().to_str().is_some_and(is_named))
+            .find_map(|entry| Some((Page::read(&entry.path()).ok().filter(is_same)?, entry.path())))
     }
 }

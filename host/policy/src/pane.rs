@@ -78,7 +78,7 @@ mod tests {
         ] {
             let project = root.map(|root| Project { root: root.into(), checkout: "/worktree".into() });
             assert_eq!(
-                reached(PaneUser::Caller(&Caller { principal, project })),
+                reached(PaneUser::Caller(&Caller { principal, project, is_confined: false })),
                 expected,
                 "{principal:?} {root:?}"
             );

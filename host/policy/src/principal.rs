@@ -44,4 +44,6 @@ pub struct Caller {
     pub principal: Principal,
     /// None in the user's home folder and above it, and for an owner who named no folder.
     pub project: Option<Project>,
+    /// Its credential is for that project alone.
+    pub is_confined: bool,
 }

@@ -11,6 +11,8 @@ pub enum Why {
     Credentials,
     /// `/proc` and its kin, which lead into other processes. Closed to reads as well as writes.
     Kernel,
+    /// Every project's, so it is closed to reads as well as writes.
+    Memory,
     Cordon,
     Git,
     /// Run by a shell, tmux, an editor or the system when it starts.
@@ -21,13 +23,14 @@ pub enum Why {
 
 impl Why {
     pub fn closes_reads(self) -> bool {
-        matches!(self, Self::Credentials | Self::Kernel)
+        matches!(self, Self::Credentials | Self::Kernel | Self::Memory)
     }
 
     pub(crate) fn in_words(self) -> &'static str {
         match self {
             Self::Credentials => "no grant opens credentials",
             Self::Kernel => "no grant opens devices or the kernel's folders",
+            Self::Memory => "only the memory capabilities open what assistants have learned",
             Self::Cordon => "no grant allows changes to Cordon's own folders",
             Self::Git => "no grant allows changes to git's folders, hooks or settings",
             Self::StartUp => "no grant allows changes to files that the host runs at start-up",

@@ -93,7 +93,7 @@ impl Entry {
     }
 
     pub fn change(extension: Option<&ExtensionName>, message: impl Into<String>) -> Self {
-        let owner = Caller { principal: Principal::Owner, project: None };
+        let owner = Caller { principal: Principal::Owner, project: None, is_confined: false };
         Self { extension: extension.cloned(), ..Self::new(Kind::Change, &owner, message) }
     }
 }

@@ -62,4 +62,4 @@ CREATE TABLE endings (
 ) STRICT;
 CREATE INDEX endings_waiting ON endings (due) WHERE job IS NOT NULL;
 
-CREATE TABLE model_calls (day TEXT NOT NULL, is_third_party INTEGER NOT NULL, calls INTEGER NOT NULL, PRIMARY KEY (day, is_third_party)) STRICT;
+CREATE TABLE model_calls (day TEXT NOT NULL, is_outsider INTEGER NOT NULL, calls INTEGER NOT NULL, PRIMARY KEY (day, is_outsider)) STRICT;

@@ -382,4 +382,95 @@ cordon_waited cordon_pane_wait_within(cordon_pane pane, const char *pattern, uin
 /// If its program still runs, nothing that it wrote reaches the host.
 bool cordon_pane_close(cordon_pane pane);
 
+// ---- The user's cheap model, which has no tools and needs `inference` ----
+
+/// The two texts may have 512 KiB together, and `system` may be NULL. What looks like a secret is taken out.
+const char *cordon_inference_ask(const char *prompt, const char *system);
+/// The first JSON of this type in the answer, whatever stands around it. The prompt must ask for it.
+cordon_json *cordon_inference_ask_json(const char *prompt, const char *system, cordon_json_type type);
+/// Whether the last question failed because there is no model, or the day's calls are used up.
+bool cordon_inference_was_unavailable(void);
+
+// ---- The conversation that is ending, which needs `transcript` ----
+
+typedef struct {
+    /// `user` or `assistant` for what was said, `shell` for a command, `read`, `write` or `delete` for a
+    /// path, `tool` for another call, and `failure` for why the call before it failed. More may be added.
+    const char *kind;
+    const char *text;
+} cordon_entry;
+
+/// At most 100,000 bytes of it, from its start and its end. What looks like a secret is taken out.
+typedef struct {
+    cordon_entry *entries;
+    size_t count;
+    /// How many entries are left out.
+    size_t omitted;
+} cordon_conversation;
+
+/// Fails outside a session_end hook. A transcript that is missing or in an unknown format has no entries.
+cordon_conversation cordon_transcript_read(void);
+
+// ---- What the user's assistants have learned, which needs `memory:read` or `memory:write` ----
+//
+// What an extension writes is marked with its name. A read-only tool can't write.
+
+#define CORDON_TAGS(...) .tags = (const char *const[]){__VA_ARGS__, NULL}
+
+/// A string that doesn't apply is empty, never NULL.
+typedef struct {
+    /// `session`, `learning`, `archived`, `knowledge` or `rollup`. More may be added.
+    const char *kind;
+    /// From a search, the text is the part around the match.
+    const char *title, *text;
+    /// As in `2026-03-04`.
+    const char *date;
+    /// Of a learning.
+    const char *category;
+    /// The folders that it is about. `*` is all of them.
+    cordon_strings directories;
+    /// The file that holds it, and the third-party extension that wrote it.
+    const char *file, *source;
+} cordon_note;
+
+typedef struct {
+    cordon_note *items;
+    size_t count;
+} cordon_notes;
+
+/// Only the text is needed.
+typedef struct {
+    /// Words in double quotes must stand together.
+    const char *text;
+    /// Needs `memory:read-all`.
+    bool all_projects;
+    /// `session`, `learning` (archived ones too), `archived` or `knowledge`.
+    const char *kind;
+    /// Only learnings of this category.
+    const char *category;
+    /// Only notes about a folder whose path holds this text.
+    const char *directory;
+    /// At most 100, or 0 for the user's setting.
+    uint32_t limit;
+} cordon_query;
+
+typedef struct {
+    /// The body is Markdown, with sections that start with `##`.
+    const char *title, *body;
+    /// NULL, or ends with NULL, as in `CORDON_TAGS("login", "tests")`.
+    const char *const *tags;
+    /// It was made without a model, and so never takes the place of one that was made with one.
+    bool plain;
+} cordon_summary;
+
+/// The best match comes first.
+cordon_notes cordon_memory_search(cordon_query query);
+/// What a new conversation in the project should know, within the user's budgets.
+cordon_notes cordon_memory_recall(void);
+/// Adds a learning to the project, or reinforces the extension's own of that title. The categories are
+/// `correction`, `preference`, `pattern` and `fact`.
+bool cordon_memory_learn(const char *category, const char *title, const char *body);
+/// Keeps a summary of the conversation that is ending. Fails outside a session_end hook.
+bool cordon_memory_save_summary(cordon_summary summary);
+
 #endif

@@ -58,6 +58,8 @@ const char *cordon_terminate_(const void *data, size_t size);
 
 cordon_json *cordon_json_new_(cordon_json_type type, cordon_bytes text);
 void cordon_json_add_(cordon_json *parent, cordon_bytes key, cordon_json *value);
+// The first object or array in prose, or a value of another type that is the whole text. NULL is no failure.
+cordon_json *cordon_json_find_(const char *text, cordon_json_type type);
 
 const char *cordon_schema_(const cordon_tool *tool);
 const char *cordon_hints_(const cordon_tool *tool);

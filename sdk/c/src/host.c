@@ -15,6 +15,14 @@ extension_list_u8_t cordon_lend_bytes_(cordon_bytes bytes) {
     return (extension_list_u8_t){(uint8_t *)bytes.data, bytes.size};
 }
 
+extension_list_string_t cordon_lend_list_(const char *const *texts) {
+    size_t count = 0;
+    while (texts && texts[count]) count++;
+    extension_list_string_t list = {cordon_alloc_array_(count, sizeof(extension_string_t)), count};
+    for (size_t i = 0; i < count; i++) list.ptr[i] = cordon_lend_(texts[i]);
+    return list;
+}
+
 void *cordon_give_array_(size_t count, size_t size) {
     // The bindings don't free what is empty.
     if (!count) return NULL;

@@ -8,6 +8,8 @@
 // For the arguments of an import. They point into the original or the arena, so they are never freed.
 extension_string_t cordon_lend_(const char *text);
 extension_list_u8_t cordon_lend_bytes_(cordon_bytes bytes);
+// The list ends with NULL, or is NULL.
+extension_list_string_t cordon_lend_list_(const char *const *texts);
 // For the result of an export, which the bindings free.
 extension_string_t cordon_give_(cordon_bytes text);
 void *cordon_give_array_(size_t count, size_t size);

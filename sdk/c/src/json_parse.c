@@ -4,6 +4,9 @@
 
 #include "core.h"
 
+// Of the brackets in prose at which JSON is looked for, since each try may read the rest of the text.
+enum { MAX_STARTS = 20 };
+
 typedef struct {
     const char *at, *end;
     const char *problem;
@@ -161,5 +164,23 @@ cordon_json *cordon_json_parse(cordon_bytes text) {
     if (value && p.at < p.end) reject(&p, "text after the value");
     if (!p.problem) return value;
     cordon_raise_("invalid JSON: %s at byte %zu", p.problem, (size_t)(p.at - text.data));
+    return NULL;
+}
+
+cordon_json *cordon_json_find_(const char *text, cordon_json_type type) {
+    const char *end = text + strlen(text);
+    if (type != CORDON_JSON_OBJECT && type != CORDON_JSON_ARRAY) {
+        parser p = {.at = text, .end = end};
+        cordon_json *value = read_value(&p, 0);
+        return value && p.at == end && value->type == type ? value : NULL;
+    }
+    const char *start = strpbrk(text, "{[");
+    for (int tries = 0; start && tries < MAX_STARTS; tries++) {
+        parser p = {.at = start, .end = end};
+        cordon_json *value = read_value(&p, 0);
+        if (value && value->type == type) return value;
+        // A part of a torn value is no answer.
+        start = strpbrk(value || p.at == start ? start + 1 : p.at, "{[");
+    }
     return NULL;
 }

@@ -23,10 +23,7 @@ static cordon_pane take_pane(cordon_ext_panes_pane_t *pane) {
 }
 
 cordon_pane cordon_panes_open(const char *title, const char *const *command) {
-    size_t count = 0;
-    while (command && command[count]) count++;
-    extension_list_string_t words = {cordon_alloc_array_(count, sizeof(extension_string_t)), count};
-    for (size_t i = 0; i < count; i++) words.ptr[i] = cordon_lend_(command[i]);
+    extension_list_string_t words = cordon_lend_list_(command);
     extension_string_t label = cordon_lend_(title);
     cordon_ext_panes_pane_t pane;
     cordon_ext_panes_error_t error;

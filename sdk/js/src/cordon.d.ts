@@ -54,3 +54,36 @@ declare module "cordon:ext/panes@0.1.0" {
   export function wait(id: string, pattern: string | undefined, timeoutMs: number): Waited;
   export function close(id: string): void;
 }
+
+declare module "cordon:ext/inference@0.1.0" {
+  export function ask(prompt: string, system: string | undefined): string;
+}
+
+declare module "cordon:ext/transcript@0.1.0" {
+  export function read(): { entries: { kind: string; text: string }[]; omitted: number };
+}
+
+declare module "cordon:ext/memory@0.1.0" {
+  interface Note {
+    kind: string;
+    title: string;
+    text: string;
+    date: string;
+    category?: string;
+    directories: string[];
+    file: string;
+    source?: string;
+  }
+  interface Query {
+    text: string;
+    allProjects: boolean;
+    kind?: string;
+    category?: string;
+    directory?: string;
+    limit?: number;
+  }
+  export function search(query: Query): Note[];
+  export function recall(): Note[];
+  export function learn(category: string, title: string, body: string): void;
+  export function saveSummary(summary: { title: string; tags: string[]; body: string; plain: boolean }): void;
+}

@@ -2,13 +2,16 @@
 
 /// <reference path="./cordon.d.ts" />
 
+export * as inference from "./capabilities/inference.ts";
 export * as kv from "./capabilities/kv.ts";
 export * as log from "./capabilities/log.ts";
+export * as memory from "./capabilities/memory.ts";
 export * as panes from "./capabilities/panes.ts";
 export * as paths from "./capabilities/paths.ts";
 export * as profile from "./capabilities/profile.ts";
 export { progress } from "./capabilities/progress.ts";
 export * as settings from "./capabilities/settings.ts";
+export * as transcript from "./capabilities/transcript.ts";
 export { ask, context, defineHook, deny, pass } from "./hook.ts";
 export type { Action, Answer, Events, Hook, Session, ToolCall } from "./hook.ts";
 export { image, several } from "./output.ts";

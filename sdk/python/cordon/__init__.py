@@ -10,7 +10,7 @@
 Files and variables are reached through `open`, `pathlib` and `os.environ`. Relative paths are in the project.
 """
 
-from . import hooks, http, kv, log, panes, paths, profile, settings
+from . import hooks, http, inference, kv, log, memory, panes, paths, profile, settings, transcript
 from ._hooks import hook
 from ._host import CordonError
 from ._limits import Field
@@ -25,12 +25,15 @@ __all__ = [
     "hook",
     "hooks",
     "http",
+    "inference",
     "kv",
     "log",
+    "memory",
     "panes",
     "paths",
     "profile",
     "progress",
     "settings",
     "tool",
+    "transcript",
 ]

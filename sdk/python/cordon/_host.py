@@ -36,6 +36,18 @@ def call(function: Callable[..., Any], *arguments: object, explain: Callable[[An
         raise CordonError(explain(error.value)) from None
 
 
+def text(value: object, what: str) -> str:
+    if not isinstance(value, str):
+        raise TypeError(f"{what} must be str, not {type(value).__name__}")
+    # Encoding raises for a lone surrogate, where the binding would trap.
+    value.encode()
+    return value
+
+
+def optional_text(value: object, what: str) -> str | None:
+    return None if value is None else text(value, what)
+
+
 def valid(text: str) -> str:
     """A lone surrogate, as in a file name that is not UTF-8, would trap on its way to the host."""
     return text if text.isascii() else text.encode(errors="replace").decode()

@@ -59,7 +59,8 @@ _COLLECTIONS: dict[object, Callable[[Any], object]] = {
 class Shapes:
     """The shapes of one tool. Types are written in place, but for those that contain themselves."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, drops_unknown_keys: bool = False) -> None:
+        self._drops_unknown_keys = drops_unknown_keys
         self.definitions: dict[str, Schema] = {}
         self._names: dict[object, str] = {}
         self._open: set[object] = set()
@@ -123,7 +124,11 @@ class Shapes:
             except HintError as error:
                 raise HintError(f"in `{kind.__name__}.{member.name}`, {error}") from None
         schema, convert = record(fields)
-        return Shape(schema, lambda value: kind(**convert(value)))
+        if not self._drops_unknown_keys:
+            return Shape(schema, lambda value: kind(**convert(value)))
+        del schema["additionalProperties"]
+        known = schema["properties"]
+        return Shape(schema, lambda value: kind(**convert({k: v for k, v in value.items() if k in known})))
 
     def _mapping(self, key_hint: Any = str, value_hint: Any = Any) -> Shape:
         key, item = self.of(key_hint), self.of(value_hint)

@@ -51,11 +51,12 @@ class Pane:
 
     def read(self) -> str:
         """The last 16 KiB of its screen and history, without escape sequences."""
-        return str(_call(_host.panes.read, _text(self.id, "an id")))
+        return str(_call(_host.panes.read, _host.text(self.id, "an id")))
 
     def send(self, text: str, *, enter: bool = True) -> bool:
         """Types at most 16 KiB, and says whether Enter was pressed."""
-        return bool(_call(_host.panes.send, _text(self.id, "an id"), _text(text, "the text"), bool(enter)))
+        texts = _host.text(self.id, "an id"), _host.text(text, "the text")
+        return bool(_call(_host.panes.send, *texts, bool(enter)))
 
     def wait(self, pattern: str | None = None, *, timeout: float = DEFAULT_TIMEOUT) -> Waited:
         """Until the output since the last `send` matches, or with no pattern until the command has finished.
@@ -65,15 +66,15 @@ class Pane:
         """
         if not timeout >= 0:
             raise ValueError("a timeout must be 0 or more seconds")
-        pattern = None if pattern is None else _text(pattern, "a pattern")
+        pattern = _host.optional_text(pattern, "a pattern")
         milliseconds = round(min(timeout * 1000, _MAX_MILLISECONDS))
-        found = _call(_host.panes.wait, _text(self.id, "an id"), pattern, milliseconds)
+        found = _call(_host.panes.wait, _host.text(self.id, "an id"), pattern, milliseconds)
         outcome = found.outcome.name.lower().replace("_", "-")
         return Waited(outcome, found.matched, found.output, found.exit_status)
 
     def close(self) -> None:
         """If its program still runs, nothing that it wrote reaches the host."""
-        _call(_host.panes.close, _text(self.id, "an id"))
+        _call(_host.panes.close, _host.text(self.id, "an id"))
 
     def __enter__(self) -> "Pane":
         return self
@@ -81,14 +82,6 @@ class Pane:
     def __exit__(self, *_: object) -> None:
         with contextlib.suppress(NotFound):
             self.close()
-
-
-def _text(value: object, what: str) -> str:
-    if not isinstance(value, str):
-        raise TypeError(f"{what} must be str, not {type(value).__name__}")
-    # Encoding raises for a lone surrogate, where the binding would trap.
-    value.encode()
-    return value
 
 
 def _call(function: Callable[..., Any], *arguments: object) -> Any:
@@ -112,8 +105,8 @@ def open(command: Sequence[str | os.PathLike[str]] = (), *, title: str = "") -> 
     """Starts a program with its arguments, or else a shell. What it writes reaches the host when it ends."""
     if isinstance(command, str | bytes):
         raise TypeError("a command must be a list of words; to run a line, open a shell and `send` it")
-    words = [_text(os.fspath(word), "a word") for word in command]
-    found = _call(_host.panes.open, words, _text(title, "a title"))
+    words = [_host.text(os.fspath(word), "a word") for word in command]
+    found = _call(_host.panes.open, words, _host.text(title, "a title"))
     return Pane(found.id, found.title, found.running)
 
 

@@ -3,9 +3,13 @@
 use std::fmt;
 
 use serde::de::DeserializeOwned;
+use serde_json::Value;
 
 use crate::__private::bindings::cordon::ext::inference;
 use crate::Result;
+
+/// Each try may read the rest of the answer.
+const MAX_STARTS: usize = 20;
 
 /// What `downcast_ref` finds in this module's errors.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -41,12 +45,24 @@ pub fn ask(prompt: &str, system: Option<&str>) -> Result<String> {
 /// Gives the first JSON of this type in the answer, whatever stands around it. The prompt must ask for it.
 pub fn ask_json<T: DeserializeOwned>(prompt: &str, system: Option<&str>) -> Result<T> {
     let answer = ask(prompt, system)?;
-    let starts = [0].into_iter().chain(answer.match_indices(['{', '[']).map(|(at, _)| at).take(20));
-    let mut found = starts.filter_map(|at| match answer[at..].starts_with(['{', '[']) {
-        true => serde_json::Deserializer::from_str(&answer[at..]).into_iter().next()?.ok(),
-        false => serde_json::from_str(&answer).ok(),
-    });
-    found
-        .next()
-        .ok_or_else(|| Error::Failed("the model's answer is not the JSON that was asked for".into()).into())
+    let alone = (!answer.starts_with(['{', '['])).then(|| serde_json::from_str(&answer).ok()).flatten();
+    let found = alone.or_else(|| values_in(&answer).find_map(|value| serde_json::from_value(value).ok()));
+    found.ok_or_else(|| Error::Failed("the model's answer is not the JSON that was asked for".into()).into())
+}
+
+/// The objects and arrays in a text, but none that is part of a torn one.
+fn values_in(mut text: &str) -> impl Iterator<Item = Value> {
+    let next = move || {
+        text = &text[text.find(['{', '['])?..];
+        let read = serde_json::Deserializer::from_str(text).into_iter().next()?;
+        let past = read.as_ref().map_or_else(|error| offset_of(error, text), |_| 1);
+        text = &text[text.ceil_char_boundary(past.max(1))..];
+        Some(read.ok())
+    };
+    std::iter::from_fn(next).take(MAX_STARTS).flatten()
+}
+
+fn offset_of(error: &serde_json::Error, text: &str) -> usize {
+    let above: usize = text.split_inclusive('\n').take(error.line().saturating_sub(1)).map(str::len).sum();
+    above + error.column().saturating_sub(1)
 }

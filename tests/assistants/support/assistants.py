@@ -19,6 +19,7 @@ class Claude:
     # The packages' install scripts, which aren't run, would only copy these programs.
     program = f"@anthropic-ai/claude-code-{SYSTEM}/claude"
     folder_variable, folder = "CLAUDE_CONFIG_DIR", ".claude"
+    cheap = "cheap"
     headless = ["-p"]
     resume = ["--continue"]
     prompted = ["--permission-mode", "manual"]
@@ -73,6 +74,7 @@ class Codex:
     name = "codex"
     program = "@openai/codex/bin/codex.js"
     folder_variable, folder = "CODEX_HOME", ".codex"
+    cheap = "cheap"
     headless = ["exec", "--skip-git-repo-check"]
     resume = ["resume", "--last", "-"]
     code_mode = ["--model", "gpt-5.6-sol"]
@@ -129,6 +131,7 @@ class Opencode:
     name = "opencode"
     program = f"opencode-{SYSTEM}/bin/opencode"
     folder_variable, folder = "XDG_CONFIG_HOME", ".config"
+    cheap = "scripted/cheap"
     headless = ["run", "--title", "A title"]
     resume = ["--continue"]
     unprompted = ["--auto"]
@@ -141,7 +144,7 @@ class Opencode:
     def settings(self, url):
         provider = {
             "npm": "@ai-sdk/openai-compatible",
-            "models": {"plain": {}, "gpt-5": {}},
+            "models": {"plain": {}, "cheap": {}, "gpt-5": {}},
             "options": {"baseURL": f"{url}/v1", "apiKey": KEY},
         }
         # It would add `$schema` itself.
@@ -185,6 +188,7 @@ class Pi:
     name = "pi"
     program = "@earendil-works/pi-coding-agent/dist/bundle/cli.js"
     folder_variable, folder = "PI_CODING_AGENT_DIR", ".pi/agent"
+    cheap = "scripted/cheap"
     headless = ["-p", "--model", "scripted/plain"]
     resume = ["--continue"]
     # It never asks about a call, only whether to load a project's files.
@@ -199,7 +203,7 @@ class Pi:
             "baseUrl": f"{url}/v1",
             "api": "openai-completions",
             "apiKey": KEY,
-            "models": [{"id": "plain"}],
+            "models": [{"id": "plain"}, {"id": "cheap"}],
         }
         return {".pi/agent/models.json": json.dumps({"providers": {"scripted": provider}})}
 

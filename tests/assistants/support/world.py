@@ -1,4 +1,4 @@
-"""A throwaway user with one assistant, a project, and a scripted model."""
+"""A throwaway user with an assistant, a project, and a scripted model."""
 
 import contextlib
 import functools
@@ -19,6 +19,8 @@ from support.model import ANSWER, Script, text_in
 PATIENCE = 300
 
 PROMPT = "Do the task."
+
+PODMAN = {"backend": "podman", "image": "cordon-test"}
 
 RULES = """\
 bash:
@@ -50,6 +52,12 @@ def eventually(condition):
         time.sleep(0.1)
 
 
+def merged(old, new):
+    if not (isinstance(old, dict) and isinstance(new, dict)):
+        return new
+    return old | {key: merged(old.get(key), value) for key, value in new.items()}
+
+
 class Turn:
     """What the model got during one prompt."""
 
@@ -66,7 +74,7 @@ class Turn:
 
 class World:
     def __init__(self, assistant, root, model, proxy):
-        self.assistant, self.root, self.model = assistant, root, model
+        self.root, self.model = root, model
         self.user, self.project, self.bin = root / "user", root / "project", root / "bin"
         self.home = self.user / ".config/cordon"
         self.program = required("CORDON")
@@ -74,8 +82,6 @@ class World:
         self.terminal_env = {}
         for folder in [self.user, self.project, self.bin, root / "tmp"]:
             folder.mkdir()
-        program = required("CORDON_ASSISTANTS") / "node_modules" / assistant.program
-        (self.bin / assistant.name).symlink_to(program.resolve(strict=True))
         (self.bin / "node").symlink_to(node())
         # opencode needs one to load a skill, and would download it.
         [ripgrep] = required("CORDON_ASSISTANTS").glob("node_modules/@openai/codex-*/vendor/*/codex-path/rg")
@@ -88,10 +94,18 @@ class World:
             "LANG": "C.UTF-8",
             "SHELL": "/bin/bash",
             **proxy,
-            **assistant.variables(model.url),
         }
-        self.settings = assistant.settings(model.url)
-        for path, text in self.settings.items():
+        self.assistant, self.assistants, self.settings = assistant, [], {}
+        self.add(assistant)
+
+    def add(self, assistant):
+        """Installs it. The one that takes turns is `self.assistant`."""
+        program = required("CORDON_ASSISTANTS") / "node_modules" / assistant.program
+        (self.bin / assistant.name).symlink_to(program.resolve(strict=True))
+        self.assistants.append(assistant)
+        self.env |= assistant.variables(self.model.url)
+        for path, text in assistant.settings(self.model.url).items():
+            self.settings[path] = text
             self.write(self.user / path, text)
 
     def write(self, path, text):
@@ -123,14 +137,22 @@ class World:
         print("$", *command, f"\n{printed}")
         return process.returncode, printed
 
-    def cordon(self, *args, status=0):
-        given, printed = self.run([self.program, *args], env=self.terminal_env)
+    def cordon(self, *args, status=0, stdin=""):
+        given, printed = self.run([self.program, *args], stdin, env=self.terminal_env)
         assert given == status, printed
         return printed
 
-    def init(self):
-        self.cordon("init", f"--{self.assistant.name}", "--yes")
+    def init(self, memory=False):
+        self.cordon("init", *(f"--{assistant.name}" for assistant in self.assistants), "--yes")
         self.write(self.home / "customizations/security/patterns.yaml", RULES)
+        self.configure(memory={"enabled": memory}, inference={"timeout_seconds": PATIENCE // 2})
+
+    def configure(self, **settings):
+        path = self.home / "config.json"
+        self.write(path, json.dumps(merged(json.loads(path.read_text()), settings)))
+
+    def use_cheap_models(self):
+        self.configure(providers={own.name: {"summarization_model": own.cheap} for own in self.assistants})
 
     def install(self, guest, *flags):
         self.cordon("ext", "install", required("CORDON_GUESTS") / f"{guest}.wasm", "--yes", *flags)

@@ -156,6 +156,7 @@ impl World {
         let names = listed.as_array().unwrap().iter().map(|tool| tool["name"].as_str().unwrap());
         names
             .filter(|name| !name.starts_with("cordon_") && !name.starts_with("tmux_"))
+            .filter(|name| !["inference", "memory_search"].contains(name))
             .map(Into::into)
             .collect()
     }

@@ -4,13 +4,30 @@ import itertools
 import json
 import os
 import random
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from cordon import Image, hook, http, kv, log, panes, paths, profile, progress, settings, tool
+from cordon import (
+    Image,
+    hook,
+    http,
+    inference,
+    kv,
+    log,
+    memory,
+    panes,
+    paths,
+    profile,
+    progress,
+    settings,
+    tool,
+    transcript,
+)
 from cordon.hooks import (
     Answer,
     PromptSubmit,
+    SessionEnd,
     SessionStart,
     Shell,
     ToolAfter,
@@ -155,6 +172,59 @@ def watch(steps: list[str]) -> str | None:
     return take_steps(steps)
 
 
+@dataclass
+class Reply:
+    answer: int
+
+
+def show(notes: list[memory.Note]) -> str:
+    each = (f" [{n.kind}|{n.category or ''}|{n.source or ''}|{n.title}|{n.text}]" for n in notes)
+    return "notes:" + "".join(each)
+
+
+def conversation() -> str:
+    read = transcript.read()
+    return f"{read.omitted} omitted" + "".join(f", {entry.kind}: {entry.text}" for entry in read.entries)
+
+
+def use_memory(op: str, a: str = "", b: str = "", c: str = "", d: str = "", e: str = "") -> str:
+    match op:
+        case "ask":
+            try:
+                return inference.ask(a, system=b or None)
+            except inference.Unavailable:
+                return "(no model)"
+        case "json":
+            return str(inference.ask_json(a, Reply).answer)
+        case "recall":
+            return show(memory.recall())
+        case "transcript":
+            return conversation()
+        case "search" | "everywhere":
+            narrowed = {"kind": b or None, "category": c or None, "directory": d or None}
+            limit = int(e) if e else None
+            return show(memory.search(a, all_projects=op == "everywhere", limit=limit, **narrowed))
+        case "where":
+            return "".join(f"{n.date}|{','.join(n.directories)}|{n.file}" for n in memory.search(a))
+        case "learn":
+            memory.learn(a, b, c)
+        case _:
+            memory.save_summary(a, b or conversation(), tags=["one", "twö"], plain=c == "plain")
+    return "kept"
+
+
+@tool
+def remember(steps: list[str]) -> str:
+    """Uses memory."""
+    return "\n".join(use_memory(*step.split("|")) for step in steps)
+
+
+@tool(read_only=True)
+def consult(steps: list[str]) -> str:
+    """Uses memory, though it is read-only."""
+    return remember(steps)
+
+
 @tool
 def report() -> None:
     """Logs, and reports progress."""
@@ -219,3 +289,8 @@ def prompted(event: PromptSubmit) -> Answer:
 @hook("session.start")
 def started(event: SessionStart) -> Answer:
     return context(f"started {event.reason}")
+
+
+@hook("session.end")
+def ended(event: SessionEnd) -> Answer:
+    return context(remember(event.reason.split(";")))

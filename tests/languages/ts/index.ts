@@ -1,3 +1,4 @@
 export * from "./hooks.ts";
+export * from "./memory.ts";
 export * from "./panes.ts";
 export * from "./tools.ts";

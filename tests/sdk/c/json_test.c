@@ -114,7 +114,31 @@ static void values_are_built(void) {
     CHECK_ERROR("cordon_json_push needs an array");
 }
 
+static void values_are_found_in_prose(void) {
+    static const struct {
+        const char *text;
+        cordon_json_type type;
+        const char *found;
+    } CASES[] = {
+        {"See [1] and {this}: {\"a\": \"}\"} {}", CORDON_JSON_OBJECT, "{\"a\":\"}\"}"},
+        {"{\"a\": [1]} [2]", CORDON_JSON_ARRAY, "[1]"},
+        {"{{{{{{{{{{{{{{{{{{{[1]", CORDON_JSON_ARRAY, "[1]"},
+        {"{{{{{{{{{{{{{{{{{{{{[1]", CORDON_JSON_ARRAY, NULL},
+        {"{\"a\": 1", CORDON_JSON_OBJECT, NULL},
+        {"{\"a\": {}, \"b", CORDON_JSON_OBJECT, NULL},
+        {" 42\n", CORDON_JSON_NUMBER, "42"},
+        {"42 or so", CORDON_JSON_NUMBER, NULL},
+        {"true", CORDON_JSON_NUMBER, NULL},
+        {"", CORDON_JSON_NULL, NULL},
+    };
+    EACH(c, CASES) {
+        cordon_json *found = cordon_json_find_(c->text, c->type);
+        CHECK_TEXT(found ? cordon_json_text(found) : NULL, c->found);
+    }
+}
+
 void test_json(void) {
+    values_are_found_in_prose();
     valid_text_is_written_back();
     invalid_text_says_where();
     depth_is_limited();

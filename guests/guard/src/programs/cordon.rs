@@ -11,7 +11,7 @@ const FOR_AGENTS: &[&str] = &[
     "mcp|tool|hook|audit|demo|doctor|help|wait|scan|ui:state|ui:run",
     "ext list|inspect|new|build|test|help",
     "secret|commands|channel|skill|memory list|help",
-    "memory search|stats|show",
+    "memory search|stats",
     "daemon status|start|help",
     "guard check|list|rules|help",
     "automation panes|read|status|events|help",

@@ -16,6 +16,8 @@ pub struct Seen {
     answer: Option<Answer>,
     pub refusals: Vec<String>,
     pub log: Vec<String>,
+    pub asked: Vec<String>,
+    pub remembered: String,
 }
 
 impl Seen {
@@ -49,7 +51,7 @@ impl Case {
         let mut differs = |what: &str, expected: String, got: String| {
             faults.push(format!("{what}: expected {expected}, got {got}"))
         };
-        let (refusals, log) = (seen.refusals.join("\n"), seen.log.join("\n"));
+        let [refusals, log, asked] = [&seen.refusals, &seen.log, &seen.asked].map(|lines| lines.join("\n"));
         if seen.is_error && self.error.is_none() && self.refusal.is_none() {
             differs("error", "none".into(), seen.text.clone());
         } else if let Some(result) = self.result.as_ref().filter(|result| **result != seen.text) {
@@ -66,6 +68,8 @@ impl Case {
             ("error", &self.error, &seen.text),
             ("refusal", &self.refusal, &refusals),
             ("log", &self.log, &log),
+            ("asked", &self.asked, &asked),
+            ("remembered", &self.remembered, &seen.remembered),
         ];
         for (what, part, whole) in parts {
             if let Some(part) = part.as_ref().filter(|part| whole.is_empty() || !whole.contains(*part)) {

@@ -1,6 +1,8 @@
 //! The file of cases that `cordon ext test` runs.
 
 mod expectation;
+mod memory;
+mod model;
 
 use std::collections::BTreeMap;
 use std::path::{Component, Path, PathBuf};
@@ -14,6 +16,9 @@ use serde::Deserialize;
 use serde_json::Value;
 
 pub use self::expectation::Seen;
+use self::memory::Learning;
+pub use self::memory::remembered;
+pub use self::model::Model;
 
 pub const FILE: &str = "cases.toml";
 const FORMAT: u32 = 1;
@@ -42,7 +47,8 @@ pub struct Case {
     read: Option<String>,
     write: Option<String>,
     delete: Option<String>,
-    /// With one of those four, what the call printed, which makes the event `tool.after`.
+    /// With one of those four, what the call printed, which makes the event `tool.after`. With
+    /// `session_end`, what the user had said.
     output: Option<String>,
     prompt: Option<String>,
     session_start: Option<String>,
@@ -54,6 +60,13 @@ pub struct Case {
     /// As for `cordon ext config`.
     #[serde(default)]
     pub settings: Object,
+    /// What the made-up model answers, in turn.
+    #[serde(default)]
+    pub model: Vec<String>,
+    #[serde(default)]
+    pub no_model: bool,
+    #[serde(default)]
+    learnings: Vec<Learning>,
 
     result: Option<String>,
     contains: Option<String>,
@@ -62,6 +75,8 @@ pub struct Case {
     refusal: Option<String>,
     answer: Option<Answer>,
     log: Option<String>,
+    asked: Option<String>,
+    remembered: Option<String>,
     #[serde(default)]
     files_after: BTreeMap<PathBuf, String>,
 }
@@ -149,14 +164,24 @@ impl Case {
                 "it needs exactly one of tool, shell, read, write, delete, prompt, session-start and session-end"
             ),
         }
-        let texts = [&self.result, &self.contains, &self.error, &self.refusal, &self.log];
+        let texts = [
+            &self.result,
+            &self.contains,
+            &self.error,
+            &self.refusal,
+            &self.log,
+            &self.asked,
+            &self.remembered,
+        ];
         ensure!(
             texts.iter().any(|text| text.is_some())
                 || self.structured.is_some()
                 || self.answer.is_some()
                 || !self.files_after.is_empty(),
-            "it expects nothing\n  add one of result, contains, structured, error, refusal, answer, log and files-after"
+            "it expects nothing\n  add one of result, contains, structured, error, refusal, answer, log, asked, remembered and files-after"
         );
+        ensure!(!self.no_model || self.model.is_empty(), "it has both `model` and `no-model`");
+        self.learnings.iter().try_for_each(Learning::check)?;
         for path in self.files.keys().chain(self.files_after.keys()) {
             let is_inside = path.components().all(|part| matches!(part, Component::Normal(_)));
             ensure!(is_inside, "`{}` must be a path in the project, without `..`", path.display());
@@ -165,7 +190,7 @@ impl Case {
     }
 }
 
-/// Whether a capability reaches nothing but a test's own project and home. Others are granted only where a case says so.
+/// Whether a capability reaches nothing but a test's own project, home and model. Others are granted only where a case says so.
 pub fn is_harmless(capability: &Capability) -> bool {
     let written = capability.to_string();
     match written.split_once(':') {
@@ -179,6 +204,11 @@ pub fn is_harmless(capability: &Capability) -> bool {
                 | Capability::Profile
                 | Capability::Paths
                 | Capability::Panes
+                | Capability::Inference
+                | Capability::Transcript
+                | Capability::MemoryRead
+                | Capability::MemoryReadAll
+                | Capability::MemoryWrite
         ),
     }
 }
@@ -198,6 +228,12 @@ mod tests {
             ("[[case]]\ntool = 'a'\nanswer = 'ask'", "for a hook"),
             ("[[case]]\nshell = 'a'\nerror = 'b'", "for a tool"),
             ("[[case]]\ntool = 'a'\nresult = ''\nfiles = { '../a' = '' }", "in the project"),
+            ("[[case]]\ntool = 'a'\nasked = ''\nmodel = ['b']\nno-model = true", "both"),
+            ("[[case]]\ntool = 'a'\nresult = ''\nlearnings = [{ title = ' ' }]", "needs a title"),
+            (
+                "[[case]]\ntool = 'a'\nresult = ''\nlearnings = [{ title = 'b', category = 'c' }]",
+                "categories",
+            ),
         ] {
             let error = format!("{:#}", Cases::parse(text).err().unwrap());
             assert!(error.contains(cause), "{text}: {error}");
@@ -215,6 +251,8 @@ mod tests {
         for (capability, expected) in [
             ("write:project/a", true),
             ("kv", true),
+            ("inference", true),
+            ("memory:read-all", true),
             ("read:~", false),
             ("read:/project", false),
             ("net:example.com", false),

@@ -2,6 +2,7 @@ use anyhow::{Result, bail};
 use cordon_client::Client;
 use cordon_protocol::extension::{Extension, State};
 use cordon_protocol::hook::Rules;
+use cordon_protocol::memory::Stats;
 use cordon_protocol::skill::Runtime;
 use cordon_setup::doctor::{Finding, Status};
 use serde_json::json;
@@ -83,6 +84,7 @@ fn examine_daemon(client: &Client) -> Result<(Vec<Finding>, Vec<String>)> {
             ..Finding::of_error("containers", &error, "install bubblewrap, Podman or Docker")
         },
     });
+    findings.extend(examine_memory(client));
     let built_ins = client.get::<Vec<Extension>>("/api/built-ins")?;
     let installed = client
         .get::<Vec<Extension>>("/api/extensions")?
@@ -92,6 +94,19 @@ fn examine_daemon(client: &Client) -> Result<(Vec<Finding>, Vec<String>)> {
         findings.extend(extension.notes.iter().map(|note| Finding::warning(extension.name.as_str(), note)));
     }
     Ok((findings, setup::sandboxed_tools(client, false)?))
+}
+
+/// Nothing here is a fault, since no turn depends on memory.
+fn examine_memory(client: &Client) -> Vec<Finding> {
+    let Stats { sessions, learnings, models, faults, .. } = match client.get("/api/memory/stats") {
+        Ok(stats) => stats,
+        Err(error) => return vec![Finding::warning("memory", format!("{error:#}"))],
+    };
+    let writer = models
+        .first()
+        .map_or("with no model, summaries are plain".into(), |model| format!("it asks {model}"));
+    let state = Finding::ok("memory", format!("summaries: {sessions}, learnings: {learnings}; {writer}"));
+    [state].into_iter().chain(faults.iter().map(|fault| Finding::warning("memory", fault))).collect()
 }
 
 fn in_words(Finding { status, subject, message, fix }: &Finding) -> String {

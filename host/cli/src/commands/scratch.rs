@@ -29,11 +29,13 @@ pub fn with_home<T>(prefix: &str, work: impl FnOnce(&Client, &Path) -> Result<T>
     done.and_then(|done| stopped.and(closed).map(|()| done))
 }
 
-/// Which back end works is a fact about the machine, so it holds for this home too.
-pub fn copy_container_settings(home: &Home) -> Result<()> {
+/// Which back end works is a fact about the machine, so it holds for this home too. No assistant is connected
+/// here, so the only model is the one at that URL.
+pub fn configure(home: &Home, model: Option<&str>) -> Result<()> {
     let config = Watched::new(&Home::from_env()?).get().map_err(anyhow::Error::msg)?;
     home.create()?;
-    Ok(fs::write(home.config_file(), json!({ "container": config.container }).to_string())?)
+    let own = json!({ "container": config.container, "inference": { "url": model, "daily_cap": u32::MAX } });
+    files::replace(&home.config_file(), own.to_string().as_bytes(), 0o600)
 }
 
 /// Panes outlive their daemon, on the home's own tmux server. Returns once their containers have ended.

@@ -132,7 +132,11 @@ impl WorkspacePane {
             (home.state.join("workspaces").join(&digest[7..23]), folder.join(AGENT_FOLDER));
         [&private, &agent].into_iter().try_for_each(|folder| files::create_private_folder(folder))?;
 
-        let caller = Caller { principal: Principal::ContainedAgent, project: Some(self.project.clone()) };
+        let caller = Caller {
+            principal: Principal::ContainedAgent,
+            project: Some(self.project.clone()),
+            is_confined: true,
+        };
         let refused = move |refusal: Refusal| {
             let message = match refusal.grant() {
                 Some(grant) => format!(

@@ -61,6 +61,7 @@ impl Service {
 
     fn caller(&self, user: User) -> Caller {
         Caller {
+            is_confined: true,
             principal: Principal::Agent,
             project: user.checkout.map(|checkout| project::of_checkout(checkout, &self.home.user)),
         }

@@ -7,7 +7,7 @@ mod watch;
 
 use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use rusqlite::{Connection, params};
@@ -18,7 +18,10 @@ pub use self::watch::Changes;
 use self::watch::{Changed, Watch};
 
 /// Its format is in its name, so another version of Cordon makes its own.
-const NAME: &str = "memory-1.db";
+const NAME: &str = "index-1.db";
+
+/// The kind under which third parties' summaries are listed, so that they can't crowd out the user's.
+pub const THEIR_SESSIONS: &str = "third-party session";
 
 /// Opened on first use.
 pub struct Index {
@@ -46,6 +49,11 @@ impl Index {
     }
 
     pub fn with<T>(&mut self, work: impl Fn(&mut Open) -> Result<T>) -> Result<T> {
+        self.within(Duration::from_secs(60), work)
+    }
+
+    /// A damaged index is rebuilt for at most this long before the work is done again.
+    pub fn within<T>(&mut self, patience: Duration, work: impl Fn(&mut Open) -> Result<T>) -> Result<T> {
         if let Ok(done) = self.open().and_then(&work) {
             return Ok(done);
         }
@@ -54,7 +62,7 @@ impl Index {
             .iter()
             .for_each(|ending| drop(std::fs::remove_file(self.cache.join(format!("{NAME}{ending}")))));
         let again = self.open().and_then(|open| {
-            open.refresh(Instant::now() + std::time::Duration::from_secs(60))?;
+            open.refresh(Instant::now() + patience)?;
             work(open)
         });
         again.with_context(|| format!("can't use the index of memory in {}", self.cache.display()))
@@ -109,6 +117,11 @@ impl Open {
         }
         self.connection.execute_batch("COMMIT")?;
         Ok(self.waiting.is_empty())
+    }
+
+    /// Whether it is time to look for the changes of which no notice came.
+    pub fn is_overdue(&self) -> bool {
+        self.watch.is_overdue()
     }
 
     /// The files that are new, changed or gone.
@@ -166,8 +179,10 @@ impl Open {
                 "INSERT INTO words (rowid, title, body, tags) VALUES (?, ?, ?, ?)",
                 params![id, title, body, tags],
             )?;
+            let shelf =
+                if note.kind == "session" && note.source.is_some() { THEIR_SESSIONS } else { &note.kind };
             for place in places {
-                run("REPLACE INTO places VALUES (?, ?, ?, ?)", params![id, place, note.kind, time])?;
+                run("REPLACE INTO places VALUES (?, ?, ?, ?)", params![id, place, shelf, time])?;
             }
         }
         Ok(())

@@ -31,6 +31,10 @@ impl Changes {
         let path = (noted.len() < MAX_NOTED).then(|| path.into());
         noted.insert(path);
     }
+
+    pub fn add_any(&self) {
+        self.0.lock().insert(None);
+    }
 }
 
 #[derive(Default)]
@@ -76,12 +80,16 @@ impl Watch {
         if was_replaced || identities != self.identities {
             (self.identities, self.watcher, self.compared) = (identities, self.start().ok(), None);
         }
-        let patience = if self.watcher.is_some() { WATCHED } else { UNWATCHED };
-        changed.is_unknown |= self.compared.is_none_or(|compared| compared.elapsed() > patience);
+        changed.is_unknown |=
+            self.compared.is_none_or(|compared| self.watcher.is_none() && compared.elapsed() > UNWATCHED);
         if changed.is_unknown {
             self.compared = Some(Instant::now());
         }
         changed
+    }
+
+    pub fn is_overdue(&self) -> bool {
+        self.compared.is_some_and(|compared| compared.elapsed() > WATCHED)
     }
 
     /// `security/` is left out, which gains a file for each call that is stopped.
@@ -91,7 +99,7 @@ impl Watch {
             notify::recommended_watcher(move |event: notify::Result<notify::Event>| match event {
                 Ok(event) if event.kind.is_access() => {}
                 Ok(event) if !event.need_rescan() => event.paths.iter().for_each(|path| changes.add(path)),
-                _ => drop(changes.0.lock().insert(None)),
+                _ => changes.add_any(),
             })?;
         watcher.watch(&self.folder, RecursiveMode::NonRecursive)?;
         for below in FOLDERS[1..].iter().map(|below| self.folder.join(below)).filter(|below| below.is_dir()) {

@@ -41,6 +41,16 @@ fn is_rule(line: &str) -> bool {
     line.trim_end() == "---"
 }
 
+/// No line of it can pass for another entry's start.
+fn inert(text: &str) -> String {
+    let line = |line: &str| match line.trim() {
+        "---" => "* * *".into(),
+        start if start.starts_with("<!--") => format!("\\{start}"),
+        _ => line.to_owned(),
+    };
+    text.lines().map(line).collect::<Vec<_>>().join("\n")
+}
+
 fn fields_of(line: &str) -> Option<Vec<String>> {
     let inside = line.trim().strip_prefix("<!--")?.strip_suffix("-->")?;
     let fields: Vec<String> = inside.split('|').map(|field| field.trim().into()).collect();
@@ -115,14 +125,8 @@ impl Book {
 }
 
 impl Entry {
-    /// No line of the text can pass for another entry's start.
     pub fn new(category: &str, title: &str, body: &str, source: Option<&str>) -> Self {
-        let inert = |line: &str| match line.trim() {
-            "---" => "* * *".into(),
-            start if start.starts_with("<!--") => format!("\\{start}"),
-            _ => line.to_owned(),
-        };
-        let body = body.lines().map(inert).collect::<Vec<_>>().join("\n");
+        let body = inert(body);
         let mut entry = Self {
             fields: vec![category.into(), "cwd: ".into(), "exposures: none".into()],
             rest: format!("\n### {title}\n\n{body}\n"),
@@ -132,6 +136,14 @@ impl Entry {
         };
         entry.set("source", source);
         entry.identified()
+    }
+
+    /// With its fields, and another text.
+    pub fn reworded(&self, body: &str) -> Self {
+        let Self { rest, body, .. } = Self::new("", &self.title, body, None);
+        let above = self.rest.split_once("### ").map_or("", |(above, _)| above.trim_end());
+        let rest = if above.is_empty() { rest } else { format!("{above}\n{rest}") };
+        Self { rest, body, trailing: String::new(), ..self.clone() }.identified()
     }
 
     /// One that was written by hand with no comment is a fact for every project.
@@ -273,11 +285,12 @@ impl Entry {
         !self.is_nonglobal() && !self.is_promoted()
     }
 
-    /// From 0 to 2: up to 1 for being recent, and up to 1 for coming up again.
+    /// From 0 to 2: up to 1 for being recent, and up to 1 for coming up again. One with no comment is always recent.
     pub fn score(&self, today: Date, window: u32) -> f64 {
-        let recency = self
-            .last_seen()
-            .map_or(0.0, |seen| 1.0 - days_between(seen, today).max(0) as f64 / f64::from(window));
+        let is_by_hand = self.comment.as_deref() == Some("");
+        let recency = self.last_seen().map_or(f64::from(u8::from(is_by_hand)), |seen| {
+            1.0 - days_between(seen, today).max(0) as f64 / f64::from(window)
+        });
         recency.max(0.0) + (self.exposures().len().saturating_sub(1) as f64 / 4.0).min(1.0)
     }
 

@@ -44,6 +44,35 @@ impl Change {
         self.retired.push(entry.clone());
         Some(entry)
     }
+
+    /// Finds or makes the entry for what was learned in this folder. With no body, it bears out any of its title.
+    fn place(&mut self, fresh: Entry, directory: &str) -> Result<usize> {
+        let (source, is) =
+            (fresh.source(), |one: &str, other: &str| one.to_lowercase() == other.to_lowercase());
+        let entries = &self.book.entries;
+        let find = |test: &dyn Fn(&Entry) -> bool| {
+            entries.iter().position(|own| own.source() == source && is(&own.title, &fresh.title) && test(own))
+        };
+        let here =
+            find(&|own| own.holds_in(directory) && (fresh.body.is_empty() || is(&own.body, &fresh.body)));
+        // One title may mean another thing in each project. A third party's text stays where it was written.
+        let elsewhere = || find(&|own| source.is_none() && own.can_widen() && is(&own.body, &fresh.body));
+        if let Some(at) = here.or_else(elsewhere) {
+            return Ok(at);
+        }
+        let written = entries.iter().filter(|own| source.is_some() && own.source() == source).count();
+        ensure!(
+            written < MAX_FROM_SOURCE,
+            "an extension may keep {MAX_FROM_SOURCE} learnings; the user can make room with: cordon memory review"
+        );
+        let outdated =
+            find(&|own| source.is_none() && own.directories() == [directory]).map(|at| entries[at].clone());
+        if let Some(outdated) = &outdated {
+            self.retire(&outdated.id, "as reworded");
+        }
+        self.book.add(outdated.map_or(fresh.clone(), |outdated| outdated.reworded(&fresh.body)));
+        Ok(self.book.entries.len() - 1)
+    }
 }
 
 impl Memory {
@@ -63,19 +92,11 @@ impl Memory {
             // Outside a conversation's end, it counts once a day.
             None => format!("{}@{}", today(), digest(&today().to_string(), 8)),
         };
-        self.change_learnings(|Change { book, .. }| {
-            let is_same = |own: &Entry| own.source() == source && own.title.to_lowercase() == title.to_lowercase();
-            let here = book.entries.iter().position(|own| is_same(own) && own.holds_in(&directory));
-            // A third party's text is for the project in which it wrote it.
-            let elsewhere = || book.entries.iter().position(|own| is_same(own) && own.can_widen() && source.is_none());
-            let at = here.or_else(elsewhere).unwrap_or(book.entries.len());
-            if at == book.entries.len() {
-                let written = book.entries.iter().filter(|own| source.is_some() && own.source() == source).count();
-                ensure!(written < MAX_FROM_SOURCE, "an extension may keep {MAX_FROM_SOURCE} learnings; the user can make room with: cordon memory review");
-                book.add(Entry::new(&category, &title, &body, source));
-            }
-            book.entries[at].add_directory(&directory);
-            book.entries[at].expose(&exposure);
+        let fresh = Entry::new(&category, &title, &body, source);
+        self.change_learnings(|change| {
+            let at = change.place(fresh, &directory)?;
+            change.book.entries[at].add_directory(&directory);
+            change.book.entries[at].expose(&exposure);
             Ok(())
         })
     }

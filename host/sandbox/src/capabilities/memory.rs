@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use cordon_policy::{Capability, Principal};
+use cordon_policy::Capability;
 use cordon_protocol::memory::{Lesson, Note, Search, Summary};
 use cordon_protocol::transcript::Occasion;
 use futures::future::BoxFuture;
@@ -40,11 +40,12 @@ impl State {
         let entered = match &request {
             Request::Search(Search { all_projects: true, .. }) => {
                 let tried = "read every project's memory";
-                match occasion.caller.principal {
-                    Principal::ContainedAgent => {
-                        Err(self.refuse(tried, "an agent in a container has only its own project"))
-                    }
-                    _ => self.enter(Capability::MemoryReadAll, tried).await,
+                match occasion.caller.is_confined {
+                    true => Err(self.refuse(
+                        tried,
+                        "a project's token, or an agent in a container, has only its own project",
+                    )),
+                    false => self.enter(Capability::MemoryReadAll, tried).await,
                 }
             }
             Request::Search(_) | Request::Recall => {

@@ -26,3 +26,12 @@ export function text(value: unknown, what: string): string {
   if (typeof value !== "string") throw new TypeError(`${what} must be a string, not ${typeof value}`);
   return value;
 }
+
+export function optionalText(value: unknown, what: string): string | undefined {
+  return value == null ? undefined : text(value, what);
+}
+
+/** A text or a list in their place would be taken for no options. */
+export function requireOptions(value: unknown, usage: string): void {
+  if (typeof value !== "object" || value === null || Array.isArray(value)) throw new TypeError(usage);
+}

@@ -6,9 +6,13 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::Duration;
 
 use cordon_sdk::hook::{Action, Answer, Event, Session};
+use cordon_sdk::memory::{self, Note, Query, Summary};
 use cordon_sdk::panes::{self, Outcome, Pane, Waited};
+use cordon_sdk::serde::Deserialize;
 use cordon_sdk::serde_json::{Value, json};
-use cordon_sdk::{Image, Json, Result, arguments, http, kv, log, progress, settings, tool};
+use cordon_sdk::{
+    Image, Json, Result, arguments, http, inference, kv, log, progress, settings, tool, transcript,
+};
 
 #[arguments]
 struct Message {
@@ -33,6 +37,12 @@ struct Fields {
 #[arguments]
 struct Steps {
     steps: Vec<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(crate = "cordon_sdk::serde")]
+struct Reply {
+    answer: i64,
 }
 
 #[arguments]
@@ -176,6 +186,70 @@ fn watch(Steps { steps }: Steps) -> Result<String> {
     take_steps(&steps)
 }
 
+fn show(notes: Vec<Note>) -> String {
+    let each = notes.into_iter().map(|Note { kind, category, source, title, text, .. }| {
+        format!(" [{kind}|{}|{}|{title}|{text}]", category.unwrap_or_default(), source.unwrap_or_default())
+    });
+    format!("notes:{}", each.collect::<String>())
+}
+
+fn conversation() -> Result<String> {
+    let read = transcript::read()?;
+    let each = read.entries.iter().map(|entry| format!(", {}: {}", entry.kind, entry.text));
+    Ok(format!("{} omitted{}", read.omitted, each.collect::<String>()))
+}
+
+fn use_memory(step: &str) -> Result<String> {
+    let mut parts = step.split('|');
+    let [op, a, b, c, d, e] = std::array::from_fn(|_| parts.next().unwrap_or_default());
+    let given = |part: &str| (!part.is_empty()).then(|| part.to_owned());
+    Ok(match op {
+        "ask" => match inference::ask(a, given(b).as_deref()) {
+            Err(error) if matches!(error.downcast_ref(), Some(inference::Error::Unavailable(_))) => {
+                "(no model)".into()
+            }
+            answer => answer?,
+        },
+        "json" => inference::ask_json::<Reply>(a, None)?.answer.to_string(),
+        "recall" => show(memory::recall()?),
+        "transcript" => conversation()?,
+        "search" | "everywhere" => show(memory::search(Query {
+            all_projects: op == "everywhere",
+            kind: given(b),
+            category: given(c),
+            directory: given(d),
+            limit: e.parse().ok(),
+            ..a.into()
+        })?),
+        "where" => {
+            let place = |note: Note| format!("{}|{}|{}", note.date, note.directories.join(","), note.file);
+            memory::search(a)?.into_iter().map(place).collect()
+        }
+        "learn" => memory::learn(a, b, c).map(|()| "kept".into())?,
+        _ => {
+            let (body, tags) = (given(b).map_or_else(conversation, Ok)?, vec!["one".into(), "twö".into()]);
+            memory::save_summary(&Summary { title: a.into(), tags, body, plain: c == "plain" })?;
+            "kept".into()
+        }
+    })
+}
+
+fn use_memory_in<'a>(steps: impl Iterator<Item = &'a str>) -> Result<String> {
+    Ok(steps.map(use_memory).collect::<Result<Vec<_>>>()?.join("\n"))
+}
+
+/// A probe.
+#[tool]
+fn remember(Steps { steps }: Steps) -> Result<String> {
+    use_memory_in(steps.iter().map(String::as_str))
+}
+
+/// A probe.
+#[tool(read_only)]
+fn consult(Steps { steps }: Steps) -> Result<String> {
+    use_memory_in(steps.iter().map(String::as_str))
+}
+
 /// A probe.
 #[tool]
 fn report() -> &'static str {
@@ -223,12 +297,12 @@ fn handle(_: Session, event: Event) -> Answer {
         Event::ToolAfter(result) => Answer::Context(format!("saw {}", result.output)),
         Event::PromptSubmit(prompt) => Answer::Context(format!("heard {prompt}")),
         Event::SessionStart(reason) => Answer::Context(format!("started {reason}")),
-        _ => Answer::Pass,
+        Event::SessionEnd(reason) => Answer::Context(use_memory_in(reason.split(';')).unwrap()),
     }
 }
 
 cordon_sdk::export!(
-    echo, file, look, fetch, store, env, setting, profile, paths, pane, watch, report, random, fail, mixed,
-    count
+    echo, file, look, fetch, store, env, setting, profile, paths, pane, watch, remember, consult, report,
+    random, fail, mixed, count
 );
-cordon_sdk::export_hook!(handle, "tool.before" => "shell|write", "tool.after", "prompt.submit", "session.start");
+cordon_sdk::export_hook!(handle, "tool.before" => "shell|write", "tool.after", "prompt.submit", "session.start", "session.end");

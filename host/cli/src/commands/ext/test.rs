@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use cordon_authoring::cases::{self, Case, Cases, Input, Seen};
+use cordon_authoring::cases::{self, Case, Cases, Input, Model, Seen};
 use cordon_client::Client;
 use cordon_policy::{Capability, ToolName, text};
 use cordon_protocol::audit::{Entry, Kind};
@@ -44,7 +44,8 @@ pub fn run(Args { dir, cases, component, format }: Args) -> Result<()> {
     let file = Cases::read(&cases.unwrap_or(dir.join(cases::FILE)))?;
     let built = component.is_none().then(|| author::from_source(&dir)).transpose()?;
     let outcomes = scratch::with_home("cordon-test-", |client, base| {
-        scratch::copy_container_settings(client.home())?;
+        let model = Model::start()?;
+        scratch::configure(client.home(), None)?;
         let component = component.unwrap_or(base.join("built.wasm"));
         built.iter().try_for_each(|built| fs::write(&component, &built.component))?;
         let staged = install::stage(client, &install::request_for(&component.to_string_lossy())?)?;
@@ -61,7 +62,7 @@ pub fn run(Args { dir, cases, component, format }: Args) -> Result<()> {
         }
         let outcome = |(at, case): (usize, &Case)| {
             let project = base.join(format!("project-{}", at + 1));
-            let (faults, log) = match run_case(client, &extension, case, &project) {
+            let (faults, log) = match run_case(client, &model, &extension, case, &project) {
                 Ok(seen) => (case.faults(&seen, &project), seen.log),
                 Err(error) => (vec![format!("{error:#}")], Vec::new()),
             };
@@ -76,7 +77,13 @@ pub fn run(Args { dir, cases, component, format }: Args) -> Result<()> {
     Ok(())
 }
 
-fn run_case(client: &Client, extension: &Extension, case: &Case, project: &Path) -> Result<Seen> {
+fn run_case(
+    client: &Client,
+    model: &Model,
+    extension: &Extension,
+    case: &Case,
+    project: &Path,
+) -> Result<Seen> {
     fs::create_dir(project)?;
     for (path, content) in &case.files {
         let file = project.join(path);
@@ -84,6 +91,14 @@ fn run_case(client: &Client, extension: &Extension, case: &Case, project: &Path)
         fs::write(file, content)?;
     }
     std::env::set_current_dir(project)?;
+    let memory = client.home().root.join("memory");
+    if memory.exists() {
+        // The daemon sees at once that the folder is another one, but hears of deleted files only later.
+        fs::rename(&memory, project.with_extension("earlier-memory"))?;
+    }
+    case.fill_memory(&memory)?;
+    model.prepare(&case.model);
+    scratch::configure(client.home(), (!case.no_model).then_some(model.url.as_str()))?;
     let route = format!("/api/extensions/{}", extension.name);
     let change = |change: Change| client.send::<Extension>("PATCH", &route, &change);
     let asked = extension.capabilities.iter().map(|state| state.capability.clone());
@@ -113,6 +128,7 @@ fn run_case(client: &Client, extension: &Extension, case: &Case, project: &Path)
     let of_kind =
         |kind| entries.iter().filter(|entry| entry.kind == kind).map(|entry| entry.message.clone()).collect();
     (seen.refusals, seen.log) = (of_kind(Kind::Refusal), of_kind(Kind::Log));
+    (seen.asked, seen.remembered) = (model.asked(), cases::remembered(&memory));
     Ok(seen)
 }
 

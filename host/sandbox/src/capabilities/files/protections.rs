@@ -26,8 +26,9 @@ pub fn locate(scope: &mut FileScope, listed: Vec<Protection>, home: &Path, check
         };
         scope.protect([Protection { place: Place::Path(resolve(&path)), why }]);
         // The system's own folders are large, and their links lead nowhere that a user can write.
+        // Memory may hold thousands of files, and a call must not pay for them.
         let is_users = path.starts_with(home) || checkout.is_some_and(|checkout| path.starts_with(checkout));
-        if is_users && !matches!(why, Why::OnPath | Why::Kernel) {
+        if is_users && !matches!(why, Why::OnPath | Why::Kernel | Why::Memory) {
             protect_targets(scope, &path, why, home);
         }
     }
