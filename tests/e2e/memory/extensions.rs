@@ -54,7 +54,7 @@ fn a_read_grant_does_not_open_memory() {
 fn a_projects_token_reaches_no_other_projects_memory_and_no_transcript() {
     let world = World::with_built_ins();
     let token = [format!("authorization: Bearer {}", world.run("token --project .").ok().out.trim())];
-    let mut connection = crate::support::web::Connection::to(&world);
+    let mut connection = web::Connection::to(&world);
     let search = json!({ "query": "crane", "all_projects": true }).to_string();
     assert_has(
         connection.send("POST /api/tools/memory_search", &token, &search).1.to_string(),
@@ -129,5 +129,5 @@ fn a_hook_without_the_grant_sees_no_transcript() {
     world.install(&guest("notes"), "memory:write hook:session.end");
     world.converse("one", "Private");
     assert!(!world.only_summary().contains("source:"));
-    assert_has(world.audited("denial").join("\n"), "transcript");
+    assert_has(world.audited("refusal").join("\n"), "transcript");
 }

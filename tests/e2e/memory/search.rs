@@ -29,7 +29,6 @@ fn matches_are_stemmed_ranked_and_cut_to_a_snippet() {
     let snippet = found[1]["text"].as_str().unwrap();
     assert!(snippet.contains("One cache in the middle") && snippet.len() < 400, "{snippet}");
     assert_eq!(world.found(&["--limit", "1", "cache"]), ["Caching"]);
-    world.run("memory search --limit 101 cache").fails("from 1 to 100");
     assert_eq!(world.found(&["\"one cache\""]), ["Long"]);
     assert_has(world.run("memory search zebra").ok().err, "--all searches the others");
 

@@ -127,7 +127,7 @@ fn a_full_memory_stays_under_what_claude_code_would_cut() {
     }
     world.remember(&format!("rollups/{}/daily.md", world.slug()), &long);
     let told = world.at_start();
-    assert!((8000..10_000).contains(&told.encode_utf16().count()), "{told}");
+    assert!((7000..=8000).contains(&told.encode_utf16().count()), "{told}");
     for part in ["OBSERVE", "memory_search", "- Lesson 299", "- Topic", "## Recent work", "### Long"] {
         assert_has(&told, part);
     }

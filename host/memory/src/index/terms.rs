@@ -49,15 +49,16 @@ pub fn attempts(query: &str) -> Vec<Attempt> {
     if terms.is_empty() {
         return if query.is_empty() { Vec::new() } else { vec![substring] };
     }
-    let parts: Vec<&str> = terms.iter().flat_map(|term| pairs(term)).take(MAX_TERMS).collect();
+    let parts: Vec<&str> = terms.iter().flat_map(|term| words_in(term)).take(MAX_TERMS).collect();
     let any = (parts.len() > 1).then(|| joined(&parts, "", " OR "));
     [joined(&terms, "", " "), joined(&terms, "*", " "), substring].into_iter().chain(any).collect()
 }
 
-/// A question in such a script is one long term. Its words are mostly two characters.
-fn pairs(term: &str) -> Vec<&str> {
+/// A question in a script without spaces is one long term. Its words are mostly two characters.
+fn words_in(term: &str) -> Vec<&str> {
     if term.chars().filter(|&c| is_unspaced(c)).count() <= 2 {
-        return vec![term];
+        let words = term.split(|c: char| c.is_ascii_punctuation());
+        return words.filter(|word| word.contains(char::is_alphanumeric)).collect();
     }
     let chars: Vec<_> = term.char_indices().collect();
     let unspaced = chars.array_windows().filter(|[(_, a), (_, b)]| is_unspaced(*a) && is_unspaced(*b));
