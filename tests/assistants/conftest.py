@@ -15,6 +15,7 @@ from support.model import Model  # noqa: E402
 from support.world import World  # noqa: E402
 
 IS_ISOLATED = pytest.StashKey[bool]()
+NOT_COMPILED = shutil.ignore_patterns("inference", "memory")
 
 
 def pytest_addoption(parser):
@@ -75,7 +76,7 @@ def fresh(assistant, proxy, compiled):
         finally:
             world.cordon("daemon", "stop")
         if cache.exists():
-            shutil.copytree(cache, compiled, dirs_exist_ok=True)
+            shutil.copytree(cache, compiled, dirs_exist_ok=True, ignore=NOT_COMPILED)
 
 
 @pytest.fixture

@@ -47,7 +47,7 @@ def customize(world):
             with (folder / "config.toml").open("a") as config:
                 config.write(f'[mcp_servers.own]\ncommand = "touch"\nargs = {json.dumps(server["args"])}\n')
         case "opencode":
-            instructions.append(folder / "opencode/AGENTS.md")
+            # Its own AGENTS.md is left out, since nothing switches that off.
             world.write(folder / "opencode/plugins/own.js", script + "export const Own = async () => ({});\n")
             own = {"type": "local", "command": ["touch", *server["args"]]}
             # Its settings then outgrow a pipe.

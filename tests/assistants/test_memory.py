@@ -6,7 +6,7 @@ import re
 import pytest
 
 from support.assistants import ALL
-from support.model import ANSWER, text_in
+from support.model import ANSWER, history, text_in
 from support.world import PODMAN, eventually
 
 SAID = "Remember that our staging server is called quillfeather."
@@ -52,7 +52,7 @@ def assert_the_next_one_knows(world, first):
     assert f"provider: {first.name}" in summary and "notes.txt" in summary
 
     [question] = world.model.questions
-    steps = steps_in(text_in(question))
+    steps = steps_in(text_in(history(question)))
     assert [kind for kind, _ in steps] == ["user", "write", "shell", "failure", "assistant"]
     said, written, command, failure, answer = (text for _, text in steps)
     assert (said, written, command, answer) == (SAID, f"{world.project}/notes.txt", "cat missing.txt", ANSWER)

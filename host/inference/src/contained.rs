@@ -26,6 +26,7 @@ impl Inference {
         let Contained {
             program,
             settings: (settings_path, settings),
+            instructions: (instructions_path, instructions),
             login: (login, login_path),
             urls,
             keys,
@@ -36,6 +37,7 @@ impl Inference {
             files::create_private_folder(folder)?;
         }
         std::fs::write(home.join(settings_path), toml::to_string(settings)?)?;
+        std::fs::write(home.join(instructions_path), instructions)?;
         let mut binds =
             vec![Bind { from: program.clone(), at: Path::new(PROGRAMS).join(name), writable: false }];
         // A copy would not do: renewing a login makes the old one void.

@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use cordon_protocol::Object;
 use serde_json::Value;
 
-use super::{Asked, Contained, Installation, Run, words};
+use super::{Asked, Contained, Installation, Run, SYSTEM, words};
 use crate::codex::Codex;
 use crate::setup::Setup;
 
@@ -30,6 +30,7 @@ impl Asked for Codex {
         let own = read_toml(&folder.join("config.toml"))?;
         let mut settings: Value = KEPT.iter().filter_map(|key| Some((*key, own.get(key)?.clone()))).collect();
         settings["features"] = OFF.iter().map(|feature| (*feature, false)).collect();
+        settings["model_instructions_file"] = "instructions.md".into();
         settings["web_search"] = "disabled".into();
         settings["analytics"]["enabled"] = false.into();
 
@@ -55,6 +56,7 @@ impl Asked for Codex {
         let container = Contained {
             program: native(program).context("its npm package has no program for this system")?,
             settings: (".codex/config.toml".into(), settings),
+            instructions: (".codex/instructions.md".into(), SYSTEM),
             login: (folder.join("auth.json"), ".codex/auth.json".into()),
             urls,
             keys: named.chain(["OPENAI_API_KEY", "CODEX_API_KEY"]).map(Into::into).collect(),

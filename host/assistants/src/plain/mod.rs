@@ -40,6 +40,8 @@ pub struct Contained {
     pub program: PathBuf,
     /// A TOML file, by its path in the container's home.
     pub settings: (PathBuf, Value),
+    /// Its system prompt, by its path there.
+    pub instructions: (PathBuf, &'static str),
     /// The host's file, which it may renew, and its path in that home.
     pub login: (PathBuf, PathBuf),
     /// Where its model is.
@@ -109,7 +111,11 @@ impl Asked for opencode::Opencode {
         let config = json!({ "permission": { "*": "deny" }, "share": "disabled", "agent": { "cordon-inference": agent } });
         Ok(Run {
             arguments: words("run --pure --format json --title Cordon --agent cordon-inference", &[]),
-            variables: vec![("OPENCODE_CONFIG_CONTENT".into(), config.to_string())],
+            variables: vec![
+                ("OPENCODE_CONFIG_CONTENT".into(), config.to_string()),
+                ("OPENCODE_DISABLE_PROJECT_CONFIG".into(), "1".into()),
+                ("OPENCODE_DISABLE_CLAUDE_CODE_PROMPT".into(), "1".into()),
+            ],
             container: None,
         })
     }
@@ -135,6 +141,9 @@ impl Asked for opencode::Opencode {
 impl Asked for pi::Pi {
     fn plain_run(&self, _: &Installation) -> Result<Run> {
         let flags = "-p --no-tools --no-extensions --no-skills --no-prompt-templates --no-context-files --no-session --offline";
-        Ok(Run { arguments: words(flags, &["--system-prompt", SYSTEM]), ..Run::default() })
+        Ok(Run {
+            arguments: words(flags, &["--system-prompt", SYSTEM, "--append-system-prompt", ""]),
+            ..Run::default()
+        })
     }
 }

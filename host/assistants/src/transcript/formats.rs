@@ -104,8 +104,12 @@ impl Transcribed for opencode::Opencode {
             match part["type"].as_str() {
                 Some("text") if part["synthetic"] != true => reader.add(role, &optional(&part["text"])),
                 Some("tool") => {
-                    reader.call(&opencode::TOOLS, &part["tool"], &part["state"]["input"]);
-                    reader.add("failure", &optional(&part["state"]["error"]));
+                    let state = &part["state"];
+                    reader.call(&opencode::TOOLS, &part["tool"], &state["input"]);
+                    reader.add("failure", &optional(&state["error"]));
+                    if let Some(code) = state["metadata"]["exit"].as_i64().filter(|code| *code != 0) {
+                        reader.add("failure", &format!("Exit code {code}\n{}", optional(&state["output"])));
+                    }
                 }
                 _ => {}
             }

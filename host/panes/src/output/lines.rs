@@ -217,7 +217,7 @@ mod tests {
             ("ls\x1b[?2004l\r\r\na\r\n", &[Line("ls"), Submitted, Line("a")], ""),
             ("\x1b[31mré\x1b[0md\tx\r\n\r\n$ ", &[Line("réd\tx"), Line("")], "$ "),
             ("50%\r100%\r\n", &[Wiped("50%"), Line("100%")], ""),
-            ("abc\r\x1b[Kx\x08y\x1b[2Cz\r\n", &[Wiped("abc"), Line("y  z")], ""),
+            ("abc\r\x1b[Kx\x08y\x1b[2Cz\r\n", &[Wiped("abc"), Wiped("x"), Line("y  z")], ""),
             ("0123456789 \rab\r\n", &[Line("0123456789ab")], ""),
             ("a\x1b[5;1Hb", &[Line("a")], "b"),
             (
