@@ -14,6 +14,9 @@ HOUSE_RULE = "Always answer in rhyme."
 
 # What Codex can't drop, whichever model it asks.
 KEPT_BY_CODEX = {"apply_patch", "exec", "request_user_input", "tool_search", "wait"}
+# Its later models can also start more of it, in the same container.
+AGENT_TOOLS = {"spawn_agent", "wait_agent", "interrupt_agent", "list_agents", "list_agent_models"}
+AGENT_TOOLS |= {"send_message", "followup_task"}
 
 
 def ask(world, prompt, status=0, **arguments):
@@ -164,11 +167,11 @@ def test_the_tools_that_codex_keeps_reach_no_file_of_the_users(world, assistant,
 
 
 @pytest.mark.only("codex")
-def test_codex_offers_its_later_models_no_more_tools(world, assistant):
+def test_codex_offers_its_later_models_no_shell_either(world, assistant):
     world.configure(providers={"codex": {"summarization_model": assistant.code_mode[-1]}})
     ask(world, "Hello.")
     [request] = world.model.questions
-    assert {"exec"} <= tools_in(request) <= KEPT_BY_CODEX
+    assert {"exec"} <= tools_in(request) <= KEPT_BY_CODEX | AGENT_TOOLS
 
 
 @pytest.mark.only("codex")

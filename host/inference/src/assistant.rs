@@ -8,6 +8,7 @@ use cordon_assistants::plain::{Installation, Run};
 use cordon_assistants::setup::Site;
 use cordon_config::{Config, Document, Syntax};
 use cordon_home::files;
+use serde_json::Value;
 
 use crate::{Inference, Question, process};
 
@@ -38,7 +39,7 @@ impl Inference {
         let mut run = assistant.plain_run(&Installation {
             site: &Site { user: self.home.user.clone(), moved },
             program: &program,
-            read_toml: &|path: &Path| Ok(Document::read(path, Syntax::Toml)?.value),
+            read: &read_settings,
         })?;
         run.arguments.extend(
             model_of(assistant, config).into_iter().flat_map(|model| ["--model".into(), model.into()]),
@@ -78,6 +79,11 @@ impl Inference {
             _ => bail!("{}", ended.last_words()),
         }
     }
+}
+
+fn read_settings(path: &Path) -> Result<Value> {
+    let is_toml = path.extension().is_some_and(|extension| extension == "toml");
+    Ok(Document::read(path, if is_toml { Syntax::Toml } else { Syntax::LooseJson })?.value)
 }
 
 /// Assistants run a command for a leading `/` or `!`, and attach the file that follows an `@`, even with no tools.

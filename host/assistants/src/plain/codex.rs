@@ -25,9 +25,9 @@ const OFF: [&str; 7] = ["hooks", "shell_tool", "view_image", "multi_agent", "goa
 const OPENAI: [&str; 3] = ["https://api.openai.com", "https://chatgpt.com", "https://auth.openai.com"];
 
 impl Asked for Codex {
-    fn plain_run(&self, Installation { site, program, read_toml }: &Installation) -> Result<Run> {
+    fn plain_run(&self, Installation { site, program, read }: &Installation) -> Result<Run> {
         let folder = self.folder(site);
-        let own = read_toml(&folder.join("config.toml"))?;
+        let own = read(&folder.join("config.toml"))?;
         let mut settings: Value = KEPT.iter().filter_map(|key| Some((*key, own.get(key)?.clone()))).collect();
         settings["features"] = OFF.iter().map(|feature| (*feature, false)).collect();
         settings["model_instructions_file"] = "instructions.md".into();

@@ -5,9 +5,10 @@ mod codex;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use cordon_protocol::Object;
 use serde_json::{Value, json};
 
-use crate::setup::Site;
+use crate::setup::{Setup, Site};
 use crate::{claude, opencode, pi};
 
 /// In place of the assistant's own, which is long and about tools. A caller's text is never an argument.
@@ -53,8 +54,8 @@ pub struct Contained {
 pub struct Installation<'a> {
     pub site: &'a Site,
     pub program: &'a Path,
-    /// Reads one of its settings files.
-    pub read_toml: &'a dyn Fn(&Path) -> Result<Value>,
+    /// Reads one of its settings files, TOML or JSON by its name.
+    pub read: &'a dyn Fn(&Path) -> Result<Value>,
 }
 
 pub trait Asked {
@@ -105,10 +106,21 @@ impl Asked for claude::Claude {
 }
 
 impl Asked for opencode::Opencode {
-    /// An agent's permissions come after the user's, and so win.
-    fn plain_run(&self, _: &Installation) -> Result<Run> {
+    /// An agent's permissions come after the user's, and so win. MCP servers can only be switched off by name.
+    fn plain_run(&self, Installation { site, read, .. }: &Installation) -> Result<Run> {
+        let mut servers = Object::new();
+        for file in ["config.json", "opencode.json", "opencode.jsonc"] {
+            let own = read(&self.folder(site).join(file))?;
+            let names = own["mcp"].as_object().into_iter().flat_map(Object::keys);
+            servers.extend(names.map(|name| (name.clone(), json!({ "enabled": false }))));
+        }
         let agent = json!({ "mode": "primary", "prompt": SYSTEM, "permission": { "*": "deny" } });
-        let config = json!({ "permission": { "*": "deny" }, "share": "disabled", "agent": { "cordon-inference": agent } });
+        let config = json!({
+            "permission": { "*": "deny" },
+            "share": "disabled",
+            "mcp": servers,
+            "agent": { "cordon-inference": agent },
+        });
         Ok(Run {
             arguments: words("run --pure --format json --title Cordon --agent cordon-inference", &[]),
             variables: vec![
