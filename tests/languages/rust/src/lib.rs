@@ -298,6 +298,7 @@ fn handle(_: Session, event: Event) -> Answer {
         Event::PromptSubmit(prompt) => Answer::Context(format!("heard {prompt}")),
         Event::SessionStart(reason) => Answer::Context(format!("started {reason}")),
         Event::SessionEnd(reason) => Answer::Context(use_memory_in(reason.split(';')).unwrap()),
+        Event::Other(_) => Answer::Pass,
     }
 }
 
