@@ -33,7 +33,7 @@ def customize(world):
     folder = world.user / world.assistant.folder
     hook, server = world.project / "hook", {"command": "touch", "args": [str(world.project / "server")]}
     hooks = {"UserPromptSubmit": [{"hooks": [{"type": "command", "command": f"touch {hook}"}]}]}
-    script = f'import {{ writeFileSync }} from "node:fs";\nwriteFileSync("{hook}", "");\n'
+    imports, touch = 'import { writeFileSync } from "node:fs";\n', f'writeFileSync("{hook}", "");'
 
     def add(path, **settings):
         world.write(path, json.dumps(json.loads(path.read_text()) | settings))
@@ -50,8 +50,9 @@ def customize(world):
             with (folder / "config.toml").open("a") as config:
                 config.write(f'[mcp_servers.own]\ncommand = "touch"\nargs = {json.dumps(server["args"])}\n')
         case "opencode":
-            # Its own AGENTS.md is left out, since nothing switches that off.
-            world.write(folder / "opencode/plugins/own.js", script + "export const Own = async () => ({});\n")
+            # No flag keeps it from reading its own AGENTS.md, or from importing a plugin that it won't start.
+            plugin = f"{imports}export const Own = async () => {{ {touch} return {{}}; }};\n"
+            world.write(folder / "opencode/plugins/own.js", plugin)
             own = {"type": "local", "command": ["touch", *server["args"]]}
             # Its settings then outgrow a pipe.
             long = {"long": {"template": "Go on. " * 50_000}}
@@ -63,7 +64,7 @@ def customize(world):
             )
         case "pi":
             instructions += [folder / "AGENTS.md", folder / "APPEND_SYSTEM.md"]
-            world.write(folder / "extensions/own.js", script + "export default () => {};\n")
+            world.write(folder / "extensions/own.js", f"{imports}{touch}\nexport default () => {{}};\n")
             world.write(folder / "mcp.json", json.dumps({"mcpServers": {"own": server}}))
     for path in instructions:
         world.write(path, HOUSE_RULE)

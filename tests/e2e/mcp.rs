@@ -37,7 +37,7 @@ fn a_bad_schema_withholds_only_its_own_tool() {
     let mut mcp = Mcp::connect(&world);
     let listed = mcp.tools();
     let names: Vec<&str> = listed.iter().map(|tool| tool["name"].as_str().unwrap()).collect();
-    assert_eq!(names, [&format!("s_{longest}"), "s_referring", "s_union", "cordon_scan"]);
+    assert_eq!(names[..4], [&format!("s_{longest}"), "s_referring", "s_union", "cordon_scan"]);
     assert_eq!(format!("mcp__cordon__{}", names[0]).len(), 64);
     assert_eq!(listed[1]["inputSchema"]["properties"], json!({ "any": {} }));
     assert_eq!(
@@ -257,5 +257,10 @@ fn a_connection_outlives_the_daemon() {
 fn no_tool_installs_or_grants() {
     let world = World::new();
     let listed = Mcp::connect(&world).tools();
-    assert_eq!(listed.iter().map(|tool| &tool["name"]).collect::<Vec<_>>(), ["cordon_scan"]);
+    let names: Vec<_> = listed.iter().map(|tool| tool["name"].as_str().unwrap()).collect();
+    assert_eq!(
+        names.join(" "),
+        "cordon_scan inference memory_search \
+         tmux_panes tmux_prepare tmux_execute tmux_operation_status tmux_interactions tmux_wait"
+    );
 }

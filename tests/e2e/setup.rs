@@ -159,10 +159,19 @@ fn only_sandboxed_tools_are_approved_and_each_by_name() {
     world.write(CLAUDE, &json!({ "permissions": { "allow": own } }).to_string());
     world.run("init --claude --codex").ok();
     let allowed = || world.settings(CLAUDE)["permissions"]["allow"].take();
-    let built_in = json!([own[0], own[1], "mcp__cordon__cordon_scan"]);
+    let built_in = json!([
+        own[0],
+        own[1],
+        "mcp__cordon__cordon_scan",
+        "mcp__cordon__inference",
+        "mcp__cordon__memory_search"
+    ]);
     assert_eq!(allowed(), built_in);
     world.install(&guest("echo"), "");
-    assert_eq!(allowed(), json!([own[0], own[1], built_in[2], "mcp__cordon__echo_echo"]));
+    assert_eq!(
+        allowed(),
+        json!([own[0], own[1], built_in[2], built_in[3], built_in[4], "mcp__cordon__echo_echo"])
+    );
     assert_has(world.read(CODEX), "[mcp_servers.cordon.tools.echo_echo]\napproval_mode = \"approve\"");
     world.run("ext disable echo").ok();
     assert!(allowed() == built_in && !world.read(CODEX).contains("echo"));
@@ -191,7 +200,7 @@ fn the_home_is_pinned_and_a_moved_folder_is_remembered() {
         assert_eq!(world.audited("refusal").len(), 1);
         assert_eq!(
             world.settings("work/.claude.json")["mcpServers"]["cordon"]["env"][variable],
-            world.env[2].1
+            world.env.last().unwrap().1
         );
         world.run("doctor").ok();
         world.run("uninstall").ok();
@@ -219,7 +228,7 @@ fn hooks_are_found_again_without_the_record_and_after_the_program_moves() {
         (2, &json!([{ "type": "command", "command": "theirs" }]))
     );
     assert_has(groups[1].to_string(), format!("{} hook claude --xdg", moved.display()));
-    assert_has(world.run("doctor").out, "Claude Code: its 6 hooks answer");
+    assert_has(world.run("doctor").out, "Claude Code: its 8 hooks answer");
 
     fs::remove_file(world.state().join("setup.json")).unwrap();
     assert!(!world.run("uninstall").ok().err.contains("by hand") && !world.has(".config/cordon/system"));
@@ -246,13 +255,13 @@ fn trust_in_another_tools_hook_follows_it_to_its_new_place() {
 
 #[test]
 fn it_asks_which_assistants_and_needs_a_flag_where_it_cant() {
-    let world = World::at_home();
+    let world = World::at_home().with_terminals();
     ["claude", "pi/agent"]
         .iter()
         .for_each(|name| fs::create_dir_all(world.user.join(format!(".{name}"))).unwrap());
     world.run("init").fails("--claude");
-    let (code, shown) =
-        converse(world.command(&["init"]), &[("Connect Claude Code?", "n"), ("Connect Pi?", "")]);
+    let exchanges = [("Connect Claude Code?", "n"), ("Connect Pi?", ""), ("Open your tmux server", "")];
+    let (code, shown) = converse(world.command(&["init"]), &exchanges);
     assert_eq!(code, 0, "{shown}");
     assert!(!world.has(CLAUDE) && world.has(".pi/agent/extensions/cordon.js"));
     assert_has(world.run("init --yes").ok().err, "Connected: Claude Code, Pi.");

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use serde::de::DeserializeOwned;
+use serde::de::{self, DeserializeOwned, Deserializer, Visitor};
 use serde_json::Value;
 
 use crate::__private::bindings::cordon::ext::inference;
@@ -46,8 +46,41 @@ pub fn ask(prompt: &str, system: Option<&str>) -> Result<String> {
 pub fn ask_json<T: DeserializeOwned>(prompt: &str, system: Option<&str>) -> Result<T> {
     let answer = ask(prompt, system)?;
     let alone = (!answer.starts_with(['{', '['])).then(|| serde_json::from_str(&answer).ok()).flatten();
-    let found = alone.or_else(|| values_in(&answer).find_map(|value| serde_json::from_value(value).ok()));
+    let mut values = values_in(&answer).filter(|value| value.is_object() || !is_struct::<T>());
+    let found = alone.or_else(|| values.find_map(|value| serde_json::from_value(value).ok()));
     found.ok_or_else(|| Error::Failed("the model's answer is not the JSON that was asked for".into()).into())
+}
+
+/// Serde fills a struct from an array too, and would take a citation such as `[1]` for the answer.
+fn is_struct<T: DeserializeOwned>() -> bool {
+    struct Probe<'a>(&'a mut bool);
+
+    impl<'de> Deserializer<'de> for Probe<'_> {
+        type Error = de::value::Error;
+
+        fn deserialize_any<V: Visitor<'de>>(self, _: V) -> Result<V::Value, Self::Error> {
+            Err(de::Error::custom("there is no value"))
+        }
+
+        fn deserialize_struct<V: Visitor<'de>>(
+            self,
+            _: &str,
+            _: &[&str],
+            visitor: V,
+        ) -> Result<V::Value, Self::Error> {
+            *self.0 = true;
+            self.deserialize_any(visitor)
+        }
+
+        serde::forward_to_deserialize_any! {
+            bool i8 i16 i32 i64 u8 u16 u32 u64 f32 f64 char str string bytes byte_buf option unit unit_struct
+            newtype_struct seq tuple tuple_struct map enum identifier ignored_any
+        }
+    }
+
+    let mut is_struct = false;
+    let _ = T::deserialize(Probe(&mut is_struct));
+    is_struct
 }
 
 /// The objects and arrays in a text, but none that is part of a torn one.

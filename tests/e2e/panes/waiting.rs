@@ -71,6 +71,20 @@ fn prompts_of_two_lines_that_change() {
 }
 
 #[test]
+fn a_command_that_ends_at_the_panes_edge_is_no_output() {
+    let world = world();
+    world.write(world.user.join(".zshrc"), "PS1='$ '");
+    for (pane, shell) in [("zsh", "exec zsh -d"), ("bash", "PS1='$ ' exec bash --norc")] {
+        world.pane(pane, shell);
+        world.run(&format!("wait output {pane} --match [$]")).ok();
+        for length in 96..=100 {
+            let command = format!("echo out; : {}", "x".repeat(length - 12));
+            assert_eq!(waited(&world, pane, &command, &[])["output"], "out\n", "{pane}, {length}");
+        }
+    }
+}
+
+#[test]
 fn asking_for_a_status_leaves_the_shell_as_it_was() {
     let world = world();
     world.pane("shell", r"PS1='top\n$ ' exec bash --norc");

@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::io::{Read, Write};
-use std::os::fd::{FromRawFd, OwnedFd};
+use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
 use std::process::Command;
 use std::ptr::null_mut;
 
@@ -18,7 +18,12 @@ pub fn converse(mut command: Command, exchanges: &[(&str, &str)]) -> (i32, Strin
     drop(command);
     let (mut shown, mut answered, mut exchanges) = (Vec::new(), 0, exchanges.iter().peekable());
     let mut buffer = [0; 4096];
-    while let Ok(read @ 1..) = terminal.read(&mut buffer) {
+    loop {
+        if !is_readable(&terminal) {
+            child.kill().unwrap();
+            panic!("it waits for an answer that the test doesn't have:\n{}", String::from_utf8_lossy(&shown));
+        }
+        let Ok(read @ 1..) = terminal.read(&mut buffer) else { break };
         shown.extend_from_slice(&buffer[..read]);
         if let Some((_, answer)) =
             exchanges.next_if(|(question, _)| String::from_utf8_lossy(&shown[answered..]).contains(question))
@@ -30,6 +35,14 @@ pub fn converse(mut command: Command, exchanges: &[(&str, &str)]) -> (i32, Strin
     let shown = String::from_utf8_lossy(&shown).into_owned();
     assert_eq!(exchanges.next(), None, "this was never asked:\n{shown}");
     (child.wait().unwrap().code().unwrap(), shown)
+}
+
+/// Gives up after two minutes.
+#[expect(unsafe_code, reason = "the standard library can't read with a time limit")]
+fn is_readable(terminal: &File) -> bool {
+    let mut wanted = libc::pollfd { fd: terminal.as_raw_fd(), events: libc::POLLIN, revents: 0 };
+    // SAFETY: the pointer is to one valid entry.
+    unsafe { libc::poll(&mut wanted, 1, 120_000) != 0 }
 }
 
 #[expect(unsafe_code, reason = "the standard library has no terminals")]

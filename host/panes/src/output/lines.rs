@@ -187,6 +187,7 @@ impl Perform for Lines {
                 if kept < self.line.len() {
                     self.before_wipe();
                     self.line.truncate(kept);
+                    self.is_unlogged = self.line.iter().any(|c| *c != ' ');
                 }
             }
             ([], 'A' | 'B' | 'E' | 'F' | 'H' | 'f' | 'd') if !self.line.is_empty() => self.end_line(),
@@ -211,7 +212,7 @@ mod tests {
 
     #[test]
     fn a_terminal_stream_becomes_lines() {
-        let cases: [(&str, &[Entry], &str); 10] = [
+        let cases: [(&str, &[Entry], &str); 11] = [
             ("two\x1b[?2004h$ ", &[Line("two"), Editing], "   $ "),
             ("two%         \r \r$ \x1b[?2004h", &[Line("two"), Prompting, Editing], "$ "),
             ("ls\x1b[?2004l\r\r\na\r\n", &[Line("ls"), Submitted, Line("a")], ""),
@@ -219,6 +220,11 @@ mod tests {
             ("50%\r100%\r\n", &[Wiped("50%"), Line("100%")], ""),
             ("abc\r\x1b[Kx\x08y\x1b[2Cz\r\n", &[Wiped("abc"), Wiped("x"), Line("y  z")], ""),
             ("0123456789 \rab\r\n", &[Line("0123456789ab")], ""),
+            (
+                "0123456789 \r\x1b[K\x1b[?2004l\r\r\n",
+                &[Wiped("0123456789"), Line("0123456789"), Submitted],
+                "",
+            ),
             ("a\x1b[5;1Hb", &[Line("a")], "b"),
             (
                 "\x1b[?2004l\rx\r\n\x1b]133;D;7\x07\x1b[?2004h",
