@@ -101,8 +101,12 @@ impl Setup for Claude {
         setup::remove_server(&mut settings[STATE], "mcpServers");
         // The built-in tools' approvals are known even if the record of them is lost.
         if let Some(Value::Array(allowed)) = settings[SETTINGS].pointer_mut("/permissions/allow") {
-            let built_in = format!("mcp__{SERVER}__cordon_");
-            allowed.retain(|rule| !rule.as_str().is_some_and(|rule| rule.starts_with(&built_in)));
+            let prefix = format!("mcp__{SERVER}__");
+            let is_built_in =
+                |tool: &str| tool.starts_with("cordon_") || ["inference", "memory_search"].contains(&tool);
+            allowed.retain(|rule| {
+                !rule.as_str().and_then(|rule| rule.strip_prefix(&prefix)).is_some_and(is_built_in)
+            });
         }
     }
 
