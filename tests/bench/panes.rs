@@ -119,7 +119,8 @@ impl Crowd {
             lines.find(|line| line.starts_with("%end")).unwrap();
         }
         let time = start.elapsed();
-        drop(input);
+        // With many panes, tmux 3.3 doesn't always leave at the end of its input.
+        tmux.kill().unwrap();
         tmux.wait().unwrap();
         time / self.targets.len() as u32
     }
