@@ -54,6 +54,9 @@ def customize(world):
             plugin = f"{imports}export const Own = async () => {{ {touch} return {{}}; }};\n"
             world.write(folder / "opencode/plugins/own.js", plugin)
             own = {"type": "local", "command": ["touch", *server["args"]]}
+            # It merges settings from more places than its folder.
+            world.env["OPENCODE_CONFIG"] = str(world.user / "more.json")
+            world.write(world.user / "more.json", json.dumps({"mcp": {"more": own}}))
             # Its settings then outgrow a pipe.
             long = {"long": {"template": "Go on. " * 50_000}}
             add(

@@ -14,7 +14,7 @@ fn generated(world: &World, path: &str) -> String {
 #[test]
 fn a_command_is_compiled_for_each_assistant() {
     let world = World::at_home();
-    let source = "\u{feff}---\ndescription: Fix: issue #1\nargument-hint: [a] [b]\nsubtask: yes\nmodel: sonnet\nproviders:\n  \
+    let source = "\u{feff}---\ndescription: Fix: entry #1\nargument-hint: [a] [b]\nsubtask: yes\nmodel: sonnet\nproviders:\n  \
                   opencode:\n    model: a/b\n  pi:\n    description: Mine\n    ownKey: 1\n---\nFix $1 in $2 for $50: !`git log`\n";
     world.write(format!("{OWN}/commands/fix.md"), &source.replace('\n', "\r\n"));
     world.write(
@@ -26,12 +26,12 @@ fn a_command_is_compiled_for_each_assistant() {
     for (path, expected) in [
         (
             ".claude/skills/fix/SKILL.md",
-            "---\nname: fix\ndescription: \"Fix: issue #1\"\nargument-hint: \"[a] [b]\"\nmodel: sonnet\ncontext: fork\n---\n\n\
+            "---\nname: fix\ndescription: \"Fix: entry #1\"\nargument-hint: \"[a] [b]\"\nmodel: sonnet\ncontext: fork\n---\n\n\
              Fix $0 in $1 for $50: !`git log`",
         ),
         (
             ".config/opencode/commands/fix.md",
-            "---\ndescription: \"Fix: issue #1\"\nmodel: \"a/b\"\nsubtask: true\n---\n\nFix $1 in $2 for $50: !`git log`",
+            "---\ndescription: \"Fix: entry #1\"\nmodel: \"a/b\"\nsubtask: true\n---\n\nFix $1 in $2 for $50: !`git log`",
         ),
         (
             ".pi/agent/prompts/fix.md",

@@ -2,6 +2,7 @@
 
 mod authoring;
 mod calls;
+mod clawhub;
 mod commands;
 mod containers;
 mod context;
@@ -21,6 +22,7 @@ mod memory;
 mod net;
 mod panes;
 mod plain;
+mod prose;
 mod protected;
 mod python_scripts;
 mod registry;

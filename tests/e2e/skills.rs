@@ -1,19 +1,13 @@
 //! Finding, scanning, installing and updating skills, and the folders that assistants load.
 
 use std::fs;
-use std::io::{Cursor, Write};
 use std::os::unix::fs::symlink;
 
 use crate::support::mcp::Mcp;
 use crate::support::setup::ALL;
-use crate::support::skills::{HOME, named};
+use crate::support::skills::{HOME, generated, named};
 use crate::support::terminal::converse;
-use crate::support::web::{Server, response};
 use crate::support::*;
-
-fn generated(world: &World, path: &str) -> String {
-    world.read(format!("{HOME}/skills/{path}"))
-}
 
 #[test]
 fn skills_are_found_in_every_layout() {
@@ -379,7 +373,7 @@ fn a_component_brings_a_skill_beside_its_tools_and_both_are_served_over_mcp() {
     assert!(mcp.tools().iter().all(|tool| tool["name"] != "cordon_skill_run"));
     world.run(&format!("skill install {} --yes", world.repack("echo", "both", ""))).ok();
     let names: Vec<_> = mcp.tools().into_iter().map(|tool| tool["name"].clone()).collect();
-    assert!(names[0] == "both_echo" && names.contains(&json!("cordon_skill_run")), "{names:?}");
+    assert_eq!(names[..5], ["both_echo", "cordon_scan", "inference", "memory_search", "cordon_skill_run"]);
     let ran = mcp.call(
         "cordon_skill_run",
         json!({ "skill": "both", "script": "a b.sh", "arguments": ["$x"], "stdin": "in" }),
@@ -407,100 +401,4 @@ fn a_component_brings_a_skill_beside_its_tools_and_both_are_served_over_mcp() {
     {
         assert!(mcp.request("resources/read", json!({ "uri": uri }))["error"].is_object(), "{uri}");
     }
-}
-
-fn zip(files: &[(&str, &[u8])]) -> Vec<u8> {
-    let mut archive = zip::ZipWriter::new(Cursor::new(Vec::new()));
-    let options = zip::write::SimpleFileOptions::default().compression_level(Some(1));
-    for (path, content) in files {
-        match path.strip_prefix("link:") {
-            Some(path) => archive.add_symlink(path, str::from_utf8(content).unwrap(), options).unwrap(),
-            None => archive.start_file(*path, options).map(|()| archive.write_all(content).unwrap()).unwrap(),
-        }
-    }
-    archive.finish().unwrap().into_inner()
-}
-
-#[test]
-fn clawhub_is_read_by_its_published_api() {
-    let latest = std::sync::Arc::new(std::sync::Mutex::new("1.2.0"));
-    let served = latest.clone();
-    let registry = Server::plain(move |request| {
-        let about = |version: Value, moderation: Value| {
-            response(
-                200,
-                "",
-                json!({ "skill": {}, "latestVersion": version, "moderation": moderation }).to_string(),
-            )
-        };
-        let with = |path: &str, content: &[u8]| {
-            response(200, "", zip(&[("SKILL.md", named("sonos").as_bytes()), (path, content)]))
-        };
-        match request.target().trim_start_matches("/api/v1/") {
-            "skills/sonos" => about(json!({ "version": *served.lock().unwrap() }), Value::Null),
-            "skills/draft" => about(Value::Null, Value::Null),
-            "skills/blocked" => about(json!({ "version": "1" }), json!({ "isMalwareBlocked": true })),
-            "skills/busy" => response(429, "retry-after: 34\r\n", "Rate limit exceeded"),
-            "download?slug=sonos&version=slip" => with("../../slip", b""),
-            "download?slug=sonos&version=link" => with("link:a", b"../.."),
-            "download?slug=sonos&version=bomb" => with("a.txt", &vec![0; 65 << 20]),
-            "download?slug=sonos&version=junk" => response(200, "", "junk"),
-            target if target.starts_with("download?slug=sonos&version=1.") => {
-                with("version.txt", &target.as_bytes()[28..])
-            }
-            _ => response(404, "", "Not found"),
-        }
-    });
-    let mut world = World::new();
-    world.set("CLAWHUB_REGISTRY", &registry.url);
-    for (source, cause) in [
-        ("absent", "no skill of that name"),
-        ("draft", "no published version"),
-        ("blocked", "malware"),
-        ("busy", "34 seconds"),
-        ("sonos@9", "the latest is 1.2.0"),
-        ("sonos@slip", "leads out of it"),
-        ("sonos@link", "leads out of it"),
-        ("sonos@bomb", "larger than 64MiB"),
-        ("sonos@junk", "archive is refused"),
-    ] {
-        world.run(&format!("skill install {source} --yes")).fails(cause);
-    }
-    assert!(!world.has(&format!("{HOME}/skills")));
-    fs::create_dir(world.project.join("sonos")).unwrap();
-    for (source, installed, updated) in
-        [("sonos@1.0.0 --clawdhub", "1.0.0", "1.0.0"), ("Sonos --clawhub", "1.2.0", "1.3.0")]
-    {
-        *latest.lock().unwrap() = "1.2.0";
-        assert_eq!(world.json(&format!("skill install {source} --yes"))[0]["version"], installed);
-        *latest.lock().unwrap() = "1.3.0";
-        world.run("skill update --yes").ok();
-        assert_eq!(generated(&world, "sonos/version.txt"), updated);
-    }
-}
-
-#[test]
-fn prose_is_scored_by_the_command_and_the_tool() {
-    let world = World::with_built_ins();
-    world.write("docs/good.md", "The daemon starts when a client first needs it.\r\n");
-    world.write(
-        "docs/in/bad.md",
-        &"It is not just a tool, but a tapestry. We delve rather than look.\n\n".repeat(2),
-    );
-    assert_eq!(world.json("scan docs/good.md")["score"], 100);
-    let ran = world.run("scan --dir docs --json");
-    let reports: Value = serde_json::from_str(&ran.out).unwrap();
-    assert_eq!(
-        (ran.code, &reports[1]["file"], &reports[1]["passesReview"]),
-        (1, &json!("docs/in/bad.md"), &json!(false))
-    );
-    assert_has(world.run("scan docs/in/bad.md --paragraph").out, "docs/in/bad.md:3: this paragraph scores");
-    assert_eq!(world.run("scan --dir docs --summary").out.lines().count(), 2);
-    assert_has(world.run_with("scan --stdin", "We delve.").ok().out, "<stdin>:1:4: banned_word");
-    world.run("scan absent.md").fails("can't scan absent.md");
-    assert_eq!(
-        Mcp::connect(&world).call("cordon_scan", json!({ "text": "We delve." }))["structuredContent"]["score"],
-        98
-    );
-    world.run(&format!("ext install {} --yes --replace scan", guest("echo"))).fails("has no tool `prose`");
 }

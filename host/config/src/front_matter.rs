@@ -175,7 +175,7 @@ mod tests {
     fn loose_front_matter_gives_what_was_meant() {
         for (front, expected) in [
             ("description: Use when: always", json!({ "description": "Use when: always" })),
-            ("description: Fix issue #12", json!({ "description": "Fix issue #12" })),
+            ("description: Fix entry #12", json!({ "description": "Fix entry #12" })),
             ("description: \"Fast\" and good", json!({ "description": "\"Fast\" and good" })),
             ("description: 'a' # note", json!({ "description": "a" })),
             ("description:no space", json!({ "description": "no space" })),

@@ -72,3 +72,7 @@ impl World {
         installed.map(|skill| skill["name"].as_str().unwrap().into()).collect()
     }
 }
+
+pub fn generated(world: &World, path: &str) -> String {
+    world.read(format!("{HOME}/skills/{path}"))
+}

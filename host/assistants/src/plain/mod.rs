@@ -109,8 +109,14 @@ impl Asked for opencode::Opencode {
     /// An agent's permissions come after the user's, and so win. MCP servers can only be switched off by name.
     fn plain_run(&self, Installation { site, read, .. }: &Installation) -> Result<Run> {
         let mut servers = Object::new();
-        for file in ["config.json", "opencode.json", "opencode.jsonc"] {
-            let own = read(&self.folder(site).join(file))?;
+        let named =
+            |variable| std::env::var_os(variable).map(PathBuf::from).filter(|path| path.is_absolute());
+        let folders =
+            [self.folder(site), site.user.join(".opencode")].into_iter().chain(named("OPENCODE_CONFIG_DIR"));
+        let files =
+            folders.flat_map(|folder| ["opencode.json", "opencode.jsonc"].map(|name| folder.join(name)));
+        for file in files.chain([self.folder(site).join("config.json")]).chain(named("OPENCODE_CONFIG")) {
+            let own = read(&file)?;
             let names = own["mcp"].as_object().into_iter().flat_map(Object::keys);
             servers.extend(names.map(|name| (name.clone(), json!({ "enabled": false }))));
         }
