@@ -110,8 +110,10 @@ impl Pane {
             let tty = Tty::at(&look.facts.tty);
             let prompt = Prompt::of(&look, tty, &typed);
             let patience = if look.is_blank { START_PATIENCE } else { PROMPT_PATIENCE };
+            // A line editor may not have read the last send's keys yet.
+            let is_behind = tty.has_unread && !tty.reads_lines;
             if prompt.is_some()
-                || !look.prompt.is_empty()
+                || !look.prompt.is_empty() && !is_behind
                 || !shell::is_interactive(&look.facts)
                 || start.elapsed() > patience
             {
