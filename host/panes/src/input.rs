@@ -109,9 +109,9 @@ impl Pane {
             let look = self.look().await??;
             let tty = Tty::at(&look.facts.tty);
             let prompt = Prompt::of(&look, tty, &typed);
-            let patience = if look.is_blank { START_PATIENCE } else { PROMPT_PATIENCE };
             // A line editor may not have read the last send's keys yet.
             let is_behind = tty.has_unread && !tty.reads_lines;
+            let patience = if look.is_blank || is_behind { START_PATIENCE } else { PROMPT_PATIENCE };
             if prompt.is_some()
                 || !look.prompt.is_empty() && !is_behind
                 || !shell::is_interactive(&look.facts)
