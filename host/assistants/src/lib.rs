@@ -1,6 +1,7 @@
 //! What Cordon knows about each coding assistant. No other crate names one.
 
 mod calls;
+pub mod chat;
 mod claude;
 mod codex;
 mod command_hooks;
@@ -13,6 +14,7 @@ mod plugin;
 mod protected;
 pub mod setup;
 pub mod transcript;
+pub mod workspace;
 
 use std::path::Path;
 

@@ -2,6 +2,8 @@
 
 pub mod audit;
 pub mod automation;
+pub mod channel;
+pub mod chat;
 pub mod daemon;
 pub mod extension;
 pub mod hook;
