@@ -1,5 +1,8 @@
 // Connects opencode to Cordon. `cordon init` writes this file, and replaces any changes to it.
 
+import { randomUUID } from "node:crypto";
+import { StringDecoder } from "node:string_decoder";
+
 import { judge, notify, paragraphs, server, textOnly } from "./common.js";
 
 // opencode has no event for the end of a session, and may stay open for days.
@@ -55,6 +58,67 @@ function abridged(messages) {
     return before <= MAX_START || after + length <= MAX_END;
   });
   return kept.map((text) => JSON.parse(text));
+}
+
+// An opencode that the chat's own starts inherits the variable.
+const IN_CHAT = Boolean(process.env.CORDON_CHAT) && process.argv[2] === "acp";
+
+/** @typedef {{ answers: string[][] | null, refusal: string | null }} Ruling */
+
+/** @type {Map<string, (ruling: Ruling) => void> | undefined} */
+let awaited;
+
+/** @type {(method: string, params: object) => void} */
+function tellChat(method, params) {
+  process.stdout.write(`${JSON.stringify({ jsonrpc: "2.0", method: `_cordon/${method}`, params })}\n`);
+}
+
+/** Not before the first question: until opencode reads its input, a listener would take its messages away. */
+function listenToChat() {
+  /** @type {NonNullable<typeof awaited>} */
+  const waiting = new Map();
+  const decoder = new StringDecoder();
+  let partial = "";
+  process.stdin.on("data", (chunk) => {
+    const lines = (partial + decoder.write(chunk)).split("\n");
+    partial = lines.pop() ?? "";
+    for (const line of lines.filter((line) => line.includes('"_cordon/answer"'))) {
+      const { method, params } = JSON.parse(line);
+      if (method !== "_cordon/answer") continue;
+      waiting.get(params.id)?.(params);
+      waiting.delete(params.id);
+    }
+  });
+  return waiting;
+}
+
+/** @type {(id: string, question: object) => Promise<Ruling>} */
+function askChat(id, question) {
+  return new Promise((resolve) => {
+    (awaited ??= listenToChat()).set(id, resolve);
+    tellChat("ask", { id, ...question });
+  });
+}
+
+/**
+ * Puts to the chat what `opencode acp` would leave unanswered. The client has neither these events' types nor a
+ * method for questions.
+ * @param {any} client
+ * @param {{ type: string, properties: any }} event
+ */
+async function relay(client, { type, properties }) {
+  const { id, requestID, sessionID, tool } = properties;
+  if (type === "question.asked") {
+    const { answers } = await askChat(id, { about: "questions", input: properties.questions });
+    await client._client.post({ url: `/question/${id}/${answers ? "reply" : "reject"}`, body: { answers } });
+  } else if (type === "permission.asked") {
+    if (!(await client.session.get({ path: { id: sessionID } })).data?.parentID) return;
+    const input = { patterns: properties.patterns, ...properties.metadata };
+    const { answers } = await askChat(id, { about: "permission", call: tool?.callID, tool: properties.permission, input });
+    await client._client.post({ url: `/permission/${id}/reply`, body: { reply: answers ? "once" : "reject" } });
+  } else if (awaited?.delete(requestID)) {
+    tellChat("withdraw", { id: requestID });
+  }
 }
 
 /** @type {import("@opencode-ai/plugin").Plugin} */
@@ -113,6 +177,8 @@ export const Cordon = async ({ client, directory }) => {
     if (process.env.TMUX_PANE) published = published.then(async () => (await counts) && tell(hook));
   }
 
+  if (IN_CHAT) tellChat("ready", {});
+
   return {
     async config(config) {
       config.mcp ??= {};
@@ -131,6 +197,7 @@ export const Cordon = async ({ client, directory }) => {
         if (session && status.type === "idle") publish("session.idle", session.started);
       }
       if (ASKING.includes(event.type)) publish(event.type, Promise.resolve(true));
+      if (IN_CHAT && /^(permission|question)\./.test(event.type)) await relay(client, event);
     },
 
     async dispose() {
@@ -153,8 +220,11 @@ export const Cordon = async ({ client, directory }) => {
     },
 
     async "tool.execute.before"(input, output) {
-      const answer = await judge({ hook: "tool.execute.before", args: [input, output], directory }, directory);
-      const refusal = answer.deny ?? answer.ask;
+      const payload = { hook: "tool.execute.before", args: [input, output], directory, inChat: IN_CHAT };
+      const answer = await judge(payload, directory);
+      if (answer.deny) throw new Error(answer.deny);
+      const call = { about: "call", call: input.callID, tool: input.tool, input: output.args, held: answer.ask };
+      const refusal = IN_CHAT ? (await askChat(randomUUID(), call)).refusal : answer.ask;
       if (refusal) throw new Error(refusal);
       if (answer.context) notes.set(input.sessionID + input.callID, answer.context);
     },

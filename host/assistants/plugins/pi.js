@@ -24,6 +24,8 @@ export default function cordon(pi) {
   // Before 0.99, Pi had no MCP. The guard still works there.
   pi.registerMcpServer?.("cordon", { command, args, env: Object.fromEntries(env), exposure: "direct" });
 
+  pi.registerFlag?.("cordon-chat", { type: "boolean", description: "Set by Cordon's chat, which then rules on each call" });
+
   pi.on("session_start", async (event, ctx) => {
     startContext = await notify(payload(event, ctx), ctx.cwd);
   });
@@ -39,7 +41,11 @@ export default function cordon(pi) {
   pi.on("tool_call", async (event, ctx) => {
     const { context, ask, deny } = await judge(payload(event, ctx), ctx.cwd);
     if (deny) return { block: true, reason: deny };
-    if (ask && !(await ctx.ui.confirm("Allow this call?", ask))) {
+    if (pi.getFlag?.("cordon-chat")) {
+      const call = JSON.stringify({ tool: event.toolName, input: event.input, held: ask });
+      const ruling = await ctx.ui.input("cordon:call", call);
+      if (ruling !== "allow") return { block: true, reason: ruling ?? "The user did not allow this call." };
+    } else if (ask && !(await ctx.ui.confirm("Allow this call?", ask))) {
       return { block: true, reason: paragraphs("The user did not allow this call.", ask) };
     }
     if (context) notes.set(event.toolCallId, context);

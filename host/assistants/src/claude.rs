@@ -31,7 +31,7 @@ pub const TOOLS: Tools = Tools {
 };
 
 const SETTINGS: usize = 0;
-const STATE: usize = 1;
+pub const STATE: usize = 1;
 
 /// A failed call has an event of its own.
 fn events() -> Vec<&'static str> {

@@ -29,7 +29,9 @@ pub use crate::protected::protections;
 pub const ALL: [&dyn Assistant; 4] = [&claude::Claude, &codex::Codex, &opencode::Opencode, &pi::Pi];
 
 /// Translates between one assistant's hooks and Cordon's.
-pub trait Assistant: setup::Setup + transcript::Transcribed + plain::Asked + Sync {
+pub trait Assistant:
+    setup::Setup + transcript::Transcribed + plain::Asked + chat::Chatting + workspace::Housed + Sync
+{
     /// Also the name of its program.
     fn name(&self) -> &'static str;
 

@@ -47,9 +47,9 @@ impl Assistant for Opencode {
         "opencode"
     }
 
-    /// Its plugins have a hook for that, which is never called.
-    fn can_ask(&self, _: &Value) -> bool {
-        false
+    /// Its plugins have a hook for that, which is never called. In a chat, Cordon's plugin asks by itself.
+    fn can_ask(&self, payload: &Value) -> bool {
+        payload["inChat"] == true
     }
 
     fn context_limit(&self) -> usize {

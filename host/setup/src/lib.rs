@@ -12,6 +12,7 @@ mod plan;
 mod shared_settings;
 mod trust;
 pub mod update;
+mod workspace;
 
 use std::env;
 use std::ffi::OsStr;
@@ -27,6 +28,7 @@ use cordon_home::{Home, files};
 pub use crate::links::Link;
 pub use crate::plan::{Action, Change, Plan};
 pub use crate::trust::Untrusted;
+pub use crate::workspace::connect_workspace;
 
 use crate::connection::Connection;
 use crate::ledger::Ledger;

@@ -1,5 +1,15 @@
 //! A conversation with an assistant's program, in lines of JSON on its standard streams. Nothing here does I/O.
 
+mod cards;
+mod claude;
+mod codex;
+pub(crate) mod gate;
+mod opencode;
+mod pi;
+mod reading;
+mod rpc;
+mod turn;
+
 use cordon_protocol::chat::{Answer, Card, Mode, Status};
 use serde_json::Value;
 
@@ -21,13 +31,30 @@ pub enum Step {
     /// The session to resume or fork doesn't exist. The host starts again with a fresh one.
     SessionLost,
     /// More of an answer, in Markdown.
-    Text { id: String, more: String },
-    Thought { id: String, more: String },
+    Text {
+        id: String,
+        more: String,
+    },
+    Thought {
+        id: String,
+        more: String,
+    },
     /// A tool call, or news of one. What is none stays as it was.
-    Tool { id: String, title: Option<String>, input: Option<String>, output: Option<String>, status: Status },
-    Card { id: String, card: Card },
+    Tool {
+        id: String,
+        title: Option<String>,
+        input: Option<String>,
+        output: Option<String>,
+        status: Status,
+    },
+    Card {
+        id: String,
+        card: Card,
+    },
     /// The card no longer needs an answer.
-    Withdrawn { id: String },
+    Withdrawn {
+        id: String,
+    },
     /// With why it failed, in words for the user. An interrupted turn has not failed.
     TurnEnded(Result<(), String>),
 }
@@ -56,4 +83,17 @@ pub trait Dialogue: Send {
 pub trait Chatting {
     /// `directory` is the one that its program runs in.
     fn dialogue(&self, begin: Begin, mode: Mode, directory: &str) -> Box<dyn Dialogue>;
+}
+
+/// The items of a list, and none of anything else.
+fn each(list: &Value) -> impl Iterator<Item = &Value> {
+    list.as_array().into_iter().flatten()
+}
+
+fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}
+
+fn words(line: &str) -> Vec<String> {
+    line.split_whitespace().map(Into::into).collect()
 }

@@ -1,5 +1,6 @@
 //! Codex.
 
+pub mod in_chat;
 mod trust;
 
 use std::path::{Path, PathBuf};
@@ -29,7 +30,7 @@ pub const TOOLS: Tools = Tools {
 };
 
 const HOOKS: usize = 0;
-const CONFIG: usize = 1;
+pub const CONFIG: usize = 1;
 
 /// It gives an MCP server almost none of its environment. These say which pane the server's caller is in.
 const FORWARDED: [&str; 3] = ["TMUX", "TMUX_PANE", "TMUX_TMPDIR"];
@@ -44,8 +45,8 @@ impl Assistant for Codex {
     }
 
     /// It counts `ask` as a failed hook.
-    fn can_ask(&self, _: &Value) -> bool {
-        false
+    fn can_ask(&self, payload: &Value) -> bool {
+        in_chat::will_ask(payload)
     }
 
     fn context_limit(&self) -> usize {
@@ -65,7 +66,7 @@ impl Assistant for Codex {
     }
 
     fn write(&self, payload: &Value, outcome: &Outcome) -> String {
-        command_hooks::write(payload, outcome)
+        in_chat::write(payload, outcome)
     }
 }
 

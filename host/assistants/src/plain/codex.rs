@@ -67,7 +67,7 @@ impl Asked for Codex {
 }
 
 /// What npm installs is a script, which starts the program in a package beside or below its own.
-fn native(program: &Path) -> Option<PathBuf> {
+pub fn native(program: &Path) -> Option<PathBuf> {
     let program = program.canonicalize().ok()?;
     if program.extension().is_none_or(|extension| extension != "js") {
         return Some(program);

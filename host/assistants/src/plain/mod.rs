@@ -1,6 +1,6 @@
 //! Asking an assistant's model one question, with no tools and no hooks. The question goes to standard input.
 
-mod codex;
+pub(crate) mod codex;
 
 use std::path::{Path, PathBuf};
 
