@@ -68,9 +68,9 @@ const IN_CHAT = Boolean(process.env.CORDON_CHAT) && process.argv[2] === "acp";
 /** @type {Map<string, (ruling: Ruling) => void> | undefined} */
 let awaited;
 
-/** @type {(method: string, params: object) => void} */
-function tellChat(method, params) {
-  process.stdout.write(`${JSON.stringify({ jsonrpc: "2.0", method: `_cordon/${method}`, params })}\n`);
+/** @type {(method: string, params: object, id?: string) => void} */
+function tellChat(method, params, id) {
+  process.stdout.write(`${JSON.stringify({ jsonrpc: "2.0", id, method: `_cordon/${method}`, params })}\n`);
 }
 
 /** Not before the first question: until opencode reads its input, a listener would take its messages away. */
@@ -82,11 +82,10 @@ function listenToChat() {
   process.stdin.on("data", (chunk) => {
     const lines = (partial + decoder.write(chunk)).split("\n");
     partial = lines.pop() ?? "";
-    for (const line of lines.filter((line) => line.includes('"_cordon/answer"'))) {
-      const { method, params } = JSON.parse(line);
-      if (method !== "_cordon/answer") continue;
-      waiting.get(params.id)?.(params);
-      waiting.delete(params.id);
+    for (const line of lines) {
+      const { id, result } = JSON.parse(line);
+      waiting.get(id)?.(result ?? { answers: null, refusal: "The chat gave no answer." });
+      waiting.delete(id);
     }
   });
   return waiting;
@@ -96,7 +95,7 @@ function listenToChat() {
 function askChat(id, question) {
   return new Promise((resolve) => {
     (awaited ??= listenToChat()).set(id, resolve);
-    tellChat("ask", { id, ...question });
+    tellChat("ask", question, id);
   });
 }
 
@@ -223,8 +222,9 @@ export const Cordon = async ({ client, directory }) => {
       const payload = { hook: "tool.execute.before", args: [input, output], directory, inChat: IN_CHAT };
       const answer = await judge(payload, directory);
       if (answer.deny) throw new Error(answer.deny);
-      const call = { about: "call", call: input.callID, tool: input.tool, input: output.args, held: answer.ask };
-      const refusal = IN_CHAT ? (await askChat(randomUUID(), call)).refusal : answer.ask;
+      const { callID: call, sessionID: session, tool } = input;
+      const question = { about: "call", call, session, tool, input: output.args, held: answer.ask };
+      const refusal = IN_CHAT ? (await askChat(randomUUID(), question)).refusal : answer.ask;
       if (refusal) throw new Error(refusal);
       if (answer.context) notes.set(input.sessionID + input.callID, answer.context);
     },

@@ -100,6 +100,7 @@ impl Dialogue for Conversation {
             Message::Reply(awaited, Ok(result)) => self.replied(awaited, result),
             Message::Reply(awaited, Err(error)) => self.failed(&awaited, error),
             Message::Request { id, method: "session/request_permission", params } => self.permit(id, params),
+            Message::Request { id, method: "_cordon/ask", params } => self.plugin_asks(id, params),
             Message::Request { id, .. } => self.turn.send(rpc::unknown(id)),
             Message::Notice { method: "session/update", params } if self.unsent.is_none() => {
                 if self.session.as_deref() == params["sessionId"].as_str() {
@@ -107,7 +108,7 @@ impl Dialogue for Conversation {
                 }
             }
             Message::Notice { method: "_cordon/ready", .. } => self.has_plugin = true,
-            Message::Notice { method: "_cordon/ask", params } => self.plugin_asks(params),
+
             Message::Notice { method: "_cordon/withdraw", params } => self.turn.withdraw(&params["id"]),
             Message::Notice { .. } | Message::Other => {}
         }
@@ -237,7 +238,7 @@ impl Conversation {
             "tool_call" => {
                 self.stretch += 1;
                 self.tools.insert(call, turn::short(text(&update["title"])));
-                self.turn.call(call, text(&update["title"]), &Value::Null);
+                self.progress(call, update);
             }
             "tool_call_update" => self.progress(call, update),
             _ => {}
@@ -246,11 +247,16 @@ impl Conversation {
 
     fn progress(&mut self, call: &str, update: &Value) {
         let mut input = update["rawInput"].clone();
-        if let Some((tool, arguments)) = self.tools.get(call).zip(input.as_object_mut()) {
+        if let Some(arguments) = input.as_object_mut() {
             arguments.retain(|name, value| name != "cwd" || *value != self.directory);
+        }
+        // A pending call's arguments are still being written.
+        if let Some(tool) =
+            self.tools.get(call).filter(|_| input.is_object() && update["status"] != "pending")
+        {
             self.turn.call(call, tool, &input);
         }
-        let has_failed = update["rawOutput"]["metadata"]["exit"].as_i64().is_some_and(|code| code != 0);
+        let has_failed = update["rawOutput"]["metadata"].get("exit").is_some_and(|code| code != 0);
         let status = match text(&update["status"]) {
             "completed" if !has_failed => Status::Done,
             "completed" | "failed" => Status::Failed,
@@ -277,15 +283,15 @@ impl Conversation {
     }
 
     fn ask_again(&mut self, id: &Value, call: &str, card: Card, request: Request) {
-        if self.turn.mode == Mode::Auto || self.allowed.get(call).is_some() {
+        if self.turn.mode == Mode::Auto || !call.is_empty() && self.allowed.get(call).is_some() {
             self.settle(request, Ok(&[]));
         } else {
             self.show(id, card, request);
         }
     }
 
-    fn plugin_asks(&mut self, params: &Value) {
-        let (id, call) = (&params["id"], text(&params["call"]));
+    fn plugin_asks(&mut self, id: &Value, params: &Value) {
+        let call = text(&params["call"]);
         let (tool, input, held) = (text(&params["tool"]), &params["input"], text(&params["held"]));
         let request = Request::Plugin { id: id.clone(), call: turn::short(call) };
         match text(&params["about"]) {
@@ -299,7 +305,13 @@ impl Conversation {
                 {
                     Ruling::Allow => self.settle(request, Ok(&[])),
                     Ruling::Refuse => self.settle(request, Err(gate::ONLY_PLANNING)),
-                    Ruling::Ask => self.show(id, cards::approval(tool, input, held), request),
+                    Ruling::Ask => {
+                        // The plugin is often quicker than the news of the call. Of a subagent's there is none.
+                        if self.session.as_deref() == params["session"].as_str() {
+                            self.turn.call(call, tool, input);
+                        }
+                        self.show(id, cards::approval(tool, input, held), request);
+                    }
                 }
             }
             "permission" => self.ask_again(id, call, cards::approval(tool, input, ""), request),
@@ -325,10 +337,9 @@ impl Conversation {
                 };
                 rpc::reply(&id, json!({ "outcome": outcome }))
             }
-            Request::Plugin { id, .. } => rpc::notice(
-                "_cordon/answer",
-                json!({ "id": id, "answers": outcome.ok(), "refusal": outcome.err() }),
-            ),
+            Request::Plugin { id, .. } => {
+                rpc::reply(&id, json!({ "answers": outcome.ok(), "refusal": outcome.err() }))
+            }
         });
     }
 }

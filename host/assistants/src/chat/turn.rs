@@ -24,6 +24,8 @@ pub struct Turn<R> {
     pub is_interrupted: bool,
     cards: Vec<Shown<R>>,
     streamed: Recent<()>,
+    /// The calls that began in this turn and have not ended.
+    calls: Recent<()>,
     steps: Vec<Step>,
 }
 
@@ -49,17 +51,21 @@ impl<R> Turn<R> {
             is_interrupted: false,
             cards: Vec::new(),
             streamed: Recent::default(),
+            calls: Recent::default(),
             steps: Vec::new(),
         }
     }
 
     pub fn begin(&mut self) {
         (self.mode, self.is_running, self.is_interrupted) = (self.chosen, true, false);
-        self.streamed = Recent::default();
+        (self.streamed, self.calls) = Default::default();
     }
 
     pub fn end(&mut self, outcome: Result<(), String>) {
         self.withdraw_all();
+        for (id, ()) in std::mem::take(&mut self.calls).0 {
+            self.push(Step::Tool { id, title: None, input: None, output: None, status: Status::Stopped });
+        }
         let outcome = if self.is_interrupted { Ok(()) } else { outcome };
         self.push(Step::TurnEnded(outcome));
         (self.mode, self.is_running) = (self.chosen, false);
@@ -122,11 +128,23 @@ impl<R> Turn<R> {
     }
 
     pub fn call(&mut self, id: &str, tool: &str, input: &Value) {
-        let (title, input) = (Some(cards::summary(tool, input)), Some(cards::spelled_out(input)));
+        self.call_titled(id, cards::summary(tool, input), cards::spelled_out(input));
+    }
+
+    pub fn call_titled(&mut self, id: &str, title: String, input: String) {
+        self.calls.insert(id, ());
+        let (title, input) = (Some(title), Some(input));
         self.push(Step::Tool { id: short(id), title, input, output: None, status: Status::Running });
     }
 
+    /// News of an earlier turn's call is dropped.
     pub fn report(&mut self, id: &str, output: Option<String>, status: Status) {
+        if self.calls.remove(id).is_none() {
+            return;
+        }
+        if status == Status::Running {
+            self.calls.insert(id, ());
+        }
         let status = if status == Status::Failed && self.is_interrupted { Status::Stopped } else { status };
         self.push(Step::Tool { id: short(id), title: None, input: None, output, status });
     }

@@ -28,7 +28,7 @@ impl Housed for Codex {
     }
 
     fn how_to_sign_in(&self) -> &'static str {
-        "choose \"Sign in with Device Code\", or to give an API key"
+        "choose \"Sign in with Device Code\", or give it an API key"
     }
 
     fn terminal_arguments(&self, begin: &Begin) -> Vec<String> {

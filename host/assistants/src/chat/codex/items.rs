@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use super::Conversation;
 use crate::calls;
 use crate::chat::turn::Voice;
-use crate::chat::{Step, cards, each, text, turn};
+use crate::chat::{cards, each, text};
 
 /// Each piece of news repeats all output so far. The whole of it comes when the command ends.
 const MAX_PRINTED: usize = 16 << 10;
@@ -20,11 +20,10 @@ impl Conversation {
             }
             "fileChange" => {
                 let paths: Vec<_> = each(&item["changes"]).map(|change| text(&change["path"])).collect();
-                let title = Some(cards::summary("apply_patch", &json!({ "path": paths.join(", ") })));
+                let title = cards::summary("apply_patch", &json!({ "path": paths.join(", ") }));
                 let patch = each(&item["changes"]).map(change).collect::<Vec<_>>().join("\n");
                 self.patches.insert(id, patch.clone());
-                let (id, input) = (turn::short(id), Some(patch));
-                self.turn.push(Step::Tool { id, title, input, output: None, status: Status::Running });
+                self.turn.call_titled(id, title, patch);
             }
             "mcpToolCall" => {
                 let tool = format!("{}.{}", text(&item["server"]), text(&item["tool"]));

@@ -209,6 +209,10 @@ impl Conversation {
         if let Some((thread, running)) = self.thread.as_ref().zip(self.running.as_ref()) {
             let params = json!({ "threadId": thread.id, "turnId": running });
             self.turn.send(self.client.command("turn/interrupt", params));
+            // Its commands would go on running.
+            self.turn.send(
+                self.client.command("thread/backgroundTerminals/clean", json!({ "threadId": thread.id })),
+            );
         }
     }
 

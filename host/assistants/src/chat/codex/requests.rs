@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::{Conversation, items};
 use crate::Assistant;
 use crate::chat::gate::{self, Effect, Ruling};
-use crate::chat::{Step, cards, each, rpc, text, turn};
+use crate::chat::{cards, each, rpc, text, turn};
 use crate::codex::{Codex, in_chat};
 
 const MAX_HELD: usize = 64;
@@ -62,9 +62,8 @@ impl Conversation {
     pub(super) fn hook_ran(&mut self, run: &Value) {
         let (id, entries) = (text(&run["id"]), || each(&run["entries"]).map(|entry| text(&entry["text"])));
         if run["status"] == "blocked" {
-            let (title, output) = (Some("A hook stopped this".into()), Some(entries().collect()));
-            let id = turn::short(id);
-            self.turn.push(Step::Tool { id, title, input: None, output, status: Status::Failed });
+            self.turn.call_titled(id, "A hook stopped this".into(), String::new());
+            self.turn.report(id, Some(entries().collect()), Status::Failed);
         } else if let Some(reason) = entries().find_map(|entry| entry.strip_prefix(in_chat::HELD)) {
             let reason = line(reason.lines().next().unwrap_or("Cordon held this"), MAX_REASON);
             match self.held.len() < MAX_HELD {
