@@ -7,12 +7,15 @@ import { build } from "esbuild";
 const folder = process.argv[2];
 
 const { metafile } = await build({
-  entryPoints: { app: "src/main.tsx" },
+  entryPoints: [
+    { in: "src/main.tsx", out: "app" },
+    { in: "src/styles/index.css", out: "app" },
+  ],
   outdir: folder,
   bundle: true,
   minify: true,
   format: "esm",
-  target: ["chrome120", "firefox121", "safari17.2"],
+  target: ["chrome123", "firefox121", "safari17.5"],
   legalComments: "none",
   banner: { js: "// The licences of the libraries in this file are in licenses.txt." },
   metafile: true,
@@ -27,5 +30,13 @@ function licence(library) {
 }
 
 const inputs = Object.values(metafile.outputs).flatMap((output) => Object.keys(output.inputs));
-const libraries = new Set(inputs.flatMap((input) => input.match(/^.*node_modules\/(@[^/]+\/)?[^/]+/)?.[0] ?? []));
-writeFileSync(join(folder, "licenses.txt"), [...libraries].sort().map(licence).join(`\n${"-".repeat(80)}\n\n`));
+const libraries = new Set(
+  inputs.flatMap((input) => input.match(/^.*node_modules\/(@[^/]+\/)?[^/]+/)?.[0] ?? []),
+);
+writeFileSync(
+  join(folder, "licenses.txt"),
+  [...libraries]
+    .sort()
+    .map(licence)
+    .join(`\n${"-".repeat(80)}\n\n`),
+);
