@@ -2,6 +2,7 @@
 
 mod authoring;
 mod calls;
+mod channels;
 mod clawhub;
 mod commands;
 mod containers;

@@ -261,6 +261,6 @@ fn no_tool_installs_or_grants() {
     assert_eq!(
         names.join(" "),
         "cordon_scan inference memory_search \
-         tmux_panes tmux_prepare tmux_execute tmux_operation_status tmux_interactions tmux_wait"
+         tmux_panes tmux_prepare tmux_execute tmux_operation_status tmux_interactions tmux_wait ui_state ui_run"
     );
 }

@@ -9,8 +9,8 @@ use std::process::ExitCode;
 use clap::{Parser, Subcommand};
 
 use crate::commands::{
-    audit, daemon, demo, doctor, ext, guard, mcp, memory, panes, scan, secret, setup, skill, slash_commands,
-    token, tool, update,
+    audit, channel, daemon, demo, doctor, ext, guard, mcp, memory, open, panes, scan, secret, setup, skill,
+    slash_commands, token, tool, ui, update,
 };
 
 /// Runs strangers' tools for your coding assistants, each in a sandbox
@@ -65,6 +65,14 @@ enum Command {
     #[command(subcommand, after_help = example!("cordon wait output Tests --match PASS"))]
     Wait(panes::wait::Command),
     Automation(panes::automation::Args),
+    Open(open::Args),
+    /// Manage the window's channels and threads, and what their containers may reach
+    #[command(subcommand, after_help = example!("cordon channel list", "cordon channel grant ch-1 packages"))]
+    Channel(channel::Command),
+    #[command(name = "ui:state")]
+    UiState(ui::State),
+    #[command(name = "ui:run")]
+    UiRun(ui::Run),
     Audit(audit::Args),
     Token(token::Args),
     /// Control the daemon, which any other command starts when it needs it
@@ -87,6 +95,11 @@ fn main() -> ExitCode {
         && flag == cordon_panes::HOST_FLAG
     {
         return cordon_daemon::hold_pane(folder.as_ref()).map_or_else(report, Into::into);
+    }
+    if std::env::args_os().nth(1).is_some_and(|first| first == cordon_channels::inside::FLAG) {
+        let arguments: Vec<_> =
+            std::env::args_os().skip(2).map(|word| word.to_string_lossy().into_owned()).collect();
+        return cordon_channels::inside::run(&arguments).map_or_else(report, |()| ExitCode::SUCCESS);
     }
     let done = match Cli::parse().command {
         Command::Demo => demo::run(),
@@ -111,6 +124,10 @@ fn main() -> ExitCode {
         Command::Send(args) => panes::send::run(args),
         Command::Wait(command) => panes::wait::run(command),
         Command::Automation(args) => panes::automation::run(args),
+        Command::Open(args) => open::run(args),
+        Command::Channel(command) => channel::run(command),
+        Command::UiState(args) => ui::state(args),
+        Command::UiRun(args) => ui::run(args),
         Command::Audit(args) => audit::run(args),
         Command::Token(args) => token::run(args),
         Command::Daemon(command) => daemon::run(command),

@@ -47,9 +47,7 @@ fn answer(
     if str::from_utf8(&payload).is_err() {
         payload = String::from_utf8_lossy(&payload).into_owned().into();
     }
-    for at in text::lone_surrogates(&payload) {
-        payload[at..at + 6].copy_from_slice(br"\ufffd");
-    }
+    let payload = text::without_lone_surrogates(&payload).into_owned();
     let parsed = serde_json::from_slice(&payload).context("its input is not JSON")?;
     *awaits_verdict = assistant.awaits_verdict(&parsed);
     // Hooks are switched off there too. If that ever fails, a summary must still not lead to another.

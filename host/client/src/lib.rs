@@ -32,6 +32,14 @@ const CONTROL_TIMEOUT: Duration = Duration::from_secs(10);
 /// How long a process that has been killed may keep its socket open.
 const ENDING: Duration = Duration::from_secs(3);
 
+/// A failure whose body is not in the usual form, as the bridge's are not.
+#[derive(Debug, thiserror::Error)]
+#[error("the daemon answered {status}: {body}")]
+pub struct Refused {
+    pub status: u16,
+    pub body: String,
+}
+
 pub struct Client {
     home: Home,
     principal: Principal,
@@ -153,7 +161,7 @@ impl Client {
             Principal::Owner => self.home.owner_token(),
             Principal::Agent | Principal::ContainedAgent => self.home.agent_token(),
         };
-        if principal == Principal::Owner && self.home.root.starts_with("/cordon") {
+        if principal == Principal::Owner && self.home.is_in_workspace() {
             bail!(
                 "this is the owner's command, and a workspace has only an agent's\n  use `cordon tool` or `cordon mcp`"
             );
@@ -184,7 +192,9 @@ impl Response {
         }
         match serde_json::from_slice::<ErrorBody>(&self.body) {
             Ok(body) => Err(body.error.into()),
-            Err(_) => bail!("the daemon answered {}: {}", self.status, String::from_utf8_lossy(&self.body)),
+            Err(_) => {
+                Err(Refused { status: self.status, body: String::from_utf8_lossy(&self.body).into() }.into())
+            }
         }
     }
 

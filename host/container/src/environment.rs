@@ -18,7 +18,7 @@ const PROXY_PORT: u16 = 3128;
 /// Skills say `python` and `pip`, which many systems have only with a 3.
 const SHIMS: [(&str, &str); 2] = [("python", "exec python3 \"$@\""), ("pip", "exec python3 -m pip \"$@\"")];
 
-const SHELL: [&str; 3] = ["/bin/sh", "-c", "command -v bash >/dev/null && exec bash; exec sh"];
+pub const SHELL: [&str; 3] = ["/bin/sh", "-c", "command -v bash >/dev/null && exec bash; exec sh"];
 
 /// Every system knows this terminal. With the other, bash says how each command ended.
 const TERMINAL: [(&str, &str); 2] =

@@ -7,10 +7,9 @@ use std::fs::{self, File};
 use std::io::{self, Read, Write};
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
-use std::process::Command;
 
-use anyhow::{Context, Result, ensure};
-use cordon_home::files::{self, Stamp};
+use anyhow::{Result, ensure};
+use cordon_home::files::Stamp;
 use cordon_home::project;
 
 use crate::Bind;
@@ -24,11 +23,6 @@ const SHARED: [&str; 2] = ["objects", "refs"];
 const STASHES: &str = "logs/refs/stash";
 
 const MAX_FILE: u64 = 1 << 30;
-
-/// The settings that are passed on, as patterns. None of them runs a program or holds a login.
-const PASSED_ON: &str = "^(user\\.(name|email)|init\\.defaultbranch|pull\\.(rebase|ff)|extensions\\.(objectformat|refstorage)|\
-    core\\.(filemode|ignorecase|precomposeunicode|symlinks|autocrlf|eol|sparsecheckout|sparsecheckoutcone)|\
-    branch\\..*\\.(remote|merge)|remote\\..*\\.(url|fetch))$";
 
 /// It can't see what the host's logs and other worktrees still need, so it must delete no object.
 const OWN: [[&str; 2]; 6] = [
@@ -95,9 +89,8 @@ impl GitFolder {
         {
             let _ = fs::copy(from.join(name), own.join(name));
         }
-        write_config(checkout, &own.join("config"))?;
-        let hooks = ask(checkout, &["rev-parse", "--git-path", "hooks"])
-            .map(|path| files::resolve(&checkout.join(path.trim_end())))?;
+        fs::write(own.join("config"), cordon_git::harmless_config(checkout, &OWN)?)?;
+        let hooks = cordon_git::hooks_folder(checkout)?;
         if hooks.starts_with(checkout) && !hooks.starts_with(&common) && hooks != checkout {
             fs::create_dir_all(&hooks)?;
             // Each folder above it too, or that could be moved away. One such as `.husky` holds hooks as well.
@@ -183,33 +176,4 @@ fn copy(from: &Path, to: &Path, is_valid: fn(&[u8]) -> bool) -> io::Result<Stamp
         .and_then(|()| file.set_modified(about.modified()?))
         .and_then(|()| fs::rename(&lock, to));
     written.map(|()| Stamp::of(to)).inspect_err(|_| drop(fs::remove_file(&lock)))
-}
-
-fn ask(checkout: &Path, arguments: &[&str]) -> Result<String> {
-    let git = files::find_program("git").context("git is not installed, and this project is a repository")?;
-    Ok(String::from_utf8_lossy(&Command::new(git).args(arguments).current_dir(checkout).output()?.stdout)
-        .into())
-}
-
-fn write_config(checkout: &Path, file: &Path) -> Result<()> {
-    let listed = ask(checkout, &["config", "--null", "--get-regexp", PASSED_ON])?;
-    let passed = listed.split('\0').filter_map(|entry| entry.split_once('\n'));
-    let quoted =
-        |text: &str| format!("\"{}\"", text.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n"));
-    let mut config = String::new();
-    for (key, value) in passed.chain(OWN.map(Into::into)) {
-        let Some((section, name)) = key.rsplit_once('.') else { continue };
-        let section = section
-            .split_once('.')
-            .map_or(section.into(), |(section, within)| format!("{section} {}", quoted(within)));
-        let without_login = url::Url::parse(value)
-            .ok()
-            .filter(|url| name == "url" && url.scheme().starts_with("http"))
-            .map(|mut url| {
-                let _ = (url.set_username(""), url.set_password(None));
-                url.to_string()
-            });
-        config += &format!("[{section}]\n\t{name} = {}\n", quoted(without_login.as_deref().unwrap_or(value)));
-    }
-    Ok(fs::write(file, config)?)
 }

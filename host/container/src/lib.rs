@@ -6,6 +6,7 @@ mod bubblewrap;
 mod environment;
 mod git_folder;
 mod oci;
+mod private_home;
 mod proxy;
 mod running;
 mod scratch;
@@ -25,7 +26,9 @@ use parking_lot::Mutex;
 
 #[cfg(target_os = "linux")]
 pub use crate::bubblewrap::entry;
+pub use crate::environment::SHELL;
 pub use crate::git_folder::GitFolder;
+pub use crate::private_home::PrivateHome;
 pub use crate::scratch::{Scratch, remove_tree, size_of};
 use crate::workspace::{Surveys, Workspace};
 

@@ -20,6 +20,7 @@ use crate::Daemon;
 use crate::listen::Door;
 use crate::routes::Failed;
 use crate::tokens::Bearer;
+use crate::window::PROTOCOLS;
 
 /// Puts the [`Caller`] and the [`Bearer`] in the request.
 pub async fn authenticate(
@@ -30,17 +31,13 @@ pub async fn authenticate(
     let headers = request.headers();
     check_origin(headers)?;
     let by_socket = request.extensions().get() == Some(&Door::Socket);
-    let presented = text(headers, header::AUTHORIZATION).and_then(|value| value.split_once(' '));
-    let bearer =
-        presented.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")).and_then(|(_, token)| {
-            match request.extensions().get() {
-                Some(Door::Workspace(admitted)) => {
-                    let is_own = token.trim().as_bytes().ct_eq(admitted.credential.as_bytes());
-                    bool::from(is_own).then(|| Bearer::Workspace(admitted.project.clone()))
-                }
-                _ => daemon.tokens.bearer(token.trim()),
-            }
-        });
+    let bearer = token_in(headers).and_then(|token| match request.extensions().get() {
+        Some(Door::Workspace(admitted)) => {
+            let is_own = token.as_bytes().ct_eq(admitted.credential.as_bytes());
+            bool::from(is_own).then(|| Bearer::Workspace(admitted.project.clone()))
+        }
+        _ => daemon.tokens.bearer(token),
+    });
     let Some(bearer) = bearer.filter(|bearer| by_socket || *bearer != Bearer::HostAgent) else {
         let message = "this needs a token, as `Authorization: Bearer TOKEN`\n  get one with: cordon token --project DIR";
         return Err(Error::new(ErrorCode::Unauthorized, message).into());
@@ -63,6 +60,21 @@ pub async fn authenticate(
     request.extensions_mut().insert(Caller { principal, project, is_confined });
     request.extensions_mut().insert(bearer);
     Ok(next.run(request).await)
+}
+
+/// A page can't give a WebSocket a header, so there it is a subprotocol.
+fn token_in(headers: &HeaderMap) -> Option<&str> {
+    let presented = text(headers, header::AUTHORIZATION).and_then(|value| value.split_once(' '));
+    let offered = || {
+        let mut protocols = text(headers, header::SEC_WEBSOCKET_PROTOCOL)?.split(',');
+        protocols.find_map(|protocol| {
+            protocol.trim().split_once(".token.").filter(|(name, _)| PROTOCOLS.contains(name))
+        })
+    };
+    presented
+        .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))
+        .or_else(offered)
+        .map(|(_, token)| token.trim())
 }
 
 pub async fn owner_only(
@@ -96,7 +108,7 @@ pub async fn same_version(request: Request, next: Next) -> Result<Response, Fail
 
 /// Keeps out web pages: those on other sites, and those whose own name was pointed at this machine.
 /// Any port passes, so that a forwarded one works.
-fn check_origin(headers: &HeaderMap) -> Result<(), Error> {
+pub fn check_origin(headers: &HeaderMap) -> Result<(), Error> {
     let host = text(headers, header::HOST).unwrap_or_default();
     let is_local =
         |name: &str| ["localhost", "127.0.0.1", "[::1]"].iter().any(|local| name.eq_ignore_ascii_case(local));

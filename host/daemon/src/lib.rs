@@ -10,11 +10,14 @@ mod process;
 mod routes;
 mod tokens;
 mod tools;
+mod window;
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
+use cordon_bridge::Bridge;
+use cordon_channels::Channels;
 use cordon_extensions::Extensions;
 use cordon_home::Home;
 use cordon_hooks::Hooks;
@@ -22,6 +25,7 @@ use cordon_inference::Inference;
 use cordon_memory::Memory;
 use cordon_panes::Panes;
 use cordon_protocol::tool::ToolResult;
+use cordon_sandbox::Machine;
 use cordon_store::{AuditLog, Store};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
@@ -45,8 +49,11 @@ struct Daemon {
     hooks: Arc<Hooks>,
     memory: Arc<Memory>,
     panes: Arc<Panes>,
+    channels: Arc<Channels>,
+    bridge: Arc<Bridge>,
     audit: Arc<AuditLog>,
     tokens: Tokens,
+    links: window::Links,
     url: String,
     stopping: CancellationToken,
     /// The connections, which get to answer what they have begun before the daemon ends.
@@ -75,22 +82,32 @@ async fn serve(home: Home, start: Start) -> Result<()> {
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
     let store = Arc::new(Store::open(&home.database())?);
     let audit = AuditLog::open(&home.database())?;
-    let tokens = Tokens::load(&home, store.clone())?;
     let listeners = Listeners::bind(&home, &store)?;
+    let tokens = Tokens::load(&home, store.clone(), listeners.port)?;
     let machine = Arc::new(ThisMachine::new(&home, listeners.port));
     let panes =
         Panes::new(&home, audit.clone(), cordon_assistants::ALL.map(|assistant| assistant.name()).into())?;
     let inference = Arc::new(Inference::new(&home, store.clone(), audit.clone(), listeners.port)?);
     let memory = Memory::new(&home, inference.clone());
-    let extensions = Arc::new(Extensions::new(
-        home.clone(),
-        machine.clone(),
-        store.clone(),
-        audit.clone(),
-        panes.clone(),
-        inference.clone(),
-        memory.clone(),
-    )?);
+    let protector = machine.clone();
+    let channels = Channels::new(cordon_channels::Services {
+        home: home.clone(),
+        panes: panes.clone(),
+        audit: audit.clone(),
+        inference: inference.clone(),
+        memory: memory.clone(),
+        protections: Box::new(move || protector.protections()),
+        daemon_port: listeners.port,
+    })?;
+    let bridge = Bridge::new(channels.clone(), audit.clone());
+    let services = cordon_extensions::Services {
+        panes: panes.clone(),
+        inference: inference.clone(),
+        memory: memory.clone(),
+        bridge: bridge.clone(),
+    };
+    let extensions =
+        Arc::new(Extensions::new(home.clone(), machine.clone(), store.clone(), audit.clone(), services)?);
     let daemon = Arc::new(Daemon {
         hooks: Arc::new(Hooks::new(
             home.clone(),
@@ -108,12 +125,18 @@ async fn serve(home: Home, start: Start) -> Result<()> {
         machine,
         memory,
         panes,
+        channels,
+        bridge,
         audit,
         tokens,
+        links: window::Links::default(),
     });
     let _watcher = process::stop_when_home_is_deleted(&daemon.home, daemon.stopping.clone());
     start.report_listening(&daemon.url)?;
     contained::serve_workspaces(&daemon);
+    if let Err(error) = daemon.channels.resume() {
+        tracing::error!("can't resume the chats: {error}");
+    }
     let keeper = daemon.clone();
     tokio::spawn(async move { keeper.extensions.keep_panes_within_grants(&keeper.panes).await });
     let remembering = AbortOnDropHandle::new(tokio::spawn(daemon.hooks.clone().work_off_endings()));

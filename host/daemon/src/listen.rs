@@ -1,7 +1,7 @@
 //! The Unix socket and the loopback port.
 
 use std::fs::{self, Permissions};
-use std::net::Ipv4Addr;
+use std::net::{Ipv4Addr, SocketAddr};
 use std::os::unix::fs::PermissionsExt;
 use std::sync::Arc;
 use std::time::Duration;
@@ -32,7 +32,8 @@ const IDLE_CONNECTION: Duration = Duration::from_secs(20);
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Door {
     Socket,
-    Port,
+    /// With the other end's address.
+    Port(SocketAddr),
     Workspace(Arc<Admitted>),
 }
 
@@ -71,10 +72,10 @@ impl Listeners {
                 accepted = self.socket.accept() => accepted.map(|(stream, _)| {
                     daemon.connections.spawn(connection(daemon.clone(), router.clone(), Door::Socket, stream));
                 }),
-                accepted = self.tcp.accept() => accepted.map(|(stream, _)| {
+                accepted = self.tcp.accept() => accepted.map(|(stream, peer)| {
                     let Ok(place) = room.clone().try_acquire_owned() else { return };
                     let _ = stream.set_nodelay(true);
-                    let served = connection(daemon.clone(), router.clone(), Door::Port, stream);
+                    let served = connection(daemon.clone(), router.clone(), Door::Port(peer), stream);
                     daemon.connections.spawn(async move { (served.await, place) });
                 }),
             };

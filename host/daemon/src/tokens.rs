@@ -7,8 +7,13 @@ use std::sync::Arc;
 use anyhow::Result;
 use cordon_home::{Home, files};
 use cordon_store::{Store, new_token};
+use hmac::{Hmac, KeyInit, Mac};
 use parking_lot::RwLock;
+use sha2::Sha256;
 use subtle::ConstantTimeEq;
+use tokio::sync::watch;
+
+const WINDOW: &str = "window-";
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Bearer {
@@ -25,10 +30,13 @@ pub struct Tokens {
     home: Home,
     store: Arc<Store>,
     tokens: RwLock<BTreeMap<Bearer, String>>,
+    port: u16,
+    /// Changes with the owner's token.
+    rotated: watch::Sender<()>,
 }
 
 impl Tokens {
-    pub fn load(home: &Home, store: Arc<Store>) -> Result<Self> {
+    pub fn load(home: &Home, store: Arc<Store>, port: u16) -> Result<Self> {
         let projects = store
             .project_tokens()?
             .into_iter()
@@ -40,15 +48,39 @@ impl Tokens {
             let token = saved.filter(|token| token.len() >= 64).map_or_else(|| write_new(&file), Ok)?;
             tokens.insert(bearer, token);
         }
-        Ok(Self { home: home.clone(), store, tokens: RwLock::new(tokens) })
+        Ok(Self {
+            home: home.clone(),
+            store,
+            tokens: RwLock::new(tokens),
+            port,
+            rotated: watch::Sender::default(),
+        })
     }
 
     pub fn bearer(&self, presented: &str) -> Option<Bearer> {
+        if let Some((nonce, _)) = presented.strip_prefix(WINDOW).and_then(|rest| rest.split_once('-')) {
+            return bool::from(self.for_window(nonce).as_bytes().ct_eq(presented.as_bytes()))
+                .then_some(Bearer::Owner);
+        }
         let tokens = self.tokens.read();
         tokens
             .iter()
             .find(|(_, token)| token.as_bytes().ct_eq(presented.as_bytes()).into())
             .map(|(bearer, _)| bearer.clone())
+    }
+
+    /// It stands for the owner until the owner's token or the port changes. Whoever took the old port may have seen it.
+    pub fn for_window(&self, nonce: &str) -> String {
+        let key = self.tokens.read()[&Bearer::Owner].clone();
+        let mac = Hmac::<Sha256>::new_from_slice(key.as_bytes()).expect("a key may have any length");
+        let tag = mac.chain_update(format!("window {} {nonce}", self.port)).finalize().into_bytes();
+        format!("{WINDOW}{nonce}-{}", hex::encode(tag))
+    }
+
+    /// Ends when the owner's token next changes.
+    pub fn rotation(&self) -> impl Future<Output = ()> + use<> {
+        let mut rotated = self.rotated.subscribe();
+        async move { drop(rotated.changed().await) }
     }
 
     /// The bearer's token, and whether it is new.
@@ -58,7 +90,9 @@ impl Tokens {
             return Ok((token.clone(), false));
         }
         let token = match &bearer {
-            Bearer::Owner => write_new(&self.home.owner_token())?,
+            Bearer::Owner => {
+                write_new(&self.home.owner_token()).inspect(|_| self.rotated.send_replace(()))?
+            }
             Bearer::HostAgent => write_new(&self.home.agent_token())?,
             Bearer::Workspace(_) => anyhow::bail!("a workspace gets its token when it is opened"),
             Bearer::ProjectAgent(checkout) => {

@@ -20,6 +20,7 @@ mod skills;
 mod source;
 mod stage;
 mod validation;
+mod windows;
 mod wishes;
 
 use std::path::PathBuf;
@@ -33,7 +34,7 @@ use cordon_policy::ExtensionName;
 use cordon_protocol::Error;
 use cordon_protocol::extension::Extension;
 use cordon_protocol::tool::Tool;
-use cordon_sandbox::{Machine, Sandbox, Services};
+use cordon_sandbox::{Machine, Sandbox};
 use cordon_store::{AuditLog, Store};
 use parking_lot::{Mutex, MutexGuard, RwLock};
 use tokio::sync::{OnceCell, watch};
@@ -50,6 +51,14 @@ use crate::programs::Programs;
 use crate::stage::Staging;
 
 type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Those that capabilities lead to.
+pub struct Services {
+    pub panes: Arc<cordon_panes::Panes>,
+    pub inference: Arc<cordon_inference::Inference>,
+    pub memory: Arc<cordon_memory::Memory>,
+    pub bridge: Arc<cordon_bridge::Bridge>,
+}
 
 /// The installed set, and every operation on it. Methods that are not `async` may wait for the disk.
 pub struct Extensions {
@@ -84,15 +93,17 @@ impl Extensions {
         machine: Arc<dyn Machine>,
         store: Arc<Store>,
         audit: Arc<AuditLog>,
-        panes: Arc<cordon_panes::Panes>,
-        inference: Arc<cordon_inference::Inference>,
-        memory: Arc<cordon_memory::Memory>,
+        Services { panes, inference, memory, bridge }: Services,
     ) -> anyhow::Result<Self> {
         let panes =
             panes::Service { home: home.clone(), machine: machine.clone(), panes, audit: audit.clone() };
         let remembering = Arc::new(remembering::Service { inference, memory });
-        let services =
-            Services { panes: Arc::new(panes), models: remembering.clone(), memories: remembering };
+        let services = cordon_sandbox::Services {
+            panes: Arc::new(panes),
+            models: remembering.clone(),
+            memories: remembering,
+            windows: Arc::new(windows::Service(bridge)),
+        };
         let sandbox = Arc::new(Sandbox::new(machine.clone(), services)?);
         cordon_home::files::remove_unfinished(&home.root);
         Ok(Self {

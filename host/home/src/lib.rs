@@ -61,6 +61,10 @@ impl Home {
         Self::at(Location::Inside(root), user)
     }
 
+    pub fn is_in_workspace(&self) -> bool {
+        self.root.starts_with("/cordon")
+    }
+
     pub fn create(&self) -> Result<()> {
         std::fs::create_dir_all(&self.root).with_context(|| {
             format!("can't create {} (set CORDON_HOME to a folder that you can write)", self.root.display())

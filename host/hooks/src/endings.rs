@@ -1,15 +1,17 @@
 //! Conversations that have ended. The hook only queues one, and the work on it survives a crash.
 
 use std::collections::HashMap;
-use std::path::PathBuf;
+use std::fs::File;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use cordon_assistants::Assistant;
 use cordon_assistants::transcript::{Reader, Source};
+use cordon_container::PrivateHome;
 use cordon_inference::Asker;
-use cordon_policy::{Caller, text};
+use cordon_policy::{Caller, Principal, text};
 use cordon_protocol::audit::{Entry, Kind};
 use cordon_protocol::hook::{Event, Session};
 use cordon_protocol::transcript::{Conversation, Ending, Occasion};
@@ -34,6 +36,9 @@ const MAX_STARTS: u32 = 30;
 /// These bound what a caller can make the queue hold.
 const MAX_WAITING: usize = 1000;
 const MAX_PATH: usize = 4096;
+
+/// A workspace's transcript is read while its hook waits.
+const MAX_CONTAINED_FILE: u64 = 128 << 20;
 
 /// After a fault in the database, such as a full disk.
 const PAUSE: Duration = Duration::from_secs(5);
@@ -69,6 +74,9 @@ impl Hooks {
         ensure!(session.directory.len() <= MAX_PATH, "its folder's path is too long");
         let caller = &self.whereabouts.at_end(caller, &session);
         let (file, conversation) = match assistant.transcript(payload) {
+            Source::File(path) if let Some(file) = self.in_workspace_home(caller, &path) => {
+                (None, self.transcribe(assistant, &session.directory, Source::Opened(file))?)
+            }
             // The path could name any file of the host's.
             Source::File(path) if caller.is_confined || path.as_os_str().len() > MAX_PATH => {
                 let why = "a conversation is not remembered, since this caller's transcript isn't opened";
@@ -104,6 +112,12 @@ impl Hooks {
         self.store.queue_ending(&key, &serde_json::to_string(&job)?, time.as_millisecond())?;
         self.queued.notify_one();
         Ok(())
+    }
+
+    fn in_workspace_home(&self, caller: &Caller, path: &Path) -> Option<File> {
+        let project = caller.project.as_ref().filter(|_| caller.principal == Principal::ContainedAgent)?;
+        let file = PrivateHome::of(&self.home, &project.root).open(path).ok()?;
+        file.metadata().is_ok_and(|about| about.len() <= MAX_CONTAINED_FILE).then_some(file)
     }
 
     pub fn waiting(&self) -> Result<usize> {

@@ -1,5 +1,6 @@
 //! What assistants have learned. The Markdown files in `memory/` are the truth, and the index is rebuilt from them.
 
+mod browse;
 mod consolidate;
 mod index;
 mod knowledge;

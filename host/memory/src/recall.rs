@@ -24,7 +24,18 @@ const PATIENCE: Duration = Duration::from_millis(300);
 
 impl Memory {
     pub fn search(&self, caller: &Caller, search: &Search) -> Result<Vec<Note>, Error> {
+        if search.query.trim().is_empty() {
+            return Err(Error::invalid("the query is empty; give it some words to look for"));
+        }
+        self.find(caller, search)
+    }
+
+    /// Without a query, the newest.
+    pub(crate) fn find(&self, caller: &Caller, search: &Search) -> Result<Vec<Note>, Error> {
+        let is_listing = search.query.trim().is_empty();
         let kinds: &[&str] = match search.kind.as_deref() {
+            None if is_listing => &["session", "learning", "knowledge"],
+            Some("learning") if is_listing => &["learning"],
             None => &["session", "learning", "archived", "knowledge"],
             Some("session") => &["session"],
             Some("learning") => &["learning", "archived"],
@@ -34,8 +45,6 @@ impl Memory {
         };
         if search.category.as_ref().is_some_and(|category| !CATEGORIES.contains(&category.as_str())) {
             return Err(Error::invalid(format!("the categories are {}", CATEGORIES.join(", "))));
-        } else if search.query.trim().is_empty() {
-            return Err(Error::invalid("the query is empty; give it some words to look for"));
         } else if search.limit.is_some_and(|limit| !(1..=MAX_RESULTS).contains(&limit)) {
             return Err(Error::invalid(format!("the limit must be from 1 to {MAX_RESULTS}")));
         }

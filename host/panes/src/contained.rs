@@ -3,6 +3,7 @@
 //! That process is `cordon` itself, and never becomes another program. So a pane is contained for exactly as long as
 //! it has the process that it was opened with, and a daemon's end is nothing to it.
 
+use std::ffi::OsStr;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
@@ -17,9 +18,9 @@ use tokio_util::sync::CancellationToken;
 use uuid::Uuid;
 
 use crate::link::{Link, ServerGone};
-use crate::pane::{Facts, Gone, Pane, label};
+use crate::pane::{Facts, Gone, Known, Look, Pane, label};
 use crate::tmux::{self, quote};
-use crate::{Panes, Requester, Result};
+use crate::{Panes, Requester, Result, shell};
 
 /// With this and its folder, `cordon` is a contained pane's process.
 pub const HOST_FLAG: &str = "--hold-pane";
@@ -36,9 +37,15 @@ const MAX_FOR_ONE: usize = 8;
 /// Copying a large project can take long.
 const START_PATIENCE: Duration = Duration::from_secs(120);
 
-/// A program in a pane can't set the clipboard or rename its window, and a new pane starts no shell.
-const SETTINGS: [[&str; 2]; 7] = [
+/// For a shell's start-up files. What is sent sooner is not known as a command, and its status is lost.
+const PROMPT_PATIENCE: Duration = Duration::from_secs(15);
+
+/// A program in a pane can't set the clipboard or rename its window, a new pane starts no shell, and no log has the
+/// commands that carry a window's keys.
+const SETTINGS: [[&str; 2]; 9] = [
+    ["message-limit", "0"],
     ["remain-on-exit", "on"],
+    ["remain-on-exit-format", ""],
     ["set-clipboard", "off"],
     ["automatic-rename", "off"],
     ["default-command", "exit"],
@@ -47,12 +54,16 @@ const SETTINGS: [[&str; 2]; 7] = [
     ["update-environment", ""],
 ];
 
+pub(crate) type Preparer = Box<dyn Fn(Arc<Record>) -> anyhow::Result<()> + Send + Sync>;
+
 pub struct Launch {
     pub title: String,
     pub project: Option<Project>,
     /// None for a workspace.
     pub opener: Option<Opener>,
     pub grants: Vec<Capability>,
+    /// Whether its program is a shell, which is ready only once it shows its prompt.
+    pub is_shell: bool,
     /// The content of [`LAUNCH_FILE`].
     pub instructions: Vec<u8>,
 }
@@ -89,6 +100,11 @@ impl Panes {
         self.contained.lock().iter().find(|record| record.lifetime == lifetime).cloned()
     }
 
+    /// For what a new pane's container needs from its start.
+    pub fn prepare_with(&self, preparer: impl Fn(Arc<Record>) -> anyhow::Result<()> + Send + Sync + 'static) {
+        self.preparer.get_or_init(|| Box::new(preparer));
+    }
+
     /// Returns once a pane has been opened since it last did.
     pub async fn opening(&self) {
         self.opened.notified().await;
@@ -108,6 +124,15 @@ impl Panes {
         if records.is_empty() {
             return Ok(Vec::new());
         }
+        let listed = self.list_own().await?;
+        let pane = |record: Arc<Record>| {
+            listed.iter().find(|(pane, _)| pane.known.lifetime == record.lifetime).cloned()
+        };
+        Ok(records.into_iter().filter_map(pane).collect())
+    }
+
+    /// All on Cordon's own server.
+    pub(crate) async fn list_own(&self) -> Result<Vec<(Pane, Facts)>> {
         let link = match self.own_server()?.link().await {
             Err(error) if error.is::<ServerGone>() => return Ok(Vec::new()),
             link => link?,
@@ -116,11 +141,10 @@ impl Panes {
             Err(fault) if fault.code == Code::InvalidTarget => Vec::new(),
             listed => listed?,
         };
-        let pane = |record: Arc<Record>| {
-            let (known, facts) = listed.iter().find(|(known, _)| known.lifetime == record.lifetime)?;
-            Some((Pane { link: link.clone(), known: known.clone(), record: Some(record) }, facts.clone()))
+        let pane = |(known, facts): (Arc<Known>, Facts)| {
+            (Pane { link: link.clone(), record: self.record(known.lifetime), known }, facts)
         };
-        Ok(records.into_iter().filter_map(pane).collect())
+        Ok(listed.into_iter().map(pane).collect())
     }
 
     /// Returns once the container runs, or has ended. It goes on even if the caller leaves.
@@ -137,7 +161,7 @@ impl Panes {
 
     async fn start(&self, launch: Launch) -> Result<Pane> {
         let key = Uuid::new_v4().simple().to_string();
-        let folder = self.folder_of(&key);
+        let (folder, is_shell) = (self.folder_of(&key), launch.is_shell);
         let pane = {
             let _alone = self.arranging.lock().await;
             self.make_way(launch.opener.as_ref()).await?;
@@ -148,7 +172,8 @@ impl Panes {
                 launch.opener.as_ref().map_or("workspace", |own| own.name.as_str()),
                 &key[..6]
             );
-            let (link, process) = self.new_session(&name, &key).await?;
+            let command = [self.program.as_os_str(), HOST_FLAG.as_ref(), folder.as_os_str()];
+            let (link, process) = self.new_session(&name, &command).await?;
             let Launch { title, project, opener, grants, .. } = launch;
             let title = label(&title).unwrap_or(name);
             let record = Arc::new(Record {
@@ -166,13 +191,22 @@ impl Panes {
             )?;
             self.contained.lock().push(record.clone());
             self.opened.notify_one();
+            self.preparer.get().iter().try_for_each(|prepare| prepare(record.clone()))?;
             Pane { known: link.find(record.lifetime).await?.ok_or(Gone::Pane)?, record: Some(record), link }
         };
-        let start = tokio::time::Instant::now();
+        let (start, mut running_since) = (tokio::time::Instant::now(), None);
         loop {
-            let facts = pane.facts(false).await??;
+            let Look { facts, prompt, .. } = pane.look().await??;
             if folder.join(READY_FILE).exists() {
-                return Ok(pane);
+                let is_late =
+                    running_since.get_or_insert_with(tokio::time::Instant::now).elapsed() > PROMPT_PATIENCE;
+                if !is_shell
+                    || facts.is_dead
+                    || is_late
+                    || !prompt.is_empty() && shell::is_interactive(&facts)
+                {
+                    return Ok(pane);
+                }
             } else if facts.is_dead || start.elapsed() > START_PATIENCE {
                 let said = pane.capture(100, false).await??;
                 self.remove(&pane).await?;
@@ -192,12 +226,12 @@ impl Panes {
     }
 
     /// Starts the server too if need be. It ends with its last pane.
-    async fn new_session(&self, name: &str, key: &str) -> Result<(Arc<Link>, String)> {
+    pub(crate) async fn new_session(&self, name: &str, words: &[&OsStr]) -> Result<(Arc<Link>, String)> {
         let server = self.own_server()?;
         let mut command = tmux::client(&server.socket)?;
         command.args(["-f", "/dev/null", "start-server", ";"]);
         for setting in SETTINGS {
-            command.args(["set-option", "-g"]).args(setting).arg(";");
+            command.args(["set-option", "-gq"]).args(setting).arg(";");
         }
         command.args([
             "new-session",
@@ -213,7 +247,7 @@ impl Panes {
             "#{pane_id}.#{pane_pid}",
             "--",
         ]);
-        command.args([tmux::argument(&self.program), HOST_FLAG.into(), tmux::argument(self.folder_of(key))]);
+        command.args(words.iter().map(tmux::argument));
         let process = tmux::output_of(command).await.context("can't open a pane")?;
         Ok((server.link().await?, process))
     }

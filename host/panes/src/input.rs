@@ -35,6 +35,8 @@ const READ_PATIENCE: Duration = Duration::from_secs(2);
 const PROMPT_PATIENCE: Duration = Duration::from_millis(50);
 const START_PATIENCE: Duration = Duration::from_secs(2);
 
+const PASTE_MARKERS: [&str; 2] = ["\x1b[200~", "\x1b[201~"];
+
 const CTRL_C: char = '\x03';
 const CTRL_U: char = '\x15';
 
@@ -54,12 +56,21 @@ pub fn check_text(text: &str) -> Result<()> {
         )
     } else if text.contains('\0') {
         "the text holds a NUL, which can't be typed".into()
-    } else if is_paste(text) && ["\x1b[200~", "\x1b[201~"].iter().any(|marker| text.contains(marker)) {
-        "the text holds a paste marker (ESC [200~ or ESC [201~), which would end its paste early".into()
+    } else if is_paste(text) {
+        return check_paste(text);
     } else {
         return Ok(());
     };
     Err(Code::InvalidRequest.because(why))
+}
+
+fn check_paste(text: &str) -> Result<()> {
+    match PASTE_MARKERS.iter().any(|marker| text.contains(marker)) {
+        true => Err(Code::InvalidRequest.because(
+            "the text holds a paste marker (ESC [200~ or ESC [201~), which would end its paste early",
+        )),
+        false => Ok(()),
+    }
 }
 
 /// The lines that ended in a backslash, and so go on in the next.
@@ -91,6 +102,7 @@ pub struct Typing<'a> {
     pane: &'a Pane,
     text: &'a str,
     enter: bool,
+    is_paste: bool,
     typed: OwnedMutexGuard<String>,
     facts: Facts,
     /// All that earlier sends may have left there. The screen can lag behind them.
@@ -148,6 +160,7 @@ impl Pane {
             pane: self,
             text,
             enter,
+            is_paste: is_paste(text),
             typed,
             earlier,
             line: look.line(),
@@ -158,7 +171,7 @@ impl Pane {
     }
 
     /// Types each piece, bracketed or not, if the pane is the same and alive. tmux 3.3 crashes on a paste into a dead one.
-    async fn paste(&self, pieces: &[(&str, bool)], is_secret: bool) -> Result<(), Undelivered> {
+    pub async fn paste(&self, pieces: &[(&str, bool)], is_secret: bool) -> Result<(), Undelivered> {
         self.link.connect().await.map_err(|error| Undelivered::Refused(Gone::or_fault(error)))?;
         let (target, buffer) =
             (self.target(), format!("{}{}", self.link.buffer_prefix(), Uuid::new_v4().simple()));
@@ -219,6 +232,11 @@ impl Pane {
 }
 
 impl Typing<'_> {
+    /// However short the text is.
+    pub fn in_one_paste(self) -> Result<Self> {
+        check_paste(self.text).map(|()| Self { is_paste: true, ..self })
+    }
+
     /// Nobody can be sure what stands on the line, so the text is judged alone, after what earlier sends left there, and
     /// after what the screen shows.
     pub fn for_guard(&self) -> Typed {
@@ -238,7 +256,7 @@ impl Typing<'_> {
     }
 
     fn as_command(&self, start: &str, is_at_prompt: bool) -> String {
-        let start = match self.text.starts_with([CTRL_C, CTRL_U]) && !is_paste(self.text) {
+        let start = match self.text.starts_with([CTRL_C, CTRL_U]) && !self.is_paste {
             // These keys drop the line that was begun.
             true => continued(start),
             false => start,
@@ -262,9 +280,9 @@ impl Typing<'_> {
 
     /// Says whether Enter was pressed, and gives the place in the pane's output at which this send begins.
     pub async fn deliver(mut self) -> Result<(bool, Option<Arc<Sent>>), Undelivered> {
-        let Self { pane, text, enter, tty, .. } = self;
+        let Self { pane, text, enter, is_paste, tty, .. } = self;
         let (line, is_command) =
-            (format!("{}{text}", self.typed), enter || text.ends_with(['\n', '\r']) && !is_paste(text));
+            (format!("{}{text}", self.typed), enter || text.ends_with(['\n', '\r']) && !is_paste);
         let redraws = !tty.reads_lines && self.prompt.is_none();
         let echo = match redraws {
             true => Some(Echo::redrawn(&line, pane.class(&self.facts) == Class::Agent)),
@@ -280,7 +298,7 @@ impl Typing<'_> {
 
         let is_at_once = enter && (tty.reads_lines || self.prompt.is_some());
         pane.paste(
-            &[(text, is_paste(text)), ("\r", false)][..1 + usize::from(is_at_once)],
+            &[(text, is_paste), ("\r", false)][..1 + usize::from(is_at_once)],
             tty.reads_lines && !tty.echoes,
         )
         .await?;
@@ -304,7 +322,7 @@ impl Typing<'_> {
                 break;
             }
         }
-        let is_slow = is_paste(self.text) || self.pane.class(&self.facts) == Class::Agent;
+        let is_slow = self.is_paste || self.pane.class(&self.facts) == Class::Agent;
         tokio::time::sleep(if is_slow { PASTE_PAUSE } else { KEYS_PAUSE }).await;
         match self.pane.paste(&[("\r", false)], false).await {
             Err(Undelivered::Refused(_)) => Ok(false),

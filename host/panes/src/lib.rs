@@ -15,12 +15,13 @@ mod pane;
 mod servers;
 mod shell;
 mod status;
+mod terminal;
 mod tmux;
 mod tty;
 mod wait;
 
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use cordon_home::Home;
 use cordon_policy::{Caller, PaneUser};
@@ -34,8 +35,10 @@ pub use crate::contained::{HOST_FLAG, LAUNCH_FILE, Launch, READY_FILE, Record};
 pub use crate::journal::Subscription;
 pub use crate::own::OwnPane;
 pub use crate::servers::Whereabouts;
+pub use crate::terminal::{Awaited, Shown, Terminal, View, Workspace};
 pub use crate::wait::compile as compile_pattern;
 
+use crate::contained::Preparer;
 use crate::operations::Operations;
 use crate::servers::Server;
 use crate::status::Publisher;
@@ -74,6 +77,7 @@ pub struct Panes {
     /// Held while a contained pane is made or removed.
     arranging: tokio::sync::Mutex<()>,
     opened: tokio::sync::Notify,
+    preparer: OnceLock<Preparer>,
     operations: Operations,
     publisher: Publisher,
 }
@@ -105,6 +109,7 @@ impl Panes {
             home: home.clone(),
             arranging: Default::default(),
             opened: Default::default(),
+            preparer: OnceLock::new(),
             operations: Operations::default(),
             publisher: Publisher::default(),
             shared,

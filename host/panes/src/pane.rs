@@ -385,6 +385,17 @@ impl Pane {
         }))
     }
 
+    /// The last rows that aren't blank, as they are shown.
+    pub async fn rows(&self, count: usize) -> Result<Result<String, Gone>> {
+        let capture = observe::own_capture(&self.link);
+        let said = self.query(&format!("{capture} -S -{count} -t {}", self.target())).await?;
+        Ok(said.map(|said| {
+            let screen = said.concat();
+            let rows: Vec<_> = screen.trim_end().lines().map(str::trim_end).collect();
+            rows[rows.len().saturating_sub(count)..].join("\n")
+        }))
+    }
+
     /// The screen, and this many lines before it, with wrapped lines joined.
     pub async fn capture(&self, history: usize, with_escapes: bool) -> Result<Result<String, Gone>> {
         let (capture, escapes) = (observe::own_capture(&self.link), if with_escapes { "-e" } else { "" });

@@ -6,7 +6,7 @@ use std::str::FromStr;
 
 use crate::{EnvName, HookEvent, HostPattern, Invalid, PathGrant, SecretName, serde_as_text, text};
 
-const KINDS: [&str; 15] = [
+const KINDS: [&str; 16] = [
     "read",
     "write",
     "net",
@@ -22,6 +22,7 @@ const KINDS: [&str; 15] = [
     "inference",
     "transcript",
     "memory",
+    "ui",
 ];
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -44,6 +45,7 @@ pub enum Capability {
     MemoryRead,
     MemoryReadAll,
     MemoryWrite,
+    Ui,
 }
 
 impl Capability {
@@ -76,6 +78,9 @@ impl Capability {
             Self::MemoryRead => "read what your assistants remember about the project".into(),
             Self::MemoryReadAll => "read what your assistants remember about every project".into(),
             Self::MemoryWrite => "add to the project's memory, under its own name".into(),
+            Self::Ui => {
+                "arrange tabs and panes and open files in your window, but for terminals and chats".into()
+            }
         }
     }
 
@@ -101,6 +106,7 @@ impl Capability {
                 "conversations are private, and only secrets that look like one are taken out"
             }
             Self::MemoryRead | Self::MemoryReadAll => "memory says what you worked on and what you said",
+            Self::Ui => "it can change what you are looking at, and learn which of the project's files exist",
             Self::MemoryWrite => {
                 "what it writes reaches the model in later conversations, even once it is removed"
             }
@@ -114,36 +120,37 @@ impl FromStr for Capability {
     fn from_str(capability: &str) -> Result<Self, Invalid> {
         let (kind, value) = capability.split_once(':').unwrap_or((capability, ""));
         let value = value.trim();
-        let parsed = match kind.trim() {
-            "read" => value.parse().map(Self::Read),
-            "write" => value.parse().map(Self::Write),
-            "net" => value.parse().and_then(HostPattern::for_public).map(Self::Net),
-            "net-private" => value.parse().and_then(HostPattern::for_private).map(Self::NetPrivate),
-            "secret" => value.parse().map(Self::Secret),
-            "env" => value.parse().map(Self::Env),
-            "kv" if value.is_empty() => Ok(Self::Kv),
-            "profile" if value.is_empty() => Ok(Self::Profile),
-            "paths" if value.is_empty() => Ok(Self::Paths),
-            "panes" if value.is_empty() => Ok(Self::Panes),
-            "packages" if value.is_empty() => Ok(Self::Packages),
-            "inference" if value.is_empty() => Ok(Self::Inference),
-            "transcript" if value.is_empty() => Ok(Self::Transcript),
-            "memory" => match value {
-                "read" => Ok(Self::MemoryRead),
-                "read-all" => Ok(Self::MemoryReadAll),
-                "write" => Ok(Self::MemoryWrite),
-                _ => Err(Invalid("it is memory:read, memory:write or memory:read-all".into())),
-            },
-            kind @ ("kv" | "packages" | "profile" | "paths" | "panes" | "inference" | "transcript") => {
-                Err(Invalid(format!("`{kind}` stands alone")))
-            }
-            "hook" => value.parse().map(Self::Hook),
-            kind => Err(Invalid(format!(
-                "there is no such kind{}; the kinds are {}",
-                text::did_you_mean(kind, KINDS),
-                KINDS.join(", ")
-            ))),
-        };
+        let parsed =
+            match kind.trim() {
+                "read" => value.parse().map(Self::Read),
+                "write" => value.parse().map(Self::Write),
+                "net" => value.parse().and_then(HostPattern::for_public).map(Self::Net),
+                "net-private" => value.parse().and_then(HostPattern::for_private).map(Self::NetPrivate),
+                "secret" => value.parse().map(Self::Secret),
+                "env" => value.parse().map(Self::Env),
+                "kv" if value.is_empty() => Ok(Self::Kv),
+                "profile" if value.is_empty() => Ok(Self::Profile),
+                "paths" if value.is_empty() => Ok(Self::Paths),
+                "panes" if value.is_empty() => Ok(Self::Panes),
+                "ui" if value.is_empty() => Ok(Self::Ui),
+                "packages" if value.is_empty() => Ok(Self::Packages),
+                "inference" if value.is_empty() => Ok(Self::Inference),
+                "transcript" if value.is_empty() => Ok(Self::Transcript),
+                "memory" => match value {
+                    "read" => Ok(Self::MemoryRead),
+                    "read-all" => Ok(Self::MemoryReadAll),
+                    "write" => Ok(Self::MemoryWrite),
+                    _ => Err(Invalid("it is memory:read, memory:write or memory:read-all".into())),
+                },
+                kind @ ("kv" | "packages" | "profile" | "paths" | "panes" | "inference" | "transcript"
+                | "ui") => Err(Invalid(format!("`{kind}` stands alone"))),
+                "hook" => value.parse().map(Self::Hook),
+                kind => Err(Invalid(format!(
+                    "there is no such kind{}; the kinds are {}",
+                    text::did_you_mean(kind, KINDS),
+                    KINDS.join(", ")
+                ))),
+            };
         parsed.map_err(|why| Invalid(format!("`{}` is not a capability: {why}", text::line(capability, 120))))
     }
 }
@@ -163,6 +170,7 @@ impl fmt::Display for Capability {
             Self::Profile => f.write_str("profile"),
             Self::Paths => f.write_str("paths"),
             Self::Panes => f.write_str("panes"),
+            Self::Ui => f.write_str("ui"),
             Self::Inference => f.write_str("inference"),
             Self::Transcript => f.write_str("transcript"),
             Self::MemoryRead => f.write_str("memory:read"),

@@ -105,6 +105,15 @@ pub fn lone_surrogates(json: &[u8]) -> Vec<usize> {
     found
 }
 
+/// With U+FFFD in the place of each.
+pub fn without_lone_surrogates(json: &[u8]) -> Cow<'_, [u8]> {
+    let mut mended = Cow::Borrowed(json);
+    for at in lone_surrogates(json) {
+        mended.to_mut()[at..at + 6].copy_from_slice(br"\ufffd");
+    }
+    mended
+}
+
 /// One shell word that stands for exactly this text.
 pub fn shell_word(text: &str) -> Cow<'_, str> {
     let is_safe = |c: char| c.is_ascii_alphanumeric() || "_-./:@,+=".contains(c);

@@ -90,13 +90,11 @@ pub struct Removal {
     pub force: bool,
 }
 
-/// Which conversation an assistant's pane starts with.
+/// Which conversation an assistant's pane starts with: the chat's own, a copy of it, or a new one.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum OpenMode {
-    /// The chat's own.
     Resume,
-    /// A copy of it.
     #[default]
     Fork,
     Fresh,

@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::automation::{Code, Fault};
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum ErrorCode {
@@ -59,6 +61,18 @@ impl Error {
 impl From<cordon_policy::Invalid> for Error {
     fn from(invalid: cordon_policy::Invalid) -> Self {
         Self::invalid(invalid.0)
+    }
+}
+
+impl From<Fault> for Error {
+    fn from(Fault { code, reason }: Fault) -> Self {
+        let code = match code {
+            Code::InvalidRequest => ErrorCode::Invalid,
+            Code::InvalidTarget => ErrorCode::NotFound,
+            Code::Capacity | Code::OperationUnavailable => ErrorCode::Conflict,
+            _ => ErrorCode::Internal,
+        };
+        Self::new(code, reason)
     }
 }
 

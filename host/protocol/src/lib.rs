@@ -9,10 +9,13 @@ pub mod extension;
 pub mod hook;
 pub mod manifest;
 pub mod memory;
+pub mod project;
 pub mod secret;
 pub mod skill;
 pub mod tool;
 pub mod transcript;
+pub mod ui;
+pub mod window;
 
 mod error;
 

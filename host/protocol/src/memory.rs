@@ -32,6 +32,9 @@ pub struct Note {
     pub directories: Vec<String>,
     pub file: String,
     pub source: Option<String>,
+    /// A learning's id.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub learning: Option<String>,
 }
 
 #[derive(Debug, Clone)]

@@ -11,12 +11,15 @@ wasmtime::component::bindgen!({
         "cordon:ext/paths": async | trappable,
         "cordon:ext/profile": async | trappable,
         "cordon:ext/transcript": async | trappable,
+        "cordon:ext/ui": async | trappable,
         default: trappable,
     },
     exports: { default: async },
 });
 
-pub use cordon::ext::{inference, kv, log, memory, panes, paths, profile, progress, settings, transcript};
+pub use cordon::ext::{
+    inference, kv, log, memory, panes, paths, profile, progress, settings, transcript, ui,
+};
 pub use exports::cordon::ext::{hooks, tools};
 
 pub const PACKAGE: &str = "cordon:ext";

@@ -32,7 +32,7 @@ pub use crate::capabilities::files::mounts::Mount;
 pub use crate::capabilities::files::outside::{FileGate, Unmade};
 pub use crate::capabilities::kv::{KeyValues, KvError};
 pub use crate::capabilities::net::{http_client, secret_header};
-pub use crate::capabilities::{inference, memory, panes};
+pub use crate::capabilities::{inference, memory, panes, ui};
 pub use crate::engine::{ENGINE_KEY, compile};
 pub use crate::guest::{Guest, Profile};
 pub use crate::offer::{Entry, Offer, OfferedTool};
@@ -64,6 +64,7 @@ pub struct Services {
     pub panes: Arc<dyn panes::OwnPanes>,
     pub models: Arc<dyn inference::Models>,
     pub memories: Arc<dyn memory::Memories>,
+    pub windows: Arc<dyn ui::Windows>,
 }
 
 /// Hears what happens during a call. The text that it is given is safe to show.

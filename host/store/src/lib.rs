@@ -1,10 +1,12 @@
 //! The daemon's SQLite database: what must survive a crash and stay on this machine.
 
 mod audit;
+mod channels;
 mod consent;
 mod endings;
 mod held;
 mod kv;
+mod messages;
 mod model_calls;
 mod panes;
 mod secrets;
@@ -17,6 +19,7 @@ use parking_lot::Mutex;
 use rusqlite::Connection;
 
 pub use audit::AuditLog;
+pub use channels::{ChannelStore, StoredTerminal};
 pub use consent::{Consent, Identity};
 pub use endings::Queued;
 pub use kv::KvFull;

@@ -55,6 +55,15 @@ fn podman() {
 }
 
 #[test]
+fn a_shell_is_open_once_it_shows_its_prompt() {
+    let world = world_with("bubblewrap");
+    world.run("automation open --title first").ok();
+    world.cordon(&["send", "first", "--wait", "--", "echo 'sleep 3' > ~/.bashrc"]).ok();
+    world.run("automation open --title box").ok();
+    assert_has(inside(&world, "(exit 4)").err, "status 4");
+}
+
+#[test]
 fn commits_reach_the_host_and_settings_and_hooks_do_not() {
     for checkout in ["app", "fix"] {
         let mut world = world_with("bubblewrap");

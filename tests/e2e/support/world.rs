@@ -155,7 +155,7 @@ impl World {
         let listed = self.json("tool --list");
         let names = listed.as_array().unwrap().iter().map(|tool| tool["name"].as_str().unwrap());
         names
-            .filter(|name| !name.starts_with("cordon_") && !name.starts_with("tmux_"))
+            .filter(|name| !["cordon_", "tmux_", "ui_"].iter().any(|own| name.starts_with(own)))
             .filter(|name| !["inference", "memory_search"].contains(name))
             .map(Into::into)
             .collect()

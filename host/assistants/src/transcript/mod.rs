@@ -30,6 +30,7 @@ const MAX_RECORD: u64 = 8 << 20;
 pub enum Source<'a> {
     /// With one record on each line.
     File(PathBuf),
+    Opened(File),
     Records(&'a [Value]),
 }
 
@@ -61,22 +62,24 @@ impl<'a> Reader<'a> {
             Source::Records(records) => {
                 records.iter().for_each(|record| assistant.transcribe(record, &mut self))
             }
-            Source::File(path) => self.read_lines(assistant, &path)?,
+            Source::File(path) => {
+                let nonblocking = rustix::fs::OFlags::NONBLOCK.bits() as i32;
+                self.read_lines(assistant, File::options().read(true).custom_flags(nonblocking).open(path)?)?
+            }
+            Source::Opened(file) => self.read_lines(assistant, file)?,
         }
         self.start.extend(self.end);
         Ok(Conversation { entries: self.start, omitted: self.omitted })
     }
 
-    fn read_lines(&mut self, assistant: &dyn Assistant, path: &Path) -> io::Result<()> {
-        let nonblocking = rustix::fs::OFlags::NONBLOCK.bits() as i32;
-        let file = File::options().read(true).custom_flags(nonblocking).open(path)?;
+    fn read_lines(&mut self, assistant: &dyn Assistant, file: File) -> io::Result<()> {
         // A pipe or a device has no length, and a file that grows is read as far as it went.
         let length = file.metadata()?.len();
         let (mut lines, mut line) = (BufReader::with_capacity(1 << 16, file.take(length)), Vec::new());
         while lines.by_ref().take(MAX_RECORD).read_until(b'\n', &mut line)? > 0 {
             if line.len() as u64 == MAX_RECORD && !line.ends_with(b"\n") {
                 lines.skip_until(b'\n')?;
-            } else if let Ok(record) = serde_json::from_slice(&line).or_else(|_| mended(&mut line)) {
+            } else if let Ok(record) = serde_json::from_slice(&line).or_else(|_| mended(&line)) {
                 assistant.transcribe(&record, self);
             }
             line.clear();
@@ -118,11 +121,8 @@ fn size(entry: &Entry) -> usize {
     entry.kind.len() + entry.text.len()
 }
 
-fn mended(line: &mut [u8]) -> serde_json::Result<Value> {
-    for at in text::lone_surrogates(line) {
-        line[at..at + 6].copy_from_slice(br"\ufffd");
-    }
-    serde_json::from_str(&String::from_utf8_lossy(line))
+fn mended(line: &[u8]) -> serde_json::Result<Value> {
+    serde_json::from_str(&String::from_utf8_lossy(&text::without_lone_surrogates(line)))
 }
 
 /// Only its start is kept, and no part of a word of ASCII, so that what is left of a secret can still be told.

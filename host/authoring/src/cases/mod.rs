@@ -209,6 +209,7 @@ pub fn is_harmless(capability: &Capability) -> bool {
                 | Capability::MemoryRead
                 | Capability::MemoryReadAll
                 | Capability::MemoryWrite
+                | Capability::Ui
         ),
     }
 }

@@ -1,6 +1,7 @@
 //! One module for each subcommand.
 
 pub mod audit;
+pub mod channel;
 mod consent;
 pub mod daemon;
 pub mod demo;
@@ -10,6 +11,7 @@ pub mod ext;
 pub mod guard;
 pub mod mcp;
 pub mod memory;
+pub mod open;
 pub mod panes;
 pub mod scan;
 mod scratch;
@@ -19,6 +21,7 @@ pub mod skill;
 pub mod slash_commands;
 pub mod token;
 pub mod tool;
+pub mod ui;
 pub mod update;
 
 use anyhow::Result;

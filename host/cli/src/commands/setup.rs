@@ -251,8 +251,8 @@ pub fn sandboxed_tools(client: &Client, dry_run: bool) -> Result<Vec<String>> {
         return Ok(cordon_extensions::own_tools().map(|tool| tool.name.to_string()).collect());
     }
     let names = client.get::<Vec<Tool>>("/api/tools")?.into_iter().map(|tool| tool.name.to_string());
-    // Those reach the host's panes, so assistants go on asking about them.
-    Ok(names.filter(|name| !name.starts_with("tmux_")).collect())
+    // Those reach the host's panes and the user's window, so assistants go on asking about them.
+    Ok(names.filter(|name| !name.starts_with("tmux_") && !name.starts_with("ui_")).collect())
 }
 
 /// Says whether it was more than a dry run.

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+use cordon_channels::WorkspacePane;
 use cordon_container::{Containers, Ending, Host, Job, terminal};
 use cordon_extensions::StrictPane;
 use cordon_home::{Home, files};
@@ -14,7 +15,6 @@ use cordon_store::AuditLog;
 use serde::Deserialize;
 use tokio::signal::unix::{SignalKind, signal};
 
-use super::workspace::WorkspacePane;
 use crate::machine::ThisMachine;
 
 /// tmux drops what a control client has not yet been sent once a pane's process has ended.
@@ -66,19 +66,22 @@ async fn hold(instructions: Instructions, folder: &Path) -> Result<u8> {
             ended
         }
         Instructions::Workspace(pane) => {
-            let (job, mut git) = pane.prepare(&home, audit.clone(), folder)?;
+            let (job, mut git, mut logins) = pane.prepare(&home, audit.clone(), folder)?;
+            let mut sync = || {
+                git.iter_mut().for_each(|git| git.sync());
+                logins.sync();
+            };
             let syncing = async {
-                while let Some(git) = &mut git {
+                loop {
                     tokio::time::sleep(SYNC_EVERY).await;
-                    git.sync();
+                    sync();
                 }
-                std::future::pending().await
             };
             let ended = tokio::select! {
                 ended = run(&home, folder, job, cordon_container::Direct) => ended,
                 ended = syncing => ended,
             };
-            git.iter_mut().for_each(|git| git.sync());
+            sync();
             ended
         }
     };

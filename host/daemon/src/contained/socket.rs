@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use anyhow::Result;
+use cordon_channels::AGENT_FOLDER;
 use cordon_home::{Home, files};
 use cordon_panes::Record;
 use cordon_policy::Project;
@@ -11,9 +12,6 @@ use tokio::net::UnixListener;
 use crate::Daemon;
 use crate::listen::{self, Door};
 
-/// In a pane's folder. Inside, it is a home that has only the socket and its token.
-pub const AGENT_FOLDER: &str = "agent";
-
 #[derive(Debug, PartialEq, Eq)]
 pub struct Admitted {
     pub project: Project,
@@ -21,8 +19,10 @@ pub struct Admitted {
     pub credential: String,
 }
 
-/// For those that were opened by an earlier daemon.
+/// Those that an earlier daemon opened, and each new one.
 pub fn serve_workspaces(daemon: &Arc<Daemon>) {
+    let own = Arc::downgrade(daemon);
+    daemon.panes.prepare_with(move |record| own.upgrade().map_or(Ok(()), |daemon| listen(&daemon, record)));
     for record in daemon.panes.records() {
         if let Err(error) = listen(daemon, record) {
             tracing::warn!("a workspace can't reach the daemon: {error:#}");
@@ -30,7 +30,7 @@ pub fn serve_workspaces(daemon: &Arc<Daemon>) {
     }
 }
 
-pub fn listen(daemon: &Arc<Daemon>, record: Arc<Record>) -> Result<()> {
+fn listen(daemon: &Arc<Daemon>, record: Arc<Record>) -> Result<()> {
     let Some(project) = record.project.clone().filter(|_| record.opener.is_none()) else { return Ok(()) };
     let home = Home::inside(daemon.panes.folder_of(&record.key).join(AGENT_FOLDER), daemon.home.user.clone());
     let admitted = Admitted { project, credential: daemon.panes.credential_of(&record) };

@@ -22,7 +22,7 @@ use serde::de::DeserializeOwned;
 
 use super::{App, Named, Query};
 use crate::panes::Asker;
-use crate::{Daemon, auth, contained};
+use crate::{Daemon, auth};
 
 const ESCAPED: &AsciiSet = &CONTROLS.add(b'%');
 const MAX_REASON: usize = 2000;
@@ -197,8 +197,7 @@ async fn remove_server(
 }
 
 async fn open(State(daemon): App, Asker(asker): Asker, Body(request): Body<Open>) -> Reply<Opened> {
-    let opening =
-        tokio::spawn(async move { contained::open_workspace(&daemon, &asker.caller, request).await });
+    let opening = tokio::spawn(async move { daemon.channels.open_workspace(&asker.caller, request).await });
     Ok(Json(opening.await.map_err(|error| Fault::from(anyhow::Error::from(error)))??))
 }
 

@@ -6,6 +6,7 @@ use cordon_inference::Asker;
 use cordon_policy::Caller;
 use cordon_protocol::Error;
 use cordon_protocol::memory::{Compiled, Consolidated, Learning, Note, Search, Shelf, Stats};
+use cordon_protocol::project::{NoteQuery, NoteText};
 
 use super::{App, Body, Named, Query, Reply, blocking};
 
@@ -47,4 +48,12 @@ pub async fn consolidate(State(daemon): App, Extension(caller): Extension<Caller
 
 pub async fn compile(State(daemon): App, Extension(caller): Extension<Caller>) -> Reply<Compiled> {
     Ok(Json(daemon.memory.compile(&asker(&caller)).await.map_err(Error::from)?))
+}
+
+pub async fn read_note(State(daemon): App, Query(note): Query<NoteQuery>) -> Reply<NoteText> {
+    blocking(move || Ok(NoteText { text: daemon.memory.read_note(&note.id)? })).await
+}
+
+pub async fn delete_note(State(daemon): App, Query(note): Query<NoteQuery>) -> Reply<()> {
+    blocking(move || daemon.memory.delete_note(&note.id)).await
 }

@@ -2,6 +2,8 @@
 
 mod audit;
 pub mod automation;
+mod channels;
+mod chats;
 mod daemon;
 mod extensions;
 mod hooks;
@@ -9,6 +11,7 @@ mod memory;
 mod secrets;
 mod skills;
 mod tools;
+mod ui;
 
 use std::sync::Arc;
 
@@ -18,19 +21,20 @@ use axum::response::{IntoResponse, Response};
 use axum::routing::{any, delete, get, post, put};
 use axum::{Json, Router};
 use cordon_protocol::daemon::handover;
+use cordon_protocol::ui::{COMMANDS_ROUTE, STATE_ROUTE};
 use cordon_protocol::{Error, ErrorBody, ErrorCode};
 use futures::StreamExt;
 use http::request::Parts;
 use http::{StatusCode, header};
 use serde::de::DeserializeOwned;
 
-use crate::{Daemon, auth, mcp};
+use crate::{Daemon, auth, mcp, window};
 
 /// For one request, by any transport.
 pub const MAX_REQUEST: usize = 32 << 20;
 
-type App = axum::extract::State<Arc<Daemon>>;
-type Reply<T> = Result<Json<T>, Failed>;
+pub type App = axum::extract::State<Arc<Daemon>>;
+pub type Reply<T> = Result<Json<T>, Failed>;
 
 pub fn router(daemon: &Arc<Daemon>) -> Router {
     let for_owner = Router::new()
@@ -63,7 +67,11 @@ pub fn router(daemon: &Arc<Daemon>) -> Router {
         .route("/api/memory/assess", post(memory::assess))
         .route("/api/memory/consolidate", post(memory::consolidate))
         .route("/api/memory/compile", post(memory::compile))
+        .route("/api/memory/notes", get(memory::read_note).delete(memory::delete_note))
         .route("/api/audit", get(audit::read))
+        .merge(channels::router())
+        .merge(chats::router())
+        .merge(window::owner_router())
         .route_layer(from_fn(auth::owner_only));
     let for_agents = Router::new()
         .route("/api/tools", get(tools::list))
@@ -71,6 +79,8 @@ pub fn router(daemon: &Arc<Daemon>) -> Router {
         .route("/api/skills/{name}/run", post(skills::run))
         .route("/api/hooks/{assistant}", post(hooks::handle))
         .route("/api/guard/check", post(hooks::check))
+        .route(COMMANDS_ROUTE, post(ui::run))
+        .route(STATE_ROUTE, get(ui::state))
         .route(handover::ROUTE, post(mcp::stdio::accept))
         .route("/mcp", any(mcp::http::route(daemon)));
     let for_any_version = Router::new()
@@ -87,6 +97,8 @@ pub fn router(daemon: &Arc<Daemon>) -> Router {
         .layer(from_fn(read_whole))
         .layer(from_fn_with_state(daemon.clone(), auth::authenticate))
         .layer(from_fn(automation::reshape))
+        .layer(from_fn(ui::reshape))
+        .merge(window::public_router())
         .with_state(daemon.clone())
 }
 
@@ -144,12 +156,12 @@ impl IntoResponse for Failed {
 }
 
 /// A JSON body, whatever its declared type. This and the next two fail as every route does.
-struct Body<T>(T);
+pub struct Body<T>(pub T);
 
 /// The variable part of the path.
 struct Named<T>(T);
 
-struct Query<T>(T);
+pub struct Query<T>(pub T);
 
 impl<S: Sync + Send, T: DeserializeOwned> FromRequest<S> for Body<T> {
     type Rejection = Failed;

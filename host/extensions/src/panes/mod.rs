@@ -81,7 +81,7 @@ impl OwnPanes for Service {
             {
                 return Err(Error::Other("a command may have at most 64 KiB, and no NUL".into()));
             }
-            let caller = self.caller(user);
+            let (caller, is_shell) = (self.caller(user), command.is_empty());
             let strict = StrictPane::of(user.profile, caller.clone(), command, &*self.machine);
             let launch = Launch {
                 instructions: serde_json::to_vec(&strict).map_err(|error| Error::Other(error.to_string()))?,
@@ -89,6 +89,7 @@ impl OwnPanes for Service {
                 opener: Some(opener(user)),
                 project: caller.project,
                 title,
+                is_shell,
             };
             let (record, _) = self.panes.open(launch).await.map_err(other)?;
             self.note(user, format!("opened {}", record.title));

@@ -68,6 +68,7 @@ pub fn learning_note(entry: &Entry, kind: &str, file: &Path) -> Note {
         directories: entry.directories(),
         file: file.to_string_lossy().into(),
         source: entry.source().map(Into::into),
+        learning: Some(entry.id.clone()),
     }
 }
 
@@ -129,6 +130,7 @@ pub fn read(folder: &Path, path: &str) -> (Vec<Document>, Option<String>) {
         directories: Vec::from_iter(directory),
         file: file.to_string_lossy().into(),
         source: page.text("source").map(|source| text::line(&source, 64)),
+        learning: None,
     };
     let tags = [page.list("tags"), Vec::from_iter(summary)].concat().join(", ");
     (

@@ -12,7 +12,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 use rusqlite::{Connection, params};
 
-pub use self::documents::learning_note;
+pub use self::documents::{kind_of, learning_note};
 pub use self::query::Filter;
 pub use self::watch::Changes;
 use self::watch::{Changed, Watch};

@@ -49,7 +49,8 @@ impl Open {
         } else {
             None
         };
-        for attempt in terms::attempts(query) {
+        let everything = query.trim().is_empty().then(|| vec![Attempt::Substring(String::new())]);
+        for attempt in everything.unwrap_or_else(|| terms::attempts(query)) {
             // Scores are negative. A title counts most, and what is archived counts half.
             let (wanted, test, rank, snippet) = match &attempt {
                 Attempt::Words(words) => (

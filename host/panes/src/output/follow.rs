@@ -43,7 +43,7 @@ struct Followed {
 
 struct Router(Arc<Mutex<Followed>>);
 
-fn flow(pane: &str, state: &str) -> String {
+pub fn flow(pane: &str, state: &str) -> String {
     format!("refresh-client -A {}", quote(&format!("{pane}:{state}")))
 }
 

@@ -6,6 +6,6 @@ mod lines;
 mod stream;
 
 pub use self::echo::Echo;
-pub use self::follow::Followers;
+pub use self::follow::{Followers, flow};
 pub use self::lines::Entry;
 pub use self::stream::{Reader, Sent, Stream};

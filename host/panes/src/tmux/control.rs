@@ -19,7 +19,7 @@ use super::{PATIENCE, Reply, quote, replies};
 type Request = (String, oneshot::Sender<Vec<Reply>>);
 
 pub trait Listener: Send + 'static {
-    /// Whether it gets panes' output. Such a connection must never capture a pane, which could pass for output.
+    /// Whether it gets panes' output. A pane that such a connection captures could pass for output, so it must set that apart.
     const STREAMS: bool;
 
     fn notified(&mut self, line: &[u8], teller: &Teller);

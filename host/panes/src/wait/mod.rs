@@ -42,6 +42,8 @@ pub struct Terms {
     quiet: Duration,
     /// Whether a shell may be asked for its status.
     may_ask: bool,
+    /// Whether the pane is taken as a person sees it: a prompt is output, and a command's end means nothing.
+    is_plain: bool,
 }
 
 pub fn deadline(timeout_ms: Option<u64>) -> Instant {
@@ -56,7 +58,12 @@ impl Terms {
             deadline: deadline(timeout_ms),
             quiet,
             may_ask: true,
+            is_plain: false,
         })
+    }
+
+    pub fn plain(self) -> Self {
+        Self { may_ask: false, is_plain: true, ..self }
     }
 }
 
@@ -117,16 +124,31 @@ impl Pane {
         if let Some(sent) = self.last_send().filter(|sent| since.is_none() && !sent.is_stale()) {
             return self.wait_after(sent, terms).await;
         }
+        self.wait_from_screen(if since == Some(Since::Now) { 0 } else { SCREEN_LINES }, terms).await
+    }
+
+    /// So many of the last lines count too.
+    pub async fn wait_from_screen(&self, lines: usize, terms: Terms) -> Result<Waited> {
         let stream = self.follow(&self.facts(true).await??).await?;
         let (reader, mut transcript) =
             (stream.read_from(stream.now()), Transcript::new(terms.pattern.clone(), None, false));
-        if since != Some(Since::Now) {
-            transcript.add_screen(&self.capture(SCREEN_LINES, false).await??, SCREEN_LINES);
+        if lines > 0 {
+            let mut screen = self.capture(lines, false).await??;
+            if let Some(mut echo) =
+                self.last_send().and_then(|sent| sent.echo.clone()).filter(|_| terms.is_plain)
+            {
+                echo.repeats = true;
+                screen = screen
+                    .lines()
+                    .flat_map(|line| [if echo.takes(line) { "" } else { line }, "\n"])
+                    .collect();
+            }
+            transcript.add_screen(&screen, lines);
         }
         self.watch(reader, transcript, None, terms).await
     }
 
-    async fn wait_after(&self, sent: Arc<Sent>, terms: Terms) -> Result<Waited> {
+    pub async fn wait_after(&self, sent: Arc<Sent>, terms: Terms) -> Result<Waited> {
         let mut reader = sent.stream.upgrade().ok_or(Gone::Pane)?.read_from(sent.position);
         if let Ok(facts) = self.facts(true).await? {
             self.follow(&facts).await?;
@@ -145,7 +167,8 @@ impl Pane {
         sent: Option<&Sent>,
         terms: Terms,
     ) -> Result<Waited> {
-        let command = sent.filter(|sent| sent.prompt.is_some());
+        let command = sent.filter(|sent| sent.prompt.is_some() && !terms.is_plain);
+        seen.counts_prompt = terms.is_plain;
         let (mut active, mut matched_at, mut asked_at) = (Instant::now(), None, None);
         loop {
             let batch = reader.take();

@@ -34,6 +34,7 @@ pub struct Transcript {
     pub is_at_shell: bool,
     /// Whether nothing has been printed for a moment.
     pub is_settled: bool,
+    pub counts_prompt: bool,
     pub is_editing: bool,
     pub is_finished: bool,
     pub matched: Option<String>,
@@ -57,6 +58,7 @@ impl Transcript {
             drawing: None,
             is_at_shell: false,
             is_settled: false,
+            counts_prompt: false,
             is_editing: false,
             is_finished: false,
             matched: None,
@@ -144,6 +146,7 @@ impl Transcript {
     /// Any other program may have a line editor too.
     fn begin_prompt(&mut self) {
         if self.has_begun
+            && !self.counts_prompt
             && self.prompt().is_some()
             && (self.is_at_shell || self.sent.iter().any(|sent| sent.next.get().is_some()))
         {

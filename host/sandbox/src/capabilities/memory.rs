@@ -58,15 +58,8 @@ impl State {
         entered.map_err(Error::Denied)?;
         let notes =
             self.services.memories.serve(&self.profile, occasion, request).await.map_err(Error::Other)?;
-        let lowered = |Note { kind, title, text, date, category, directories, file, source }| memory::Note {
-            kind,
-            title,
-            text,
-            date,
-            category,
-            directories,
-            file,
-            source,
+        let lowered = |Note { kind, title, text, date, category, directories, file, source, .. }| {
+            memory::Note { kind, title, text, date, category, directories, file, source }
         };
         Ok(notes.into_iter().map(lowered).collect())
     }

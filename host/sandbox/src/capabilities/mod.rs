@@ -14,6 +14,7 @@ mod progress;
 mod settings;
 mod sockets;
 mod transcript;
+pub mod ui;
 
 use std::sync::Arc;
 
@@ -41,7 +42,8 @@ pub fn link(linker: &mut Linker<State>) -> wasmtime::Result<()> {
     progress::link(linker)?;
     settings::link(linker)?;
     sockets::link(linker)?;
-    transcript::link(linker)
+    transcript::link(linker)?;
+    ui::link(linker)
 }
 
 impl State {

@@ -41,7 +41,7 @@ pub async fn accept(
     Asker(caller): Asker,
     mut request: Request,
 ) -> Result<impl IntoResponse, Failed> {
-    if request.extensions().get() == Some(&Door::Port) {
+    if matches!(request.extensions().get(), Some(Door::Port(_))) {
         return Err(Error::invalid("this route is for `cordon mcp`; over HTTP, use /mcp").into());
     }
     let upgrade = hyper::upgrade::on(&mut request);

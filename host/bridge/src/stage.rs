@@ -1,0 +1,168 @@
+//! The steps that read or type. The window only says which pane, and the step is the one that the caller sent.
+
+use std::collections::HashMap;
+use std::time::Duration;
+
+use cordon_channels::SIDE;
+use cordon_panes::Workspace;
+use cordon_policy::text;
+use cordon_protocol::Error;
+use cordon_protocol::audit::Kind;
+use cordon_protocol::channel::ChannelId;
+use cordon_protocol::ui::{Op, Panel, SideView, Step, StepResult};
+use serde_json::Value;
+
+use crate::chats::{Conversation, Terms};
+use crate::checks::{self, forbidden};
+use crate::{Bridge, Result, Sender};
+
+const DEFAULT_LINES: u32 = 50;
+const DEFAULT_QUIET_MS: u32 = 2000;
+
+/// A channel and one of its panes, with the view if that is the side.
+type Place = (ChannelId, String, Option<SideView>);
+
+/// What one command has done so far.
+pub struct Stage<'a> {
+    bridge: &'a Bridge,
+    sender: &'a Sender,
+    /// Each remembers what this command sent to it.
+    targets: HashMap<String, Target>,
+    /// The target, pane and lines of the step that runs.
+    current: Option<(String, String, usize)>,
+}
+
+enum Target {
+    Terminal(Workspace),
+    Conversation(Conversation),
+}
+
+impl Target {
+    async fn read(&self, lines: usize) -> Result<String> {
+        match self {
+            Self::Terminal(workspace) => Ok(workspace.read(lines).await?),
+            Self::Conversation(conversation) => conversation.read(lines),
+        }
+    }
+}
+
+impl<'a> Stage<'a> {
+    pub fn new(bridge: &'a Bridge, sender: &'a Sender) -> Self {
+        Self { bridge, sender, targets: HashMap::new(), current: None }
+    }
+
+    pub async fn perform(
+        &mut self,
+        given: &Value,
+        channel: ChannelId,
+        pane: String,
+        view: Option<SideView>,
+    ) -> StepResult {
+        let op = given["op"].as_str().unwrap_or_default().into();
+        let performed = self.attempt(given, (channel, pane.clone(), view)).await;
+        self.current = None;
+        match performed {
+            Ok(result) => StepResult { op, ok: true, pane: Some(pane), ..result },
+            Err(error) => StepResult { op, error: Some(error.message), ..StepResult::default() },
+        }
+    }
+
+    /// What the pane of a step that was cut short shows.
+    pub async fn unfinished(&self) -> StepResult {
+        let Some((key, pane, lines)) = &self.current else { return StepResult::default() };
+        StepResult {
+            pane: Some(pane.clone()),
+            output: self.targets[key].read(*lines).await.ok(),
+            ..StepResult::default()
+        }
+    }
+
+    async fn attempt(&mut self, given: &Value, place: Place) -> Result<StepResult> {
+        let (channels, sender, (channel, pane, _)) = (&self.bridge.channels, self.sender, &place);
+        let op = checks::op_of(given)
+            .filter(|op| op.is_terminal())
+            .ok_or_else(|| Error::invalid("that step is the window's own"))?;
+        let step =
+            Step::check(&Step::own_fields(op, given)).map_err(|why| Error::invalid(text::line(&why, 300)))?;
+        if !sender.reaches(&channels.place_of(*channel)?.1) || sender.extension.is_some() {
+            return Err(forbidden(format!("{channel} is out of this caller's reach")));
+        }
+        let (key, lines) = (format!("{place:?}"), step.lines.unwrap_or(DEFAULT_LINES) as usize);
+        let found = match (self.find(&place).await?, self.targets.remove(&key)) {
+            (Target::Terminal(now), Some(Target::Terminal(earlier))) if now.is_same(&earlier) => {
+                Target::Terminal(earlier)
+            }
+            (Target::Conversation(_), Some(earlier @ Target::Conversation(_))) => earlier,
+            (now, _) => now,
+        };
+        let target = self.targets.entry(key.clone()).or_insert(found);
+        self.current = Some((key, pane.clone(), lines));
+        let note = |did: String| {
+            self.bridge
+                .audit
+                .record(sender.entry(Kind::Pane, format!("{did} {pane} in {channel}, by the window")))
+        };
+
+        let (mut result, pattern) =
+            (StepResult::default(), step.pattern.as_deref().filter(|own| !own.is_empty()));
+        let (quiet_ms, submit) =
+            (u64::from(step.quiet_ms.unwrap_or(DEFAULT_QUIET_MS)), step.submit.unwrap_or(true));
+        match (op, &mut *target, step.text.unwrap_or_default()) {
+            (Op::SendInput, Target::Terminal(workspace), text) => {
+                let is_agent = Panel::of(pane) == Some(Panel::DockerAgent);
+                if let Some(age) = channels.age_of(*channel, pane).filter(|_| is_agent) {
+                    workspace.await_start(age).await?;
+                }
+                workspace.send(&text, submit, is_agent).await?;
+                note(format!("typed {} bytes{} into", text.len(), if submit { " and Enter" } else { "" }));
+                return Ok(result);
+            }
+            (Op::SendInput, Target::Conversation(conversation), text) => {
+                let size = text.len();
+                conversation.send(text, submit, sender.caller.principal.as_str())?;
+                note(format!("queued {size} bytes in"));
+                return Ok(result);
+            }
+            (Op::WaitFor, Target::Terminal(workspace), _) => {
+                let awaited = workspace.wait(pattern, quiet_ms, lines).await?;
+                (result.matched, result.ended) = (pattern.map(|_| awaited.matched), awaited.ended);
+            }
+            (Op::WaitFor, Target::Conversation(conversation), _) => {
+                let compiled = pattern.map(cordon_panes::compile_pattern).transpose()?;
+                conversation
+                    .wait(Terms { pattern: compiled, quiet: Duration::from_millis(quiet_ms), lines })
+                    .await?;
+                result.matched = pattern.map(|_| true);
+            }
+            (_, Target::Terminal(workspace), _) => result.ended = workspace.has_ended().await?,
+            (_, Target::Conversation(_), _) => {}
+        }
+        result.output = Some(target.read(lines).await?);
+        note("read".into());
+        Ok(result)
+    }
+
+    async fn find(&self, (channel, pane, view): &Place) -> Result<Target> {
+        let channels = &self.bridge.channels;
+        let chat = |id| Ok(Target::Conversation(Conversation::chat(channels.clone(), id)));
+        match (Panel::of(pane), view.filter(|_| pane == SIDE)) {
+            (Some(Panel::Chat), _) => chat(*channel),
+            (Some(Panel::ChatSide), _) => chat(
+                channels
+                    .side_chat(*channel, pane)
+                    .ok_or_else(|| Error::not_found(format!("{pane} has closed")))?,
+            ),
+            (_, Some(SideView::Learn)) => {
+                Ok(Target::Conversation(Conversation::learn(channels.clone(), *channel)?))
+            }
+            (_, Some(SideView::Explain)) => {
+                Ok(Target::Conversation(Conversation::explain(channels.clone(), *channel)))
+            }
+            _ if checks::is_contained(pane) => {
+                let workspace = channels.terminal(*channel, pane).await?.workspace();
+                workspace.map(Target::Terminal).ok_or_else(|| Error::invalid(checks::not_contained(pane)))
+            }
+            _ => Err(Error::invalid(checks::not_contained(pane))),
+        }
+    }
+}

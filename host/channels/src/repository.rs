@@ -1,0 +1,65 @@
+//! A channel's folder as git sees it.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use cordon_git::Repository;
+use cordon_protocol::channel::ChannelId;
+use cordon_protocol::project::{Diff, DiffQuery, GitStatus, Paths};
+
+use crate::{Channels, Result, blocking};
+
+/// Outside a repository, where nothing says what to ignore.
+const MAX_PATHS: usize = 20_000;
+
+impl Channels {
+    /// None outside a repository.
+    async fn ask_git<T: Send + 'static>(
+        &self,
+        id: ChannelId,
+        ask: impl FnOnce(Repository) -> anyhow::Result<T> + Send + 'static,
+    ) -> Result<Option<T>> {
+        let checkout = self.record(id)?.project.checkout;
+        blocking(move || Ok(Repository::at(&checkout)?.map(ask).transpose()?)).await
+    }
+
+    pub async fn git_status(&self, id: ChannelId) -> Result<Option<GitStatus>> {
+        self.ask_git(id, |repository| repository.status()).await
+    }
+
+    /// It is empty for a path that has not changed.
+    pub async fn git_diff(&self, id: ChannelId, DiffQuery { path, staged }: DiffQuery) -> Result<Diff> {
+        let diff = self.ask_git(id, move |repository| {
+            // A file can be both deleted in the index and untracked.
+            let mut files = repository.status()?.files.into_iter().filter(|own| own.path == path);
+            let changed = files.find(|own| if staged { own.staged } else { own.unstaged }.is_some());
+            changed.map(|changed| repository.diff(&changed, staged)).transpose()
+        });
+        Ok(diff.await?.flatten().unwrap_or(Diff { diff: String::new(), truncated: false }))
+    }
+
+    pub async fn paths(self: &Arc<Self>, id: ChannelId) -> Result<Paths> {
+        if let Some(paths) = self.ask_git(id, |repository| repository.paths()).await? {
+            return Ok(paths);
+        }
+        let channels = self.clone();
+        blocking(move || {
+            let (mut paths, mut folders, mut seen) = (Vec::new(), VecDeque::from([String::new()]), 0);
+            while let Some(folder) = folders.pop_front().filter(|_| seen < MAX_PATHS) {
+                for entry in channels.list_folder(id, &folder).into_iter().flat_map(|listing| listing.entries)
+                {
+                    seen += 1;
+                    match entry.is_folder {
+                        false => paths.push(format!("{folder}{}", entry.name)),
+                        true if entry.is_link
+                            || entry.name.starts_with('.')
+                            || entry.name == "node_modules" => {}
+                        true => folders.push_back(format!("{folder}{}/", entry.name)),
+                    }
+                }
+            }
+            Ok(Paths { paths, truncated: seen >= MAX_PATHS })
+        })
+        .await
+    }
+}

@@ -1,0 +1,257 @@
+//! Which terminal each of a channel's panes has. They live in tmux, and so outlast the window and the daemon.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use cordon_assistants::Assistant;
+use cordon_assistants::chat::Begin;
+use cordon_panes::{READY_FILE, Terminal};
+use cordon_policy::{Capability, text};
+use cordon_protocol::Error;
+use cordon_protocol::automation::panes::Open;
+use cordon_protocol::channel::{ChannelId, OpenMode, SideChat};
+use cordon_protocol::ui::Panel;
+use cordon_protocol::window::Event;
+use cordon_store::StoredTerminal;
+use tokio::sync::OwnedMutexGuard;
+
+use crate::roster::{Kind, Record, Session};
+use crate::workspace::{Placed, vendor_grants};
+use crate::{Channels, Result, inside};
+
+/// The pane whose terminal is the chat's container.
+pub const SIDE: &str = "side";
+
+impl Channels {
+    /// Gives the conversation of a `chat-side` pane.
+    pub async fn open_pane(
+        self: &Arc<Self>,
+        id: ChannelId,
+        pane: String,
+        mode: OpenMode,
+    ) -> Result<Option<SideChat>> {
+        let (channels, record) = (self.clone(), self.record(id)?);
+        match Panel::of(&pane).filter(|_| record.is_listed()) {
+            Some(Panel::ChatSide) if mode == OpenMode::Resume => {
+                Err(Error::invalid("a side chat is a fork or fresh"))
+            }
+            Some(Panel::ChatSide) => {
+                let session = record
+                    .session
+                    .filter(|_| mode == OpenMode::Fork)
+                    .map(|own| Session { is_borrowed: true, ..own });
+                let channel_id = self.hidden_child(id, Kind::Side(pane), session)?;
+                Ok(Some(SideChat { channel_id, mode: self.record(channel_id)?.mode }))
+            }
+            Some(panel) if panel.is_terminal() => self
+                .detached(async move { channels.start_terminal(id, &pane, panel, mode).await })
+                .await
+                .map(|()| None),
+            _ => Err(Error::invalid(format!("`{}` is no terminal or side chat", text::line(&pane, 60)))),
+        }
+    }
+
+    pub async fn close_pane(self: &Arc<Self>, id: ChannelId, pane: String) -> Result<()> {
+        if let Some(side) = self.side_chat(id, &pane) {
+            return self.remove(side, false).await;
+        }
+        let channels = self.clone();
+        self.detached(async move {
+            let _alone = channels.lock_pane(id, &pane).await;
+            channels.close_terminals(|terminal| terminal.channel == id && terminal.pane == pane).await
+        })
+        .await
+    }
+
+    pub fn side_chat(&self, id: ChannelId, pane: &str) -> Option<ChannelId> {
+        self.children(id)
+            .into_iter()
+            .find(|(_, kind)| matches!(kind, Kind::Side(own) if own == pane))
+            .map(|(id, _)| id)
+    }
+
+    /// It waits for one that is being started.
+    pub async fn terminal(&self, id: ChannelId, pane: &str) -> Result<Terminal> {
+        let _alone = self.lock_pane(id, pane).await;
+        let found = match self.stored(id, pane)? {
+            Some(stored) => self.services.panes.terminal(stored.lifetime).await?,
+            None => None,
+        };
+        found.ok_or_else(|| match pane {
+            SIDE => Error::not_found(
+                "the chat's container isn't running\n  it starts with the chat's next message",
+            ),
+            _ => Error::not_found(format!(
+                "{} has no terminal any more\n  start it again",
+                text::line(pane, 60)
+            )),
+        })
+    }
+
+    /// How long a pane's container has run.
+    pub fn age_of(&self, id: ChannelId, pane: &str) -> Option<Duration> {
+        let record = self.container_of(&self.stored(id, pane).ok()??)?;
+        self.services
+            .panes
+            .folder_of(&record.key)
+            .join(READY_FILE)
+            .metadata()
+            .ok()?
+            .modified()
+            .ok()?
+            .elapsed()
+            .ok()
+    }
+
+    /// The channel of the workspace that has this credential.
+    pub fn channel_holding(&self, credential: &str) -> Option<ChannelId> {
+        let holds = |own: &StoredTerminal| {
+            self.container_of(own)
+                .is_some_and(|record| self.services.panes.credential_of(&record) == credential)
+        };
+        self.store.terminals().ok()?.into_iter().find(holds).map(|terminal| terminal.channel)
+    }
+
+    async fn lock_pane(&self, id: ChannelId, pane: &str) -> OwnedMutexGuard<()> {
+        let lock = {
+            let mut locks = self.pane_locks.lock();
+            locks.retain(|_, lock| Arc::strong_count(lock) > 1);
+            locks.entry((id, pane.into())).or_default().clone()
+        };
+        lock.lock_owned().await
+    }
+
+    fn stored(&self, id: ChannelId, pane: &str) -> Result<Option<StoredTerminal>> {
+        Ok(self.store.terminals()?.into_iter().find(|own| own.channel == id && own.pane == pane))
+    }
+
+    fn container_of(&self, terminal: &StoredTerminal) -> Option<Arc<cordon_panes::Record>> {
+        self.services.panes.records().into_iter().find(|record| record.lifetime == terminal.lifetime)
+    }
+
+    pub(crate) fn required_assistant(&self, id: ChannelId) -> Result<&'static dyn Assistant> {
+        self.assistant_of(id).ok_or_else(|| {
+            let titles = cordon_assistants::ALL.map(Assistant::title).join(", ");
+            Error::conflict(format!("no assistant is on the daemon's PATH\n  install one of {titles}, then run: cordon daemon stop"))
+        })
+    }
+
+    async fn start_terminal(&self, id: ChannelId, pane: &str, panel: Panel, mode: OpenMode) -> Result<()> {
+        let (_alone, record) = (self.lock_pane(id, pane).await, self.record(id)?);
+        if let Some(stored) = self.stored(id, pane)?
+            && self.services.panes.terminal(stored.lifetime).await?.is_some()
+        {
+            return Ok(());
+        }
+        match panel {
+            Panel::DockerAgent => {
+                let assistant = self.required_assistant(id)?;
+                let begin =
+                    match (record.session.clone().filter(|own| own.assistant == assistant.name()), mode) {
+                        (Some(session), OpenMode::Resume) => Begin::Resume(session.id),
+                        (Some(session), OpenMode::Fork) => Begin::Fork(session.id),
+                        _ => Begin::Fresh,
+                    };
+                let command = [vec![assistant.name().into()], assistant.terminal_arguments(&begin)].concat();
+                self.start_container(id, &record, pane, command, Some(assistant)).await.map(drop)
+            }
+            Panel::DockerShell => {
+                // A shell is of use without one.
+                let is_usable = |own: &&dyn Assistant| {
+                    cordon_home::files::find_program(own.name())
+                        .is_some_and(|found| own.program(&found).is_ok())
+                };
+                self.start_container(id, &record, pane, Vec::new(), self.assistant_of(id).filter(is_usable))
+                    .await
+                    .map(drop)
+            }
+            _ => {
+                let lifetime = self.services.panes.open_host_shell(&record.project.checkout).await?;
+                self.keep(StoredTerminal { channel: id, pane: pane.into(), lifetime, assistant: None }).await
+            }
+        }
+    }
+
+    async fn start_container(
+        &self,
+        id: ChannelId,
+        record: &Record,
+        pane: &str,
+        command: Vec<String>,
+        assistant: Option<&'static dyn Assistant>,
+    ) -> Result<Arc<cordon_panes::Record>> {
+        let open = Open { command, title: Some(format!("{id}/{pane}")), grants: self.grants_of(id) };
+        let (container, _) =
+            self.launch(&record.owner(), open, Some(Placed { channel: id, assistant })).await?;
+        let assistant = assistant.map(|own| own.name().into());
+        self.keep(StoredTerminal { channel: id, pane: pane.into(), lifetime: container.lifetime, assistant })
+            .await?;
+        // A grant may have been revoked while it started.
+        self.close_overgranted().await?;
+        Ok(container)
+    }
+
+    /// It fails if the channel was removed meanwhile.
+    async fn keep(&self, terminal: StoredTerminal) -> Result<()> {
+        let kept = self.store.set_terminal(&terminal);
+        if kept.is_err() {
+            self.services.panes.close_terminal(terminal.lifetime).await?;
+        }
+        Ok(kept?)
+    }
+
+    /// The running container of a channel's chats. One with other grants or another assistant is replaced, unless
+    /// another of those chats is in mid-turn there.
+    pub(crate) async fn chat_container(
+        self: &Arc<Self>,
+        id: ChannelId,
+        is_shared: bool,
+    ) -> Result<Arc<cordon_panes::Record>> {
+        let channels = self.clone();
+        self.detached(async move {
+            let (_alone, assistant) = (channels.lock_pane(id, SIDE).await, channels.required_assistant(id)?);
+            if let Some(stored) = channels.stored(id, SIDE)?
+                && let Some(container) = channels.container_of(&stored)
+                && stored.assistant.as_deref() == Some(assistant.name())
+                && (is_shared || container.grants == channels.due_to(&stored))
+                && channels.services.panes.running().await?.contains(&stored.lifetime)
+            {
+                return Ok(container);
+            }
+            channels.close_terminals(|terminal| terminal.channel == id && terminal.pane == SIDE).await?;
+            let command = inside::command(&[inside::CHAT]);
+            let container =
+                channels.start_container(id, &channels.record(id)?, SIDE, command, Some(assistant)).await;
+            channels.emit(Event::Channels);
+            container
+        })
+        .await
+    }
+
+    /// The grants that its container would get now.
+    fn due_to(&self, terminal: &StoredTerminal) -> Vec<Capability> {
+        let assistant = terminal.assistant.as_deref().and_then(|name| cordon_assistants::named(name).ok());
+        self.grants_of(terminal.channel).into_iter().chain(vendor_grants(assistant)).collect()
+    }
+
+    pub(crate) async fn close_overgranted(&self) -> Result<()> {
+        self.close_terminals(|terminal| {
+            let due = self.due_to(terminal);
+            self.container_of(terminal)
+                .is_some_and(|container| container.grants.iter().any(|grant| !due.contains(grant)))
+        })
+        .await
+    }
+
+    pub(crate) async fn close_terminals(&self, is_chosen: impl Fn(&StoredTerminal) -> bool) -> Result<()> {
+        let chosen: Vec<_> = self.store.terminals()?.into_iter().filter(is_chosen).collect();
+        for terminal in chosen {
+            self.services.panes.close_terminal(terminal.lifetime).await?;
+            self.store.remove_terminal(terminal.lifetime)?;
+            if terminal.pane == SIDE {
+                self.emit(Event::Channels);
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,67 @@
+use axum::extract::{Request, State};
+use axum::middleware::Next;
+use axum::response::{IntoResponse, Response};
+use axum::{Extension, Json};
+use cordon_bridge::{Ending, Sender};
+use cordon_policy::Caller;
+use cordon_protocol::ui::{self, Command, Ran, StateQuery};
+use cordon_protocol::{Error, ErrorCode};
+use http::{StatusCode, header};
+
+use super::{App, Body, Failed, Query};
+
+fn sender(caller: Caller) -> Sender {
+    Sender { caller, extension: None, credential: None }
+}
+
+/// The bridge's refusals are plain text.
+pub async fn reshape(request: Request, next: Next) -> Response {
+    let is_bridge = request.uri().path().starts_with("/api/ui/");
+    let mut response = next.run(request).await;
+    match response
+        .extensions_mut()
+        .remove()
+        .filter(|error: &Error| is_bridge && error.code != ErrorCode::Version)
+    {
+        Some(error) => {
+            let challenge = response
+                .headers_mut()
+                .remove(header::WWW_AUTHENTICATE)
+                .map(|own| [(header::WWW_AUTHENTICATE, own)]);
+            (
+                response.status(),
+                challenge,
+                [(header::X_CONTENT_TYPE_OPTIONS, "nosniff")],
+                error.message + "\n",
+            )
+                .into_response()
+        }
+        None => response,
+    }
+}
+
+pub async fn state(
+    State(daemon): App,
+    Extension(caller): Extension<Caller>,
+    Query(query): Query<StateQuery>,
+) -> Json<ui::State> {
+    let sender = sender(caller);
+    match daemon.stopping.run_until_cancelled(daemon.bridge.state(&sender, query.after)).await {
+        Some(state) => Json(state),
+        None => Json(daemon.bridge.state(&sender, None).await),
+    }
+}
+
+pub async fn run(
+    State(daemon): App,
+    Extension(caller): Extension<Caller>,
+    Body(command): Body<Command>,
+) -> Result<(StatusCode, Json<Ran>), Failed> {
+    let (ending, ran) = daemon.bridge.run(&sender(caller), command).await?;
+    let status = match ending {
+        Ending::Answered => StatusCode::OK,
+        Ending::TimedOut => StatusCode::GATEWAY_TIMEOUT,
+        Ending::Disconnected => StatusCode::BAD_GATEWAY,
+    };
+    Ok((status, Json(ran)))
+}

@@ -1,0 +1,102 @@
+//! One-time links, each of which a window exchanges for its token.
+
+use std::net::SocketAddr;
+use std::time::{Duration, Instant};
+
+use axum::extract::State;
+use axum::{Extension, Json};
+use cordon_protocol::audit::Entry;
+use cordon_protocol::window::{Link, NewLink, Session, SignIn};
+use cordon_protocol::{Error, ErrorCode};
+use cordon_sandbox::Machine;
+use cordon_store::new_token;
+use parking_lot::Mutex;
+use subtle::ConstantTimeEq;
+
+use crate::listen::Door;
+use crate::routes::{App, Body, Reply};
+
+const LIFE: Duration = Duration::from_secs(300);
+
+#[derive(Default)]
+pub struct Links(Mutex<Vec<Pending>>);
+
+struct Pending {
+    code: String,
+    made: Instant,
+    is_launched: bool,
+}
+
+pub async fn make_link(
+    State(daemon): App,
+    Body(NewLink { channel_id, is_launched }): Body<NewLink>,
+) -> Reply<Link> {
+    let (code, mut links) = (new_token().map_err(Error::from)?, daemon.links.0.lock());
+    let channel = channel_id.map(|id| format!("&channel={id}")).unwrap_or_default();
+    let url = format!("{}/window/#link={code}{channel}", daemon.url);
+    links.retain(|link| link.made.elapsed() < LIFE);
+    links.push(Pending { code, made: Instant::now(), is_launched });
+    Ok(Json(Link { url }))
+}
+
+pub async fn sign_in(
+    State(daemon): App,
+    Extension(door): Extension<Door>,
+    Body(SignIn { link }): Body<SignIn>,
+) -> Reply<Session> {
+    let refused = |why: &str| Error::new(ErrorCode::Unauthorized, why);
+    let mut links = daemon.links.0.lock();
+    let at = links
+        .iter()
+        .position(|own| own.made.elapsed() < LIFE && own.code.as_bytes().ct_eq(link.as_bytes()).into());
+    let (Some(at), Door::Port(peer)) = (at, door) else {
+        return Err(refused(
+            "this link has been used, or is more than five minutes old\n  get another with: cordon open",
+        )
+        .into());
+    };
+    if links[at].is_launched && is_another_user(peer, daemon.machine.daemon_port()) {
+        return Err(refused(
+            "this browser runs as another user\n  get a link that it can use with: cordon open --print-url",
+        )
+        .into());
+    }
+    links.remove(at);
+    daemon.audit.record(Entry::change(None, "signed a window in"));
+    Ok(Json(Session { token: daemon.tokens.for_window(&new_token().map_err(Error::from)?[..16]) }))
+}
+
+/// Only Linux tells. Root could read the owner's token anyway, and relays a browser outside WSL.
+fn is_another_user(peer: SocketAddr, port: u16) -> bool {
+    let tables = ["/proc/net/tcp", "/proc/net/tcp6"]
+        .map(|table| std::fs::read_to_string(table).unwrap_or_default())
+        .concat();
+    let is_trusted = |user: u32| user == 0 || user == rustix::process::getuid().as_raw();
+    !tables.is_empty()
+        && !users_in(&tables, peer.port(), port).is_some_and(|users| users.into_iter().all(is_trusted))
+}
+
+/// Those whose open sockets lead from one port to the other. None if there is none.
+fn users_in(tables: &str, from: u16, to: u16) -> Option<Vec<u32>> {
+    let (from, to) = (format!(":{from:04X}"), format!(":{to:04X}"));
+    let user = |row: &str| match row.split_whitespace().collect::<Vec<_>>()[..] {
+        [_, own, other, "01", _, _, _, user, ..] if own.ends_with(&from) && other.ends_with(&to) => {
+            user.parse().ok()
+        }
+        _ => None,
+    };
+    Some(tables.lines().filter_map(user).collect::<Vec<_>>()).filter(|users| !users.is_empty())
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_connection_is_its_clients() {
+        let tables = "  sl  local_address rem_address   st tx_queue rx_queue tr tm->when retrnsmt   uid  timeout inode\n\
+             0: 0100007F:1F90 0100007F:C350 01 00000000:00000000 00:00000000 00000000  1000        0 11 1\n\
+             1: 0100007F:C350 0100007F:1F90 01 00000000:00000000 00:00000000 00000000  1001        0 12 1\n\
+             2: 0100007F:C351 0100007F:1F90 05 00000000:00000000 00:00000000 00000000     0        0 0 1\n";
+        assert_eq!(super::users_in(tables, 50000, 8080), Some(vec![1001]));
+        assert_eq!(super::users_in(tables, 50001, 8080), None);
+    }
+}

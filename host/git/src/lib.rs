@@ -1,0 +1,146 @@
+//! Asks git about a checkout, and makes worktrees.
+//!
+//! A container can make a repository in its project, with settings that name programs. So whatever runs unasked reads
+//! none of a repository's own settings but those that [`harmless_config`] passes on.
+
+mod status;
+mod worktree;
+
+use std::io::Read;
+use std::os::unix::fs::symlink;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, bail, ensure};
+use cordon_home::{files, project};
+use cordon_policy::text;
+use tempfile::TempDir;
+
+pub use crate::worktree::{add_worktree, remove_worktree};
+
+/// As patterns. None of them runs a program or holds a login.
+const PASSED_ON: &str = "^(user\\.(name|email)|init\\.defaultbranch|pull\\.(rebase|ff)|extensions\\.(objectformat|refstorage)|\
+    core\\.(filemode|ignorecase|precomposeunicode|symlinks|autocrlf|eol|sparsecheckout|sparsecheckoutcone)|\
+    branch\\..*\\.(remote|merge)|remote\\..*\\.(url|fetch))$";
+
+/// Checking out a large repository can take long. A pipe in a file's place makes git wait for ever.
+const PATIENCE: Duration = Duration::from_secs(120);
+
+const MAX_OUTPUT: u64 = 4 << 20;
+
+/// A checkout, seen through a git folder that has only its objects, references and harmless settings.
+pub struct Repository {
+    checkout: PathBuf,
+    git_folder: PathBuf,
+    common: TempDir,
+}
+
+/// What git printed, and whether there was more.
+struct Printed {
+    text: String,
+    is_cut: bool,
+}
+
+impl Repository {
+    /// None for a folder that is no checkout.
+    pub fn at(checkout: &Path) -> Result<Option<Self>> {
+        let Some(git_folder) = project::git_folder(checkout).filter(|git| git.join("HEAD").is_file()) else {
+            return Ok(None);
+        };
+        let (real, common) = (project::common_git_folder(&git_folder), TempDir::with_prefix("cordon-git-")?);
+        std::fs::create_dir(common.path().join("info"))?;
+        for shared in ["objects", "refs", "packed-refs", "reftable", "shallow", "info/exclude"] {
+            symlink(real.join(shared), common.path().join(shared))?;
+        }
+        let config = harmless_config(checkout, &[["core.repositoryformatversion", "1"]])?;
+        std::fs::write(common.path().join("config"), config)?;
+        Ok(Some(Self { checkout: checkout.into(), git_folder, common }))
+    }
+
+    fn ask(&self, arguments: &[&str]) -> Result<Printed> {
+        let mut git = git(&self.checkout)?;
+        git.env("GIT_DIR", &self.git_folder).env("GIT_WORK_TREE", &self.checkout);
+        git.env("GIT_COMMON_DIR", self.common.path());
+        git.args(["-c", "core.hooksPath=/dev/null", "--no-optional-locks", "--literal-pathspecs"]);
+        run(git, arguments)
+    }
+}
+
+/// The branch that is checked out, without starting git.
+pub fn branch(checkout: &Path) -> Option<String> {
+    let head = files::read_bounded(&project::git_folder(checkout)?.join("HEAD"), 4096).ok()?;
+    Some(text::line(str::from_utf8(&head).ok()?.strip_prefix("ref: refs/heads/")?.trim_end(), 200))
+}
+
+/// Where the host's git looks for this checkout's hooks.
+pub fn hooks_folder(checkout: &Path) -> Result<PathBuf> {
+    let path = run(git(checkout)?, &["rev-parse", "--git-path", "hooks"])?.text;
+    Ok(files::resolve(&checkout.join(path.trim_end())))
+}
+
+/// The text of a `config` file with the checkout's settings that can do no harm, and then these.
+pub fn harmless_config(checkout: &Path, own: &[[&str; 2]]) -> Result<String> {
+    let listed = run(git(checkout)?, &["config", "--null", "--get-regexp", PASSED_ON])?.text;
+    let passed = listed.split('\0').filter_map(|entry| entry.split_once('\n'));
+    let quoted =
+        |text: &str| format!("\"{}\"", text.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n"));
+    let mut config = String::new();
+    for (key, value) in passed.chain(own.iter().map(|[key, value]| (*key, *value))) {
+        let Some((section, name)) = key.rsplit_once('.') else { continue };
+        let section = section
+            .split_once('.')
+            .map_or(section.into(), |(section, within)| format!("{section} {}", quoted(within)));
+        let without_login = url::Url::parse(value)
+            .ok()
+            .filter(|url| name == "url" && url.scheme().starts_with("http"))
+            .map(|mut url| {
+                let _ = (url.set_username(""), url.set_password(None));
+                url.to_string()
+            });
+        config += &format!("[{section}]\n\t{name} = {}\n", quoted(without_login.as_deref().unwrap_or(value)));
+    }
+    Ok(config)
+}
+
+fn git(checkout: &Path) -> Result<Command> {
+    let program =
+        files::find_program("git").context("git is not installed, and this project is a repository")?;
+    let mut git = Command::new(program);
+    // The daemon may have been started by one of git's hooks.
+    for name in ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY"] {
+        git.env_remove(name);
+    }
+    git.current_dir(checkout).args(["-c", "core.fsmonitor=false", "-c", "core.quotePath=false"]);
+    Ok(git)
+}
+
+/// With 1 and no complaint, git says that there is no such setting, or that files differ.
+fn run(mut git: Command, arguments: &[&str]) -> Result<Printed> {
+    let mut complaints = tempfile::tempfile()?;
+    git.args(arguments).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(complaints.try_clone()?);
+    let mut child = git.spawn().context("can't start git")?;
+    let (output, (done, has_read)) = (child.stdout.take().expect("it was piped"), std::sync::mpsc::channel());
+    let start = Instant::now();
+    std::thread::spawn(move || {
+        let mut bytes = Vec::new();
+        done.send(output.take(MAX_OUTPUT).read_to_end(&mut bytes).map(|_| bytes))
+    });
+    let Ok(read) = has_read.recv_timeout(PATIENCE) else {
+        let _ = (child.kill(), child.wait());
+        bail!("git {} gave no answer in {}s", arguments[0], start.elapsed().as_secs());
+    };
+    let (status, bytes) = (child.wait()?, read?);
+    let (is_cut, mut said) = (bytes.len() as u64 == MAX_OUTPUT, Vec::new());
+    std::io::Seek::rewind(&mut complaints)?;
+    complaints.take(64 << 10).read_to_end(&mut said)?;
+    let said = String::from_utf8_lossy(&said);
+    let complaint =
+        said.lines().find_map(|line| line.strip_prefix("fatal: ").or(line.strip_prefix("error: ")));
+    ensure!(
+        status.success() || is_cut || status.code() == Some(1) && complaint.is_none(),
+        "git says: {}",
+        text::line(complaint.unwrap_or(&said), 400)
+    );
+    Ok(Printed { text: String::from_utf8_lossy(&bytes).into(), is_cut })
+}

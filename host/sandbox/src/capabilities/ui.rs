@@ -1,0 +1,43 @@
+//! `ui`: the user's window, but for its terminals and chats.
+
+use cordon_policy::{Caller, Capability};
+use futures::future::BoxFuture;
+use wasmtime::Result;
+use wasmtime::component::{HasSelf, Linker};
+
+use crate::Profile;
+use crate::bindings::ui;
+pub use crate::bindings::ui::Error;
+use crate::instance::State;
+
+/// Both give JSON.
+pub trait Windows: Send + Sync {
+    fn state(&self, user: &Profile, caller: &Caller) -> BoxFuture<'_, String>;
+    fn run(&self, user: &Profile, caller: &Caller, steps: String) -> BoxFuture<'_, Result<String, Error>>;
+}
+
+pub(crate) fn link(linker: &mut Linker<State>) -> Result<()> {
+    ui::add_to_linker::<_, HasSelf<_>>(linker, |state| state)
+}
+
+impl ui::Host for State {
+    async fn state(&mut self) -> Result<Result<String, Error>> {
+        Ok(match self.enter(Capability::Ui, "look at the window").await.and_then(|()| self.occasion()) {
+            Ok(occasion) => Ok(self.services.windows.state(&self.profile, &occasion.caller).await),
+            Err(message) => Err(Error::Denied(message)),
+        })
+    }
+
+    async fn run(&mut self, steps: String) -> Result<Result<String, Error>> {
+        Ok(
+            match self
+                .enter_to_change(Capability::Ui, "arrange the window")
+                .await
+                .and_then(|()| self.occasion())
+            {
+                Ok(occasion) => self.services.windows.run(&self.profile, &occasion.caller, steps).await,
+                Err(message) => Err(Error::Denied(message)),
+            },
+        )
+    }
+}
