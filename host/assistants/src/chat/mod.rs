@@ -8,6 +8,8 @@ mod opencode;
 mod pi;
 mod reading;
 mod rpc;
+#[cfg(test)]
+mod tests;
 mod turn;
 
 use cordon_protocol::chat::{Answer, Card, Mode, Status};
@@ -81,6 +83,7 @@ pub trait Dialogue: Send {
 }
 
 pub trait Chatting {
+    /// An approved plan is carried out as in [`Mode::Ask`], until its turn ends.
     /// `directory` is the one that its program runs in.
     fn dialogue(&self, begin: Begin, mode: Mode, directory: &str) -> Box<dyn Dialogue>;
 }

@@ -5,6 +5,8 @@ mod codex;
 mod installed;
 mod opencode;
 mod pi;
+#[cfg(test)]
+mod tests;
 
 use std::path::{Path, PathBuf};
 

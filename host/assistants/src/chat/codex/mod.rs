@@ -175,7 +175,8 @@ impl Conversation {
             // A Codex that this one starts has nobody to ask.
             format!("shell_environment_policy.set.{}", in_chat::MODE): "",
         });
-        let mut params = json!({ "cwd": self.directory, "config": config });
+        // Each turn names its own sandbox. With a wider one here, Codex would record the project as trusted.
+        let mut params = json!({ "cwd": self.directory, "sandbox": "read-only", "config": config });
         if let Begin::Resume(id) | Begin::Fork(id) = &self.begin {
             (params["threadId"], params["excludeTurns"]) = (json!(id), true.into());
         }
