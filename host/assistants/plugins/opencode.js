@@ -112,8 +112,9 @@ async function relay(client, { type, properties }) {
     await client._client.post({ url: `/question/${id}/${answers ? "reply" : "reject"}`, body: { answers } });
   } else if (type === "permission.asked") {
     if (!(await client.session.get({ path: { id: sessionID } })).data?.parentID) return;
-    const input = { patterns: properties.patterns, ...properties.metadata };
-    const { answers } = await askChat(id, { about: "permission", call: tool?.callID, tool: properties.permission, input });
+    const { permission, patterns, metadata } = properties;
+    const question = { about: "permission", call: tool?.callID, tool: permission, input: { patterns, ...metadata } };
+    const { answers } = await askChat(id, question);
     await client._client.post({ url: `/permission/${id}/reply`, body: { reply: answers ? "once" : "reject" } });
   } else if (awaited?.delete(requestID)) {
     tellChat("withdraw", { id: requestID });

@@ -24,7 +24,7 @@ export default function cordon(pi) {
   // Before 0.99, Pi had no MCP. The guard still works there.
   pi.registerMcpServer?.("cordon", { command, args, env: Object.fromEntries(env), exposure: "direct" });
 
-  pi.registerFlag?.("cordon-chat", { type: "boolean", description: "Set by Cordon's chat, which then rules on each call" });
+  pi.registerFlag?.("cordon-chat", { type: "boolean", description: "Lets Cordon's chat rule on each call" });
 
   pi.on("session_start", async (event, ctx) => {
     startContext = await notify(payload(event, ctx), ctx.cwd);

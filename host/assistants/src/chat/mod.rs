@@ -70,7 +70,8 @@ pub trait Dialogue: Send {
         Vec::new()
     }
 
-    /// Begins a turn, which ends with exactly one [`Step::TurnEnded`] or with the program. The first call greets it too.
+    /// Begins a turn, which ends with exactly one [`Step::TurnEnded`] or with the program.
+    /// The first call greets it too.
     fn prompt(&mut self, text: &str) -> Vec<Step>;
 
     /// Takes a line that the program printed. It runs in the container, so nothing in it is trusted.
