@@ -8,6 +8,8 @@ mod opencode;
 mod pi;
 mod reading;
 mod rpc;
+#[cfg(test)]
+mod tests;
 mod turn;
 
 use cordon_protocol::chat::{Answer, Card, Mode, Status};
@@ -68,7 +70,8 @@ pub trait Dialogue: Send {
         Vec::new()
     }
 
-    /// Begins a turn, which ends with exactly one [`Step::TurnEnded`] or with the program. The first call greets it too.
+    /// Begins a turn, which ends with exactly one [`Step::TurnEnded`] or with the program.
+    /// The first call greets it too.
     fn prompt(&mut self, text: &str) -> Vec<Step>;
 
     /// Takes a line that the program printed. It runs in the container, so nothing in it is trusted.
@@ -81,6 +84,7 @@ pub trait Dialogue: Send {
 }
 
 pub trait Chatting {
+    /// An approved plan is carried out as in [`Mode::Ask`], until its turn ends.
     /// `directory` is the one that its program runs in.
     fn dialogue(&self, begin: Begin, mode: Mode, directory: &str) -> Box<dyn Dialogue>;
 }
