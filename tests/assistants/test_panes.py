@@ -5,13 +5,12 @@ import subprocess
 
 import pytest
 
-from support.world import PROMPT, eventually, required
+from support.world import PROMPT, eventually
 
 
 @pytest.fixture
 def tmux(world):
     """A server with the panes `agent`, which the assistant is taken to run in, and `shell`."""
-    world.env["PATH"] += f":{required('CORDON_TERMINAL_PATH')}"
 
     def run(*arguments):
         command = ["tmux", "-f", "/dev/null", *arguments]

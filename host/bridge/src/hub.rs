@@ -100,8 +100,8 @@ impl Bridge {
         State { version: *versions.borrow(), clients: windows.in_order().into_iter().map(visible).collect() }
     }
 
-    /// To the window that is named, or else the one that the user focused last.
-    pub(crate) fn line_to(&self, client_id: Option<&str>) -> Result<Line<'_>> {
+    /// To the window that is named, or else the one that the user focused last. A missing window is reported first.
+    pub(crate) fn line_to(&self, client_id: Option<&str>, check: impl FnOnce() -> Result<()>) -> Result<Line<'_>> {
         let mut windows = self.windows.lock();
         let clients = windows.in_order();
         let Some((connection, client)) =
@@ -119,6 +119,7 @@ impl Bridge {
         };
         let (connection, client_id, (sender, inbox)) =
             (*connection, client.client_id.clone(), mpsc::unbounded_channel());
+        check()?;
         windows.commands += 1;
         let id = format!("cmd-{}", windows.commands);
         let commands = &mut windows.all.get_mut(&connection).expect("it was just found").commands;

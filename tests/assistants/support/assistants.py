@@ -44,6 +44,14 @@ class Claude:
             ".claude.json": '{"numStartups": 3}',
         }
 
+    def in_workspace(self, url):
+        """The files that stand for a login in a container, which gets no variables."""
+        variables = {"ANTHROPIC_BASE_URL": url, "ANTHROPIC_AUTH_TOKEN": KEY}
+        return {".claude/settings.json": json.dumps({"env": variables})}
+
+    def question(self, question):
+        return Call("AskUserQuestion", {"questions": [{**question, "multiSelect": False}]})
+
     def shell(self, command):
         return Call("Bash", {"command": command})
 
@@ -104,6 +112,13 @@ wire_api = "responses"
 """
         return {".codex/config.toml": config, ".codex/hooks.json": '{ "hooks": {} }'}
 
+    def in_workspace(self, url):
+        config = self.settings(url)[".codex/config.toml"]
+        return {".codex/config.toml": config.replace('env_key = "SCRIPTED_KEY"', f'experimental_bearer_token = "{KEY}"')}
+
+    def question(self, question):
+        return Call("request_user_input", {"questions": [{**question, "id": "q"}]})
+
     def shell(self, command):
         return Call("exec_command", {"cmd": command, "login": False})
 
@@ -162,6 +177,12 @@ class Opencode:
             ".config/opencode/node_modules/.keep": "",
         }
 
+    def in_workspace(self, url):
+        return {path: text for path, text in self.settings(url).items() if path.endswith("opencode.json")}
+
+    def question(self, question):
+        return Call("question", {"questions": [question]})
+
     def shell(self, command):
         return Call("bash", {"command": command})
 
@@ -206,6 +227,8 @@ class Pi:
             "models": [{"id": "plain"}, {"id": "cheap"}],
         }
         return {".pi/agent/models.json": json.dumps({"providers": {"scripted": provider}})}
+
+    in_workspace = settings
 
     def shell(self, command):
         return Call("bash", {"command": command})

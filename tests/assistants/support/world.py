@@ -88,7 +88,7 @@ class World:
         (self.bin / "rg").symlink_to(ripgrep)
         self.env = {
             "HOME": str(self.user),
-            "PATH": f"{self.bin}:{required('CORDON_CONTAINER_PATH')}:/usr/bin:/bin",
+            "PATH": f"{self.bin}:{required('CORDON_CONTAINER_PATH')}:/usr/bin:/bin:{required('CORDON_TERMINAL_PATH')}",
             "TMPDIR": str(root / "tmp"),
             "TMUX_TMPDIR": str(root / "tmp"),
             "LANG": "C.UTF-8",

@@ -60,7 +60,7 @@ fn a_shell_is_open_once_it_shows_its_prompt() {
     world.run("automation open --title first").ok();
     world.cordon(&["send", "first", "--wait", "--", "echo 'sleep 3' > ~/.bashrc"]).ok();
     world.run("automation open --title box").ok();
-    assert_has(inside(&world, "(exit 4)").err, "status 4");
+    assert_eq!(inside(&world, "(exit 4)").code, 4);
 }
 
 #[test]

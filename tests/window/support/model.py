@@ -1,0 +1,32 @@
+"""Serves the assistants' scripted model. Each line of input is a new script, and is answered once it holds."""
+
+import json
+import sys
+from pathlib import Path
+
+sys.path[0] = str(Path(__file__).parents[2] / "assistants")
+
+from support.assistants import Claude
+from support.model import Call, Model, Refusal, Script
+
+
+def reply_from(given):
+    if isinstance(given, str):
+        return given
+    return Refusal(given["refusal"]) if "refusal" in given else Call(given["tool"], given["input"])
+
+
+with Model() as model:
+    claude = Claude()
+    setup = {
+        "url": model.url,
+        "program": claude.program,
+        "variables": claude.variables(model.url),
+        "login": claude.in_workspace(model.url),
+    }
+    print(json.dumps(setup), flush=True)
+    for line in sys.stdin:
+        given = json.loads(line)
+        model.script = Script({prompt: [*map(reply_from, calls)] for prompt, calls in given["turns"].items()})
+        model.reply = lambda _, answer=given["answer"]: reply_from(answer)
+        print("ready", flush=True)
