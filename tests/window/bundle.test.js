@@ -9,11 +9,18 @@ const read = (path) => readFileSync(join(root, path), "utf8");
 
 test("the committed bundle was built from these sources", () => {
   const digest = execFileSync(join(root, "host/window/build"), ["--digest"], { encoding: "utf8" });
-  assert.equal(read("guests/prebuilt/window/sources.sha256"), digest, "run host/window/build, and commit the result");
+  assert.equal(
+    read("guests/prebuilt/window/sources.sha256"),
+    digest,
+    "run host/window/build, and commit the result",
+  );
 });
 
 test("each library that the window depends on has its licence in the bundle", () => {
   const lines = read("guests/prebuilt/window/licenses.txt").split("\n");
   const libraries = Object.entries(JSON.parse(read("host/window/package.json")).dependencies);
-  assert.deepEqual(libraries.filter((library) => !lines.includes(library.join(" "))), []);
+  assert.deepEqual(
+    libraries.filter((library) => !lines.includes(library.join(" "))),
+    [],
+  );
 });

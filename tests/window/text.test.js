@@ -5,14 +5,27 @@ import { numberLines } from "../../host/window/src/panels/git/lines.ts";
 import { literal } from "../../host/window/src/ui/format.ts";
 
 test("a file's text comes back from the editor byte for byte", () => {
-  for (const [stored, edited] of [["", ""], ["a\nb", "a\nb"], ["a\r\nb\r\n", "a\nb\n"], ["\uFEFFa\r\n", "a\n"], ["a\r\nb\n", "a\r\nb\n"], ["a\rb", "a\rb"], ["a\r\r\n", "a\r\n"]]) {
+  for (const [stored, edited] of [
+    ["", ""],
+    ["a\nb", "a\nb"],
+    ["a\r\nb\r\n", "a\nb\n"],
+    ["\uFEFFa\r\n", "a\n"],
+    ["a\r\nb\n", "a\r\nb\n"],
+    ["a\rb", "a\rb"],
+    ["a\r\r\n", "a\r\n"],
+  ]) {
     const decoded = decode(stored);
     assert.deepEqual([decoded.text, encode(decoded.text, decoded)], [edited, stored]);
   }
 });
 
 test("a reload replaces only what differs", () => {
-  for (const [old, next, expected] of [["abc", "aXc", [1, 2, "X"]], ["aa", "aaa", [2, 2, "a"]], ["abc", "", [0, 3, ""]], ["a", "a", [1, 1, ""]]]) {
+  for (const [old, next, expected] of [
+    ["abc", "aXc", [1, 2, "X"]],
+    ["aa", "aaa", [2, 2, "a"]],
+    ["abc", "", [0, 3, ""]],
+    ["a", "a", [1, 1, ""]],
+  ]) {
     assert.deepEqual(Object.values(difference(old, next)), expected);
   }
 });
@@ -20,11 +33,20 @@ test("a reload replaces only what differs", () => {
 test("a diff's lines get their numbers", () => {
   const head = "diff --git a/x b/x\nindex 1..2 100644\n--- a/x\n+++ b/x\n";
   for (const [diff, expected] of [
-    [`${head}@@ -3,2 +7,2 @@ f\n a\n--- b\n+++ c\n\\ No newline\n`, ["hunk,,,@@ -3,2 +7,2 @@ f", "same,3,7,a", "removed,4,,-- b", "added,,8,++ c", "note,,,\\ No newline"]],
-    [`${head}@@@ -1 -1 +1,2 @@@\n++<<<<<<<\n +ours\n`, ["hunk,,,@@@ -1 -1 +1,2 @@@", "added,,1,<<<<<<<", "added,,2,ours"]],
+    [
+      `${head}@@ -3,2 +7,2 @@ f\n a\n--- b\n+++ c\n\\ No newline\n`,
+      ["hunk,,,@@ -3,2 +7,2 @@ f", "same,3,7,a", "removed,4,,-- b", "added,,8,++ c", "note,,,\\ No newline"],
+    ],
+    [
+      `${head}@@@ -1 -1 +1,2 @@@\n++<<<<<<<\n +ours\n`,
+      ["hunk,,,@@@ -1 -1 +1,2 @@@", "added,,1,<<<<<<<", "added,,2,ours"],
+    ],
     ["diff --git a/x b/x\nBinary files differ\n", ["note,,,Binary files differ"]],
   ]) {
-    assert.deepEqual(numberLines(diff).map(({ kind, old, next, text }) => [kind, old, next, text].join()), expected);
+    assert.deepEqual(
+      numberLines(diff).map(({ kind, old, next, text }) => [kind, old, next, text].join()),
+      expected,
+    );
   }
 });
 

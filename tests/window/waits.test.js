@@ -44,23 +44,26 @@ scene("a terminal that ends finishes a wait, which shows that nothing matched", 
   assert.match(await world.failure(send(shell, "echo more")), /ended/);
 });
 
-scene("a command that times out says how far it got, and its later steps never run", async ({ world, open }) => {
-  const { shell } = await withShell({ world, open });
-  const steps = [createTab("Reached"), setTab("Chat"), wait(shell, "never printed"), createTab("Never")];
-  // On a slow machine, the time may be up before the wait begins.
-  for (let seconds = 1; ; seconds *= 2) {
-    const answer = await world.command(steps, { timeout: `${seconds}s` });
-    assert.equal(answer.status, 504);
-    assert.match(answer.body.error, /timed out/);
-    if (answer.body.results.length === 3) {
-      assert.deepEqual(outcomes(answer), [true, true, false]);
-      break;
+scene(
+  "a command that times out says how far it got, and its later steps never run",
+  async ({ world, open }) => {
+    const { shell } = await withShell({ world, open });
+    const steps = [createTab("Reached"), setTab("Chat"), wait(shell, "never printed"), createTab("Never")];
+    // On a slow machine, the time may be up before the wait begins.
+    for (let seconds = 1; ; seconds *= 2) {
+      const answer = await world.command(steps, { timeout: `${seconds}s` });
+      assert.equal(answer.status, 504);
+      assert.match(answer.body.error, /timed out/);
+      if (answer.body.results.length === 3) {
+        assert.deepEqual(outcomes(answer), [true, true, false]);
+        break;
+      }
+      await world.command([setTab("Chat"), { op: "remove_tab", tab: "Reached" }]);
     }
-    await world.command([setTab("Chat"), { op: "remove_tab", tab: "Reached" }]);
-  }
-  await world.run({ op: "restore_pane" });
-  assert.deepEqual((await world.state()).tabs.slice(6), ["Reached"]);
-});
+    await world.run({ op: "restore_pane" });
+    assert.deepEqual((await world.state()).tabs.slice(6), ["Reached"]);
+  },
+);
 
 scene("a command that times out behind another never starts", async ({ world, open }) => {
   const { answer } = await held(world, await withShell({ world, open }));
@@ -77,14 +80,24 @@ scene("a pane's id works on the tab or channel that the command switches to", as
   const other = await world.otherProject();
   await world.run(send(shell, "kept=here"), setTab("Git"));
   await world.run(setTab("Chat"), read(shell), setTab("Git"), select(other));
-  const results = await world.run(select("ch-1"), setTab("Chat"), send(shell, "echo $kept"), wait(shell, "^here$"));
+  const results = await world.run(
+    select("ch-1"),
+    setTab("Chat"),
+    send(shell, "echo $kept"),
+    wait(shell, "^here$"),
+  );
   assert.equal(results[3].matched, true);
 });
 
 scene("a terminal that never pauses can be typed into, and interrupted", async ({ world, open }) => {
   const { shell } = await withShell({ world, open });
   await world.run(send(shell, "while :; do echo tick; sleep 0.02; done"), wait(shell, "^tick$"));
-  const results = await world.run(send(shell, "\x03", { submit: false }), wait(shell, "[$#] ?$"), send(shell, "echo $((6 * 7))"), wait(shell, "^42$"));
+  const results = await world.run(
+    send(shell, "\x03", { submit: false }),
+    wait(shell, "[$#] ?$"),
+    send(shell, "echo $((6 * 7))"),
+    wait(shell, "^42$"),
+  );
   assert.equal(results[3].matched, true);
 });
 
@@ -110,11 +123,14 @@ scene("a pane that the user closes fails its wait at once", async ({ world, open
   assert.match((await answer).body.results[1].error, /closed/);
 });
 
-scene("a window that closes in mid-command fails it at once, with the results so far", async ({ world, open }) => {
-  const window = await withShell({ world, open });
-  const { answer } = await held(world, window);
-  await window.page.close();
-  assert.deepEqual([(await answer).status, outcomes(await answer)], [502, [true, false]]);
-  assert.match((await answer).body.error, /window closed/);
-  assert.equal((await world.command([setTab("Git")])).status, 404);
-});
+scene(
+  "a window that closes in mid-command fails it at once, with the results so far",
+  async ({ world, open }) => {
+    const window = await withShell({ world, open });
+    const { answer } = await held(world, window);
+    await window.page.close();
+    assert.deepEqual([(await answer).status, outcomes(await answer)], [502, [true, false]]);
+    assert.match((await answer).body.error, /window closed/);
+    assert.equal((await world.command([setTab("Git")])).status, 404);
+  },
+);

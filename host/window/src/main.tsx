@@ -4,6 +4,8 @@ import { connectBridge } from "./bridge/connection.ts";
 import { admitTerminalStyles } from "./csp.ts";
 import { followEvents } from "./daemon/events.ts";
 import { signIn, token } from "./daemon/http.ts";
+import { reloadOnUpdate } from "./daemon/update.ts";
+import { openChannel } from "./shell/actions.ts";
 import { App } from "./shell/App.tsx";
 import { linkError } from "./shell/SignedOut.tsx";
 import { channels, currentId, reloadChannels, wantedChannel } from "./state/channels.ts";
@@ -18,10 +20,12 @@ async function followAddress(): Promise<void> {
 }
 
 admitTerminalStyles();
+reloadOnUpdate();
 addEventListener("hashchange", () => void followAddress());
 await followAddress();
 
 const hasChannels = computed(() => channels.value !== undefined);
 effect(() => (token.value ? untracked(followEvents) : undefined));
 effect(() => (token.value && hasChannels.value ? untracked(connectBridge) : undefined));
+effect(() => void (hasChannels.value && untracked(() => currentId.value && openChannel(currentId.value))));
 render(<App />, document.body);

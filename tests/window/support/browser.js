@@ -23,10 +23,15 @@ export class Profile {
     const { faults } = profile;
     context.setDefaultTimeout(PATIENCE_MS);
     context.on("weberror", (error) => faults.push(error.error().stack));
-    context.on("request", (request) => new URL(request.url()).hostname === "127.0.0.1" || faults.push(request.url()));
+    context.on(
+      "request",
+      (request) => new URL(request.url()).hostname === "127.0.0.1" || faults.push(request.url()),
+    );
     await context.exposeFunction("reportViolation", (violation) => faults.push(violation));
     await context.addInitScript(() => {
-      addEventListener("securitypolicyviolation", (event) => window.reportViolation(`${event.violatedDirective}: ${event.blockedURI}`));
+      addEventListener("securitypolicyviolation", (event) =>
+        window.reportViolation(`${event.violatedDirective}: ${event.blockedURI}`),
+      );
     });
     // For work on the window: the bundle as it is on the disk, without building `cordon` again.
     for (const name of process.env.CORDON_WINDOW_FROM_DISK ? ["app.js", "app.css"] : []) {

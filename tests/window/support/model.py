@@ -1,4 +1,4 @@
-"""Serves the assistants' scripted model. Each line of input is a new script, and is answered once it holds."""
+"""Serves the assistants' scripted model. Each line of input sets its script or asks what it was sent."""
 
 import json
 import sys
@@ -27,6 +27,6 @@ with Model() as model:
     print(json.dumps(setup), flush=True)
     for line in sys.stdin:
         given = json.loads(line)
-        model.script = Script({prompt: [*map(reply_from, calls)] for prompt, calls in given["turns"].items()})
-        model.reply = lambda _, answer=given["answer"]: reply_from(answer)
-        print("ready", flush=True)
+        if turns := given.get("turns"):
+            model.script = Script({prompt: [*map(reply_from, calls)] for prompt, calls in turns.items()})
+        print(json.dumps(None if turns else model.script.everything(given["prompt"])), flush=True)

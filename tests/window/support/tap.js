@@ -17,7 +17,8 @@ export class Tap {
         this.frames.push(frame);
         if (!frame.id?.startsWith("injected-")) daemon.send(text);
         else if (frame.type === "step") window.send(JSON.stringify({ type: "go", id: frame.id }));
-        else if (frame.type === "delegate") window.send(JSON.stringify({ type: "done", id: frame.id, result: { op: "", ok: true } }));
+        else if (frame.type === "delegate")
+          window.send(JSON.stringify({ type: "done", id: frame.id, result: { op: "", ok: true } }));
       });
     });
 

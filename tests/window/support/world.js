@@ -27,7 +27,13 @@ export class World {
   env = {
     HOME: this.user,
     // Only what is linked into `bin` can be found as an assistant.
-    PATH: [this.bin, required("CORDON_CONTAINER_PATH"), required("CORDON_TERMINAL_PATH"), "/usr/bin", "/bin"].join(":"),
+    PATH: [
+      this.bin,
+      required("CORDON_CONTAINER_PATH"),
+      required("CORDON_TERMINAL_PATH"),
+      "/usr/bin",
+      "/bin",
+    ].join(":"),
     TMUX_TMPDIR: this.root,
     LANG: "C.UTF-8",
     SHELL: "/bin/bash",
@@ -36,12 +42,25 @@ export class World {
   constructor() {
     for (const folder of [this.project, this.bin]) fs.mkdirSync(folder, { recursive: true });
     if (fs.existsSync(COMPILED)) fs.cpSync(COMPILED, this.#compiled, { recursive: true });
-    this.write("../.gitconfig", "[user]\nname = Test\nemail = test@example.com\n[init]\ndefaultBranch = main\n");
+    this.write(
+      "../.gitconfig",
+      "[user]\nname = Test\nemail = test@example.com\n[init]\ndefaultBranch = main\n",
+    );
   }
 
-  async cordon(...args) {
+  async #run(args, input) {
     const options = { cwd: this.project, env: this.env, timeout: 2 * PATIENCE_MS };
-    return (await promisify(execFile)(required("CORDON"), args, options)).stdout.trim();
+    const running = promisify(execFile)(required("CORDON"), args, options);
+    running.child.stdin.end(input);
+    return (await running).stdout.trim();
+  }
+
+  cordon(...args) {
+    return this.#run(args);
+  }
+
+  tool(name, input) {
+    return this.#run(["tool", name], JSON.stringify(input));
   }
 
   async json(...args) {
@@ -90,10 +109,17 @@ export class World {
 
   async request(method, path, body, token) {
     const owner = await this.access();
-    const headers = { authorization: `Bearer ${token ?? owner.token}`, "content-type": "application/json", connection: "close" };
+    const headers = {
+      authorization: `Bearer ${token ?? owner.token}`,
+      "content-type": "application/json",
+      connection: "close",
+    };
     const response = await fetch(owner.url + path, { method, headers, body: JSON.stringify(body) });
     const text = await response.text();
-    return { status: response.status, body: response.headers.get("content-type")?.includes("json") ? JSON.parse(text) : text };
+    return {
+      status: response.status,
+      body: response.headers.get("content-type")?.includes("json") ? JSON.parse(text) : text,
+    };
   }
 
   async get(path, token) {
@@ -103,13 +129,21 @@ export class World {
   }
 
   command(steps, { token, ...options } = {}) {
-    return this.request("POST", "/api/ui/commands", { timeout: `${PATIENCE_MS}ms`, steps, ...options }, token);
+    return this.request(
+      "POST",
+      "/api/ui/commands",
+      { timeout: `${PATIENCE_MS}ms`, steps, ...options },
+      token,
+    );
   }
 
   /** Every step must succeed. Gives their results. */
   async run(...steps) {
     const { status, body } = await this.command(steps);
-    assert.ok(status === 200 && body.results.length === steps.length && body.results.at(-1).ok, JSON.stringify(body));
+    assert.ok(
+      status === 200 && body.results.length === steps.length && body.results.at(-1).ok,
+      JSON.stringify(body),
+    );
     return body.results;
   }
 
@@ -117,7 +151,11 @@ export class World {
   async failure(...steps) {
     const { status, body } = await this.command(steps);
     assert.equal(status, 200, JSON.stringify(body));
-    assert.deepEqual(body.results.map(({ ok }) => ok), steps.map((step) => step !== steps.at(-1)), JSON.stringify(body));
+    assert.deepEqual(
+      body.results.map(({ ok }) => ok),
+      steps.map((step) => step !== steps.at(-1)),
+      JSON.stringify(body),
+    );
     return body.results.at(-1).error;
   }
 
@@ -154,7 +192,12 @@ export class World {
 
   /** The panes that the daemon keeps a terminal for. */
   terminals() {
-    return this.#database((database) => database.prepare("SELECT pane FROM terminals ORDER BY pane").all().map(({ pane }) => pane));
+    return this.#database((database) =>
+      database
+        .prepare("SELECT pane FROM terminals ORDER BY pane")
+        .all()
+        .map(({ pane }) => pane),
+    );
   }
 
   /** Stores finished messages in the first channel, with ids from 1. A window sees them when it next loads the chat. */

@@ -1,21 +1,20 @@
 import type { VNode } from "preact";
 import { closeDialog, Dialog } from "../ui/dialog.tsx";
-import { isMac } from "../ui/keys.ts";
+import { COMMAND, isMac } from "../ui/keys.ts";
 import { keysOf, type Shortcut, SHORTCUTS } from "./shortcuts.ts";
-
-const MOD = isMac ? "⌘" : "Ctrl+";
 
 const GROUPS: Record<string, string[][]> = {
   Anywhere: (Object.keys(SHORTCUTS) as Shortcut[]).map((name) => [SHORTCUTS[name][1], keysOf(name)]),
   "In a pane": [
     ["Send a message", "Enter"],
     ["New line, in a chat or an agent", "Shift+Enter"],
-    ["Save the file", `${MOD}S`],
-    ["Find in the file", `${MOD}F`],
+    ["Open a file, except from a terminal", `${COMMAND}P`],
+    ["Save the file", `${COMMAND}S`],
+    ["Find in the file", `${COMMAND}F`],
     ["Leave the editor", "Esc, Tab"],
     ["Copy from a terminal", isMac ? "⌘C" : "Ctrl+Shift+C"],
     ["Paste into a terminal", isMac ? "⌘V" : "Ctrl+Shift+V"],
-    ["Follow a terminal's link", `${MOD}click`],
+    ["Follow a terminal's link", `${COMMAND}click`],
     ["Zoom a canvas", "Ctrl+wheel"],
     ["Move a tile, from its title", "Arrows"],
     ["Resize a tile, from its title", "Shift+arrows"],

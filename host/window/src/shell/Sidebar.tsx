@@ -1,13 +1,14 @@
 import { Command, Ellipsis, GitBranch, Hash, Keyboard, LoaderCircle, MessageSquare, Plus } from "lucide";
 import type { VNode } from "preact";
 import type { Channel } from "../daemon/types.ts";
-import { channels, currentId, wantedChannel } from "../state/channels.ts";
+import { channels, currentId } from "../state/channels.ts";
 import { allWindows } from "../state/storage.ts";
 import { theme } from "../state/theme.ts";
 import { Icon, IconButton } from "../ui/Icon.tsx";
 import { rove } from "../ui/keys.ts";
 import { openMenu } from "../ui/menu.tsx";
 import { WidthHandle } from "../ui/WidthHandle.tsx";
+import { openChannel } from "./actions.ts";
 import { askForChannel, channelItems } from "./channel-dialogs.tsx";
 import { RUN, showHelp, THEME_ICONS, themeItems } from "./commands.tsx";
 import { keysOf } from "./shortcuts.ts";
@@ -34,7 +35,7 @@ function ChannelRow({ channel }: { channel: Channel }): VNode {
         class="row"
         aria-current={id === currentId.value}
         title={[description, dir_path].filter(Boolean).join("\n")}
-        onClick={() => (wantedChannel.value = id)}
+        onClick={() => openChannel(id)}
       >
         <Icon of={worktree ? GitBranch : parent_id ? MessageSquare : Hash} />
         <span class="clipped">{name}</span>

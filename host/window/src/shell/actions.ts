@@ -13,7 +13,8 @@ import { type Content, hasSession, type Pane, type Place, type Tab } from "../la
 import { move } from "../layout/split.ts";
 import { offers } from "../panels/catalog.ts";
 import { findTerminal } from "../panels/terminal/terminals.ts";
-import type { Workspace } from "../state/workspace.ts";
+import { currentId, wantedChannel } from "../state/channels.ts";
+import { type Workspace, workspaceOf } from "../state/workspace.ts";
 import { askFor, confirm } from "../ui/dialog.tsx";
 import type { Item } from "../ui/menu.tsx";
 import { focusPane } from "./focus.ts";
@@ -33,6 +34,16 @@ export function focusedPane(workspace: Workspace): Pane | undefined {
 export function openTab(workspace: Workspace, tab: Tab): void {
   workspace.openTab(tab);
   focusPane(focusedPane(workspace)?.id);
+}
+
+/** The keyboard follows once the channel's panes are there, unless the user has put it elsewhere by then. */
+export async function openChannel(id: string): Promise<void> {
+  wantedChannel.value = id;
+  const [workspace, before] = [workspaceOf(id), document.activeElement];
+  // The stage shows why a layout can't be loaded.
+  await workspace.stored.loaded().catch(() => {});
+  const isUnmoved = document.activeElement === before || document.activeElement === document.body;
+  if (workspace.isLoaded && currentId.value === id && isUnmoved) focusPane(focusedPane(workspace)?.id);
 }
 
 export function newTabItems(workspace: Workspace): Item[] {

@@ -4,16 +4,18 @@ import { useLayoutEffect } from "preact/hooks";
 import { hasStatus, inChannel, messageOf, request, withQuery } from "../daemon/http.ts";
 import type { Channel } from "../daemon/types.ts";
 import { assistants, assistantTitle, refreshAssistants } from "../state/assistants.ts";
-import { changeChannel, channels, findChannel, refreshChannels, wantedChannel } from "../state/channels.ts";
+import { changeChannel, channels, findChannel, refreshChannels } from "../state/channels.ts";
 import { askFor, closeDialog, confirm, Dialog, FormDialog, openDialog } from "../ui/dialog.tsx";
 import { GrantField } from "../ui/GrantField.tsx";
 import type { Item } from "../ui/menu.tsx";
 import { attempt } from "../ui/toasts.tsx";
+import { openChannel } from "./actions.ts";
 
 async function create(fields: object): Promise<void> {
   const { channel_id } = await request<Channel>("POST", "/api/channels", fields);
   await refreshChannels();
-  wantedChannel.value = channel_id;
+  closeDialog();
+  await openChannel(channel_id);
 }
 
 export function askForChannel(): void {

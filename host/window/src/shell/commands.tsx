@@ -4,11 +4,12 @@ import { AppWindow, Command, Hash, Keyboard, Monitor, Moon, Pencil, Plus, Sun, X
 import { type Direction, RIGHT_EDGE } from "../layout/model.ts";
 import { quickOpen } from "../panels/editor/QuickOpen.tsx";
 import { VIEWS } from "../panels/side/SideView.tsx";
-import { channels, currentChannel, findChannel, wantedChannel } from "../state/channels.ts";
+import { channels, currentChannel, findChannel } from "../state/channels.ts";
 import { allWindows } from "../state/storage.ts";
 import { theme, THEMES } from "../state/theme.ts";
 import { currentWorkspace, SIDE, SIDE_VIEWS, type Workspace } from "../state/workspace.ts";
 import { openDialog } from "../ui/dialog.tsx";
+import { isCommand } from "../ui/keys.ts";
 import type { Item } from "../ui/menu.tsx";
 import { Picker } from "../ui/Picker.tsx";
 import { attempt } from "../ui/toasts.tsx";
@@ -67,7 +68,7 @@ function channelChoices(prefix = ""): Item[] {
     label: prefix + [findChannel(channel.parent_id)?.name, channel.name].filter(Boolean).join(" / "),
     icon: Hash,
     hint: channel.agent_waiting ? "waits for you" : (channel.branch ?? undefined),
-    run: () => (wantedChannel.value = channel.channel_id),
+    run: () => actions.openChannel(channel.channel_id),
   }));
 }
 
@@ -143,6 +144,8 @@ function paletteItems(): Item[] {
 /** Listens before terminals and editors do. Returns what stops it. */
 export function listenForShortcuts(): () => void {
   function press(event: KeyboardEvent): void {
+    // The browser would offer to save the page.
+    if (isCommand(event, "s")) event.preventDefault();
     const name = shortcutOf(event);
     if (!name || document.querySelector("dialog, [role=menu]")) return;
     event.preventDefault();

@@ -1,6 +1,6 @@
 // Terminals need Ctrl and Alt with a letter, and browsers Ctrl and Ctrl+Shift. On a Mac, Option types characters.
 
-import { isMac } from "../ui/keys.ts";
+import { isCommand, isMac } from "../ui/keys.ts";
 
 export const SHORTCUTS = {
   palette: ["K", "Run a command"],
@@ -22,6 +22,8 @@ export type Shortcut = keyof typeof SHORTCUTS;
 export const keysOf = (name: Shortcut): string => `${isMac ? "⌃⇧" : "Alt+Shift+"}${SHORTCUTS[name][0]}`;
 
 export function shortcutOf(event: KeyboardEvent): Shortcut | undefined {
+  const isTerminals = !isMac && (event.target as Element).closest(".xterm") !== null;
+  if (isCommand(event, "p") && !isTerminals) return "file";
   if (!event.shiftKey || event.metaKey || event.ctrlKey !== isMac || event.altKey === isMac) return undefined;
   // A layout without Latin letters goes by the key's position.
   const letter = /^[a-z]$/i.test(event.key)

@@ -1,5 +1,13 @@
 export const isMac = navigator.platform.startsWith("Mac");
 
+/** What the system's own shortcuts begin with. */
+export const COMMAND = isMac ? "⌘" : "Ctrl+";
+
+export function isCommand(event: KeyboardEvent, letter: string): boolean {
+  const isAlone = (isMac ? event.metaKey : event.ctrlKey) && !event.shiftKey && !event.altKey;
+  return isAlone && event.key.toLowerCase() === letter;
+}
+
 /** Moves the focus among a list's items with the arrow keys, Home and End. Returns the item that got it. */
 export function rove(event: KeyboardEvent, selector: string, axis: "x" | "y" = "y"): HTMLElement | undefined {
   if (event.altKey || event.ctrlKey || event.metaKey) return undefined;

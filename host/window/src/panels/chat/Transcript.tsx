@@ -45,9 +45,10 @@ export function Transcript({ conversation, messages, review }: Props): VNode {
     paddingEnd: 12,
   });
 
+  useLayoutEffect(() => list.scrollToEnd(), [conversation.sent.value]);
+
   // A card, the queue or a longer draft takes room from the list, which must not push its end out of view.
   useLayoutEffect(() => {
-    list.scrollToEnd();
     const observer = new ResizeObserver(() => isFollowing.current && list.scrollToEnd());
     observer.observe(scroller.current as HTMLElement);
     return () => observer.disconnect();

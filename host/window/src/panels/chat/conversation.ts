@@ -27,6 +27,8 @@ export class Conversation {
   readonly unfolded = signal<ReadonlySet<number>>(new Set());
   /** A new object for each request, so that asking twice scrolls twice. */
   readonly highlighted = signal<{ id: number } | undefined>(undefined);
+  /** How many messages the user has sent from this window. */
+  readonly sent = signal(0);
 
   readonly #lastTurn = computed(() => {
     const messages = this.messages.value ?? [];
@@ -111,6 +113,7 @@ export class Conversation {
   }
 
   say(text: string): Promise<unknown> {
+    this.sent.value++;
     return request("POST", this.#path("/messages"), { text });
   }
 

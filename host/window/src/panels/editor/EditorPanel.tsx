@@ -4,7 +4,7 @@ import { useCallback, useLayoutEffect, useRef } from "preact/hooks";
 import { confirm } from "../../ui/dialog.tsx";
 import { baseName } from "../../ui/format.ts";
 import { IconButton } from "../../ui/Icon.tsx";
-import { isMac, rove } from "../../ui/keys.ts";
+import { COMMAND, isCommand, rove } from "../../ui/keys.ts";
 import { usePolling } from "../../ui/resource.tsx";
 import { Complaint, Empty, Failure, Loading } from "../../ui/states.tsx";
 import { attempt } from "../../ui/toasts.tsx";
@@ -12,8 +12,6 @@ import type { PanelProps } from "../props.ts";
 import type { Buffer } from "./buffer.ts";
 import { type Desk, deskOf } from "./desk.ts";
 import { quickOpen } from "./QuickOpen.tsx";
-
-const MOD = isMac ? "⌘" : "Ctrl+";
 
 function FileTab({ desk, buffer }: { desk: Desk; buffer: Buffer }): VNode {
   const element = useRef<HTMLDivElement>(null);
@@ -106,10 +104,7 @@ export function EditorPanel({ workspace, isInOpenTab, isVisible }: PanelProps): 
   const save = () => attempt(() => buffer?.save());
 
   function press(event: KeyboardEvent): void {
-    if (!(isMac ? event.metaKey : event.ctrlKey) || event.shiftKey || event.altKey) return;
-    const action = { s: save, p: () => quickOpen(workspace) }[event.key.toLowerCase()];
-    if (action) event.preventDefault();
-    void action?.();
+    if (isCommand(event, "s")) void save();
   }
 
   if (!buffer) {
@@ -134,11 +129,17 @@ export function EditorPanel({ workspace, isInOpenTab, isVisible }: PanelProps): 
             <FileTab key={other.path} desk={desk} buffer={other} />
           ))}
         </div>
-        <IconButton of={Save} label="Save" keys={`${MOD}S`} disabled={!buffer.isDirty.value} onClick={save} />
+        <IconButton
+          of={Save}
+          label="Save"
+          keys={`${COMMAND}S`}
+          disabled={!buffer.isDirty.value}
+          onClick={save}
+        />
         <IconButton
           of={FileSearch}
           label="Open a file"
-          keys={`${MOD}P`}
+          keys={`${COMMAND}P`}
           onClick={() => quickOpen(workspace)}
         />
       </div>
