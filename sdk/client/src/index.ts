@@ -1,6 +1,10 @@
-export { createCordonAutomationSdk, type AutomationSdk, type CallOptions } from "./automation/client.js";
+export { createCordonAutomationSdk, type AutomationSdk } from "./automation/client.js";
 export type { AutomationOptions } from "./automation/connection.js";
 export { AutomationInvocationError, type AutomationErrorCode } from "./automation/error.js";
 export type * from "./automation/events.js";
 export type { SubscribeOptions, Subscription } from "./automation/subscribe.js";
 export type * from "./automation/types.js";
+export type { CallOptions } from "./transport.js";
+export { createCordonUiClient, type RunOptions, type UiClient, type UiOptions } from "./ui/client.js";
+export { UiError, type UiErrorCode } from "./ui/error.js";
+export type * from "./ui/types.js";

@@ -19,6 +19,10 @@ export function nullable(check: Check): Check {
   return either(oneOf(null), check);
 }
 
+export function optional(check: Check): Check {
+  return either(oneOf(undefined), check);
+}
+
 export function list(check: Check): Check {
   return (value) => Array.isArray(value) && value.every(check);
 }

@@ -1,4 +1,5 @@
 import { type Check, count } from "../shape.js";
+import type { CallOptions } from "../transport.js";
 import { type AutomationOptions, type Call, Connection } from "./connection.js";
 import { AutomationInvocationError, unconfirmed } from "./error.js";
 import * as replies from "./replies.js";
@@ -7,10 +8,6 @@ import type * as wire from "./types.js";
 
 /** The daemon's, for a wait that names no timeout. */
 const DEFAULT_WAIT_MS = 60_000;
-
-export interface CallOptions {
-  signal?: AbortSignal;
-}
 
 export interface AutomationSdk {
   discover(options?: CallOptions): Promise<wire.Discovery>;
