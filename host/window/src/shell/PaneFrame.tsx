@@ -76,7 +76,7 @@ export function PaneFrame({ workspace, tab, isOpen, pane, grab, nudge }: Props):
       data-pane={pane.id}
       inert={isCovered}
       tabIndex={-1}
-      onFocusIn={() => (workspace.focused.value = pane.id)}
+      onFocusIn={() => workspace.focused.set(tab.id, pane.id)}
     >
       <header class="pane-header" onContextMenu={menu}>
         <div

@@ -27,7 +27,7 @@ export const EDGES = {
 } as const;
 
 export function focusedPane(workspace: Workspace): Pane | undefined {
-  const id = workspace.maximizedIn(workspace.tab) ?? workspace.focused.value;
+  const id = workspace.maximizedIn(workspace.tab) ?? workspace.focused.get(workspace.tab.id);
   return workspace.panes.find((pane) => pane.id === id) ?? workspace.panes[0];
 }
 

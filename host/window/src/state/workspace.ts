@@ -33,8 +33,8 @@ interface View {
 export class Workspace {
   readonly channel: string;
   readonly stored: StoredLayout;
-  /** The pane that shortcuts act on. */
-  readonly focused = signal<string | undefined>(undefined);
+  /** For each tab's id, the pane that had the keyboard last. Shortcuts act on it. */
+  readonly focused = new Map<number, string>();
   /** A pane that a canvas should pan to. */
   readonly sought = signal<string | undefined>(undefined);
   readonly #view: Signal<View>;
