@@ -52,7 +52,7 @@ scene("panes of a split tab are resized, moved, swapped and maximised", async ({
   });
   await button(pane(page, "chat"), "Arrange").click();
   await menuItem(page, "Move to the top").click();
-  await becomes(stored, `(chat / (${HOST} / git))`);
+  await becomes(stored, `(chat / ${HOST} / git)`);
 
   await pane(page, HOST).locator(".pane-title").dblclick();
   await gone(pane(page, "chat"));

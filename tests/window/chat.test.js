@@ -102,6 +102,7 @@ scene("side chats and agents start from the chat's conversation, or from none", 
     );
     assert.match(output, new RegExp(`A ${open_mode} reply`));
     await sees(pane(page, side), `A ${open_mode} reply.`);
+    console.log((await model.heard("About BADGERS.")).match(/[^]{0,300}OTTERS/g));
     assert.equal((await model.heard("About BADGERS.")).includes("OTTERS"), knows);
     await button(pane(page, side), "Close the pane").click();
     await button(dialog(page), "Close").click();

@@ -109,8 +109,8 @@ scene("the audit names who typed into a pane, and who was refused", async ({ wor
   await world.command([select("ch-1"), send("docker-shell", "echo second")], { token });
   await world.command([select("ch-1"), read("host-shell")], { token });
   const entry = (text) => pane(page, "audit").getByRole("listitem").filter({ hasText: text });
-  await sees(entry("echo first"), "by you");
-  await sees(entry("echo second"), "by an agent");
+  await sees(entry("typed 10 bytes"), "by you");
+  await sees(entry("typed 11 bytes"), "by an agent");
   await sees(entry("host shell"), "refusal");
 });
 

@@ -41,7 +41,7 @@ scene("a terminal that ends finishes a wait, which shows that nothing matched", 
   const { shell } = await withShell({ world, open });
   const [, { matched, ended }] = await world.run(send(shell, "exit"), wait(shell, "never printed"));
   assert.deepEqual({ matched, ended }, { matched: false, ended: true });
-  assert.match(await world.failure(send(shell, "echo more")), /ended/);
+  assert.match(await world.failure(send(shell, "echo more")), /has exited/);
 });
 
 scene(

@@ -15,6 +15,7 @@ export const bash = (command) => ({ tool: "Bash", input: { command } });
 /** Call it before anything starts the daemon. */
 export async function installAssistant({ world, defer }) {
   const model = spawn("python3", ["-B", join(import.meta.dirname, "model.py")], {
+    env: { PATH: process.env.PATH, PYTHONPATH: join(import.meta.dirname, "../../assistants") },
     stdio: ["pipe", "pipe", "inherit"],
   });
   defer(() => model.stdin.end());

@@ -1,10 +1,7 @@
-"""Serves the assistants' scripted model. Each line of input sets its script or asks what it was sent."""
+"""Serves the scripted model of tests/assistants. Each line of input sets its script or asks what it was sent."""
 
 import json
 import sys
-from pathlib import Path
-
-sys.path[0] = str(Path(__file__).parents[2] / "assistants")
 
 from support.assistants import Claude
 from support.model import Call, Model, Refusal, Script
