@@ -48,7 +48,9 @@ impl Bridge {
         };
         self.check_scope(sender, &mut steps).inspect_err(note)?;
         let timeout = checks::timeout(timeout.as_deref())?;
-        let mut line = self.line_to(client_id.as_deref().filter(|id| !id.is_empty()), || checks::panes(&steps).inspect_err(note))?;
+        let mut line = self.line_to(client_id.as_deref().filter(|id| !id.is_empty()), || {
+            checks::panes(&steps).inspect_err(note)
+        })?;
 
         let (timeout_ms, restricted) = (timeout.as_millis() as u64, sender.extension.is_some());
         line.send(ToWindow::Command { id: line.id.clone(), steps: steps.clone(), timeout_ms, restricted });

@@ -101,7 +101,11 @@ impl Bridge {
     }
 
     /// To the window that is named, or else the one that the user focused last. A missing window is reported first.
-    pub(crate) fn line_to(&self, client_id: Option<&str>, check: impl FnOnce() -> Result<()>) -> Result<Line<'_>> {
+    pub(crate) fn line_to(
+        &self,
+        client_id: Option<&str>,
+        check: impl FnOnce() -> Result<()>,
+    ) -> Result<Line<'_>> {
         let mut windows = self.windows.lock();
         let clients = windows.in_order();
         let Some((connection, client)) =

@@ -382,6 +382,20 @@ cordon_waited cordon_pane_wait_within(cordon_pane pane, const char *pattern, uin
 /// If its program still runs, nothing that it wrote reaches the host.
 bool cordon_pane_close(cordon_pane pane);
 
+// ---- The user's window, in the caller's project, which needs `ui` ----
+//
+// No step may add, close or touch a terminal or a chat. A read-only tool can only look.
+
+/// `{"version", "clients"}`. The first window is the one that steps go to. One that shows no channel of this
+/// project has no `state`.
+cordon_json *cordon_ui_state(void);
+/// Runs an array of steps, as in `[{"op": "add_pane", "panel": "git"}]`, in the project's channel unless the
+/// first selects another. Gives `{"client_id", "results"}`, whose first result is always a `select_channel`'s.
+/// If a step fails or the window closes, it fails and still gives the results so far. NULL means that none ran.
+cordon_json *cordon_ui_run(const cordon_json *steps);
+/// Whether the last run failed because no window is open, or the project has no channel.
+bool cordon_ui_was_unavailable(void);
+
 // ---- The user's cheap model, which has no tools and needs `inference` ----
 
 /// The two texts may have 512 KiB together, and `system` may be NULL. What looks like a secret is taken out.

@@ -87,3 +87,8 @@ declare module "cordon:ext/memory@0.1.0" {
   export function learn(category: string, title: string, body: string): void;
   export function saveSummary(summary: { title: string; tags: string[]; body: string; plain: boolean }): void;
 }
+
+declare module "cordon:ext/ui@0.1.0" {
+  export function state(): string;
+  export function run(steps: string): string;
+}

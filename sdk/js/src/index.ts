@@ -12,6 +12,7 @@ export * as profile from "./capabilities/profile.ts";
 export { progress } from "./capabilities/progress.ts";
 export * as settings from "./capabilities/settings.ts";
 export * as transcript from "./capabilities/transcript.ts";
+export * as ui from "./capabilities/ui.ts";
 export { ask, context, defineHook, deny, pass } from "./hook.ts";
 export type { Action, Answer, Events, Hook, Session, ToolCall } from "./hook.ts";
 export { image, several } from "./output.ts";

@@ -10,7 +10,7 @@
 Files and variables are reached through `open`, `pathlib` and `os.environ`. Relative paths are in the project.
 """
 
-from . import hooks, http, inference, kv, log, memory, panes, paths, profile, settings, transcript
+from . import hooks, http, inference, kv, log, memory, panes, paths, profile, settings, transcript, ui
 from ._hooks import hook
 from ._host import CordonError
 from ._limits import Field
@@ -36,4 +36,5 @@ __all__ = [
     "settings",
     "tool",
     "transcript",
+    "ui",
 ]

@@ -34,6 +34,7 @@ pub mod profile;
 pub mod settings;
 mod tools;
 pub mod transcript;
+pub mod ui;
 
 pub use anyhow::{Context, Error, Result, anyhow, bail, ensure};
 /// Marks the type that a tool takes. Its doc comments and its `serde` and `schemars` attributes make the schema.

@@ -1,6 +1,7 @@
 //! The daemon's side of the window. `tests/window` has the window itself, and `tests/assistants` the chats.
 
 mod bridge;
+mod extension;
 mod files;
 mod notes;
 mod roster;

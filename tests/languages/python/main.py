@@ -23,6 +23,7 @@ from cordon import (
     settings,
     tool,
     transcript,
+    ui,
 )
 from cordon.hooks import (
     Answer,
@@ -170,6 +171,40 @@ def take_steps(steps: list[str]) -> str | None:
 def watch(steps: list[str]) -> str | None:
     """Works on panes, though it is read-only."""
     return take_steps(steps)
+
+
+def describe(window: ui.Window) -> str:
+    if not (state := window.state):
+        return f" {window.client_id}"
+    return f" {window.client_id}={state.channel_id}/{state.tab}[{','.join(pane.id for pane in state.panes)}]"
+
+
+def show_results(results: list[ui.StepResult]) -> str:
+    return "".join(f" {each.op}={(each.pane or 'ok') if each.ok else 'failed'}" for each in results)
+
+
+def use_window(step: str) -> str:
+    if step == "state":
+        return "windows:" + "".join(map(describe, ui.state().clients))
+    try:
+        ran = ui.run(json.loads(step))
+    except ui.Unavailable as error:
+        return f"({error})"
+    except ui.Failed as error:
+        return f"{error}:{show_results(error.results)}"
+    return f"{ran.client_id}:{show_results(ran.results)}"
+
+
+@tool
+def arrange(steps: list[str]) -> str:
+    """Works on the window."""
+    return "\n".join(map(use_window, steps))
+
+
+@tool(read_only=True)
+def survey(steps: list[str]) -> str:
+    """Works on the window, though it is read-only."""
+    return arrange(steps)
 
 
 @dataclass

@@ -29,15 +29,16 @@ impl ui::Host for State {
     }
 
     async fn run(&mut self, steps: String) -> Result<Result<String, Error>> {
-        Ok(
-            match self
-                .enter_to_change(Capability::Ui, "arrange the window")
-                .await
-                .and_then(|()| self.occasion())
-            {
-                Ok(occasion) => self.services.windows.run(&self.profile, &occasion.caller, steps).await,
-                Err(message) => Err(Error::Denied(message)),
-            },
-        )
+        let tried = "arrange the window";
+        let occasion = match self.enter_to_change(Capability::Ui, tried).await.and_then(|()| self.occasion())
+        {
+            Ok(occasion) => occasion,
+            Err(message) => return Ok(Err(Error::Denied(message))),
+        };
+        Ok(match self.services.windows.run(&self.profile, &occasion.caller, steps).await {
+            // So that the caller learns the cause, whatever the guest makes of it.
+            Err(Error::Denied(why)) => Err(Error::Denied(self.refuse(tried, &why))),
+            other => other,
+        })
     }
 }

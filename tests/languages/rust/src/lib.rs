@@ -9,9 +9,9 @@ use cordon_sdk::hook::{Action, Answer, Event, Session};
 use cordon_sdk::memory::{self, Note, Query, Summary};
 use cordon_sdk::panes::{self, Outcome, Pane, Waited};
 use cordon_sdk::serde::Deserialize;
-use cordon_sdk::serde_json::{Value, json};
+use cordon_sdk::serde_json::{self, Value, json};
 use cordon_sdk::{
-    Image, Json, Result, arguments, http, inference, kv, log, progress, settings, tool, transcript,
+    Image, Json, Result, arguments, http, inference, kv, log, progress, settings, tool, transcript, ui,
 };
 
 #[arguments]
@@ -250,6 +250,49 @@ fn consult(Steps { steps }: Steps) -> Result<String> {
     use_memory_in(steps.iter().map(String::as_str))
 }
 
+fn use_window(step: &str) -> Result<String> {
+    let describe = |ui::Window { client_id, state, .. }| match state {
+        Some(ui::Shown { channel_id, tab, panes, .. }) => {
+            let panes: Vec<_> = panes.into_iter().map(|pane| pane.id).collect();
+            format!(" {client_id}={channel_id}/{tab}[{}]", panes.join(","))
+        }
+        None => format!(" {client_id}"),
+    };
+    let show = |ran: &ui::Ran| -> String {
+        let each = ran.results.iter().map(|ui::StepResult { op, ok, pane, .. }| {
+            format!(" {op}={}", if *ok { pane.as_deref().unwrap_or("ok") } else { "failed" })
+        });
+        each.collect()
+    };
+    if step == "state" {
+        return Ok(format!("windows:{}", ui::state()?.clients.into_iter().map(describe).collect::<String>()));
+    }
+    match ui::run(&serde_json::from_str::<Vec<Value>>(step)?) {
+        Ok(ran) => Ok(format!("{}:{}", ran.client_id, show(&ran))),
+        Err(error) => match error.downcast_ref() {
+            Some(ui::Error::Unavailable(message)) => Ok(format!("({message})")),
+            Some(ui::Error::Failed(message, ran)) => Ok(format!("{message}:{}", show(ran))),
+            _ => Err(error),
+        },
+    }
+}
+
+fn use_window_in(steps: &[String]) -> Result<String> {
+    Ok(steps.iter().map(|step| use_window(step)).collect::<Result<Vec<_>>>()?.join("\n"))
+}
+
+/// A probe.
+#[tool]
+fn arrange(Steps { steps }: Steps) -> Result<String> {
+    use_window_in(&steps)
+}
+
+/// A probe.
+#[tool(read_only)]
+fn survey(Steps { steps }: Steps) -> Result<String> {
+    use_window_in(&steps)
+}
+
 /// A probe.
 #[tool]
 fn report() -> &'static str {
@@ -304,6 +347,6 @@ fn handle(_: Session, event: Event) -> Answer {
 
 cordon_sdk::export!(
     echo, file, look, fetch, store, env, setting, profile, paths, pane, watch, remember, consult, report,
-    random, fail, mixed, count
+    random, fail, mixed, count, arrange, survey
 );
 cordon_sdk::export_hook!(handle, "tool.before" => "shell|write", "tool.after", "prompt.submit", "session.start", "session.end");
