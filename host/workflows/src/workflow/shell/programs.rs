@@ -1,0 +1,144 @@
+//! The places in a command where even a quoted value would be run, or read as code.
+
+use std::ops::Range;
+
+use super::lexer::{Simple, Word};
+
+const SHELLS: [&str; 10] = ["sh", "bash", "dash", "ash", "zsh", "ksh", "mksh", "fish", "csh", "tcsh"];
+
+/// Each with the letters of its options that take code.
+const INTERPRETERS: [(&str, &str); 7] =
+    [("python", "c"), ("node", "ep"), ("bun", "ep"), ("perl", "eE"), ("ruby", "e"), ("php", "r"), ("osascript", "e")];
+
+/// These run the command that follows. Each with its options that take a value.
+const WRAPPERS: [(&str, &str); 14] = [
+    ("builtin", ""),
+    ("busybox", ""),
+    ("command", ""),
+    ("doas", "-u -C"),
+    ("env", "-u -C"),
+    ("exec", "-a"),
+    ("nice", "-n"),
+    ("nohup", ""),
+    ("setsid", ""),
+    ("stdbuf", "-i -o -e"),
+    ("sudo", "-u -g -C -D -p -T"),
+    ("time", "-f -o"),
+    ("timeout", "-k -s"),
+    ("xargs", "-I -n -P -L -d -a -s -E"),
+];
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Danger {
+    Program,
+    ShellCode,
+    OtherCode,
+    Arithmetic,
+    Name,
+    /// Harmless for a number.
+    Format,
+}
+
+pub type Places = Vec<(Range<usize>, Danger)>;
+
+fn is_assignment(word: &Word) -> bool {
+    word.text.split_once('=').is_some_and(|(name, _)| {
+        let name = name.strip_suffix('+').unwrap_or(name);
+        name.starts_with(|c: char| !c.is_ascii_digit()) && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+    })
+}
+
+fn program(word: &Word) -> &str {
+    word.text.rsplit('/').next().unwrap_or_default()
+}
+
+fn all<'a>(words: impl IntoIterator<Item = &'a Word>, danger: Danger) -> Places {
+    words.into_iter().map(|word| (word.span.clone(), danger)).collect()
+}
+
+/// The words from the program's name on.
+pub fn invocation(command: &Simple) -> &[Word] {
+    &command.words[command.words.iter().take_while(|word| is_assignment(word)).count()..]
+}
+
+pub fn dangers(command: &Simple) -> Places {
+    let (mut words, mut found, mut takes_input_as_words) = (invocation(command), Places::new(), false);
+    // As in `docker exec box sh -c …` and `find . -exec …`.
+    for (at, word) in words.iter().enumerate().skip(1) {
+        let is_run = ["-exec", "-execdir", "-ok"].contains(&words[at - 1].text.as_str());
+        found.extend(all(is_run.then_some(word), Danger::Program));
+        found.extend(code_of(program(word), &words[at + 1..]).and_then(Result::ok).unwrap_or_default());
+    }
+    while let Some((first, mut rest)) = words.split_first() {
+        found.push((first.span.clone(), Danger::Program));
+        let Some((name, valued)) = WRAPPERS.into_iter().find(|(name, _)| *name == program(first)) else {
+            let is_fed = arguments(program(first), rest, &mut found);
+            let becomes_code = takes_input_as_words && matches!(code_of(program(first), rest), Some(Ok(_)));
+            found.extend(command.fed_by.iter().filter(|_| is_fed || becomes_code).map(|span| (span.clone(), Danger::ShellCode)));
+            break;
+        };
+        while let Some(word) = rest.first().filter(|own| own.text.starts_with(|c: char| c == '-' || c.is_ascii_digit()) || is_assignment(own)) {
+            match (name, word.text.as_str()) {
+                ("command", "-v" | "-V") => return found,
+                ("env", "-S") | ("sudo", "-s" | "-i") => found.extend(all(rest, Danger::ShellCode)),
+                ("xargs", option) => takes_input_as_words |= option.starts_with("-I") || option.starts_with("-i"),
+                _ => {}
+            }
+            rest = rest.get(1 + usize::from(valued.split(' ').any(|option| option == word.text))..).unwrap_or_default();
+        }
+        takes_input_as_words |= name == "xargs" && rest.last().is_some_and(|last| last.text == "-c");
+        words = rest;
+    }
+    found
+}
+
+/// Says whether the program runs its input.
+fn arguments(name: &str, words: &[Word], found: &mut Places) -> bool {
+    let after = |option: &'static str| words.iter().skip_while(move |word| word.text != option).nth(1);
+    let is_input = |word: &Word| ["-", "/dev/stdin"].contains(&word.text.as_str());
+    let has = |options: &[&str]| words.iter().any(|word| options.contains(&word.text.as_str()));
+    found.extend(match name {
+        "eval" | "trap" | "alias" | "watch" | "ssh" | "parallel" => all(words, Danger::ShellCode),
+        "su" | "runuser" | "flock" | "script" => all(after("-c"), Danger::ShellCode),
+        "." | "source" => all(words.first(), Danger::Program),
+        "let" => all(words, Danger::Arithmetic),
+        "[[" if has(&["-eq", "-ne", "-lt", "-le", "-gt", "-ge", "-v"]) => all(words, Danger::Arithmetic),
+        "declare" | "typeset" | "local" if has(&["-i", "-a", "-A", "-n"]) => all(words, Danger::Arithmetic),
+        "export" | "readonly" | "declare" | "typeset" | "local" | "unset" => {
+            all(words.iter().filter(|word| !is_assignment(word)), Danger::Name)
+        }
+        "printf" => all(words.iter().find(|word| word.text != "--"), Danger::Format),
+        "awk" | "gawk" | "mawk" if !has(&["-f"]) => {
+            let is_value = |at: usize| at > 0 && ["-v", "-F"].contains(&words[at - 1].text.as_str());
+            all((0..words.len()).find(|at| !words[*at].text.starts_with('-') && !is_value(*at)).map(|at| &words[at]), Danger::OtherCode)
+        }
+        _ => match code_of(name, words) {
+            Some(Ok(places)) => places,
+            Some(Err(script)) => {
+                let is_told = SHELLS.contains(&name) && has(&["-s"]);
+                found.extend(all(script.filter(|_| !is_told), Danger::Program));
+                return is_told || script.is_none_or(is_input);
+            }
+            None => Places::new(),
+        },
+    });
+    matches!(name, "." | "source") && words.first().is_some_and(is_input) || name == "ssh" && words.len() == 1
+}
+
+/// For a shell or an interpreter: the code among its arguments, or else the word that names its script.
+fn code_of<'a>(name: &str, words: &'a [Word]) -> Option<Result<Places, Option<&'a Word>>> {
+    let stem = name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
+    let interpreter = INTERPRETERS.into_iter().find(|(own, _)| *own == stem).map(|(_, letters)| (letters, Danger::OtherCode));
+    let (letters, danger) = interpreter.or(SHELLS.contains(&name).then_some(("c", Danger::ShellCode)))?;
+    let is_option = |word: &Word| word.text.len() > 1 && word.text.starts_with(['-', '+']);
+    let is_value = |at: usize| danger == Danger::ShellCode && at > 0 && is_option(&words[at - 1]) && words[at - 1].text.ends_with('o');
+    let operand = (0..words.len()).find(|at| !is_option(&words[*at]) && !is_value(*at)).unwrap_or(words.len());
+    let takes_code = |word: &Word| match word.text.strip_prefix("--") {
+        Some(long) => ["eval", "print", "command"].iter().any(|own| long.starts_with(own)),
+        None => is_option(word) && word.text.contains(|c| letters.contains(c)),
+    };
+    Some(match words[..operand].iter().any(takes_code) {
+        true => Ok(all(words.iter().take(operand + 1), danger)),
+        false => Err(words.get(operand)),
+    })
+}
