@@ -170,6 +170,6 @@ impl Setup for Claude {
     }
 }
 
-fn is_own_model(name: &str) -> bool {
+pub fn is_own_model(name: &str) -> bool {
     ["claude", "sonnet", "opus", "haiku", "inherit"].iter().any(|own| name.starts_with(own))
 }

@@ -161,6 +161,6 @@ impl Setup for Opencode {
 }
 
 /// It names a model as `provider/model`, and fails on any other name.
-fn has_provider(name: &str) -> bool {
+pub fn has_provider(name: &str) -> bool {
     name.contains('/')
 }

@@ -107,7 +107,7 @@ impl Setup for Pi {
         let fields = json!({
             "description": command.description,
             "argument-hint": command.argument_hint,
-            "model": Model::name_if(&command.model, |name| name.contains('/')),
+            "model": Model::name_if(&command.model, crate::opencode::has_provider),
         });
         let path = folder.join(format!("prompts/{}.md", command.name));
         command.user_invocable.then(|| Generated::markdown(path, fields, command.body.clone()))

@@ -1,6 +1,7 @@
 //! The command that an assistant runs on each event.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
+use std::fs::File;
 use std::io::{self, Read, Write};
 use std::path::PathBuf;
 use std::time::Instant;
@@ -8,7 +9,7 @@ use std::time::Instant;
 use anyhow::{Context, Result, ensure};
 use cordon_home::{Home, Location};
 use cordon_policy::{Principal, text};
-use cordon_protocol::hook::{Event, PATIENCE, Reply, VERDICT_PATIENCE};
+use cordon_protocol::hook::{Event, PATIENCE, Refused, Reply, STEP_VARIABLE, VERDICT_PATIENCE};
 use cordon_protocol::transcript::INFERENCE_VARIABLE;
 
 use crate::Client;
@@ -68,17 +69,30 @@ fn answer(
     } else {
         PATIENCE
     });
+    let events = || assistant.read(&parsed, &client.home().user).map(|(_, events)| events).unwrap_or_default();
+    let ends = || matches!(events()[..], [Event::SessionEnd { .. }]);
+    let step = std::env::var_os(STEP_VARIABLE);
+    if step.is_some() && ends() {
+        return Ok(());
+    }
     // Nothing else would tell of the conversation, and the daemon takes the same end twice as once.
-    let ends = || {
-        let read = assistant.read(&parsed, &client.home().user);
-        read.is_ok_and(|(_, events)| matches!(events[..], [Event::SessionEnd { .. }]))
-    };
     let (start, mut tries) = (Instant::now(), 1..END_TRIES);
-    let reply: Reply = loop {
+    let reply: Result<Reply> = loop {
         match client.exchange(&request) {
             Err(_) if tries.next().is_some() && start.elapsed() < PATIENCE && ends() => {}
-            response => break response?.json()?,
+            response => break response.and_then(|response| response.json()),
         }
     };
-    Ok(io::stdout().write_all(reply.output.as_bytes()).and_then(|()| io::stdout().flush())?)
+    if let Some(file) = step.filter(|_| *awaits_verdict)
+        && let Some(why) = reply.as_ref().map_or_else(|error| Some(format!("{error:#}")), |own| own.objection.clone())
+    {
+        let _ = record_refusal(&file, &events(), &why);
+    }
+    Ok(io::stdout().write_all(reply?.output.as_bytes()).and_then(|()| io::stdout().flush())?)
+}
+
+/// Not every assistant reports which call a hook stopped.
+fn record_refusal(file: &OsStr, events: &[Event], why: &str) -> Result<()> {
+    let refused = Refused::new(events.iter().find_map(Event::call).context("it is no call")?, why);
+    Ok(File::options().append(true).open(file)?.write_all((serde_json::to_string(&refused)? + "\n").as_bytes())?)
 }

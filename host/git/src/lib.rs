@@ -3,6 +3,7 @@
 //! A container can make a repository in its project, with settings that name programs. So whatever runs unasked reads
 //! none of a repository's own settings but those that [`harmless_config`] passes on.
 
+mod checkout;
 mod status;
 mod worktree;
 
@@ -17,7 +18,12 @@ use cordon_home::{files, project};
 use cordon_policy::text;
 use tempfile::TempDir;
 
-pub use crate::worktree::{add_worktree, remove_worktree};
+pub use crate::checkout::Checkout;
+pub use crate::worktree::{Worktree, add_worktree, remove_worktree, worktrees_folder};
+
+/// Git sets these for its hooks, and they would lead what a hook starts to the user's own checkout.
+pub const LOCATION_VARIABLES: [&str; 6] =
+    ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY", "GIT_PREFIX"];
 
 /// As patterns. None of them runs a program or holds a login.
 const PASSED_ON: &str = "^(user\\.(name|email)|init\\.defaultbranch|pull\\.(rebase|ff)|extensions\\.(objectformat|refstorage)|\
@@ -107,8 +113,7 @@ fn git(checkout: &Path) -> Result<Command> {
     let program =
         files::find_program("git").context("git is not installed, and this project is a repository")?;
     let mut git = Command::new(program);
-    // The daemon may have been started by one of git's hooks.
-    for name in ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY"] {
+    for name in LOCATION_VARIABLES {
         git.env_remove(name);
     }
     git.current_dir(checkout).args(["-c", "core.fsmonitor=false", "-c", "core.quotePath=false"]);

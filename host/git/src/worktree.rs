@@ -1,48 +1,173 @@
-//! Worktrees that the user asks for. They have the repository's own settings, and run none of its hooks.
+//! Worktrees that the user asks for, each on a branch of its own.
 
+use std::fs;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
+use cordon_home::{files, project};
 use cordon_policy::text;
 
-use crate::{Printed, git, run};
+use crate::{Checkout, git, run};
 
-fn ask(checkout: &Path, arguments: &[&str]) -> Result<Printed> {
-    let mut git = git(checkout)?;
-    git.args(["-c", "core.hooksPath=/dev/null"]);
-    run(git, arguments)
+pub struct Worktree {
+    pub checkout: Checkout,
+    pub branch: String,
 }
 
-/// Makes one in `ROOT.worktrees`, beside the main checkout. A branch that doesn't exist starts at `checkout`'s commit.
+/// `ROOT.worktrees`, beside the main checkout.
+pub fn worktrees_folder(root: &Path) -> PathBuf {
+    root.with_added_extension("worktrees")
+}
+
+/// Makes one in [`worktrees_folder`]. A branch that doesn't exist starts at `checkout`'s commit.
 pub fn add_worktree(root: &Path, checkout: &Path, branch: &str) -> Result<PathBuf> {
+    let source = Checkout::at(checkout).context("this project is no git repository")?;
     let is_name =
-        !branch.starts_with(['-', '@']) && ask(checkout, &["check-ref-format", "--branch", branch]).is_ok();
+        !branch.starts_with(['-', '@']) && source.ask(&["check-ref-format", "--branch", branch]).is_ok();
     ensure!(
         is_name,
         "`{}` can't be a branch's name\n  use letters, digits, - and /",
         text::line(branch, 100)
     );
-    let exists =
-        |name: &str| anyhow::Ok(!ask(checkout, &["rev-parse", "--verify", "--quiet", name])?.text.is_empty());
-    ensure!(exists("HEAD")?, "this repository has no commit yet\n  make one first");
-    let folder = root.with_added_extension("worktrees").join(branch.replace('/', "-"));
+    let folder = worktrees_folder(root).join(branch.replace('/', "-"));
     ensure!(folder.symlink_metadata().is_err(), "{} exists already\n  choose another name", folder.display());
-    let path = folder.to_str().context("the project's path is not UTF-8")?;
-    match exists(&format!("refs/heads/{branch}"))? {
-        true => ask(checkout, &["worktree", "add", "--quiet", "--", path, branch])?,
-        false => {
-            ask(checkout, &["worktree", "add", "--quiet", "--no-track", "-b", branch, "--", path, "HEAD"])?
-        }
-    };
-    Ok(folder.canonicalize()?)
+    Ok(Worktree::open(&source, &folder, branch, &source.head()?)?.checkout.folder)
 }
 
 /// Its branch stays. Whatever wasn't committed is lost.
 pub fn remove_worktree(root: &Path, worktree: &Path) -> Result<()> {
-    let removed = ask(root, &["worktree", "remove", "--force", "--", &worktree.to_string_lossy()]);
+    let remove = || run(git(root)?, &["worktree", "remove", "--force", "--force", "--", &worktree.to_string_lossy()]);
+    let mut removed = remove();
+    // Some build tools leave folders that can't be written.
+    if worktree.exists() && files::open_up(worktree).is_ok() {
+        removed = remove();
+    }
     if worktree.exists() {
         removed?;
     }
-    let _ = std::fs::remove_dir(root.with_added_extension("worktrees"));
+    let _ = fs::remove_dir(worktrees_folder(root));
     Ok(())
+}
+
+impl Worktree {
+    /// The one that the repository has in this folder, if the folder is there.
+    pub fn find(source: &Checkout, folder: &Path, branch: &str) -> Option<Self> {
+        let folder = folder.canonicalize().ok()?;
+        let all = fs::read_dir(project::common_git_folder(source.git_folder()).join("worktrees")).ok()?;
+        let leads_here = |own: &PathBuf| {
+            fs::read_to_string(own.join("gitdir"))
+                .is_ok_and(|path| files::resolve(&own.join(path.trim_end_matches('\n'))) == folder.join(".git"))
+        };
+        let git_folder = all.flatten().map(|entry| entry.path()).find(leads_here)?;
+        Some(Self { checkout: Checkout::with_git_folder(&folder, git_folder), branch: branch.into() })
+    }
+
+    /// Makes it unless it is there. A branch that doesn't exist starts at `start`.
+    pub fn open(source: &Checkout, folder: &Path, branch: &str, start: &str) -> Result<Self> {
+        let path = folder.to_str().context("the project's path is not UTF-8")?;
+        match Self::find(source, folder, branch) {
+            // Git was killed while it checked the files out.
+            Some(found) if !found.checkout.git_folder().join("index").exists() => {}
+            Some(found) => return Ok(found),
+            None => ensure!(!folder.exists(), "{path} is in the way\n  move it, or delete it"),
+        }
+        // Git still lists one whose folder was deleted.
+        let _ = source.ask(&["worktree", "remove", "--force", "--force", "--", path]);
+        let mut git = git(&source.folder)?;
+        git.args(["-c", "core.hooksPath=/dev/null"]);
+        match source.tip(branch)? {
+            Some(_) => run(git, &["worktree", "add", "--quiet", "--", path, branch])?,
+            None => run(git, &["worktree", "add", "--quiet", "--no-track", "-b", branch, "--", path, start])?,
+        };
+        Self::find(source, folder, branch).with_context(|| format!("git didn't make {path}"))
+    }
+
+    pub fn folder(&self) -> &Path {
+        &self.checkout.folder
+    }
+
+    /// For when whatever worked here is known to have ended.
+    pub fn clear_locks(&self) {
+        let own = self.checkout.git_folder();
+        let branch = project::common_git_folder(own).join(format!("refs/heads/{}.lock", self.branch));
+        for lock in [own.join("index.lock"), own.join("HEAD.lock"), branch] {
+            let _ = fs::remove_file(lock);
+        }
+    }
+
+    /// Puts its own branch at this commit, and itself on that branch. What worked here may have switched to another,
+    /// which must not get Cordon's commits.
+    fn take_branch(&self, commit: &str) -> Result<()> {
+        let own = format!("refs/heads/{}", self.branch);
+        self.checkout.ask(&["update-ref", &own, commit])?;
+        self.checkout.ask(&["symbolic-ref", "HEAD", &own]).map(drop)
+    }
+
+    /// Stages all that differs from `base` but the files left out, as one change on top of it. Gives the paths.
+    pub fn stage(&self, base: &str, left_out: &[&str]) -> Result<Vec<String>> {
+        self.take_branch(base)?;
+        self.checkout.ask(&["add", "--all"])?;
+        if !left_out.is_empty() {
+            self.checkout.ask(&[&["reset", "--quiet", "--"], left_out].concat())?;
+        }
+        self.paths(&["diff", "--cached", "--name-only", "--no-renames", "-z"])
+    }
+
+    pub fn stage_even_if_ignored(&self, paths: &[&str]) -> Result<()> {
+        self.checkout.ask(&[&["add", "--force", "--"], paths].concat()).map(drop)
+    }
+
+    /// Up to 4MiB of it.
+    pub fn staged_diff(&self) -> Result<String> {
+        let plain = ["--no-color", "--no-ext-diff", "--no-textconv", "--src-prefix=a/", "--dst-prefix=b/"];
+        Ok(run(self.checkout.git()?, &[&["diff", "--cached", "--binary"], &plain[..]].concat())?.text)
+    }
+
+    /// Commits what is staged, if anything is, without the repository's hooks. Gives the branch's commit.
+    pub fn commit(&self, subject: &str) -> Result<String> {
+        run(self.checkout.committing(self.checkout.git()?), &["commit", "--quiet", "-m", subject])?;
+        self.checkout.head()
+    }
+
+    /// A process that commits what is staged if the repository's hooks accept it.
+    pub fn commit_with_hooks(&self, subject: &str) -> Result<Command> {
+        let mut git = self.checkout.committing(self.checkout.git_with_hooks()?);
+        git.args(["commit", "--quiet", "-m", subject]);
+        Ok(git)
+    }
+
+    /// Makes the branch and the files those of this commit. Ignored files stay, and so do those named.
+    pub fn reset(&self, commit: &str, spared: &[&str]) -> Result<()> {
+        self.take_branch(commit)?;
+        if !spared.is_empty() {
+            self.checkout.ask(&[&["reset", "--quiet", "--"], spared].concat())?;
+        }
+        self.checkout.ask(&["reset", "--quiet", "--hard"])?;
+        let mut git = self.checkout.git()?;
+        git.args(["clean", "--quiet", "-ffd"]).args(spared.iter().map(|path| format!("--exclude=/{path}")));
+        run(git, &["--"]).map(drop)
+    }
+
+    pub fn tracked(&self, pattern: &str) -> Result<Vec<String>> {
+        self.paths(&["ls-files", "-z", "--", pattern])
+    }
+
+    pub fn has_ignored_files(&self) -> Result<bool> {
+        let listing = ["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"];
+        Ok(!self.paths(&listing)?.is_empty())
+    }
+
+    /// Leaves the branch free to be checked out elsewhere.
+    pub fn detach(&self) -> Result<()> {
+        self.checkout.ask(&["switch", "--quiet", "--detach"]).map(drop)
+    }
+
+    pub fn attach(&self) -> Result<()> {
+        self.checkout.ask(&["switch", "--quiet", "--", &self.branch]).map(drop)
+    }
+
+    fn paths(&self, arguments: &[&str]) -> Result<Vec<String>> {
+        Ok(self.checkout.ask(arguments)?.split_terminator('\0').map(Into::into).collect())
+    }
 }

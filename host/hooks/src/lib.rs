@@ -111,7 +111,12 @@ impl Hooks {
         } else {
             assistant.status(payload)
         };
-        Ok((Reply { output: assistant.write(payload, &outcome) }, status))
+        let output = assistant.write(payload, &outcome);
+        let objection = match outcome {
+            Outcome::Ask(why) | Outcome::Deny(why) => Some(why),
+            Outcome::Pass | Outcome::Context(_) => None,
+        };
+        Ok((Reply { output, objection }, status))
     }
 
     /// Only `tool.before` goes on to the hooks, since they may act on any other event.
@@ -124,7 +129,7 @@ impl Hooks {
                 answers.iter().filter(|answer| answer.verdict > Verdict::Allow).map(answers::objection),
             );
         }
-        Ok(Reply { output: serde_json::to_string(&report).map_err(anyhow::Error::from)? })
+        Ok(Reply { output: serde_json::to_string(&report).map_err(anyhow::Error::from)?, objection: None })
     }
 
     fn decide(

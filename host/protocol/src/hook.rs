@@ -130,6 +130,32 @@ pub enum Outcome {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Reply {
     pub output: String,
+    /// Why the call was denied, or needs the user's approval.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub objection: Option<String>,
+}
+
+/// Set for an assistant that does a step of a workflow or of the optimise loop. It names a file, to which the hook
+/// command adds each [`Refused`] call as a line. A step's conversation is not remembered.
+pub const STEP_VARIABLE: &str = "CORDON_STEP";
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Refused {
+    pub is_edit: bool,
+    /// The command, the path or the tool.
+    pub target: String,
+    pub why: String,
+}
+
+impl Refused {
+    pub fn new(call: &ToolCall, why: &str) -> Self {
+        let target = if matches!(call.action, Action::Other(_)) { &call.name } else { call.action.parts().1 };
+        Self {
+            is_edit: matches!(call.action, Action::Write(_) | Action::Delete(_)),
+            target: target.chars().take(200).collect(),
+            why: why.lines().next().unwrap_or_default().into(),
+        }
+    }
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]

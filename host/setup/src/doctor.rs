@@ -5,6 +5,7 @@ use std::io::Write;
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, bail, ensure};
+use cordon_assistants::Assistant;
 use cordon_assistants::setup::{HookTrust, Probe};
 use cordon_config::ConfigFile;
 use cordon_policy::text;
@@ -124,6 +125,17 @@ impl Setup {
             Err(error) => findings.push(Finding::of_error("files", &error, RELOAD)),
         }
         findings
+    }
+
+    /// Fails unless the guard would judge this assistant's calls, as it is started from here.
+    pub fn check_guard(&self, assistant: &'static dyn Assistant) -> Result<()> {
+        let findings = self.examine_connection(&Connection::here(assistant), true)?;
+        match findings.into_iter().find(|finding| finding.status == Status::Fault) {
+            Some(Finding { subject, message, fix, .. }) => {
+                bail!("{subject} would run unguarded: {message}\n  fix: {}", fix.unwrap_or_default())
+            }
+            None => Ok(()),
+        }
     }
 
     fn examine_connection(&self, connection: &Connection, may_probe: bool) -> Result<Vec<Finding>> {

@@ -9,11 +9,12 @@ use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
 use cordon_assistants::Assistant;
+use cordon_assistants::content::Model;
 use cordon_assistants::headless::{Report, UNGUARDING};
 use cordon_config::ConfigFile;
 use cordon_home::files::find_program;
 use cordon_policy::text;
-use cordon_protocol::transcript::STEP_VARIABLE;
+use cordon_protocol::hook::{Refused, STEP_VARIABLE};
 use cordon_setup::Setup;
 use serde::{Deserialize, Serialize};
 
@@ -42,7 +43,7 @@ pub struct Agent {
 
 pub struct Task<'a> {
     pub prompt: &'a str,
-    pub model: Option<&'a str>,
+    pub model: &'a Option<Model>,
     pub directory: &'a Path,
     /// Gets all that the assistant prints.
     pub log: &'a Path,
@@ -103,7 +104,6 @@ impl Agent {
     fn command(&self) -> Command {
         let mut command = Command::new(&self.program);
         cordon_assistants::plain::INHERITED.iter().chain(&UNGUARDING).fold(&mut command, Command::env_remove);
-        command.env(STEP_VARIABLE, "1");
         command
     }
 
@@ -116,7 +116,8 @@ impl Agent {
 
     pub fn work(&self, session: &Session, supervisor: &mut Supervisor, task: Task, show: impl Fn(&str)) -> Result<Turn> {
         let (mut command, run) = (self.command(), self.assistant.headless_run(task.model));
-        command.args(run.arguments).envs(run.variables);
+        let refusals = tempfile::NamedTempFile::with_prefix("cordon-step-")?;
+        command.args(run.arguments).envs(run.variables).env(STEP_VARIABLE, refusals.path());
         let (mut input, output, errors) = (tempfile::tempfile()?, files::create_output(task.log)?, tempfile::tempfile()?);
         input.write_all(task.prompt.as_bytes())?;
         input.rewind()?;
@@ -142,8 +143,10 @@ impl Agent {
         files::append_errors(&output, &errors)?;
 
         let title = self.assistant.title();
-        for refused in &report.refused_calls {
-            session.owner.say(&format!("note: {title} was refused {}", text::line(refused, 400)));
+        let (edits, others): (Vec<_>, Vec<_>) = all_refused(refusals.path(), report.refused)?.into_iter().partition(|own| own.is_edit);
+        let in_words = |own: &Refused| format!("`{}`: {}", text::line(&own.target, 200), text::line(&own.why, 300));
+        for refused in &others {
+            session.owner.say(&format!("note: {title} was refused {}", in_words(refused)));
         }
         let last_words = || Some(files::tail(&errors, 1)).filter(|words| !words.is_empty());
         let why = match exit {
@@ -151,7 +154,7 @@ impl Agent {
             Exit::Code(_) => report.failure.or_else(last_words).or(exit.fault()),
             _ => exit.fault(),
         };
-        let refused: Vec<_> = report.refused_edits.iter().take(3).map(|own| text::line(own, 400)).collect();
+        let refused: Vec<_> = edits.iter().take(3).map(in_words).collect();
         Ok(Turn {
             exit,
             answer: report.answer,
@@ -159,6 +162,17 @@ impl Agent {
             refusal: (!refused.is_empty()).then(|| format!("{title}'s edits were refused: {}", refused.join("; "))),
         })
     }
+}
+
+/// By hooks, and then by the assistant's own rules.
+fn all_refused(by_hooks: &Path, reported: Vec<Refused>) -> Result<Vec<Refused>> {
+    let mut all: Vec<Refused> = files::read_lines(by_hooks)?;
+    for refused in reported {
+        if !all.iter().any(|known| known.target == refused.target || refused.why.contains(&known.why)) {
+            all.push(refused);
+        }
+    }
+    Ok(all)
 }
 
 /// Text from elsewhere, for a prompt. Assistants attach the file that follows an `@` without asking the guard, so where there

@@ -48,17 +48,21 @@ pub fn write_json(path: &Path, value: &impl Serialize) -> Result<()> {
     files::replace(path, (serde_json::to_string_pretty(value)? + "\n").as_bytes(), 0o600)
 }
 
-/// The start of a line that its writer didn't finish is dropped. Also says whether there was one.
-pub fn parse_lines<T: DeserializeOwned>(text: &str) -> Result<(Vec<T>, bool)> {
-    let (mut lines, mut parsed) = (text.lines().zip(1..).filter(|(line, _)| !line.trim().is_empty()).peekable(), Vec::new());
-    while let Some((line, number)) = lines.next() {
-        match serde_json::from_str(line) {
-            Ok(one) => parsed.push(one),
-            Err(error) if !error.is_data() && lines.peek().is_none() => return Ok((parsed, true)),
-            Err(error) => bail!("line {number} is damaged ({error})\n  mend or delete that line"),
-        }
-    }
-    Ok((parsed, false))
+/// Up to the first line that can't be read, such as one that its writer didn't finish.
+pub fn read_lines<T: DeserializeOwned>(path: &Path) -> Result<Vec<T>> {
+    let bytes = fs::read(path).with_context(|| format!("can't read {}", path.display()))?;
+    Ok(bytes.split(|byte| *byte == b'\n').map_while(|line| serde_json::from_slice(line).ok()).collect())
+}
+
+pub fn to_lines<T: Serialize>(all: &[T]) -> Result<String> {
+    all.iter().map(|one| Ok(serde_json::to_string(one)? + "\n")).collect()
+}
+
+/// Up to `max` bytes of it as text, and whether there was more.
+pub fn read_start(path: &Path, max: u64) -> io::Result<(String, bool)> {
+    let (file, mut bytes) = (File::open(path)?, Vec::new());
+    (&file).take(max).read_to_end(&mut bytes)?;
+    Ok((String::from_utf8_lossy(&bytes).into(), file.metadata()?.len() > max))
 }
 
 /// None if its run is going on.
@@ -105,19 +109,4 @@ pub fn append_errors(mut output: &File, mut errors: &File) -> io::Result<()> {
         io::copy(&mut b"\n[stderr]\n".chain(errors), &mut output)?;
     }
     Ok(())
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn only_a_last_line_may_be_torn() {
-        let parse = |text| parse_lines::<Vec<u8>>(text).map_err(|error| error.to_string());
-        assert_eq!(parse("[1]\n\n[2]"), Ok((vec![vec![1], vec![2]], false)));
-        assert_eq!(parse("[1]\n[2"), Ok((vec![vec![1]], true)));
-        assert_eq!(parse("[1]\n\0\0\0"), Ok((vec![vec![1]], true)));
-        assert!(parse("[1\n[2]\n").unwrap_err().starts_with("line 1 is damaged"));
-        assert!(parse("[1]\n{}\n").unwrap_err().starts_with("line 2 is damaged"));
-    }
 }

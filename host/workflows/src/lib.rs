@@ -12,6 +12,7 @@ use std::process::Command;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+use cordon_git::Checkout;
 use cordon_home::Home;
 use cordon_policy::text;
 
@@ -43,6 +44,16 @@ pub struct Session<'a> {
     /// The working folder, free of links.
     pub folder: PathBuf,
     pub owner: &'a dyn Owner,
+}
+
+impl Session<'_> {
+    /// The main checkout of the working folder's repository, and the one that it is in.
+    fn repository(&self) -> Result<(PathBuf, Checkout)> {
+        let project = cordon_home::project::find(&self.folder, &self.home.user);
+        project.and_then(|own| Some((own.root, Checkout::at(&own.checkout)?))).with_context(|| {
+            format!("this works on a branch, and {} is in no git repository\n  run it in one", self.folder.display())
+        })
+    }
 }
 
 /// A bare number is in seconds.

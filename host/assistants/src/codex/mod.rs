@@ -145,7 +145,7 @@ impl Setup for Codex {
         let fields = json!({
             "name": agent.name,
             "description": agent.description,
-            "model": Model::name_if(&agent.model, |name| name.starts_with("gpt-")),
+            "model": Model::name_if(&agent.model, is_own_model),
             "developer_instructions": agent.instructions_with_limits(),
         });
         (!agent.hidden)
@@ -168,4 +168,8 @@ impl Setup for Codex {
     fn hook_trust(&self) -> Option<&dyn HookTrust> {
         Some(self)
     }
+}
+
+pub fn is_own_model(name: &str) -> bool {
+    name.starts_with("gpt-")
 }

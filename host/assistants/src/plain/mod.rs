@@ -77,7 +77,7 @@ pub trait Asked {
     }
 }
 
-fn words(line: &str, more: &[&str]) -> Vec<String> {
+pub(crate) fn words(line: &str, more: &[&str]) -> Vec<String> {
     line.split_whitespace().chain(more.iter().copied()).map(Into::into).collect()
 }
 

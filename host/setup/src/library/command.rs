@@ -113,7 +113,8 @@ pub(super) fn parse(
     Ok(CommandFile { by_assistant, projects: projects(home, &folders.unwrap_or_default(), warnings)? })
 }
 
-fn projects(home: &Home, folders: &[String], warnings: &mut Vec<String>) -> Result<Option<Vec<PathBuf>>> {
+/// The folders that a `cwd` field names. None for all.
+pub fn projects(home: &Home, folders: &[String], warnings: &mut Vec<String>) -> Result<Option<Vec<PathBuf>>> {
     if folders.is_empty() || folders.iter().any(|folder| folder == "*") {
         return Ok(None);
     }

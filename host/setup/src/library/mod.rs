@@ -9,7 +9,7 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use cordon_assistants::content::{Agent, Command};
 use cordon_config::Config;
 use cordon_config::front_matter::Markdown;
@@ -17,7 +17,7 @@ use cordon_home::{Home, files};
 use cordon_skills::folder::Generated;
 use include_dir::{Dir, DirEntry, include_dir};
 
-pub use self::command::{CommandFile, check_name, create};
+pub use self::command::{CommandFile, check_name, create, projects};
 pub(crate) use self::manifest::Manifest;
 
 static SHIPPED: Dir = include_dir!("$CARGO_MANIFEST_DIR/../../guests/content");
@@ -49,13 +49,28 @@ pub struct Entry<T> {
 }
 
 /// Each file below a folder of the shipped content, by its path in the home.
-pub(crate) fn shipped(folder: impl AsRef<Path>) -> Vec<(&'static Path, &'static str)> {
+pub fn shipped(folder: impl AsRef<Path>) -> Vec<(&'static Path, &'static str)> {
     let entries = SHIPPED.get_dir(folder).into_iter().flat_map(Dir::entries);
     let files = entries.flat_map(|entry| match entry {
         DirEntry::Dir(inner) => shipped(inner.path()),
         DirEntry::File(file) => Vec::from_iter(file.contents_utf8().map(|text| (file.path(), text))),
     });
     files.collect()
+}
+
+/// A file that the user wrote, of up to 1MiB.
+pub fn read_text(path: &Path) -> Result<String> {
+    files::decode_text(&files::read_bounded(path, MAX_SIZE)?)
+}
+
+/// What follows the front matter in a shipped file, such as `agents/engineer.md`, or in the user's that overrides it.
+pub fn instructions(home: &Home, path: &str) -> Result<String> {
+    let own = home.root.join("customizations").join(path);
+    let text = match own.exists() {
+        true => read_text(&own),
+        false => SHIPPED.get_file(format!("system/{path}")).and_then(|file| Some(file.contents_utf8()?.into())).context("it is missing"),
+    };
+    text.and_then(|text| Ok(Markdown::parse(&text)?.body)).with_context(|| format!("can't read {}", own.display()))
 }
 
 impl Library {
@@ -145,9 +160,7 @@ fn load<T>(
         shipped.map(|(path, text)| entry(home.root.join(path), true, Ok(text.into()))).collect();
     for path in visible_entries(&home.root.join("customizations").join(kind)) {
         let text = match path.extension().map(|extension| extension.to_ascii_lowercase()) {
-            Some(extension) if extension == "md" => files::read_bounded(&path, MAX_SIZE)
-                .map_err(Into::into)
-                .and_then(|bytes| files::decode_text(&bytes)),
+            Some(extension) if extension == "md" => read_text(&path),
             _ if path.is_dir() => Err(anyhow::anyhow!("only the .md files directly in {kind}/ are read")),
             _ => continue,
         };
@@ -175,7 +188,7 @@ fn name_of(written: &str) -> String {
     name
 }
 
-fn visible_entries(folder: &Path) -> Vec<PathBuf> {
+pub fn visible_entries(folder: &Path) -> Vec<PathBuf> {
     let entries = fs::read_dir(folder).into_iter().flatten().flatten();
     let visible = entries.filter(|entry| !entry.file_name().as_encoded_bytes().starts_with(b"."));
     let mut paths: Vec<_> = visible.map(|entry| entry.path()).collect();

@@ -1,6 +1,7 @@
 //! Workflows: steps in a YAML file, which run one after another.
 
 mod catalog;
+mod fields;
 mod load;
 mod outline;
 mod place;
@@ -21,7 +22,8 @@ use cordon_assistants::content::Command;
 use cordon_policy::ToolName;
 
 pub use self::catalog::{Listed, list};
-pub use self::load::MAX_LOOP;
+use self::catalog::Catalog;
+pub use self::fields::MAX_LOOP;
 pub use self::outline::Outline;
 pub use self::record::Status;
 use self::record::Run;
@@ -35,8 +37,6 @@ struct Workflow {
     file: PathBuf,
     description: String,
     has_branch: bool,
-    /// The folders in which it may be run. None for all.
-    projects: Option<Vec<PathBuf>>,
     body: Group,
 }
 
@@ -59,7 +59,7 @@ struct Step {
 }
 
 enum Action {
-    Command { by_assistant: BTreeMap<&'static str, Command>, line: Template },
+    Command { by_assistant: BTreeMap<&'static str, Command>, arguments: Template },
     Prompt(Template),
     Run(Script),
     Tool { name: ToolName, input: Argument },
@@ -72,6 +72,17 @@ enum Argument {
     Text(Template),
     List(Vec<Argument>),
     Object(Vec<(String, Argument)>),
+}
+
+impl Argument {
+    fn fill(&self, text_of: &mut dyn FnMut(&Template) -> Result<String>) -> Result<serde_json::Value> {
+        match self {
+            Self::Plain(value) => Ok(value.clone()),
+            Self::Text(template) => text_of(template).map(Into::into),
+            Self::List(items) => items.iter().map(|item| item.fill(text_of)).collect(),
+            Self::Object(fields) => fields.iter().map(|(key, value)| Ok((key.clone(), value.fill(text_of)?))).collect(),
+        }
+    }
 }
 
 impl Action {
@@ -136,17 +147,17 @@ pub fn start(session: &Session, name: &str, input: String, options: &Options) ->
 /// Takes a run's name, or else the latest run in this project, perhaps of one workflow. The workflow's file is read anew.
 pub fn resume(session: &Session, name: Option<&str>, options: &Options) -> Result<Ended> {
     let mut run = Run::unfinished(session, name)?;
-    run.start.loops = options.loops.or(run.start.loops);
-    let session = &Session { home: session.home.clone(), program: session.program.clone(), folder: run.start.folder.clone(), ..*session };
-    ensure!(session.folder.is_dir(), "{} ran in {}, which is gone", run.name, session.folder.display());
-    let workflow = checked(session, &run.start.workflow, run.start.loops)?;
-    let choice = AgentChoice { provider: options.agent.provider.clone().or(run.start.provider.clone()), ..options.agent };
+    run.summary.loop_flag = options.loops.or(run.summary.loop_flag);
+    let session = &Session { home: session.home.clone(), program: session.program.clone(), folder: run.summary.folder.clone(), ..*session };
+    ensure!(session.folder.is_dir(), "{} ran in {}, which is gone", run.summary.run, session.folder.display());
+    let workflow = checked(session, &run.summary.workflow, run.summary.loop_flag)?;
+    let choice = AgentChoice { provider: options.agent.provider.clone().or(run.summary.provider.clone()), ..options.agent };
     let agent = workflow.body.needs_agent().then(|| Agent::engage(session, &choice)).transpose()?;
     runner::run(session, &workflow, run, agent)
 }
 
 fn checked(session: &Session, name: &str, loops: Option<u32>) -> Result<Workflow> {
-    let mut workflow = load::Loader::new(session).load(name)?;
+    let mut workflow = load::Loader::new(session, &Catalog::read(&session.home)).load(name)?;
     workflow.body.loops = loops.unwrap_or(workflow.body.loops);
     Ok(workflow)
 }

@@ -1,5 +1,6 @@
 //! Text with placeholders. It is split once, as it is loaded, so no value is ever searched for more of them.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use anyhow::Result;
@@ -48,6 +49,9 @@ impl Variable {
     }
 }
 
+/// The names of the steps that a placeholder may refer to.
+pub type Earlier = BTreeSet<String>;
+
 /// A name in braces.
 pub struct Braced<'a> {
     pub span: Range<usize>,
@@ -82,7 +86,7 @@ pub fn braced(source: &str) -> impl Iterator<Item = Braced<'_>> {
 
 impl Braced<'_> {
     /// None if it is some other language's, as in `HEAD^{tree}`. `may_be_code` says that this is likely here.
-    pub fn variable(&self, earlier_steps: &[String], may_be_code: bool) -> Result<Option<Variable>, Fault> {
+    pub fn variable(&self, earlier_steps: &Earlier, may_be_code: bool) -> Result<Option<Variable>, Fault> {
         let (name, fault) = (text::line(self.name, 120), |why: String| Err((self.span.clone(), why)));
         let variable = Variable::parse(self.name.trim());
         match variable {
@@ -118,7 +122,7 @@ pub struct Template {
 }
 
 impl Template {
-    pub fn parse(source: &str, earlier_steps: &[String], faults: &mut Vec<Fault>) -> Self {
+    pub fn parse(source: &str, earlier_steps: &Earlier, faults: &mut Vec<Fault>) -> Self {
         let hole = |found: Braced| match found.is_escaped {
             true => Some((found.span.start - 1..found.span.start, None)),
             false => match found.variable(earlier_steps, false) {
@@ -164,7 +168,7 @@ mod tests {
             ("{ previous.output }", "no spaces"),
         ] {
             let mut faults = Vec::new();
-            let filled = Template::parse(source, &["a-1".into()], &mut faults).fill(|_| Ok("<{input}>".into())).unwrap();
+            let filled = Template::parse(source, &["a-1".into()].into(), &mut faults).fill(|_| Ok("<{input}>".into())).unwrap();
             match faults.first() {
                 Some((_, why)) => assert!(why.contains(expected), "{source}: {why}"),
                 None => assert_eq!(filled, expected),

@@ -16,7 +16,7 @@ use tempfile::NamedTempFile;
 
 use self::lexer::{Lexed, Quoting};
 use self::programs::Danger;
-use super::template::{self, Fault, Variable};
+use super::template::{self, Earlier, Fault, Variable};
 
 /// It is one argument, of which Linux takes 128KiB.
 const MAX_SCRIPT: usize = 100 << 10;
@@ -39,7 +39,7 @@ pub struct Script {
 type Edits = Vec<(Range<usize>, String)>;
 
 impl Script {
-    pub fn parse(source: &str, earlier_steps: &[String], faults: &mut Vec<Fault>) -> Self {
+    pub fn parse(source: &str, earlier_steps: &Earlier, faults: &mut Vec<Fault>) -> Self {
         let mut script = Self { source: source.into(), code: String::new(), variables: Vec::new() };
         if source.len() > MAX_SCRIPT || source.contains('\0') {
             faults.push((0..0, "a script may have 100KiB, and no NUL; put it in a file, and run that".into()));

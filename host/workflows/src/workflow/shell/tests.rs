@@ -42,7 +42,7 @@ fn random(state: &mut u64) -> usize {
 
 fn parse(source: &str) -> Result<Script, String> {
     let mut faults = Vec::new();
-    let script = Script::parse(source, &[], &mut faults);
+    let script = Script::parse(source, &Earlier::new(), &mut faults);
     faults.pop().map_or(Ok(script), |(_, why)| Err(why))
 }
 
