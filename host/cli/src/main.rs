@@ -9,7 +9,7 @@ use std::process::ExitCode;
 use clap::{Parser, Subcommand};
 
 use crate::commands::{
-    audit, channel, daemon, demo, doctor, ext, guard, mcp, memory, open, panes, scan, secret, setup, skill,
+    audit, channel, daemon, demo, doctor, ext, guard, mcp, memory, open, optimize, panes, run, scan, secret, setup, skill,
     slash_commands, token, tool, ui, update,
 };
 
@@ -43,6 +43,10 @@ enum Command {
     /// Search and tend what your assistants have learned
     #[command(subcommand, after_help = example!("cordon memory search 'login redirect'", "cordon memory review"))]
     Memory(memory::Command),
+    Run(run::Args),
+    /// Let an assistant try changes against a benchmark, and keep those that win
+    #[command(subcommand, visible_alias = "autoresearch", after_help = example!("cordon optimize start 'cut the test suite to under 20s'"))]
+    Optimize(optimize::Command),
     Scan(scan::Args),
     /// Keep tokens that extensions can use and never see
     #[command(subcommand, after_help = example!("gh auth token | cordon secret set github --host api.github.com"))]
@@ -112,6 +116,8 @@ fn main() -> ExitCode {
         Command::Ext(command) => ext::run(command),
         Command::Skill(command) => skill::run(command),
         Command::Memory(command) => memory::run(command),
+        Command::Run(args) => run::run(args),
+        Command::Optimize(command) => optimize::run(command),
         Command::Scan(args) => scan::run(args),
         Command::Secret(command) => secret::run(command),
         Command::Tool(args) => tool::run(args),

@@ -1,6 +1,8 @@
 //! One module for each subcommand.
 
+mod attending;
 pub mod audit;
+mod browser;
 pub mod channel;
 mod consent;
 pub mod daemon;
@@ -12,7 +14,9 @@ pub mod guard;
 pub mod mcp;
 pub mod memory;
 pub mod open;
+pub mod optimize;
 pub mod panes;
+pub mod run;
 pub mod scan;
 mod scratch;
 pub mod secret;

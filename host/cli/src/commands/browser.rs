@@ -1,0 +1,67 @@
+//! Starts the user's browser.
+
+use std::ffi::OsStr;
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, ensure};
+use cordon_home::files::find_program;
+
+/// Those that can show a page as an application's window.
+const APP_BROWSERS: [&str; 8] = [
+    "google-chrome",
+    "google-chrome-stable",
+    "chromium",
+    "chromium-browser",
+    "brave-browser",
+    "microsoft-edge",
+    "microsoft-edge-stable",
+    "vivaldi",
+];
+const MAC_BROWSERS: [&str; 5] = ["Google Chrome", "Chromium", "Brave Browser", "Microsoft Edge", "Vivaldi"];
+
+/// A browser that can't start says so within this time.
+const START: Duration = Duration::from_millis(1500);
+
+pub fn has_display() -> bool {
+    let is_set = |name| std::env::var_os(name).is_some_and(|own| !own.is_empty());
+    cfg!(target_os = "macos") || is_set("DISPLAY") || is_set("WAYLAND_DISPLAY")
+}
+
+/// As an application's window, where a browser can.
+pub fn open_app(url: &str) -> Result<()> {
+    ensure!(has_display(), "there is no display to open a window on");
+    match app_browser() {
+        Some(browser) => start(&browser, format!("--app={url}").as_ref()),
+        None => start(&opener()?, url.as_ref()),
+    }
+}
+
+pub fn open_file(path: &Path) -> Result<()> {
+    start(&opener().or_else(|error| app_browser().ok_or(error))?, path.as_ref())
+}
+
+fn app_browser() -> Option<PathBuf> {
+    let mut bundles = MAC_BROWSERS.iter().map(|name| PathBuf::from(format!("/Applications/{name}.app/Contents/MacOS/{name}")));
+    APP_BROWSERS.into_iter().find_map(find_program).or_else(|| bundles.find(|program| program.is_file()))
+}
+
+fn opener() -> Result<PathBuf> {
+    find_program(if cfg!(target_os = "macos") { "open" } else { "xdg-open" }).context("no browser was found")
+}
+
+fn start(program: &Path, argument: &OsStr) -> Result<()> {
+    let mut command = Command::new(program);
+    command.arg(argument).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).process_group(0);
+    let (mut browser, start) = (command.spawn().with_context(|| format!("can't start {}", program.display()))?, Instant::now());
+    while start.elapsed() < START {
+        if let Some(status) = browser.try_wait()? {
+            ensure!(status.success(), "{} didn't open the window ({status})", program.display());
+            break;
+        }
+        std::thread::sleep(START / 50);
+    }
+    Ok(())
+}
