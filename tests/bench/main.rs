@@ -11,6 +11,7 @@ mod skills;
 #[allow(dead_code, unused_imports, reason = "the end-to-end tests use the rest")]
 #[path = "../e2e/support/mod.rs"]
 mod support;
+mod workflows;
 
 use std::process::ExitCode;
 use std::time::Duration;
@@ -42,6 +43,7 @@ fn main() -> ExitCode {
         ("languages", languages::measure),
         ("panes", panes::measure),
         ("memory", memory::measure),
+        ("workflows", workflows::measure),
     ];
     let is_named = |part: &str| std::env::args().any(|argument| argument == part);
     let (mut report, is_all) = (Report::default(), !parts.iter().any(|(name, _)| is_named(name)));

@@ -31,3 +31,4 @@ mod setup;
 mod skills;
 mod support;
 mod update;
+mod workflows;

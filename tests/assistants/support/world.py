@@ -4,6 +4,8 @@ import contextlib
 import functools
 import json
 import os
+import pty
+import select
 import shutil
 import signal
 import subprocess
@@ -141,6 +143,36 @@ class World:
         given, printed = self.run([self.program, *args], stdin, env=self.terminal_env)
         assert given == status, printed
         return printed
+
+    def converse(self, args, answers):
+        """Runs `cordon` on a terminal, and types each answer at its question. Gives the status and what was shown."""
+        ours, theirs = pty.openpty()
+        shown, answered, answers = "", 0, list(answers.items())
+        streams = dict.fromkeys(["stdin", "stdout", "stderr"], theirs)
+        with open(ours, "r+b", 0) as terminal, self.start([self.program, *args], **streams) as process:
+            os.close(theirs)
+            # Reading fails once the other end is closed.
+            with contextlib.suppress(OSError):
+                while select.select([terminal], [], [], PATIENCE)[0] and (read := terminal.read(4096)):
+                    shown += read.decode(errors="replace")
+                    if answers and answers[0][0] in shown[answered:]:
+                        answered = len(shown)
+                        terminal.write(f"{answers.pop(0)[1]}\n".encode())
+            assert not answers, shown
+            return process.wait(PATIENCE), shown
+
+    def git(self, *args):
+        status, printed = self.run(["git", "-c", "user.name=t", "-c", "user.email=t@example.com", *args])
+        assert status == 0, printed
+        return printed
+
+    def commit(self, files):
+        """Makes the project a repository with these files."""
+        for name, text in files.items():
+            self.write(self.project / name, text)
+        self.git("init", "--quiet", "--initial-branch=main")
+        self.git("add", ".")
+        self.git("commit", "--quiet", "--message=first")
 
     def init(self, memory=False):
         self.cordon("init", *(f"--{assistant.name}" for assistant in self.assistants), "--yes")

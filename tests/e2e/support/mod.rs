@@ -6,6 +6,7 @@ pub mod skills;
 pub mod terminal;
 pub mod tmux;
 pub mod web;
+mod workflows;
 mod world;
 
 use std::time::{Duration, Instant};
