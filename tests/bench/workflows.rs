@@ -28,7 +28,8 @@ pub fn measure(report: &mut Report) {
     };
     println!("Trivial `run` steps");
     let (few, many) = (|| time(world.command(&["run", "w100"])), || time(world.command(&["run", "w1000"])));
-    let [shell, few, many] = time_in_turns(ROUNDS, [("shell loop", &shell), ("100 steps", &few), ("1,000 steps", &many)]);
+    let [shell, few, many] =
+        time_in_turns(ROUNDS, [("shell loop", &shell), ("100 steps", &few), ("1,000 steps", &many)]);
     report.ratio("100 steps / 100 times `sh -c`", few, shell, 3.0);
     report.ratio("1,000 steps / 100 steps", many, few, 12.0);
 }

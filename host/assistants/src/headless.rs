@@ -46,7 +46,9 @@ pub trait Unattended {
 
 fn run_with(flags: &str, more: &[&str], model: Option<&str>) -> Run {
     let mut arguments = words(flags, more);
-    arguments.extend(model.filter(|name| *name != "inherit").into_iter().flat_map(|name| ["--model".into(), name.into()]));
+    arguments.extend(
+        model.filter(|name| *name != "inherit").into_iter().flat_map(|name| ["--model".into(), name.into()]),
+    );
     Run { arguments, ..Run::default() }
 }
 
@@ -54,7 +56,9 @@ fn run_with(flags: &str, more: &[&str], model: Option<&str>) -> Run {
 fn about(tools: &Tools, name: &Value, input: &Value) -> (bool, String) {
     let does = tools.table.iter().find(|(tool, _)| name == tool).map(|(_, does)| *does);
     let target = match does {
-        Some(Does::Shell(field, _) | Does::MayRun(field) | Does::Read(field) | Does::Write(field)) => &input[field],
+        Some(Does::Shell(field, _) | Does::MayRun(field) | Does::Read(field) | Does::Write(field)) => {
+            &input[field]
+        }
         _ => name,
     };
     (matches!(does, Some(Does::Write(_) | Does::Patch(_))), optional(target))
@@ -69,7 +73,11 @@ impl Unattended for claude::Claude {
     fn headless_run(&self, model: &Option<Model>) -> Run {
         let flags = "-p --output-format stream-json --verbose --no-session-persistence \
                      --permission-mode acceptEdits --allowedTools Bash";
-        run_with(flags, &["--settings", r#"{"disableAllHooks":false}"#], Model::name_if(model, claude::is_own_model))
+        run_with(
+            flags,
+            &["--settings", r#"{"disableAllHooks":false}"#],
+            Model::name_if(model, claude::is_own_model),
+        )
     }
 
     fn follow(&self, event: &Value, report: &mut Report) {
@@ -83,11 +91,16 @@ impl Unattended for claude::Claude {
         }
         if event["type"] == "result" {
             (report.has_ended, report.answer) = (true, optional(&event["result"]));
-            report.failure = (event["is_error"] == true).then(|| optional(event.get("result").unwrap_or(&event["subtype"])));
+            report.failure = (event["is_error"] == true)
+                .then(|| optional(event.get("result").unwrap_or(&event["subtype"])));
             for denial in event["permission_denials"].as_array().into_iter().flatten() {
                 let (is_edit, target) = about(&claude::TOOLS, &denial["tool_name"], &denial["tool_input"]);
                 let why = report.errors.remove(&optional(&denial["tool_use_id"]));
-                report.refused.push(Refused { is_edit, target, why: why.unwrap_or("it needs your approval".into()) });
+                report.refused.push(Refused {
+                    is_edit,
+                    target,
+                    why: why.unwrap_or("it needs your approval".into()),
+                });
             }
         }
     }
@@ -110,7 +123,8 @@ impl Unattended for codex::Codex {
         match (event["type"].as_str(), item["type"].as_str()) {
             (Some("item.completed"), Some("agent_message")) => report.answer = optional(&item["text"]),
             (Some("item.completed"), Some("file_change")) if item["status"] != "completed" => {
-                let (target, why) = (optional(&item["changes"][0]["path"]), "its sandbox doesn't allow that".into());
+                let (target, why) =
+                    (optional(&item["changes"][0]["path"]), "its sandbox doesn't allow that".into());
                 report.refused.push(Refused { is_edit: true, target, why });
             }
             (_, Some("file_change")) => report.doing = optional(&item["changes"][0]["path"]),
@@ -138,7 +152,11 @@ impl Unattended for opencode::Opencode {
         let denied = json!({ "external_directory": "deny", "doom_loop": "deny" });
         Run {
             variables: vec![("OPENCODE_PERMISSION".into(), denied.to_string())],
-            ..run_with("run --format json --title Cordon --auto", &[], Model::name_if(model, opencode::has_provider))
+            ..run_with(
+                "run --format json --title Cordon --auto",
+                &[],
+                Model::name_if(model, opencode::has_provider),
+            )
         }
     }
 
@@ -155,9 +173,15 @@ impl Unattended for opencode::Opencode {
                 report.doing.clone_from(&target);
                 // An edit that its settings deny outright is no tool of the model's.
                 let wanted = &part["state"]["input"]["tool"];
-                if part["tool"] == "invalid" && optional(&part["state"]["input"]["error"]).contains("unavailable tool") {
+                if part["tool"] == "invalid"
+                    && optional(&part["state"]["input"]["error"]).contains("unavailable tool")
+                {
                     let is_edit = ["write", "edit"].iter().any(|tool| wanted == tool);
-                    report.refused.push(Refused { is_edit, target: optional(wanted), why: "it has no such tool".into() });
+                    report.refused.push(Refused {
+                        is_edit,
+                        target: optional(wanted),
+                        why: "it has no such tool".into(),
+                    });
                 } else if optional(&part["state"]["error"]).starts_with("The user has specified a rule") {
                     report.refused.push(Refused { is_edit, target, why: "its permissions deny that".into() });
                 }
@@ -185,7 +209,9 @@ impl Unattended for pi::Pi {
     fn follow(&self, event: &Value, report: &mut Report) {
         let message = &event["message"];
         match event["type"].as_str() {
-            Some("tool_execution_start") => report.doing = about(&pi::TOOLS, &event["toolName"], &event["args"]).1,
+            Some("tool_execution_start") => {
+                report.doing = about(&pi::TOOLS, &event["toolName"], &event["args"]).1
+            }
             Some("message_end") if message["role"] == "assistant" => {
                 let has_failed = ["error", "aborted"].iter().any(|reason| message["stopReason"] == *reason);
                 report.failure = has_failed.then(|| optional(&message["errorMessage"]));

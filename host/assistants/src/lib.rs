@@ -31,7 +31,13 @@ pub const ALL: [&dyn Assistant; 4] = [&claude::Claude, &codex::Codex, &opencode:
 
 /// Translates between one assistant's hooks and Cordon's.
 pub trait Assistant:
-    setup::Setup + transcript::Transcribed + plain::Asked + headless::Unattended + chat::Chatting + workspace::Housed + Sync
+    setup::Setup
+    + transcript::Transcribed
+    + plain::Asked
+    + headless::Unattended
+    + chat::Chatting
+    + workspace::Housed
+    + Sync
 {
     /// Also the name of its program.
     fn name(&self) -> &'static str;

@@ -9,8 +9,8 @@ use std::process::ExitCode;
 use clap::{Parser, Subcommand};
 
 use crate::commands::{
-    audit, channel, daemon, demo, doctor, ext, guard, mcp, memory, open, optimize, panes, run, scan, secret, setup, skill,
-    slash_commands, token, tool, ui, update,
+    audit, channel, daemon, demo, doctor, ext, guard, mcp, memory, open, optimize, panes, run, scan, secret,
+    setup, skill, slash_commands, token, tool, ui, update,
 };
 
 /// Runs strangers' tools for your coding assistants, each in a sandbox

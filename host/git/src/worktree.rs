@@ -37,7 +37,8 @@ pub fn add_worktree(root: &Path, checkout: &Path, branch: &str) -> Result<PathBu
 
 /// Its branch stays. Whatever wasn't committed is lost.
 pub fn remove_worktree(root: &Path, worktree: &Path) -> Result<()> {
-    let remove = || run(git(root)?, &["worktree", "remove", "--force", "--force", "--", &worktree.to_string_lossy()]);
+    let remove =
+        || run(git(root)?, &["worktree", "remove", "--force", "--force", "--", &worktree.to_string_lossy()]);
     let mut removed = remove();
     // Some build tools leave folders that can't be written.
     if worktree.exists() && files::open_up(worktree).is_ok() {
@@ -56,8 +57,9 @@ impl Worktree {
         let folder = folder.canonicalize().ok()?;
         let all = fs::read_dir(project::common_git_folder(source.git_folder()).join("worktrees")).ok()?;
         let leads_here = |own: &PathBuf| {
-            fs::read_to_string(own.join("gitdir"))
-                .is_ok_and(|path| files::resolve(&own.join(path.trim_end_matches('\n'))) == folder.join(".git"))
+            fs::read_to_string(own.join("gitdir")).is_ok_and(|path| {
+                files::resolve(&own.join(path.trim_end_matches('\n'))) == folder.join(".git")
+            })
         };
         let git_folder = all.flatten().map(|entry| entry.path()).find(leads_here)?;
         Some(Self { checkout: Checkout::with_git_folder(&folder, git_folder), branch: branch.into() })

@@ -63,18 +63,22 @@ impl Agent {
     /// Starts nothing and asks nothing.
     pub fn find(session: &Session, provider: Option<&str>) -> Result<Self> {
         let config = ConfigFile::read(&session.home)?.config;
-        let is_ready = |own: &&dyn Assistant| config.is_enabled(own.name()) && find_program(own.name()).is_some();
+        let is_ready =
+            |own: &&dyn Assistant| config.is_enabled(own.name()) && find_program(own.name()).is_some();
         let assistant = match provider {
             Some(name) => cordon_assistants::named(name)?,
-            None => cordon_assistants::ALL
-                .into_iter()
-                .find(is_ready)
-                .context("this needs an assistant, and none is both on the PATH and connected\n  run: cordon init")?,
+            None => cordon_assistants::ALL.into_iter().find(is_ready).context(
+                "this needs an assistant, and none is both on the PATH and connected\n  run: cordon init",
+            )?,
         };
         let (name, title) = (assistant.name(), assistant.title());
-        let program = find_program(name)
-            .with_context(|| format!("{title} is not on the PATH\n  install it, or choose another with --provider"))?;
-        ensure!(config.is_enabled(name), "{title} is not connected, so it would run unguarded\n  run: cordon init --{name}");
+        let program = find_program(name).with_context(|| {
+            format!("{title} is not on the PATH\n  install it, or choose another with --provider")
+        })?;
+        ensure!(
+            config.is_enabled(name),
+            "{title} is not connected, so it would run unguarded\n  run: cordon init --{name}"
+        );
         Ok(Self { assistant, program })
     }
 
@@ -84,7 +88,11 @@ impl Agent {
         let (assistant, path) = (agent.assistant, session.home.state.join("headless.json"));
         let mut consent: Consent = files::read_json(&path)?.unwrap_or_default();
         if consent.agreed.get(assistant.name()).is_none_or(|words| words != assistant.allowance()) {
-            session.owner.say(&format!("{} will work with nobody to ask. {}", assistant.title(), assistant.allowance()));
+            session.owner.say(&format!(
+                "{} will work with nobody to ask. {}",
+                assistant.title(),
+                assistant.allowance()
+            ));
             session.owner.say("Cordon's guard judges each call, and refuses those that it would ask about.");
             if !choice.is_agreed {
                 ensure!(session.owner.can_answer(), "that needs your consent, once\n  give it with --yes");
@@ -114,23 +122,40 @@ impl Agent {
         supervisor.hand_over(command, directory)
     }
 
-    pub fn work(&self, session: &Session, supervisor: &mut Supervisor, task: Task, show: impl Fn(&str)) -> Result<Turn> {
+    pub fn work(
+        &self,
+        session: &Session,
+        supervisor: &mut Supervisor,
+        task: Task,
+        show: impl Fn(&str),
+    ) -> Result<Turn> {
         let (mut command, run) = (self.command(), self.assistant.headless_run(task.model));
         let refusals = tempfile::NamedTempFile::with_prefix("cordon-step-")?;
         command.args(run.arguments).envs(run.variables).env(STEP_VARIABLE, refusals.path());
-        let (mut input, output, errors) = (tempfile::tempfile()?, files::create_output(task.log)?, tempfile::tempfile()?);
+        let (mut input, output, errors) =
+            (tempfile::tempfile()?, files::create_output(task.log)?, tempfile::tempfile()?);
         input.write_all(task.prompt.as_bytes())?;
         input.rewind()?;
 
-        let (mut printed, mut line, mut report) = (BufReader::new(File::open(task.log)?), Vec::new(), Report::default());
+        let (mut printed, mut line, mut report) =
+            (BufReader::new(File::open(task.log)?), Vec::new(), Report::default());
         let mut follow = |report: &mut Report| {
             while printed.read_until(b'\n', &mut line).is_ok() && line.ends_with(b"\n") {
-                if let Ok(event) = serde_json::from_slice(&text::without_lone_surrogates(&std::mem::take(&mut line))) {
+                if let Ok(event) =
+                    serde_json::from_slice(&text::without_lone_surrogates(&std::mem::take(&mut line)))
+                {
                     self.assistant.follow(&event, report);
                 }
             }
         };
-        let job = Job { command, directory: task.directory, input: Some(input), output: &output, errors: &errors, deadline: task.deadline };
+        let job = Job {
+            command,
+            directory: task.directory,
+            input: Some(input),
+            output: &output,
+            errors: &errors,
+            deadline: task.deadline,
+        };
         let exit = supervisor.run(job, || {
             follow(&mut report);
             show(&report.doing);
@@ -143,14 +168,18 @@ impl Agent {
         files::append_errors(&output, &errors)?;
 
         let title = self.assistant.title();
-        let (edits, others): (Vec<_>, Vec<_>) = all_refused(refusals.path(), report.refused)?.into_iter().partition(|own| own.is_edit);
-        let in_words = |own: &Refused| format!("`{}`: {}", text::line(&own.target, 200), text::line(&own.why, 300));
+        let (edits, others): (Vec<_>, Vec<_>) =
+            all_refused(refusals.path(), report.refused)?.into_iter().partition(|own| own.is_edit);
+        let in_words =
+            |own: &Refused| format!("`{}`: {}", text::line(&own.target, 200), text::line(&own.why, 300));
         for refused in &others {
             session.owner.say(&format!("note: {title} was refused {}", in_words(refused)));
         }
         let last_words = || Some(files::tail(&errors, 1)).filter(|words| !words.is_empty());
         let why = match exit {
-            Exit::Code(0) => report.failure.or((!report.has_ended).then(|| "it stopped before the end of its turn".into())),
+            Exit::Code(0) => {
+                report.failure.or((!report.has_ended).then(|| "it stopped before the end of its turn".into()))
+            }
             Exit::Code(_) => report.failure.or_else(last_words).or(exit.fault()),
             _ => exit.fault(),
         };
@@ -159,7 +188,8 @@ impl Agent {
             exit,
             answer: report.answer,
             failure: why.map(|why| format!("{title} failed: {}", text::line(&why, 600))),
-            refusal: (!refused.is_empty()).then(|| format!("{title}'s edits were refused: {}", refused.join("; "))),
+            refusal: (!refused.is_empty())
+                .then(|| format!("{title}'s edits were refused: {}", refused.join("; "))),
         })
     }
 }
@@ -187,7 +217,9 @@ pub fn inert(value: &str, directory: &Path) -> String {
         let may_be_file = || {
             piece.starts_with(['/', '~', '.', '"', '\\'])
                 || piece.split(char::is_whitespace).next().is_some_and(|word| word.contains(".."))
-                || names.iter().any(|name| !name.is_empty() && directory.join(name).symlink_metadata().is_ok())
+                || names
+                    .iter()
+                    .any(|name| !name.is_empty() && directory.join(name).symlink_metadata().is_ok())
         };
         made += if is_mention && may_be_file() { "\u{2060}@\u{2060}" } else { "@" };
         made += piece;
@@ -204,6 +236,9 @@ mod tests {
         let inert = |text| inert(text, Path::new(env!("CARGO_MANIFEST_DIR"))).replace('\u{2060}', "_");
         let kept = "@@ -1 +1 @@ @override a@src @types/node @";
         assert_eq!(inert(kept), kept);
-        assert_eq!(inert("@~/a @/b (@src/x) @Cargo.toml. @.env @a/../b"), "_@_~/a _@_/b (_@_src/x) _@_Cargo.toml. _@_.env _@_a/../b");
+        assert_eq!(
+            inert("@~/a @/b (@src/x) @Cargo.toml. @.env @a/../b"),
+            "_@_~/a _@_/b (_@_src/x) _@_Cargo.toml. _@_.env _@_a/../b"
+        );
     }
 }

@@ -51,7 +51,10 @@ impl Session<'_> {
     fn repository(&self) -> Result<(PathBuf, Checkout)> {
         let project = cordon_home::project::find(&self.folder, &self.home.user);
         project.and_then(|own| Some((own.root, Checkout::at(&own.checkout)?))).with_context(|| {
-            format!("this works on a branch, and {} is in no git repository\n  run it in one", self.folder.display())
+            format!(
+                "this works on a branch, and {} is in no git repository\n  run it in one",
+                self.folder.display()
+            )
         })
     }
 }

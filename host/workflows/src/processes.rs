@@ -54,7 +54,9 @@ impl Exit {
             Self::Code(0) => None,
             Self::Code(code) => Some(format!("it exited with {code}")),
             Self::TimedOut => Some("it ran out of time".into()),
-            Self::WantedTerminal => Some("it tried to use the terminal, as for a password, and has none".into()),
+            Self::WantedTerminal => {
+                Some("it tried to use the terminal, as for a password, and has none".into())
+            }
             Self::Flooded => Some("it printed more than 1GiB".into()),
         }
     }
@@ -132,7 +134,8 @@ impl Supervisor {
         self.tell_watcher();
         let mut last_tick = Instant::now();
         let exit = loop {
-            let status = waitpid(Some(child), WaitOptions::NOHANG | WaitOptions::UNTRACED)?.map(|(_, status)| status);
+            let status =
+                waitpid(Some(child), WaitOptions::NOHANG | WaitOptions::UNTRACED)?.map(|(_, status)| status);
             let code = status.and_then(|own| own.exit_status().or(Some(128 + own.terminating_signal()?)));
             let stop = status.and_then(|own| own.stopping_signal());
             if let Some(code) = code {
@@ -201,12 +204,15 @@ fn stop(groups: &[Pid]) {
     }
     let (all, mut groups) = (running(), groups.iter().map(|group| group.as_raw_pid()).collect::<Vec<_>>());
     let is_in = |pid: i32, groups: &[i32]| all.iter().any(|own| own.id == pid && groups.contains(&own.group));
-    while let Some(below) = all.iter().find(|own| !groups.contains(&own.group) && is_in(own.parent, &groups)) {
+    while let Some(below) = all.iter().find(|own| !groups.contains(&own.group) && is_in(own.parent, &groups))
+    {
         groups.push(below.group);
     }
     let send = |signal| {
         let others = groups.iter().filter_map(|group| Pid::from_raw(*group));
-        others.filter(|group| *group != rustix::process::getpgrp()).for_each(|group| drop(kill_process_group(group, signal)));
+        others
+            .filter(|group| *group != rustix::process::getpgrp())
+            .for_each(|group| _ = kill_process_group(group, signal));
     };
     let start = Instant::now();
     [Signal::TERM, Signal::CONT].into_iter().for_each(send);
@@ -216,7 +222,7 @@ fn stop(groups: &[Pid]) {
         }
         std::thread::sleep(TICK / 5);
     }
-    groups.iter().for_each(|leader| drop(waitpid(Pid::from_raw(*leader), WaitOptions::NOHANG)));
+    groups.iter().for_each(|leader| _ = waitpid(Pid::from_raw(*leader), WaitOptions::NOHANG));
 }
 
 struct Process {
@@ -230,12 +236,21 @@ fn running() -> Vec<Process> {
     let lines: Vec<String> = if cfg!(target_os = "linux") {
         let read = |entry: std::fs::DirEntry| {
             let stat = std::fs::read(entry.path().join("stat")).ok()?;
-            Some(format!("{} {}", entry.file_name().to_str()?, String::from_utf8_lossy(&stat).rsplit_once(')')?.1))
+            Some(format!(
+                "{} {}",
+                entry.file_name().to_str()?,
+                String::from_utf8_lossy(&stat).rsplit_once(')')?.1
+            ))
         };
         std::fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(read).collect()
     } else {
-        let listed = Command::new("ps").args(["-A", "-o", "pid=", "-o", "state=", "-o", "ppid=", "-o", "pgid="]).output();
-        String::from_utf8_lossy(&listed.map(|own| own.stdout).unwrap_or_default()).lines().map(Into::into).collect()
+        let listed = Command::new("ps")
+            .args(["-A", "-o", "pid=", "-o", "state=", "-o", "ppid=", "-o", "pgid="])
+            .output();
+        String::from_utf8_lossy(&listed.map(|own| own.stdout).unwrap_or_default())
+            .lines()
+            .map(Into::into)
+            .collect()
     };
     let parse = |line: &String| match line.split_whitespace().take(4).collect::<Vec<_>>()[..] {
         [id, state, parent, group] if !state.starts_with('Z') => {

@@ -26,7 +26,8 @@ impl World {
 
     /// The folders of the runs, by name.
     pub fn runs(&self) -> Vec<PathBuf> {
-        let entries = std::fs::read_dir(self.user.join(".config/cordon/runs")).into_iter().flatten().flatten();
+        let entries =
+            std::fs::read_dir(self.user.join(".config/cordon/runs")).into_iter().flatten().flatten();
         let mut runs: Vec<_> = entries.map(|entry| entry.path()).filter(|path| path.is_dir()).collect();
         runs.sort();
         runs
@@ -34,7 +35,10 @@ impl World {
 
     pub fn git_says(&self, line: &str) -> String {
         let mut git = Command::new("git");
-        git.env("HOME", &self.user).env("GIT_OPTIONAL_LOCKS", "0").args(line.split(' ')).current_dir(&self.project);
+        git.env("HOME", &self.user)
+            .env("GIT_OPTIONAL_LOCKS", "0")
+            .args(line.split(' '))
+            .current_dir(&self.project);
         Ran::of(git, "").ok().out
     }
 }

@@ -40,7 +40,10 @@ fn a_failed_step_is_committed_too_whatever_hooks_say() {
     world.workflow("w", "steps: [{name: half, run: touch b.txt; false}]");
     world.run("run w").fails("half failed");
     let branch = record(&world)["branch"].as_str().unwrap().to_owned();
-    assert_eq!(world.git_says(&format!("show --format=%s --name-only {branch}")), "cordon(half): w\n\nb.txt\n");
+    assert_eq!(
+        world.git_says(&format!("show --format=%s --name-only {branch}")),
+        "cordon(half): w\n\nb.txt\n"
+    );
 }
 
 #[test]
@@ -70,6 +73,9 @@ fn a_step_that_switches_branch_loses_nothing() {
     let other = world.git_says("rev-parse other");
     world.workflow("w", "steps: [{name: a, run: git checkout -q other && echo work >b.txt}]");
     world.run("run w").ok();
-    assert_eq!(world.git_says(&format!("show {}:b.txt", record(&world)["branch"].as_str().unwrap())), "work\n");
+    assert_eq!(
+        world.git_says(&format!("show {}:b.txt", record(&world)["branch"].as_str().unwrap())),
+        "work\n"
+    );
     assert_eq!(world.git_says("rev-parse other"), other);
 }

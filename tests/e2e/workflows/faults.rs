@@ -11,9 +11,17 @@ fn a_fault_is_reported_with_its_line() {
         ("name: A\n  run: ls", 4, "an earlier step is also named `A`"),
         ("name: ../b\n  run: ls", 4, "no dot, slash or brace"),
         ("name: b\n  run: ls\n  prompt: x", 5, "has both `prompt` and `run`"),
-        ("name: b\n  run: |\n    ls\n\n    ls {inptu}", 8, "`{inptu}` is no variable (did you mean `input`?)"),
+        (
+            "name: b\n  run: |\n    ls\n\n    ls {inptu}",
+            8,
+            "`{inptu}` is no variable (did you mean `input`?)",
+        ),
         ("name: b\n  prompt: Read {steps.c.output}", 5, "names no earlier step"),
-        ("name: b\n  steps:\n  - name: c\n    run: echo {steps.a.output}", 7, "only those before it in its own list"),
+        (
+            "name: b\n  steps:\n  - name: c\n    run: echo {steps.a.output}",
+            7,
+            "only those before it in its own list",
+        ),
         ("name: b\n  run: '{input} --help'", 5, "command position"),
         ("name: b\n  run: echo $(({input} + 1))", 5, "arithmetic"),
         ("name: b\n  run: eval \"{input}\"", 5, "read as code"),
@@ -54,7 +62,8 @@ fn a_file_that_multiplies_itself_is_refused() {
     let world = World::new();
     world.workflow("l0", "steps: [{name: a, run: ls}]");
     for level in 1..8 {
-        let steps: String = (0..10).map(|step| format!("\n- {{name: s{step}, workflow: l{}}}", level - 1)).collect();
+        let steps: String =
+            (0..10).map(|step| format!("\n- {{name: s{step}, workflow: l{}}}", level - 1)).collect();
         world.workflow(&format!("l{level}"), &format!("steps:{steps}"));
     }
     world.run("run l7").fails("may have 100000 steps");

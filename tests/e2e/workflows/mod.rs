@@ -14,7 +14,14 @@ fn record(world: &World) -> Value {
 
 /// Everything about the user's checkout that a run must leave alone, with the index byte for byte.
 fn checkout(world: &World) -> (Vec<String>, Vec<u8>) {
-    let said = ["rev-parse HEAD", "status --porcelain --branch --ignored", "diff", "diff --cached", "stash list", "reflog"];
+    let said = [
+        "rev-parse HEAD",
+        "status --porcelain --branch --ignored",
+        "diff",
+        "diff --cached",
+        "stash list",
+        "reflog",
+    ];
     (said.map(|line| world.git_says(line)).into(), std::fs::read(world.project.join(".git/index")).unwrap())
 }
 

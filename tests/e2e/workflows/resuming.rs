@@ -70,7 +70,10 @@ fn a_failed_run_resumes_with_the_mended_file() {
 #[test]
 fn ignored_files_are_still_there_for_the_resumed_step() {
     let world = with_uncommitted_work();
-    world.workflow("w", "steps: [{name: a, run: echo built >out.tmp}, {name: b, run: test -e ~/go && cat out.tmp}]");
+    world.workflow(
+        "w",
+        "steps: [{name: a, run: echo built >out.tmp}, {name: b, run: test -e ~/go && cat out.tmp}]",
+    );
     world.run("run w").fails("so it stays");
     world.write("../go", "");
     world.run("run --resume").gives("built");

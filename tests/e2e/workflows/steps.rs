@@ -18,7 +18,8 @@ fn values_pass_between_steps() {
     world.steps(steps, "two words").gives("two words||,0,out\n\n[stderr]\nerr\n,3,1,1,");
     let record = record(&world);
     assert_eq!(
-        ["workflow", "input", "branch", "totalIterations", "completedIterations", "status"].map(|key| &record[key]),
+        ["workflow", "input", "branch", "totalIterations", "completedIterations", "status"]
+            .map(|key| &record[key]),
         [&json!("w"), &json!("two words"), &Value::Null, &json!(1), &json!(1), &json!("completed")]
     );
     let step = &record["steps"][1];
@@ -65,22 +66,29 @@ fn output_larger_than_an_argument_passes() {
     assert_eq!(world.steps(steps, "").ok().out.trim(), "5000000");
     let large = &record(&world)["steps"][0];
     assert_eq!((large["output"].as_str().unwrap().len(), &large["outputIsCut"]), (64 << 10, &json!(true)));
-    world.steps("\n- {name: a, run: printf 'a\\0b'}\n- name: b\n  run: echo {previous.output}", "").fails("NUL byte");
+    world
+        .steps("\n- {name: a, run: printf 'a\\0b'}\n- name: b\n  run: echo {previous.output}", "")
+        .fails("NUL byte");
 }
 
 #[test]
 fn a_failure_ends_the_run_and_shows_the_output() {
     let world = World::new();
-    let failed = world.steps("\n- {name: build, run: echo no such target >&2; exit 7}\n- {name: b, run: touch made}", "");
+    let failed = world
+        .steps("\n- {name: build, run: echo no such target >&2; exit 7}\n- {name: b, run: touch made}", "");
     assert_has(failed.fails("build failed: it exited with 7").err, "| no such target");
     assert!(!world.has("made"));
-    assert_eq!((&record(&world)["status"], &record(&world)["completedIterations"]), (&json!("failed"), &json!(0)));
+    assert_eq!(
+        (&record(&world)["status"], &record(&world)["completedIterations"]),
+        (&json!("failed"), &json!(0))
+    );
 }
 
 #[test]
 fn a_loop_carries_the_previous_step_over() {
     let world = World::new();
-    let steps = "\n- name: add\n  run: printf '%s %s/%s' {previous.output} {loop.iteration} {loop.total}\nloop: 2";
+    let steps =
+        "\n- name: add\n  run: printf '%s %s/%s' {previous.output} {loop.iteration} {loop.total}\nloop: 2";
     world.steps(steps, "").gives(" 1/2 2/2");
     world.steps(steps, "--loop 3").gives(" 1/3 2/3 3/3");
     assert_eq!(world.read(world.runs()[1].join("iter-2/add.out")), " 1/3 2/3");
@@ -93,7 +101,10 @@ fn until_ends_a_loop() {
     let world = World::new();
     let steps = "\n- name: count\n  run: echo {loop.iteration}\nloop: 5\nuntil:\n  run: test {loop.iteration} = {input}";
     world.steps(steps, "3").gives("3");
-    assert_eq!((&record(&world)["satisfiedAt"], world.runs()[0].join("iter-3/until.out").exists()), (&json!(3), true));
+    assert_eq!(
+        (&record(&world)["satisfiedAt"], world.runs()[0].join("iter-3/until.out").exists()),
+        (&json!(3), true)
+    );
     assert_has(world.steps(steps, "9").ok().err, "`until` didn't hold in 5 passes");
     assert_eq!(record(&world)["satisfiedAt"], Value::Null);
 }
@@ -101,7 +112,10 @@ fn until_ends_a_loop() {
 #[test]
 fn groups_and_references_have_their_own_scope() {
     let world = World::new();
-    world.workflow("inner", "loop: 2\nsteps:\n- name: a\n  run: printf %s {previous.output} {input}{loop.iteration}");
+    world.workflow(
+        "inner",
+        "loop: 2\nsteps:\n- name: a\n  run: printf %s {previous.output} {input}{loop.iteration}",
+    );
     let steps = r#"
 - {name: a, run: printf outer}
 - name: refine
@@ -140,13 +154,17 @@ fn a_timeout_ends_the_step_with_its_children() {
     world.steps(steps, "").fails("slow failed: it ran out of time; give it more with `timeout`");
     assert!(!is_running(world.read("pid").trim().parse().unwrap()));
     assert_eq!(record(&world)["steps"][0]["exitCode"], 124);
-    world.steps("\n- {name: all, timeout: 100ms, steps: [{name: a, run: sleep 600}]}", "").fails("ran out of time");
+    world
+        .steps("\n- {name: all, timeout: 100ms, steps: [{name: a, run: sleep 600}]}", "")
+        .fails("ran out of time");
 }
 
 #[test]
 fn a_server_lasts_for_later_steps_and_ends_with_the_run() {
     let world = World::new();
-    world.steps("\n- {name: a, run: sleep 600 & echo $! >pid}\n- {name: b, run: kill -0 $(cat pid)}", "").ok();
+    world
+        .steps("\n- {name: a, run: sleep 600 & echo $! >pid}\n- {name: b, run: kill -0 $(cat pid)}", "")
+        .ok();
     assert!(!is_running(world.read("pid").trim().parse().unwrap()));
 }
 
@@ -157,9 +175,14 @@ fn a_tool_step_calls_a_sandboxed_tool() {
     world.steps(&steps("repeat"), "\"}").gives("<\"}><\"}>");
     world.steps(&steps("fail"), "x").fails("<x>");
     world.write("a.txt", "private");
-    let reading = format!("\n- {{name: a, tool: probe_file, input: {{op: read, a: {}/a.txt}}}}", world.project.display());
+    let reading = format!(
+        "\n- {{name: a, tool: probe_file, input: {{op: read, a: {}/a.txt}}}}",
+        world.project.display()
+    );
     world.steps(&reading, "").fails("which it was not granted");
-    world.steps("\n- {name: a, tool: probe_akt}", "").fails("w.yaml:3: there is no tool `probe_akt` (did you mean");
+    world
+        .steps("\n- {name: a, tool: probe_akt}", "")
+        .fails("w.yaml:3: there is no tool `probe_akt` (did you mean");
 }
 
 #[test]
@@ -180,7 +203,10 @@ fn the_users_workflow_overrides_a_shipped_one() {
         let all = world.json("run --list");
         all.as_array().unwrap().iter().map(|own| json!([own["name"], own["source"], own["fault"]])).collect()
     };
-    assert_eq!(listed(), [json!(["plan-feature", "system", null]), json!(["review-and-fix", "system", null])]);
+    assert_eq!(
+        listed(),
+        [json!(["plan-feature", "system", null]), json!(["review-and-fix", "system", null])]
+    );
     world.workflow("review-and-fix", "state: none\nsteps: [{name: a, run: echo mine}]");
     assert_eq!(listed()[1], json!(["review-and-fix", "customizations", null]));
     world.run("run review-and-fix").gives("mine");

@@ -40,8 +40,14 @@ struct Terminal {
 
 pub fn attend<T>(work: impl FnOnce(&Session) -> Result<T>) -> Result<T> {
     let terminal = Terminal { program: std::env::current_exe()?, spinner: OnceCell::new() };
-    let folder = std::env::current_dir().and_then(|own| own.canonicalize()).context("the working folder is gone")?;
-    let done = work(&Session { home: Home::from_env()?, program: terminal.program.clone(), folder, owner: &terminal });
+    let folder =
+        std::env::current_dir().and_then(|own| own.canonicalize()).context("the working folder is gone")?;
+    let done = work(&Session {
+        home: Home::from_env()?,
+        program: terminal.program.clone(),
+        folder,
+        owner: &terminal,
+    });
     terminal.show("");
     done.map_err(|error| if error.is::<Interrupted>() { Reported(INTERRUPTED).into() } else { error })
 }

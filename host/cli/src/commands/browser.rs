@@ -44,7 +44,9 @@ pub fn open_file(path: &Path) -> Result<()> {
 }
 
 fn app_browser() -> Option<PathBuf> {
-    let mut bundles = MAC_BROWSERS.iter().map(|name| PathBuf::from(format!("/Applications/{name}.app/Contents/MacOS/{name}")));
+    let mut bundles = MAC_BROWSERS
+        .iter()
+        .map(|name| PathBuf::from(format!("/Applications/{name}.app/Contents/MacOS/{name}")));
     APP_BROWSERS.into_iter().find_map(find_program).or_else(|| bundles.find(|program| program.is_file()))
 }
 
@@ -55,7 +57,8 @@ fn opener() -> Result<PathBuf> {
 fn start(program: &Path, argument: &OsStr) -> Result<()> {
     let mut command = Command::new(program);
     command.arg(argument).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).process_group(0);
-    let (mut browser, start) = (command.spawn().with_context(|| format!("can't start {}", program.display()))?, Instant::now());
+    let (mut browser, start) =
+        (command.spawn().with_context(|| format!("can't start {}", program.display()))?, Instant::now());
     while start.elapsed() < START {
         if let Some(status) = browser.try_wait()? {
             ensure!(status.success(), "{} didn't open the window ({status})", program.display());

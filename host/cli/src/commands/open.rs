@@ -34,7 +34,8 @@ pub fn run(Args { dir, print_url }: Args) -> Result<()> {
     if print_url {
         return output::print(url);
     }
-    browser::open_app(&url).map_err(|error| anyhow!("{error:#}\n  get a link to open yourself with: cordon open --print-url"))?;
+    browser::open_app(&url)
+        .map_err(|error| anyhow!("{error:#}\n  get a link to open yourself with: cordon open --print-url"))?;
     output::note(
         channel.map_or("opened the window".into(), |own| format!("opened {} ({})", own.name, own.channel_id)),
     );

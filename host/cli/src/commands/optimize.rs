@@ -110,7 +110,10 @@ impl Flags {
 pub fn run(command: Command) -> Result<()> {
     attend(|session| match command {
         Command::Start { objective, oneshot, wizard, dry_run, flags } => {
-            ensure!(!wizard || output::can_ask(), "--wizard asks questions, and there is no terminal\n  use --oneshot");
+            ensure!(
+                !wizard || output::can_ask(),
+                "--wizard asks questions, and there is no terminal\n  use --oneshot"
+            );
             let author = match (wizard, oneshot || !output::can_ask()) {
                 (true, _) => Author::Wizard,
                 (false, true) => Author::Headless,
@@ -119,20 +122,30 @@ pub fn run(command: Command) -> Result<()> {
             let (options, format) = flags.split();
             let status = optimize::start(session, &objective.join(" "), author, dry_run, &options)?;
             if dry_run {
-                output::note(format!("the harness works, and nothing is committed; begin with: cordon optimize resume {}", status.slug));
+                output::note(format!(
+                    "the harness works, and nothing is committed; begin with: cordon optimize resume {}",
+                    status.slug
+                ));
             }
             format.report(&status, |status| describe(session, status))
         }
         Command::Resume { slug, flags } => {
             let (options, format) = flags.split();
-            format.report(&optimize::resume(session, slug.as_deref(), &options)?, |status| describe(session, status))
+            format.report(&optimize::resume(session, slug.as_deref(), &options)?, |status| {
+                describe(session, status)
+            })
         }
         Command::Status { slug, format } => {
             let all = optimize::status(session, slug.as_deref())?;
             if all.is_empty() {
                 output::note("there is no experiment; begin one with: cordon optimize start OBJECTIVE");
             }
-            format.report(&all, |all| all.iter().map(|status| describe(session, status) + &recent(status)).collect::<Vec<_>>().join("\n"))
+            format.report(&all, |all| {
+                all.iter()
+                    .map(|status| describe(session, status) + &recent(status))
+                    .collect::<Vec<_>>()
+                    .join("\n")
+            })
         }
         Command::Html { slug, output: path, no_open } => {
             let page = optimize::html(session, slug.as_deref(), path)?;
@@ -147,14 +160,34 @@ pub fn run(command: Command) -> Result<()> {
 }
 
 fn describe(session: &Session, status: &Status) -> String {
-    let worktree = status.worktree.as_ref().map_or("removed".into(), |folder| session.home.abbreviate(folder));
-    let mut rows = vec![["objective", &text::line(&status.objective, 200)].map(String::from), ["branch", &status.branch].map(String::from), ["worktree".into(), worktree]];
+    let worktree =
+        status.worktree.as_ref().map_or("removed".into(), |folder| session.home.abbreviate(folder));
+    let mut rows = vec![
+        ["objective", &text::line(&status.objective, 200)].map(String::from),
+        ["branch", &status.branch].map(String::from),
+        ["worktree".into(), worktree],
+    ];
     if let (Some(baseline), Some(best), Some(direction)) = (status.baseline, status.best, status.direction) {
-        let change = improvement(baseline, best, direction).filter(|_| status.kept > 0).map(|change| format!(" ({change})"));
-        rows.push(["metric".into(), format!("{} → {}{}", figure(baseline, &status.unit), figure(best, &status.unit), change.unwrap_or_default())]);
+        let change = improvement(baseline, best, direction)
+            .filter(|_| status.kept > 0)
+            .map(|change| format!(" ({change})"));
+        rows.push([
+            "metric".into(),
+            format!(
+                "{} → {}{}",
+                figure(baseline, &status.unit),
+                figure(best, &status.unit),
+                change.unwrap_or_default()
+            ),
+        ]);
         rows.push(["kept".into(), format!("{} of {}", status.kept, status.iterations)]);
     }
-    format!("{} ({})\n{}", status.slug, status.state, output::table("  ", &rows.into_iter().map(Vec::from).collect::<Vec<_>>()))
+    format!(
+        "{} ({})\n{}",
+        status.slug,
+        status.state,
+        output::table("  ", &rows.into_iter().map(Vec::from).collect::<Vec<_>>())
+    )
 }
 
 fn recent(status: &Status) -> String {
@@ -170,20 +203,36 @@ fn clean_up(session: &Session, flags: Removals) -> Result<()> {
     let describe = |kind, Removal { name, loss }: &Removal| {
         format!("the {kind} {name}{}", loss.as_ref().map(|loss| format!(", with {loss}")).unwrap_or_default())
     };
-    let (worktree, branch) = (cleanup.worktree.as_ref().map(|own| describe("worktree", own)), cleanup.branch.as_ref().map(|own| describe("branch", own)));
+    let (worktree, branch) = (
+        cleanup.worktree.as_ref().map(|own| describe("worktree", own)),
+        cleanup.branch.as_ref().map(|own| describe("branch", own)),
+    );
     let mut with_branch = flags.branch;
     if flags.yes {
-        ensure!(flags.worktree || flags.branch || flags.keep_branch, "say what to remove\n  add `--worktree --keep-branch` or `--worktree --branch`");
+        ensure!(
+            flags.worktree || flags.branch || flags.keep_branch,
+            "say what to remove\n  add `--worktree --keep-branch` or `--worktree --branch`"
+        );
     } else {
-        ensure!(output::can_ask(), "there is no terminal to ask on\n  add `--worktree --keep-branch --yes` or `--worktree --branch --yes`");
+        ensure!(
+            output::can_ask(),
+            "there is no terminal to ask on\n  add `--worktree --keep-branch --yes` or `--worktree --branch --yes`"
+        );
         output::note(format!("{} has:", cleanup.slug()));
-        worktree.iter().chain(&branch).chain([&"its logs".into()]).for_each(|part| output::note(format!("  {part}")));
+        worktree
+            .iter()
+            .chain(&branch)
+            .chain([&"its logs".into()])
+            .for_each(|part| output::note(format!("  {part}")));
         let question = match (flags.branch || branch.is_none(), &worktree) {
             (true, _) => Some("Remove all of that?"),
             (false, Some(_)) => Some("Remove the worktree?"),
             (false, None) => None,
         };
-        ensure!(question.map_or(Ok(true), |question| output::confirm(question, false))?, "nothing was removed");
+        ensure!(
+            question.map_or(Ok(true), |question| output::confirm(question, false))?,
+            "nothing was removed"
+        );
         if branch.is_some() && !flags.branch && !flags.keep_branch {
             with_branch = output::confirm("Remove the branch and the logs?", false)?;
         }

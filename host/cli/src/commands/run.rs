@@ -42,8 +42,12 @@ pub fn run(Args { workflow, input, loops, dry_run, resume, list, agent, format }
     let options = Options { loops, agent: agent.into() };
     attend(|session| match workflow.as_deref() {
         _ if list => show_all(&workflow::list(session), format),
-        Some(name) if dry_run => format.report(&workflow::outline(session, name, &options)?, ToString::to_string),
-        Some(name) if !resume => conclude(session, workflow::start(session, name, input.join(" "), &options)?, format),
+        Some(name) if dry_run => {
+            format.report(&workflow::outline(session, name, &options)?, ToString::to_string)
+        }
+        Some(name) if !resume => {
+            conclude(session, workflow::start(session, name, input.join(" "), &options)?, format)
+        }
         name => conclude(session, workflow::resume(session, name, &options)?, format),
     })
 }
@@ -57,7 +61,10 @@ fn show_all(listed: &[Listed], format: Format) -> Result<()> {
         let header = ["NAME", "FROM", "DESCRIPTION"].map(String::from).to_vec();
         output::table("", &[header].into_iter().chain(listed.iter().map(row)).collect::<Vec<_>>())
     })?;
-    listed.iter().filter_map(|one| one.fault.as_ref()).for_each(|fault| output::note(format!("note: {fault}")));
+    listed
+        .iter()
+        .filter_map(|one| one.fault.as_ref())
+        .for_each(|fault| output::note(format!("note: {fault}")));
     Ok(())
 }
 
@@ -71,7 +78,10 @@ fn conclude(session: &Session, ended: Ended, format: Format) -> Result<()> {
     match status {
         Status::Completed => {
             let changes = branch.map(|branch| format!("; its changes are on {branch}")).unwrap_or_default();
-            output::note(format!("completed{changes}\nits files are in {}", session.home.abbreviate(record.parent().unwrap_or(&record))));
+            output::note(format!(
+                "completed{changes}\nits files are in {}",
+                session.home.abbreviate(record.parent().unwrap_or(&record))
+            ));
             printed
         }
         Status::Interrupted | Status::Running => {

@@ -68,9 +68,13 @@ pub fn instructions(home: &Home, path: &str) -> Result<String> {
     let own = home.root.join("customizations").join(path);
     let text = match own.exists() {
         true => read_text(&own),
-        false => SHIPPED.get_file(format!("system/{path}")).and_then(|file| Some(file.contents_utf8()?.into())).context("it is missing"),
+        false => SHIPPED
+            .get_file(format!("system/{path}"))
+            .and_then(|file| Some(file.contents_utf8()?.into()))
+            .context("it is missing"),
     };
-    text.and_then(|text| Ok(Markdown::parse(&text)?.body)).with_context(|| format!("can't read {}", own.display()))
+    text.and_then(|text| Ok(Markdown::parse(&text)?.body))
+        .with_context(|| format!("can't read {}", own.display()))
 }
 
 impl Library {

@@ -31,13 +31,15 @@ impl Cleanup {
     pub fn of(session: &Session, slug: Option<&str>) -> Result<Self> {
         let store = Store::new(&session.home);
         let experiment = store.choose(session, slug)?;
-        let (lock, source) = (files::lock(&store.folder(&experiment.slug), &experiment.slug)?, experiment.source());
+        let (lock, source) =
+            (files::lock(&store.folder(&experiment.slug), &experiment.slug)?, experiment.source());
         let (mut worktree, mut branch) = (None, None);
         if let Some(source) = &source {
             if let Some(found) = Worktree::find(source, &experiment.worktree, &experiment.branch) {
                 let mut changed = found.checkout.changed(true)?;
                 changed.retain(|path| !UNCOMMITTED.contains(&path.as_str()));
-                let loss = (!changed.is_empty()).then(|| format!("uncommitted changes to {}", text::line(&changed.join(", "), 200)));
+                let loss = (!changed.is_empty())
+                    .then(|| format!("uncommitted changes to {}", text::line(&changed.join(", "), 200)));
                 worktree = Some(Removal { name: session.home.abbreviate(found.folder()), loss });
             }
             if source.tip(&experiment.branch)?.is_some() {
@@ -59,7 +61,9 @@ impl Cleanup {
     /// The worktree goes in any case. With the branch, the experiment's logs go too.
     pub fn remove(&self, with_branch: bool, is_forced: bool) -> Result<()> {
         let going = self.worktree.iter().chain(self.branch.iter().filter(|_| with_branch));
-        if let Some((name, loss)) = going.filter(|_| !is_forced).find_map(|own| Some((&own.name, own.loss.as_ref()?))) {
+        if let Some((name, loss)) =
+            going.filter(|_| !is_forced).find_map(|own| Some((&own.name, own.loss.as_ref()?)))
+        {
             bail!("{name} has {loss}, so nothing was removed\n  save what you need, or give --force");
         }
         if let Some(source) = &self.source {
@@ -70,7 +74,11 @@ impl Cleanup {
                 source.delete_branch(&self.experiment.branch)?;
             }
         }
-        ensure!(self.worktree.is_none() || !self.experiment.worktree.exists(), "{} is still there", self.experiment.worktree.display());
+        ensure!(
+            self.worktree.is_none() || !self.experiment.worktree.exists(),
+            "{} is still there",
+            self.experiment.worktree.display()
+        );
         if with_branch || self.branch.is_none() { self.store.delete(self.slug()) } else { Ok(()) }
     }
 }

@@ -144,8 +144,14 @@ impl Experiment {
     /// The limit that it has reached, as a flag.
     pub fn limit_reached(&self) -> Option<String> {
         let misses = self.entries().iter().rev().take_while(|entry| entry.verdict != Verdict::Keep).count();
-        let reached = |flag, limit: Option<u32>, count| limit.filter(|limit| count >= *limit as usize).map(|limit| format!("--{flag} {limit}"));
-        reached("max-iterations", self.max_iterations, self.entries().len()).or(reached("stop-after", self.stop_after, misses))
+        let reached = |flag, limit: Option<u32>, count| {
+            limit.filter(|limit| count >= *limit as usize).map(|limit| format!("--{flag} {limit}"))
+        };
+        reached("max-iterations", self.max_iterations, self.entries().len()).or(reached(
+            "stop-after",
+            self.stop_after,
+            misses,
+        ))
     }
 
     /// The checkout that git is asked in.
@@ -204,7 +210,11 @@ impl Store {
 
     /// One that can't be read costs only itself.
     pub fn all(&self, session: &Session) -> Vec<Experiment> {
-        let read = |folder: &PathBuf| self.read(folder.file_name()?.to_str()?).inspect_err(|error| session.owner.say(&format!("note: {error:#}"))).ok()?;
+        let read = |folder: &PathBuf| {
+            self.read(folder.file_name()?.to_str()?)
+                .inspect_err(|error| session.owner.say(&format!("note: {error:#}")))
+                .ok()?
+        };
         cordon_setup::library::visible_entries(&self.0).iter().filter_map(read).collect()
     }
 
@@ -213,10 +223,14 @@ impl Store {
         if let Some(slug) = slug.map(|slug| slug.trim_start_matches("autoresearch/")) {
             return self.read(&slug.replace(['/', '.'], "-"))?.with_context(|| {
                 let hint = text::did_you_mean(slug, self.all(session).iter().map(|own| own.slug.as_str()));
-                format!("there is no experiment `{}`{hint}\n  see them with: cordon optimize status", text::line(slug, 80))
+                format!(
+                    "there is no experiment `{}`{hint}\n  see them with: cordon optimize status",
+                    text::line(slug, 80)
+                )
             });
         }
-        let (mut all, root) = (self.all(session), project::find(&session.folder, &session.home.user).map(|own| own.root));
+        let (mut all, root) =
+            (self.all(session), project::find(&session.folder, &session.home.user).map(|own| own.root));
         let preferences: [&dyn Fn(&Experiment) -> bool; 3] = [
             &|own| session.folder.starts_with(&own.worktree),
             &|own| Some(&own.root) == root.as_ref(),
@@ -230,7 +244,10 @@ impl Store {
         match all.len() {
             0 => bail!("there is no experiment\n  begin one with: cordon optimize start OBJECTIVE"),
             1 => Ok(all.remove(0)),
-            _ => bail!("there are several experiments\n  name one of {}", all.iter().map(|own| &*own.slug).collect::<Vec<_>>().join(", ")),
+            _ => bail!(
+                "there are several experiments\n  name one of {}",
+                all.iter().map(|own| &*own.slug).collect::<Vec<_>>().join(", ")
+            ),
         }
     }
 
@@ -249,13 +266,18 @@ impl Store {
                     );
                     return Ok(known);
                 }
-                None if worktree.symlink_metadata().is_err() && checkout.tip(&branch)?.is_none() => break (slug, worktree, branch),
+                None if worktree.symlink_metadata().is_err() && checkout.tip(&branch)?.is_none() => {
+                    break (slug, worktree, branch);
+                }
                 _ => {}
             }
         };
         if let [first, more @ ..] = &checkout.changed(false)?[..] {
             let more = if more.is_empty() { String::new() } else { format!(" and {} more", more.len()) };
-            bail!("the experiment starts from your last commit, which lacks your changes to {}{more}\n  commit or stash them first", text::line(first, 200));
+            bail!(
+                "the experiment starts from your last commit, which lacks your changes to {}{more}\n  commit or stash them first",
+                text::line(first, 200)
+            );
         }
         Ok(Experiment {
             format: files::FORMAT,

@@ -53,8 +53,12 @@ impl Harness {
         for name in [BENCHMARK].into_iter().chain(has_checks.then_some(CHECKS)) {
             let path = folder.join(name);
             let about = path.metadata().with_context(|| format!("can't read {name}"))?;
-            let start = crate::files::read_start(&path, 1024).with_context(|| format!("can't read {name}"))?.0;
-            ensure!(!start.contains("\r\n") && !start.starts_with('\u{feff}'), "{name} has Windows line endings or a byte order mark; save it without");
+            let start =
+                crate::files::read_start(&path, 1024).with_context(|| format!("can't read {name}"))?.0;
+            ensure!(
+                !start.contains("\r\n") && !start.starts_with('\u{feff}'),
+                "{name} has Windows line endings or a byte order mark; save it without"
+            );
             if about.permissions().mode() & 0o100 == 0 {
                 fs::set_permissions(&path, Permissions::from_mode(about.permissions().mode() | 0o111))?;
             }
@@ -90,12 +94,18 @@ pub struct Seal(BTreeMap<String, Option<(u32, Vec<u8>)>>);
 
 impl Seal {
     pub fn take(worktree: &Worktree) -> Result<Self> {
-        let names = [SPEC, BENCHMARK, CHECKS, LOG, META].map(String::from).into_iter().chain(worktree.tracked("autoresearch.*")?);
+        let names = [SPEC, BENCHMARK, CHECKS, LOG, META]
+            .map(String::from)
+            .into_iter()
+            .chain(worktree.tracked("autoresearch.*")?);
         Ok(Self(names.map(|name| (name.clone(), state(&worktree.folder().join(name)))).collect()))
     }
 
     pub fn broken(&self, folder: &Path) -> Option<&str> {
-        self.0.iter().find(|(name, before)| state(&folder.join(name)) != **before).map(|(name, _)| name.as_str())
+        self.0
+            .iter()
+            .find(|(name, before)| state(&folder.join(name)) != **before)
+            .map(|(name, _)| name.as_str())
     }
 
     /// For what git wouldn't put back, such as a file that it was told to overlook.
@@ -104,7 +114,9 @@ impl Seal {
             let path = folder.join(name);
             let _ = fs::remove_file(&path).or_else(|_| fs::remove_dir_all(&path));
             if let Some((mode, bytes)) = before {
-                fs::write(&path, bytes).and_then(|()| fs::set_permissions(&path, Permissions::from_mode(*mode))).with_context(|| format!("can't restore {name}"))?;
+                fs::write(&path, bytes)
+                    .and_then(|()| fs::set_permissions(&path, Permissions::from_mode(*mode)))
+                    .with_context(|| format!("can't restore {name}"))?;
             }
         }
         Ok(())
@@ -112,7 +124,10 @@ impl Seal {
 }
 
 fn state(path: &Path) -> Option<(u32, Vec<u8>)> {
-    Some((path.symlink_metadata().ok()?.permissions().mode(), cordon_home::files::read_bounded(path, 256 << 20).unwrap_or_default()))
+    Some((
+        path.symlink_metadata().ok()?.permissions().mode(),
+        cordon_home::files::read_bounded(path, 256 << 20).unwrap_or_default(),
+    ))
 }
 
 #[cfg(test)]

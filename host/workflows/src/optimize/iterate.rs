@@ -45,10 +45,18 @@ struct Judgement {
 }
 
 impl<'a> Loop<'a> {
-    pub fn open(session: &'a Session, store: Store, mut experiment: Experiment, agent: Option<Agent>) -> Result<Self> {
+    pub fn open(
+        session: &'a Session,
+        store: Store,
+        mut experiment: Experiment,
+        agent: Option<Agent>,
+    ) -> Result<Self> {
         let (slug, folder) = (experiment.slug.clone(), store.folder(&experiment.slug));
         let source = experiment.source().with_context(|| {
-            format!("{} is no longer a repository\n  move it back, or run: cordon optimize cleanup {slug}", experiment.root.display())
+            format!(
+                "{} is no longer a repository\n  move it back, or run: cordon optimize cleanup {slug}",
+                experiment.root.display()
+            )
         })?;
         session.home.create()?;
         cordon_home::files::create_private_folder(&folder)?;
@@ -59,8 +67,22 @@ impl<'a> Loop<'a> {
         let start = experiment.progress.as_ref().map_or(&experiment.base, |progress| &progress.head);
         let worktree = Worktree::open(&source, &experiment.worktree, &experiment.branch, start)?;
         worktree.clear_locks();
-        session.owner.say(&format!("{slug}: working in {}, on {}", session.home.abbreviate(worktree.folder()), experiment.branch));
-        Ok(Self { session, store, experiment, worktree, supervisor, agent, pace: Pace::default(), best: None, refusals: 0 })
+        session.owner.say(&format!(
+            "{slug}: working in {}, on {}",
+            session.home.abbreviate(worktree.folder()),
+            experiment.branch
+        ));
+        Ok(Self {
+            session,
+            store,
+            experiment,
+            worktree,
+            supervisor,
+            agent,
+            pace: Pace::default(),
+            best: None,
+            refusals: 0,
+        })
     }
 
     /// Adds to a failure how to go on.
@@ -83,7 +105,14 @@ impl<'a> Loop<'a> {
     }
 
     pub fn bench<'b>(&'b mut self, log: &'b File, label: &'b str) -> Bench<'b> {
-        Bench { supervisor: &mut self.supervisor, owner: self.session.owner, folder: self.worktree.folder(), log, label, pace: &mut self.pace }
+        Bench {
+            supervisor: &mut self.supervisor,
+            owner: self.session.owner,
+            folder: self.worktree.folder(),
+            log,
+            label,
+            pace: &mut self.pace,
+        }
     }
 
     pub fn ask(&mut self, prompt: &str, label: &str, log: &str) -> Result<Turn> {
@@ -107,7 +136,9 @@ impl<'a> Loop<'a> {
     fn checkpoint(&mut self, is_in_flight: bool) -> Result<()> {
         self.progress().is_in_flight = is_in_flight;
         self.store.save(&self.experiment)?;
-        let meta = serde_json::to_string_pretty(&json!({ "schemaVersion": 1, "baseline": self.progress().baseline }))? + "\n";
+        let meta = serde_json::to_string_pretty(
+            &json!({ "schemaVersion": 1, "baseline": self.progress().baseline }),
+        )? + "\n";
         for (name, whole) in [(META, meta), (LOG, files::to_lines(self.experiment.entries())?)] {
             let path = self.worktree.folder().join(name);
             let held = fs::read(&path).unwrap_or_default();
@@ -115,9 +146,16 @@ impl<'a> Loop<'a> {
             if rest.is_none() {
                 let copy = self.file(&format!("{name}.changed"));
                 fs::write(&copy, &held).and_then(|()| fs::remove_file(&path))?;
-                self.session.owner.say(&format!("note: {name} was torn or changed, and is restored; what it held is in {}", copy.display()));
+                self.session.owner.say(&format!(
+                    "note: {name} was torn or changed, and is restored; what it held is in {}",
+                    copy.display()
+                ));
             }
-            let written = File::options().create(true).append(true).open(&path).and_then(|mut file| file.write_all(rest.unwrap_or(whole.as_bytes())));
+            let written = File::options()
+                .create(true)
+                .append(true)
+                .open(&path)
+                .and_then(|mut file| file.write_all(rest.unwrap_or(whole.as_bytes())));
             written.with_context(|| format!("can't write {}", path.display()))?;
         }
         Ok(())
@@ -146,13 +184,17 @@ impl<'a> Loop<'a> {
                 }
                 if self.refusals == MAX_REFUSALS {
                     self.checkpoint(false)?;
-                    bail!("the assistant's edits were refused in {MAX_REFUSALS} tries in a row\n  mend the cause that is named above");
+                    bail!(
+                        "the assistant's edits were refused in {MAX_REFUSALS} tries in a row\n  mend the cause that is named above"
+                    );
                 }
             }
             self.checkpoint(false)?;
         }
         let limit = self.experiment.limit_reached().unwrap_or_default();
-        self.session.owner.say(&format!("stopped at {limit}; resume with a higher number, or with 0 for no limit"));
+        self.session
+            .owner
+            .say(&format!("stopped at {limit}; resume with a higher number, or with 0 for no limit"));
         Ok(())
     }
 
@@ -161,24 +203,32 @@ impl<'a> Loop<'a> {
         let head = self.progress().head.clone();
         self.worktree.clear_locks();
         if !self.worktree.stage(&head, &UNCOMMITTED)?.is_empty() {
-            let patch = self.file(&format!("unfinished-{}.diff", Timestamp::now().strftime("%Y%m%d-%H%M%S-%3f")));
+            let patch =
+                self.file(&format!("unfinished-{}.diff", Timestamp::now().strftime("%Y%m%d-%H%M%S-%3f")));
             fs::write(&patch, self.worktree.staged_diff()?)?;
-            self.session.owner.say(&format!("note: an unfinished change was taken out of the worktree, and is in {}", patch.display()));
+            self.session.owner.say(&format!(
+                "note: an unfinished change was taken out of the worktree, and is in {}",
+                patch.display()
+            ));
         }
         self.worktree.reset(&head, &UNCOMMITTED)?;
         self.checkpoint(false)
     }
 
     fn iterate(&mut self, harness: &Harness) -> Result<()> {
-        let (iter, start, seal) = (self.experiment.entries().len() as u32 + 1, Instant::now(), Seal::take(&self.worktree)?);
-        let turn = self.ask(&self.prompt(iter, harness)?, &format!("try {iter}"), &format!("iter-{iter}.log"))?;
+        let (iter, start, seal) =
+            (self.experiment.entries().len() as u32 + 1, Instant::now(), Seal::take(&self.worktree)?);
+        let turn =
+            self.ask(&self.prompt(iter, harness)?, &format!("try {iter}"), &format!("iter-{iter}.log"))?;
         let (hypothesis, asi) = read_reply(&turn.answer);
         let subject = format!("autoresearch(iter {iter}): {hypothesis}");
-        let Judgement { verdict, reason, measured, commit } = self.judge(iter, &turn, &seal, harness, &subject)?;
+        let Judgement { verdict, reason, measured, commit } =
+            self.judge(iter, &turn, &seal, harness, &subject)?;
         self.refusals = if turn.refusal.is_some() { self.refusals + 1 } else { 0 };
 
         let (commit, commit_error) = commit.map_or((None, None), |made| (made.clone().ok(), made.err()));
-        let (unit, metric) = (self.progress().baseline.unit.clone(), measured.as_ref().map(Measurement::median));
+        let (unit, metric) =
+            (self.progress().baseline.unit.clone(), measured.as_ref().map(Measurement::median));
         let head = commit.clone().unwrap_or_else(|| self.progress().head.clone());
         self.worktree.reset(&head, &UNCOMMITTED)?;
         seal.restore(self.worktree.folder())?;
@@ -208,10 +258,26 @@ impl<'a> Loop<'a> {
         self.checkpoint(true)
     }
 
-    fn judge(&mut self, iter: u32, turn: &Turn, seal: &Seal, harness: &Harness, subject: &str) -> Result<Judgement> {
-        let against = |verdict, reason: String| Judgement { verdict, reason: Some(reason), measured: None, commit: None };
+    fn judge(
+        &mut self,
+        iter: u32,
+        turn: &Turn,
+        seal: &Seal,
+        harness: &Harness,
+        subject: &str,
+    ) -> Result<Judgement> {
+        let against = |verdict, reason: String| Judgement {
+            verdict,
+            reason: Some(reason),
+            measured: None,
+            commit: None,
+        };
         let (head, folder) = (self.progress().head.clone(), self.worktree.folder().to_owned());
-        let tampering = || seal.broken(&folder).map(|name| against(Verdict::Incorrect, format!("it changed {name}, which is not its to change")));
+        let tampering = || {
+            seal.broken(&folder).map(|name| {
+                against(Verdict::Incorrect, format!("it changed {name}, which is not its to change"))
+            })
+        };
         // What the benchmark leaves behind is then no part of the change.
         self.worktree.clear_locks();
         let changed = self.worktree.stage(&head, &UNCOMMITTED)?;
@@ -222,15 +288,20 @@ impl<'a> Loop<'a> {
             let limit = in_words(Duration::from_millis(self.experiment.timeout_ms));
             return Ok(against(Verdict::Timeout, format!("the assistant took more than {limit}")));
         } else if let Some(failure) = &turn.failure {
-            bail!("{failure}\n  all that it printed is in {}", self.file(&format!("iter-{iter}.log")).display());
+            bail!(
+                "{failure}\n  all that it printed is in {}",
+                self.file(&format!("iter-{iter}.log")).display()
+            );
         } else if let Some(refusal) = &turn.refusal {
             return Ok(against(Verdict::Incorrect, refusal.clone()));
         } else if changed.is_empty() {
             return Ok(against(Verdict::Discard, "it changed nothing".into()));
         }
 
-        let (log, label) = (files::create_output(&self.file(&format!("iter-{iter}.harness.log")))?, format!("try {iter}"));
-        let (best, repeats) = (self.best.clone().expect("the last commit was measured"), self.experiment.repeats);
+        let (log, label) =
+            (files::create_output(&self.file(&format!("iter-{iter}.harness.log")))?, format!("try {iter}"));
+        let (best, repeats) =
+            (self.best.clone().expect("the last commit was measured"), self.experiment.repeats);
         let measured = match self.bench(&log, &label).measure(repeats, Some((&best, harness.direction)))? {
             Ok(measured) => measured,
             Err(fault) => return Ok(tampering().unwrap_or(against(Verdict::Crash, fault))),
@@ -245,8 +316,15 @@ impl<'a> Loop<'a> {
         } else {
             let command = self.worktree.commit_with_hooks(subject)?;
             match self.bench(&log, &label).commit(command)? {
-                Some(fault) => Judgement { commit: Some(Err(fault.clone())), ..against(Verdict::Incorrect, fault) },
-                None => Judgement { verdict: Verdict::Keep, reason: None, measured: None, commit: Some(Ok(self.worktree.checkout.head()?)) },
+                Some(fault) => {
+                    Judgement { commit: Some(Err(fault.clone())), ..against(Verdict::Incorrect, fault) }
+                }
+                None => Judgement {
+                    verdict: Verdict::Keep,
+                    reason: None,
+                    measured: None,
+                    commit: Some(Ok(self.worktree.checkout.head()?)),
+                },
             }
         };
         ensure!(judgement.commit != Some(Ok(head)), "git made no commit");
@@ -255,14 +333,19 @@ impl<'a> Loop<'a> {
 
     fn prompt(&self, iter: u32, harness: &Harness) -> Result<String> {
         let protocol = library::instructions(&self.session.home, "skills/autoresearch/SKILL.md")?;
-        let (best, entries) = (self.best.as_ref().expect("the last commit was measured"), self.experiment.entries());
+        let (best, entries) =
+            (self.best.as_ref().expect("the last commit was measured"), self.experiment.entries());
         let recent = files::to_lines(&entries[entries.len().saturating_sub(5)..])?;
         let facts = format!(
             "## {SPEC}\n\n{}\n\n## This iteration\n\nThis is iteration {iter}. The value to beat is {}, by more than the noise of {}.\n\n{}",
             harness.spec.trim(),
             figure(best.median(), &best.unit),
             figure(best.noise(), &best.unit),
-            if recent.is_empty() { "Nothing has been tried yet.".into() } else { format!("The last lines of {LOG}:\n\n{recent}") },
+            if recent.is_empty() {
+                "Nothing has been tried yet.".into()
+            } else {
+                format!("The last lines of {LOG}:\n\n{recent}")
+            },
         );
         Ok(format!("{}\n\n{}", protocol.trim(), inert(&facts, self.worktree.folder())))
     }
@@ -274,11 +357,20 @@ fn read_reply(answer: &str) -> (String, Vec<String>) {
     let labelled = |label: &str| {
         answer.lines().rev().find_map(|line| {
             let (name, rest) = line.split_once(':')?;
-            name.trim_matches(is_markup).eq_ignore_ascii_case(label).then(|| rest.strip_prefix("**").unwrap_or(rest).trim())
+            name.trim_matches(is_markup)
+                .eq_ignore_ascii_case(label)
+                .then(|| rest.strip_prefix("**").unwrap_or(rest).trim())
         })
     };
-    let said = labelled("HYPOTHESIS").into_iter().chain(answer.lines()).map(|line| text::line(line, 200)).find(|line| !line.is_empty());
-    let tags = labelled("ASI").unwrap_or_default().split(|c: char| c.is_whitespace() || c == ',').filter(|tag| !tag.is_empty());
+    let said = labelled("HYPOTHESIS")
+        .into_iter()
+        .chain(answer.lines())
+        .map(|line| text::line(line, 200))
+        .find(|line| !line.is_empty());
+    let tags = labelled("ASI")
+        .unwrap_or_default()
+        .split(|c: char| c.is_whitespace() || c == ',')
+        .filter(|tag| !tag.is_empty());
     (said.unwrap_or("(it gave no hypothesis)".into()), tags.take(20).map(|tag| text::line(tag, 60)).collect())
 }
 
@@ -288,7 +380,10 @@ mod tests {
 
     #[test]
     fn replies() {
-        assert_eq!(read_reply("Done.\nASI: #io, #a\n**HYPOTHESIS:** less: work\n"), ("less: work".into(), vec!["#io".into(), "#a".into()]));
+        assert_eq!(
+            read_reply("Done.\nASI: #io, #a\n**HYPOTHESIS:** less: work\n"),
+            ("less: work".into(), vec!["#io".into(), "#a".into()])
+        );
         assert_eq!(read_reply("\nI cached it.\nMore.").0, "I cached it.");
         assert_eq!(read_reply(&format!("HYPOTHESIS: {}", "é".repeat(300))).0.chars().count(), 200);
     }

@@ -55,14 +55,19 @@ impl Measurement {
         let (gain, noise) = (direction.gain(best.median(), self.median()), self.noise() + best.noise());
         match gain {
             _ if gain > noise => None,
-            _ if gain > 0.0 => Some(format!("its gain of {} is within the noise of {}", figure(gain, &self.unit), figure(noise, &self.unit))),
+            _ if gain > 0.0 => Some(format!(
+                "its gain of {} is within the noise of {}",
+                figure(gain, &self.unit),
+                figure(noise, &self.unit)
+            )),
             _ => Some(format!("it is no better than {}", figure(best.median(), &self.unit))),
         }
     }
 
     /// Whether so many samples have lost that the median of all of them will too.
     fn has_lost(&self, best: &Self, direction: Direction, repeats: u32) -> bool {
-        let losses = self.samples.iter().filter(|sample| direction.gain(best.median(), **sample) <= best.noise());
+        let losses =
+            self.samples.iter().filter(|sample| direction.gain(best.median(), **sample) <= best.noise());
         losses.count() > repeats as usize / 2
     }
 }
@@ -86,7 +91,11 @@ pub struct Pace {
 
 impl Bench<'_> {
     /// With a rival, it stops once it can't win.
-    pub fn measure(&mut self, repeats: u32, rival: Option<(&Measurement, Direction)>) -> Result<Result<Measurement, Fault>> {
+    pub fn measure(
+        &mut self,
+        repeats: u32,
+        rival: Option<(&Measurement, Direction)>,
+    ) -> Result<Result<Measurement, Fault>> {
         let mut measured = Measurement::default();
         for round in 1..=repeats {
             let (doing, start) = (format!("benchmark {round} of {repeats}"), Instant::now());
@@ -102,7 +111,10 @@ impl Bench<'_> {
             };
             let known = rival.map(|(best, _)| best).or((round > 1).then_some(&measured));
             if let Some(known) = known.filter(|known| (&known.name, &known.unit) != (&name, &unit)) {
-                return Ok(Err(format!("{BENCHMARK} measured {name} in `{unit}`, and before that {} in `{}`", known.name, known.unit)));
+                return Ok(Err(format!(
+                    "{BENCHMARK} measured {name} in `{unit}`, and before that {} in `{}`",
+                    known.name, known.unit
+                )));
             }
             (measured.name, measured.unit) = (name, unit);
             measured.samples.push(value);
@@ -132,10 +144,23 @@ impl Bench<'_> {
     }
 
     /// Gives its standard output.
-    fn run(&mut self, command: Command, name: &str, limit: Duration, doing: &str) -> Result<Result<File, Fault>> {
+    fn run(
+        &mut self,
+        command: Command,
+        name: &str,
+        limit: Duration,
+        doing: &str,
+    ) -> Result<Result<File, Fault>> {
         let (mut output, mut errors) = (tempfile::tempfile()?, tempfile::tempfile()?);
         self.owner.show(&format!("{}: {doing}", self.label));
-        let job = Job { command, directory: self.folder, input: None, output: &output, errors: &errors, deadline: Some(Instant::now() + limit) };
+        let job = Job {
+            command,
+            directory: self.folder,
+            input: None,
+            output: &output,
+            errors: &errors,
+            deadline: Some(Instant::now() + limit),
+        };
         let exit = self.supervisor.run(job, || ())?;
         self.supervisor.sweep();
         writeln!(self.log, "\n[{doing}]")?;
@@ -146,24 +171,37 @@ impl Bench<'_> {
         }
         let Some(why) = exit.fault() else { return Ok(Ok(output)) };
         let why = if exit == Exit::TimedOut { format!("it took more than {}", in_words(limit)) } else { why };
-        let last = [&errors, &output].map(|printed| files::tail(printed, 2)).into_iter().find(|last| !last.is_empty());
-        Ok(Err(format!("{name} failed: {why}{}", last.map(|last| format!(": {}", text::line(&last, 300))).unwrap_or_default())))
+        let last = [&errors, &output]
+            .map(|printed| files::tail(printed, 2))
+            .into_iter()
+            .find(|last| !last.is_empty());
+        Ok(Err(format!(
+            "{name} failed: {why}{}",
+            last.map(|last| format!(": {}", text::line(&last, 300))).unwrap_or_default()
+        )))
     }
 }
 
 /// The name, value and unit in the last whole line of that form.
 fn metric(lines: impl Iterator<Item = String>) -> Result<(String, f64, String), Fault> {
     let parse = |line: String| match line.split_whitespace().take(5).collect::<Vec<_>>()[..] {
-        ["METRIC", name, value, unit] => {
-            Some([name.strip_prefix("name=")?, value.strip_prefix("value=")?, unit.strip_prefix("unit=")?].map(|field| text::line(field, 400)))
-        }
+        ["METRIC", name, value, unit] => Some(
+            [name.strip_prefix("name=")?, value.strip_prefix("value=")?, unit.strip_prefix("unit=")?]
+                .map(|field| text::line(field, 400)),
+        ),
         _ => None,
     };
-    let [name, value, unit] = lines.filter_map(parse).last().ok_or(format!("{BENCHMARK} printed no line such as `METRIC name=time value=12.4 unit=s`"))?;
+    let [name, value, unit] = lines
+        .filter_map(parse)
+        .last()
+        .ok_or(format!("{BENCHMARK} printed no line such as `METRIC name=time value=12.4 unit=s`"))?;
     // Beyond this, a difference of two would not be finite.
     match value.parse::<f64>() {
         Ok(number) if number.abs() < 1e300 => Ok((text::line(&name, 60), number, text::line(&unit, 20))),
-        _ => Err(format!("{BENCHMARK} printed the value `{}`, which is no finite number", text::line(&value, 40))),
+        _ => Err(format!(
+            "{BENCHMARK} printed the value `{}`, which is no finite number",
+            text::line(&value, 40)
+        )),
     }
 }
 
@@ -220,7 +258,8 @@ mod tests {
 
     #[test]
     fn figures() {
-        let written = [0.0, 12.34567, 1200.0, 1234567.0, 0.00012346, -0.5, 2e20].map(|value| figure(value, ""));
+        let written =
+            [0.0, 12.34567, 1200.0, 1234567.0, 0.00012346, -0.5, 2e20].map(|value| figure(value, ""));
         assert_eq!(written, ["0", "12.35", "1200", "1234567", "0.0001235", "-0.5", "2.000e20"]);
     }
 }

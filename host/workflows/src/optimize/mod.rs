@@ -65,7 +65,13 @@ pub struct Status {
 }
 
 /// With `is_dry`, the harness is written and tried, and nothing is committed.
-pub fn start(session: &Session, objective: &str, author: Author, is_dry: bool, options: &Options) -> Result<Status> {
+pub fn start(
+    session: &Session,
+    objective: &str,
+    author: Author,
+    is_dry: bool,
+    options: &Options,
+) -> Result<Status> {
     ensure!(!objective.trim().is_empty(), "the objective is empty\n  say what should improve");
     let (root, checkout) = session.repository()?;
     let store = Store::new(&session.home);
@@ -90,7 +96,10 @@ pub fn resume(session: &Session, slug: Option<&str>, options: &Options) -> Resul
     let mut work = Loop::open(session, store, experiment, Some(agent))?;
     work.explained(|work| {
         if work.experiment.progress.is_none() {
-            preparation::prepare(work, if session.owner.can_answer() { Author::Conversation } else { Author::Headless })?;
+            preparation::prepare(
+                work,
+                if session.owner.can_answer() { Author::Conversation } else { Author::Headless },
+            )?;
         }
         work.run()
     })?;

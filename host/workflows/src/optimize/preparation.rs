@@ -18,32 +18,54 @@ pub fn prepare(work: &mut Loop, author: Author) -> Result<()> {
     let (folder, objective) = (work.worktree.folder().to_owned(), work.experiment.objective.clone());
     // One that the user wrote and hasn't committed.
     if !harness::is_in(&folder) && harness::is_in(&work.experiment.checkout) {
-        for name in [SPEC, BENCHMARK, CHECKS].into_iter().filter(|name| work.experiment.checkout.join(name).is_file()) {
+        for name in
+            [SPEC, BENCHMARK, CHECKS].into_iter().filter(|name| work.experiment.checkout.join(name).is_file())
+        {
             std::fs::copy(work.experiment.checkout.join(name), folder.join(name))?;
         }
     }
     let is_given = harness::is_in(&folder) && author != Author::Wizard;
     let request = |file| {
         let instructions = library::instructions(&work.session.home, file)?;
-        anyhow::Ok(format!("Set up an optimization run with this objective: {objective}\n\n{}", instructions.trim()))
+        anyhow::Ok(format!(
+            "Set up an optimization run with this objective: {objective}\n\n{}",
+            instructions.trim()
+        ))
     };
     let headless_request = request("agents/autoresearch-setup.md")?;
     match author {
-        _ if is_given => work.session.owner.say(&format!("using the {BENCHMARK} and {SPEC} that are there; to change them, edit them in the worktree")),
-        Author::Wizard => work.supervisor.asking(|| wizard::write(work.session.owner, &objective, &folder))?,
+        _ if is_given => work.session.owner.say(&format!(
+            "using the {BENCHMARK} and {SPEC} that are there; to change them, edit them in the worktree"
+        )),
+        Author::Wizard => {
+            work.supervisor.asking(|| wizard::write(work.session.owner, &objective, &folder))?
+        }
         Author::Headless => set_up(work, &headless_request)?,
         Author::Conversation => {
             let agent = work.agent.as_ref().context("no assistant was chosen")?;
-            work.session.owner.say(&format!("{} will write the benchmark with you. Leave it when that is done.", agent.assistant.title()));
-            let ending = "When the harness works, tell the user to leave this program, after which the loop starts.";
-            agent.converse(&work.supervisor, &format!("{}\n\n{ending}", request("skills/autoresearch-setup/SKILL.md")?), &folder)?;
+            work.session.owner.say(&format!(
+                "{} will write the benchmark with you. Leave it when that is done.",
+                agent.assistant.title()
+            ));
+            let ending =
+                "When the harness works, tell the user to leave this program, after which the loop starts.";
+            agent.converse(
+                &work.supervisor,
+                &format!("{}\n\n{ending}", request("skills/autoresearch-setup/SKILL.md")?),
+                &folder,
+            )?;
         }
     }
     let mut tried = try_harness(work)?;
     if let (Err(fault), Author::Headless, false) = (&tried, author, is_given) {
         work.session.owner.say(&format!("note: {fault}; the assistant gets one more turn"));
         let fault = crate::agent::inert(fault, &folder);
-        set_up(work, &format!("{headless_request}\n\nYour first attempt is in the worktree, and has this fault: {fault}"))?;
+        set_up(
+            work,
+            &format!(
+                "{headless_request}\n\nYour first attempt is in the worktree, and has this fault: {fault}"
+            ),
+        )?;
         tried = try_harness(work)?;
     }
     tried.map(drop).map_err(|fault| broken(work, &fault))
@@ -59,7 +81,11 @@ fn set_up(work: &mut Loop, prompt: &str) -> Result<()> {
 }
 
 fn broken(work: &Loop, fault: &str) -> anyhow::Error {
-    anyhow!("the harness doesn't work: {fault}\n  what it printed is in {}\n  mend it in {}", work.file(LOG).display(), work.worktree.folder().display())
+    anyhow!(
+        "the harness doesn't work: {fault}\n  what it printed is in {}\n  mend it in {}",
+        work.file(LOG).display(),
+        work.worktree.folder().display()
+    )
 }
 
 /// Runs the benchmark and the checks on the worktree as it is, and stages that first.
@@ -75,18 +101,23 @@ fn try_harness(work: &mut Loop) -> Result<Result<Harness, Fault>> {
         Ok(measured) => measured,
         Err(fault) => return Ok(Err(fault)),
     };
-    if let Some(fault) = harness.has_checks.then(|| work.bench(&log, "baseline").check()).transpose()?.flatten() {
+    if let Some(fault) =
+        harness.has_checks.then(|| work.bench(&log, "baseline").check()).transpose()?.flatten()
+    {
         return Ok(Err(format!("with nothing changed, {fault}")));
     }
     let [median, noise] = [measured.median(), measured.noise()].map(|value| figure(value, &measured.unit));
-    work.session.owner.say(&format!("{} is {median}, with a noise of {noise} in {repeats} runs", measured.name));
+    work.session
+        .owner
+        .say(&format!("{} is {median}, with a noise of {noise} in {repeats} runs", measured.name));
     work.best = Some(measured);
     Ok(Ok(harness))
 }
 
 /// Commits what [`prepare`] tried, without what the benchmark left behind.
 pub fn commit_baseline(work: &mut Loop) -> Result<()> {
-    let (harness, measured) = (Harness::read(work.worktree.folder())?, work.best.as_ref().context("nothing was measured")?);
+    let (harness, measured) =
+        (Harness::read(work.worktree.folder())?, work.best.as_ref().context("nothing was measured")?);
     work.worktree.stage_even_if_ignored(&[SPEC, BENCHMARK, CHECKS][..2 + usize::from(harness.has_checks)])?;
     let commit = work.worktree.commit("autoresearch: set up the harness")?;
     let baseline = Baseline {
@@ -100,7 +131,8 @@ pub fn commit_baseline(work: &mut Loop) -> Result<()> {
         commit: commit.clone(),
     };
     work.worktree.reset(&commit, &[])?;
-    work.experiment.progress = Some(Progress { baseline, head: commit, is_in_flight: false, entries: Vec::new() });
+    work.experiment.progress =
+        Some(Progress { baseline, head: commit, is_in_flight: false, entries: Vec::new() });
     Ok(())
 }
 
@@ -113,7 +145,10 @@ pub fn measure_again(work: &mut Loop) -> Result<Harness> {
     let Progress { baseline, head, .. } = work.experiment.progress.as_ref().context("it has no baseline")?;
     work.worktree.reset(head, &UNCOMMITTED)?;
     let harness = tried?.map_err(|fault| broken(work, &fault))?;
-    let is_alike = work.best.as_ref().is_some_and(|own| own.name == baseline.name && (own.unit.is_empty() || own.unit == baseline.unit));
+    let is_alike = work
+        .best
+        .as_ref()
+        .is_some_and(|own| own.name == baseline.name && (own.unit.is_empty() || own.unit == baseline.unit));
     ensure!(
         is_alike && harness.direction == baseline.direction,
         "the harness no longer has the baseline's metric, unit and direction\n  change it back in {}, or start another experiment",

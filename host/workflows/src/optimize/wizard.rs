@@ -19,15 +19,29 @@ const COUNTED: &str = r#"printed=$(sh -c "$measured") || exit
 value=$(grep -Eo -e '-?[0-9]+(\.[0-9]+)?([eE][-+]?[0-9]+)?' <<<"$printed" | tail -n 1)"#;
 
 pub fn write(owner: &dyn Owner, objective: &str, folder: &Path) -> Result<()> {
-    let command = ask(owner, "Which command should be measured? It runs at the repository's root.", |answer| (!answer.is_empty()).then(|| answer.to_owned()))?;
+    let command =
+        ask(owner, "Which command should be measured? It runs at the repository's root.", |answer| {
+            (!answer.is_empty()).then(|| answer.to_owned())
+        })?;
     let choose = |question, first: &str, second: &str| {
-        ask(owner, question, |answer| [(first, true), (second, false)].into_iter().find(|(word, _)| word.starts_with(&answer.to_lowercase())).map(|(_, is_first)| is_first))
+        ask(owner, question, |answer| {
+            [(first, true), (second, false)]
+                .into_iter()
+                .find(|(word, _)| word.starts_with(&answer.to_lowercase()))
+                .map(|(_, is_first)| is_first)
+        })
     };
-    let (method, name, unit, is_lower_better) = match choose("What counts: its time, or the last number that it prints? [time/number]", "time", "number")? {
+    let (method, name, unit, is_lower_better) = match choose(
+        "What counts: its time, or the last number that it prints? [time/number]",
+        "time",
+        "number",
+    )? {
         true => (TIMED, "time", "s".into(), true),
         false => {
             let is_word = |answer: &str| answer.len() <= 20 && !answer.contains(char::is_whitespace);
-            let unit = ask(owner, "In which unit, as one word? Empty for none.", |answer| is_word(answer).then(|| answer.to_owned()))?;
+            let unit = ask(owner, "In which unit, as one word? Empty for none.", |answer| {
+                is_word(answer).then(|| answer.to_owned())
+            })?;
             (COUNTED, "result", unit, choose("Which is better? [lower/higher]", "lower", "higher")?)
         }
     };

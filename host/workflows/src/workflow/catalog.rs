@@ -41,7 +41,8 @@ impl Catalog {
         }
         for path in library::visible_entries(&home.root.join("customizations/workflows")) {
             let Some(name) = name_of(&path) else { continue };
-            let twin = all.remove(&name).filter(|other: &Source| other.shipped.is_none()).map(|other| other.path);
+            let twin =
+                all.remove(&name).filter(|other: &Source| other.shipped.is_none()).map(|other| other.path);
             all.insert(name, Source { path, shipped: None, twin });
         }
         Self(all)
@@ -59,13 +60,19 @@ impl Catalog {
 impl Source {
     pub fn text(&self, name: &str) -> Result<String> {
         library::check_name(name)?;
-        ensure!(self.twin.is_none(), "{} has the same name; keep one of them", self.twin.clone().unwrap_or_default().display());
+        ensure!(
+            self.twin.is_none(),
+            "{} has the same name; keep one of them",
+            self.twin.clone().unwrap_or_default().display()
+        );
         self.shipped.map_or_else(|| library::read_text(&self.path), |text| Ok(text.into()))
     }
 }
 
 fn name_of(path: &Path) -> Option<String> {
-    let is_yaml = ["yaml", "yml"].iter().any(|ending| path.extension().is_some_and(|own| own.eq_ignore_ascii_case(ending)));
+    let is_yaml = ["yaml", "yml"]
+        .iter()
+        .any(|ending| path.extension().is_some_and(|own| own.eq_ignore_ascii_case(ending)));
     is_yaml.then(|| path.file_stem().unwrap_or_default().to_string_lossy().into())
 }
 

@@ -36,17 +36,29 @@ impl<'a> Document<'a> {
 
     pub fn fields(&'a self, node: &'a Node, what: &str, known: &[&str]) -> Option<Fields<'a>> {
         let Value::Map(entries) = &*node.value else {
-            return self.fault(node.line, format!("{what} is a set of keys, each with a colon and a space: {}", known.join(", ")));
+            return self.fault(
+                node.line,
+                format!("{what} is a set of keys, each with a colon and a space: {}", known.join(", ")),
+            );
         };
         for entry in entries.iter().filter(|entry| !known.contains(&entry.key.as_str())) {
-            let (key, hint) = (text::line(&entry.key, 60), text::did_you_mean(&entry.key, known.iter().copied()));
-            self.fault::<()>(entry.line, format!("{what} has no key `{key}`{hint}; it has {}", known.join(", ")));
+            let (key, hint) =
+                (text::line(&entry.key, 60), text::did_you_mean(&entry.key, known.iter().copied()));
+            self.fault::<()>(
+                entry.line,
+                format!("{what} has no key `{key}`{hint}; it has {}", known.join(", ")),
+            );
         }
         Some(Fields { document: self, line: node.line, entries })
     }
 
     /// Parses a value with placeholders. YAML drops indentation and folds lines, so a fault is found in the file by its text.
-    pub fn with_placeholders<T>(&self, node: &Node, source: &str, parse: impl FnOnce(&mut Vec<template::Fault>) -> T) -> T {
+    pub fn with_placeholders<T>(
+        &self,
+        node: &Node,
+        source: &str,
+        parse: impl FnOnce(&mut Vec<template::Fault>) -> T,
+    ) -> T {
         let mut faults = Vec::new();
         let parsed = parse(&mut faults);
         for (span, why) in faults.into_iter().take(20) {
@@ -102,7 +114,8 @@ impl<'a> Fields<'a> {
     }
 
     pub fn timeout(&self) -> Option<Duration> {
-        crate::parse_timeout(self.text("timeout")?.trim()).map_or_else(|error| self.refuse("timeout", error.to_string()), Some)
+        crate::parse_timeout(self.text("timeout")?.trim())
+            .map_or_else(|error| self.refuse("timeout", error.to_string()), Some)
     }
 
     /// The one of these keys that it has.
@@ -110,7 +123,9 @@ impl<'a> Fields<'a> {
         match keys.iter().filter(|key| self.get(key).is_some()).collect::<Vec<_>>()[..] {
             [one] => Some(one),
             [] => self.document.fault(self.line, format!("{what} needs one of {}", keys.join(", "))),
-            [first, second, ..] => self.refuse(second, format!("{what} has both `{first}` and `{second}`; it takes one")),
+            [first, second, ..] => {
+                self.refuse(second, format!("{what} has both `{first}` and `{second}`; it takes one"))
+            }
         }
     }
 }

@@ -21,12 +21,12 @@ use anyhow::{Result, ensure};
 use cordon_assistants::content::Command;
 use cordon_policy::ToolName;
 
-pub use self::catalog::{Listed, list};
 use self::catalog::Catalog;
+pub use self::catalog::{Listed, list};
 pub use self::fields::MAX_LOOP;
 pub use self::outline::Outline;
-pub use self::record::Status;
 use self::record::Run;
+pub use self::record::Status;
 use self::shell::Script;
 use self::template::Template;
 use crate::agent::Agent;
@@ -80,7 +80,9 @@ impl Argument {
             Self::Plain(value) => Ok(value.clone()),
             Self::Text(template) => text_of(template).map(Into::into),
             Self::List(items) => items.iter().map(|item| item.fill(text_of)).collect(),
-            Self::Object(fields) => fields.iter().map(|(key, value)| Ok((key.clone(), value.fill(text_of)?))).collect(),
+            Self::Object(fields) => {
+                fields.iter().map(|(key, value)| Ok((key.clone(), value.fill(text_of)?))).collect()
+            }
         }
     }
 }
@@ -148,10 +150,23 @@ pub fn start(session: &Session, name: &str, input: String, options: &Options) ->
 pub fn resume(session: &Session, name: Option<&str>, options: &Options) -> Result<Ended> {
     let mut run = Run::unfinished(session, name)?;
     run.summary.loop_flag = options.loops.or(run.summary.loop_flag);
-    let session = &Session { home: session.home.clone(), program: session.program.clone(), folder: run.summary.folder.clone(), ..*session };
-    ensure!(session.folder.is_dir(), "{} ran in {}, which is gone", run.summary.run, session.folder.display());
+    let session = &Session {
+        home: session.home.clone(),
+        program: session.program.clone(),
+        folder: run.summary.folder.clone(),
+        ..*session
+    };
+    ensure!(
+        session.folder.is_dir(),
+        "{} ran in {}, which is gone",
+        run.summary.run,
+        session.folder.display()
+    );
     let workflow = checked(session, &run.summary.workflow, run.summary.loop_flag)?;
-    let choice = AgentChoice { provider: options.agent.provider.clone().or(run.summary.provider.clone()), ..options.agent };
+    let choice = AgentChoice {
+        provider: options.agent.provider.clone().or(run.summary.provider.clone()),
+        ..options.agent
+    };
     let agent = workflow.body.needs_agent().then(|| Agent::engage(session, &choice)).transpose()?;
     runner::run(session, &workflow, run, agent)
 }

@@ -69,10 +69,16 @@ impl Passes {
 
     fn write(&self, out: &mut Formatter, indent: usize) -> fmt::Result {
         for line in self.steps.iter().chain(self.until.as_deref()) {
-            let remarks = [line.group.as_ref().map(Self::count), line.allow_failure.then(|| "may fail".into()), line.timeout.as_ref().map(|time| format!("within {time}"))];
+            let remarks = [
+                line.group.as_ref().map(Self::count),
+                line.allow_failure.then(|| "may fail".into()),
+                line.timeout.as_ref().map(|time| format!("within {time}")),
+            ];
             let remarks: String = remarks.iter().flatten().map(|remark| format!(", {remark}")).collect();
             writeln!(out, "{:indent$}{} ({}{remarks})", "", line.name, line.kind)?;
-            line.text.lines().try_for_each(|own| writeln!(out, "{:indent$}  | {}", "", text::visible(own)))?;
+            line.text
+                .lines()
+                .try_for_each(|own| writeln!(out, "{:indent$}  | {}", "", text::visible(own)))?;
             line.group.iter().try_for_each(|group| group.write(out, indent + 2))?;
         }
         Ok(())
@@ -83,12 +89,19 @@ impl Line {
     fn of(step: &Step) -> Self {
         let text = match &step.action {
             Action::Command { by_assistant, arguments } => {
-                format!("/{} {}", by_assistant.values().next().map_or("", |command| &command.name), arguments.source)
+                format!(
+                    "/{} {}",
+                    by_assistant.values().next().map_or("", |command| &command.name),
+                    arguments.source
+                )
             }
             Action::Prompt(template) => template.source.clone(),
             Action::Run(script) => script.source.clone(),
             Action::Tool { name, input } => {
-                format!("{name} {}", input.fill(&mut |template| Ok(template.source.clone())).unwrap_or_default())
+                format!(
+                    "{name} {}",
+                    input.fill(&mut |template| Ok(template.source.clone())).unwrap_or_default()
+                )
             }
             Action::Group(_) => String::new(),
         };

@@ -33,7 +33,10 @@ pub fn check(session: &Session, workflow: &Workflow) -> Result<Option<(PathBuf, 
         return Ok(None);
     }
     let remedy = format!("to run it in this folder, give {} the line `state: none`", workflow.name);
-    session.repository().and_then(|found| found.1.head().map(|_| Some(found))).map_err(|error| anyhow::anyhow!("{error:#}\n  or, {remedy}"))
+    session
+        .repository()
+        .and_then(|found| found.1.head().map(|_| Some(found)))
+        .map_err(|error| anyhow::anyhow!("{error:#}\n  or, {remedy}"))
 }
 
 impl Origin {
@@ -41,8 +44,17 @@ impl Origin {
         let Some((root, checkout)) = check(session, workflow)? else { return Ok(None) };
         let commit = checkout.snapshot(&format!("cordon: uncommitted work before {}", workflow.name))?;
         let beside = cordon_git::worktrees_folder(&root);
-        let folder = if std::fs::create_dir_all(&beside).is_ok() { beside } else { tempfile::TempDir::with_prefix("cordon-")?.keep() };
-        Ok(Some(Self { root, checkout: checkout.folder, commit, worktree: folder.join(format!("run-{run}")) }))
+        let folder = if std::fs::create_dir_all(&beside).is_ok() {
+            beside
+        } else {
+            tempfile::TempDir::with_prefix("cordon-")?.keep()
+        };
+        Ok(Some(Self {
+            root,
+            checkout: checkout.folder,
+            commit,
+            worktree: folder.join(format!("run-{run}")),
+        }))
     }
 }
 
@@ -51,11 +63,14 @@ impl Place {
         let Some((origin, branch)) = origin else {
             return Ok(Self { directory: session.folder.clone(), worktree: None });
         };
-        let source = Checkout::at(&origin.checkout).with_context(|| format!("{} is no longer a checkout", origin.checkout.display()))?;
+        let source = Checkout::at(&origin.checkout)
+            .with_context(|| format!("{} is no longer a checkout", origin.checkout.display()))?;
         let open = || {
             let worktree = Worktree::open(&source, &origin.worktree, branch, &origin.commit)?;
             worktree.clear_locks();
-            if project::git_folder(worktree.folder()).is_some() && cordon_git::branch(worktree.folder()).is_none() {
+            if project::git_folder(worktree.folder()).is_some()
+                && cordon_git::branch(worktree.folder()).is_none()
+            {
                 worktree.attach()?;
             }
             anyhow::Ok(worktree)

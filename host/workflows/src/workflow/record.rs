@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 use cordon_home::project;
 use cordon_policy::text;
-use jiff::{Timestamp, Zoned};
+use jiff::{Timestamp, ZonedDateTime};
 use serde::{Deserialize, Serialize};
 
 use super::Workflow;
@@ -97,14 +97,23 @@ pub struct Run {
 }
 
 impl Run {
-    pub fn create(session: &Session, workflow: &Workflow, input: String, loop_flag: Option<u32>) -> Result<Self> {
+    pub fn create(
+        session: &Session,
+        workflow: &Workflow,
+        input: String,
+        loop_flag: Option<u32>,
+    ) -> Result<Self> {
         let runs = files::runs_folder(&session.home)?;
         let (name, now) = loop {
-            let now = Zoned::now();
+            let now = ZonedDateTime::now();
             let name = format!("{}-{}", workflow.name, now.strftime("%Y%m%d-%H%M%S-%3f"));
             match fs::create_dir(runs.join(&name)) {
                 Err(error) if error.kind() == ErrorKind::AlreadyExists => {}
-                made => break made.map(|()| (name, now)).with_context(|| format!("can't write in {}", runs.display()))?,
+                made => {
+                    break made
+                        .map(|()| (name, now))
+                        .with_context(|| format!("can't write in {}", runs.display()))?;
+                }
             }
         };
         let folder = runs.join(&name);
@@ -138,8 +147,14 @@ impl Run {
             None => latest(session, &runs, name)?,
         };
         let lock = files::lock(&folder, &folder.file_name().unwrap_or_default().to_string_lossy())?;
-        let summary: Summary = files::read_json(&folder.join(RECORD))?.context("the run's folder was deleted")?;
-        ensure!(summary.status != Status::Completed, "{} is complete\n  start another with: cordon run {}", summary.run, summary.workflow);
+        let summary: Summary =
+            files::read_json(&folder.join(RECORD))?.context("the run's folder was deleted")?;
+        ensure!(
+            summary.status != Status::Completed,
+            "{} is complete\n  start another with: cordon run {}",
+            summary.run,
+            summary.workflow
+        );
         let journal = folder.join(JOURNAL);
         let earlier = if journal.exists() { files::read_lines(&journal)?.into() } else { VecDeque::new() };
         Ok(Self { summary, folder, lock, ended: Vec::new(), earlier, journal: None })
@@ -147,7 +162,8 @@ impl Run {
 
     /// How this step ended in an earlier attempt, if that one got so far in the same way.
     pub fn replay(&mut self, file: &Path, is_finished: impl Fn(&Ending) -> bool) -> Option<Ending> {
-        let is_usable = |next: &Ending| next.file == file && is_finished(next) && self.folder.join(file).is_file();
+        let is_usable =
+            |next: &Ending| next.file == file && is_finished(next) && self.folder.join(file).is_file();
         let Some(ending) = self.earlier.pop_front().filter(is_usable) else {
             self.earlier.clear();
             return None;
@@ -171,17 +187,25 @@ impl Run {
     pub fn end_step(&mut self, ending: &Ending) -> Result<()> {
         let line = files::to_lines(std::slice::from_ref(ending))?;
         self.ended.push(ending.clone());
-        self.journal.iter_mut().try_for_each(|journal| journal.write_all(line.as_bytes())).context("can't write the run's journal")
+        self.journal
+            .iter_mut()
+            .try_for_each(|journal| journal.write_all(line.as_bytes()))
+            .context("can't write the run's journal")
     }
 
     pub fn save(&mut self, status: Status) -> Result<PathBuf> {
-        (self.summary.status, self.summary.completed_at) = (status, (status != Status::Running).then(Timestamp::now));
+        (self.summary.status, self.summary.completed_at) =
+            (status, (status != Status::Running).then(Timestamp::now));
         let with_output = |ending| {
             let Ending { file, .. } = ending as &Ending;
-            let (output, output_is_cut) = files::read_start(&self.folder.join(file), MAX_RECORDED).unwrap_or_default();
+            let (output, output_is_cut) =
+                files::read_start(&self.folder.join(file), MAX_RECORDED).unwrap_or_default();
             Recorded { ending, output, output_is_cut }
         };
-        let record = Record { summary: &self.summary, steps: self.ended.iter().chain(&self.earlier).map(with_output).collect() };
+        let record = Record {
+            summary: &self.summary,
+            steps: self.ended.iter().chain(&self.earlier).map(with_output).collect(),
+        };
         let path = self.folder.join(RECORD);
         files::write_json(&path, &record).map(|()| path)
     }
@@ -189,12 +213,29 @@ impl Run {
 
 /// The run that was last started in this project, perhaps of one workflow.
 fn latest(session: &Session, runs: &Path, workflow: Option<&str>) -> Result<PathBuf> {
-    let root_of = |folder: &Path| project::find(folder, &session.home.user).map_or(folder.into(), |project| project.root);
-    let (mut folders, here) = (fs::read_dir(runs)?.flatten().map(|entry| entry.path()).collect::<Vec<_>>(), root_of(&session.folder));
-    folders.sort_by_cached_key(|folder| folder.to_string_lossy().rsplit('-').take(3).map(String::from).collect::<Vec<_>>().into_iter().rev().collect::<String>());
+    let root_of = |folder: &Path| {
+        project::find(folder, &session.home.user).map_or(folder.into(), |project| project.root)
+    };
+    let (mut folders, here) = (
+        fs::read_dir(runs)?.flatten().map(|entry| entry.path()).collect::<Vec<_>>(),
+        root_of(&session.folder),
+    );
+    folders.sort_by_cached_key(|folder| {
+        folder
+            .to_string_lossy()
+            .rsplit('-')
+            .take(3)
+            .map(String::from)
+            .collect::<Vec<_>>()
+            .into_iter()
+            .rev()
+            .collect::<String>()
+    });
     let fits = |folder: &PathBuf| {
         let summary = files::read_json::<Summary>(&folder.join(RECORD)).ok().flatten();
-        summary.is_some_and(|own| workflow.is_none_or(|name| name == own.workflow) && root_of(&own.folder) == here)
+        summary.is_some_and(|own| {
+            workflow.is_none_or(|name| name == own.workflow) && root_of(&own.folder) == here
+        })
     };
     match folders.into_iter().rfind(fits) {
         Some(folder) => Ok(folder),

@@ -51,11 +51,20 @@ pub fn run(session: &Session, workflow: &Workflow, mut run: Run, agent: Option<A
     (run.summary.total_iterations, run.summary.completed_iterations) = (workflow.body.loops, 0);
     run.save(Status::Running)?;
     let summary = run.summary.clone();
-    let place = Place::open(session, summary.origin.as_ref().zip(summary.branch.as_deref())).map_err(|error| supervisor.explain(error))?;
+    let place = Place::open(session, summary.origin.as_ref().zip(summary.branch.as_deref()))
+        .map_err(|error| supervisor.explain(error))?;
     let on = summary.branch.as_ref().map(|branch| format!(" on the branch {branch}")).unwrap_or_default();
     session.owner.say(&format!("running {}{on}", workflow.name));
 
-    let mut runner = Runner { session, agent: agent.as_ref(), input: &summary.input, supervisor, place, run, previous: None };
+    let mut runner = Runner {
+        session,
+        agent: agent.as_ref(),
+        input: &summary.input,
+        supervisor,
+        place,
+        run,
+        previous: None,
+    };
     let done = runner.group(&workflow.body, &Position::default());
     let Runner { mut supervisor, place, mut run, previous, .. } = runner;
     supervisor.sweep();
@@ -68,11 +77,20 @@ pub fn run(session: &Session, workflow: &Workflow, mut run: Run, agent: Option<A
     };
     let record = run.save(status)?;
     let rest = if status == Status::Completed { "end" } else { "unfinished" };
-    let left = place.commit(&format!("cordon({rest}): {}", workflow.name)).and_then(|_| place.leave(session, status == Status::Completed));
+    let left = place
+        .commit(&format!("cordon({rest}): {}", workflow.name))
+        .and_then(|_| place.leave(session, status == Status::Completed));
     if let Err(error) = left {
         session.owner.say(&format!("note: the worktree stays: {error:#}"));
     }
-    Ok(Ended { status, name: summary.run, record, branch: summary.branch, output: previous.map(|own| own.file), failure })
+    Ok(Ended {
+        status,
+        name: summary.run,
+        record,
+        branch: summary.branch,
+        output: previous.map(|own| own.file),
+        failure,
+    })
 }
 
 impl Runner<'_> {
@@ -84,7 +102,13 @@ impl Runner<'_> {
                 at.label += &format!("[{iteration}/{}] ", group.loops);
             }
             fs::create_dir_all(self.run.folder.join(&at.folder))?;
-            let mut scope = Scope { input: self.input, previous: self.previous.clone(), steps: HashMap::new(), iteration, total: group.loops };
+            let mut scope = Scope {
+                input: self.input,
+                previous: self.previous.clone(),
+                steps: HashMap::new(),
+                iteration,
+                total: group.loops,
+            };
             for step in group.steps.iter() {
                 let failure = self.step(step, &scope, &at)?;
                 if failure.is_some() && !step.allows_failure {
@@ -101,14 +125,17 @@ impl Runner<'_> {
                 None => false,
             };
             if !outer.is_nested {
-                (self.run.summary.completed_iterations, self.run.summary.satisfied_at) = (iteration, is_satisfied.then_some(iteration));
+                (self.run.summary.completed_iterations, self.run.summary.satisfied_at) =
+                    (iteration, is_satisfied.then_some(iteration));
             }
             if is_satisfied {
                 return Ok(None);
             }
         }
         if group.until.is_some() {
-            self.session.owner.say(&format!("note: {}`until` didn't hold in {} passes", outer.label, group.loops));
+            self.session
+                .owner
+                .say(&format!("note: {}`until` didn't hold in {} passes", outer.label, group.loops));
         }
         Ok(None)
     }
@@ -117,24 +144,32 @@ impl Runner<'_> {
         let is_tolerated = at.is_tolerated || step.allows_failure;
         if let Action::Group(group) = &step.action {
             let (folder, label) = (at.folder.join(&step.name), format!("{}{} › ", at.label, step.name));
-            return self.group(group, &Position { folder, label, deadline: deadline(step, at), is_tolerated, is_nested: true });
+            return self.group(
+                group,
+                &Position { folder, label, deadline: deadline(step, at), is_tolerated, is_nested: true },
+            );
         }
-        let (ending, is_replayed) = self.attempt(step, scope, at, false, |ending| ending.failure.is_none() || is_tolerated)?;
-        let (label, time) = (format!("{}{}", at.label, step.name), in_words(Duration::from_millis(ending.duration_ms)));
+        let (ending, is_replayed) =
+            self.attempt(step, scope, at, false, |ending| ending.failure.is_none() || is_tolerated)?;
+        let (label, time) =
+            (format!("{}{}", at.label, step.name), in_words(Duration::from_millis(ending.duration_ms)));
         self.session.owner.say(&match &ending.failure {
             _ if is_replayed => format!("  done earlier  {label}"),
             None => format!("  ok      {label} ({time})"),
             Some(why) if is_tolerated => format!("  failed  {label} ({time}), which it may: {why}"),
             Some(_) => format!("  failed  {label} ({time})"),
         });
-        self.previous = Some(Outcome { file: self.run.folder.join(&ending.file), exit_code: ending.exit_code });
+        self.previous =
+            Some(Outcome { file: self.run.folder.join(&ending.file), exit_code: ending.exit_code });
         Ok(self.in_full(&label, &ending))
     }
 
     /// Whether the loop is over, or why that can't be told. A script that fails says that it is not.
     fn judge(&mut self, until: &Step, scope: &Scope, at: &Position) -> Result<Result<bool, String>> {
         let (is_script, label) = (matches!(until.action, Action::Run(_)), format!("{}until", at.label));
-        let (ending, _) = self.attempt(until, scope, at, true, |ending| is_script || ending.failure.is_none() || at.is_tolerated)?;
+        let (ending, _) = self.attempt(until, scope, at, true, |ending| {
+            is_script || ending.failure.is_none() || at.is_tolerated
+        })?;
         let is_satisfied = if is_script {
             ending.failure.is_none()
         } else if let Some(failure) = self.in_full(&label, &ending) {
@@ -148,7 +183,14 @@ impl Runner<'_> {
     }
 
     /// Does the step, unless an earlier attempt finished it, and says which.
-    fn attempt(&mut self, step: &Step, scope: &Scope, at: &Position, is_until: bool, is_finished: impl Fn(&Ending) -> bool) -> Result<(Ending, bool)> {
+    fn attempt(
+        &mut self,
+        step: &Step,
+        scope: &Scope,
+        at: &Position,
+        is_until: bool,
+        is_finished: impl Fn(&Ending) -> bool,
+    ) -> Result<(Ending, bool)> {
         let file = at.folder.join(format!("{}.out", step.name));
         if let Some(ending) = self.run.replay(&file, is_finished) {
             return Ok((ending, true));
@@ -177,7 +219,8 @@ impl Runner<'_> {
         };
         let remedy = if exit == Exit::TimedOut { "; give it more with `timeout`" } else { "" };
         let duration_ms = start.elapsed().as_millis() as u64;
-        let pass = if scope.total > 1 { format!("[{}/{}]", scope.iteration, scope.total) } else { String::new() };
+        let pass =
+            if scope.total > 1 { format!("[{}/{}]", scope.iteration, scope.total) } else { String::new() };
         let ending = Ending {
             name: step.name.clone(),
             kind: if is_until { "until" } else { step.action.kind() }.into(),
@@ -185,7 +228,9 @@ impl Runner<'_> {
             exit_code: exit.code(),
             duration_ms,
             iteration: scope.iteration,
-            commit: self.place.commit(&format!("cordon({}){pass}: {}", step.name, self.run.summary.workflow))?,
+            commit: self
+                .place
+                .commit(&format!("cordon({}){pass}: {}", step.name, self.run.summary.workflow))?,
             failure: failure.map(|why| why + remedy),
         };
         self.run.end_step(&ending)?;
@@ -198,7 +243,10 @@ impl Runner<'_> {
         let quoted: String = last.lines().map(|line| format!("\n  | {}", text::line(line, 300))).collect();
         let log = output.with_extension("log");
         let whole: &Path = if log.exists() { &log } else { &output };
-        Some(format!("{label} failed: {why}{quoted}\n  all that it printed is in {}", self.session.home.abbreviate(whole)))
+        Some(format!(
+            "{label} failed: {why}{quoted}\n  all that it printed is in {}",
+            self.session.home.abbreviate(whole)
+        ))
     }
 }
 

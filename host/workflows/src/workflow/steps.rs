@@ -20,7 +20,8 @@ use crate::{Session, files};
 /// Of one value in a prompt or in a tool's arguments. Neither a model nor a tool takes more.
 const MAX_TEXT: u64 = 4 << 20;
 
-const FOR_COMMANDS: &str = "You are one step of a workflow. Nobody can answer a question, so decide for yourself.";
+const FOR_COMMANDS: &str =
+    "You are one step of a workflow. Nobody can answer a question, so decide for yourself.";
 const FOR_UNTIL: &str = "Change nothing. End your reply with a line that is only SATISFIED if that holds, or CONTINUE if it doesn't.";
 
 /// What a step leaves for later ones.
@@ -68,7 +69,9 @@ impl Scope<'_> {
             (Some(outcome), Part::ExitCode) => outcome.exit_code.to_string().into(),
             (Some(outcome), Part::File) => outcome.file.clone().into_os_string().into_vec(),
             (Some(Outcome { file, .. }), Part::Output) => cordon_home::files::read_bounded(file, max)
-                .with_context(|| format!("pass `.file` in place of `.output`, since {} can't be a value", file.display()))?,
+                .with_context(|| {
+                    format!("pass `.file` in place of `.output`, since {} can't be a value", file.display())
+                })?,
         })
     }
 
@@ -82,11 +85,13 @@ impl Work<'_> {
     pub fn perform(&mut self, action: &Action) -> Result<(Exit, Option<String>)> {
         match action {
             Action::Run(script) => {
-                let (command, _files) = script.command("/bin/sh", |variable| self.scope.value(variable, u64::MAX - 1))?;
+                let (command, _files) =
+                    script.command("/bin/sh", |variable| self.scope.value(variable, u64::MAX - 1))?;
                 self.run(command, None)
             }
             Action::Tool { name, input } => {
-                let arguments = input.fill(&mut |template| template.fill(|variable| self.scope.text(variable)))?;
+                let arguments =
+                    input.fill(&mut |template| template.fill(|variable| self.scope.text(variable)))?;
                 let mut file = tempfile::tempfile()?;
                 file.write_all(arguments.to_string().as_bytes())?;
                 file.rewind()?;
@@ -94,7 +99,10 @@ impl Work<'_> {
             }
             Action::Prompt(template) => {
                 let prompt = self.for_model(template)?;
-                ensure!(!prompt.trim().is_empty(), "its prompt is empty; give the input after the workflow's name");
+                ensure!(
+                    !prompt.trim().is_empty(),
+                    "its prompt is empty; give the input after the workflow's name"
+                );
                 let prompt = if self.is_until { format!("{prompt}\n\n{FOR_UNTIL}") } else { prompt };
                 self.ask(&template.source, &prompt, &None)
             }
@@ -117,9 +125,14 @@ impl Work<'_> {
 
     fn run(&mut self, command: Command, input: Option<File>) -> Result<(Exit, Option<String>)> {
         let (output, errors, show) = (self.output, &tempfile::tempfile()?, self.show);
-        let job = Job { command, directory: self.directory, input, output, errors, deadline: Some(self.deadline) };
+        let job =
+            Job { command, directory: self.directory, input, output, errors, deadline: Some(self.deadline) };
         let exit = self.supervisor.run(job, || {
-            show(&Some(files::tail(output, 1)).filter(|line| !line.is_empty()).unwrap_or_else(|| files::tail(errors, 1)))
+            show(
+                &Some(files::tail(output, 1))
+                    .filter(|line| !line.is_empty())
+                    .unwrap_or_else(|| files::tail(errors, 1)),
+            )
         });
         files::append_errors(output, errors)?;
         exit.map(|exit| (exit, exit.fault()))
@@ -129,7 +142,8 @@ impl Work<'_> {
         // Only the user's own text may call one of the assistant's commands.
         let is_call = |text: &str| text.trim_start().starts_with(['/', '!']);
         let prompt = if is_call(prompt) && !is_call(written) { &format!("Task: {prompt}") } else { prompt };
-        let task = Task { prompt, model, directory: self.directory, log: &self.log, deadline: Some(self.deadline) };
+        let task =
+            Task { prompt, model, directory: self.directory, log: &self.log, deadline: Some(self.deadline) };
         let agent = self.agent.context("no assistant was chosen")?;
         let turn = agent.work(self.session, self.supervisor, task, self.show)?;
         self.output.write_all(turn.answer.as_bytes())?;
@@ -140,12 +154,16 @@ impl Work<'_> {
 
 /// A command's prompt with its arguments in place, none of which is searched for more placeholders.
 fn expand(body: &str, arguments: &str) -> String {
-    let words = shlex::split(arguments).unwrap_or_else(|| arguments.split_whitespace().map(Into::into).collect());
+    let words =
+        shlex::split(arguments).unwrap_or_else(|| arguments.split_whitespace().map(Into::into).collect());
     let word = |position: u8| match position {
         0 => "$0".into(),
         _ => words.get(usize::from(position) - 1).cloned().unwrap_or_default(),
     };
-    body.split("$ARGUMENTS").map(|piece| content::replace_positions(piece, word)).collect::<Vec<_>>().join(arguments)
+    body.split("$ARGUMENTS")
+        .map(|piece| content::replace_positions(piece, word))
+        .collect::<Vec<_>>()
+        .join(arguments)
 }
 
 #[cfg(test)]

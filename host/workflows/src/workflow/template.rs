@@ -6,7 +6,8 @@ use std::ops::Range;
 use anyhow::Result;
 use cordon_policy::text;
 
-const KNOWN: [&str; 6] = ["input", "previous.output", "previous.exitCode", "previous.file", "loop.iteration", "loop.total"];
+const KNOWN: [&str; 6] =
+    ["input", "previous.output", "previous.exitCode", "previous.file", "loop.iteration", "loop.total"];
 const ROOTS: [&str; 4] = ["input", "previous", "steps", "loop"];
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -45,7 +46,10 @@ impl Variable {
     }
 
     pub fn is_number(&self) -> bool {
-        matches!(self, Self::Iteration | Self::Total | Self::Previous(Part::ExitCode) | Self::Step(_, Part::ExitCode))
+        matches!(
+            self,
+            Self::Iteration | Self::Total | Self::Previous(Part::ExitCode) | Self::Step(_, Part::ExitCode)
+        )
     }
 }
 
@@ -90,17 +94,21 @@ impl Braced<'_> {
         let (name, fault) = (text::line(self.name, 120), |why: String| Err((self.span.clone(), why)));
         let variable = Variable::parse(self.name.trim());
         match variable {
-            Some(_) if self.is_doubled || name != self.name || self.name.contains(' ') => {
-                fault(format!("write the placeholder as `{{{}}}`, with single braces and no spaces", self.name.trim()))
-            }
+            Some(_) if self.is_doubled || name != self.name || self.name.contains(' ') => fault(format!(
+                "write the placeholder as `{{{}}}`, with single braces and no spaces",
+                self.name.trim()
+            )),
             Some(Variable::Step(step, _)) if !earlier_steps.contains(&step) => {
                 let hint = text::did_you_mean(&step, earlier_steps.iter().map(String::as_str));
-                fault(format!("`{{{name}}}` names no earlier step{hint}; a step sees only those before it in its own list"))
+                fault(format!(
+                    "`{{{name}}}` names no earlier step{hint}; a step sees only those before it in its own list"
+                ))
             }
             Some(variable) => Ok(Some(variable)),
             None => {
                 let (root, rest) = self.name.split_once('.').unwrap_or((self.name, ""));
-                let is_near = root == "input" || !rest.is_empty() && !text::did_you_mean(root, ROOTS).is_empty();
+                let is_near =
+                    root == "input" || !rest.is_empty() && !text::did_you_mean(root, ROOTS).is_empty();
                 let is_foreign = self.is_doubled || self.before.is_some_and(|c| b"$%@^#".contains(&c));
                 let hint = text::did_you_mean(self.name, KNOWN);
                 if is_foreign || may_be_code && !is_near && hint.is_empty() {
@@ -156,8 +164,14 @@ mod tests {
         for (source, expected) in [
             ("{input}{input} ${input} @{input}", "<{input}><{input}> $<{input}> @<{input}>"),
             ("{steps.a-1.exitCode} {loop.total}", "<{input}> <{input}>"),
-            (r#"{"a": {input}} {} {1} { input } {a,b} {a b} {a..z}"#, r#"{"a": <{input}>} {} {1} { input } {a,b} {a b} {a..z}"#),
-            ("HEAD^{tree} @{u} ${HOME} %{code} {{end}} {input", "HEAD^{tree} @{u} ${HOME} %{code} {{end}} {input"),
+            (
+                r#"{"a": {input}} {} {1} { input } {a,b} {a b} {a..z}"#,
+                r#"{"a": <{input}>} {} {1} { input } {a,b} {a b} {a..z}"#,
+            ),
+            (
+                "HEAD^{tree} @{u} ${HOME} %{code} {{end}} {input",
+                "HEAD^{tree} @{u} ${HOME} %{code} {{end}} {input",
+            ),
             (r"\{input} \{id} \\{input}", r"{input} {id} \\<{input}>"),
             ("{id}", "`{id}` is no variable"),
             ("{inptu}", "did you mean `input`"),
@@ -168,7 +182,9 @@ mod tests {
             ("{ previous.output }", "no spaces"),
         ] {
             let mut faults = Vec::new();
-            let filled = Template::parse(source, &["a-1".into()].into(), &mut faults).fill(|_| Ok("<{input}>".into())).unwrap();
+            let filled = Template::parse(source, &["a-1".into()].into(), &mut faults)
+                .fill(|_| Ok("<{input}>".into()))
+                .unwrap();
             match faults.first() {
                 Some((_, why)) => assert!(why.contains(expected), "{source}: {why}"),
                 None => assert_eq!(filled, expected),

@@ -43,7 +43,8 @@ struct Reader<'a> {
 }
 
 pub fn parse(source: &str) -> Result<Node, Fault> {
-    let mut reader = Reader { parser: Parser::new_from_str(source), anchors: HashMap::new(), weight: 0, deepest: 0 };
+    let mut reader =
+        Reader { parser: Parser::new_from_str(source), anchors: HashMap::new(), weight: 0, deepest: 0 };
     let mut root = Node { line: 1, value: Rc::new(Value::Null) };
     loop {
         match reader.next()? {
@@ -52,7 +53,12 @@ pub fn parse(source: &str) -> Result<Node, Fault> {
             first => match (&*root.value, reader.node(first, 0)?) {
                 (Value::Null, node) => root = node,
                 (_, node) if matches!(*node.value, Value::Null) => {}
-                (_, node) => return Err((node.line, "a second document starts here; a file holds one workflow".into())),
+                (_, node) => {
+                    return Err((
+                        node.line,
+                        "a second document starts here; a file holds one workflow".into(),
+                    ));
+                }
             },
         }
     }
@@ -68,12 +74,14 @@ impl<'a> Reader<'a> {
     }
 
     fn node(&mut self, (event, span): (Event<'a>, Span), depth: usize) -> Result<Node, Fault> {
-        let (line, weight_before, outer_deepest) = (span.start.line(), self.weight, std::mem::replace(&mut self.deepest, depth));
+        let (line, weight_before, outer_deepest) =
+            (span.start.line(), self.weight, std::mem::replace(&mut self.deepest, depth));
         self.charge(16, line)?;
         let (anchor, value) = match event {
             Event::Alias(id) => {
                 let known = self.anchors.get(&id).cloned();
-                let (node, weight, levels) = known.ok_or((line, "an alias can't be inside what it names".to_owned()))?;
+                let (node, weight, levels) =
+                    known.ok_or((line, "an alias can't be inside what it names".to_owned()))?;
                 self.deepest += levels;
                 self.charge(weight, line)?;
                 (0, node.value)
@@ -82,7 +90,10 @@ impl<'a> Reader<'a> {
                 self.charge(text.len(), line)?;
                 let is_plain = style == ScalarStyle::Plain;
                 let is_null = is_plain && ["", "~", "null", "Null", "NULL"].contains(&&*text);
-                (anchor, Rc::new(if is_null { Value::Null } else { Value::Text { text: text.into(), is_plain } }))
+                (
+                    anchor,
+                    Rc::new(if is_null { Value::Null } else { Value::Text { text: text.into(), is_plain } }),
+                )
             }
             Event::SequenceStart(anchor, _) => (anchor, Rc::new(Value::List(self.items(depth)?))),
             Event::MappingStart(anchor, _) => (anchor, Rc::new(mapping(&self.items(depth)?)?)),
@@ -125,12 +136,19 @@ fn mapping(items: &[Node]) -> Result<Value, Fault> {
             return Err((key.line, "a key must be a word; a placeholder has single braces".into()));
         };
         if text == "<<" {
-            for source in if let Value::List(all) = &*node.value { &all[..] } else { std::slice::from_ref(node) } {
-                let Value::Map(more) = &*source.value else { return Err((key.line, "`<<` takes an alias of keys".into())) };
+            for source in
+                if let Value::List(all) = &*node.value { &all[..] } else { std::slice::from_ref(node) }
+            {
+                let Value::Map(more) = &*source.value else {
+                    return Err((key.line, "`<<` takes an alias of keys".into()));
+                };
                 merged.extend(more.iter().cloned());
             }
         } else if let Some(first) = lines.insert(text.clone(), key.line) {
-            return Err((key.line, format!("`{}` is already on line {first}", cordon_policy::text::line(text, 60))));
+            return Err((
+                key.line,
+                format!("`{}` is already on line {first}", cordon_policy::text::line(text, 60)),
+            ));
         } else {
             entries.push(Entry { key: text.clone(), line: key.line, node: node.clone() });
         }
@@ -138,7 +156,9 @@ fn mapping(items: &[Node]) -> Result<Value, Fault> {
     entries.extend(merged.into_iter().filter(|entry| lines.insert(entry.key.clone(), entry.line).is_none()));
     Ok(match &entries[..] {
         // To YAML, a placeholder alone is a mapping.
-        [Entry { key, node, .. }] if matches!(*node.value, Value::Null) && super::template::Variable::parse(key).is_some() => {
+        [Entry { key, node, .. }]
+            if matches!(*node.value, Value::Null) && super::template::Variable::parse(key).is_some() =>
+        {
             Value::Text { text: format!("{{{key}}}"), is_plain: false }
         }
         _ => Value::Map(entries),

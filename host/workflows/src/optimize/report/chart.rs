@@ -23,7 +23,10 @@ pub fn draw(progress: &Progress) -> Markup {
     let round = |place: f64| (place * 10.0).round() / 10.0;
     let x = |iter: u32| round(LEFT + 16.0 + (RIGHT - LEFT - 32.0) * f64::from(iter) / f64::from(count));
     let y = |value: f64| round(BOTTOM - (BOTTOM - TOP) * ((value - low) / (high - low)));
-    let steps: String = progress.kept().filter_map(|entry| Some(format!("H{}V{}", x(entry.iter), y(entry.metric?)))).collect();
+    let steps: String = progress
+        .kept()
+        .filter_map(|entry| Some(format!("H{}V{}", x(entry.iter), y(entry.metric?))))
+        .collect();
     html! {
         figure {
             svg viewBox={ "0 0 " (WIDTH) " " (HEIGHT) } role="img" aria-label={ (baseline.name) " at each try" } {
@@ -65,7 +68,11 @@ fn ticks(low: f64, high: f64) -> Vec<f64> {
         _ => (low, high),
     };
     let magnitude = 10_f64.powf(((high - low) / 5.0).log10().floor());
-    let step = [1.0, 2.0, 5.0].map(|times| times * magnitude).into_iter().find(|step| (high - low) / step <= 6.0).unwrap_or(10.0 * magnitude);
+    let step = [1.0, 2.0, 5.0]
+        .map(|times| times * magnitude)
+        .into_iter()
+        .find(|step| (high - low) / step <= 6.0)
+        .unwrap_or(10.0 * magnitude);
     ((low / step).floor() as i64..=(high / step).ceil() as i64).map(|count| count as f64 * step).collect()
 }
 
@@ -76,9 +83,14 @@ mod tests {
     #[test]
     fn the_axis_holds_any_range() {
         assert_eq!(ticks(38.0, 100.0), [20.0, 40.0, 60.0, 80.0, 100.0]);
-        for (low, high) in [(0.0, 0.0), (5.0, 5.0), (-3.0, -3.0), (-9e299, 9e299), (1e-320, 2e-320), (1e15, 1e15 + 1.0)] {
+        for (low, high) in
+            [(0.0, 0.0), (5.0, 5.0), (-3.0, -3.0), (-9e299, 9e299), (1e-320, 2e-320), (1e15, 1e15 + 1.0)]
+        {
             let levels = ticks(low, high);
-            assert!((2..10).contains(&levels.len()) && levels[0] <= low && high <= levels[levels.len() - 1], "{low} {high}: {levels:?}");
+            assert!(
+                (2..10).contains(&levels.len()) && levels[0] <= low && high <= levels[levels.len() - 1],
+                "{low} {high}: {levels:?}"
+            );
         }
     }
 }

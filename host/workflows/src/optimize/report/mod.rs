@@ -107,7 +107,16 @@ fn diff(path: &Path) -> Markup {
             is_in_hunk = true;
             lines.push(("hunk", line));
         } else if is_in_hunk {
-            lines.push((if line.starts_with('+') { "added" } else if line.starts_with('-') { "removed" } else { "same" }, line));
+            lines.push((
+                if line.starts_with('+') {
+                    "added"
+                } else if line.starts_with('-') {
+                    "removed"
+                } else {
+                    "same"
+                },
+                line,
+            ));
         } else if ["new ", "deleted ", "rename ", "GIT binary"].iter().any(|start| line.starts_with(start)) {
             lines.push(("hunk", line));
         }

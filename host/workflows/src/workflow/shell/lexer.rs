@@ -77,7 +77,8 @@ struct List {
 }
 
 pub fn lex(source: &str) -> Lexed {
-    let lexed = Lexed { quoting: vec![Quoting::Bare; source.len()], commands: Vec::new(), heredocs: Vec::new() };
+    let lexed =
+        Lexed { quoting: vec![Quoting::Bare; source.len()], commands: Vec::new(), heredocs: Vec::new() };
     let mut lexer = Lexer { source: source.as_bytes(), at: 0, depth: 0, waiting: Vec::new(), lexed };
     while lexer.peek().is_some() {
         lexer.list();
@@ -129,14 +130,18 @@ impl Lexer<'_> {
         loop {
             self.skip_blanks();
             let words = &list.command.words;
-            let is_in_test = words.first().is_some_and(|first| first.text == "[[") && words[words.len() - 1].text != "]]";
+            let is_in_test =
+                words.first().is_some_and(|first| first.text == "[[") && words[words.len() - 1].text != "]]";
             let may_be_arithmetic = words.iter().all(|word| word.text == "for");
-            let is_array = words.last().is_some_and(|last| last.span.end == self.at && last.text.ends_with('='));
+            let is_array =
+                words.last().is_some_and(|last| last.span.end == self.at && last.text.ends_with('='));
             match self.peek() {
                 None => return self.finish(&mut list),
                 Some(b'#') => drop(self.take_until(b'\n', Quoting::Comment)),
                 Some(b'&' | b'|' | b'(' | b')' | b'<' | b'>') if is_in_test => self.at += 1,
-                Some(b'|' | b'(' | b')') if list.is_in_pattern => list.is_in_pattern = self.take(Quoting::Bare) != Some(b')'),
+                Some(b'|' | b'(' | b')') if list.is_in_pattern => {
+                    list.is_in_pattern = self.take(Quoting::Bare) != Some(b')')
+                }
                 Some(b'\n') => {
                     let is_continued = list.is_piped && words.is_empty();
                     self.at += 1;
@@ -161,7 +166,9 @@ impl Lexer<'_> {
                     self.at += 1;
                     return self.finish(&mut list);
                 }
-                Some(b'(') if may_be_arithmetic && self.eat("((") => self.enclosed(b"()", 2, Quoting::Arithmetic),
+                Some(b'(') if may_be_arithmetic && self.eat("((") => {
+                    self.enclosed(b"()", 2, Quoting::Arithmetic)
+                }
                 Some(b'(') if is_array => {
                     self.at += 1;
                     self.enclosed(b"()", 1, Quoting::Unknown);
@@ -172,7 +179,9 @@ impl Lexer<'_> {
                     self.at += 1;
                     self.nested(self.source.len(), Self::list);
                 }
-                Some(b'<' | b'>') if self.source.get(self.at + 1) != Some(&b'(') => self.redirection(&mut list.command),
+                Some(b'<' | b'>') if self.source.get(self.at + 1) != Some(&b'(') => {
+                    self.redirection(&mut list.command)
+                }
                 Some(_) => {
                     let word = self.word();
                     self.add(word, &mut list);
@@ -191,7 +200,9 @@ impl Lexer<'_> {
                 words.clear();
                 list.is_in_pattern = true;
             }
-            _ if opening == "function" || opening == "for" && words.len() == 2 && written == b"do" => words.clear(),
+            _ if opening == "function" || opening == "for" && words.len() == 2 && written == b"do" => {
+                words.clear()
+            }
             _ if !words.is_empty() => words.push(word),
             b"then" | b"else" | b"elif" | b"do" | b"!" => {}
             b"if" | b"while" | b"until" | b"{" => list.outer.push(list.pipeline),
@@ -199,7 +210,9 @@ impl Lexer<'_> {
                 list.outer.push(list.pipeline);
                 words.push(word);
             }
-            b"fi" | b"done" | b"esac" | b"}" => (list.pipeline, list.is_in_pattern) = (list.outer.pop().unwrap_or(list.pipeline), false),
+            b"fi" | b"done" | b"esac" | b"}" => {
+                (list.pipeline, list.is_in_pattern) = (list.outer.pop().unwrap_or(list.pipeline), false)
+            }
             _ => words.push(word),
         }
     }
@@ -214,16 +227,25 @@ impl Lexer<'_> {
     }
 
     fn redirection(&mut self, command: &mut Simple) {
-        let operator = ["<<<", "<<-", "<<", "<&", "<>", "<", ">>", ">&", ">|", ">"].into_iter().find(|own| self.eat(own));
+        let operator = ["<<<", "<<-", "<<", "<&", "<>", "<", ">>", ">&", ">|", ">"]
+            .into_iter()
+            .find(|own| self.eat(own));
         self.skip_blanks();
         let word = self.word();
-        if matches!(operator, Some("<<<" | "<<-" | "<<")) || self.source[word.span.clone()].starts_with(b"<(") {
+        if matches!(operator, Some("<<<" | "<<-" | "<<")) || self.source[word.span.clone()].starts_with(b"<(")
+        {
             command.fed_by.push(word.span.clone());
         }
         if matches!(operator, Some("<<-" | "<<")) {
             self.lexed.quoting[word.span.clone()].fill(Quoting::Delimiter);
             let is_quoted = self.source[word.span.clone()].iter().any(|c| b"'\"\\".contains(c));
-            self.waiting.push(Heredoc { delimiter: word, is_quoted, strips_tabs: operator == Some("<<-"), body: 0..0, end: 0..0 });
+            self.waiting.push(Heredoc {
+                delimiter: word,
+                is_quoted,
+                strips_tabs: operator == Some("<<-"),
+                body: 0..0,
+                end: 0..0,
+            });
         }
     }
 
@@ -234,10 +256,12 @@ impl Lexer<'_> {
             for line in self.source[start..].split(|c| *c == b'\n') {
                 let tabs = line.iter().take_while(|c| heredoc.strips_tabs && **c == b'\t').count();
                 if !is_continued && line[tabs..] == *heredoc.delimiter.text.as_bytes() {
-                    (heredoc.body, heredoc.end) = (start..line_start, line_start + tabs..line_start + line.len());
+                    (heredoc.body, heredoc.end) =
+                        (start..line_start, line_start + tabs..line_start + line.len());
                     break;
                 }
-                is_continued = !heredoc.is_quoted && line.iter().rev().take_while(|c| **c == b'\\').count() % 2 == 1;
+                is_continued =
+                    !heredoc.is_quoted && line.iter().rev().take_while(|c| **c == b'\\').count() % 2 == 1;
                 line_start += line.len() + 1;
             }
             if heredoc.is_quoted {
@@ -308,7 +332,9 @@ impl Lexer<'_> {
             self.nested(end, |lexer| lexer.enclosed(b"{}", 1, Quoting::Parameter));
         } else if self.eat("`") {
             let (start, rest) = (self.at, &self.source[self.at..]);
-            let closes = |at: &usize| rest[*at] == b'`' && rest[..*at].iter().rev().take_while(|c| **c == b'\\').count() % 2 == 0;
+            let closes = |at: &usize| {
+                rest[*at] == b'`' && rest[..*at].iter().rev().take_while(|c| **c == b'\\').count() % 2 == 0
+            };
             let end = (0..rest.len()).find(closes).map_or(end, |length| start + length);
             self.nested(end, |lexer| {
                 while lexer.peek().is_some() {
@@ -336,7 +362,9 @@ impl Lexer<'_> {
             match self.take(quoting) {
                 None => break,
                 Some(b'\\') => drop(self.take(quoting)),
-                Some(b'"') => self.nested(self.source.len(), |lexer| drop(lexer.expanded(Some(b'"'), quoting))),
+                Some(b'"') => {
+                    self.nested(self.source.len(), |lexer| drop(lexer.expanded(Some(b'"'), quoting)))
+                }
                 Some(byte) if byte == *opening => open += 1,
                 Some(byte) => open -= usize::from(byte == *closing),
             }

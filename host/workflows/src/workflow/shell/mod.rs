@@ -42,7 +42,8 @@ impl Script {
     pub fn parse(source: &str, earlier_steps: &Earlier, faults: &mut Vec<Fault>) -> Self {
         let mut script = Self { source: source.into(), code: String::new(), variables: Vec::new() };
         if source.len() > MAX_SCRIPT || source.contains('\0') {
-            faults.push((0..0, "a script may have 100KiB, and no NUL; put it in a file, and run that".into()));
+            faults
+                .push((0..0, "a script may have 100KiB, and no NUL; put it in a file, and run that".into()));
             return script;
         }
         let lexed = lexer::lex(source);
@@ -52,7 +53,9 @@ impl Script {
             let (at, quoting) = (found.span.start, lexed.quoting[found.span.start]);
             // As in `${input}`, which is the shell's own if the script gives it a value.
             let is_parameter = quoting == Quoting::Parameter && source[..at].ends_with('$');
-            let is_set = || source.matches(found.name).count() > source.matches(&format!("{{{}}}", found.name)).count();
+            let is_set = || {
+                source.matches(found.name).count() > source.matches(&format!("{{{}}}", found.name)).count()
+            };
             if found.is_escaped {
                 edits.push((at - 1..at, String::new()));
                 continue;
@@ -67,7 +70,8 @@ impl Script {
                     continue;
                 }
             };
-            let danger = danger_at(at, &lexed, &dangers).filter(|danger| *danger != Danger::Format || !variable.is_number());
+            let danger = danger_at(at, &lexed, &dangers)
+                .filter(|danger| *danger != Danger::Format || !variable.is_number());
             if let Some(why) = objection(quoting, danger, is_parameter) {
                 faults.push((found.span.clone(), format!("`{{{}}}` {why}", found.name)));
             }
@@ -99,11 +103,19 @@ impl Script {
     }
 
     /// The files must outlast the command.
-    pub fn command(&self, shell: &str, mut value_of: impl FnMut(&Variable) -> Result<Vec<u8>>) -> Result<(Command, Vec<NamedTempFile>)> {
-        let (mut command, mut opening, mut files, mut room) = (Command::new(shell), String::new(), Vec::new(), MAX_ENVIRONMENT);
+    pub fn command(
+        &self,
+        shell: &str,
+        mut value_of: impl FnMut(&Variable) -> Result<Vec<u8>>,
+    ) -> Result<(Command, Vec<NamedTempFile>)> {
+        let (mut command, mut opening, mut files, mut room) =
+            (Command::new(shell), String::new(), Vec::new(), MAX_ENVIRONMENT);
         for (number, (written, variable)) in self.variables.iter().enumerate() {
             let (name, value) = (format!("cordon_{number}"), value_of(variable)?);
-            ensure!(!value.contains(&0), "{{{written}}} has a NUL byte, which no shell can hold; read it from the step's `.file`");
+            ensure!(
+                !value.contains(&0),
+                "{{{written}}} has a NUL byte, which no shell can hold; read it from the step's `.file`"
+            );
             if value.len() <= room {
                 room -= value.len();
                 command.env(name, OsString::from_vec(value));
@@ -112,7 +124,9 @@ impl Script {
                 std::fs::write(&file, value)?;
                 command.env_remove(&name).env(format!("{name}_file"), file.path());
                 // The dot keeps the value's last newlines.
-                opening += &format!(r#"{name}=$(command -p cat "${name}_file" && echo .) || exit; {name}=${{{name}%.}}; "#);
+                opening += &format!(
+                    r#"{name}=$(command -p cat "${name}_file" && echo .) || exit; {name}=${{{name}%.}}; "#
+                );
                 files.push(file);
             }
         }
@@ -123,7 +137,8 @@ impl Script {
 
 /// A heredoc's body counts as being where its delimiter is.
 fn danger_at(at: usize, lexed: &Lexed, dangers: &[(Range<usize>, Danger)]) -> Option<Danger> {
-    let around = lexed.heredocs.iter().filter(|own| own.body.contains(&at)).map(|own| own.delimiter.span.start);
+    let around =
+        lexed.heredocs.iter().filter(|own| own.body.contains(&at)).map(|own| own.delimiter.span.start);
     let places: Vec<usize> = around.chain([at]).collect();
     let found = dangers.iter().filter(|(span, _)| places.iter().any(|place| span.contains(place)));
     found.map(|(_, danger)| *danger).min_by_key(|danger| *danger == Danger::Format)
@@ -135,13 +150,19 @@ fn objection(quoting: Quoting, danger: Option<Danger>, is_parameter: bool) -> Op
         (Quoting::Arithmetic, _) | (_, Some(Danger::Arithmetic)) => {
             "is in arithmetic, which can run its text; compare with `[`, or compute with `expr`"
         }
-        (_, Some(Danger::Program)) => "is in command position, so its value would be run; name the program, and pass it as an argument",
+        (_, Some(Danger::Program)) => {
+            "is in command position, so its value would be run; name the program, and pass it as an argument"
+        }
         (_, Some(Danger::ShellCode)) => {
             "would be read as code, as by `eval` or `sh -c`; pass it as an argument, as in: sh -c 'ls \"$1\"' sh VALUE"
         }
-        (_, Some(Danger::OtherCode)) => "would be part of a program's source; pass it as an argument after that",
+        (_, Some(Danger::OtherCode)) => {
+            "would be part of a program's source; pass it as an argument after that"
+        }
         (_, Some(Danger::Name)) => "would name a variable; only a value can come from a placeholder",
-        (_, Some(Danger::Format)) => "would be printf's format; pass it after one, as in: printf '%s\\n' VALUE",
+        (_, Some(Danger::Format)) => {
+            "would be printf's format; pass it after one, as in: printf '%s\\n' VALUE"
+        }
         (Quoting::Delimiter, _) => "can't be a heredoc's delimiter",
         (Quoting::Parameter | Quoting::Unknown, _) => {
             "is where shells differ about quoting; first assign it to a variable, and use that"
@@ -155,7 +176,10 @@ fn open_heredocs(source: &str, lexed: &Lexed, edits: &mut Edits) {
     for heredoc in lexed.heredocs.iter().filter(|own| own.is_quoted) {
         let body = &source[heredoc.body.clone()];
         if edits.iter().any(|(span, text)| heredoc.body.contains(&span.start) && !text.is_empty()) {
-            let delimiter = (0..).map(|number| format!("CORDON_END_{number}")).find(|own| !source.contains(own)).unwrap_or_default();
+            let delimiter = (0..)
+                .map(|number| format!("CORDON_END_{number}"))
+                .find(|own| !source.contains(own))
+                .unwrap_or_default();
             let special = body.match_indices(['\\', '$', '`']).map(|(at, c)| (heredoc.body.start + at, c));
             edits.extend(special.map(|(at, c)| (at..at + 1, format!("\\{c}"))));
             edits.push((heredoc.delimiter.span.clone(), delimiter.clone()));
@@ -173,7 +197,9 @@ fn replace_echo(lexed: &Lexed, texts: &[usize], edits: &mut Edits) -> bool {
         match first.text.as_str() {
             _ if echo.text != "echo" || !has_text() => {}
             "-e" | "-E" | "-ne" | "-en" => {}
-            "-n" => edits.extend([(echo.span.clone(), "cordon_echo".into()), (first.span.clone(), "''".into())]),
+            "-n" => {
+                edits.extend([(echo.span.clone(), "cordon_echo".into()), (first.span.clone(), "''".into())])
+            }
             _ => edits.push((echo.span.clone(), r"cordon_echo '\n'".into())),
         }
     }

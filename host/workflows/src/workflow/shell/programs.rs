@@ -7,8 +7,15 @@ use super::lexer::{Simple, Word};
 const SHELLS: [&str; 10] = ["sh", "bash", "dash", "ash", "zsh", "ksh", "mksh", "fish", "csh", "tcsh"];
 
 /// Each with the letters of its options that take code.
-const INTERPRETERS: [(&str, &str); 7] =
-    [("python", "c"), ("node", "ep"), ("bun", "ep"), ("perl", "eE"), ("ruby", "e"), ("php", "r"), ("osascript", "e")];
+const INTERPRETERS: [(&str, &str); 7] = [
+    ("python", "c"),
+    ("node", "ep"),
+    ("bun", "ep"),
+    ("perl", "eE"),
+    ("ruby", "e"),
+    ("php", "r"),
+    ("osascript", "e"),
+];
 
 /// These run the command that follows. Each with its options that take a value.
 const WRAPPERS: [(&str, &str); 14] = [
@@ -44,7 +51,8 @@ pub type Places = Vec<(Range<usize>, Danger)>;
 fn is_assignment(word: &Word) -> bool {
     word.text.split_once('=').is_some_and(|(name, _)| {
         let name = name.strip_suffix('+').unwrap_or(name);
-        name.starts_with(|c: char| !c.is_ascii_digit()) && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+        name.starts_with(|c: char| !c.is_ascii_digit())
+            && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
     })
 }
 
@@ -74,17 +82,29 @@ pub fn dangers(command: &Simple) -> Places {
         let Some((name, valued)) = WRAPPERS.into_iter().find(|(name, _)| *name == program(first)) else {
             let is_fed = arguments(program(first), rest, &mut found);
             let becomes_code = takes_input_as_words && matches!(code_of(program(first), rest), Some(Ok(_)));
-            found.extend(command.fed_by.iter().filter(|_| is_fed || becomes_code).map(|span| (span.clone(), Danger::ShellCode)));
+            found.extend(
+                command
+                    .fed_by
+                    .iter()
+                    .filter(|_| is_fed || becomes_code)
+                    .map(|span| (span.clone(), Danger::ShellCode)),
+            );
             break;
         };
-        while let Some(word) = rest.first().filter(|own| own.text.starts_with(|c: char| c == '-' || c.is_ascii_digit()) || is_assignment(own)) {
+        while let Some(word) = rest.first().filter(|own| {
+            own.text.starts_with(|c: char| c == '-' || c.is_ascii_digit()) || is_assignment(own)
+        }) {
             match (name, word.text.as_str()) {
                 ("command", "-v" | "-V") => return found,
                 ("env", "-S") | ("sudo", "-s" | "-i") => found.extend(all(rest, Danger::ShellCode)),
-                ("xargs", option) => takes_input_as_words |= option.starts_with("-I") || option.starts_with("-i"),
+                ("xargs", option) => {
+                    takes_input_as_words |= option.starts_with("-I") || option.starts_with("-i")
+                }
                 _ => {}
             }
-            rest = rest.get(1 + usize::from(valued.split(' ').any(|option| option == word.text))..).unwrap_or_default();
+            rest = rest
+                .get(1 + usize::from(valued.split(' ').any(|option| option == word.text))..)
+                .unwrap_or_default();
         }
         takes_input_as_words |= name == "xargs" && rest.last().is_some_and(|last| last.text == "-c");
         words = rest;
@@ -110,7 +130,12 @@ fn arguments(name: &str, words: &[Word], found: &mut Places) -> bool {
         "printf" => all(words.iter().find(|word| word.text != "--"), Danger::Format),
         "awk" | "gawk" | "mawk" if !has(&["-f"]) => {
             let is_value = |at: usize| at > 0 && ["-v", "-F"].contains(&words[at - 1].text.as_str());
-            all((0..words.len()).find(|at| !words[*at].text.starts_with('-') && !is_value(*at)).map(|at| &words[at]), Danger::OtherCode)
+            all(
+                (0..words.len())
+                    .find(|at| !words[*at].text.starts_with('-') && !is_value(*at))
+                    .map(|at| &words[at]),
+                Danger::OtherCode,
+            )
         }
         _ => match code_of(name, words) {
             Some(Ok(places)) => places,
@@ -128,11 +153,20 @@ fn arguments(name: &str, words: &[Word], found: &mut Places) -> bool {
 /// For a shell or an interpreter: the code among its arguments, or else the word that names its script.
 fn code_of<'a>(name: &str, words: &'a [Word]) -> Option<Result<Places, Option<&'a Word>>> {
     let stem = name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
-    let interpreter = INTERPRETERS.into_iter().find(|(own, _)| *own == stem).map(|(_, letters)| (letters, Danger::OtherCode));
+    let interpreter = INTERPRETERS
+        .into_iter()
+        .find(|(own, _)| *own == stem)
+        .map(|(_, letters)| (letters, Danger::OtherCode));
     let (letters, danger) = interpreter.or(SHELLS.contains(&name).then_some(("c", Danger::ShellCode)))?;
     let is_option = |word: &Word| word.text.len() > 1 && word.text.starts_with(['-', '+']);
-    let is_value = |at: usize| danger == Danger::ShellCode && at > 0 && is_option(&words[at - 1]) && words[at - 1].text.ends_with('o');
-    let operand = (0..words.len()).find(|at| !is_option(&words[*at]) && !is_value(*at)).unwrap_or(words.len());
+    let is_value = |at: usize| {
+        danger == Danger::ShellCode
+            && at > 0
+            && is_option(&words[at - 1])
+            && words[at - 1].text.ends_with('o')
+    };
+    let operand =
+        (0..words.len()).find(|at| !is_option(&words[*at]) && !is_value(*at)).unwrap_or(words.len());
     let takes_code = |word: &Word| match word.text.strip_prefix("--") {
         Some(long) => ["eval", "print", "command"].iter().any(|own| long.starts_with(own)),
         None => is_option(word) && word.text.contains(|c| letters.contains(c)),

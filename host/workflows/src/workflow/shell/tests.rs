@@ -27,9 +27,46 @@ const CONTEXTS: [&str; 19] = [
 ];
 
 const PIECES: [&[u8]; 40] = [
-    b"'", b"\"", b"`", b"\\", b"$", b"\n", b"\t", b" ", b"  ", b"\r", b";", b"&", b"|", b"<", b">", b"(", b")", b"*", b"~", b"#",
-    b"$(echo run)", b"`echo run`", b"${HOME}", b"$((1+1))", b"${cordon_0}", b"{input}", b"{previous.output}", b"\nEOF\n",
-    b"\nCORDON_END_0\n", b"\\n", b"\\c", b"\\\n", b"%s", b"-n", b"!", b".", b"a", "é€😀".as_bytes(), b"\x01\x7f", b"\x81\x82\x88\xff",
+    b"'",
+    b"\"",
+    b"`",
+    b"\\",
+    b"$",
+    b"\n",
+    b"\t",
+    b" ",
+    b"  ",
+    b"\r",
+    b";",
+    b"&",
+    b"|",
+    b"<",
+    b">",
+    b"(",
+    b")",
+    b"*",
+    b"~",
+    b"#",
+    b"$(echo run)",
+    b"`echo run`",
+    b"${HOME}",
+    b"$((1+1))",
+    b"${cordon_0}",
+    b"{input}",
+    b"{previous.output}",
+    b"\nEOF\n",
+    b"\nCORDON_END_0\n",
+    b"\\n",
+    b"\\c",
+    b"\\\n",
+    b"%s",
+    b"-n",
+    b"!",
+    b".",
+    b"a",
+    "é€😀".as_bytes(),
+    b"\x01\x7f",
+    b"\x81\x82\x88\xff",
 ];
 
 /// SplitMix64.
@@ -66,8 +103,13 @@ fn any_value_arrives_unchanged_in_each_context() {
         let value: Vec<u8> = (0..count).flat_map(|_| piece(&mut state)).collect();
         for (shell, source) in SHELLS.into_iter().flat_map(|shell| CONTEXTS.map(|source| (shell, source))) {
             let printed = printed(shell, source, &value);
-            let is_whole = printed.strip_suffix(b"\n").unwrap_or(&printed) == [b"[", &value[..], b"]"].concat();
-            assert!(is_whole, "seed {seed} in {shell}: {source}\n{:.300}", printed.escape_ascii().to_string());
+            let is_whole =
+                printed.strip_suffix(b"\n").unwrap_or(&printed) == [b"[", &value[..], b"]"].concat();
+            assert!(
+                is_whole,
+                "seed {seed} in {shell}: {source}\n{:.300}",
+                printed.escape_ascii().to_string()
+            );
         }
     }
 }
@@ -75,7 +117,10 @@ fn any_value_arrives_unchanged_in_each_context() {
 #[test]
 fn the_rest_of_the_script_keeps_its_meaning() {
     for (source, expected) in [
-        ("cat <<'EOF'\n$HOME `a` \\ \\$ \\\n{input} \\{input} ${x} {x}\nEOF\necho $0", "$HOME `a` \\ \\$ \\\nV {input} ${x} {x}\nsh\n"),
+        (
+            "cat <<'EOF'\n$HOME `a` \\ \\$ \\\n{input} \\{input} ${x} {x}\nEOF\necho $0",
+            "$HOME `a` \\ \\$ \\\nV {input} ${x} {x}\nsh\n",
+        ),
         ("echo 'a b' | awk '{print}'; echo {input} {input}", "a b\nV V\n"),
         ("input=own; echo ${input} \\{input} '\\{input}'", "own {input} {input}\n"),
         ("echo {input}; echo $#", "V\n0\n"),
@@ -90,33 +135,110 @@ fn the_rest_of_the_script_keeps_its_meaning() {
 #[test]
 fn places_that_would_run_a_value_are_refused() {
     let cases: [(&str, &[&str]); 7] = [
-        ("command position", &[
-            "{input}", "'{input}' a", "a; ./{input}", "a && \"{input}\"", "a | {input}", "A=1 {input}", "2>&1 {input}", "if {input}; then :; fi",
-            "echo $({input})", "echo \"`{input}`\"", "$(echo {input})", "({input})", "{ {input}; }", "f() { {input}; }", "{input}=1",
-            "case a in a) {input};; esac", "for a do {input}; done", "! {input}", "env -u A B=1 {input}", "sudo -u a timeout 5 {input}",
-            "exec {input}", "xargs -n 1 {input}", "find . -exec {input} \\;", "sh {input}", "python3 {input}", ". {input}",
-            "cat <<E\n$({input})\nE", "cat <<E\nE\n{input}", "a \\\n b\n{input}",
-        ]),
-        ("arithmetic", &[
-            "echo $(({input} + 1))", "echo \"$(( (1) + {loop.total} ))\"", "(( {input} ))", "let a={input}", "echo $[{input}]",
-            "[[ a && {input} -eq 1 ]]", "declare -i a={input}", "for ((i = {input};;)); do :; done", "cat <<E\n$(({input}))\nE",
-            "echo $(( $(echo {input}) ))",
-        ]),
-        ("read as code", &[
-            "eval {input}", "eval 'echo {input}'", "eval \"$(echo {input})\"", "command eval {input}", "\\eval {input}", "sh -c {input}",
-            "/bin/bash -euo pipefail -c 'echo {input}'", "bash -lc \"a {input}\"", "docker exec a sh -c 'b {input}'", "trap 'rm {input}' EXIT",
-            "sh <<E\necho {input}\nE", "bash -s a <<'E'\n{input}\nE", "echo {input} | sh", "echo {input} |\n cat | sudo bash -",
-            "cat <<E | sh\n{input}\nE", "{ echo {input}; } | sh", "(echo {input}) | sh", "for a in 1; do echo {input}; done | sh", "bash <<< {input}",
-            "ssh a ls {input}", "su -c {input}", "echo {input} | xargs -I% sh -c 'a %'", "python3 - <<E\nprint('{input}')\nE",
-            "eval \"$(cat <<E\n{input}\nE\n)\"",
-        ]),
-        ("program's source", &["python3 -c 'print(\"{input}\")'", "uv run python -c {input}", "node -e {input}", "perl -ne {input}", "awk -F : '{ print {input} }'"]),
+        (
+            "command position",
+            &[
+                "{input}",
+                "'{input}' a",
+                "a; ./{input}",
+                "a && \"{input}\"",
+                "a | {input}",
+                "A=1 {input}",
+                "2>&1 {input}",
+                "if {input}; then :; fi",
+                "echo $({input})",
+                "echo \"`{input}`\"",
+                "$(echo {input})",
+                "({input})",
+                "{ {input}; }",
+                "f() { {input}; }",
+                "{input}=1",
+                "case a in a) {input};; esac",
+                "for a do {input}; done",
+                "! {input}",
+                "env -u A B=1 {input}",
+                "sudo -u a timeout 5 {input}",
+                "exec {input}",
+                "xargs -n 1 {input}",
+                "find . -exec {input} \\;",
+                "sh {input}",
+                "python3 {input}",
+                ". {input}",
+                "cat <<E\n$({input})\nE",
+                "cat <<E\nE\n{input}",
+                "a \\\n b\n{input}",
+            ],
+        ),
+        (
+            "arithmetic",
+            &[
+                "echo $(({input} + 1))",
+                "echo \"$(( (1) + {loop.total} ))\"",
+                "(( {input} ))",
+                "let a={input}",
+                "echo $[{input}]",
+                "[[ a && {input} -eq 1 ]]",
+                "declare -i a={input}",
+                "for ((i = {input};;)); do :; done",
+                "cat <<E\n$(({input}))\nE",
+                "echo $(( $(echo {input}) ))",
+            ],
+        ),
+        (
+            "read as code",
+            &[
+                "eval {input}",
+                "eval 'echo {input}'",
+                "eval \"$(echo {input})\"",
+                "command eval {input}",
+                "\\eval {input}",
+                "sh -c {input}",
+                "/bin/bash -euo pipefail -c 'echo {input}'",
+                "bash -lc \"a {input}\"",
+                "docker exec a sh -c 'b {input}'",
+                "trap 'rm {input}' EXIT",
+                "sh <<E\necho {input}\nE",
+                "bash -s a <<'E'\n{input}\nE",
+                "echo {input} | sh",
+                "echo {input} |\n cat | sudo bash -",
+                "cat <<E | sh\n{input}\nE",
+                "{ echo {input}; } | sh",
+                "(echo {input}) | sh",
+                "for a in 1; do echo {input}; done | sh",
+                "bash <<< {input}",
+                "ssh a ls {input}",
+                "su -c {input}",
+                "echo {input} | xargs -I% sh -c 'a %'",
+                "python3 - <<E\nprint('{input}')\nE",
+                "eval \"$(cat <<E\n{input}\nE\n)\"",
+            ],
+        ),
+        (
+            "program's source",
+            &[
+                "python3 -c 'print(\"{input}\")'",
+                "uv run python -c {input}",
+                "node -e {input}",
+                "perl -ne {input}",
+                "awk -F : '{ print {input} }'",
+            ],
+        ),
         ("printf's format", &["printf {input}", "printf -- \"a {input}\""]),
-        ("shells differ", &["echo ${a:-{input}}", "echo $'{input}'", "echo \"`echo \\\"{input}\\\"`\"", "a=({input})"]),
+        (
+            "shells differ",
+            &["echo ${a:-{input}}", "echo $'{input}'", "echo \"`echo \\\"{input}\\\"`\"", "a=({input})"],
+        ),
         ("drop the `$`", &["echo ${input}", "echo \"${previous.output}\""]),
     ];
-    let others = [("name a variable", "export {input}"), ("delimiter", "cat <<{input}"), ("no variable", "echo {nope}"), ("no variable", "echo '{previus.output}'")];
-    for (why, source) in cases.iter().flat_map(|(why, all)| all.iter().map(move |source| (*why, *source))).chain(others) {
+    let others = [
+        ("name a variable", "export {input}"),
+        ("delimiter", "cat <<{input}"),
+        ("no variable", "echo {nope}"),
+        ("no variable", "echo '{previus.output}'"),
+    ];
+    for (why, source) in
+        cases.iter().flat_map(|(why, all)| all.iter().map(move |source| (*why, *source))).chain(others)
+    {
         let said = parse(source).err().unwrap_or_default();
         assert!(said.contains(why), "{source}: {said}");
     }
@@ -125,11 +247,27 @@ fn places_that_would_run_a_value_are_refused() {
 #[test]
 fn places_that_take_a_value_as_data_are_not() {
     for source in [
-        "A={input} make", "env A={input} make {input}", "export A={input}", "cat < {input} > {input}.out", "[ {previous.exitCode} -eq 0 ]",
-        "[[ a && {input} == b ]]", "bash ./deploy {input}", "echo {input} | sh ./deploy", "echo {input}; echo a | sh", "echo eval sh {input}",
-        "echo {input} | xargs sh -c 'ls \"$@\"' sh", "python3 -c 'import sys' {input}", "python3 - {input} <<'E'\nprint(f'{a.b}')\nE",
-        "echo {input} | python3 -m json.tool", "awk -v a={input} '{print}' {input}", "printf 'pass {loop.iteration}'", "command -v {input}",
-        "git commit -m {input} && git rev-parse HEAD^{tree} @{u}", "sh -c ls # {input}", "echo ${HOME} ${#a} {a,b} {1..3}", "grep -c {input} sh",
+        "A={input} make",
+        "env A={input} make {input}",
+        "export A={input}",
+        "cat < {input} > {input}.out",
+        "[ {previous.exitCode} -eq 0 ]",
+        "[[ a && {input} == b ]]",
+        "bash ./deploy {input}",
+        "echo {input} | sh ./deploy",
+        "echo {input}; echo a | sh",
+        "echo eval sh {input}",
+        "echo {input} | xargs sh -c 'ls \"$@\"' sh",
+        "python3 -c 'import sys' {input}",
+        "python3 - {input} <<'E'\nprint(f'{a.b}')\nE",
+        "echo {input} | python3 -m json.tool",
+        "awk -v a={input} '{print}' {input}",
+        "printf 'pass {loop.iteration}'",
+        "command -v {input}",
+        "git commit -m {input} && git rev-parse HEAD^{tree} @{u}",
+        "sh -c ls # {input}",
+        "echo ${HOME} ${#a} {a,b} {1..3}",
+        "grep -c {input} sh",
     ] {
         assert_eq!(parse(source).err(), None, "{source}");
     }
@@ -137,9 +275,12 @@ fn places_that_take_a_value_as_data_are_not() {
 
 #[test]
 fn no_script_makes_the_lexer_fail() {
-    let more: [&[u8]; 12] = [b"$(", b"${", b"$((", b"<<", b"<<'EOF'", b"case ", b" in ", b";;", b"[[ ", b"sh -c ", b"echo ", b"="];
+    let more: [&[u8]; 12] = [
+        b"$(", b"${", b"$((", b"<<", b"<<'EOF'", b"case ", b" in ", b";;", b"[[ ", b"sh -c ", b"echo ", b"=",
+    ];
     for mut state in 0..20_000 {
-        let pieces = (0..state % 24).flat_map(|_| *[&PIECES[..], &more].concat().get(random(&mut state) % 52).unwrap());
+        let pieces = (0..state % 24)
+            .flat_map(|_| *[&PIECES[..], &more].concat().get(random(&mut state) % 52).unwrap());
         let source = String::from_utf8_lossy(&pieces.copied().collect::<Vec<_>>()).into_owned();
         if let Ok(script) = parse(&source) {
             assert!(script.variables.is_empty() || script.code.contains("${cordon_0}"), "{source:?}");
