@@ -90,9 +90,10 @@ scene("side chats and agents start from the chat's conversation, or from none", 
   await world.run(send("chat", "About OTTERS."), wait("chat", ANSWER));
 
   await world.run(createTab("Aside"));
+  // The fork comes last, since closing it puts its prompts in memory, which a fresh chat is told of.
   for (const [open_mode, knows] of [
-    ["fork", true],
     ["fresh", false],
+    ["fork", true],
   ]) {
     await model.plays({ "About BADGERS.": [`A ${open_mode} reply.`] });
     const [{ pane: side }, , { output }] = await world.run(
@@ -102,7 +103,6 @@ scene("side chats and agents start from the chat's conversation, or from none", 
     );
     assert.match(output, new RegExp(`A ${open_mode} reply`));
     await sees(pane(page, side), `A ${open_mode} reply.`);
-    console.log((await model.heard("About BADGERS.")).match(/[^]{0,300}OTTERS/g));
     assert.equal((await model.heard("About BADGERS.")).includes("OTTERS"), knows);
     await button(pane(page, side), "Close the pane").click();
     await button(dialog(page), "Close").click();
