@@ -221,6 +221,8 @@ mod tests {
             ("read:$HOME/x", "nothing else is expanded"),
             ("read:src/**", "no wildcards"),
             ("read:a\x1b[2J", "invisible"),
+            ("read:/ /", "end in a space"),
+            (&format!("read:{}", "a".repeat(4090)), "too long"),
             ("net:*", "needs a domain"),
             ("net:*.com", "needs a domain"),
             ("net:https://a.com/x", "not a URL"),

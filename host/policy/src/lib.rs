@@ -22,7 +22,7 @@ pub use limits::{Limit, Limits, format_bytes};
 pub use name::{EnvName, ExtensionName, SecretName, ToolName};
 pub use net::{Destination, HostPattern, Reach};
 pub use pane::{Opener, PaneKind, PaneUser};
-pub use path_grant::PathGrant;
+pub use path_grant::{MAX_PATH, PathGrant};
 pub use principal::{Caller, Principal, Project};
 pub use protected::{Place, Protection, STATE_FOLDER, Why, standard_protections};
 pub use refusal::Refusal;

@@ -6,6 +6,9 @@ use std::str::FromStr;
 
 use crate::{Invalid, text};
 
+/// The longest path that Linux takes.
+pub const MAX_PATH: usize = 4096;
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 enum Base {
     Project,
@@ -72,8 +75,8 @@ impl FromStr for PathGrant {
         if path.is_empty() {
             return refuse("it needs a path, such as `project`, `project/docs`, `~/notes` or `/srv/data`");
         }
-        if path.len() > 4096 || !text::is_plain(path) {
-            return refuse("the path is too long or holds invisible characters");
+        if !text::is_plain(path) {
+            return refuse("the path holds invisible characters");
         }
         if path.contains('*') {
             return refuse("paths take no wildcards; name the folder, which covers everything in it");
@@ -91,7 +94,13 @@ impl FromStr for PathGrant {
         if parts.clone().any(|part| part == "..") {
             return refuse("a path may not hold `..`; write it out from `/` or `~/`");
         }
-        Ok(Self { base, below: parts.collect() })
+        let grant = Self { base, below: parts.collect() };
+        // This is the form that is stored and read again. Trimmed, `/ ` would become every folder.
+        match grant.to_string() {
+            stored if stored.len() > MAX_PATH => refuse("the path is too long"),
+            stored if stored.ends_with(char::is_whitespace) => refuse("a path may not end in a space"),
+            _ => Ok(grant),
+        }
     }
 }
 

@@ -52,6 +52,7 @@ fn reads() {
             ("read:project", "/home/ada/app2/a", "read:/home/ada/app2"),
             ("read:project", "/home/ada/.config/app/settings.json", "read:/home/ada/.config/app"),
             ("read:project", "/home/ada/todo.txt", "read:/home/ada/todo.txt"),
+            ("read:project", "/srv/ /a", "never"),
             ("read:project", ".env", "read:project/.env"),
             ("read:project", "api/.ENV.local", "read:project/api/.ENV.local"),
             ("read:project", "prod.env", "read:project/prod.env"),
