@@ -228,6 +228,7 @@ mod tests {
             ("net:https://a.com/x", "not a URL"),
             ("net:a.com:0", "port"),
             ("net:10.0.0.1", "net-private"),
+            ("net:10.0.0.1..", "needs a host"),
             ("net:localhost:80", "literal address"),
             ("net-private:localhost:80", "literal address"),
             ("net-private:127.0.0.1", "port"),

@@ -4,6 +4,7 @@ use std::net::IpAddr;
 use std::path::Path;
 
 use crate::files::Closed;
+use crate::net::LOOPBACK_BY_NAME;
 use crate::{
     Access, Capability, Destination, EnvName, ExtensionName, FileFacts, FileScope, HostPattern, Invalid,
     PathGrant, Reach, Refusal, SecretName,
@@ -123,9 +124,7 @@ impl Gate {
     pub fn address(&self, destination: &Destination, granted: Reach, address: IpAddr) -> Result<(), Refusal> {
         let why = match Reach::of(address) {
             _ if granted.admits(address) => return Ok(()),
-            Some(Reach::Loopback) => {
-                "this machine needs a literal address and a port, as in net-private:127.0.0.1:8080"
-            }
+            Some(Reach::Loopback) => LOOPBACK_BY_NAME,
             Some(reach) => return Err(self.unreachable(destination, reach)),
             None => "no grant reaches link-local, metadata, multicast or unspecified addresses",
         };

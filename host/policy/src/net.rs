@@ -8,6 +8,9 @@ use url::{Host, Url};
 
 use crate::{Invalid, serde_as_text};
 
+pub(crate) const LOOPBACK_BY_NAME: &str =
+    "this machine needs a literal address and a port, as in net-private:127.0.0.1:8080";
+
 /// The kinds of network, from the least private.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Reach {
@@ -111,7 +114,7 @@ impl fmt::Display for Destination {
 
 fn canonical(host: Host) -> Host {
     match host {
-        Host::Domain(name) => Host::Domain(name.trim_end_matches('.').into()),
+        Host::Domain(name) => Host::Domain(name.strip_suffix('.').unwrap_or(&name).into()),
         Host::Ipv6(address) => address.to_ipv4_mapped().map_or(Host::Ipv6(address), Host::Ipv4),
         other => other,
     }
@@ -162,7 +165,7 @@ impl HostPattern {
     pub fn for_private(self) -> Result<Self, Invalid> {
         let why = match (&self.host, literal(&self.host).map(Reach::of)) {
             (Host::Domain(name), _) if name == "localhost" || name.ends_with(".localhost") => {
-                "this machine needs a literal address and a port, as in net-private:127.0.0.1:8080"
+                LOOPBACK_BY_NAME
             }
             (_, Some(Some(Reach::Loopback))) if self.port.is_none() => {
                 "this machine needs a port, as in net-private:127.0.0.1:8080"
