@@ -73,8 +73,6 @@ impl Markdown {
 
 fn write_fields(text: &mut String, fields: &Object, indent: &str) {
     for (key, value) in fields {
-        let is_word =
-            |word: &str| word.starts_with(char::is_alphabetic) && word.chars().all(is_key_character);
         let key = if is_word(key) { key.clone() } else { quoted(key) };
         match value {
             Value::Object(inner) if !inner.is_empty() => {
@@ -84,10 +82,13 @@ fn write_fields(text: &mut String, fields: &Object, indent: &str) {
             Value::String(word) if is_word(word) && !is_keyword(word) => {
                 *text += &format!("{indent}{key}: {word}\n")
             }
-            Value::String(words) => *text += &format!("{indent}{key}: {}\n", quoted(words)),
-            _ => *text += &format!("{indent}{key}: {value}\n"),
+            _ => *text += &format!("{indent}{key}: {}\n", as_json(value)),
         }
     }
+}
+
+fn is_word(word: &str) -> bool {
+    word.starts_with(char::is_alphabetic) && word.chars().all(is_key_character) && !word.contains("---")
 }
 
 fn is_key_character(c: char) -> bool {
@@ -100,15 +101,19 @@ fn is_keyword(word: &str) -> bool {
         .any(|key| word.eq_ignore_ascii_case(key))
 }
 
-/// Some readers end the front matter at any `---`, and YAML forbids a few characters that JSON allows.
 fn quoted(text: &str) -> String {
+    as_json(&text.into())
+}
+
+/// Some readers end the front matter at any `---`, and YAML forbids a few characters that JSON allows.
+fn as_json(value: &Value) -> String {
     let escape = |c: char| match c {
         '\u{7f}'..='\u{9f}' | '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}' => {
             format!("\\u{:04x}", u32::from(c))
         }
         _ => c.into(),
     };
-    Value::from(text).to_string().chars().map(escape).collect::<String>().replace("---", "-\\u002d-")
+    value.to_string().chars().map(escape).collect::<String>().replace("---", "--\\u002d")
 }
 
 /// The same lines, with each value that needs it in quotes.
@@ -161,7 +166,8 @@ fn split(line: &str) -> Option<(&str, &str, &str)> {
     };
     let is_value =
         !value.trim().is_empty() && (!value.trim_start().starts_with('#') || TEXT_KEYS.contains(&key));
-    let text = if key == "name" { value.split(" #").next().unwrap_or(value) } else { value };
+    let is_quoted = value.trim_start().starts_with(['"', '\'']) && value.trim_end().ends_with(['"', '\'']);
+    let text = if key == "name" && !is_quoted { value.split(" #").next().unwrap_or(value) } else { value };
     is_value.then(|| (line[..line.len() - value.len()].trim_end(), key, text.trim()))
 }
 
@@ -182,6 +188,7 @@ mod tests {
             ("description: one\n  two: three\nx: 1", json!({ "description": "one two: three", "x": 1 })),
             ("description: >\n  a: b\n\n  c\nx: 1", json!({ "description": "a: b\nc\n", "x": 1 })),
             ("name: 2048 # mine\ncwd: ~", json!({ "name": "2048", "cwd": "~" })),
+            ("name: \"a #1\"", json!({ "name": "a #1" })),
             ("argument-hint: [a] [b]", json!({ "argument-hint": "[a] [b]" })),
             ("argument-hint: [branch|#pr]", json!({ "argument-hint": "[branch|#pr]" })),
             ("cwd:\n- *\n- ~/a # mine", json!({ "cwd": ["*", "~/a"] })),
@@ -222,8 +229,10 @@ mod tests {
 
     #[test]
     fn what_is_rendered_is_strict_yaml_with_the_same_values() {
-        let fields =
-            json!({ "a": "no", "b": "x: [y]\n---\n\u{85}#", "c": { "*": "deny" }, "d": ["e"], "f": true });
+        let fields = json!({
+            "a": "no", "b": "x: [y]\n---\n\u{85}#", "c": { "*": "deny" }, "d": ["e", "---\u{7f}"], "f": true,
+            "g": "-----", "h---i": "j---k",
+        });
         let markdown = Markdown { fields: fields.as_object().unwrap().clone(), body: "text".into() };
         let rendered = markdown.render("note");
         assert_eq!(yaml_serde::from_str::<Value>(rendered.split("---").nth(1).unwrap()).unwrap(), fields);
