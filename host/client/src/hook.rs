@@ -69,7 +69,8 @@ fn answer(
     } else {
         PATIENCE
     });
-    let events = || assistant.read(&parsed, &client.home().user).map(|(_, events)| events).unwrap_or_default();
+    let events =
+        || assistant.read(&parsed, &client.home().user).map(|(_, events)| events).unwrap_or_default();
     let ends = || matches!(events()[..], [Event::SessionEnd { .. }]);
     let step = std::env::var_os(STEP_VARIABLE);
     if step.is_some() && ends() {
@@ -84,7 +85,8 @@ fn answer(
         }
     };
     if let Some(file) = step.filter(|_| *awaits_verdict)
-        && let Some(why) = reply.as_ref().map_or_else(|error| Some(format!("{error:#}")), |own| own.objection.clone())
+        && let Some(why) =
+            reply.as_ref().map_or_else(|error| Some(format!("{error:#}")), |own| own.objection.clone())
     {
         let _ = record_refusal(&file, &events(), &why);
     }
@@ -94,5 +96,8 @@ fn answer(
 /// Not every assistant reports which call a hook stopped.
 fn record_refusal(file: &OsStr, events: &[Event], why: &str) -> Result<()> {
     let refused = Refused::new(events.iter().find_map(Event::call).context("it is no call")?, why);
-    Ok(File::options().append(true).open(file)?.write_all((serde_json::to_string(&refused)? + "\n").as_bytes())?)
+    Ok(File::options()
+        .append(true)
+        .open(file)?
+        .write_all((serde_json::to_string(&refused)? + "\n").as_bytes())?)
 }

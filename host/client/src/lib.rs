@@ -124,6 +124,10 @@ impl Client {
             }
         }
         self.start()?;
+        self.attempt_after_start(request)
+    }
+
+    fn attempt_after_start(&self, request: &Request) -> Result<Response> {
         self.attempt(self.connect()?.context("the daemon stopped as soon as it had started")?, request)
     }
 

@@ -9,7 +9,7 @@ use std::os::unix::net::UnixStream;
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use cordon_protocol::daemon::handover;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::fs::{FileType, OFlags};
@@ -75,7 +75,7 @@ fn resume(client: &Client) -> Result<Response> {
                 crate::launch::spawn(&client.home, &(client.program)()?)?;
             }
         }
-        client.attempt(client.connect()?.context("the daemon stopped as soon as it had started")?, &request)
+        client.attempt_after_start(&request)
     };
     // A dying daemon can still accept one connection.
     attempt().or_else(|_| attempt()).or_else(|_| attempt())

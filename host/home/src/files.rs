@@ -11,6 +11,9 @@ use anyhow::{Context, Result, bail};
 /// As many links in a row as Linux follows.
 const MAX_LINKS: u32 = 40;
 
+/// Starts the name of a file that is to replace another once it is whole.
+pub const UNFINISHED: &str = ".cordon-new-";
+
 /// Follows every link in an absolute path, though its end may not exist.
 pub fn resolve(path: &Path) -> PathBuf {
     fn follow(mut resolved: PathBuf, path: &Path, links: &mut u32) -> PathBuf {
@@ -57,7 +60,7 @@ pub fn replace(path: &Path, content: &[u8], mode_if_new: u32) -> Result<()> {
         let folder = target.parent().unwrap_or(&target);
         let mut builder = tempfile::Builder::new();
         let mut file = builder
-            .prefix(".cordon-new-")
+            .prefix(UNFINISHED)
             .permissions(Permissions::from_mode(mode_if_new))
             .tempfile_in(folder)?;
         if let Ok(old) = fs::metadata(&target) {
@@ -74,7 +77,7 @@ pub fn replace(path: &Path, content: &[u8], mode_if_new: u32) -> Result<()> {
 /// Deletes what [`replace`] left in a folder when its process was killed.
 pub fn remove_unfinished(folder: &Path) {
     for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
-        if entry.file_name().as_encoded_bytes().starts_with(b".cordon-new-") {
+        if entry.file_name().as_encoded_bytes().starts_with(UNFINISHED.as_bytes()) {
             let _ = fs::remove_file(entry.path());
         }
     }

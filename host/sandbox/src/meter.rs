@@ -83,6 +83,13 @@ impl Meter {
         }
     }
 
+    /// As [`Meter::refuse`], where the guest's error has room for words. Gives those.
+    pub fn refuse_in_words(&self, refusal: Refusal) -> String {
+        let message = refusal.to_string();
+        self.refuse(refusal);
+        message
+    }
+
     /// An error that stops the guest.
     pub fn over_limit(&self, tried: &str, limit: Limit) -> wasmtime::Error {
         Refusal::over_limit(self.profile.gate.extension(), tried, limit, &self.profile.limits).into()

@@ -42,20 +42,15 @@ impl State {
         action: impl FnOnce(&dyn KeyValues, u64) -> Result<T, KvError> + Send,
     ) -> Result<Result<T, Error>> {
         let (meter, profile) = (self.meter.get(), &self.profile);
-        let refuse = |refusal: Refusal| {
-            let message = refusal.to_string();
-            meter.refuse(refusal);
-            message
-        };
         if let Err(refusal) = profile.gate.require(Capability::Kv, "use its key-value store") {
-            return Ok(Err(Error::Denied(refuse(refusal))));
+            return Ok(Err(Error::Denied(meter.refuse_in_words(refusal))));
         }
         if key.len() > MAX_KEY {
             return Ok(Err(Error::Other(format!("a key may have at most {MAX_KEY} bytes"))));
         }
         leave_caller_thread().await;
         Ok(action(&*profile.kv, profile.limits.get(Limit::Kv)).map_err(|error| match error {
-            KvError::Full => Error::Full(refuse(Refusal::over_limit(
+            KvError::Full => Error::Full(meter.refuse_in_words(Refusal::over_limit(
                 profile.gate.extension(),
                 "store more",
                 Limit::Kv,

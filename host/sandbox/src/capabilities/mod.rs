@@ -50,9 +50,7 @@ impl State {
     /// For a capability that is held or not, and whose use waits for the disk. The error is for the guest.
     async fn enter(&mut self, capability: Capability, tried: &str) -> Result<(), String> {
         if let Err(refusal) = self.profile.gate.require(capability, tried) {
-            let message = refusal.to_string();
-            self.meter.get().refuse(refusal);
-            return Err(message);
+            return Err(self.meter.get().refuse_in_words(refusal));
         }
         // A built-in only looks at a few small files, which takes less time than changing threads.
         if !self.profile.is_built_in {
@@ -73,10 +71,7 @@ impl State {
 
     /// For what no grant allows. Gives what the guest is told.
     fn refuse(&self, tried: &str, why: &str) -> String {
-        let refusal = self.profile.gate.refuse(tried, why);
-        let message = refusal.to_string();
-        self.meter.get().refuse(refusal);
-        message
+        self.meter.get().refuse_in_words(self.profile.gate.refuse(tried, why))
     }
 
     fn occasion(&self) -> Result<Arc<Occasion>, String> {

@@ -2,14 +2,12 @@
 
 use std::path::Path;
 
-use cordon_policy::Capability;
+use cordon_policy::{Capability, MAX_PATH};
 use wasmtime::Result;
 use wasmtime::component::{HasSelf, Linker};
 
 use crate::bindings::paths;
 use crate::instance::State;
-
-const MAX_PATH: usize = 4096;
 
 pub fn link(linker: &mut Linker<State>) -> Result<()> {
     paths::add_to_linker::<_, HasSelf<_>>(linker, |state| state)

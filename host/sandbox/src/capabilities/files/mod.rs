@@ -18,7 +18,7 @@ use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
 use cordon_home::files::resolve;
-use cordon_policy::{Access, FileFacts, FileScope, Refusal};
+use cordon_policy::{Access, FileFacts, FileScope, MAX_PATH, Refusal};
 use wasmtime::component::{HasSelf, Linker};
 use wasmtime_wasi::p2::bindings::filesystem::types::ErrorCode;
 use wasmtime_wasi::p2::bindings::filesystem::{preopens, types};
@@ -31,9 +31,6 @@ use crate::meter::CurrentMeter;
 
 /// For each instance, so that one extension can't use up the daemon's descriptors.
 const MAX_OPEN: usize = 128;
-
-/// The longest path that Linux takes.
-const MAX_PATH: usize = 4096;
 
 pub fn link(linker: &mut Linker<State>) -> wasmtime::Result<()> {
     types::add_to_linker::<_, HasSelf<_>>(linker, |state| state)?;

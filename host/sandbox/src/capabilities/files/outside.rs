@@ -6,6 +6,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use cordon_home::files::UNFINISHED;
 use cordon_policy::{Access, FileFacts, ReadFilter, Refusal};
 use rustix::fs::{AtFlags, Mode, OFlags};
 
@@ -82,7 +83,7 @@ impl FileGate {
             Access::Write,
         )?;
         let (_names, folder) = (NAMES.read(), spot.parent()?);
-        let name = format!(".cordon-new-{}-{:?}", std::process::id(), std::thread::current().id());
+        let name = format!("{UNFINISHED}{}-{:?}", std::process::id(), std::thread::current().id());
         let flags = OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL | OFlags::CLOEXEC;
         let mut file = File::from(rustix::fs::openat(folder, &name, flags, Mode::from_raw_mode(0o666))?);
         let mut fill = || {
