@@ -10,7 +10,7 @@ use super::Stream;
 use crate::Result;
 use crate::link::Link;
 use crate::pane::{Facts, Gone, Pane};
-use crate::tmux::{self, Control, Listener, Teller, quote};
+use crate::tmux::{Control, Listener, Notice, Teller, quote};
 
 /// How long after its last use a pane is still followed, and how many such panes there may be.
 const LINGER: Duration = Duration::from_secs(300);
@@ -51,15 +51,12 @@ impl Listener for Router {
     const STREAMS: bool = true;
 
     fn notified(&mut self, line: &[u8], teller: &Teller) {
-        let mut words = line.splitn(5, |byte| *byte == b' ');
-        let (Some(kind), Some(Ok(pane))) = (words.next(), words.next().map(str::from_utf8)) else { return };
+        let notice = Notice::of(line);
+        let pane = notice.subject;
         let Followed { streams, paused } = &mut *self.0.lock();
-        match (kind, streams.get(pane)) {
+        match (notice.kind, streams.get(pane)) {
             (b"%extended-output", stream) => {
-                let printed = words.nth(2).unwrap_or_default();
-                if !stream.is_some_and(|stream| stream.push(&tmux::unescape(printed)))
-                    && paused.insert(pane.into())
-                {
+                if !stream.is_some_and(|stream| stream.push(&notice.output())) && paused.insert(pane.into()) {
                     teller.tell(flow(pane, "pause"));
                 }
             }

@@ -16,7 +16,7 @@ use super::screen::{self, Screen, TitleFilter};
 use crate::Result;
 use crate::output::flow;
 use crate::pane::{Gone, Pane};
-use crate::tmux::{self, Control, Listener, Teller};
+use crate::tmux::{self, Control, Listener, Notice, Teller};
 
 /// In bytes that the window has not yet drawn.
 const MAX_BEHIND: usize = 1 << 20;
@@ -88,13 +88,13 @@ impl Flow {
     }
 
     fn hear(&mut self, line: &[u8], teller: &Teller) {
-        let mut words = line.splitn(5, |byte| *byte == b' ');
-        let (kind, is_own) =
-            (words.next().unwrap_or_default(), words.next() == Some(self.pane.known.id.as_bytes()));
-        match (&mut self.phase, kind) {
+        let notice = Notice::of(line);
+        let is_own = notice.subject == self.pane.known.id;
+        match (&mut self.phase, notice.kind) {
             (Phase::Asked, _) if line == self.marker.as_bytes() => self.phase = Phase::Capturing(Vec::new()),
             (Phase::Capturing(lines), _) if line == self.marker.as_bytes() => {
-                let Some(Screen { columns, rows, drawing }) = Screen::of(&tmux::split(lines, |_| {})) else {
+                let screen = tmux::split(lines, |_| {}).and_then(|replies| Screen::of(&replies));
+                let Some(Screen { columns, rows, drawing }) = screen else {
                     return teller.hang_up();
                 };
                 let _ = self.shown.send(Shown::Screen { columns, rows });
@@ -110,7 +110,7 @@ impl Flow {
                 teller.tell(flow(&self.pane.known.id, "pause"));
             }
             (Phase::Live, b"%extended-output") if is_own => {
-                let output = self.titles.pass(tmux::unescape(words.nth(2).unwrap_or_default()));
+                let output = self.titles.pass(notice.output());
                 self.show(output);
             }
             (Phase::Live, b"%pause") if is_own => self.ask_for_screen(teller, HISTORY_IN_FLOOD),

@@ -1,12 +1,10 @@
 //! A kept connection, in control mode.
 
-use std::collections::VecDeque;
 use std::path::Path;
 use std::process::Stdio;
 
 use anyhow::{Context, Result, anyhow};
 use cordon_policy::text;
-use parking_lot::Mutex;
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tokio::process::{Child, ChildStdout, Command};
 use tokio::runtime::Handle;
@@ -14,9 +12,10 @@ use tokio::sync::{mpsc, oneshot};
 use tokio_util::sync::CancellationToken;
 use uuid::Uuid;
 
-use super::{PATIENCE, Reply, quote, replies};
+use super::replies::{self, Answer, Pending};
+use super::{PATIENCE, Reply, quote};
 
-type Request = (String, oneshot::Sender<Vec<Reply>>);
+type Request = (String, Answer);
 
 pub trait Listener: Send + 'static {
     /// Whether it gets panes' output. A pane that such a connection captures could pass for output, so it must set that apart.
@@ -85,7 +84,8 @@ impl Control {
         answered
             .context("tmux doesn't answer")?
             .inspect_err(|_| self.closed.cancel())
-            .context("the connection to tmux ended")
+            .context("the connection to tmux ended")?
+            .context("a pane shows text that passes for tmux's own replies")
     }
 }
 
@@ -125,12 +125,12 @@ async fn greet(mut command: Command) -> Result<(Child, BufReader<ChildStdout>)> 
 /// Each request is followed by a command that prints a word which no pane can know.
 async fn converse<L: Listener>(
     mut child: Child,
-    mut output: BufReader<ChildStdout>,
+    output: BufReader<ChildStdout>,
     mut queue: mpsc::UnboundedReceiver<Request>,
     teller: Teller,
     mut listener: L,
 ) -> Option<()> {
-    let (mut input, pending) = (child.stdin.take()?, Mutex::new(VecDeque::new()));
+    let (mut input, pending) = (child.stdin.take()?, Pending::default());
     let writing = async {
         let secret = Uuid::new_v4().simple();
         for count in 0_u64.. {
@@ -141,25 +141,7 @@ async fn converse<L: Listener>(
         }
         None
     };
-    let reading = async {
-        let mut collected = Vec::new();
-        loop {
-            let mut line = Vec::new();
-            output.read_until(b'\n', &mut line).await.ok()?;
-            line.pop()?;
-            let is_end = pending.lock().front().map(|(end, _)| end.as_bytes() == line);
-            match is_end {
-                Some(true) => {
-                    let replies = replies::split(&collected, |line| listener.notified(line, &teller));
-                    collected = Vec::new();
-                    let _ = pending.lock().pop_front()?.1.send(replies);
-                }
-                Some(false) if !L::STREAMS => collected.push(line),
-                _ => listener.notified(&line, &teller),
-            }
-            tokio::task::coop::consume_budget().await;
-        }
-    };
+    let reading = replies::read(output, &pending, L::STREAMS, |line| listener.notified(line, &teller));
     tokio::select! {
         ended = writing => ended,
         ended = reading => ended,

@@ -1,7 +1,7 @@
 //! The tmux program, and its command language.
 
 mod control;
-mod replies;
+pub mod replies;
 
 use std::ffi::OsStr;
 use std::fmt::Write;
@@ -16,7 +16,7 @@ use tokio::io::AsyncWriteExt;
 use tokio::process::Command;
 
 pub use self::control::{Control, Listener, Teller};
-pub use self::replies::{Reply, split, unescape};
+pub use self::replies::{Notice, Reply, split, unescape};
 
 /// A server that is silent for this long is stopped or stuck.
 const PATIENCE: Duration = Duration::from_secs(10);
