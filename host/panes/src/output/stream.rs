@@ -110,7 +110,11 @@ impl Stream {
     pub fn push(&self, printed: &[u8]) -> bool {
         let mut guard = self.state.lock();
         let state = &mut *guard;
-        state.parser.advance(&mut state.lines, printed);
+        // vte drops what follows the end of a split character, if that comes with the start of another.
+        let (ending, rest) =
+            printed.split_at(printed.iter().take_while(|byte| matches!(**byte, 0x80..0xc0)).count());
+        state.parser.advance(&mut state.lines, ending);
+        state.parser.advance(&mut state.lines, rest);
         let log = &mut state.lines.log;
         if log.len() > KEPT * 2 {
             let slowest =
@@ -264,5 +268,18 @@ impl Reader {
 impl Drop for Reader {
     fn drop(&mut self) {
         self.stream.state.lock().used = Instant::now();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn nothing_is_lost_after_a_split_character() {
+        let (stream, printed) = (Stream::new(), "à é\n".as_bytes());
+        stream.push(&printed[..1]);
+        stream.push(&printed[1..]);
+        assert_eq!(stream.read_from(0).take().entries, "à é\n");
     }
 }
