@@ -12,6 +12,8 @@ mod operations;
 mod output;
 mod own;
 mod pane;
+#[cfg(any(test, fuzzing))]
+pub mod properties;
 mod servers;
 mod shell;
 mod status;
