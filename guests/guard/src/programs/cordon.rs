@@ -4,7 +4,7 @@ use super::{Run, panes};
 use crate::judge::Judge;
 use crate::options::Options;
 use crate::rules::{CORDON_APPROVE, CORDON_OWNER};
-use crate::shell::unescape;
+use crate::shell::{closing_quote, unescape};
 
 /// What an agent may run unasked. Everything else is the owner's, so a new command starts out guarded.
 const FOR_AGENTS: &[&str] = &[
@@ -87,13 +87,7 @@ fn intended_texts(mut intent: &str) -> Vec<String> {
         intent = after;
         let value = after.trim_start_matches(['"', ' ']).strip_prefix(':').map(str::trim_start);
         let Some(value) = value.and_then(|value| value.strip_prefix('"')) else { continue };
-        let mut is_escaped = false;
-        let end = value.find(|c| {
-            let closes = c == '"' && !is_escaped;
-            is_escaped = c == '\\' && !is_escaped;
-            closes
-        });
-        let (text, rest) = value.split_at(end.unwrap_or(value.len()));
+        let (text, rest) = value.split_at(closing_quote(value, '"').unwrap_or(value.len()));
         texts.push(unescape(text));
         intent = rest;
     }

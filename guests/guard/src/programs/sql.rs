@@ -5,6 +5,7 @@ use crate::judge::Judge;
 use crate::options::{Options, is_among};
 use crate::paths::normal;
 use crate::rules::SQL_DESTROY;
+use crate::shell::closing_quote;
 
 const CLIENTS: &str = "psql pgcli mysql mariadb mycli mysqlsh sqlite3 sqlite litecli duckdb sqlcmd sqlplus clickhouse \
     clickhouse-client cockroach cqlsh snowsql usql bq turso wrangler prisma supabase";
@@ -79,11 +80,6 @@ pub fn without_text(mut sql: &str, is_mysql: bool) -> String {
 }
 
 fn past_string(text: &str, quote: char, has_escapes: bool) -> &str {
-    let mut is_escaped = false;
-    let closes = |c| {
-        let closes = c == quote && !is_escaped;
-        is_escaped = has_escapes && c == '\\' && !is_escaped;
-        closes
-    };
-    text.split_once(closes).map_or("", |(_, rest)| rest)
+    let end = if has_escapes { closing_quote(text, quote) } else { text.find(quote) };
+    end.map_or("", |end| &text[end + quote.len_utf8()..])
 }

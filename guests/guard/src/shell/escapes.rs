@@ -1,5 +1,15 @@
 //! Backslash escapes, as in `$'…'`, `printf` and most languages' strings.
 
+/// Where the first `quote` is that no backslash escapes.
+pub fn closing_quote(text: &str, quote: char) -> Option<usize> {
+    let mut is_escaped = false;
+    text.find(|c| {
+        let closes = c == quote && !is_escaped;
+        is_escaped = c == '\\' && !is_escaped;
+        closes
+    })
+}
+
 pub fn unescape(mut text: &str) -> String {
     let mut plain = String::new();
     while let Some((before, after)) = text.split_once('\\') {

@@ -12,7 +12,7 @@ mod words;
 
 use std::collections::BTreeMap;
 
-pub use self::escapes::unescape;
+pub use self::escapes::{closing_quote, unescape};
 use self::parser::Fault;
 pub use self::scope::Scope;
 use self::syntax::{Chain, Command, Kind, Pipeline, Word};

@@ -4,7 +4,7 @@ use std::mem;
 
 use super::{Fault, Parsed, Parser, ends_word};
 use crate::shell::syntax::{List, Parameter, Part, Word};
-use crate::shell::unescape;
+use crate::shell::{closing_quote, unescape};
 
 const OPERATORS: [&str; 12] = [":-", ":=", ":+", ":?", "-", "=", "+", "?", "%%", "%", "##", "#"];
 
@@ -189,13 +189,7 @@ impl Parser<'_> {
     }
 
     fn escaped_until(&mut self, closing: char) -> Parsed<&str> {
-        let mut is_escaped = false;
-        let length = self.rest.find(|c| {
-            let closes = c == closing && !is_escaped;
-            is_escaped = c == '\\' && !is_escaped;
-            closes
-        });
-        let text = self.take(length.ok_or(Fault::Syntax)?);
+        let text = self.take(closing_quote(self.rest, closing).ok_or(Fault::Syntax)?);
         self.take_char();
         Ok(text)
     }
