@@ -1,6 +1,7 @@
 //! The commands here are data. None is ever run.
 
 mod limits;
+mod own_commands;
 mod patterns;
 
 use std::cell::Cell;

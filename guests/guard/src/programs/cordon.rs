@@ -8,25 +8,26 @@ use crate::shell::{closing_quote, unescape};
 
 /// What an agent may run unasked. Everything else is the owner's, so a new command starts out guarded.
 const FOR_AGENTS: &[&str] = &[
-    "mcp|tool|hook|audit|demo|doctor|help|wait|scan|ui:state|ui:run",
+    "mcp|tool|hook|audit|demo|doctor|help|wait|scan|ui:state",
     "ext list|inspect|new|build|test|help",
     "secret|commands|channel|skill|memory list|help",
     "memory search|stats",
+    "optimize|autoresearch status|help",
     "daemon status|start|help",
-    "guard check|list|rules|help",
+    "guard check|rules|help",
     "automation panes|read|status|events|help",
-    "automation servers list",
+    "automation servers list|help",
 ];
 
 /// With no more operands than these, they only show something.
 const SHOWING: &[(&str, usize)] = &[
-    ("ext|secret|commands|channel|skill|memory|daemon|guard|automation", 1),
+    ("ext|secret|commands|channel|skill|memory|daemon|guard|automation|optimize|autoresearch", 1),
     ("ext limit|config", 3),
     ("automation servers", 2),
 ];
 
 pub fn judge(judge: &mut Judge, run: &mut Run) {
-    let options = Options::parse(run.arguments(), "--to --project");
+    let options = Options::parse(run.arguments(), "--to --match --project --client --timeout");
     if options.operands.is_empty() || options.has("-h") || runs_skill(run.arguments()) {
         return;
     }
@@ -35,14 +36,17 @@ pub fn judge(judge: &mut Judge, run: &mut Run) {
     } else if options.is("send") {
         let text = message(run.arguments()).unwrap_or_else(|| run.content(judge, "-"));
         panes::typed(judge, run, &text);
-    } else if options.is("automation send|reserve|execute") {
-        for text in intended_texts(&run.content(judge, "-")) {
+    } else if options.is("automation send|reserve|execute") || options.is("ui:run") {
+        let steps = options.operands.get(1).filter(|_| options.is("ui:run")).filter(|steps| **steps != "-");
+        let json = steps.map_or_else(|| run.content(judge, "-"), |steps| steps.to_string());
+        for text in intended_texts(&json) {
             panes::typed(judge, run, &text);
         }
     } else {
         let is_harmless = FOR_AGENTS.iter().any(|words| options.is(words))
             || SHOWING.iter().any(|(words, most)| options.is(words) && options.operands.len() <= *most)
-            || options.is("init|reload|uninstall") && options.has("--dry-run");
+            || options.is("init|reload|uninstall|run") && options.has("--dry-run")
+            || options.is("run") && options.has("--list");
         judge.flag_if(!is_harmless || options.has("--unset --fix"), CORDON_OWNER);
     }
 }
