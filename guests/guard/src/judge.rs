@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use crate::paths::Mounts;
 use crate::patterns::Patterns;
 use crate::rules::{Level, Rule, UNDECIDED};
-use crate::shell::{self, UNKNOWN, unknown};
+use crate::shell::{self, UNKNOWN, is_marker, unknown};
 
 // Work is counted in bytes handled, never by the clock, so that a slow machine gives the same verdict.
 // This is enough for 40,000 commands, and for reading any call's text twenty times over.
@@ -112,7 +112,7 @@ impl<'a> Judge<'a> {
         let shown = |c| match c {
             '\n' => Some(' '),
             UNKNOWN => Some('…'),
-            '\u{fdd0}'..='\u{fdef}' => None,
+            _ if is_marker(c) => None,
             _ => Some(c),
         };
         self.subject.clear();

@@ -169,6 +169,16 @@ fn file_tools_meet_the_same_rules() {
 }
 
 #[test]
+fn a_commands_own_markers_are_ordinary_characters() {
+    let table = "
+        wipe-home sh -c 'echo \u{fdd2}; rm -rf ~'
+        wipe-home sh -c $'echo \\ufdd2; rm -rf ~'
+        - rm -rf '\u{fffc}'
+    ";
+    check(&place(), table, "");
+}
+
+#[test]
 fn tokens_are_closed_where_the_state_is_inside_cordons_home() {
     let (cordon_home, cordon_state) =
         ("/home/ada/dotfiles/cordon".into(), "/home/ada/dotfiles/cordon/.cordon-state".into());

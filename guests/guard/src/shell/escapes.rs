@@ -1,5 +1,7 @@
 //! Backslash escapes, as in `$'…'`, `printf` and most languages' strings.
 
+use super::unmarked;
+
 /// Where the first `quote` is that no backslash escapes.
 pub fn closing_quote(text: &str, quote: char) -> Option<usize> {
     let mut is_escaped = false;
@@ -29,7 +31,7 @@ pub fn unescape(mut text: &str) -> String {
             _ => None,
         };
         let (character, length) = meant.unwrap_or(('\\', 0));
-        plain.push(if character == '\0' { '\n' } else { character });
+        plain.push(if character == '\0' { '\n' } else { unmarked(character) });
         text = &after[length..];
     }
     plain + text

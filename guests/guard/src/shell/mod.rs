@@ -34,6 +34,16 @@ pub const REVISION: &str = "\u{fffc}\u{fdd7}";
 /// Separates the fields of a word, and the items of an array.
 pub const SPLIT: &str = "\u{fdd2}";
 
+/// Whether the character is one of those that stand for something here, as the ones above do.
+pub fn is_marker(c: char) -> bool {
+    matches!(c, UNKNOWN | '\u{fdd0}'..='\u{fdef}')
+}
+
+/// To a shell a marker is a character like any other, so a command's own must not be taken for ours.
+fn unmarked(c: char) -> char {
+    if is_marker(c) { char::REPLACEMENT_CHARACTER } else { c }
+}
+
 pub fn unknown() -> String {
     UNKNOWN.into()
 }
@@ -61,7 +71,7 @@ impl Judge<'_> {
     /// Judges a whole call.
     pub fn script(&mut self, source: &str, scope: &mut Scope) {
         self.allow_for(source);
-        self.shell(source, scope, &unknown());
+        self.shell(&source.chars().map(unmarked).collect::<String>(), scope, &unknown());
     }
 
     /// Runs a script in a shell of its own.
