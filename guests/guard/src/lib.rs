@@ -6,6 +6,8 @@ mod options;
 mod paths;
 mod patterns;
 mod programs;
+#[cfg(any(test, fuzzing))]
+pub mod properties;
 mod rules;
 mod shell;
 #[cfg(test)]
