@@ -100,7 +100,8 @@ impl Memory {
     /// `waiting` is left to the caller.
     pub fn stats(&self) -> Result<Stats> {
         self.catch_up()?;
-        let (counts, faults) = self.index.lock().with(|index| Ok((index.counts()?, index.faults()?)))?;
+        let (counts, mut faults) = self.index.lock().with(|index| Ok((index.counts()?, index.faults()?)))?;
+        faults.extend(self.index.lock().fault());
         let (count, entries) =
             (|kind: &str| counts.get(kind).copied().unwrap_or(0), self.salvage_book(ACTIVE).entries);
         let (models, model_calls_today, daily_cap) = self.inference.status()?;

@@ -150,3 +150,12 @@ fn the_index_is_rebuilt_from_the_files() {
     }
     assert_eq!(world.found(&["badger"]), ["Kept"]);
 }
+
+#[test]
+fn an_index_that_cant_be_written_is_held_in_ram() {
+    let world = with_sessions(&[("Kept", "badger")]);
+    std::fs::create_dir_all(world.user.join(".cache/cordon/memory/index-1.db")).unwrap();
+    assert_has(world.at_start(), "badger");
+    assert_eq!(world.found(&["badger"]), ["Kept"]);
+    assert_has(world.run("memory stats").ok().err, "held in RAM");
+}

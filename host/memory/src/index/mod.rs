@@ -1,4 +1,5 @@
-//! A full-text index of the files, in the cache. It is rebuilt if it is missing or damaged.
+//! A full-text index of the files, in the cache. It is rebuilt if it is missing or damaged, and held in
+//! RAM if that doesn't help, as on a full disk.
 
 mod documents;
 mod query;
@@ -29,6 +30,9 @@ pub struct Index {
     cache: PathBuf,
     changes: Changes,
     open: Option<Open>,
+    was_rebuilt: bool,
+    /// Why it is held in RAM.
+    fault: Option<String>,
 }
 
 pub struct Open {
@@ -45,7 +49,14 @@ pub struct Open {
 
 impl Index {
     pub fn new(folder: &Path, cache: &Path, changes: Changes) -> Self {
-        Self { folder: folder.into(), cache: cache.into(), changes, open: None }
+        Self {
+            folder: folder.into(),
+            cache: cache.into(),
+            changes,
+            open: None,
+            was_rebuilt: false,
+            fault: None,
+        }
     }
 
     pub fn with<T>(&mut self, work: impl Fn(&mut Open) -> Result<T>) -> Result<T> {
@@ -54,24 +65,45 @@ impl Index {
 
     /// A damaged index is rebuilt for at most this long before the work is done again.
     pub fn within<T>(&mut self, patience: Duration, work: impl Fn(&mut Open) -> Result<T>) -> Result<T> {
-        if let Ok(done) = self.open().and_then(&work) {
-            return Ok(done);
+        let mut outcome = self.open().and_then(&work);
+        // Once for the cache, and once for RAM.
+        for _ in 0..2 {
+            let Err(error) = &outcome else { break };
+            self.discard(error);
+            outcome = self.open().and_then(|open| {
+                open.refresh(Instant::now() + patience)?;
+                work(open)
+            });
         }
+        outcome.context("can't use the index of memory")
+    }
+
+    pub fn fault(&self) -> Option<String> {
+        self.fault.clone()
+    }
+
+    fn discard(&mut self, error: &anyhow::Error) {
         self.open = None;
-        ["", "-wal", "-shm"]
-            .iter()
-            .for_each(|ending| drop(std::fs::remove_file(self.cache.join(format!("{NAME}{ending}")))));
-        let again = self.open().and_then(|open| {
-            open.refresh(Instant::now() + patience)?;
-            work(open)
-        });
-        again.with_context(|| format!("can't use the index of memory in {}", self.cache.display()))
+        for ending in ["", "-wal", "-shm"] {
+            let _ = std::fs::remove_file(self.cache.join(format!("{NAME}{ending}")));
+        }
+        if self.was_rebuilt && self.fault.is_none() {
+            let cache = self.cache.display();
+            self.fault = Some(format!(
+                "the index is held in RAM until the daemon stops, since {cache} can't keep it: {error:#}"
+            ));
+        }
+        self.was_rebuilt = true;
     }
 
     fn open(&mut self) -> Result<&mut Open> {
         if self.open.is_none() {
-            cordon_home::files::create_private_folder(&self.cache)?;
-            let connection = Connection::open(self.cache.join(NAME))?;
+            let connection = if self.fault.is_some() {
+                Connection::open_in_memory()?
+            } else {
+                cordon_home::files::create_private_folder(&self.cache)?;
+                Connection::open(self.cache.join(NAME))?
+            };
             connection.pragma_update(None, "journal_mode", "WAL")?;
             connection.pragma_update(None, "synchronous", "NORMAL")?;
             connection.pragma_update(None, "journal_size_limit", 8 << 20)?;
