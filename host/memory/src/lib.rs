@@ -13,7 +13,7 @@ mod scope;
 mod summaries;
 
 use std::collections::HashSet;
-use std::io::ErrorKind;
+use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -123,10 +123,15 @@ impl Memory {
         }
     }
 
+    /// A full disk leaves no part of a line, which the next one would run into.
     fn append(&self, path: &Path, line: &str) -> Result<()> {
-        use std::io::Write;
-        writeln!(files::open_private(path)?, "{line}")
-            .with_context(|| format!("can't write {}", path.display()))
+        let mut file = files::open_private(path)?;
+        let length = file.metadata()?.len();
+        let written = file.write_all(format!("{line}\n").as_bytes());
+        if written.is_err() {
+            let _ = file.set_len(length);
+        }
+        written.with_context(|| format!("can't write {}", path.display()))
     }
 }
 
@@ -160,7 +165,8 @@ fn read_record(path: &Path) -> Result<serde_json::Value> {
     match serde_json::from_str(&text) {
         Ok(record @ serde_json::Value::Object(_)) => return Ok(record),
         _ if text.trim().is_empty() && fault.is_none() => {}
-        _ => std::fs::rename(path, unused(&path.with_added_extension("damaged")))?,
+        _ => std::fs::rename(path, unused(&path.with_added_extension("damaged")))
+            .with_context(|| format!("{} is damaged, and can't be set aside", path.display()))?,
     }
     Ok(serde_json::json!({}))
 }

@@ -259,3 +259,18 @@ fn a_model_that_repeats_its_task_changes_nothing() {
     world.remember("learnings.md", &untidy(&world.project));
     world.run("memory consolidate").fails("nothing was changed");
 }
+
+#[test]
+fn a_write_that_fails_loses_no_learning_and_doubles_none() {
+    let world = World::with_built_ins();
+    world.remember("learnings.md", &learning("Only", "*", &[1]));
+    let forget = format!("memory forget {}", world.json("memory list")[0]["id"].as_str().unwrap());
+    let obstacle = world.in_memory("learnings.backup.md");
+    std::fs::create_dir(&obstacle).unwrap();
+    world.run(&forget).fails("can't write");
+    assert_eq!(world.learned(""), ["Only"]);
+    std::fs::remove_dir(&obstacle).unwrap();
+    world.run(&forget).ok();
+    assert!(world.learned("").is_empty());
+    assert_eq!(world.learned("--archived"), ["Only"]);
+}

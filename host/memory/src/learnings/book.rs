@@ -115,6 +115,14 @@ impl Book {
         });
     }
 
+    /// For a move between the two files. One that failed half-way has left the entry in both.
+    pub fn add_once(&mut self, entry: Entry) {
+        let is_same = |own: &Entry| own.fields == entry.fields && own.rest.trim() == entry.rest.trim();
+        if !self.entries.iter().any(is_same) {
+            self.add(entry);
+        }
+    }
+
     pub fn take(&mut self, id: &str) -> Option<Entry> {
         let at = self.entries.iter().position(|entry| entry.id == id)?;
         let mut entry = self.entries.remove(at);

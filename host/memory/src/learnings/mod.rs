@@ -148,7 +148,7 @@ impl Memory {
         let (mut active, mut archive) = (self.read_book(ACTIVE)?, self.read_book(ARCHIVE)?);
         let mut entry = archive.take(id).ok_or_else(|| missing(id, " --archived"))?;
         entry.set("archived", None);
-        active.add(entry);
+        active.add_once(entry);
         self.write(&self.folder.join(ACTIVE), &active.render(ACTIVE_OPENING))?;
         Ok(self.write(&self.folder.join(ARCHIVE), &archive.render(ARCHIVE_OPENING))?)
     }
@@ -168,7 +168,7 @@ impl Memory {
         let done = edit(&mut change)?;
         if !change.retired.is_empty() {
             let mut archive = self.read_book(ARCHIVE)?;
-            change.retired.into_iter().for_each(|entry| archive.add(entry));
+            change.retired.into_iter().for_each(|entry| archive.add_once(entry));
             self.write(&self.folder.join(ARCHIVE), &archive.render(ARCHIVE_OPENING))?;
             self.write(&self.folder.join("learnings.backup.md"), &before)?;
         }
