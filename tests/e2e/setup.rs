@@ -332,3 +332,28 @@ fn what_was_wired_by_hand_comes_back_and_another_home_takes_nothing_out() {
         assert_eq!(world.read(CODEX), later.to_owned() + by_hand);
     }
 }
+
+/// No file can grow past this many of the shell's blocks, as on a disk that is nearly full.
+fn with_room_for(world: &mut World, blocks: u32, line: &str) -> Ran {
+    let program = std::mem::replace(&mut world.program, "/bin/sh".into());
+    let script = format!("trap '' XFSZ; ulimit -f {blocks}; exec \"$0\" {line}");
+    let ran = world.cordon(&["-c", script.as_str(), program.to_str().unwrap()]);
+    world.program = program;
+    ran
+}
+
+#[test]
+fn what_a_full_disk_stopped_can_be_done_again() {
+    let mut world = World::at_home();
+    let own = json!({ "long": "x".repeat(1 << 20) }).to_string();
+    world.write("work/settings.json", &own);
+    world.set("CLAUDE_CONFIG_DIR", world.user.join("work"));
+    world.run("init --claude").ok();
+    world.env.pop();
+    with_room_for(&mut world, 256, "uninstall").fails("can't write");
+    world.run("uninstall").ok();
+    assert!(world.read("work/settings.json") == own);
+
+    with_room_for(&mut world, 0, "commands new code-review").fails("can't write");
+    world.run("commands new code-review").ok();
+}

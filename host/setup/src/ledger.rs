@@ -71,6 +71,27 @@ impl Ledger {
         files::replace(&home.state.join("setup.json"), &serde_json::to_vec_pretty(self)?, 0o600)
     }
 
+    /// What holds until every file is as in `later`. It forgets nothing, so that a write which fails can be redone.
+    pub fn on_the_way_to(&self, later: &Self) -> Self {
+        let joined = |earlier: &Digests, later: &Digests| -> Digests {
+            later.clone().into_iter().chain(earlier.clone()).collect()
+        };
+        let mut both = self.clone();
+        both.settings.extend(later.settings.clone());
+        both.system = joined(&self.system, &later.system);
+        both.folders.extend(later.folders.clone());
+        for new in &later.connections {
+            let Some(known) = both.connections.iter_mut().find(|known| known.is_same(new)) else {
+                both.connections.push(new.clone());
+                continue;
+            };
+            known.generated = joined(&known.generated, &new.generated);
+            known.approved.retain(|tool| !new.approved.contains(tool));
+            known.approved.extend(new.approved.clone());
+        }
+        both
+    }
+
     pub fn add(&mut self, new: Connection) {
         if !self.connections.iter().any(|known| known.is_same(&new)) {
             self.connections.push(new);

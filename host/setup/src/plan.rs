@@ -127,7 +127,7 @@ impl Plan {
         self.changes.iter().try_for_each(Change::check)
     }
 
-    /// In this order, whatever is on disk after a crash is either in the ledger or gone.
+    /// In this order, whatever is on disk after a crash or a failed write is either in the ledger or gone.
     pub(crate) fn apply(&self, earlier: &Ledger) -> Result<Ledger> {
         self.check()?;
         let mut ledger = self.ledger.clone();
@@ -168,8 +168,9 @@ impl Plan {
                 .folders
                 .extend(parent(path).ancestors().take_while(|above| !above.exists()).map(Into::into));
         }
-        if ledger != *earlier {
-            ledger.write(&self.home)?;
+        let meanwhile = earlier.on_the_way_to(&ledger);
+        if meanwhile != *earlier {
+            meanwhile.write(&self.home)?;
         }
         for change in writes {
             create(&parent(&change.path))?;
@@ -183,6 +184,9 @@ impl Plan {
             create(&parent(path))?;
             std::os::unix::fs::symlink(target, path)
                 .with_context(|| format!("can't make the link {}", path.display()))?;
+        }
+        if ledger != meanwhile {
+            ledger.write(&self.home)?;
         }
         Ok(ledger)
     }

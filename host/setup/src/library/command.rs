@@ -137,14 +137,19 @@ pub fn create(home: &Home, name: &str) -> Result<PathBuf> {
     let (folder, file) = (home.root.join("customizations/commands"), format!("{name}.md"));
     let shipped = super::shipped("system/commands").into_iter().find(|(path, _)| path.ends_with(&file));
     let path = folder.join(file);
-    let written = fs::create_dir_all(&folder)
-        .and_then(|()| fs::File::create_new(&path))
-        .and_then(|mut file| file.write_all(shipped.map_or(TEMPLATE, |(_, text)| text).as_bytes()));
-    match written {
+    let cant_write = || format!("can't write {}", path.display());
+    fs::create_dir_all(&folder).with_context(cant_write)?;
+    let mut created = match fs::File::create_new(&path) {
         Err(error) if error.kind() == ErrorKind::AlreadyExists => {
             bail!("{} already exists; edit that", path.display())
         }
-        written => written.with_context(|| format!("can't write {}", path.display()))?,
+        created => created.with_context(cant_write)?,
+    };
+    let written = created.write_all(shipped.map_or(TEMPLATE, |(_, text)| text).as_bytes());
+    if written.is_err() {
+        // What is left of it would override the shipped one.
+        let _ = fs::remove_file(&path);
     }
+    written.with_context(cant_write)?;
     Ok(path)
 }
