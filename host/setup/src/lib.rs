@@ -22,7 +22,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, anyhow};
 use cordon_assistants::Assistant;
 use cordon_assistants::setup::Wiring;
-use cordon_config::ConfigFile;
+use cordon_config::{Config, ConfigFile};
 use cordon_home::{Home, files};
 
 pub use crate::links::Link;
@@ -75,7 +75,7 @@ impl Setup {
             || assistant.folder(&Connection::here(assistant).site(&self.home)).is_dir()
     }
 
-    /// Makes the home and connects these assistants, beside those that already are. `tools` are the sandboxed ones.
+    /// Makes the home and connects these assistants, beside those that already are. `tools` are all that Cordon serves.
     pub fn init(&self, assistants: &[&'static dyn Assistant], tools: &[String]) -> Result<Plan> {
         let mut config = ConfigFile::read(&self.home)?;
         let mut plan = Plan::new(&self.home, &self.ledger);
@@ -100,11 +100,11 @@ impl Setup {
                 plan.ledger.add(Connection::here(assistant));
             }
         }
-        let tools = if config.permissions.managed { tools } else { &[] };
+        let tools = approvable(config, tools);
         for mut connection in std::mem::take(&mut plan.ledger.connections) {
             let wiring = self.wiring(&connection.assistant)?;
             if !config.is_disabled(&connection.assistant) {
-                connection.connect(&mut plan, &wiring, &library, tools).map_err(nothing_changed)?;
+                connection.connect(&mut plan, &wiring, &library, &tools).map_err(nothing_changed)?;
                 plan.ledger.connections.push(connection);
             } else {
                 plan.notes
@@ -120,10 +120,10 @@ impl Setup {
 
     /// Only updates which tools need no prompt, and the links to skills.
     pub fn follow_extensions(&self, tools: &[String]) -> Result<Plan> {
-        let tools = if ConfigFile::read(&self.home)?.config.permissions.managed { tools } else { &[] };
+        let tools = approvable(&ConfigFile::read(&self.home)?.config, tools);
         let mut plan = Plan::new(&self.home, &self.ledger);
         for mut connection in std::mem::take(&mut plan.ledger.connections) {
-            connection.approve_tools(&mut plan, tools)?;
+            connection.approve_tools(&mut plan, &tools)?;
             plan.ledger.connections.push(connection);
         }
         links::sync(&mut plan, &[])?;
@@ -193,6 +193,12 @@ impl Setup {
                 .collect::<Result<_>>()?,
         })
     }
+}
+
+/// The tools that run without a prompt. Assistants go on asking about those that reach the host's panes or the window.
+fn approvable(config: &Config, tools: &[String]) -> Vec<String> {
+    let is_sandboxed = |name: &str| !name.starts_with("tmux_") && !name.starts_with("ui_");
+    tools.iter().filter(|name| config.permissions.managed && is_sandboxed(name)).cloned().collect()
 }
 
 fn nothing_changed(error: anyhow::Error) -> anyhow::Error {

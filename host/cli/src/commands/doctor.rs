@@ -93,7 +93,7 @@ fn examine_daemon(client: &Client) -> Result<(Vec<Finding>, Vec<String>)> {
     for extension in built_ins.into_iter().chain(installed) {
         findings.extend(extension.notes.iter().map(|note| Finding::warning(extension.name.as_str(), note)));
     }
-    Ok((findings, setup::sandboxed_tools(client, false)?))
+    Ok((findings, setup::tool_names(client, false)?))
 }
 
 /// Nothing here is a fault, since no turn depends on memory.

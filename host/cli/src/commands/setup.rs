@@ -109,7 +109,7 @@ pub fn init(Init { chosen: Chosen(mut chosen), all, dry_run, yes }: Init) -> Res
         chosen.extend(if all || yes || dry_run { found } else { choose(found)? });
     }
     let (mut setup, client) = (open(dry_run)?, owner()?);
-    let tools = sandboxed_tools(&client, dry_run)?;
+    let tools = tool_names(&client, dry_run)?;
     if !dry_run {
         // No assistant is pointed at a guard that doesn't start, and the first conversation doesn't wait for it.
         output::with_progress("compiling the built-in hooks".into(), || {
@@ -176,7 +176,7 @@ pub fn reload(Reload { dry_run, yes }: Reload) -> Result<()> {
     }
     let mut setup = open(dry_run)?;
     let client = owner()?;
-    let tools = sandboxed_tools(&client, dry_run)?;
+    let tools = tool_names(&client, dry_run)?;
     let plan = with_skills(&client, dry_run, || setup.reload(&tools))?;
     if carry_out(&mut setup, &plan, dry_run)? {
         obtain_trust(&mut setup, yes)?;
@@ -215,7 +215,7 @@ pub fn follow_extensions(client: &Client) {
         }
         if look()?.is_connected() {
             let mut setup = lock()?;
-            let plan = setup.follow_extensions(&sandboxed_tools(client, false)?)?;
+            let plan = setup.follow_extensions(&tool_names(client, false)?)?;
             setup.apply(&plan)?;
             plan.notes.iter().for_each(|note| output::note(format!("note: {note}")));
         }
@@ -246,13 +246,11 @@ fn with_skills(client: &Client, dry_run: bool, plan: impl Fn() -> Result<Plan>) 
 }
 
 /// A dry run starts no daemon for a home that has no extensions.
-pub fn sandboxed_tools(client: &Client, dry_run: bool) -> Result<Vec<String>> {
+pub fn tool_names(client: &Client, dry_run: bool) -> Result<Vec<String>> {
     if dry_run && !client.home().extensions_file().exists() {
         return Ok(cordon_extensions::own_tools().map(|tool| tool.name.to_string()).collect());
     }
-    let names = client.get::<Vec<Tool>>("/api/tools")?.into_iter().map(|tool| tool.name.to_string());
-    // Those reach the host's panes and the user's window, so assistants go on asking about them.
-    Ok(names.filter(|name| !name.starts_with("tmux_") && !name.starts_with("ui_")).collect())
+    Ok(client.get::<Vec<Tool>>("/api/tools")?.into_iter().map(|tool| tool.name.to_string()).collect())
 }
 
 /// Says whether it was more than a dry run.
