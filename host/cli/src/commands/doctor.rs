@@ -55,45 +55,44 @@ pub fn run(Args { format }: Args) -> Result<()> {
 fn examine_daemon(client: &Client) -> Result<(Vec<Finding>, Vec<String>)> {
     let status = client.start()?;
     let (version, pid) = (status.version.unwrap_or_default(), status.pid.unwrap_or_default());
-    let mut findings = vec![Finding::ok("daemon", format!("version {version} is running, as process {pid}"))];
+    let running = Finding::ok("daemon", format!("version {version} is running, as process {pid}"));
+    let mut findings = vec![running, examine_guard(client)?];
+    let installed = client.get::<Vec<Extension>>("/api/extensions")?;
+    findings.push(examine_containers(client, &installed)?);
+    findings.extend(examine_memory(client));
+    let built_ins = client.get::<Vec<Extension>>("/api/built-ins")?;
+    for extension in built_ins.iter().chain(installed.iter().filter(|own| own.state != State::Disabled)) {
+        findings.extend(extension.notes.iter().map(|note| Finding::warning(extension.name.as_str(), note)));
+    }
+    Ok((findings, setup::tool_names(client, false)?))
+}
+
+fn examine_guard(client: &Client) -> Result<Finding> {
     let Rules { rules, fault } = client.get("/api/guard/rules")?;
     let off: Vec<&str> = rules.iter().filter(|rule| !rule.enabled).map(|rule| rule.name.as_str()).collect();
     let patterns =
         client.home().abbreviate(&client.home().root.join("customizations/security/patterns.yaml"));
-    findings.push(match fault {
+    Ok(match fault {
         Some(fault) => Finding::fault("guard", fault, format!("mend {patterns}")),
         None if off.is_empty() => Finding::ok("guard", format!("{} rules are on", rules.len())),
         None => Finding::ok(
             "guard",
             format!("{} rules are on, and these are off: {}", rules.len() - off.len(), off.join(", ")),
         ),
-    });
-    let places = client
-        .get::<Vec<Extension>>("/api/extensions")?
-        .iter()
-        .map(places::of)
-        .collect::<Result<Vec<_>>>()?;
+    })
+}
+
+/// Having no back end is a fault only if a skill's script needs one.
+fn examine_containers(client: &Client, installed: &[Extension]) -> Result<Finding> {
+    let places = installed.iter().map(places::of).collect::<Result<Vec<_>>>()?;
     let needs_one = places.iter().flatten().any(|(_, place)| place.runtime == Runtime::Container);
-    findings.push(match client.send::<String>("POST", "/api/containers/probe?afresh=true", &()) {
+    Ok(match client.send::<String>("POST", "/api/containers/probe?afresh=true", &()) {
         Ok(backend) => Finding::ok("containers", format!("skills' scripts run in {backend}")),
-        Err(error) if needs_one => {
-            Finding::of_error("containers", &error, "install bubblewrap, Podman or Docker")
-        }
         Err(error) => Finding {
-            status: Status::Warning,
+            status: if needs_one { Status::Fault } else { Status::Warning },
             ..Finding::of_error("containers", &error, "install bubblewrap, Podman or Docker")
         },
-    });
-    findings.extend(examine_memory(client));
-    let built_ins = client.get::<Vec<Extension>>("/api/built-ins")?;
-    let installed = client
-        .get::<Vec<Extension>>("/api/extensions")?
-        .into_iter()
-        .filter(|own| own.state != State::Disabled);
-    for extension in built_ins.into_iter().chain(installed) {
-        findings.extend(extension.notes.iter().map(|note| Finding::warning(extension.name.as_str(), note)));
-    }
-    Ok((findings, setup::tool_names(client, false)?))
+    })
 }
 
 /// Nothing here is a fault, since no turn depends on memory.
