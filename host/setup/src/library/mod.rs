@@ -4,6 +4,7 @@ mod agent;
 mod command;
 mod fields;
 mod manifest;
+mod scripts;
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -23,13 +24,6 @@ pub(crate) use self::manifest::Manifest;
 static SHIPPED: Dir = include_dir!("$CARGO_MANIFEST_DIR/../../guests/content");
 
 const MAX_SIZE: u64 = 1 << 20;
-
-/// The hooks that can be replaced, by the names that their scripts have in other tools.
-const BUILT_INS: [(&str, &str); 3] = [
-    ("security-validator", "guard"),
-    ("session-start", "session-start"),
-    ("format-reminder", "format-reminder"),
-];
 
 pub struct Library {
     pub commands: Vec<Entry<CommandFile>>,
@@ -68,9 +62,13 @@ pub fn instructions(home: &Home, path: &str) -> Result<String> {
     let own = home.root.join("customizations").join(path);
     let text = match own.exists() {
         true => read_text(&own),
-        false => SHIPPED.get_file(format!("system/{path}")).and_then(|file| Some(file.contents_utf8()?.into())).context("it is missing"),
+        false => SHIPPED
+            .get_file(format!("system/{path}"))
+            .and_then(|file| Some(file.contents_utf8()?.into()))
+            .context("it is missing"),
     };
-    text.and_then(|text| Ok(Markdown::parse(&text)?.body)).with_context(|| format!("can't read {}", own.display()))
+    text.and_then(|text| Ok(Markdown::parse(&text)?.body))
+        .with_context(|| format!("can't read {}", own.display()))
 }
 
 impl Library {
@@ -91,7 +89,7 @@ impl Library {
                 entry.loaded = Err(format!("{first} has the same `name`"));
             }
         }
-        Self { commands: Self::load_commands(home, config), agents, scripts: scripts(home) }
+        Self { commands: Self::load_commands(home, config), agents, scripts: scripts::notes(home) }
     }
 
     pub fn load_commands(home: &Home, config: &Config) -> Vec<Entry<CommandFile>> {
@@ -194,25 +192,4 @@ pub fn visible_entries(folder: &Path) -> Vec<PathBuf> {
     let mut paths: Vec<_> = visible.map(|entry| entry.path()).collect();
     paths.sort();
     paths
-}
-
-/// A note for each hook or tool that was written to run on the host.
-fn scripts(home: &Home) -> Vec<String> {
-    let own = home.root.join("customizations");
-    let found =
-        [own.join("hooks"), own.join("tools"), own].into_iter().flat_map(|folder| visible_entries(&folder));
-    let note = |path: PathBuf| {
-        let is_script = ["ts", "mts", "js", "mjs", "cjs", "py", "sh"].contains(&path.extension()?.to_str()?);
-        let built_in =
-            BUILT_INS.iter().find(|(script, _)| path.file_stem().is_some_and(|stem| stem == *script));
-        let replace = built_in.map(|(_, name)| format!(" --replace {name}")).unwrap_or_default();
-        is_script.then(|| {
-            format!(
-                "{} is never run, since hooks and tools run only as components; make it an extension, \
-                 build that with `cordon ext build DIR`, and then run: cordon ext install FILE{replace}",
-                home.abbreviate(&path)
-            )
-        })
-    };
-    found.filter_map(note).collect()
 }
