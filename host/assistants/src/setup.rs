@@ -132,7 +132,8 @@ pub trait HookTrust {
 }
 
 impl Wiring {
-    pub(crate) fn hook_line(&self) -> String {
+    /// The hook's command, for a shell.
+    pub fn hook_line(&self) -> String {
         let words: Vec<_> = self.hook.iter().map(|word| cordon_policy::text::shell_word(word)).collect();
         words.join(" ")
     }

@@ -7,7 +7,6 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 use cordon_home::{Home, files};
-use serde::Serialize;
 
 use crate::ledger::{self, Ledger};
 use crate::links::Link;
@@ -39,8 +38,7 @@ pub struct Change {
     pub(crate) copy: Option<PathBuf>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "lowercase")]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Action {
     Create,
     Edit,

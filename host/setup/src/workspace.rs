@@ -6,7 +6,6 @@ use anyhow::{Context, Result, bail};
 use cordon_assistants::Assistant;
 use cordon_assistants::setup::Wiring;
 use cordon_home::{Home, files};
-use cordon_policy::text;
 
 use crate::Setup;
 use crate::connection::Connection;
@@ -70,8 +69,7 @@ impl Setup {
         let mut wiring = self.wiring(assistant.name())?;
         let Some(body) = assistant.hook_wrapper() else { return Ok(wiring) };
         let path = self.home.state.join(assistant.name()).join("cordon-hook");
-        let hook: Vec<_> = wiring.hook.iter().map(|word| text::shell_word(word)).collect();
-        let script = format!("#!/bin/sh\nhook() {{ exec {}; }}\n{body}", hook.join(" "));
+        let script = format!("#!/bin/sh\nhook() {{ exec {}; }}\n{body}", wiring.hook_line());
         if std::fs::read_to_string(&path).ok().as_ref() != Some(&script) {
             write(&path, &script, 0o700)?;
         }
