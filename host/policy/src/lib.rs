@@ -10,6 +10,8 @@ mod net;
 mod pane;
 mod path_grant;
 mod principal;
+#[cfg(any(test, fuzzing))]
+pub mod properties;
 mod protected;
 mod refusal;
 pub mod text;
