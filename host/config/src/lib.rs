@@ -3,6 +3,8 @@
 mod document;
 pub mod front_matter;
 mod memory;
+#[cfg(any(test, fuzzing))]
+pub mod properties;
 mod settings;
 
 pub use crate::document::{Document, Syntax};
