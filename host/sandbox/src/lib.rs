@@ -12,6 +12,8 @@ mod meter;
 mod offer;
 mod plain;
 mod program;
+#[cfg(any(test, fuzzing))]
+pub mod properties;
 mod scheduler;
 mod script;
 mod scrub;

@@ -1,11 +1,11 @@
 //! Components that have never heard of Cordon: each exported function is a tool.
 //!
-//! `docs/extensions.md` gives the JSON form of each WIT type, which the three modules here keep in step.
+//! `docs/wit.md` gives the JSON form of each WIT type, which the three modules here keep in step.
 
-mod docs;
-mod from_json;
-mod schema;
-mod to_json;
+pub mod docs;
+pub mod from_json;
+pub mod schema;
+pub mod to_json;
 
 use cordon_policy::text;
 use cordon_protocol::Object;
