@@ -61,8 +61,9 @@ impl Home {
         Self::at(Location::Inside(root), user)
     }
 
+    /// A container sets `CORDON_HOME` to the first, and `HOME` to the second.
     pub fn is_in_workspace(&self) -> bool {
-        self.root.starts_with("/cordon")
+        ["/cordon/agent", "/cordon/home"].iter().any(|folder| self.root.starts_with(folder))
     }
 
     pub fn create(&self) -> Result<()> {
@@ -147,5 +148,19 @@ pub fn user_folder() -> Result<PathBuf> {
     match env::home_dir() {
         Some(folder) if folder.is_absolute() => Ok(files::resolve(&folder)),
         _ => bail!("can't tell where your home folder is\n  set HOME to its full path"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_homes_that_a_container_gives_are_a_workspace() {
+        for (root, expected) in
+            [("/cordon/agent", true), ("/cordon/home/.config/cordon", true), ("/cordon", false)]
+        {
+            assert_eq!(Home::inside(root.into(), "/home/ada".into()).is_in_workspace(), expected, "{root}");
+        }
     }
 }
