@@ -402,3 +402,18 @@ fn a_component_brings_a_skill_beside_its_tools_and_both_are_served_over_mcp() {
         assert!(mcp.request("resources/read", json!({ "uri": uri }))["error"].is_object(), "{uri}");
     }
 }
+
+#[test]
+fn a_generated_folder_mends_itself_and_keeps_an_edit() {
+    let world = World::with_built_ins();
+    world.install_demo(&[("notes.md", "theirs")], "");
+    world.run(&format!("init {ALL}")).ok();
+    world.write(format!("{HOME}/skills/demo/.cordon.json"), "");
+    world.write(format!("{HOME}/skills/demo/notes.md"), "by hand");
+    let left = world.write(format!("{HOME}/skills/.cordon-new-other/SKILL.md"), "half");
+    world.run("reload").ok();
+    let kept = fs::read_dir(world.state().join("replaced")).unwrap().flatten();
+    let kept: Vec<_> = kept.map(|copy| world.read(copy.path())).collect();
+    assert!(kept.contains(&"by hand".to_owned()) && !left.exists(), "{kept:?}");
+    assert_eq!(generated(&world, "demo/notes.md"), "theirs");
+}

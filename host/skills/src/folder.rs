@@ -14,6 +14,9 @@ use crate::tree::{self, Tree};
 const RECORD: &str = ".cordon.json";
 const FORMAT: u32 = 1;
 
+/// Starts the name of a folder that is on its way in or out.
+const UNFINISHED: &str = ".cordon-new-";
+
 #[derive(Default, Serialize, Deserialize)]
 struct Record {
     format: u32,
@@ -28,8 +31,11 @@ pub struct Generated {
 }
 
 impl Generated {
+    /// A damaged record counts as an empty one, so the next write sets aside whatever differs.
     pub fn at(path: PathBuf) -> Self {
-        let record = fs::read(path.join(RECORD)).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
+        let record = fs::read(path.join(RECORD))
+            .ok()
+            .map(|bytes| serde_json::from_slice::<Record>(&bytes).unwrap_or_default());
         Self { path, record }
     }
 
@@ -46,6 +52,15 @@ impl Generated {
             .collect();
         names.sort();
         names
+    }
+
+    /// Deletes what a write or a removal left in this folder when it failed or was killed.
+    pub fn remove_unfinished(skills: &Path) {
+        for entry in fs::read_dir(skills).into_iter().flatten().flatten() {
+            if entry.file_name().to_string_lossy().starts_with(UNFINISHED) {
+                let _ = fs::remove_dir_all(entry.path());
+            }
+        }
     }
 
     pub fn is_ours(&self) -> bool {
@@ -105,8 +120,7 @@ impl Generated {
         let encoded = tree::File::plain(serde_json::to_vec(&record)?);
         if !self.is_ours() {
             // Made whole beside its place, so that an assistant never finds half of it.
-            let building = self.path.with_file_name(format!(".new-{}", self.name()));
-            let _ = fs::remove_dir_all(&building);
+            let building = self.spare_place();
             wanted.iter().try_for_each(|(path, file)| write_unless_alike(&building, path, file))?;
             tree::write_file(&building, RECORD, &encoded)?;
             fs::rename(&building, &self.path)
@@ -141,8 +155,19 @@ impl Generated {
             .filter(|(path, node)| *path != RECORD && matches!(node, Node::File { .. }));
         let edited = files.map(|(path, _)| path).filter(|path| self.is_edited(path));
         let copies = edited.map(|path| self.set_aside(path, aside)).collect::<Result<_>>()?;
-        fs::remove_dir_all(&self.path).with_context(|| format!("can't remove {}", self.path.display()))?;
+        // Half of it, without its record, would pass for a folder of the user's.
+        let leaving = self.spare_place();
+        fs::rename(&self.path, &leaving)
+            .and_then(|()| fs::remove_dir_all(&leaving))
+            .with_context(|| format!("can't remove {}", self.path.display()))?;
         Ok(copies)
+    }
+
+    /// A path beside it, with nothing there.
+    fn spare_place(&self) -> PathBuf {
+        let spare = self.path.with_file_name(format!("{UNFINISHED}{}", self.name()));
+        let _ = fs::remove_dir_all(&spare);
+        spare
     }
 
     fn name(&self) -> String {

@@ -109,7 +109,7 @@ pub fn unpack(archive: &[u8]) -> Result<Tree> {
     Ok(tree)
 }
 
-/// The file must not exist yet.
+/// The file must not exist yet. One that can't be written whole, as on a full disk, is not left behind.
 pub fn write_file(folder: &Path, path: &str, file: &File) -> Result<()> {
     let path = folder.join(path);
     let create = || {
@@ -122,6 +122,8 @@ pub fn write_file(folder: &Path, path: &str, file: &File) -> Result<()> {
     let created =
         create().or_else(|_| fs::create_dir_all(path.parent().unwrap_or(folder)).and_then(|()| create()));
     created
-        .and_then(|mut created| created.write_all(&file.content))
+        .and_then(|mut created| {
+            created.write_all(&file.content).inspect_err(|_| drop(fs::remove_file(&path)))
+        })
         .with_context(|| format!("can't write {}", path.display()))
 }

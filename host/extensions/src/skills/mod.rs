@@ -143,6 +143,7 @@ impl Extensions {
         {
             done.push((name.clone(), self.folder_of(&name).remove(&aside)));
         }
+        Generated::remove_unfinished(&self.home.skills());
         self.sweep_unpacked(
             &wanted.iter().filter_map(|(_, own)| Some(own.as_ref()?.name().as_str())).collect(),
         );
@@ -163,11 +164,8 @@ impl Extensions {
     /// Stubs hold this machine's paths, so the folder is kept out of a dotfiles repository.
     pub(crate) fn create_skills_folder(&self) -> anyhow::Result<()> {
         let (folder, ignore) = (self.home.skills(), self.home.skills().join(".gitignore"));
-        let create = || {
-            fs::create_dir_all(&folder)
-                .and_then(|()| if ignore.exists() { Ok(()) } else { fs::write(&ignore, "*\n") })
-        };
-        create().with_context(|| format!("can't create {}", folder.display()))
+        fs::create_dir_all(&folder).with_context(|| format!("can't create {}", folder.display()))?;
+        if ignore.exists() { Ok(()) } else { cordon_home::files::replace(&ignore, b"*\n", 0o644) }
     }
 
     /// The names of the folders that Cordon made, in order.
