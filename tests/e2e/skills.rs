@@ -417,3 +417,16 @@ fn a_generated_folder_mends_itself_and_keeps_an_edit() {
     assert!(kept.contains(&"by hand".to_owned()) && !left.exists(), "{kept:?}");
     assert_eq!(generated(&world, "demo/notes.md"), "theirs");
 }
+
+#[test]
+fn unpacked_files_mend_themselves() {
+    let world = World::with_backend("bubblewrap");
+    world.install_demo(&[("a.sh", "echo whole")], "");
+    world.run("skill run demo a.sh").gives("whole");
+    let versions = fs::read_dir(world.user.join(".cache/cordon/skills/demo")).unwrap().flatten();
+    let script = versions.map(|entry| entry.path().join("a.sh")).find(|path| path.exists()).unwrap();
+    fs::write(&script, "").unwrap();
+    world.run("skill run demo a.sh").gives("whole");
+    fs::remove_file(&script).unwrap();
+    world.run("skill run demo a.sh").gives("whole");
+}

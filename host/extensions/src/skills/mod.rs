@@ -5,9 +5,9 @@ mod notes;
 mod python;
 mod run;
 mod tool;
+mod unpacked;
 mod wheels;
 
-use std::collections::BTreeSet;
 use std::fs;
 use std::path::PathBuf;
 
@@ -202,37 +202,6 @@ impl Extensions {
         read().map_err(|error| {
             anyhow::anyhow!("{error:#}\n  install it again with: {}", extension.install_line())
         })
-    }
-
-    /// The real files, with the user's overrides, for a container. They are unpacked on first need.
-    fn unpacked(&self, extension: &InstalledExtension) -> anyhow::Result<PathBuf> {
-        let (name, overrides) = (extension.name().as_str(), self.overrides(extension.name().as_str())?);
-        let (versions, stamp) =
-            (self.home.cache.join("skills").join(name), stamp_of(&extension.record.wish.digest, &overrides)?);
-        let folder = versions.join(stamp.trim_start_matches("sha256:"));
-        if !folder.exists() {
-            let _syncing = self.syncing.lock();
-            if !folder.exists() {
-                let _ = fs::remove_dir_all(&versions);
-                let (building, mut files) = (versions.join("new"), self.files_of(extension)?);
-                files.extend(overrides);
-                let scripts = render::scripts(&files);
-                for (path, mut file) in files {
-                    // One script may start another by its name, and an archive often loses that mode.
-                    file.executable |= scripts.contains(&path);
-                    tree::write_file(&building, &path, &file)?;
-                }
-                fs::rename(building, &folder)?;
-            }
-        }
-        Ok(folder)
-    }
-
-    fn sweep_unpacked(&self, in_use: &BTreeSet<&str>) {
-        let unpacked = fs::read_dir(self.home.cache.join("skills")).into_iter().flatten().flatten();
-        for entry in unpacked.filter(|entry| !in_use.contains(&*entry.file_name().to_string_lossy())) {
-            let _ = fs::remove_dir_all(entry.path());
-        }
     }
 }
 
