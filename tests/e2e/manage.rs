@@ -164,3 +164,15 @@ fn the_cache_is_used_and_mends_itself() {
     world.run(&format!("ext install {} --yes", guest("echo"))).ok();
     world.tool("echo_echo", json!({ "message": "a" })).gives("Echo: a");
 }
+
+#[test]
+fn what_an_earlier_version_left_is_deleted_with_no_install() {
+    let world = World::with_built_ins();
+    let code = world.write(world.user.join(".cache/cordon/compiled/earlier/0.cwasm"), "");
+    world.run("daemon start").ok();
+    assert!(!code.exists());
+    let component = world.write(world.state().join("components/0.wasm"), "");
+    world.run("daemon stop").ok();
+    world.run("ext list --built-in").ok();
+    assert!(!component.exists());
+}

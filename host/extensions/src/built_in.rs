@@ -133,6 +133,8 @@ impl Extensions {
             for (_, component) in COMPONENTS {
                 prepared.push(Arc::new(Box::pin(self.prepare_built_in(component)).await?));
             }
+            // Those of the version before have just lost their consent.
+            self.sweep();
             Ok(prepared)
         };
         self.built_ins.get_or_try_init(prepare).await.map(Vec::as_slice)

@@ -22,10 +22,8 @@ impl Extensions {
 
     /// All or none.
     pub fn install_all(&self, requests: Vec<InstallRequest>) -> Result<Vec<Extension>> {
-        let candidates = requests
-            .iter()
-            .map(|request| self.staging.0.lock().remove(&request.staged))
-            .collect::<Option<Vec<_>>>();
+        let candidates =
+            requests.iter().map(|request| self.staging.take(request.staged)).collect::<Option<Vec<_>>>();
         let candidates = candidates
             .ok_or_else(|| Error::not_found("that install is no longer waiting; start it again"))?;
         self.commit(candidates, requests.into_iter().map(|request| request.grants).collect())
@@ -108,7 +106,8 @@ impl Extensions {
             self.store.withdraw_consent(identity)?;
             if !keep_data {
                 self.store.delete_data(identity)?;
-                for folder in [crate::skills::home_of(&self.home, identity), self.packages_of(identity)]
+                let home = crate::skills::home_of(&self.home, identity);
+                for folder in [home, self.packages_of(identity), self.unfinished_packages_of(identity)]
                     .iter()
                     .filter(|folder| folder.exists())
                 {
@@ -128,6 +127,7 @@ impl Extensions {
 
     /// Goes by consent, so that an entry which is cut from `extensions.json` and pasted back still works.
     pub(crate) fn sweep(&self) {
+        self.staging.drop_abandoned();
         let _editing = self.editing.lock();
         if let Ok(consents) = self.store.consents() {
             self.programs.sweep(consents.keys().map(|(_, digest)| digest.as_str()));

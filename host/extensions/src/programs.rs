@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
@@ -57,6 +57,7 @@ impl Programs {
         files::create_private_folder(&programs.components)?;
         files::remove_unfinished(&programs.components);
         files::remove_unfinished(&programs.compiled);
+        programs.sweep_other_engines();
         tokio::spawn(programs.clone().unload_idle());
         Ok(programs)
     }
@@ -120,15 +121,16 @@ impl Programs {
         let mut kept: HashSet<String> = in_use.map(Into::into).collect();
         kept.extend(held.iter().filter_map(|digest| Some(digest.upgrade()?.to_string())));
         self.loaded.lock().retain(|digest, _| kept.contains(digest));
-        let entries = |folder: &std::path::Path| {
-            fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())
-        };
         for file in entries(&self.components).chain(entries(&self.compiled)) {
             let hash = file.file_stem().and_then(|stem| stem.to_str()).filter(|stem| !stem.starts_with('.'));
             if hash.is_some_and(|hash| !kept.contains(&format!("sha256:{hash}"))) {
                 let _ = fs::remove_file(file);
             }
         }
+        self.sweep_other_engines();
+    }
+
+    fn sweep_other_engines(&self) {
         for other in
             self.compiled.parent().into_iter().flat_map(entries).filter(|folder| *folder != self.compiled)
         {
@@ -159,6 +161,10 @@ impl Programs {
     fn component_file(&self, digest: &str) -> PathBuf {
         self.components.join(file_name(digest, "wasm"))
     }
+}
+
+fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())
 }
 
 fn file_name(digest: &str, extension: &str) -> String {

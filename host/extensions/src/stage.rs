@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
+use std::time::{Duration, UNIX_EPOCH};
 
 use anyhow::{Context, anyhow};
 use cordon_policy::{ExtensionName, Gate, Limit, Limits, Refusal, text};
@@ -23,8 +24,9 @@ use crate::source::{Download, signature};
 use crate::wishes::{Release, Wish};
 use crate::{Extensions, Result, Source, built_in, manifest};
 
-/// A client that is killed at the consent screen leaves its installs staged. The oldest make way.
+/// A client that is killed at the consent screen leaves its installs staged, until they are this many or this old.
 const MAX_STAGED: usize = 4096;
+const MAX_WAIT: Duration = Duration::from_secs(24 * 60 * 60);
 
 /// Most of staging a skill is waiting for the disk, which serves several together as fast as one.
 const AT_ONCE: usize = 16;
@@ -33,7 +35,33 @@ const AT_ONCE: usize = 16;
 const SCRIPT_LIMITS: [(Limit, &str); 2] = [(Limit::Time, "10m"), (Limit::Memory, "2GiB")];
 
 #[derive(Default)]
-pub struct Staging(pub(crate) Mutex<BTreeMap<u64, Candidate>>);
+pub struct Staging(Mutex<BTreeMap<u64, Candidate>>);
+
+impl Staging {
+    /// The id is the time, so one that a client kept from before a restart fits nothing. 53 bits suit any JSON reader.
+    fn add(&self, candidate: Candidate) -> u64 {
+        let (mut staged, now) = (self.0.lock(), microseconds_now());
+        let id = staged.last_key_value().map_or(now, |(last, _)| now.max(last + 1));
+        staged.insert(id, candidate);
+        if staged.len() > MAX_STAGED {
+            staged.pop_first();
+        }
+        id
+    }
+
+    pub(crate) fn take(&self, id: u64) -> Option<Candidate> {
+        self.0.lock().remove(&id)
+    }
+
+    pub(crate) fn drop_abandoned(&self) {
+        let oldest = microseconds_now().saturating_sub(MAX_WAIT.as_micros() as u64);
+        self.0.lock().retain(|id, _| *id >= oldest);
+    }
+}
+
+fn microseconds_now() -> u64 {
+    UNIX_EPOCH.elapsed().unwrap_or_default().as_micros() as u64
+}
 
 pub(crate) struct Candidate {
     pub identity: Identity,
@@ -164,15 +192,7 @@ impl Extensions {
         let extension = candidate.among(&installed)?.describe();
         let replaces =
             installed.extensions.get(&extension.name).is_some_and(|earlier| earlier.record.consent.is_some());
-        // The time makes an id that a client kept from before a restart fit nothing. 53 bits suit any JSON reader.
-        let mut staged = self.staging.0.lock();
-        let now = std::time::UNIX_EPOCH.elapsed().unwrap_or_default().as_micros() as u64;
-        let id = staged.last_key_value().map_or(now, |(last, _)| now.max(last + 1));
-        staged.insert(id, candidate);
-        if staged.len() > MAX_STAGED {
-            staged.pop_first();
-        }
-        Ok(Staged { id, extension, replaces, review })
+        Ok(Staged { id: self.staging.add(candidate), extension, replaces, review })
     }
 
     pub(crate) fn read_sections(&self, bytes: &[u8]) -> anyhow::Result<Sections> {

@@ -93,6 +93,11 @@ impl Extensions {
         crate::skills::home_of(&self.home, identity).with_added_extension("packages")
     }
 
+    /// Beside their place, so that they can be moved there.
+    pub(crate) fn unfinished_packages_of(&self, identity: &Identity) -> PathBuf {
+        self.packages_of(identity).with_added_extension("new")
+    }
+
     /// Gives all that has been asked for. If it fails, the packages are as they were.
     pub(super) async fn install_wheels(
         &self,
@@ -107,8 +112,8 @@ impl Extensions {
         let (mut wanted, packages) =
             (self.requirements(extension, words)?, self.packages_of(&extension.record.identity));
         let _one_at_a_time = self.installing_wheels.lock().await;
-        // Beside its place, so that it can be moved there. No package's name is a file in it.
-        let scratch = cordon_container::Scratch(packages.with_added_extension("new"));
+        // No package's name is a file in it.
+        let scratch = cordon_container::Scratch(self.unfinished_packages_of(&extension.record.identity));
         let _ = cordon_container::remove_tree(&scratch.0);
         files::create_private_folder(&scratch.0.join(".wheels"))?;
         // The whole is made anew, with what was asked for earlier.
