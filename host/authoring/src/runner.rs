@@ -1,5 +1,7 @@
 //! Builds the CPython component in which a skill's Python scripts run. Its source is Cordon's own.
 
+use std::fs;
+use std::path::Path;
 use std::process::Command;
 
 use anyhow::Result;
@@ -13,22 +15,25 @@ pub fn is_at_hand(toolchains: &Toolchains) -> bool {
     toolchains.has("python")
 }
 
-/// Does nothing if it is there.
+/// Builds nothing if it is there and whole. Two builds at once take turns.
 pub fn build(home: &Home, toolchains: &Toolchains) -> Result<()> {
     let file = cordon_extensions::python_runner(home);
+    let folder = file.parent().unwrap_or(&file);
+    files::create_private_folder(folder)?;
+    let turn = files::open_private(&folder.join("lock"))?;
+    turn.lock()?;
     // The daemon installs wheels with its pip.
-    let link = file.with_file_name("toolchain");
+    let link = folder.join("toolchain");
     if !link.join("bin/python").exists() {
         let python = toolchains.python_for("python")?;
-        files::create_private_folder(link.parent().unwrap_or(&link))?;
-        let _ = std::fs::remove_file(&link);
+        let _ = fs::remove_file(&link);
         std::os::unix::fs::symlink(python.ancestors().nth(2).unwrap_or(&python), &link)?;
     }
-    if file.exists() {
+    if is_whole(&file) {
         return Ok(());
     }
-    let (python, source) =
-        (toolchains.python_for("python")?, file.with_extension(std::process::id().to_string()));
+    remove_earlier(folder);
+    let (python, source) = (toolchains.python_for("python")?, folder.join("source"));
     embedded::unpack("guests/python-runner", &source)?;
     let mut componentize = Command::new(python.with_file_name("componentize-py"));
     componentize.args([
@@ -45,8 +50,23 @@ pub fn build(home: &Home, toolchains: &Toolchains) -> Result<()> {
     ]);
     let built = (toolchains.progress)("building Python for WASM, which happens once", &mut || {
         quietly(componentize.current_dir(&source), "try again with: cordon reload")?;
-        files::replace(&file, &std::fs::read(source.join("runner.wasm"))?, 0o600)
+        files::replace(&file, &fs::read(source.join("runner.wasm"))?, 0o600)
     });
-    std::fs::remove_dir_all(source)?;
+    fs::remove_dir_all(source)?;
     built
+}
+
+fn is_whole(component: &Path) -> bool {
+    let Ok(bytes) = fs::read(component) else { return false };
+    wasmparser::Parser::new(0).parse_all(&bytes).all(|part| part.is_ok())
+}
+
+/// Each version of Cordon has a component of its own, with its compiled code beside it.
+fn remove_earlier(folder: &Path) {
+    files::remove_unfinished(folder);
+    for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+        if entry.path().extension().is_some_and(|end| end == "wasm" || end == "cwasm") {
+            let _ = fs::remove_file(entry.path());
+        }
+    }
 }

@@ -57,7 +57,7 @@ impl Toolchains {
         self.set_up(
             "js",
             &embedded::key(&["sdk/js/"]),
-            |_| true,
+            |folder| folder.join("build.mjs").exists() && folder.join("node_modules").exists(),
             |folder| {
                 require("npm", [7, 0], remedy)?;
                 embedded::unpack("sdk/js", folder)?;

@@ -100,11 +100,19 @@ impl Extensions {
         {
             return Ok(judged);
         }
+        let interpreter = match self.interpreter().await {
+            Ok(interpreter) => interpreter,
+            // A container can still run them.
+            Err(error) => {
+                let why = Some(format!("could not be read: {error:#}"));
+                return Ok(scripts.into_iter().map(|script| (script, why.clone())).collect());
+            }
+        };
         let paths: Vec<String> =
             scripts.iter().map(|script| shown.join(script).to_string_lossy().into()).collect();
         let script = Script {
             guest: extension.guest(&self.store),
-            interpreter: self.interpreter().await?,
+            interpreter,
             checkout: None,
             surroundings: Surroundings {
                 streams: None,
@@ -119,7 +127,9 @@ impl Extensions {
         let reasons: Vec<Option<String>> =
             reasons.unwrap_or_else(|why| vec![Some(format!("could not be read: {why}")); scripts.len()]);
         let judged: BTreeMap<_, _> = scripts.into_iter().zip(reasons).collect();
-        files::replace(&record, &serde_json::to_vec(&(key, &judged)).map_err(anyhow::Error::from)?, 0o600)?;
+        let encoded = serde_json::to_vec(&(key, &judged)).map_err(anyhow::Error::from)?;
+        // Without it they are only read again.
+        let _ = files::replace(&record, &encoded, 0o600);
         Ok(judged)
     }
 
@@ -154,6 +164,7 @@ impl Extensions {
             if let Ok(program) = self.sandbox.load(&compiled) {
                 return Ok(Arc::new(program));
             }
+            files::remove_unfinished(component.parent().unwrap_or(&component));
             compiler::compile(&component, &compiled).await?;
             self.sandbox.load(&compiled).map(Arc::new)
         };
