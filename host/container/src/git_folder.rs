@@ -24,6 +24,10 @@ const STASHES: &str = "logs/refs/stash";
 
 const MAX_FILE: u64 = 1 << 30;
 
+/// Faults after which a copy is worth another try.
+const PASSING: [io::ErrorKind; 3] =
+    [io::ErrorKind::AlreadyExists, io::ErrorKind::StorageFull, io::ErrorKind::QuotaExceeded];
+
 /// It can't see what the host's logs and other worktrees still need, so it must delete no object.
 const OWN: [[&str; 2]; 6] = [
     ["core.repositoryformatversion", "1"],
@@ -122,7 +126,8 @@ impl GitFolder {
         Ok(Some(made))
     }
 
-    /// Where both have changed, the host's stays. A file that git has locked waits for the next time.
+    /// Where both have changed, the host's stays. A file that git has locked, or that the disk has no room for,
+    /// waits for the next time.
     pub fn sync(&mut self) {
         // The host's git passes over a folder whose parts it can't enter, and looks for one that the job made.
         for shared in SHARED.map(|name| self.common.join(name)) {
@@ -140,7 +145,7 @@ impl GitFolder {
                 _ => continue,
             };
             match copied {
-                Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {}
+                Err(error) if PASSING.contains(&error.kind()) => {}
                 copied => *stamps = copied.unwrap_or(now),
             }
         }
