@@ -4,6 +4,7 @@ use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::UNIX_EPOCH;
 
 use anyhow::Result;
 pub use cordon_home::files::{open_up, remove_tree};
@@ -11,7 +12,7 @@ pub use cordon_home::files::{open_up, remove_tree};
 const RUNS: &str = "runs";
 
 /// What each name takes on the disk, at the least.
-const ENTRY_COST: u64 = 4096;
+pub const ENTRY_COST: u64 = 4096;
 
 /// One run's own folder.
 pub struct Scratch(pub PathBuf);
@@ -19,8 +20,10 @@ pub struct Scratch(pub PathBuf);
 impl Scratch {
     pub fn new(cache: &Path) -> Result<Self> {
         static COUNT: AtomicU64 = AtomicU64::new(0);
+        // After a reboot a daemon may have the id of the one whose folders are still being swept.
+        let now = UNIX_EPOCH.elapsed().unwrap_or_default().as_secs();
         let path = cache.join(RUNS).join(format!(
-            "{}-{}",
+            "{now:x}-{}-{}",
             std::process::id(),
             COUNT.fetch_add(1, Ordering::Relaxed)
         ));

@@ -5,10 +5,8 @@ use std::io::{self, BufRead, BufReader};
 use std::os::unix::fs::{FileTypeExt, MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
-use crate::{Host, scratch};
-
-/// Counted against the write limit for each change, as for a component.
-const ENTRY_COST: u64 = 4096;
+use crate::Host;
+use crate::scratch::{self, ENTRY_COST};
 
 /// Paths are the host's. A folder comes before what is in it, and a removal after those of what is in it.
 pub enum Change {
