@@ -51,6 +51,7 @@ pub fn run(Args { yes, format }: Args) -> Result<()> {
             Err(error) => failures.push(format!("{} was not installed: {error:#}", extension.name)),
         }
     }
+    drop(refetcher);
     if !waiting.is_empty() {
         install(&client, &waiting, yes)?;
     }

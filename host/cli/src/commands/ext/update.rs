@@ -27,7 +27,8 @@ pub struct Args {
     terms: Terms,
 }
 
-/// Fetches each source of skills once, however many came from it.
+/// Fetches each source of skills once, however many came from it. Drop it before asking the owner, since Ctrl-C
+/// there would leave its downloads behind.
 pub struct Refetcher<'a> {
     client: &'a Client,
     scratch: tempfile::TempDir,
@@ -57,6 +58,7 @@ pub fn run(Args { name, signer, terms }: Args, all: Vec<Extension>) -> Result<()
             Err(error) => failures.push(format!("{} is as it was: {error:#}", old.name)),
         }
     }
+    drop(refetcher);
     finish(&client, &changed, terms, "Updated")?;
     ensure!(failures.is_empty(), "{}", failures.join("\n"));
     if chosen.is_empty() {

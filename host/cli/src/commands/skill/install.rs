@@ -96,6 +96,8 @@ pub fn install(args: Install) -> Result<()> {
         .with_context(failed)?
     };
     let (staged, left_out) = stage(&client, packed, args.terms.yolo, args.all)?;
+    // Before the question, at which Ctrl-C would leave it behind.
+    drop(scratch);
     if let Some(other) = staged.iter().find(|one| one.extension.skill.is_none()) {
         consent::discard(&client, &staged);
         bail!(
@@ -201,7 +203,8 @@ pub fn pack(
             })?;
             let name = name.unwrap_or(own.clone());
             let file = tempfile::Builder::new().suffix(".wasm").disable_cleanup(true).tempfile_in(scratch)?;
-            std::fs::write(file.path(), pack_skill(own, &files)?.component)?;
+            std::fs::write(file.path(), pack_skill(own, &files)?.component)
+                .with_context(|| format!("can't write {}", file.path().display()))?;
             let (source, pin) =
                 (file.path().to_string_lossy().into(), Some(fetched.pin(&found.path, client.home())));
             let request = StageRequest { source, name: Some(name), pin, ..StageRequest::default() };
