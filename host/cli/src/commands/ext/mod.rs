@@ -23,7 +23,7 @@ pub enum Command {
     /// List the installed extensions
     #[command(after_help = example!("cordon ext list"))]
     List {
-        /// List the hooks that are part of Cordon instead
+        /// List the hooks and tools that are part of Cordon instead
         #[arg(long)]
         built_in: bool,
         #[command(flatten)]
@@ -57,7 +57,8 @@ pub enum Command {
     /// Allow an extension more
     ///
     /// The capabilities are read:PATH, write:PATH, net:HOST[:PORT], net-private:HOST[:PORT], secret:NAME,
-    /// env:NAME, packages, kv, hook:EVENT, profile and paths. A PATH is `project`, a path in the project, `~/…` or `/…`.
+    /// env:NAME, packages, kv, hook:EVENT, profile, paths, panes, ui, memory:read, memory:read-all, memory:write,
+    /// transcript and inference. A PATH is `project`, a path in the project, `~/…` or `/…`.
     #[command(after_help = example!("cordon ext grant search read:~/notes"))]
     Grant(Capabilities),
     /// Take capabilities back
