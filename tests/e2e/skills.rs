@@ -430,3 +430,10 @@ fn unpacked_files_mend_themselves() {
     fs::remove_file(&script).unwrap();
     world.run("skill run demo a.sh").gives("whole");
 }
+
+#[test]
+fn a_skill_whose_file_is_a_folder_is_not_built() {
+    let world = World::new();
+    world.write("odd/SKILL.md/a.md", "");
+    world.run("ext build odd").fails("no file named exactly SKILL.md");
+}

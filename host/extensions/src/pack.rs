@@ -34,8 +34,10 @@ pub fn pack_skill_folder(folder: &Path) -> Result<Packed> {
     // Earlier builds.
     files.retain(|path, _| path.contains('/') || !path.ends_with(".wasm") && !path.ends_with(".wasm.sig"));
     let top = files::resolve(&std::path::absolute(folder)?);
-    let name =
-        SkillFile::read(&files[SKILL_FILE], &top.file_name().unwrap_or_default().to_string_lossy()).name;
+    let skill_file = files
+        .get(SKILL_FILE)
+        .with_context(|| format!("{} has no file named exactly {SKILL_FILE}", folder.display()))?;
+    let name = SkillFile::read(skill_file, &top.file_name().unwrap_or_default().to_string_lossy()).name;
     Ok(Packed { left_out, ..pack_skill(name.parse()?, &files)? })
 }
 
