@@ -13,13 +13,14 @@ use cordon_protocol::secret::Secret;
 use cordon_protocol::skill::Skill;
 use cordon_protocol::tool::Tool;
 use cordon_protocol::{Error, Object};
-use cordon_sandbox::{Guest, KeyValues, KvError, Profile};
-use cordon_store::{Consent, Identity, KvFull, Store};
+use cordon_sandbox::{Guest, Profile};
+use cordon_store::{Consent, Identity, Store};
 use jsonschema::Validator;
 use tokio::sync::Semaphore;
 
 use crate::Result;
 use crate::contents::{Contents, StoredTool};
+use crate::keys::OwnKeys;
 use crate::wishes::{Wish, Wishes};
 
 const RUNS_AT_ONCE: usize = 16;
@@ -350,34 +351,4 @@ impl InstalledExtension {
             notes: self.notes(),
         }
     }
-}
-
-/// One extension's part of the database.
-pub struct OwnKeys {
-    pub store: Arc<Store>,
-    pub identity: Identity,
-}
-
-impl KeyValues for OwnKeys {
-    fn get(&self, key: &str) -> Result<Option<Vec<u8>>, KvError> {
-        self.store.kv_get(&self.identity, key).map_err(kv_error)
-    }
-
-    fn keys(&self, prefix: &str) -> Result<Vec<String>, KvError> {
-        self.store.kv_keys(&self.identity, prefix).map_err(kv_error)
-    }
-
-    fn put(
-        &self,
-        key: &str,
-        value: Option<&[u8]>,
-        only_if: &dyn Fn(Option<&[u8]>) -> bool,
-        limit: u64,
-    ) -> Result<bool, KvError> {
-        self.store.kv_put(&self.identity, key, value, only_if, limit).map_err(kv_error)
-    }
-}
-
-fn kv_error(error: anyhow::Error) -> KvError {
-    if error.is::<KvFull>() { KvError::Full } else { KvError::Other(format!("{error:#}")) }
 }

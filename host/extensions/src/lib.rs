@@ -9,6 +9,7 @@ mod contents;
 mod dispatch;
 mod install;
 mod installed;
+mod keys;
 mod manifest;
 pub mod pack;
 mod panes;

@@ -18,7 +18,8 @@ use parking_lot::Mutex;
 
 use crate::component::{self, ComponentFile};
 use crate::contents::Contents;
-use crate::installed::{Installed, InstalledExtension, OwnKeys, Record};
+use crate::installed::{Installed, InstalledExtension, Record};
+use crate::keys::OwnKeys;
 use crate::programs::digest_of;
 use crate::source::{Download, signature};
 use crate::wishes::{Release, Wish};

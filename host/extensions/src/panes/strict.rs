@@ -9,12 +9,13 @@ use cordon_container::{Job, Network, Root};
 use cordon_home::files;
 use cordon_policy::{Access, Caller, Capability, ExtensionName, Gate, Limits, Place, Why};
 use cordon_protocol::audit::{Entry, Kind};
-use cordon_sandbox::{FileGate, Guest, KeyValues, KvError, Machine, Profile};
+use cordon_sandbox::{FileGate, Guest, Machine, Profile};
 use cordon_store::{AuditLog, Identity};
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
 use crate::call::Witness;
+use crate::keys::NoKeys;
 use crate::skills::{Gatekeeper, Notes, home_of};
 
 #[derive(Serialize, Deserialize)]
@@ -29,28 +30,6 @@ pub struct StrictPane {
     pub daemon_port: u16,
     /// With those that the daemon has learned from its clients.
     pub protected: Vec<(PathBuf, Why)>,
-}
-
-struct NoKeys;
-
-impl KeyValues for NoKeys {
-    fn get(&self, _: &str) -> Result<Option<Vec<u8>>, KvError> {
-        Ok(None)
-    }
-
-    fn keys(&self, _: &str) -> Result<Vec<String>, KvError> {
-        Ok(Vec::new())
-    }
-
-    fn put(
-        &self,
-        _: &str,
-        _: Option<&[u8]>,
-        _: &dyn Fn(Option<&[u8]>) -> bool,
-        _: u64,
-    ) -> Result<bool, KvError> {
-        Err(KvError::Full)
-    }
 }
 
 impl StrictPane {
