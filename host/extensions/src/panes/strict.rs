@@ -7,11 +7,10 @@ use std::sync::Arc;
 use anyhow::Result;
 use cordon_container::{Job, Network, Root};
 use cordon_home::files;
-use cordon_policy::{Access, Caller, Capability, ExtensionName, Gate, Limits, Place, Why};
+use cordon_policy::{Caller, Capability, ExtensionName, Gate, Limits, Place, Why};
 use cordon_protocol::audit::{Entry, Kind};
 use cordon_sandbox::{FileGate, Guest, Machine, Profile};
 use cordon_store::{AuditLog, Identity};
-use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
 use crate::call::Witness;
@@ -62,7 +61,7 @@ impl StrictPane {
         let template =
             Entry { extension: Some(self.name.clone()), ..Entry::new(Kind::Call, &self.caller, "") };
         let witness = Arc::new(Witness { audit, template, progress: None });
-        let notes = Arc::new(Notes { witness: witness.clone(), noted: Mutex::default() });
+        let notes = Notes::new(witness.clone());
         let (gate, checkout) =
             (Gate::new(self.name.clone(), self.grants), self.caller.project.map(|project| project.checkout));
         let home = home_of(machine.cordon(), &Identity { name: self.name, source: self.source.clone() });
@@ -82,11 +81,8 @@ impl StrictPane {
             notes: notes.clone(),
         };
         let roots: Vec<Root> = host.roots();
-        let is_visible = |folder: &PathBuf| {
-            host.files.check(folder, Access::Read).is_ok()
-                || roots.iter().any(|root| root.path.starts_with(folder) && root.path.exists())
-        };
-        let directory = checkout.into_iter().find(is_visible).unwrap_or(cordon_container::HOME.into());
+        let directory =
+            checkout.filter(|folder| host.shows(folder, &roots)).unwrap_or(cordon_container::HOME.into());
         let (nothing, refusals) = (folder.join("files"), notes.clone());
         [&home, &nothing].into_iter().try_for_each(|folder| files::create_private_folder(folder))?;
         let job = Job {

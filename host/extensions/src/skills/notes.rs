@@ -8,6 +8,7 @@ use std::sync::Arc;
 use cordon_container::{Host, Root};
 use cordon_policy::{Access, ExtensionName, Limit, Limits, Refusal, text};
 use cordon_protocol::audit::Kind;
+use cordon_protocol::tool::Progress;
 use cordon_sandbox::{FileGate, Observer, Unmade};
 use parking_lot::Mutex;
 
@@ -18,8 +19,8 @@ const NOTES_AUDITED: usize = 64;
 
 /// What a run was refused. Each goes to the audit log, and the first few to the caller.
 pub struct Notes {
-    pub witness: Arc<Witness>,
-    pub noted: Mutex<(Vec<String>, usize)>,
+    witness: Arc<Witness>,
+    noted: Mutex<(Vec<String>, usize)>,
 }
 
 /// The gate, as a container asks it.
@@ -29,6 +30,10 @@ pub struct Gatekeeper {
 }
 
 impl Notes {
+    pub(crate) fn new(witness: Arc<Witness>) -> Arc<Self> {
+        Arc::new(Self { witness, noted: Mutex::default() })
+    }
+
     pub fn refuse(&self, refusal: String) {
         let (noted, more) = &mut *self.noted.lock();
         if noted.len() >= NOTES_AUDITED {
@@ -71,6 +76,18 @@ impl Notes {
     }
 }
 
+impl Observer for Notes {
+    fn log(&self, line: String) {
+        self.witness.log(line);
+    }
+
+    fn refusal(&self, refusal: &Refusal) {
+        self.refuse(refusal.to_string());
+    }
+
+    fn progress(&self, _: Progress) {}
+}
+
 impl Gatekeeper {
     /// The granted paths. A folder that may be written is made if it is missing.
     pub fn roots(&mut self) -> Vec<Root> {
@@ -84,6 +101,12 @@ impl Gatekeeper {
             let _ = self.files.create_folder(&root.path);
         }
         roots
+    }
+
+    /// Whether a job with these roots can start in that folder. One that leads to a granted one is there, though empty.
+    pub(crate) fn shows(&mut self, folder: &Path, roots: &[Root]) -> bool {
+        self.files.check(folder, Access::Read).is_ok()
+            || roots.iter().any(|root| root.path.starts_with(folder) && root.path.exists())
     }
 
     fn noting(&self, path: &Path, made: Result<(), Unmade>) -> bool {

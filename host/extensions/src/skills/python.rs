@@ -12,7 +12,7 @@ use cordon_home::Home;
 use cordon_home::files::{self, Stamp};
 use cordon_policy::{ExtensionName, Limit, Refusal, text};
 use cordon_protocol::skill::{Place, RunRequest, Runtime};
-use cordon_sandbox::{ENGINE_KEY, Mount, Observer, Program, Script, Surroundings};
+use cordon_sandbox::{ENGINE_KEY, Mount, Program, Script, Surroundings};
 use cordon_skills::tree;
 use tokio::net::unix::pipe;
 
@@ -246,16 +246,4 @@ fn time_zone() -> String {
 
 fn is_python(script: &str) -> bool {
     tree::extension_of(script) == "py"
-}
-
-impl Observer for Notes {
-    fn log(&self, line: String) {
-        self.witness.log(line);
-    }
-
-    fn refusal(&self, refusal: &Refusal) {
-        self.refuse(refusal.to_string());
-    }
-
-    fn progress(&self, _: cordon_protocol::tool::Progress) {}
 }

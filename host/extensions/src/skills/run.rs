@@ -10,14 +10,13 @@ use std::time::Instant;
 use anyhow::Context;
 use cordon_container::{Ending, Job, Network, Profile, Streams};
 use cordon_home::{Home, files};
-use cordon_policy::{Access, Caller, ExtensionName, Gate, Limit, text};
+use cordon_policy::{Caller, ExtensionName, Gate, Limit, text};
 use cordon_protocol::Error;
 use cordon_protocol::audit::{Entry, Kind};
 use cordon_protocol::skill::{Finished, Place, RunRequest, Runtime, frame};
 use cordon_sandbox::FileGate;
 use cordon_skills::{render, tree};
 use cordon_store::Identity;
-use parking_lot::Mutex;
 use tokio::io::{AsyncRead, AsyncReadExt};
 use tokio::net::unix::pipe;
 use tokio::sync::mpsc;
@@ -79,7 +78,7 @@ impl Extensions {
         let (extension, config) = (self.find_skill(name)?, self.config.get().map_err(Error::invalid)?);
         let template = Entry { extension: Some(name.clone()), ..Entry::new(Kind::Call, caller, "") };
         let witness = Arc::new(Witness { audit: self.audit.clone(), template, progress: None });
-        let notes = Arc::new(Notes { witness: witness.clone(), noted: Mutex::default() });
+        let notes = Notes::new(witness.clone());
         let mut audited = AuditedCall { witness: &witness, start: Instant::now(), outcome: "cancelled" };
         let checkout = caller.project.as_ref().map(|project| project.checkout.clone());
         let file_gate = || {
@@ -186,12 +185,7 @@ impl Extensions {
         let roots = host.roots();
         let mut is_visible = |folder: &PathBuf| match folder.strip_prefix(&shown) {
             Ok(below) => real.join(below).is_dir(),
-            Err(_) if !folder.is_dir() => false,
-            // A folder that leads to a granted one is there, though empty.
-            Err(_) => {
-                host.files.check(folder, Access::Read).is_ok()
-                    || roots.iter().any(|root| root.path.starts_with(folder) && root.path.exists())
-            }
+            Err(_) => folder.is_dir() && host.shows(folder, &roots),
         };
         let asked = request.directory.map(|folder| files::resolve(&Path::new("/").join(folder)));
         let directory =
