@@ -11,8 +11,8 @@ use crate::tmux::{Notice, Reply, quote, unescape};
 /// In bytes: of one read, and of one piece of a pane's output.
 const CUTS: [usize; 4] = [1, 3, 7, 4096];
 
-/// Far below what a pane's stream keeps.
-const MAX_INPUT: usize = 4096;
+/// More could fill a pane's stream, which then drops lines.
+const MAX_INPUT: usize = 2048;
 
 const NOTICE: &str = "%sessions-changed";
 
