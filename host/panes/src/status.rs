@@ -21,12 +21,17 @@ const REFRESH: Duration = Duration::from_secs(60);
 /// Other programs publish too, and tmux doesn't say when.
 const LOOK_EVERY: Duration = Duration::from_millis(250);
 
+/// That publish within [`REFRESH`]. A caller may name any.
+const MAX_PANES: usize = 1024;
+
+/// A server's socket and a pane's id.
+type Place = (PathBuf, String);
+
 #[derive(Default)]
 pub struct Publisher {
-    /// By server and pane.
-    latest: Mutex<HashMap<(PathBuf, String), Published>>,
-    /// The last write, which the next waits for.
-    writing: Mutex<Option<tokio::task::JoinHandle<()>>>,
+    latest: Mutex<HashMap<Place, Published>>,
+    /// Each write starts a process, so they take turns.
+    writing: tokio::sync::Mutex<()>,
     written: watch::Sender<()>,
 }
 
@@ -35,6 +40,29 @@ struct Published {
     /// The server's.
     process: String,
     time: Instant,
+    is_unwritten: bool,
+}
+
+impl Publisher {
+    /// Says whether it needs a write of its own. One that is still waiting for its turn takes the newest status.
+    fn note(&self, place: Place, process: &str, status: AgentStatus) -> bool {
+        let mut latest = self.latest.lock();
+        latest.retain(|_, own| own.is_unwritten || own.time.elapsed() < REFRESH);
+        let is_wanted = match latest.get(&place) {
+            Some(own) => own.status != status || own.process != process,
+            None => latest.len() < MAX_PANES,
+        };
+        let new = Published { status, process: process.into(), time: Instant::now(), is_unwritten: true };
+        is_wanted && latest.insert(place, new).is_none_or(|earlier| !earlier.is_unwritten)
+    }
+
+    /// The server's process and the status, which now counts as written.
+    fn take(&self, place: &Place) -> Option<(String, AgentStatus)> {
+        let mut latest = self.latest.lock();
+        let own = latest.get_mut(place)?;
+        own.is_unwritten = false;
+        Some((own.process.clone(), own.status))
+    }
 }
 
 pub fn of(facts: &Facts) -> AgentStatus {
@@ -58,26 +86,22 @@ impl Panes {
         if !is_number(process) || !pane.strip_prefix('%').is_some_and(is_number) {
             return;
         }
-        let (mut latest, key) = (self.publisher.latest.lock(), (socket.clone(), pane.clone()));
-        latest.retain(|_, own| own.time.elapsed() < REFRESH);
-        if latest.get(&key).is_some_and(|own| own.status == status && own.process == process) {
-            return;
+        if self.publisher.note((socket.clone(), pane.clone()), process, status) {
+            self.shared.runtime.spawn(self.clone().write_status((socket, pane)));
         }
-        latest.insert(key, Published { status, process: process.into(), time: Instant::now() });
+    }
+
+    async fn write_status(self: Arc<Self>, place: Place) {
+        let _alone = self.publisher.writing.lock().await;
+        let Some((process, status)) = self.publisher.take(&place) else { return };
+        let (socket, pane) = &place;
         let same = format!("#{{==:#{{pid}}#{{pane_id}},{process}{pane}}}");
         let set =
             format!("set-option -p -t {pane} @agent_state {status}:{}", jiff::Timestamp::now().as_second());
-        let (panes, mut writing) = (self.clone(), self.publisher.writing.lock());
-        let earlier = writing.take();
-        *writing = Some(self.shared.runtime.spawn(async move {
-            if let Some(earlier) = earlier {
-                let _ = earlier.await;
-            }
-            if tmux::is_listening(&socket) {
-                let _ = tmux::once(&socket, &["if-shell", "-F", "-t", &pane, &same, &set]).await;
-            }
-            panes.publisher.written.send_replace(());
-        }));
+        if tmux::is_listening(socket) {
+            let _ = tmux::once(socket, &["if-shell", "-F", "-t", pane, &same, &set]).await;
+        }
+        self.publisher.written.send_replace(());
     }
 
     /// A turn that ended before the last send to its pane is not the end of the one that the send starts.
@@ -126,5 +150,23 @@ impl Panes {
             )
             .await;
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn few_writes_wait_however_fast_statuses_come() {
+        let (publisher, place) = (Publisher::default(), |pane: usize| (PathBuf::new(), format!("%{pane}")));
+        let writes = [AgentStatus::Working, AgentStatus::Blocked, AgentStatus::Done]
+            .map(|status| publisher.note(place(0), "1", status));
+        assert_eq!(writes, [true, false, false]);
+        assert_eq!(publisher.take(&place(0)), Some(("1".to_owned(), AgentStatus::Done)));
+        assert!(!publisher.note(place(0), "1", AgentStatus::Done));
+        assert!(publisher.note(place(0), "1", AgentStatus::Working));
+        let others = (1..MAX_PANES + 10).filter(|pane| publisher.note(place(*pane), "1", AgentStatus::Idle));
+        assert_eq!(others.count(), MAX_PANES - 1);
     }
 }
