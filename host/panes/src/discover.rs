@@ -7,7 +7,7 @@ use cordon_protocol::automation::{Code, Discovery, Endpoint, Fault, Listed, Vers
 use uuid::Uuid;
 
 use crate::link::Link;
-use crate::pane::{Facts, Gone, Known, Pane};
+use crate::pane::{Facts, Gone, Known, MAX_LABEL, Pane};
 use crate::servers::unless_stuck;
 use crate::{Panes, Requester, Result, identity};
 
@@ -51,7 +51,9 @@ impl Panes {
     /// tmux is asked only about a pane that is new here. Each later command checks that it is still the same.
     pub(crate) async fn resolve(&self, user: PaneUser<'_>, endpoint: &Endpoint) -> Result<Pane> {
         let lifetime = endpoint.pane_lifetime_id;
+        // The name goes into the journal and the audit log as it was given.
         let is_whole = endpoint.environment_id == self.shared.store.environment
+            && endpoint.workspace_name.encode_utf16().count() <= MAX_LABEL
             && endpoint.semantic_pane_id == identity::semantic_id(lifetime);
         if !is_whole || !self.reaches(user, endpoint) {
             return Err(out_of_reach());

@@ -24,7 +24,7 @@ pub const CREDENTIAL_OPTION: &str = "@cordon_source_credential_v1";
 /// Respawning a pane keeps its id and changes its process.
 const PROCESS: &str = "#{pane_id}.#{pane_pid}";
 
-const MAX_LABEL: usize = 160;
+pub const MAX_LABEL: usize = 160;
 const STATUS_TRIES: u32 = 5;
 const NAMES_KEPT: usize = 8;
 

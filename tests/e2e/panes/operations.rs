@@ -103,6 +103,10 @@ fn bad_requests_get_their_codes_and_type_nothing() {
             refused(409, "invalid-target"),
         ),
         (changed(good.clone(), "/target/workspaceName", json!("other")), refused(409, "invalid-target")),
+        (
+            changed(good.clone(), "/target/workspaceName", json!("w".repeat(161))),
+            refused(409, "invalid-target"),
+        ),
         (changed(good.clone(), "/source", other.clone()), refused(409, "invalid-source")),
     ] {
         assert_eq!(
