@@ -173,7 +173,8 @@ impl Panes {
                 &key[..6]
             );
             let command = [self.program.as_os_str(), HOST_FLAG.as_ref(), folder.as_os_str()];
-            let (link, process) = self.new_session(&name, &command).await?;
+            let (link, process) =
+                self.new_session(&name, &command).await.inspect_err(|_| drop(files::remove_tree(&folder)))?;
             let Launch { title, project, opener, grants, .. } = launch;
             let title = label(&title).unwrap_or(name);
             let record = Arc::new(Record {

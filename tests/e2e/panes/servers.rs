@@ -129,6 +129,7 @@ fn without_tmux_it_says_so_and_all_else_works() {
     {
         world.run(line).fails("tmux is not installed");
     }
+    assert_eq!(world.state().join("panes").read_dir().into_iter().flatten().count(), 0);
     world.install(&guest("echo"), "");
     world.tool("echo_echo", json!({ "message": "hi" })).gives("Echo: hi");
 }

@@ -113,8 +113,9 @@ impl Followers {
         idle.sort_unstable();
         let limit = idle.get(MAX_IDLE).map_or(LINGER, |longest| LINGER.min(*longest));
         all.retain(|_, follower| {
-            let streams = &mut follower.panes.lock().streams;
+            let Followed { streams, paused } = &mut *follower.panes.lock();
             streams.retain(|_, stream| stream.idle_for().is_none_or(|idle| idle < limit));
+            paused.retain(|pane| streams.contains_key(pane));
             !streams.is_empty() || Arc::strong_count(follower) > 1
         });
     }
