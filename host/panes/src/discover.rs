@@ -58,7 +58,7 @@ impl Panes {
         if !is_whole || !self.reaches(user, endpoint) {
             return Err(out_of_reach());
         }
-        let (_, link) = self.linked(user, &endpoint.server_scope).await?;
+        let link = self.linked(user, &endpoint.server_scope).await?;
         let known = link.find(lifetime).await?.ok_or(Gone::Pane)?;
         // A name that no session has may be one from before a rename.
         let has_name = |known: &Arc<Known>| known.names.lock().contains(&endpoint.workspace_name);

@@ -211,7 +211,7 @@ pub struct Subscription {
 
 impl Panes {
     pub async fn subscribe(self: &Arc<Self>, requester: &Requester, resume: Resume) -> Result<Subscription> {
-        let (_, link) = self.linked(requester.user(), &resume.server).await?;
+        let link = self.linked(requester.user(), &resume.server).await?;
         let state = link.journal.state.subscribe();
         if resume.cursor > state.borrow().last {
             return Err(Code::InvalidRequest

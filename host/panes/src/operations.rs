@@ -16,7 +16,7 @@ use uuid::Uuid;
 
 use crate::input::{self, Undelivered};
 use crate::output::Sent;
-use crate::pane::{Gone, Pane, tail};
+use crate::pane::{Gone, HISTORY, Pane, tail};
 use crate::{Guard, Panes, Requester, Result};
 
 const LIFETIME: Duration = Duration::from_secs(24 * 3600);
@@ -27,7 +27,6 @@ const MAX_OPERATIONS: usize = 2_000_000;
 /// Every so many reservations, twice as many old ones are dropped.
 const SWEEP_EVERY: u32 = 256;
 
-const HISTORY: usize = 2000;
 const SENDS_REMEMBERED: usize = 4096;
 
 #[derive(Default)]

@@ -6,11 +6,9 @@ use cordon_policy::{Opener, PaneUser};
 use cordon_protocol::automation::MAX_TEXT;
 use cordon_protocol::automation::wait::Waited;
 
-use crate::pane::{Pane, tail};
+use crate::pane::{Facts, HISTORY, Pane, tail};
 use crate::wait::Terms;
 use crate::{Panes, Record, Result};
-
-const HISTORY: usize = 2000;
 
 pub struct OwnPane {
     pane: Pane,
@@ -21,7 +19,7 @@ pub struct OwnPane {
 impl Panes {
     /// The oldest first.
     pub async fn opened_by(&self, opener: &Opener) -> Result<Vec<OwnPane>> {
-        let own = |(pane, facts): (Pane, crate::pane::Facts)| {
+        let own = |(pane, facts): (Pane, Facts)| {
             let record =
                 pane.record.clone().filter(|record| PaneUser::Extension(opener).reaches(record.kind()))?;
             Some(OwnPane { pane, record, is_running: !facts.is_dead })

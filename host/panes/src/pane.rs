@@ -24,6 +24,9 @@ pub const CREDENTIAL_OPTION: &str = "@cordon_source_credential_v1";
 /// Respawning a pane keeps its id and changes its process.
 const PROCESS: &str = "#{pane_id}.#{pane_pid}";
 
+/// The lines before the screen that a read takes.
+pub const HISTORY: usize = 2000;
+
 pub const MAX_LABEL: usize = 160;
 const STATUS_TRIES: u32 = 5;
 const NAMES_KEPT: usize = 8;

@@ -208,18 +208,14 @@ impl Panes {
         }
     }
 
-    pub(crate) async fn linked(
-        &self,
-        user: PaneUser<'_>,
-        scope: &ServerScope,
-    ) -> Result<(Arc<Server>, Arc<Link>)> {
+    pub(crate) async fn linked(&self, user: PaneUser<'_>, scope: &ServerScope) -> Result<Arc<Link>> {
         let server = self.servers.read().iter().find(|server| server.id == scope.server_id).cloned();
         let server = server.filter(|server| server.admits(user)).ok_or_else(crate::discover::out_of_reach)?;
         let link = server.link().await.map_err(Gone::or_fault)?;
         if link.scope != *scope {
             return Err(Gone::Server.into());
         }
-        Ok((server, link))
+        Ok(link)
     }
 
     pub fn has_added_server(&self) -> bool {
