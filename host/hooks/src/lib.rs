@@ -28,6 +28,8 @@ use serde_json::Value;
 use sha2::{Digest, Sha256};
 use tokio::sync::Notify;
 
+use crate::security_log::SecurityLog;
+
 type Result<T> = std::result::Result<T, Error>;
 
 pub struct Hooks {
@@ -37,6 +39,7 @@ pub struct Hooks {
     audit: Arc<AuditLog>,
     inference: Arc<Inference>,
     memory: Arc<Memory>,
+    security_log: SecurityLog,
     editing: Mutex<()>,
     /// A conversation has ended.
     queued: Notify,
@@ -53,6 +56,7 @@ impl Hooks {
         memory: Arc<Memory>,
     ) -> Self {
         Self {
+            security_log: SecurityLog::new(&home),
             home,
             extensions,
             store,
@@ -143,7 +147,7 @@ impl Hooks {
         for (answer, call) in
             answers.iter().filter(|(answer, _)| answer.is_built_in || answer.verdict > Verdict::Allow)
         {
-            call.iter().for_each(|call| security_log::write(&self.home, session, call, answer));
+            call.iter().for_each(|call| self.security_log.write(session, call, answer));
         }
         let all = answers.iter().map(|(answer, _)| answer);
         let Some(strictest) =
