@@ -1,6 +1,7 @@
 //! Turns an assistant's event into one verdict: the strictest of all hooks' answers.
 
 mod answers;
+mod approvals;
 mod context;
 mod endings;
 mod rules;
@@ -14,20 +15,20 @@ use cordon_extensions::Extensions;
 use cordon_home::Home;
 use cordon_inference::Inference;
 use cordon_memory::Memory;
-use cordon_policy::{Caller, text};
+use cordon_policy::Caller;
 use cordon_protocol::Error;
 use cordon_protocol::audit::{Entry, Kind};
 use cordon_protocol::automation::wait::AgentStatus;
 use cordon_protocol::hook::{
-    Action, Answer, Check, CheckRequest, Event, Held, Outcome, PROBE_SESSION, ProbeReport, Reply, Session,
+    Action, Answer, Check, CheckRequest, Event, Outcome, PROBE_SESSION, ProbeReport, Reply, Session,
     ToolCall, Typed, Verdict,
 };
 use cordon_store::{AuditLog, Store};
 use parking_lot::Mutex;
 use serde_json::Value;
-use sha2::{Digest, Sha256};
 use tokio::sync::Notify;
 
+use crate::approvals::approval;
 use crate::security_log::SecurityLog;
 
 type Result<T> = std::result::Result<T, Error>;
@@ -172,46 +173,13 @@ impl Hooks {
         Ok(outcome)
     }
 
-    /// None if the owner has approved exactly this call in this folder.
-    fn hold(&self, session: &Session, events: &[Event]) -> Result<Option<String>> {
-        let calls: Vec<&ToolCall> = events.iter().filter_map(Event::call).collect();
-        let digest =
-            Sha256::digest(serde_json::to_vec(&(&session.directory, &calls)).map_err(anyhow::Error::from)?);
-        let summary: Vec<_> = calls
-            .iter()
-            .map(|call| call.action.parts())
-            .map(|(kind, target)| format!("{kind} {target}"))
-            .collect();
-        let held = Held {
-            directory: text::line(&session.directory, 500),
-            summary: text::line(&summary.join("; "), 2000),
-        };
-        Ok(self.store.hold_unless_approved(&hex::encode(digest), &held)?)
-    }
-
-    pub fn approve(&self, id: &str) -> Result<Held> {
-        let held = self.store.approve(id)?;
-        let held = held
-            .ok_or_else(|| Error::not_found("nothing is held under that id; a call is held for an hour"))?;
-        self.audit.record_now(Entry::change(
-            None,
-            format!("approved once, in {}: {}", held.directory, held.summary),
-        ));
-        Ok(held)
-    }
-
     /// Why an agent may not type this into a host pane, or none if it may. A question is held for `cordon approve`.
     pub async fn judge_typed(
         self: &Arc<Self>,
         caller: &Caller,
         Typed { readings, directory, is_opaque }: Typed,
     ) -> Result<Option<String>> {
-        let session = Session {
-            assistant: "cordon",
-            id: "pane".into(),
-            directory: directory.clone(),
-            context_limit: 0,
-        };
+        let session = own_session("pane", &directory);
         let call = |command| ToolCall {
             name: "tmux_execute".into(),
             action: Action::Shell { command, directory: directory.clone() },
@@ -245,12 +213,7 @@ impl Hooks {
         caller: &Caller,
         CheckRequest { command, directory }: CheckRequest,
     ) -> Result<Check> {
-        let session = Session {
-            assistant: "cordon",
-            id: "check".into(),
-            directory: directory.clone(),
-            context_limit: 0,
-        };
+        let session = own_session("check", &directory);
         let event = Event::ToolBefore(ToolCall {
             name: "shell".into(),
             action: Action::Shell { command, directory },
@@ -262,6 +225,7 @@ impl Hooks {
     }
 }
 
-fn approval(id: &str) -> String {
-    format!("The user can let it through once with: cordon approve {id}\nThen make the same call again.")
+/// For a command that comes from no assistant's hook.
+fn own_session(id: &str, directory: &str) -> Session {
+    Session { assistant: "cordon", id: id.into(), directory: directory.into(), context_limit: 0 }
 }

@@ -1,0 +1,43 @@
+//! Calls that are held where nobody can be asked, until the owner lets one through.
+
+use cordon_policy::text;
+use cordon_protocol::Error;
+use cordon_protocol::audit::Entry;
+use cordon_protocol::hook::{Event, Held, Session, ToolCall};
+use sha2::{Digest, Sha256};
+
+use crate::{Hooks, Result};
+
+impl Hooks {
+    /// None if the owner has approved exactly this call in this folder.
+    pub(crate) fn hold(&self, session: &Session, events: &[Event]) -> Result<Option<String>> {
+        let calls: Vec<&ToolCall> = events.iter().filter_map(Event::call).collect();
+        let digest =
+            Sha256::digest(serde_json::to_vec(&(&session.directory, &calls)).map_err(anyhow::Error::from)?);
+        let summary: Vec<_> = calls
+            .iter()
+            .map(|call| call.action.parts())
+            .map(|(kind, target)| format!("{kind} {target}"))
+            .collect();
+        let held = Held {
+            directory: text::line(&session.directory, 500),
+            summary: text::line(&summary.join("; "), 2000),
+        };
+        Ok(self.store.hold_unless_approved(&hex::encode(digest), &held)?)
+    }
+
+    pub fn approve(&self, id: &str) -> Result<Held> {
+        let held = self.store.approve(id)?;
+        let held = held
+            .ok_or_else(|| Error::not_found("nothing is held under that id; a call is held for an hour"))?;
+        self.audit.record_now(Entry::change(
+            None,
+            format!("approved once, in {}: {}", held.directory, held.summary),
+        ));
+        Ok(held)
+    }
+}
+
+pub fn approval(id: &str) -> String {
+    format!("The user can let it through once with: cordon approve {id}\nThen make the same call again.")
+}
