@@ -2,6 +2,7 @@
 
 use std::fs::{File, TryLockError};
 use std::io::Write;
+use std::os::fd::AsFd;
 use std::os::unix::fs::MetadataExt;
 use std::time::{Duration, Instant};
 
@@ -16,6 +17,9 @@ const LOCK_PATIENCE: Duration = Duration::from_secs(10);
 
 /// Enough for every instance to have its files open. macOS allows no more than 10,240.
 const DESCRIPTORS: [u64; 2] = [65_536, 10_240];
+
+/// Above the size at which a client that starts a daemon puts the log aside.
+const MAX_LOG: u64 = 4 << 20;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Start {
@@ -58,10 +62,23 @@ pub fn prepare(start: Start) {
     use tracing_subscriber::filter::{LevelFilter, Targets};
     use tracing_subscriber::prelude::*;
     let levels = Targets::new().with_default(LevelFilter::WARN).with_target("rmcp", LevelFilter::OFF);
+    let log = move || {
+        if start == Start::Detached {
+            empty_if_full(std::io::stderr());
+        }
+        std::io::stderr()
+    };
     tracing_subscriber::registry()
-        .with(tracing_subscriber::fmt::layer().with_writer(std::io::stderr))
+        .with(tracing_subscriber::fmt::layer().with_writer(log))
         .with(levels)
         .init();
+}
+
+/// A fault may come again with each request. The log is open for appending, so it then goes on at its start.
+fn empty_if_full(log: impl AsFd) {
+    if rustix::fs::fstat(&log).is_ok_and(|about| about.st_size as u64 > MAX_LOG) {
+        let _ = rustix::fs::ftruncate(&log, 0);
+    }
 }
 
 /// A pipe that leaked in from an assistant would stay open for the daemon's life, and keep its reader waiting.
@@ -122,4 +139,21 @@ pub fn stop_when_home_is_deleted(home: &Home, stopping: CancellationToken) -> Op
     watching
         .inspect_err(|error| tracing::warn!("the daemon won't notice if its home is deleted: {error}"))
         .ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_full_log_starts_anew() {
+        let folder = tempfile::tempdir().unwrap();
+        let mut log = files::open_private(&folder.path().join("log")).unwrap();
+        log.set_len(MAX_LOG).unwrap();
+        for expected in [MAX_LOG + 1, 1] {
+            empty_if_full(&log);
+            log.write_all(b"x").unwrap();
+            assert_eq!(log.metadata().unwrap().len(), expected);
+        }
+    }
 }
