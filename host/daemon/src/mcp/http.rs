@@ -12,6 +12,7 @@ use parking_lot::Mutex;
 use rmcp::transport::streamable_http_server::session::local::LocalSessionManager;
 use rmcp::transport::streamable_http_server::{SessionId, SessionManager};
 use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
+use tokio_util::sync::DropGuard;
 
 use super::Server;
 use crate::Daemon;
@@ -36,15 +37,16 @@ pub fn route(daemon: &Arc<Daemon>) -> impl Fn(Request) -> BoxFuture<'static, Res
         .disable_allowed_hosts();
 
     let (stopping, streams) = (daemon.stopping.clone(), config.cancellation_token.clone());
-    tokio::spawn(async move {
+    let closing = streams.clone().drop_guard();
+    tokio::spawn(streams.clone().run_until_cancelled_owned(async move {
         stopping.cancelled().await;
         tokio::time::sleep(crate::GRACE + Duration::from_millis(100)).await;
         streams.cancel();
-    });
+    }));
     let (daemon, sessions) = (daemon.clone(), Arc::new(sessions));
     let service =
         StreamableHttpService::new(move || Ok(Server::new(daemon.clone(), None)), sessions.clone(), config);
-    let endpoint = Arc::new(Endpoint { service, sessions, held: Mutex::default() });
+    let endpoint = Arc::new(Endpoint { service, sessions, held: Mutex::default(), _closing: closing });
     move |request| Box::pin(endpoint.clone().handle(request))
 }
 
@@ -53,6 +55,8 @@ struct Endpoint {
     sessions: Arc<LocalSessionManager>,
     /// Each token's sessions, with the one used last at the end.
     held: Mutex<BTreeMap<Bearer, Vec<SessionId>>>,
+    /// A workspace has an endpoint of its own, whose sessions end with it.
+    _closing: DropGuard,
 }
 
 impl Endpoint {
