@@ -20,7 +20,7 @@ const NAMED: &str = r#"
 #[rustfmt::skip]
 const TYPES: &[&str] = &[
     "bool", "u8", "s8", "u16", "s16", "u32", "s32", "u64", "s64", "f32", "f64", "char", "string",
-    "$enum", "$flags", "$record", "$variant", "(result)", "(result u64 string)",
+    "$enum", "$flags", "$record", "$variant", "(result)", "(result u64 (error string))",
     "(list u8)", "(list f32)", "(list (option char))", "(tuple s8 string)",
     "(option $enum)", "(option $variant)", "(option (option u64))", "(option (option (option bool)))",
 ];
