@@ -52,6 +52,10 @@ const char *cordon_take_(extension_string_t *text) {
     return copy;
 }
 
+cordon_json *cordon_take_json_(extension_string_t *text) {
+    return cordon_json_parse(cordon_bytes_of(cordon_take_(text)));
+}
+
 cordon_bytes cordon_take_bytes_(extension_list_u8_t *bytes) {
     cordon_bytes copy = cordon_copy_(bytes->ptr, bytes->len);
     extension_list_u8_free(bytes);

@@ -20,6 +20,7 @@ cordon_json *cordon_read_json_(extension_string_t text);
 // These also free the original and leave it empty. The bindings' own functions to free a record or option
 // skip a `list<u8>` or `option<string>` inside it, so take those out first.
 const char *cordon_take_(extension_string_t *text);
+cordon_json *cordon_take_json_(extension_string_t *text);
 cordon_bytes cordon_take_bytes_(extension_list_u8_t *bytes);
 cordon_strings cordon_take_list_(extension_list_string_t *list);
 

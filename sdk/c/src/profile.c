@@ -28,7 +28,7 @@ cordon_strings cordon_profile_list_files(const char *folder) {
 cordon_json *cordon_profile_config(void) {
     extension_string_t json, error;
     bool is_read = !cordon_failed() && (cordon_ext_profile_get_config(&json, &error) || explain(&error));
-    return is_read ? cordon_json_parse(cordon_bytes_of(cordon_take_(&json))) : NULL;
+    return is_read ? cordon_take_json_(&json) : NULL;
 }
 
 const char *cordon_profile_local_time(void) {

@@ -12,10 +12,6 @@ static bool explain(cordon_ext_ui_error_t *error) {
     return false;
 }
 
-static cordon_json *take_json(extension_string_t *text) {
-    return cordon_json_parse(cordon_bytes_of(cordon_take_(text)));
-}
-
 static const char *text_at(const cordon_json *object, const char *key) {
     const char *text = cordon_json_string(cordon_json_get(object, key));
     return text ? text : "";
@@ -25,7 +21,7 @@ cordon_json *cordon_ui_state(void) {
     extension_string_t state;
     cordon_ext_ui_error_t error;
     bool is_read = !cordon_failed() && (cordon_ext_ui_state(&state, &error) || explain(&error));
-    return is_read ? take_json(&state) : NULL;
+    return is_read ? cordon_take_json_(&state) : NULL;
 }
 
 cordon_json *cordon_ui_run(const cordon_json *steps) {
@@ -35,7 +31,7 @@ cordon_json *cordon_ui_run(const cordon_json *steps) {
     was_unavailable = false;
     if (!(cordon_ext_ui_run(&command, &reply, &error) || explain(&error))) return NULL;
 
-    cordon_json *ran = take_json(&reply), *results = cordon_json_get(ran, "results");
+    cordon_json *ran = cordon_take_json_(&reply), *results = cordon_json_get(ran, "results");
     if (cordon_json_get(ran, "error")) cordon_raise_("%s", text_at(ran, "error"));
     for (size_t i = 0; i < cordon_json_count(results); i++) {
         const cordon_json *result = cordon_json_at(results, i);

@@ -24,11 +24,7 @@ def _explain(error: Any) -> str:
 
 
 def _call(function: Callable[..., Any], key: str, *values: bytes | None) -> Any:
-    if not isinstance(key, str):
-        raise TypeError(f"a key must be str, not {type(key).__name__}")
-    # Encoding raises for a lone surrogate, where the binding would trap.
-    key.encode()
-    return _host.call(function, key, *values, explain=_explain)
+    return _host.call(function, _host.text(key, "a key"), *values, explain=_explain)
 
 
 def _bytes(value: bytes | str) -> bytes:

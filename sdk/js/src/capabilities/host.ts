@@ -9,16 +9,21 @@ export function payloadOf(thrown: unknown): unknown {
   throw thrown;
 }
 
-/** Calls the host, and turns its error into an ordinary one. */
-export function callHost<T>(what: string, call: () => T, explain: (error: unknown) => string = String): T {
+/** A case of a WIT `variant`, as the interfaces' errors are. */
+export type Case<Tag = string> = { tag: Tag; val: string };
+
+/** Calls the host, and throws what `explain` makes of its error. */
+export function callHost<T, E = string>(
+  what: string,
+  call: () => T,
+  explain: (error: E) => Error = (error) => new Error(String(error)),
+): T {
   requireCall(what);
-  let error: unknown;
   try {
     return call();
   } catch (thrown) {
-    error = payloadOf(thrown);
+    throw explain(payloadOf(thrown) as E);
   }
-  throw new Error(explain(error));
 }
 
 /** The bindings crash on a value of another type, and plain JavaScript can pass any. */

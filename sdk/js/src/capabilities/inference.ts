@@ -2,9 +2,8 @@
 
 import * as inference from "cordon:ext/inference@0.1.0";
 
-import { requireCall } from "../runtime/phase.ts";
 import type { Json } from "../schema.ts";
-import { optionalText, payloadOf, requireOptions, text } from "./host.ts";
+import { callHost, type Case, optionalText, requireOptions, text } from "./host.ts";
 
 /** Each try may read the rest of the answer. */
 const MAX_STARTS = 20;
@@ -22,15 +21,12 @@ export class InferenceError extends Error {
 
 /** The two texts may have 512 KiB together. What looks like a secret is taken out of them. */
 export function ask(prompt: string, options: { system?: string } = {}): string {
-  requireCall("`inference`");
   requireOptions(options, 'ask takes a prompt and options, as in { system: "Be brief." }');
-  let error;
-  try {
-    return inference.ask(text(prompt, "a prompt"), optionalText(options.system, "`system`"));
-  } catch (thrown) {
-    error = payloadOf(thrown) as { tag: InferenceError["code"]; val: string };
-  }
-  throw new InferenceError(error.tag, error.val);
+  return callHost(
+    "`inference`",
+    () => inference.ask(text(prompt, "a prompt"), optionalText(options.system, "`system`")),
+    ({ tag, val }: Case<InferenceError["code"]>) => new InferenceError(tag, val),
+  );
 }
 
 /**

@@ -3,15 +3,14 @@
 import * as store from "cordon:ext/kv@0.1.0";
 
 import type { Json } from "../schema.ts";
-import { callHost, text } from "./host.ts";
+import { callHost, type Case, text } from "./host.ts";
 
 type Value = string | Uint8Array;
 
-function explain(error: unknown): string {
-  const { tag, val } = error as { tag: string; val: string };
+function explain({ tag, val }: Case): Error {
   // Cordon adds the line that mends these two to the result.
-  if (tag === "denied") return "the key-value store was not granted";
-  return tag === "full" ? "the key-value store is full" : val;
+  if (tag === "denied") return new Error("the key-value store was not granted");
+  return new Error(tag === "full" ? "the key-value store is full" : val);
 }
 
 function call<T>(key: string, operation: (key: string) => T): T {

@@ -6,8 +6,7 @@
 
 import * as memory from "cordon:ext/memory@0.1.0";
 
-import { requireCall } from "../runtime/phase.ts";
-import { optionalText, payloadOf, requireOptions, text } from "./host.ts";
+import { callHost, type Case, optionalText, requireOptions, text } from "./host.ts";
 
 const MAX_LIMIT = 2 ** 32 - 1;
 
@@ -64,14 +63,7 @@ export class MemoryError extends Error {
 }
 
 function call<T>(operation: () => T): T {
-  requireCall("`memory`");
-  let error;
-  try {
-    return operation();
-  } catch (thrown) {
-    error = payloadOf(thrown) as { tag: MemoryError["code"]; val: string };
-  }
-  throw new MemoryError(error.tag, error.val);
+  return callHost("`memory`", operation, ({ tag, val }: Case<MemoryError["code"]>) => new MemoryError(tag, val));
 }
 
 function notes(operation: () => Note[]): Note[] {

@@ -7,8 +7,7 @@
 
 import * as panes from "cordon:ext/panes@0.1.0";
 
-import { requireCall } from "../runtime/phase.ts";
-import { payloadOf, text } from "./host.ts";
+import { callHost, type Case, text } from "./host.ts";
 
 /** Below the 30 s that a call may take by default. */
 export const DEFAULT_TIMEOUT_MS = 25_000;
@@ -42,14 +41,7 @@ export class PaneError extends Error {
 }
 
 function call<T>(operation: () => T): T {
-  requireCall("`panes`");
-  let error;
-  try {
-    return operation();
-  } catch (thrown) {
-    error = payloadOf(thrown) as { tag: PaneError["code"]; val: string };
-  }
-  throw new PaneError(error.tag, error.val);
+  return callHost("`panes`", operation, ({ tag, val }: Case<PaneError["code"]>) => new PaneError(tag, val));
 }
 
 export class Pane {

@@ -6,8 +6,7 @@
 
 import * as ui from "cordon:ext/ui@0.1.0";
 
-import { requireCall } from "../runtime/phase.ts";
-import { payloadOf } from "./host.ts";
+import { callHost, type Case } from "./host.ts";
 
 export type State = {
   /** Rises whenever a window connects, leaves or changes. */
@@ -90,14 +89,7 @@ export class UiError extends Error {
 }
 
 function call(operation: () => string): unknown {
-  requireCall("`ui`");
-  let error;
-  try {
-    return JSON.parse(operation());
-  } catch (thrown) {
-    error = payloadOf(thrown) as { tag: UiError["code"]; val: string };
-  }
-  throw new UiError(error.tag, error.val);
+  return JSON.parse(callHost("`ui`", operation, ({ tag, val }: Case<UiError["code"]>) => new UiError(tag, val)));
 }
 
 export function state(): State {
