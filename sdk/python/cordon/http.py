@@ -125,7 +125,8 @@ def _after(sent: Request, reply: Reply) -> Request | Response:
         kept = [header for header in sent.headers if header[0] not in ("authorization", "cookie")]
         following = following._replace(headers=kept)
     if reply.status == 303 and sent.method != "HEAD" or reply.status < 303 and sent.method == "POST":
-        following = following._replace(method="GET", body=None)
+        kept = [header for header in following.headers if header[0] != "content-type"]
+        following = following._replace(method="GET", headers=kept, body=None)
     return following
 
 

@@ -90,6 +90,7 @@ impl Request {
                 || response.status < 303 && self.method == "POST"
             {
                 (self.method, self.body) = ("GET".into(), None);
+                self.headers.retain(|(name, _)| name != "content-type");
             }
         }
         bail!("there were more than {MAX_REDIRECTS} redirects")

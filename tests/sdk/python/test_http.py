@@ -42,6 +42,12 @@ def test_a_redirect_may_change_the_method(serve, status, method, then):
     assert (sent[1].method, sent[1].body) == then
 
 
+def test_a_body_that_a_redirect_drops_takes_its_type_along(serve):
+    sent = serve(redirect(303, "/b"), OK)
+    http.post("https://a.test", json=[1], headers={"Accept": "z"})
+    assert sent[1].headers == [("accept", b"z")]
+
+
 def test_credentials_stay_with_their_origin(serve):
     sent = serve(redirect(302, "/b"), redirect(302, "//b.test/"), OK)
     http.get("https://a.test", headers={"Authorization": "x", "Cookie": "y", "Accept": "z"})
