@@ -3,7 +3,7 @@
 //! A reason may start with `[rule-name] `, which Cordon then shows as the rule.
 
 pub use crate::__private::hook_bindings::exports::cordon::ext::hooks::{
-    Action, Answer, Event, Session, ShellCommand, ToolCall, ToolResult,
+    Action, Answer, Event, Other, Session, ShellCommand, ToolCall, ToolResult,
 };
 
 /// Names the extension's handler and its events, each with an optional matcher. Use it once.

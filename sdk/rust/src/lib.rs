@@ -41,8 +41,8 @@ pub use anyhow::{Context, Error, Result, anyhow, bail, ensure};
 pub use cordon_sdk_macros::arguments;
 /// Marks a function as a tool, which its doc comment describes.
 ///
-/// It takes `name = "…"`, and the hints `read_only`, `destructive`, `idempotent` and `open_world`, each
-/// alone or with `= false`. Cordon refuses a `read_only` tool's writes to files.
+/// It takes `name = "…"`, `title = "…"`, and the hints `read_only`, `destructive`, `idempotent` and `open_world`,
+/// each alone or with `= false`. Cordon refuses a `read_only` tool's writes to files.
 pub use cordon_sdk_macros::tool;
 pub use {schemars, serde, serde_json};
 

@@ -35,9 +35,14 @@ pub fn tool(options: TokenStream, item: TokenStream) -> TokenStream {
             name = option.value()?.parse::<LitStr>()?.value();
             return Ok(());
         }
+        if option.path.is_ident("title") {
+            hints.push(format!("\"title\":{}", json_string(&option.value()?.parse::<LitStr>()?.value())));
+            return Ok(());
+        }
         let known = HINTS.iter().find(|(own, _)| option.path.is_ident(own));
-        let (_, hint) = known
-            .ok_or_else(|| option.error("expected name, read_only, destructive, idempotent or open_world"))?;
+        let (_, hint) = known.ok_or_else(|| {
+            option.error("expected name, title, read_only, destructive, idempotent or open_world")
+        })?;
         let holds = !option.input.peek(syn::Token![=]) || option.value()?.parse::<LitBool>()?.value;
         hints.push(format!("\"{hint}\":{holds}"));
         Ok(())
@@ -78,6 +83,14 @@ pub fn tool(options: TokenStream, item: TokenStream) -> TokenStream {
         }
     }
     .into()
+}
+
+fn json_string(text: &str) -> String {
+    let escaped = |c: char| match c {
+        '"' | '\\' | '\0'..='\x1f' => format!("\\u{:04x}", u32::from(c)),
+        _ => c.to_string(),
+    };
+    format!("\"{}\"", text.chars().map(escaped).collect::<String>())
 }
 
 fn description(function: &ItemFn) -> String {
