@@ -17,8 +17,9 @@ use serde::{Deserialize, Serialize};
 use tokio_util::sync::CancellationToken;
 use uuid::Uuid;
 
+use crate::facts::{Facts, label};
 use crate::link::{Link, ServerGone};
-use crate::pane::{Facts, Gone, Known, Look, Pane, label};
+use crate::pane::{Gone, Known, Look, Pane};
 use crate::tmux::{self, quote};
 use crate::{Panes, Requester, Result, shell};
 

@@ -6,8 +6,9 @@ use cordon_policy::{PaneKind, PaneUser};
 use cordon_protocol::automation::{Code, Discovery, Endpoint, Fault, Listed, Version};
 use uuid::Uuid;
 
+use crate::facts::{Facts, MAX_LABEL};
 use crate::link::Link;
-use crate::pane::{Facts, Gone, Known, MAX_LABEL, Pane};
+use crate::pane::{Gone, Known, Pane};
 use crate::servers::unless_stuck;
 use crate::{Panes, Requester, Result, identity};
 

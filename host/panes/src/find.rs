@@ -7,7 +7,8 @@ use cordon_protocol::automation::Code;
 use cordon_protocol::automation::panes::Found;
 use cordon_protocol::automation::wait::AgentStatus;
 
-use crate::pane::{Facts, Pane, label};
+use crate::facts::{Facts, label};
+use crate::pane::Pane;
 use crate::{Panes, Requester, Result, identity, status};
 
 const NAMED: usize = 12;

@@ -15,8 +15,9 @@ use tokio::sync::OwnedMutexGuard;
 use uuid::Uuid;
 
 use crate::Result;
+use crate::facts::Facts;
 use crate::output::{Echo, Sent};
-use crate::pane::{Facts, Gone, Pane, tail};
+use crate::pane::{Gone, Pane, tail};
 use crate::shell::{self, Prompt};
 use crate::tmux::{self, quote};
 use crate::tty::{MAX_LINE, Tty};

@@ -2,6 +2,7 @@
 
 mod contained;
 mod discover;
+mod facts;
 mod find;
 mod identity;
 mod input;

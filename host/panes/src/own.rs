@@ -6,7 +6,8 @@ use cordon_policy::{Opener, PaneUser};
 use cordon_protocol::automation::MAX_TEXT;
 use cordon_protocol::automation::wait::Waited;
 
-use crate::pane::{Facts, HISTORY, Pane, tail};
+use crate::facts::Facts;
+use crate::pane::{HISTORY, Pane, tail};
 use crate::wait::Terms;
 use crate::{Panes, Record, Result};
 

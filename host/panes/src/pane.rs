@@ -1,10 +1,9 @@
-//! One lifetime of one pane: what tmux says of it, and commands that reach no other.
+//! One lifetime of one pane, and commands that reach no other.
 
 use std::os::unix::fs::MetadataExt;
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
-use cordon_policy::text;
 use cordon_protocol::automation::panes::Class;
 use cordon_protocol::automation::wait::Outcome;
 use cordon_protocol::automation::{Code, Endpoint, EndpointKind, Fault};
@@ -14,12 +13,11 @@ use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 use uuid::Uuid;
 
 use crate::contained::Record;
+use crate::facts::{CREDENTIAL_OPTION, Facts, label};
 use crate::link::{Link, ServerGone};
 use crate::output::Stream;
 use crate::tmux::quote;
 use crate::{Result, identity, observe, shell};
-
-pub const CREDENTIAL_OPTION: &str = "@cordon_source_credential_v1";
 
 /// Respawning a pane keeps its id and changes its process.
 const PROCESS: &str = "#{pane_id}.#{pane_pid}";
@@ -27,112 +25,8 @@ const PROCESS: &str = "#{pane_id}.#{pane_pid}";
 /// The lines before the screen that a read takes.
 pub const HISTORY: usize = 2000;
 
-pub const MAX_LABEL: usize = 160;
 const STATUS_TRIES: u32 = 5;
 const NAMES_KEPT: usize = 8;
-
-const BRIEF: [&str; 9] = [
-    "pane_id",
-    "pane_pid",
-    "session_name",
-    "pane_title",
-    CREDENTIAL_OPTION,
-    "pane_dead",
-    "pane_dead_status",
-    "pane_dead_signal",
-    "pane_tty",
-];
-
-/// tmux looks some of these up in the system, for each pane.
-const FURTHER: [&str; 14] = [
-    "session_id",
-    "window_linked_sessions_list",
-    "window_index",
-    "pane_index",
-    "pane_input_off",
-    "cursor_x",
-    "cursor_y",
-    "pane_width",
-    "@agent_state",
-    "@ide_name",
-    "@ide_role",
-    "pane_current_command",
-    "pane_current_path",
-    "window_name",
-];
-
-#[derive(Debug, Clone, Default)]
-pub struct Facts {
-    pub id: String,
-    pub pid: String,
-    pub session: String,
-    pub title: String,
-    pub credential: String,
-    pub is_dead: bool,
-    pub exit_status: Option<i32>,
-    pub session_id: String,
-    /// The names of all that have its window, with commas between.
-    pub sessions: String,
-    /// As in `2.0`.
-    pub place: String,
-    pub ignores_input: bool,
-    pub tty: String,
-    /// Column and row.
-    pub cursor: (usize, usize),
-    pub width: usize,
-    pub agent_state: String,
-    pub name: String,
-    pub role: String,
-    pub command: String,
-    pub directory: String,
-    pub window: String,
-}
-
-impl Facts {
-    /// A name or a path may hold any character, so a word that no pane can know ends each field.
-    fn format(is_detailed: bool) -> (String, String) {
-        let end = format!("|{:x}|", Uuid::new_v4().as_u64_pair().1);
-        let fields = BRIEF.iter().chain(if is_detailed { FURTHER.as_slice() } else { &[] });
-        (quote(&fields.map(|field| format!("#{{{field}}}{end}")).collect::<String>()), end)
-    }
-
-    fn parse(fields: &[&str]) -> Self {
-        let mut fields = fields.iter();
-        let mut next = || fields.next().copied().unwrap_or_default().to_owned();
-        let number = |field: String| field.parse().unwrap_or(0);
-        Self {
-            id: next().trim_start().into(),
-            pid: next(),
-            session: label(&next()).unwrap_or("unnamed".into()),
-            title: next(),
-            credential: next(),
-            is_dead: next() == "1",
-            exit_status: next().parse().ok().or(next().parse().ok().map(|signal: i32| 128 + signal)),
-            tty: next(),
-            session_id: next(),
-            sessions: next(),
-            place: format!("{}.{}", next(), next()),
-            ignores_input: next() == "1",
-            cursor: (number(next()), number(next())),
-            width: number(next()),
-            agent_state: next(),
-            name: next(),
-            role: next(),
-            command: next(),
-            directory: next(),
-            window: next(),
-        }
-    }
-}
-
-pub fn label(text: &str) -> Option<String> {
-    // Its limit is in UTF-16 units.
-    let mut label = text::line(text, MAX_LABEL);
-    while label.encode_utf16().count() > MAX_LABEL {
-        label.pop();
-    }
-    Some(label).filter(|label| !label.is_empty())
-}
 
 /// Why a pane can't be used.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -213,9 +107,7 @@ impl Link {
         let fields: Vec<&str> = listed.split(&end).collect();
         let (mut known, mut panes) = (self.known.lock(), Vec::new());
         let mut earlier = std::mem::take(&mut *known);
-        for facts in
-            fields.chunks_exact(BRIEF.len() + if is_detailed { FURTHER.len() } else { 0 }).map(Facts::parse)
-        {
+        for facts in fields.chunks_exact(Facts::count(is_detailed)).map(Facts::parse) {
             let lifetime = self.lifetime_of(&format!("{}.{}", facts.id, facts.pid));
             if known.contains_key(&lifetime) {
                 continue;

@@ -4,7 +4,8 @@ use std::sync::LazyLock;
 
 use unicode_width::UnicodeWidthStr;
 
-use crate::pane::{Facts, Look};
+use crate::facts::Facts;
+use crate::pane::Look;
 use crate::tty::Tty;
 
 const POSIX: [&str; 7] = ["sh", "bash", "zsh", "dash", "ash", "ksh", "mksh"];

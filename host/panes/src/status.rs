@@ -9,7 +9,8 @@ use cordon_protocol::automation::wait::{AgentStatus, StatusWait, StatusWaited};
 use parking_lot::Mutex;
 use tokio::sync::watch;
 
-use crate::pane::{Facts, Pane};
+use crate::facts::Facts;
+use crate::pane::Pane;
 use crate::{Panes, Requester, Result, Whereabouts, tmux, wait};
 
 /// An assistant that was killed says nothing more.

@@ -8,8 +8,9 @@ use parking_lot::Mutex;
 
 use super::Stream;
 use crate::Result;
+use crate::facts::Facts;
 use crate::link::Link;
-use crate::pane::{Facts, Gone, Pane};
+use crate::pane::{Gone, Pane};
 use crate::tmux::{Control, Listener, Notice, Teller, quote};
 
 /// How long after its last use a pane is still followed, and how many such panes there may be.
