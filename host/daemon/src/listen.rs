@@ -14,7 +14,7 @@ use hyper::server::conn::http1;
 use hyper_util::rt::{TokioIo, TokioTimer};
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::{TcpListener, UnixListener};
-use tokio::sync::Semaphore;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tower::ServiceExt;
 
 use crate::contained::Admitted;
@@ -36,6 +36,9 @@ pub enum Door {
     Port(SocketAddr),
     Workspace(Arc<Admitted>),
 }
+
+/// A connection's place among those that its listener allows. A request to upgrade has it, to keep it beyond HTTP.
+pub type Place = Arc<OwnedSemaphorePermit>;
 
 pub struct Listeners {
     socket: UnixListener,
@@ -70,13 +73,13 @@ impl Listeners {
         loop {
             let accepted = tokio::select! {
                 accepted = self.socket.accept() => accepted.map(|(stream, _)| {
-                    daemon.connections.spawn(connection(daemon.clone(), router.clone(), Door::Socket, stream));
+                    daemon.connections.spawn(connection(daemon.clone(), router.clone(), Door::Socket, None, stream));
                 }),
                 accepted = self.tcp.accept() => accepted.map(|(stream, peer)| {
                     let Ok(place) = room.clone().try_acquire_owned() else { return };
                     let _ = stream.set_nodelay(true);
-                    let served = connection(daemon.clone(), router.clone(), Door::Port(peer), stream);
-                    daemon.connections.spawn(async move { (served.await, place) });
+                    let (door, place) = (Door::Port(peer), Some(Arc::new(place)));
+                    daemon.connections.spawn(connection(daemon.clone(), router.clone(), door, place, stream));
                 }),
             };
             if let Err(error) = accepted {
@@ -92,8 +95,8 @@ pub async fn serve_socket(daemon: Arc<Daemon>, socket: UnixListener, door: Door)
     while let Ok(place) = room.clone().acquire_owned().await {
         match daemon.stopping.run_until_cancelled(socket.accept()).await {
             Some(Ok((stream, _))) => {
-                let served = connection(daemon.clone(), router.clone(), door.clone(), stream);
-                daemon.connections.spawn(async move { (served.await, place) });
+                let (door, place) = (door.clone(), Some(Arc::new(place)));
+                daemon.connections.spawn(connection(daemon.clone(), router.clone(), door, place, stream));
             }
             Some(Err(_)) => tokio::time::sleep(Duration::from_secs(1)).await,
             None => return,
@@ -105,10 +108,16 @@ async fn connection(
     daemon: Arc<Daemon>,
     router: Router,
     door: Door,
+    place: Option<Place>,
     stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
 ) {
     let service = hyper::service::service_fn(move |mut request: http::Request<hyper::body::Incoming>| {
         request.extensions_mut().insert(door.clone());
+        if let Some(place) = &place
+            && request.headers().contains_key(http::header::UPGRADE)
+        {
+            request.extensions_mut().insert(place.clone());
+        }
         router.clone().oneshot(request)
     });
     let mut builder = http1::Builder::new();

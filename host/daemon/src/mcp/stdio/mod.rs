@@ -28,7 +28,7 @@ use tokio::net::UnixStream;
 use self::transport::Stdio;
 use super::Server;
 use crate::Daemon;
-use crate::listen::Door;
+use crate::listen::{Door, Place};
 use crate::panes::Asker;
 use crate::routes::Failed;
 
@@ -44,8 +44,11 @@ pub async fn accept(
     if matches!(request.extensions().get(), Some(Door::Port(_))) {
         return Err(Error::invalid("this route is for `cordon mcp`; over HTTP, use /mcp").into());
     }
-    let upgrade = hyper::upgrade::on(&mut request);
-    daemon.connections.clone().spawn(async move { report(start_thread(daemon, caller, upgrade).await) });
+    let (upgrade, place) = (hyper::upgrade::on(&mut request), request.extensions_mut().remove::<Place>());
+    daemon
+        .connections
+        .clone()
+        .spawn(async move { report(start_thread(daemon, caller, upgrade, place).await) });
     Ok((
         StatusCode::SWITCHING_PROTOCOLS,
         [(header::CONNECTION, "upgrade"), (header::UPGRADE, handover::PROTOCOL)],
@@ -60,7 +63,12 @@ fn report(served: anyhow::Result<()>) {
 
 /// A call passes through three tasks. On the daemon's shared runtime each step would wake another thread,
 /// which takes longer than a small tool, so each connection has a thread to itself.
-async fn start_thread(daemon: Arc<Daemon>, caller: Requester, upgrade: OnUpgrade) -> anyhow::Result<()> {
+async fn start_thread(
+    daemon: Arc<Daemon>,
+    caller: Requester,
+    upgrade: OnUpgrade,
+    place: Option<Place>,
+) -> anyhow::Result<()> {
     let upgraded = upgrade.await?.downcast::<TokioIo<UnixStream>>();
     let control =
         upgraded.map_err(|_| anyhow::anyhow!("it is not on the Unix socket"))?.io.into_inner().into_std()?;
@@ -69,7 +77,7 @@ async fn start_thread(daemon: Arc<Daemon>, caller: Requester, upgrade: OnUpgrade
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
         let served = runtime.block_on(async { serve(daemon, caller, UnixStream::from_std(control)?).await });
         runtime.shutdown_background();
-        drop(tracked);
+        drop((tracked, place));
         served
     };
     std::thread::Builder::new().name("mcp".into()).spawn(move || report(run()))?;
