@@ -135,7 +135,6 @@ fn with_a_container_each_script_goes_where_it_can_run() {
     world.run("daemon stop").ok();
     world.on_host("for file in ~/.cache/cordon/python/runner-*; do echo >$file; done", "").ok();
     let earlier = world.write(world.user.join(".cache/cordon/python/runner-0.0.0.wasm"), "");
-    world.write("../.config/cordon/customizations/skills/demo/pure.py", &format!("{platform}pass"));
     world.run("skill run demo pure.py").gives("linux");
     world.install_demo(&[], "");
     world.run("skill run demo pure.py").gives("wasi");

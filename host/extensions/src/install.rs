@@ -12,7 +12,7 @@ use cordon_store::Consent;
 use crate::change::{add_grants, words};
 use crate::installed::Record;
 use crate::stage::Candidate;
-use crate::wishes::Release;
+use crate::wishes::{Release, Wishes};
 use crate::{Extensions, Result};
 
 impl Extensions {
@@ -125,12 +125,15 @@ impl Extensions {
         Ok(())
     }
 
-    /// Goes by consent, so that an entry which is cut from `extensions.json` and pasted back still works.
+    /// Keeps what has consent, so that an entry which is cut from `extensions.json` and pasted back still works, and
+    /// what is wished for, so that a lost database can be restored.
     pub(crate) fn sweep(&self) {
         self.staging.drop_abandoned();
         let _editing = self.editing.lock();
-        if let Ok(consents) = self.store.consents() {
-            self.programs.sweep(consents.keys().map(|(_, digest)| digest.as_str()));
-        }
+        let Ok(consents) = self.store.consents() else { return };
+        let wishes =
+            Wishes::read(&self.home.extensions_file()).map(|read| read.extensions).unwrap_or_default();
+        let wished = wishes.values().map(|wish| wish.digest.as_str());
+        self.programs.sweep(consents.keys().map(|(_, digest)| digest.as_str()).chain(wished));
     }
 }
