@@ -8,7 +8,7 @@ use crate::shell::{closing_quote, unescape};
 
 /// What an agent may run unasked. Everything else is the owner's, so a new command starts out guarded.
 const FOR_AGENTS: &[&str] = &[
-    "mcp|tool|hook|audit|demo|doctor|help|wait|scan|ui:state",
+    "mcp|tool|hook|audit|demo|doctor|help|completions|wait|scan|ui:state",
     "ext list|inspect|new|build|test|help",
     "secret|commands|channel|skill|memory list|help",
     "memory search|stats",

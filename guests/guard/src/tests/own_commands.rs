@@ -20,13 +20,14 @@ fn workflows_and_experiments_ask_unless_they_only_show() {
 }
 
 #[test]
-fn the_sign_in_link_and_changes_to_channels_ask() {
+fn the_sign_in_link_and_other_changes_ask() {
     let table = "
         cordon-owner cordon open
         cordon-owner cordon channel new --worktree --name list
         cordon-owner cordon channel remove ch-1
         cordon-owner cordon channel revoke ch-1 packages
-        - cordon channel list --json
+        cordon-owner cordon daemon repair
+        - cordon channel list --json; cordon completions bash
     ";
     check(&place(), table, "");
 }
