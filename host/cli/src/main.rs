@@ -2,14 +2,16 @@
 
 mod commands;
 mod output;
+#[cfg(test)]
+mod tests;
 
 use std::ffi::OsString;
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::commands::{
-    audit, channel, daemon, demo, doctor, ext, guard, mcp, memory, open, optimize, panes, run, scan, secret, setup, skill,
+    audit, channel, daemon, demo, doctor, ext, guard, manual, mcp, memory, open, optimize, panes, run, scan, secret, setup, skill,
     slash_commands, token, tool, ui, update,
 };
 
@@ -82,6 +84,9 @@ enum Command {
     /// Control the daemon, which any other command starts when it needs it
     #[command(subcommand, after_help = example!("cordon daemon status --json"))]
     Daemon(daemon::Command),
+    Completions(manual::Completions),
+    #[command(hide = true)]
+    Man(manual::Man),
 }
 
 /// The end of a command's help.
@@ -137,6 +142,8 @@ fn main() -> ExitCode {
         Command::Audit(args) => audit::run(args),
         Command::Token(args) => token::run(args),
         Command::Daemon(command) => daemon::run(command),
+        Command::Completions(args) => manual::completions(args, Cli::command()),
+        Command::Man(args) => manual::man(args, Cli::command()),
     };
     done.map_or_else(report, |()| ExitCode::SUCCESS)
 }
@@ -147,26 +154,8 @@ fn report(error: anyhow::Error) -> ExitCode {
     } else if let Some(output::Reported(code)) = error.downcast_ref() {
         return (*code).into();
     }
-    output::note(format!("error: {error:#}"));
+    let message = format!("error: {error:#}");
+    output::note(&message);
+    cordon_daemon::remedy(&message).inspect(|remedy| output::note(format!("  {remedy}")));
     ExitCode::FAILURE
-}
-
-#[cfg(test)]
-mod tests {
-    use clap::CommandFactory;
-
-    use super::*;
-
-    #[test]
-    fn every_command_has_help_with_an_example() {
-        let mut commands = vec![Cli::command()];
-        while let Some(command) = commands.pop() {
-            let example = command.get_after_help().map(ToString::to_string).unwrap_or_default();
-            assert!(
-                command.is_hide_set() || command.get_about().is_some() && example.contains("cordon "),
-                "{command}"
-            );
-            commands.extend(command.get_subcommands().cloned());
-        }
-    }
 }

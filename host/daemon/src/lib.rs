@@ -31,6 +31,8 @@ use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::{AbortOnDropHandle, TaskTracker};
 
+pub use cordon_store::{Repaired, remedy};
+
 pub use crate::contained::hold_pane;
 pub use crate::process::Start;
 
@@ -76,6 +78,16 @@ pub fn run(home: Home, start: Start) -> Result<()> {
         served
     };
     running().inspect_err(|error| start.report_failure(error))
+}
+
+/// Mends the databases that are damaged. No client starts a daemon from before `stop` until that is done.
+pub fn repair(home: &Home, stop: impl FnOnce() -> Result<bool>) -> Result<Vec<Repaired>> {
+    home.create()?;
+    let turn = cordon_home::files::open_private(&home.start_lock())?;
+    turn.lock()?;
+    stop()?;
+    let _lock = process::lock(home)?;
+    cordon_store::repair(&home.state)
 }
 
 async fn serve(home: Home, start: Start) -> Result<()> {

@@ -10,7 +10,8 @@ use parking_lot::{Condvar, Mutex};
 use rusqlite::{Connection, params};
 use tokio::sync::watch;
 
-use crate::{begin, connect};
+use crate::begin;
+use crate::database::connect;
 
 /// How long an entry waits for others. A crash loses at most this much of calls, refusals and logs.
 const BATCH_DELAY: Duration = Duration::from_millis(100);

@@ -4,7 +4,7 @@
 
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use cordon_protocol::Object;
 use cordon_protocol::automation::Uuid;
 use cordon_protocol::channel::ChannelId;
@@ -15,9 +15,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::to_string;
 
-use crate::{connect, migrate};
-
-const MIGRATIONS: &[&str] = &[include_str!("channels-1.sql")];
+use crate::database::CHANNELS;
 
 pub struct ChannelStore {
     pub(crate) connection: Mutex<Connection>,
@@ -34,14 +32,7 @@ pub struct StoredTerminal {
 
 impl ChannelStore {
     pub fn open(path: &Path) -> Result<Self> {
-        cordon_home::files::open_private(path)?;
-        let open = || {
-            let mut connection = connect(path, "NORMAL")?;
-            connection.pragma_update(None, "foreign_keys", true)?;
-            migrate(&mut connection, MIGRATIONS)?;
-            anyhow::Ok(Self { connection: Mutex::new(connection) })
-        };
-        open().with_context(|| format!("can't open the database {}", path.display()))
+        Ok(Self { connection: Mutex::new(CHANNELS.open(path)?) })
     }
 
     pub(crate) fn change(&self, statement: &str, values: impl Params) -> Result<usize> {

@@ -8,6 +8,14 @@ use crate::{Identity, Store, begin};
 /// Counted for each key beside its own bytes, so that many tiny keys can't fill the disk.
 const ROW_COST: i64 = 64;
 
+/// For a database that has lost rows.
+pub(crate) fn count_again(connection: &rusqlite::Connection) -> rusqlite::Result<()> {
+    connection.execute_batch(&format!(
+        "DELETE FROM kv_usage; \
+         INSERT INTO kv_usage SELECT name, source, sum({ROW_COST} + length(key) + length(value)) FROM kv GROUP BY name, source"
+    ))
+}
+
 /// The change would take the extension past its limit.
 #[derive(Debug, thiserror::Error)]
 #[error("the store is full")]

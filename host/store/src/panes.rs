@@ -11,9 +11,7 @@ use cordon_protocol::automation::{Progress, Uuid};
 use parking_lot::Mutex;
 use rusqlite::{Connection, OptionalExtension, params};
 
-use crate::{connect, migrate};
-
-const MIGRATIONS: &[&str] = &[include_str!("panes-1.sql")];
+use crate::database::PANES;
 
 pub struct PaneStore {
     connection: Mutex<Connection>,
@@ -32,10 +30,8 @@ pub struct StoredServer {
 
 impl PaneStore {
     pub fn open(path: &Path) -> Result<Self> {
-        cordon_home::files::open_private(path)?;
+        let connection = PANES.open(path)?;
         let open = || {
-            let mut connection = connect(path, "NORMAL")?;
-            migrate(&mut connection, MIGRATIONS)?;
             let mut key = [0; 32];
             getrandom::fill(&mut key).map_err(|error| anyhow::anyhow!("{error}"))?;
             connection.execute(

@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use cordon_daemon::Start;
+use cordon_daemon::{Repaired, Start};
 use cordon_home::Home;
 use cordon_protocol::daemon::Status;
 
@@ -25,6 +25,9 @@ pub enum Command {
         #[arg(long, hide = true)]
         detached: bool,
     },
+    /// Stop the daemon, check its databases, and move what can be read of a damaged one into a new one
+    #[command(after_help = example!("cordon daemon repair"))]
+    Repair(Format),
     /// What the daemon starts to compile a component
     #[command(hide = true)]
     Compile { component: PathBuf, compiled: PathBuf },
@@ -41,6 +44,13 @@ pub fn run(command: Command) -> Result<()> {
         Command::Run { detached } => {
             cordon_daemon::run(Home::from_env()?, if detached { Start::Detached } else { Start::Foreground })
         }
+        Command::Repair(format) => {
+            let client = owner()?;
+            format.report(&cordon_daemon::repair(client.home(), || client.stop())?, |all| match &all[..] {
+                [] => "No database is damaged.".into(),
+                all => all.iter().map(describe).collect::<String>() + "If an extension now lacks its consent, run: cordon ext sync",
+            })
+        }
         Command::Compile { component, compiled } => cordon_extensions::compiler::run(&component, &compiled),
     }
 }
@@ -52,4 +62,9 @@ fn in_words(status: &Status) -> String {
         }
         _ => "not running".into(),
     }
+}
+
+fn describe(Repaired { database, copy, rows, incomplete }: &Repaired) -> String {
+    let lost = if incomplete.is_empty() { "none was lost".into() } else { format!("some may be lost from {}", incomplete.join(", ")) };
+    format!("Rebuilt {} with {rows} rows; {lost}.\n  The damaged file is {}\n", database.display(), copy.display())
 }

@@ -11,6 +11,7 @@ mod describe;
 pub mod doctor;
 pub mod ext;
 pub mod guard;
+pub mod manual;
 pub mod mcp;
 pub mod memory;
 pub mod open;

@@ -5,6 +5,8 @@ mod fields;
 mod load;
 mod outline;
 mod place;
+#[cfg(any(test, fuzzing))]
+pub mod properties;
 mod record;
 mod runner;
 mod shell;
