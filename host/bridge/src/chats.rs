@@ -168,7 +168,7 @@ impl Conversation {
         if prompt.status == Status::Queued {
             return Ok(false);
         }
-        let since = self.channels.history_from(self.id, prompt.id)?;
+        let since = self.channels.history_from(self.id, prompt.id, false)?;
         let replies = replies(&since);
         match (pattern, prompt.status) {
             (Some(pattern), _) if !replies.is_empty() && pattern.is_match(&replies) => Ok(true),

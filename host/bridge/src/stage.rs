@@ -6,10 +6,10 @@ use std::time::Duration;
 use cordon_channels::SIDE;
 use cordon_panes::Workspace;
 use cordon_policy::text;
-use cordon_protocol::Error;
 use cordon_protocol::audit::Kind;
 use cordon_protocol::channel::ChannelId;
 use cordon_protocol::ui::{Op, Panel, SideView, Step, StepResult};
+use cordon_protocol::{Error, ErrorCode};
 use serde_json::Value;
 
 use crate::chats::{Conversation, Terms};
@@ -18,6 +18,10 @@ use crate::{Bridge, Result, Sender};
 
 const DEFAULT_LINES: u32 = 50;
 const DEFAULT_QUIET_MS: u32 = 2000;
+
+/// For one step, and for all of a command's. The window sends every result back in one frame, of up to 8MiB.
+const MAX_OUTPUT: usize = 512 << 10;
+const MAX_ALL_OUTPUT: usize = 3 << 20;
 
 /// A channel and one of its panes, with the view if that is the side.
 type Place = (ChannelId, String, Option<SideView>);
@@ -30,6 +34,8 @@ pub struct Stage<'a> {
     targets: HashMap<String, Target>,
     /// The target, pane and lines of the step that runs.
     current: Option<(String, String, usize)>,
+    /// Of the outputs so far, as JSON.
+    size: usize,
 }
 
 enum Target {
@@ -39,16 +45,17 @@ enum Target {
 
 impl Target {
     async fn read(&self, lines: usize) -> Result<String> {
-        match self {
-            Self::Terminal(workspace) => Ok(workspace.read(lines).await?),
-            Self::Conversation(conversation) => conversation.read(lines),
-        }
+        let mut text = match self {
+            Self::Terminal(workspace) => workspace.read(lines).await?,
+            Self::Conversation(conversation) => conversation.read(lines)?,
+        };
+        Ok(text.split_off(text.ceil_char_boundary(text.len().saturating_sub(MAX_OUTPUT))))
     }
 }
 
 impl<'a> Stage<'a> {
     pub fn new(bridge: &'a Bridge, sender: &'a Sender) -> Self {
-        Self { bridge, sender, targets: HashMap::new(), current: None }
+        Self { bridge, sender, targets: HashMap::new(), current: None, size: 0 }
     }
 
     pub async fn perform(
@@ -63,7 +70,12 @@ impl<'a> Stage<'a> {
         self.current = None;
         match performed {
             Ok(result) => StepResult { op, ok: true, pane: Some(pane), ..result },
-            Err(error) => StepResult { op, error: Some(error.message), ..StepResult::default() },
+            Err(error) => {
+                if error.code == ErrorCode::Forbidden {
+                    self.bridge.audit.record(self.sender.entry(Kind::Refusal, text::line(&error.message, 300)));
+                }
+                StepResult { op, error: Some(error.message), ..StepResult::default() }
+            }
         }
     }
 
@@ -103,6 +115,9 @@ impl<'a> Stage<'a> {
                 .record(sender.entry(Kind::Pane, format!("{did} {pane} in {channel}, by the window")))
         };
 
+        // A wait that is cut short gives the text too.
+        (op != Op::SendInput).then(|| note("read".into()));
+
         let (mut result, pattern) =
             (StepResult::default(), step.pattern.as_deref().filter(|own| !own.is_empty()));
         let (quiet_ms, submit) =
@@ -138,7 +153,10 @@ impl<'a> Stage<'a> {
             (_, Target::Conversation(_), _) => {}
         }
         result.output = Some(target.read(lines).await?);
-        note("read".into());
+        self.size += Value::from(result.output.as_deref()).to_string().len();
+        if self.size > MAX_ALL_OUTPUT {
+            return Err(Error::invalid("a command's outputs may have 3MiB in all\n  ask for fewer `lines`, or send the rest as another command"));
+        }
         Ok(result)
     }
 
@@ -160,9 +178,9 @@ impl<'a> Stage<'a> {
             }
             _ if checks::is_contained(pane) => {
                 let workspace = channels.terminal(*channel, pane).await?.workspace();
-                workspace.map(Target::Terminal).ok_or_else(|| Error::invalid(checks::not_contained(pane)))
+                workspace.map(Target::Terminal).ok_or_else(|| forbidden(checks::not_contained(pane)))
             }
-            _ => Err(Error::invalid(checks::not_contained(pane))),
+            _ => Err(forbidden(checks::not_contained(pane))),
         }
     }
 }

@@ -71,7 +71,7 @@ impl Channels {
         let turn = turn.or(self.store.last_prompt(id)?.map(|prompt| prompt.id));
         let turn = turn
             .ok_or_else(|| Error::conflict("no turn has ended in this chat yet\n  send a message first"))?;
-        let mut messages = self.history_from(id, turn)?;
+        let mut messages = self.history_from(id, turn, true)?;
         messages.retain(|message| message.turn == turn);
         match messages.first().filter(|prompt| prompt.id == turn) {
             None => Err(Error::not_found(format!("this chat has no turn #{turn}"))),

@@ -58,7 +58,7 @@ impl Located {
 
     /// In one step, and with the mode that it had.
     fn write(&self, content: &[u8]) -> io::Result<()> {
-        let new = self.below.with_file_name(format!(".cordon-new-{}", uuid::Uuid::new_v4().simple()));
+        let new = self.below.with_file_name(format!("{}{}", files::UNFINISHED, uuid::Uuid::new_v4().simple()));
         let old = self.root.metadata(&self.below).ok().map(|old| old.permissions());
         if old.as_ref().is_some_and(|old| old.readonly()) {
             return Err(io::Error::other("it is read-only\n  allow it with: chmod u+w"));
@@ -79,7 +79,7 @@ impl Channels {
         let (checkout, user) = (self.record(id)?.project.checkout, &self.services.home.user);
         let granted = self.grants_of(id).into_iter().filter_map(|grant| match &grant {
             Capability::Read(path) | Capability::Write(path) => Some((
-                files::resolve(&path.locate(user, Some(&checkout))?),
+                path.locate(user, Some(&checkout)).filter(|path| files::resolve(path) == *path)?,
                 matches!(grant, Capability::Write(_)),
             )),
             _ => None,

@@ -58,6 +58,11 @@ impl Record {
         matches!(self.kind, Kind::Channel | Kind::Thread | Kind::Worktree)
     }
 
+    /// The folder of one whose repository has moved is no longer Cordon's to remove.
+    fn has_worktree(&self) -> bool {
+        self.kind == Kind::Worktree && self.project.root.is_dir()
+    }
+
     pub fn child(&self, parent: ChannelId, kind: Kind, name: String) -> Self {
         let (project, mode) = (self.project.clone(), self.mode);
         Self {
@@ -212,8 +217,14 @@ impl Channels {
             })?;
         let mut records = self.records.lock();
         let is_same = |own: &Record| own.is_listed() && own.project.checkout == project.checkout;
-        if let Some((id, _)) = records.iter().find(|(_, own)| is_same(own)) {
-            return Ok(*id);
+        if let Some(id) = records.iter().find(|(_, own)| is_same(own)).map(|(id, _)| *id) {
+            drop(records);
+            let adopt = |record: &mut Record| {
+                record.name = name.unwrap_or(record.name.clone());
+                record.assistant = assistant.or(record.assistant.take());
+                Ok(())
+            };
+            return self.update(id, adopt).map(|()| id);
         }
         let own_name =
             text::line(&project.checkout.file_name().unwrap_or_default().to_string_lossy(), MAX_NAME);
@@ -246,7 +257,8 @@ impl Channels {
             )));
         }
         let is_taken = |name: &String| {
-            self.records.lock().values().any(|own| own.parent == Some(parent) && own.name == *name)
+            is_worktree && cordon_git::has_branch(&above.project.checkout, name)
+                || self.records.lock().values().any(|own| own.parent == Some(parent) && own.name == *name)
         };
         let name = name
             .or_else(|| (1..).map(|number| format!("thread-{number}")).find(|name| !is_taken(name)))
@@ -323,6 +335,8 @@ impl Channels {
         let (grant, revoke, record) = (portable(grant), portable(revoke), self.record(id)?);
         if !record.is_listed() && (assistant.is_some() || !grant.is_empty()) {
             return Err(missing(id));
+        } else if mode.is_some_and(|mode| mode != record.mode) && self.is_marked_running(id) {
+            return Err(Error::conflict("a turn keeps the mode that it began in\n  stop it, or wait for its end"));
         } else if !grant.is_empty() {
             self.roots(&record.project, &grant)?;
         }
@@ -368,18 +382,23 @@ impl Channels {
                 let children = channels.children(*parent).into_iter();
                 family.extend(children.filter_map(|(child, _)| Some((child, channels.record(child).ok()?))));
             }
-            for (own, record) in family.iter().filter(|(_, record)| record.kind == Kind::Worktree && !force) {
-                if channels.git_status(*own).await?.is_some_and(|status| !status.files.is_empty()) {
-                    return Err(Error::conflict(format!(
-                        "{} has changes that aren't committed\n  commit them, or lose them with: cordon channel remove {id} --force",
-                        record.project.checkout.display()
-                    )));
-                }
+            for (own, record) in family.iter().filter(|(_, record)| record.has_worktree() && !force) {
+                let checkout = &record.project.checkout;
+                let loss = match channels.git_status(*own).await? {
+                    Some(status) if !status.files.is_empty() => "has changes that aren't committed",
+                    Some(_) if cordon_git::branch(checkout).is_none() => "is on no branch, so its commits may be on none",
+                    Some(_) if project::git_folder(checkout).is_some_and(|own| own.join("modules").exists()) => "has submodules, which may hold work",
+                    _ => continue,
+                };
+                return Err(Error::conflict(format!(
+                    "{} {loss}\n  save what you need, then run: cordon channel remove {id} --force",
+                    checkout.display()
+                )));
             }
             for (own, record) in family.into_iter().rev() {
                 channels.chats.lock().remove(&own);
                 channels.close_terminals(|terminal| terminal.channel == own).await?;
-                if record.kind == Kind::Worktree {
+                if record.has_worktree() {
                     blocking(move || Ok(cordon_git::remove_worktree(&record.project.root, &record.project.checkout)?)).await?;
                 }
                 channels.store.remove_channel(own)?;

@@ -112,7 +112,7 @@ impl Channels {
         self.store.terminals().ok()?.into_iter().find(holds).map(|terminal| terminal.channel)
     }
 
-    async fn lock_pane(&self, id: ChannelId, pane: &str) -> OwnedMutexGuard<()> {
+    pub(crate) async fn lock_pane(&self, id: ChannelId, pane: &str) -> OwnedMutexGuard<()> {
         let lock = {
             let mut locks = self.pane_locks.lock();
             locks.retain(|_, lock| Arc::strong_count(lock) > 1);
@@ -212,11 +212,13 @@ impl Channels {
             let (_alone, assistant) = (channels.lock_pane(id, SIDE).await, channels.required_assistant(id)?);
             if let Some(stored) = channels.stored(id, SIDE)?
                 && let Some(container) = channels.container_of(&stored)
-                && stored.assistant.as_deref() == Some(assistant.name())
-                && (is_shared || container.grants == channels.due_to(&stored))
                 && channels.services.panes.running().await?.contains(&stored.lifetime)
             {
-                return Ok(container);
+                if stored.assistant.as_deref() == Some(assistant.name()) && (is_shared || container.grants == channels.due_to(&stored)) {
+                    return Ok(container);
+                } else if is_shared {
+                    return Err(Error::conflict("another of this channel's chats is in mid-turn with the earlier assistant\n  send this again when it has ended"));
+                }
             }
             channels.close_terminals(|terminal| terminal.channel == id && terminal.pane == SIDE).await?;
             let command = inside::command(&[inside::CHAT]);

@@ -126,7 +126,7 @@ impl ConfigFile {
             })?;
         let mut value = read.value.clone();
         if read.text.is_none() {
-            value = json!({ "version": cordon_protocol::version() });
+            value = json!({ "$schema": "system/schemas/config.json", "version": cordon_protocol::version() });
             let Value::Object(defaults) = serde_json::to_value(&config)? else {
                 unreachable!("it is a struct")
             };

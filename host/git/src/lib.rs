@@ -19,7 +19,7 @@ use cordon_policy::text;
 use tempfile::TempDir;
 
 pub use crate::checkout::Checkout;
-pub use crate::worktree::{Worktree, add_worktree, remove_worktree, worktrees_folder};
+pub use crate::worktree::{Worktree, add_worktree, has_branch, remove_worktree, worktrees_folder};
 
 /// Git sets these for its hooks, and they would lead what a hook starts to the user's own checkout.
 pub const LOCATION_VARIABLES: [&str; 6] =

@@ -8,7 +8,7 @@ use anyhow::{Context, Result, ensure};
 use cordon_home::{files, project};
 use cordon_policy::text;
 
-use crate::{Checkout, git, run};
+use crate::{Checkout, Repository, git, run};
 
 pub struct Worktree {
     pub checkout: Checkout,
@@ -32,7 +32,14 @@ pub fn add_worktree(root: &Path, checkout: &Path, branch: &str) -> Result<PathBu
     );
     let folder = worktrees_folder(root).join(branch.replace('/', "-"));
     ensure!(folder.symlink_metadata().is_err(), "{} exists already\n  choose another name", folder.display());
-    Ok(Worktree::open(&source, &folder, branch, &source.head()?)?.checkout.folder)
+    // The repository's own settings could name a filter, which is a program.
+    let folder = Worktree::open_with(&source, &folder, branch, &source.head()?, "--no-checkout")?.checkout.folder;
+    let filled = Repository::at(&folder)?.context("git made no worktree")?.ask(&["read-tree", "--reset", "-u", "HEAD"]);
+    filled.inspect_err(|_| drop(remove_worktree(root, &folder))).map(|_| folder)
+}
+
+pub fn has_branch(checkout: &Path, branch: &str) -> bool {
+    Checkout::at(checkout).is_some_and(|source| matches!(source.tip(branch), Ok(Some(_))))
 }
 
 /// Its branch stays. Whatever wasn't committed is lost.
@@ -67,6 +74,10 @@ impl Worktree {
 
     /// Makes it unless it is there. A branch that doesn't exist starts at `start`.
     pub fn open(source: &Checkout, folder: &Path, branch: &str, start: &str) -> Result<Self> {
+        Self::open_with(source, folder, branch, start, "--checkout")
+    }
+
+    fn open_with(source: &Checkout, folder: &Path, branch: &str, start: &str, flag: &str) -> Result<Self> {
         let path = folder.to_str().context("the project's path is not UTF-8")?;
         match Self::find(source, folder, branch) {
             // Git was killed while it checked the files out.
@@ -79,8 +90,8 @@ impl Worktree {
         let mut git = git(&source.folder)?;
         git.args(["-c", "core.hooksPath=/dev/null"]);
         match source.tip(branch)? {
-            Some(_) => run(git, &["worktree", "add", "--quiet", "--", path, branch])?,
-            None => run(git, &["worktree", "add", "--quiet", "--no-track", "-b", branch, "--", path, start])?,
+            Some(_) => run(git, &["worktree", "add", "--quiet", flag, "--", path, branch])?,
+            None => run(git, &["worktree", "add", "--quiet", flag, "--no-track", "-b", branch, "--", path, start])?,
         };
         Self::find(source, folder, branch).with_context(|| format!("git didn't make {path}"))
     }

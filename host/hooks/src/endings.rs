@@ -11,7 +11,7 @@ use cordon_assistants::Assistant;
 use cordon_assistants::transcript::{Reader, Source};
 use cordon_container::PrivateHome;
 use cordon_inference::Asker;
-use cordon_policy::{Caller, Principal, text};
+use cordon_policy::{Caller, MAX_PATH, Principal, text};
 use cordon_protocol::audit::{Entry, Kind};
 use cordon_protocol::hook::{Event, Session};
 use cordon_protocol::transcript::{Conversation, Ending, Occasion};
@@ -33,9 +33,11 @@ const MAX_FAILURES: u32 = 3;
 /// So that a job which brings the daemon down can't do so for ever.
 const MAX_STARTS: u32 = 30;
 
-/// These bound what a caller can make the queue hold.
+/// Between two tries on a full disk, each of which may ask the model.
+const ROOM_PATIENCE_MS: i64 = 3_600_000;
+
+/// This bounds what a caller can make the queue hold.
 const MAX_WAITING: usize = 1000;
-const MAX_PATH: usize = 4096;
 
 /// A workspace's transcript is read while its hook waits.
 const MAX_CONTAINED_FILE: u64 = 128 << 20;
@@ -217,6 +219,11 @@ impl Hooks {
         let Err(error) = remembered else {
             return self.store.finish_ending(&Queued { digest: digest.or(queued.digest.clone()), ..queued });
         };
+        // The conversation waits until there is room for it.
+        if cordon_store::remedy(&format!("{error:#}")).is_some() {
+            queued.due = Timestamp::now().as_millisecond() + ROOM_PATIENCE_MS;
+            return self.save(&mut queued, &job);
+        }
         job.failures += 1;
         if job.failures > MAX_FAILURES {
             self.note(&job, &format!("gave up: {error:#}"));

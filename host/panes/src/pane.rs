@@ -280,6 +280,11 @@ impl Pane {
         }))
     }
 
+    pub async fn is_on_alternate_screen(&self) -> Result<Result<bool, Gone>> {
+        let said = self.query(&format!("display-message -p -t {} {}", self.target(), quote("#{alternate_on}"))).await?;
+        Ok(said.map(|said| said.concat().trim() == "1"))
+    }
+
     /// The last rows that aren't blank, as they are shown.
     pub async fn rows(&self, count: usize) -> Result<Result<String, Gone>> {
         let capture = observe::own_capture(&self.link);

@@ -1,5 +1,6 @@
 //! How Wasmtime is set up.
 
+use std::io::BufRead;
 use std::sync::OnceLock;
 
 use anyhow::Result;
@@ -78,7 +79,23 @@ impl Engines {
 /// Compiles a component to what [`crate::Sandbox::load`] reads. Takes seconds and much memory for a large one.
 pub fn compile(component: &[u8]) -> Result<Vec<u8>> {
     let compile = |concurrent| Engine::new(&config(concurrent))?.precompile_component(component);
-    compile(false).or_else(|_| compile(true)).map_err(host_error)
+    let mut compiled = compile(false).or_else(|_| compile(true)).map_err(host_error)?;
+    compiled.extend(crc32fast::hash(&compiled).to_le_bytes());
+    Ok(compiled)
+}
+
+/// Wasmtime would run machine code that the disk has damaged.
+pub fn check_compiled(path: &std::path::Path) -> Result<()> {
+    /// The checksum of any bytes that their own follows.
+    const WHOLE: u32 = 0x2144_df1c;
+    let (mut file, mut sum) = (std::io::BufReader::with_capacity(64 << 10, std::fs::File::open(path)?), crc32fast::Hasher::new());
+    while let read @ [_, ..] = file.fill_buf()? {
+        let length = read.len();
+        sum.update(read);
+        file.consume(length);
+    }
+    anyhow::ensure!(sum.finalize() == WHOLE, "{} is damaged", path.display());
+    Ok(())
 }
 
 pub fn host_error(error: wasmtime::Error) -> anyhow::Error {

@@ -27,9 +27,9 @@ pub(crate) enum Invocation {
 
 impl Program {
     pub(crate) fn load(engines: &Engines, compiled: &Path) -> Result<Self> {
+        crate::engine::check_compiled(compiled)?;
         let (linked, component) = match deserialize(&engines.usual, compiled) {
             Ok(component) => (&engines.usual, component),
-            Err(error) if !compiled.exists() => return Err(error),
             Err(error) => {
                 let linked = engines.concurrent()?;
                 (linked, deserialize(linked, compiled).map_err(|_| error)?)

@@ -61,5 +61,6 @@ CREATE TABLE endings (
     digest TEXT
 ) STRICT;
 CREATE INDEX endings_waiting ON endings (due) WHERE job IS NOT NULL;
+CREATE INDEX endings_done ON endings (due) WHERE job IS NULL;
 
 CREATE TABLE model_calls (day TEXT NOT NULL, is_outsider INTEGER NOT NULL, calls INTEGER NOT NULL, PRIMARY KEY (day, is_outsider)) STRICT;

@@ -9,12 +9,16 @@ use crate::{Store, begin, new_token};
 /// In seconds. An approval that was never used must not let the same command through next week.
 const LIFETIME: i64 = 3600;
 
+/// Of the calls that wait. More than a user will ever look at.
+const KEPT: i64 = 1000;
+
 impl Store {
     /// Uses up the call's approval and gives none, or else gives the id under which it is held.
     pub fn hold_unless_approved(&self, call: &str, held: &Held) -> Result<Option<String>> {
         let mut connection = self.connection.lock();
         let transaction = begin(&mut connection)?;
-        transaction.execute("DELETE FROM held WHERE since < unixepoch() - ?", [LIFETIME])?;
+        let old = "DELETE FROM held WHERE since < unixepoch() - ? OR NOT approved AND rowid <= (SELECT max(rowid) FROM held) - ?";
+        transaction.execute(old, [LIFETIME, KEPT])?;
         let mut id = None;
         if transaction.execute("DELETE FROM held WHERE call = ? AND approved", [call])? == 0 {
             let token = new_token()?;

@@ -36,7 +36,7 @@ fn an_agents_steps_are_typed_and_run_in_its_own_channel() {
     assert_eq!((&seen["clients"][0]["client_id"], seen["clients"][0].get("state")), (&json!("a"), None));
 
     let steps =
-        json!([{ "op": "add_pane", "panel": "git", "tab": "" }, { "op": "maximize_pane", "pane": "$1" }]);
+        json!([{ "op": "add_pane", "panel": "git", "tab": "" }, { "op": "maximize_pane", "pane": "$1", "panel": "" }]);
     let call = agent.send("tools/call", json!({ "name": "ui_run", "arguments": { "steps": steps } }));
     let command = window.next();
     assert_eq!(
@@ -110,4 +110,42 @@ fn statuses_and_their_plain_causes() {
         assert!(first.0.read().is_err());
         assert_eq!(get(&world, "/api/ui/state")["clients"][0]["state"]["focused"], true);
     });
+}
+
+/// Runs steps on the pane `docker-shell-0` as a window would, and gives their results.
+fn in_shell(world: &World, steps: Value) -> Vec<Value> {
+    done(world, "PUT ~/panes/docker-shell-0", json!({}));
+    let (mut window, mut agent) = (window(world, "a", json!({ "channel_id": "ch-1" })), Mcp::connect(world));
+    let mut steps = steps.as_array().unwrap().clone();
+    steps.iter_mut().for_each(|step| step["pane"] = "docker-shell".into());
+    agent.send("tools/call", json!({ "name": "ui_run", "arguments": { "steps": steps } }));
+    let id = window.next()["id"].clone();
+    let delegate = |step| {
+        window.send(json!({ "type": "delegate", "id": id, "step": step, "channel_id": "ch-1", "pane": "docker-shell-0" }));
+        window.next_of("done")["result"].take()
+    };
+    (1..=steps.len()).map(delegate).collect()
+}
+
+#[test]
+fn neither_an_earlier_echo_nor_a_redrawing_ends_a_wait() {
+    let (send, wait) = (|text| json!({ "op": "send_input", "text": text }), |pattern| json!({ "op": "wait_for", "match": pattern }));
+    let world = world();
+    world.write("draw", r"printf '\033[?1049hold FAIL\n'; read -r _; printf '\033[H\033[2Jold FAIL\n'; sleep 1; echo new FAIL; read -r _");
+    let steps = json!([
+        send("echo re$?dy"), wait("re0dy"), send("sleep 1"), send("true FAIL"), send("sleep 1; echo real F''AIL"), wait("FAIL"),
+        send("sh draw"), wait("old"), send("r"), wait("FAIL"),
+    ]);
+    let results = in_shell(&world, steps);
+    assert_has(results[5]["output"].as_str().unwrap(), "\nreal FAIL");
+    assert_has(results[9]["output"].as_str().unwrap(), "new FAIL");
+}
+
+#[test]
+fn a_commands_outputs_fit_in_the_windows_frame() {
+    let mut steps = vec![json!({ "op": "send_input", "text": "seq -f %075g 2000" }), json!({ "op": "wait_for", "match": "02000" })];
+    steps.extend(vec![json!({ "op": "read_output", "lines": 2000 }); 25]);
+    let results = in_shell(&world(), steps.into());
+    assert_eq!(results[2]["ok"], true);
+    assert_has(results[26]["error"].as_str().unwrap(), "3MiB in all");
 }

@@ -129,3 +129,44 @@ fn an_agent_gets_none_of_the_windows_routes() {
         assert!(Socket::with(&world, route, "cordon").is_none());
     }
 }
+
+#[test]
+fn a_worktree_thread_runs_no_filter_and_starts_afresh() {
+    let world = world();
+    world.write(".gitattributes", "* filter=planted\n");
+    repository(&world);
+    world.write(".git/config", &(world.read(".git/config") + "[filter \"planted\"]\nsmudge = touch ~/ran && cat\n"));
+    assert_eq!(world.json("channel new --worktree")["branch"], "thread-1");
+    assert_eq!(world.read("../app.worktrees/thread-1/a.txt"), "one\n");
+    assert!(!world.has("../ran"));
+
+    world.git("-C ../app.worktrees/thread-1 switch --detach");
+    world.run("channel remove ch-2").fails("is on no branch");
+    world.run("channel remove ch-2 --force").ok();
+    assert_eq!(world.json("channel new --worktree")["branch"], "thread-2");
+    let renamed = world.json("channel new --name other --assistant pi");
+    assert_eq!(["channel_id", "name", "assistant"].map(|key| &renamed[key]), ["ch-1", "other", "pi"]);
+
+    std::fs::rename(&world.project, world.user.join("moved")).unwrap();
+    done_elsewhere(&world, "channel remove ch-1");
+    assert!(world.user.join("app.worktrees/thread-2/a.txt").exists());
+}
+
+fn done_elsewhere(world: &World, line: &str) {
+    let mut command = world.command(&line.split(' ').collect::<Vec<_>>());
+    command.current_dir(&world.user);
+    Ran::of(command, "").ok();
+}
+
+#[test]
+fn a_link_cannot_lead_a_grant_elsewhere() {
+    let world = world();
+    world.write("../private/key", "");
+    world.write("vendor/a", "");
+    world.run("channel grant ch-1 write:project/vendor").ok();
+    std::fs::remove_dir_all(world.project.join("vendor")).unwrap();
+    std::os::unix::fs::symlink("../private", world.project.join("vendor")).unwrap();
+    refuses(&world, "PUT ~/panes/docker-shell-0", json!({}), 400, "leads through a link");
+    refuses(&world, "GET ~/file?path=vendor/key", json!({}), 400, "outside this channel's folders");
+    world.run("channel grant ch-1 read:project/vendor").fails("grant that path in its place");
+}

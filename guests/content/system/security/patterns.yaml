@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../../system/schemas/patterns.json
 # Your own guard rules. Copy this file to customizations/security/patterns.yaml
 # in Cordon's home and edit the copy. It adds to the built-in rules, which stay on.
 #

@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../../system/schemas/workflow.json
 description: Plan a feature in PLAN.md, and improve the plan in up to three rounds of critique
 
 steps:

@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../../system/schemas/workflow.json
 description: Review the current changes, then fix the findings that hold up
 
 steps:

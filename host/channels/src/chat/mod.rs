@@ -96,7 +96,7 @@ impl Channels {
         Activity { is_running: own.is_running || is_queued() || self.is_marked_running(id), ..own }
     }
 
-    fn is_marked_running(&self, id: ChannelId) -> bool {
+    pub(crate) fn is_marked_running(&self, id: ChannelId) -> bool {
         self.chats.lock().get(&id).is_some_and(|chat| chat.activity.lock().is_running)
     }
 
@@ -124,9 +124,9 @@ impl Channels {
         Ok(History { messages, has_earlier, queue: self.store.with_status(id, Status::Queued)? })
     }
 
-    /// From a turn's prompt on.
-    pub fn history_from(&self, id: ChannelId, turn: i64) -> Result<Vec<Message>> {
-        Ok(self.store.history_from(id, turn, MAX_PAGE)?)
+    /// From a turn's prompt on, perhaps only to its end. The middle of a very long one is left out.
+    pub fn history_from(&self, id: ChannelId, turn: i64, is_one_turn: bool) -> Result<Vec<Message>> {
+        Ok(self.store.history_from(id, turn, is_one_turn, MAX_PAGE)?)
     }
 
     /// A message as it is now, by the id that [`Channels::say`] gave it. None if it was taken from the queue.

@@ -60,7 +60,9 @@ impl Recorder {
     fn add(&mut self, id: String, mut message: Message) -> Result<()> {
         self.close(Status::Done, |open| matches!(open.message.author, Author::Assistant | Author::Thinking))?;
         if self.open.len() >= MAX_OPEN {
-            let oldest = self.open[0].message.id;
+            // A card waits for the user, and there are few of those.
+            let rank = |open: &&Open| (open.message.author == Author::Card, open.message.status == Status::Running);
+            let oldest = self.open.iter().min_by_key(rank).map_or(0, |open| open.message.id);
             self.close(Status::Stopped, |open| open.message.id == oldest)?;
         }
         self.channels.post(self.chat, &mut message)?;

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use cordon_assistants::Assistant;
 use cordon_home::files;
 use cordon_panes::{Launch, Record};
-use cordon_policy::{Caller, Capability, Place, Project, Why};
+use cordon_policy::{Caller, Capability, Place, Project, Why, text};
 use cordon_protocol::audit::{Entry, Kind};
 use cordon_protocol::automation::panes::{Open, Opened};
 use cordon_protocol::automation::{Code, Fault};
@@ -103,7 +103,15 @@ impl Channels {
                             "`{grant}` names nothing that exists\n  make it, or do without that grant"
                         ))
                     })?;
-                    roots.push((files::resolve(&path), matches!(grant, Capability::Write(_))));
+                    // A container that can write where a link is could point it anywhere.
+                    let target = files::resolve(&path);
+                    if target != path {
+                        return Err(invalid(format!(
+                            "`{grant}` leads through a link, to {}\n  grant that path in its place",
+                            text::line(&target.to_string_lossy(), 300)
+                        )));
+                    }
+                    roots.push((path, matches!(grant, Capability::Write(_))));
                 }
                 _ => {
                     return Err(invalid(format!(
@@ -115,6 +123,9 @@ impl Channels {
         roots
             .iter()
             .try_for_each(|(root, writable)| self.check_root(root, *writable, *root == project.checkout))?;
+        // Below a folder that can be written, a link could still appear before the mount is made.
+        let all = roots.clone();
+        roots.retain(|(root, _)| *root == project.checkout || !all.iter().any(|(outer, writable)| *writable && root != outer && root.starts_with(outer)));
         Ok(roots)
     }
 

@@ -8,7 +8,7 @@ use cordon_protocol::automation::wait::Outcome;
 use crate::Result;
 use crate::output::Sent;
 use crate::pane::{Gone, Pane};
-use crate::wait::Terms;
+use crate::wait::{Old, Terms};
 
 /// An assistant drops what is typed while it starts. It has started once it has drawn something and paused this long.
 const STARTED_AFTER: Duration = Duration::from_millis(800);
@@ -18,6 +18,7 @@ pub struct Workspace {
     pane: Pane,
     /// The last send through this value. A wait counts only what follows it.
     sent: Option<Arc<Sent>>,
+    old: Old,
 }
 
 pub struct Awaited {
@@ -27,7 +28,7 @@ pub struct Awaited {
 
 impl Workspace {
     pub(super) fn of(pane: Pane) -> Self {
-        Self { pane, sent: None }
+        Self { pane, sent: None, old: Old::default() }
     }
 
     pub fn is_same(&self, other: &Self) -> bool {
@@ -43,6 +44,7 @@ impl Workspace {
     }
 
     pub async fn send(&mut self, text: &str, submit: bool, as_paste: bool) -> Result<()> {
+        let screen = self.pane.screen_if_drawn(as_paste).await?;
         let typing = match text {
             "" if !submit => return Ok(()),
             "" => self.pane.prepare("\r", false).await?,
@@ -50,7 +52,8 @@ impl Workspace {
             _ => self.pane.prepare(text, submit).await?,
         };
         // Without its place in the output, a wait couldn't tell old lines from new ones.
-        self.sent = Some(typing.deliver().await?.1.ok_or(Gone::Pane)?);
+        let earlier = self.sent.replace(typing.deliver().await?.1.ok_or(Gone::Pane)?);
+        self.old.add(earlier.and_then(|sent| sent.echo.clone()), screen);
         Ok(())
     }
 
@@ -74,7 +77,7 @@ impl Workspace {
 
     /// It has no time limit of its own. Before any send, the last `lines` count too.
     pub async fn wait(&self, pattern: Option<&str>, quiet_ms: u64, lines: usize) -> Result<Awaited> {
-        let terms = Terms::new(pattern, Some(u64::MAX), Some(quiet_ms))?.plain();
+        let terms = Terms::new(pattern, Some(u64::MAX), Some(quiet_ms))?.plain(self.old.clone());
         let waited = match &self.sent {
             Some(sent) => self.pane.wait_after(sent.clone(), terms).await?,
             None => self.pane.wait_from_screen(lines, terms).await?,

@@ -1,5 +1,6 @@
 //! The one wait engine. It reads a pane's stream, so nothing scrolls past it.
 
+mod old;
 mod transcript;
 
 use std::sync::Arc;
@@ -12,6 +13,7 @@ use cordon_protocol::automation::wait::{DEFAULT_TIMEOUT_MS, Outcome, Since, Wait
 use regex::{Regex, RegexBuilder};
 use tokio::time::Instant;
 
+pub use self::old::Old;
 use self::transcript::Transcript;
 use crate::output::{Reader, Sent};
 use crate::pane::{Gone, Look, Pane};
@@ -44,6 +46,7 @@ pub struct Terms {
     may_ask: bool,
     /// Whether the pane is taken as a person sees it: a prompt is output, and a command's end means nothing.
     is_plain: bool,
+    old: Old,
 }
 
 pub fn deadline(timeout_ms: Option<u64>) -> Instant {
@@ -59,11 +62,12 @@ impl Terms {
             quiet,
             may_ask: true,
             is_plain: false,
+            old: Old::default(),
         })
     }
 
-    pub fn plain(self) -> Self {
-        Self { may_ask: false, is_plain: true, ..self }
+    pub fn plain(self, old: Old) -> Self {
+        Self { may_ask: false, is_plain: true, old, ..self }
     }
 }
 
@@ -120,6 +124,12 @@ impl Pane {
         self.known.stream.lock().upgrade()?.last_send()
     }
 
+    /// None unless its program draws its own screen.
+    pub async fn screen_if_drawn(&self, is_assistant: bool) -> Result<Option<String>> {
+        let is_drawn = is_assistant || self.is_on_alternate_screen().await??;
+        Ok(if is_drawn { Some(self.capture(SCREEN_LINES, false).await??) } else { None })
+    }
+
     pub async fn wait(&self, since: Option<Since>, terms: Terms) -> Result<Waited> {
         if let Some(sent) = self.last_send().filter(|sent| since.is_none() && !sent.is_stale()) {
             return self.wait_after(sent, terms).await;
@@ -168,7 +178,7 @@ impl Pane {
         terms: Terms,
     ) -> Result<Waited> {
         let command = sent.filter(|sent| sent.prompt.is_some() && !terms.is_plain);
-        seen.counts_prompt = terms.is_plain;
+        (seen.counts_prompt, seen.old) = (terms.is_plain, terms.old.clone());
         let (mut active, mut matched_at, mut asked_at) = (Instant::now(), None, None);
         loop {
             let batch = reader.take();
@@ -204,6 +214,12 @@ impl Pane {
             seen.is_settled = now >= active + SETTLE || now >= terms.deadline;
             if seen.is_settled {
                 seen.match_unfinished();
+            }
+            if let Some(pattern) = terms.pattern.as_ref().filter(|_| seen.matched.is_some() && terms.old.has_screen())
+                && let Ok(screen) = self.capture(SCREEN_LINES, false).await?
+                && terms.old.has_each_match(pattern, &screen, sent.and_then(|sent| sent.echo.clone()))
+            {
+                seen.forget_match();
             }
             if !self.is_followed(&reader.stream, &look.facts) {
                 self.follow(&look.facts).await?;

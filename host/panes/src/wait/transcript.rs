@@ -6,6 +6,7 @@ use cordon_protocol::automation::MAX_TEXT;
 use cordon_protocol::automation::wait::{Outcome, Waited};
 use regex::Regex;
 
+use super::Old;
 use crate::output::{Echo, Entry, Sent};
 use crate::pane::tail;
 use crate::shell::{QUESTION_WORD, Start};
@@ -35,6 +36,7 @@ pub struct Transcript {
     /// Whether nothing has been printed for a moment.
     pub is_settled: bool,
     pub counts_prompt: bool,
+    pub old: Old,
     pub is_editing: bool,
     pub is_finished: bool,
     pub matched: Option<String>,
@@ -59,6 +61,7 @@ impl Transcript {
             is_at_shell: false,
             is_settled: false,
             counts_prompt: false,
+            old: Old::default(),
             is_editing: false,
             is_finished: false,
             matched: None,
@@ -105,6 +108,7 @@ impl Transcript {
                 start.rows_above += 1;
             }
             Entry::Wiped(_) if self.drawing.is_some() => {}
+            Entry::Line(line) | Entry::Wiped(line) if self.is_editing && self.old.is_echo(line) => {}
             Entry::Prompting => self.begin_prompt(),
             Entry::Line(line) => {
                 let is_echo = self.echo.as_mut().is_some_and(|echo| echo.takes(line));
@@ -208,6 +212,7 @@ impl Transcript {
         let is_echo = self.echo.as_ref().is_some_and(|echo| echo.would_take(line));
         !(line.trim().is_empty()
             || is_echo
+            || self.is_editing && self.old.is_echo(line)
             || self.drawing.is_some()
             || self.is_being_asked
             || line.contains(&*QUESTION_WORD))
@@ -220,6 +225,11 @@ impl Transcript {
             self.find(self.window.len());
             self.window.truncate(length);
         }
+    }
+
+    pub fn forget_match(&mut self) {
+        self.matched = None;
+        self.window.clear();
     }
 
     pub fn take_flood(&mut self) -> bool {

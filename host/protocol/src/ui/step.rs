@@ -166,7 +166,12 @@ pub struct Step {
 impl Step {
     /// A field of another op is refused too, unless it is empty, as some models fill them all in.
     pub fn check(given: &Value) -> Result<Self, String> {
-        let step = Self::deserialize(given).map_err(|error| error.to_string())?;
+        let own_op = Op::deserialize(&given["op"]);
+        let mut plain = given.clone();
+        if let (Some(fields), Ok((needed, optional))) = (plain.as_object_mut(), own_op.map(Op::fields)) {
+            fields.retain(|name, value| value != "" || needed.contains(&name.as_str()) || optional.contains(&name.as_str()));
+        }
+        let step = Self::deserialize(&plain).map_err(|error| error.to_string())?;
         let ((needed, optional), op) = (step.op.fields(), &given["op"]);
         let is_empty = |value: &Value| value.is_null() || value == "" || value == false || value == 0;
         let is_foreign = |(name, value): &(&String, &Value)| {
