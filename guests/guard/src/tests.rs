@@ -1,6 +1,7 @@
 //! The commands here are data. None is ever run.
 
 mod limits;
+mod own_commands;
 mod patterns;
 
 use std::cell::Cell;
@@ -163,6 +164,16 @@ fn file_tools_meet_the_same_rules() {
         cordon-settings Write /home/ada/.cargo/bin/cordon-hook
         cordon-settings Delete .claude/settings.local.json
         remove-outside-project Delete ../notes.txt
+    ";
+    check(&place(), table, "");
+}
+
+#[test]
+fn a_commands_own_markers_are_ordinary_characters() {
+    let table = "
+        wipe-home sh -c 'echo \u{fdd2}; rm -rf ~'
+        wipe-home sh -c $'echo \\ufdd2; rm -rf ~'
+        - rm -rf '\u{fffc}'
     ";
     check(&place(), table, "");
 }

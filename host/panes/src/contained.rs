@@ -17,8 +17,9 @@ use serde::{Deserialize, Serialize};
 use tokio_util::sync::CancellationToken;
 use uuid::Uuid;
 
+use crate::facts::{Facts, label};
 use crate::link::{Link, ServerGone};
-use crate::pane::{Facts, Gone, Known, Look, Pane, label};
+use crate::pane::{Gone, Known, Look, Pane};
 use crate::tmux::{self, quote};
 use crate::{Panes, Requester, Result, shell};
 
@@ -173,7 +174,8 @@ impl Panes {
                 &key[..6]
             );
             let command = [self.program.as_os_str(), HOST_FLAG.as_ref(), folder.as_os_str()];
-            let (link, process) = self.new_session(&name, &command).await?;
+            let (link, process) =
+                self.new_session(&name, &command).await.inspect_err(|_| drop(files::remove_tree(&folder)))?;
             let Launch { title, project, opener, grants, .. } = launch;
             let title = label(&title).unwrap_or(name);
             let record = Arc::new(Record {

@@ -6,8 +6,9 @@ use cordon_policy::{PaneKind, PaneUser};
 use cordon_protocol::automation::{Code, Discovery, Endpoint, Fault, Listed, Version};
 use uuid::Uuid;
 
+use crate::facts::{Facts, MAX_LABEL};
 use crate::link::Link;
-use crate::pane::{Facts, Gone, Known, Pane};
+use crate::pane::{Gone, Known, Pane};
 use crate::servers::unless_stuck;
 use crate::{Panes, Requester, Result, identity};
 
@@ -51,12 +52,14 @@ impl Panes {
     /// tmux is asked only about a pane that is new here. Each later command checks that it is still the same.
     pub(crate) async fn resolve(&self, user: PaneUser<'_>, endpoint: &Endpoint) -> Result<Pane> {
         let lifetime = endpoint.pane_lifetime_id;
+        // The name goes into the journal and the audit log as it was given.
         let is_whole = endpoint.environment_id == self.shared.store.environment
+            && endpoint.workspace_name.encode_utf16().count() <= MAX_LABEL
             && endpoint.semantic_pane_id == identity::semantic_id(lifetime);
         if !is_whole || !self.reaches(user, endpoint) {
             return Err(out_of_reach());
         }
-        let (_, link) = self.linked(user, &endpoint.server_scope).await?;
+        let link = self.linked(user, &endpoint.server_scope).await?;
         let known = link.find(lifetime).await?.ok_or(Gone::Pane)?;
         // A name that no session has may be one from before a rename.
         let has_name = |known: &Arc<Known>| known.names.lock().contains(&endpoint.workspace_name);

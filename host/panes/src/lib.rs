@@ -2,6 +2,7 @@
 
 mod contained;
 mod discover;
+mod facts;
 mod find;
 mod identity;
 mod input;
@@ -12,6 +13,8 @@ mod operations;
 mod output;
 mod own;
 mod pane;
+#[cfg(any(test, fuzzing))]
+pub mod properties;
 mod servers;
 mod shell;
 mod status;

@@ -7,14 +7,14 @@ use std::sync::Arc;
 use anyhow::Result;
 use cordon_container::{Job, Network, Root};
 use cordon_home::files;
-use cordon_policy::{Access, Caller, Capability, ExtensionName, Gate, Limits, Place, Why};
+use cordon_policy::{Caller, Capability, ExtensionName, Gate, Limits, Place, Why};
 use cordon_protocol::audit::{Entry, Kind};
-use cordon_sandbox::{FileGate, Guest, KeyValues, KvError, Machine, Profile};
+use cordon_sandbox::{FileGate, Guest, Machine, Profile};
 use cordon_store::{AuditLog, Identity};
-use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
 use crate::call::Witness;
+use crate::keys::NoKeys;
 use crate::skills::{Gatekeeper, Notes, home_of};
 
 #[derive(Serialize, Deserialize)]
@@ -29,28 +29,6 @@ pub struct StrictPane {
     pub daemon_port: u16,
     /// With those that the daemon has learned from its clients.
     pub protected: Vec<(PathBuf, Why)>,
-}
-
-struct NoKeys;
-
-impl KeyValues for NoKeys {
-    fn get(&self, _: &str) -> Result<Option<Vec<u8>>, KvError> {
-        Ok(None)
-    }
-
-    fn keys(&self, _: &str) -> Result<Vec<String>, KvError> {
-        Ok(Vec::new())
-    }
-
-    fn put(
-        &self,
-        _: &str,
-        _: Option<&[u8]>,
-        _: &dyn Fn(Option<&[u8]>) -> bool,
-        _: u64,
-    ) -> Result<bool, KvError> {
-        Err(KvError::Full)
-    }
 }
 
 impl StrictPane {
@@ -83,7 +61,7 @@ impl StrictPane {
         let template =
             Entry { extension: Some(self.name.clone()), ..Entry::new(Kind::Call, &self.caller, "") };
         let witness = Arc::new(Witness { audit, template, progress: None });
-        let notes = Arc::new(Notes { witness: witness.clone(), noted: Mutex::default() });
+        let notes = Notes::new(witness.clone());
         let (gate, checkout) =
             (Gate::new(self.name.clone(), self.grants), self.caller.project.map(|project| project.checkout));
         let home = home_of(machine.cordon(), &Identity { name: self.name, source: self.source.clone() });
@@ -103,11 +81,8 @@ impl StrictPane {
             notes: notes.clone(),
         };
         let roots: Vec<Root> = host.roots();
-        let is_visible = |folder: &PathBuf| {
-            host.files.check(folder, Access::Read).is_ok()
-                || roots.iter().any(|root| root.path.starts_with(folder) && root.path.exists())
-        };
-        let directory = checkout.into_iter().find(is_visible).unwrap_or(cordon_container::HOME.into());
+        let directory =
+            checkout.filter(|folder| host.shows(folder, &roots)).unwrap_or(cordon_container::HOME.into());
         let (nothing, refusals) = (folder.join("files"), notes.clone());
         [&home, &nothing].into_iter().try_for_each(|folder| files::create_private_folder(folder))?;
         let job = Job {

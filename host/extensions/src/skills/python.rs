@@ -12,7 +12,7 @@ use cordon_home::Home;
 use cordon_home::files::{self, Stamp};
 use cordon_policy::{ExtensionName, Limit, Refusal, text};
 use cordon_protocol::skill::{Place, RunRequest, Runtime};
-use cordon_sandbox::{ENGINE_KEY, Mount, Observer, Program, Script, Surroundings};
+use cordon_sandbox::{ENGINE_KEY, Mount, Program, Script, Surroundings};
 use cordon_skills::tree;
 use tokio::net::unix::pipe;
 
@@ -100,11 +100,19 @@ impl Extensions {
         {
             return Ok(judged);
         }
+        let interpreter = match self.interpreter().await {
+            Ok(interpreter) => interpreter,
+            // A container can still run them.
+            Err(error) => {
+                let why = Some(format!("could not be read: {error:#}"));
+                return Ok(scripts.into_iter().map(|script| (script, why.clone())).collect());
+            }
+        };
         let paths: Vec<String> =
             scripts.iter().map(|script| shown.join(script).to_string_lossy().into()).collect();
         let script = Script {
             guest: extension.guest(&self.store),
-            interpreter: self.interpreter().await?,
+            interpreter,
             checkout: None,
             surroundings: Surroundings {
                 streams: None,
@@ -119,7 +127,9 @@ impl Extensions {
         let reasons: Vec<Option<String>> =
             reasons.unwrap_or_else(|why| vec![Some(format!("could not be read: {why}")); scripts.len()]);
         let judged: BTreeMap<_, _> = scripts.into_iter().zip(reasons).collect();
-        files::replace(&record, &serde_json::to_vec(&(key, &judged)).map_err(anyhow::Error::from)?, 0o600)?;
+        let encoded = serde_json::to_vec(&(key, &judged)).map_err(anyhow::Error::from)?;
+        // Without it they are only read again.
+        let _ = files::replace(&record, &encoded, 0o600);
         Ok(judged)
     }
 
@@ -154,6 +164,7 @@ impl Extensions {
             if let Ok(program) = self.sandbox.load(&compiled) {
                 return Ok(Arc::new(program));
             }
+            files::remove_unfinished(component.parent().unwrap_or(&component));
             compiler::compile(&component, &compiled).await?;
             self.sandbox.load(&compiled).map(Arc::new)
         };
@@ -235,16 +246,4 @@ fn time_zone() -> String {
 
 fn is_python(script: &str) -> bool {
     tree::extension_of(script) == "py"
-}
-
-impl Observer for Notes {
-    fn log(&self, line: String) {
-        self.witness.log(line);
-    }
-
-    fn refusal(&self, refusal: &Refusal) {
-        self.refuse(refusal.to_string());
-    }
-
-    fn progress(&self, _: cordon_protocol::tool::Progress) {}
 }

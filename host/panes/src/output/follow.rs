@@ -8,9 +8,10 @@ use parking_lot::Mutex;
 
 use super::Stream;
 use crate::Result;
+use crate::facts::Facts;
 use crate::link::Link;
-use crate::pane::{Facts, Gone, Pane};
-use crate::tmux::{self, Control, Listener, Teller, quote};
+use crate::pane::{Gone, Pane};
+use crate::tmux::{Control, Listener, Notice, Teller, quote};
 
 /// How long after its last use a pane is still followed, and how many such panes there may be.
 const LINGER: Duration = Duration::from_secs(300);
@@ -51,15 +52,12 @@ impl Listener for Router {
     const STREAMS: bool = true;
 
     fn notified(&mut self, line: &[u8], teller: &Teller) {
-        let mut words = line.splitn(5, |byte| *byte == b' ');
-        let (Some(kind), Some(Ok(pane))) = (words.next(), words.next().map(str::from_utf8)) else { return };
+        let notice = Notice::of(line);
+        let pane = notice.subject;
         let Followed { streams, paused } = &mut *self.0.lock();
-        match (kind, streams.get(pane)) {
+        match (notice.kind, streams.get(pane)) {
             (b"%extended-output", stream) => {
-                let printed = words.nth(2).unwrap_or_default();
-                if !stream.is_some_and(|stream| stream.push(&tmux::unescape(printed)))
-                    && paused.insert(pane.into())
-                {
+                if !stream.is_some_and(|stream| stream.push(&notice.output())) && paused.insert(pane.into()) {
                     teller.tell(flow(pane, "pause"));
                 }
             }
@@ -116,8 +114,9 @@ impl Followers {
         idle.sort_unstable();
         let limit = idle.get(MAX_IDLE).map_or(LINGER, |longest| LINGER.min(*longest));
         all.retain(|_, follower| {
-            let streams = &mut follower.panes.lock().streams;
+            let Followed { streams, paused } = &mut *follower.panes.lock();
             streams.retain(|_, stream| stream.idle_for().is_none_or(|idle| idle < limit));
+            paused.retain(|pane| streams.contains_key(pane));
             !streams.is_empty() || Arc::strong_count(follower) > 1
         });
     }
