@@ -47,7 +47,8 @@ fn main() -> ExitCode {
         ("workflows", workflows::measure),
     ];
     let is_named = |part: &str| std::env::args().any(|argument| argument == part);
-    let (mut report, is_all) = (Report::default(), !is_named("soak") && !parts.iter().any(|(name, _)| is_named(name)));
+    let (mut report, is_all) =
+        (Report::default(), !is_named("soak") && !parts.iter().any(|(name, _)| is_named(name)));
     is_named("soak").then(|| soak::measure(&mut report));
     parts.iter().filter(|(name, _)| is_all || is_named(name)).for_each(|(_, measure)| measure(&mut report));
     ExitCode::from(u8::from(report.missed > 0))

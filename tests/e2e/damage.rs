@@ -21,7 +21,9 @@ fn settle(world: &World) {
 fn a_bad_page_costs_only_its_own_rows() {
     let world = World::with_probe("kv");
     let (mut mcp, value) = (Mcp::connect(&world), |key| format!("<{key}>").repeat(100));
-    (0..100).for_each(|key| drop(mcp.call("probe_store", json!({ "op": "set", "a": key.to_string(), "b": value(key) }))));
+    (0..100).for_each(|key| {
+        drop(mcp.call("probe_store", json!({ "op": "set", "a": key.to_string(), "b": value(key) })))
+    });
     drop(mcp);
     settle(&world);
     let database = world.state().join("cordon.db");
@@ -31,7 +33,10 @@ fn a_bad_page_costs_only_its_own_rows() {
 
     world.probe("store", "get", "50", "").fails("cordon daemon repair");
     let repaired = world.json("daemon repair")[0].take();
-    assert_eq!((&repaired["incomplete"], Path::new(repaired["copy"].as_str().unwrap()).exists()), (&json!(["kv"]), true));
+    assert_eq!(
+        (&repaired["incomplete"], Path::new(repaired["copy"].as_str().unwrap()).exists()),
+        (&json!(["kv"]), true)
+    );
     assert!(world.probe("store", "keys", "", "").ok().out.split(' ').count() >= 85);
     for key in [0, 99] {
         world.probe("store", "get", key.to_string(), "").gives(&value(key));
@@ -58,7 +63,11 @@ fn a_database_that_does_not_open_is_named_with_the_remedy() {
 fn a_damaged_cache_mends_itself() {
     fn damage_all(folder: &Path, damage: fn(&Path, u64)) {
         for path in fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()) {
-            if path.is_dir() { damage_all(&path, damage) } else { damage(&path, path.metadata().unwrap().len()) }
+            if path.is_dir() {
+                damage_all(&path, damage)
+            } else {
+                damage(&path, path.metadata().unwrap().len())
+            }
         }
     }
     let world = World::new();
@@ -94,8 +103,15 @@ echo ==after; store fill large; store keys ''; "$0" ext install "$1/echo.wasm" -
 fn a_full_disk_gives_clear_errors_and_loses_nothing() {
     let world = World::with_backend("bubblewrap");
     let mut shell = Command::new("bwrap");
-    shell.env_clear().envs(world.env.clone()).args(["--dev-bind", "/", "/", "--size", "40000000", "--tmpfs"]).arg(&world.user);
-    shell.args(["--chdir", "/", "sh", "-c", FILLING]).arg(&world.program).arg(Path::new(&guest("echo")).parent().unwrap());
+    shell
+        .env_clear()
+        .envs(world.env.clone())
+        .args(["--dev-bind", "/", "/", "--size", "40000000", "--tmpfs"])
+        .arg(&world.user);
+    shell
+        .args(["--chdir", "/", "sh", "-c", FILLING])
+        .arg(&world.program)
+        .arg(Path::new(&guest("echo")).parent().unwrap());
     let printed = Ran::of(shell, "").ok().out;
     let part = |name| printed.split("==").find_map(|part| part.strip_prefix(name)).unwrap();
     for name in ["write", "install", "change"] {

@@ -22,8 +22,16 @@ fn the_archive_has_all_that_a_user_needs() {
     assert_has(world.read(share.join("man/man1/cordon-ext-install.1")), "\\-\\-grant");
     assert_has(world.read(share.join("doc/cordon/THIRD-PARTY")), "==== wasmtime v48");
     for (shell, line, expected) in [
-        ("bash", ". bash-completion/completions/cordon; COMP_WORDS=(cordon ext ins) COMP_CWORD=2; _cordon cordon ins ext; echo ${COMPREPLY[*]}", "install inspect"),
-        ("fish", "source fish/vendor_completions.d/cordon.fish; complete -C 'cordon ext install --gr'", "--grant"),
+        (
+            "bash",
+            ". bash-completion/completions/cordon; COMP_WORDS=(cordon ext ins) COMP_CWORD=2; _cordon cordon ins ext; echo ${COMPREPLY[*]}",
+            "install inspect",
+        ),
+        (
+            "fish",
+            "source fish/vendor_completions.d/cordon.fish; complete -C 'cordon ext install --gr'",
+            "--grant",
+        ),
         ("zsh", "zsh -n zsh/site-functions/_cordon && head -1 zsh/site-functions/_cordon", "#compdef cordon"),
     ] {
         let mut command = Command::new(shell);

@@ -12,7 +12,8 @@ use crate::support::*;
 const ROOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../..");
 
 fn schema(name: &str) -> Value {
-    serde_json::from_slice(&fs::read(format!("{ROOT}/guests/content/system/schemas/{name}.json")).unwrap()).unwrap()
+    serde_json::from_slice(&fs::read(format!("{ROOT}/guests/content/system/schemas/{name}.json")).unwrap())
+        .unwrap()
 }
 
 fn keys(object: &Value) -> BTreeSet<&str> {
@@ -24,8 +25,18 @@ fn each_file_of_the_projects_own_fits_its_schema() {
     let yaml = |text: &str| yaml_serde::from_str(text).unwrap();
     let front_matter = |text: &str| Markdown::parse(text).unwrap().fields.into();
     for (name, pattern, parse, wrong) in [
-        ("manifest", "*/cordon.toml", (|text| toml::from_str(text).unwrap()) as fn(&str) -> Value, json!({ "capabilities": { "raed:x": "y" } })),
-        ("workflow", "*/workflows/*.yaml", yaml, json!({ "steps": [{ "name": "a", "run": "b", "prompt": "c" }] })),
+        (
+            "manifest",
+            "*/cordon.toml",
+            (|text| toml::from_str(text).unwrap()) as fn(&str) -> Value,
+            json!({ "capabilities": { "raed:x": "y" } }),
+        ),
+        (
+            "workflow",
+            "*/workflows/*.yaml",
+            yaml,
+            json!({ "steps": [{ "name": "a", "run": "b", "prompt": "c" }] }),
+        ),
         ("patterns", "*/patterns.yaml", yaml, json!({ "bash": { "blocked": ["rm"] } })),
         ("command", "*/commands/*.md", front_matter, json!({ "subtask": "perhaps" })),
         ("skill", "*/SKILL.md", front_matter, json!({ "name": "My Skill" })),
@@ -36,7 +47,11 @@ fn each_file_of_the_projects_own_fits_its_schema() {
         assert!(!files.is_empty());
         for file in files.lines() {
             let mut value = parse(&fs::read_to_string(format!("{ROOT}/{file}")).unwrap());
-            assert_eq!(validator.iter_errors(&value).map(|error| error.to_string()).collect::<Vec<_>>(), [""; 0], "{file}");
+            assert_eq!(
+                validator.iter_errors(&value).map(|error| error.to_string()).collect::<Vec<_>>(),
+                [""; 0],
+                "{file}"
+            );
             value.as_object_mut().unwrap().extend(wrong.as_object().unwrap().clone());
             assert!(!validator.is_valid(&value), "{file}");
         }
@@ -59,7 +74,11 @@ fn a_new_config_names_its_schema_and_has_its_defaults() {
 
 #[test]
 fn the_workflow_schema_has_the_keys_that_the_loader_has() {
-    let (failed, schema) = (World::new().steps("\n- {name: a, run: ls, x: 1}\nx: 1", "").err, schema("workflow"));
-    let listed: Vec<BTreeSet<&str>> = failed.lines().filter_map(|line| Some(line.split_once("; it has ")?.1.split(", ").collect())).collect();
+    let (failed, schema) =
+        (World::new().steps("\n- {name: a, run: ls, x: 1}\nx: 1", "").err, schema("workflow"));
+    let listed: Vec<BTreeSet<&str>> = failed
+        .lines()
+        .filter_map(|line| Some(line.split_once("; it has ")?.1.split(", ").collect()))
+        .collect();
     assert_eq!(listed, [keys(&schema["definitions"]["step"]["properties"]), keys(&schema["properties"])]);
 }

@@ -72,7 +72,9 @@ impl<'a> Stage<'a> {
             Ok(result) => StepResult { op, ok: true, pane: Some(pane), ..result },
             Err(error) => {
                 if error.code == ErrorCode::Forbidden {
-                    self.bridge.audit.record(self.sender.entry(Kind::Refusal, text::line(&error.message, 300)));
+                    self.bridge
+                        .audit
+                        .record(self.sender.entry(Kind::Refusal, text::line(&error.message, 300)));
                 }
                 StepResult { op, error: Some(error.message), ..StepResult::default() }
             }
@@ -155,7 +157,9 @@ impl<'a> Stage<'a> {
         result.output = Some(target.read(lines).await?);
         self.size += Value::from(result.output.as_deref()).to_string().len();
         if self.size > MAX_ALL_OUTPUT {
-            return Err(Error::invalid("a command's outputs may have 3MiB in all\n  ask for fewer `lines`, or send the rest as another command"));
+            return Err(Error::invalid(
+                "a command's outputs may have 3MiB in all\n  ask for fewer `lines`, or send the rest as another command",
+            ));
         }
         Ok(result)
     }

@@ -58,7 +58,8 @@ impl Located {
 
     /// In one step, and with the mode that it had.
     fn write(&self, content: &[u8]) -> io::Result<()> {
-        let new = self.below.with_file_name(format!("{}{}", files::UNFINISHED, uuid::Uuid::new_v4().simple()));
+        let new =
+            self.below.with_file_name(format!("{}{}", files::UNFINISHED, uuid::Uuid::new_v4().simple()));
         let old = self.root.metadata(&self.below).ok().map(|old| old.permissions());
         if old.as_ref().is_some_and(|old| old.readonly()) {
             return Err(io::Error::other("it is read-only\n  allow it with: chmod u+w"));

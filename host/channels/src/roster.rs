@@ -336,7 +336,9 @@ impl Channels {
         if !record.is_listed() && (assistant.is_some() || !grant.is_empty()) {
             return Err(missing(id));
         } else if mode.is_some_and(|mode| mode != record.mode) && self.is_marked_running(id) {
-            return Err(Error::conflict("a turn keeps the mode that it began in\n  stop it, or wait for its end"));
+            return Err(Error::conflict(
+                "a turn keeps the mode that it began in\n  stop it, or wait for its end",
+            ));
         } else if !grant.is_empty() {
             self.roots(&record.project, &grant)?;
         }
@@ -386,8 +388,14 @@ impl Channels {
                 let checkout = &record.project.checkout;
                 let loss = match channels.git_status(*own).await? {
                     Some(status) if !status.files.is_empty() => "has changes that aren't committed",
-                    Some(_) if cordon_git::branch(checkout).is_none() => "is on no branch, so its commits may be on none",
-                    Some(_) if project::git_folder(checkout).is_some_and(|own| own.join("modules").exists()) => "has submodules, which may hold work",
+                    Some(_) if cordon_git::branch(checkout).is_none() => {
+                        "is on no branch, so its commits may be on none"
+                    }
+                    Some(_)
+                        if project::git_folder(checkout).is_some_and(|own| own.join("modules").exists()) =>
+                    {
+                        "has submodules, which may hold work"
+                    }
                     _ => continue,
                 };
                 return Err(Error::conflict(format!(
@@ -399,7 +407,10 @@ impl Channels {
                 channels.chats.lock().remove(&own);
                 channels.close_terminals(|terminal| terminal.channel == own).await?;
                 if record.has_worktree() {
-                    blocking(move || Ok(cordon_git::remove_worktree(&record.project.root, &record.project.checkout)?)).await?;
+                    blocking(move || {
+                        Ok(cordon_git::remove_worktree(&record.project.root, &record.project.checkout)?)
+                    })
+                    .await?;
                 }
                 channels.store.remove_channel(own)?;
                 channels.records.lock().remove(&own);

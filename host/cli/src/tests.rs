@@ -33,13 +33,17 @@ fn released_flags_still_exist() {
         command.build();
         let spellings = |argument: &Arg| {
             let long = argument.get_long().into_iter().chain(argument.get_all_aliases().unwrap_or_default());
-            let flags = long.map(|name| format!("--{name}")).chain(argument.get_short().map(|letter| format!("-{letter}")));
+            let flags = long
+                .map(|name| format!("--{name}"))
+                .chain(argument.get_short().map(|letter| format!("-{letter}")));
             flags.chain(argument.get_index().map(|place| format!("#{place}"))).collect::<Vec<_>>()
         };
-        let required = command.get_arguments().filter(|own| own.is_required_set()).map(|own| spellings(own).remove(0));
+        let required =
+            command.get_arguments().filter(|own| own.is_required_set()).map(|own| spellings(own).remove(0));
         lines.push(format!("{path}: needs [{}]", required.collect::<Vec<_>>().join(" ")));
         for argument in command.get_arguments().filter(|own| own.get_id() != "help") {
-            let mut values: Vec<_> = argument.get_possible_values().iter().map(|own| format!(" {}", own.get_name())).collect();
+            let mut values: Vec<_> =
+                argument.get_possible_values().iter().map(|own| format!(" {}", own.get_name())).collect();
             if values.is_empty() {
                 values.push(if argument.get_action().takes_values() { " VALUE" } else { "" }.into());
             }

@@ -33,8 +33,14 @@ pub fn add_worktree(root: &Path, checkout: &Path, branch: &str) -> Result<PathBu
     let folder = worktrees_folder(root).join(branch.replace('/', "-"));
     ensure!(folder.symlink_metadata().is_err(), "{} exists already\n  choose another name", folder.display());
     // The repository's own settings could name a filter, which is a program.
-    let folder = Worktree::open_with(&source, &folder, branch, &source.head()?, "--no-checkout")?.checkout.folder;
-    let filled = Repository::at(&folder)?.context("git made no worktree")?.ask(&["read-tree", "--reset", "-u", "HEAD"]);
+    let folder =
+        Worktree::open_with(&source, &folder, branch, &source.head()?, "--no-checkout")?.checkout.folder;
+    let filled = Repository::at(&folder)?.context("git made no worktree")?.ask(&[
+        "read-tree",
+        "--reset",
+        "-u",
+        "HEAD",
+    ]);
     filled.inspect_err(|_| drop(remove_worktree(root, &folder))).map(|_| folder)
 }
 
@@ -91,7 +97,10 @@ impl Worktree {
         git.args(["-c", "core.hooksPath=/dev/null"]);
         match source.tip(branch)? {
             Some(_) => run(git, &["worktree", "add", "--quiet", flag, "--", path, branch])?,
-            None => run(git, &["worktree", "add", "--quiet", flag, "--no-track", "-b", branch, "--", path, start])?,
+            None => run(
+                git,
+                &["worktree", "add", "--quiet", flag, "--no-track", "-b", branch, "--", path, start],
+            )?,
         };
         Self::find(source, folder, branch).with_context(|| format!("git didn't make {path}"))
     }

@@ -281,7 +281,9 @@ impl Pane {
     }
 
     pub async fn is_on_alternate_screen(&self) -> Result<Result<bool, Gone>> {
-        let said = self.query(&format!("display-message -p -t {} {}", self.target(), quote("#{alternate_on}"))).await?;
+        let said = self
+            .query(&format!("display-message -p -t {} {}", self.target(), quote("#{alternate_on}")))
+            .await?;
         Ok(said.map(|said| said.concat().trim() == "1"))
     }
 

@@ -88,7 +88,8 @@ pub fn compile(component: &[u8]) -> Result<Vec<u8>> {
 pub fn check_compiled(path: &std::path::Path) -> Result<()> {
     /// The checksum of any bytes that their own follows.
     const WHOLE: u32 = 0x2144_df1c;
-    let (mut file, mut sum) = (std::io::BufReader::with_capacity(64 << 10, std::fs::File::open(path)?), crc32fast::Hasher::new());
+    let (mut file, mut sum) =
+        (std::io::BufReader::with_capacity(64 << 10, std::fs::File::open(path)?), crc32fast::Hasher::new());
     while let read @ [_, ..] = file.fill_buf()? {
         let length = read.len();
         sum.update(read);

@@ -13,9 +13,12 @@ pub struct Database {
     migrations: &'static [&'static str],
 }
 
-pub const MAIN: Database = Database { file: "cordon.db", synchronous: "FULL", migrations: &[include_str!("format-1.sql")] };
-pub const PANES: Database = Database { file: "panes.db", synchronous: "NORMAL", migrations: &[include_str!("panes-1.sql")] };
-pub const CHANNELS: Database = Database { file: "channels.db", synchronous: "NORMAL", migrations: &[include_str!("channels-1.sql")] };
+pub const MAIN: Database =
+    Database { file: "cordon.db", synchronous: "FULL", migrations: &[include_str!("format-1.sql")] };
+pub const PANES: Database =
+    Database { file: "panes.db", synchronous: "NORMAL", migrations: &[include_str!("panes-1.sql")] };
+pub const CHANNELS: Database =
+    Database { file: "channels.db", synchronous: "NORMAL", migrations: &[include_str!("channels-1.sql")] };
 
 impl Database {
     pub fn open(&self, path: &Path) -> Result<Connection> {
@@ -27,7 +30,8 @@ impl Database {
         cordon_home::files::open_private(path)?;
         let open = || {
             let mut connection = connect(path, self.synchronous)?;
-            migrate(&mut connection, &self.migrations[..format.min(self.migrations.len())]).map(|()| connection)
+            migrate(&mut connection, &self.migrations[..format.min(self.migrations.len())])
+                .map(|()| connection)
         };
         open().with_context(|| format!("can't open the database {}", path.display()))
     }
@@ -46,7 +50,9 @@ pub fn connect(path: &Path, synchronous: &str) -> Result<Connection> {
 }
 
 pub fn format(connection: &Connection) -> rusqlite::Result<usize> {
-    connection.pragma_query_value(None, "user_version", |row| row.get::<_, u32>(0)).map(|format| format as usize)
+    connection
+        .pragma_query_value(None, "user_version", |row| row.get::<_, u32>(0))
+        .map(|format| format as usize)
 }
 
 fn migrate(connection: &mut Connection, migrations: &[&str]) -> Result<()> {

@@ -35,12 +35,20 @@ impl ChannelStore {
     }
 
     /// From a prompt on, perhaps only to its turn's end, the oldest first. Of more than `limit`, the middle is left out.
-    pub fn history_from(&self, chat: ChannelId, first: i64, is_one_turn: bool, limit: u32) -> Result<Vec<Message>> {
+    pub fn history_from(
+        &self,
+        chat: ChannelId,
+        first: i64,
+        is_one_turn: bool,
+        limit: u32,
+    ) -> Result<Vec<Message>> {
         let later = "channel = ? AND id > ? AND author = 'user' AND +status != 'queued' ORDER BY id LIMIT 1";
         let next = if is_one_turn { self.messages(later, [chat.0, first])?.pop() } else { None };
         let end = next.map_or(i64::MAX, |prompt| prompt.id);
         let half = |first: i64, order| {
-            let condition = format!("channel = ? AND id >= ? AND id < ? AND +status != 'queued' ORDER BY id {order} LIMIT ?");
+            let condition = format!(
+                "channel = ? AND id >= ? AND id < ? AND +status != 'queued' ORDER BY id {order} LIMIT ?"
+            );
             self.messages(&condition, params![chat.0, first, end, limit / 2])
         };
         let mut messages = half(first, "ASC")?;

@@ -27,7 +27,8 @@ pub fn remedy(error: &str) -> Option<&'static str> {
     if has(&["database disk image is malformed", "file is not a database", "malformed database schema"]) {
         Some("save what can be read of it with: cordon daemon repair")
     } else {
-        has(&["database or disk is full", "No space left on device", "Disk quota exceeded"]).then_some("free some space on that disk, and try again")
+        has(&["database or disk is full", "No space left on device", "Disk quota exceeded"])
+            .then_some("free some space on that disk, and try again")
     }
 }
 
@@ -42,7 +43,8 @@ pub fn repair(state: &Path) -> Result<Vec<Repaired>> {
 }
 
 fn is_damaged(path: &Path) -> Result<bool> {
-    let checked = Connection::open(path)?.pragma_query_value(None, "integrity_check", |row| row.get::<_, String>(0));
+    let checked =
+        Connection::open(path)?.pragma_query_value(None, "integrity_check", |row| row.get::<_, String>(0));
     match checked.as_ref().map_err(rusqlite::Error::sqlite_error_code) {
         Err(Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase)) => Ok(true),
         _ => Ok(checked? != "ok"),
@@ -50,18 +52,27 @@ fn is_damaged(path: &Path) -> Result<bool> {
 }
 
 fn rebuild(database: &Database, path: &Path) -> Result<Repaired> {
-    let (fresh, copy) = (path.with_added_extension("new"), path.with_added_extension(format!("damaged-{}", jiff::Timestamp::now().as_millisecond())));
+    let (fresh, copy) = (
+        path.with_added_extension("new"),
+        path.with_added_extension(format!("damaged-{}", jiff::Timestamp::now().as_millisecond())),
+    );
     let beside = |path: &Path, ending: &str| PathBuf::from(format!("{}{ending}", path.display()));
     ["", "-wal", "-shm"].iter().for_each(|ending| drop(fs::remove_file(beside(&fresh, ending))));
 
     let old = Connection::open(path)?;
     // SQLite then reads on in a file that is shorter than its header says.
     let _ = old.pragma_update(None, "writable_schema", true);
-    let mut new = database.open_in_format(&fresh, database::format(&old).ok().filter(|format| *format > 0).unwrap_or(usize::MAX))?;
+    let mut new = database.open_in_format(
+        &fresh,
+        database::format(&old).ok().filter(|format| *format > 0).unwrap_or(usize::MAX),
+    )?;
     let transaction = new.transaction()?;
     let (mut rows, mut incomplete) = (0, Vec::new());
     // A table comes after those that it refers to.
-    for table in names(&transaction, "SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT LIKE 'sqlite%' ORDER BY rowid")? {
+    for table in names(
+        &transaction,
+        "SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT LIKE 'sqlite%' ORDER BY rowid",
+    )? {
         let columns = names(&transaction, &format!("SELECT name FROM pragma_table_info('{table}')"))?;
         // Reading ends at the first bad page, so what lies beyond that is reached from the other end.
         let mut read = |order| copy_rows(&old, &transaction, &table, &columns, order, &mut rows);
@@ -88,15 +99,33 @@ fn names(connection: &Connection, query: &str) -> rusqlite::Result<Vec<String>> 
 }
 
 /// Says whether it got them all. Fails only if the new database can't be written.
-fn copy_rows(old: &Connection, new: &Connection, table: &str, columns: &[String], order: &str, count: &mut usize) -> Result<bool> {
+fn copy_rows(
+    old: &Connection,
+    new: &Connection,
+    table: &str,
+    columns: &[String],
+    order: &str,
+    count: &mut usize,
+) -> Result<bool> {
     let (listed, holes) = (columns.join(", "), vec!["?"; columns.len()].join(", "));
     let mut insert = new.prepare(&format!("INSERT OR IGNORE INTO {table} ({listed}) VALUES ({holes})"))?;
-    let Ok(mut select) = old.prepare(&format!("SELECT {listed} FROM {table} NOT INDEXED {order}")) else { return Ok(false) };
+    let Ok(mut select) = old.prepare(&format!("SELECT {listed} FROM {table} NOT INDEXED {order}")) else {
+        return Ok(false);
+    };
     let mut is_whole = true;
-    for row in select.query_map([], |row| (0..columns.len()).map(|at| row.get(at)).collect::<rusqlite::Result<Vec<Value>>>())? {
+    for row in select.query_map([], |row| {
+        (0..columns.len()).map(|at| row.get(at)).collect::<rusqlite::Result<Vec<Value>>>()
+    })? {
         match row.map(|values| insert.execute(params_from_iter(values))) {
             Ok(Ok(added)) => *count += added,
-            Ok(Err(error)) if matches!(error.sqlite_error_code(), Some(ErrorCode::DiskFull | ErrorCode::SystemIoFailure)) => return Err(error.into()),
+            Ok(Err(error))
+                if matches!(
+                    error.sqlite_error_code(),
+                    Some(ErrorCode::DiskFull | ErrorCode::SystemIoFailure)
+                ) =>
+            {
+                return Err(error.into());
+            }
             _ => is_whole = false,
         }
     }

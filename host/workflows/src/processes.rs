@@ -136,7 +136,8 @@ impl Supervisor {
         let exit = loop {
             let status =
                 waitpid(Some(child), WaitOptions::NOHANG | WaitOptions::UNTRACED)?.map(|(_, status)| status);
-            let code = status.and_then(|own| own.exit_status().or(Some(128 + own.terminating_signal()?)));
+            let code = status
+                .and_then(|own| own.exit_status().or(own.terminating_signal().map(|signal| 128 + signal)));
             let stop = status.and_then(|own| own.stopping_signal());
             if let Some(code) = code {
                 break Ok(Exit::Code(code));

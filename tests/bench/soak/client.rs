@@ -52,7 +52,11 @@ impl<'a> Client<'a> {
 
     fn call(&mut self, name: &str, arguments: Value) -> Result<String, String> {
         let reply = self.mcp.request("tools/call", json!({ "name": name, "arguments": arguments }));
-        if reply["result"].is_null() || reply["result"]["isError"] == true { Err(reply.to_string()) } else { Ok(text(&reply["result"])) }
+        if reply["result"].is_null() || reply["result"]["isError"] == true {
+            Err(reply.to_string())
+        } else {
+            Ok(text(&reply["result"]))
+        }
     }
 
     fn token(&self) -> String {
@@ -60,13 +64,19 @@ impl<'a> Client<'a> {
     }
 
     fn echo(&mut self) -> Result<(), String> {
-        assert_eq!(self.call("echo_echo", json!({ "message": self.token() }))?, format!("Echo: {}", self.token()));
+        assert_eq!(
+            self.call("echo_echo", json!({ "message": self.token() }))?,
+            format!("Echo: {}", self.token())
+        );
         Ok(())
     }
 
     fn count(&mut self) -> Result<(), String> {
         self.count.1 += 1;
-        let now = self.call("probe_store", json!({ "op": "count", "a": self.number.to_string() }))?.parse().unwrap();
+        let now = self
+            .call("probe_store", json!({ "op": "count", "a": self.number.to_string() }))?
+            .parse()
+            .unwrap();
         let (last, steps) = std::mem::replace(&mut self.count, (now, 0));
         assert!(last < now && now <= last + steps, "the counter went from {last} to {now} in {steps} steps");
         Ok(())
@@ -81,11 +91,17 @@ impl<'a> Client<'a> {
 
     fn hook(&mut self) -> Result<(), String> {
         let (world, is_dangerous) = (&self.shared.world, self.done.is_multiple_of(7));
-        let command = format!("{} {}", if is_dangerous { "git push --force origin" } else { "git status && ls" }, self.token());
+        let command = format!(
+            "{} {}",
+            if is_dangerous { "git push --force origin" } else { "git status && ls" },
+            self.token()
+        );
         let payload = json!({ "session_id": "soak", "cwd": world.project, "hook_event_name": "PreToolUse", "tool_name": "Bash", "tool_input": { "command": command } });
         let mut hook = Command::new(world.program.with_file_name("cordon-hook"));
         hook.arg("claude").env_clear().envs(world.env.clone()).current_dir(&world.project);
-        let Ran { code: 0, out, .. } = Ran::of(hook, &payload.to_string()) else { return Err("the hook failed".into()) };
+        let Ran { code: 0, out, .. } = Ran::of(hook, &payload.to_string()) else {
+            return Err("the hook failed".into());
+        };
         assert!(if is_dangerous { out.contains(r#""ask""#) } else { out.is_empty() }, "{command}: {out}");
         Ok(())
     }

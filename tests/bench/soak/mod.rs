@@ -71,7 +71,11 @@ impl Shared {
         du.arg("-sk").arg(&self.world.user);
         let megabytes = |text: &str| text.split_whitespace().next().unwrap().parse::<f64>().unwrap() / 1000.0;
         let descriptors = std::fs::read_dir(format!("{process}/fd")).unwrap().count();
-        [megabytes(status.split_once("VmRSS:").unwrap().1), descriptors as f64, megabytes(&Ran::of(du, "").out)]
+        [
+            megabytes(status.split_once("VmRSS:").unwrap().1),
+            descriptors as f64,
+            megabytes(&Ran::of(du, "").out),
+        ]
     }
 }
 
@@ -80,9 +84,16 @@ pub fn measure(report: &mut Report) {
     let world = World::with_repository().with_terminals();
     world.install(&guest("echo"), "");
     world.install(&guest("probe"), "kv");
-    world.run(&format!("ext install {} --name rogue --no-grants --limit time=100ms --limit memory=16MiB", guest("probe"))).ok();
+    world
+        .run(&format!(
+            "ext install {} --name rogue --no-grants --limit time=100ms --limit memory=16MiB",
+            guest("probe")
+        ))
+        .ok();
     world.run("init --claude").ok();
-    let panes = (0..PANES).map(|pane| world.recorder(&format!("pane{pane}"), &format!("stty -echo; echo this is pane{pane}"))).collect();
+    let panes = (0..PANES)
+        .map(|pane| world.recorder(&format!("pane{pane}"), &format!("stty -echo; echo this is pane{pane}")))
+        .collect();
     world.run("automation servers add").ok();
     let shared = Shared { world, panes, era: AtomicU64::new(0), excused: AtomicU64::new(0) };
     let mut clients: Vec<_> = (0..CLIENTS).map(|number| Client::new(&shared, number)).collect();
@@ -92,20 +103,33 @@ pub fn measure(report: &mut Report) {
     for round in 1..=ROUNDS {
         std::thread::scope(|scope| {
             let count = total.div_ceil(ROUNDS * CLIENTS);
-            let busy: Vec<_> = clients.iter_mut().map(|client| scope.spawn(move || (0..count).for_each(|_| client.act()))).collect();
+            let busy: Vec<_> = clients
+                .iter_mut()
+                .map(|client| scope.spawn(move || (0..count).for_each(|_| client.act())))
+                .collect();
             while !busy.iter().all(|client| client.is_finished()) {
                 shared.meddle(turns.next().unwrap(), round <= ROUNDS_WITH_KILLS);
                 std::thread::sleep(Duration::from_secs(2));
             }
         });
         let usage @ [memory, descriptors, disk] = shared.usage();
-        println!("  round {round:>2} at {:>4}s: {memory:.0} MB of memory, {descriptors} descriptors, {disk:.1} MB of disk", start.elapsed().as_secs());
+        println!(
+            "  round {round:>2} at {:>4}s: {memory:.0} MB of memory, {descriptors} descriptors, {disk:.1} MB of disk",
+            start.elapsed().as_secs()
+        );
         usages.push(usage);
     }
     clients.iter_mut().for_each(Client::audit);
     let (kills, excused) = (shared.era.load(SeqCst) / 2, shared.excused.load(SeqCst));
-    println!("  {} installs and changes of a grant; {kills} kills, under which {excused} operations failed; no wrong answer or lost write", turns.start - 1);
+    println!(
+        "  {} installs and changes of a grant; {kills} kills, under which {excused} operations failed; no wrong answer or lost write",
+        turns.start - 1
+    );
     for (at, what) in ["memory", "descriptors", "disk"].iter().enumerate() {
-        report.check(&format!("{what}, round {ROUNDS} / round {SETTLED_ROUND}"), usages[ROUNDS - 1][at] / usages[SETTLED_ROUND - 1][at], 1.15);
+        report.check(
+            &format!("{what}, round {ROUNDS} / round {SETTLED_ROUND}"),
+            usages[ROUNDS - 1][at] / usages[SETTLED_ROUND - 1][at],
+            1.15,
+        );
     }
 }

@@ -35,8 +35,7 @@ fn an_agents_steps_are_typed_and_run_in_its_own_channel() {
     let seen: Value = serde_json::from_str(&mcp::text(&agent.call("ui_state", json!({})))).unwrap();
     assert_eq!((&seen["clients"][0]["client_id"], seen["clients"][0].get("state")), (&json!("a"), None));
 
-    let steps =
-        json!([{ "op": "add_pane", "panel": "git", "tab": "" }, { "op": "maximize_pane", "pane": "$1", "panel": "" }]);
+    let steps = json!([{ "op": "add_pane", "panel": "git", "tab": "" }, { "op": "maximize_pane", "pane": "$1", "panel": "" }]);
     let call = agent.send("tools/call", json!({ "name": "ui_run", "arguments": { "steps": steps } }));
     let command = window.next();
     assert_eq!(
@@ -129,12 +128,23 @@ fn in_shell(world: &World, steps: Value) -> Vec<Value> {
 
 #[test]
 fn neither_an_earlier_echo_nor_a_redrawing_ends_a_wait() {
-    let (send, wait) = (|text| json!({ "op": "send_input", "text": text }), |pattern| json!({ "op": "wait_for", "match": pattern }));
+    let (send, wait) = (
+        |text| json!({ "op": "send_input", "text": text }),
+        |pattern| json!({ "op": "wait_for", "match": pattern }),
+    );
     let world = world();
     world.write("draw", r"printf '\033[?1049hold FAIL\n'; read -r _; printf '\033[H\033[2Jold FAIL\n'; sleep 1; echo new FAIL; read -r _");
     let steps = json!([
-        send("echo re$?dy"), wait("re0dy"), send("sleep 1"), send("true FAIL"), send("sleep 1; echo real F''AIL"), wait("FAIL"),
-        send("sh draw"), wait("old"), send("r"), wait("FAIL"),
+        send("echo re$?dy"),
+        wait("re0dy"),
+        send("sleep 1"),
+        send("true FAIL"),
+        send("sleep 1; echo real F''AIL"),
+        wait("FAIL"),
+        send("sh draw"),
+        wait("old"),
+        send("r"),
+        wait("FAIL"),
     ]);
     let results = in_shell(&world, steps);
     assert_has(results[5]["output"].as_str().unwrap(), "\nreal FAIL");
@@ -143,7 +153,10 @@ fn neither_an_earlier_echo_nor_a_redrawing_ends_a_wait() {
 
 #[test]
 fn a_commands_outputs_fit_in_the_windows_frame() {
-    let mut steps = vec![json!({ "op": "send_input", "text": "seq -f %075g 2000" }), json!({ "op": "wait_for", "match": "02000" })];
+    let mut steps = vec![
+        json!({ "op": "send_input", "text": "seq -f %075g 2000" }),
+        json!({ "op": "wait_for", "match": "02000" }),
+    ];
     steps.extend(vec![json!({ "op": "read_output", "lines": 2000 }); 25]);
     let results = in_shell(&world(), steps.into());
     assert_eq!(results[2]["ok"], true);

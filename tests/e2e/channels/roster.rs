@@ -135,7 +135,10 @@ fn a_worktree_thread_runs_no_filter_and_starts_afresh() {
     let world = world();
     world.write(".gitattributes", "* filter=planted\n");
     repository(&world);
-    world.write(".git/config", &(world.read(".git/config") + "[filter \"planted\"]\nsmudge = touch ~/ran && cat\n"));
+    world.write(
+        ".git/config",
+        &(world.read(".git/config") + "[filter \"planted\"]\nsmudge = touch ~/ran && cat\n"),
+    );
     assert_eq!(world.json("channel new --worktree")["branch"], "thread-1");
     assert_eq!(world.read("../app.worktrees/thread-1/a.txt"), "one\n");
     assert!(!world.has("../ran"));

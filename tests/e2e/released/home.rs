@@ -14,9 +14,12 @@ use crate::support::*;
 fn world() -> World {
     let mut world = World::with_backend("bubblewrap").with_terminals();
     let (user, programs) = (world.user.display(), world.program.parent().unwrap().display());
-    let line = format!("exec bwrap --dev-bind / / --bind '{user}' /mnt --ro-bind '{programs}' /opt --setenv HOME /mnt --chdir /mnt/app /opt/cordon \"$@\"");
+    let line = format!(
+        "exec bwrap --dev-bind / / --bind '{user}' /mnt --ro-bind '{programs}' /opt --setenv HOME /mnt --chdir /mnt/app /opt/cordon \"$@\""
+    );
     // A file written by this process could still be open for writing in another test's child.
-    let (source, program) = (world.write(world.base.join("wrapper"), &format!("#!/bin/sh\n{line}\n")), world.base.join("cordon"));
+    let (source, program) =
+        (world.write(world.base.join("wrapper"), &format!("#!/bin/sh\n{line}\n")), world.base.join("cordon"));
     fs::set_permissions(&source, fs::Permissions::from_mode(0o755)).unwrap();
     assert!(Command::new("cp").args([&source, &program]).status().unwrap().success());
     world.program = program;
@@ -53,8 +56,14 @@ fn fill(world: &World) {
     }
     world.write("../demo/SKILL.md", &named("demo"));
     world.write("../demo/run.sh", "echo ran\n");
-    world.write(format!("{HOME}/customizations/security/patterns.yaml"), "bash:\n  blocked: [{pattern: make deploy}]\n");
-    world.workflow("w", "steps: [{name: a, run: echo first >b.txt}, {name: b, run: test -e ~/go && cat b.txt}]");
+    world.write(
+        format!("{HOME}/customizations/security/patterns.yaml"),
+        "bash:\n  blocked: [{pattern: make deploy}]\n",
+    );
+    world.workflow(
+        "w",
+        "steps: [{name: a, run: echo first >b.txt}, {name: b, run: test -e ~/go && cat b.txt}]",
+    );
     world.run("run w").fails("b failed");
     for line in [
         "ext config probe env:COLOUR=red",
@@ -112,7 +121,19 @@ fn each_released_home_opens_whole_and_its_components_run() {
     if let Some(archive) = snapshot::to_freeze("home.tar.gz") {
         let world = world();
         fill(&world);
-        tar(&world, &["-cz", "--owner=0", "--group=0", "--numeric-owner", "--exclude=.cache", "--exclude=*.token", "."], &archive);
+        tar(
+            &world,
+            &[
+                "-cz",
+                "--owner=0",
+                "--group=0",
+                "--numeric-owner",
+                "--exclude=.cache",
+                "--exclude=*.token",
+                ".",
+            ],
+            &archive,
+        );
     }
     for archive in snapshot::of_each_release("home.tar.gz") {
         let world = world();

@@ -15,11 +15,19 @@ use crate::support::*;
 fn released_routes_still_exist() {
     let world = World::new();
     let (mut api, mut lines) = (Api::of(&world), Vec::new());
-    let released: String = snapshot::of_each_release("routes.txt").iter().map(|path| fs::read_to_string(path).unwrap()).collect();
+    let released: String = snapshot::of_each_release("routes.txt")
+        .iter()
+        .map(|path| fs::read_to_string(path).unwrap())
+        .collect();
     for path in released.lines().filter_map(|line| line.split(' ').next()) {
         api.connection.send(&format!("OPTIONS {}", path.replace(['{', '}'], "")), &api.headers, "");
         let allowed = api.connection.last_reply.as_ref().unwrap().header("allow").unwrap_or_default();
-        lines.extend(allowed.split(',').filter(|method| !["", "HEAD"].contains(method)).map(|method| format!("{path} {method}")));
+        lines.extend(
+            allowed
+                .split(',')
+                .filter(|method| !["", "HEAD"].contains(method))
+                .map(|method| format!("{path} {method}")),
+        );
     }
     snapshot::keeps("routes.txt", lines);
 }
@@ -31,13 +39,24 @@ fn flatten(path: String, value: &Value, lines: &mut Vec<String>) {
             if fields.contains_key("properties") {
                 lines.push(format!("{path} needs {}", fields.get("required").unwrap_or(&json!([]))));
             }
-            let is_prose = |key: &str, own: &Value| ["description", "title"].contains(&key) && own.is_string();
+            let is_prose =
+                |key: &str, own: &Value| ["description", "title"].contains(&key) && own.is_string();
             let kept = fields.iter().filter(|(key, own)| *key != "required" && !is_prose(key, own));
             kept.for_each(|(key, own)| flatten(format!("{path}.{key}"), own, lines));
         }
         Value::Array(items) => {
             for item in items {
-                flatten(format!("{path}{}", item["properties"]["op"]["const"].as_str().map(|op| format!("[{op}]")).unwrap_or_default()), item, lines);
+                flatten(
+                    format!(
+                        "{path}{}",
+                        item["properties"]["op"]["const"]
+                            .as_str()
+                            .map(|op| format!("[{op}]"))
+                            .unwrap_or_default()
+                    ),
+                    item,
+                    lines,
+                );
             }
         }
         _ => lines.push(format!("{path} = {value}")),
@@ -63,6 +82,7 @@ fn released_tools_keep_their_schemas() {
 #[test]
 fn released_wit_is_unchanged() {
     let mut sums = Command::new("sh");
-    sums.args(["-c", "find wit -name '*.wit' -exec cksum {} +"]).current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../.."));
+    sums.args(["-c", "find wit -name '*.wit' -exec cksum {} +"])
+        .current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../.."));
     snapshot::keeps("wit.txt", Ran::of(sums, "").ok().out.lines().map(Into::into).collect());
 }

@@ -8,7 +8,8 @@ const RELEASES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../tests/release
 
 /// Where to write this file, if it is to be written.
 pub fn to_freeze(file: &str) -> Option<PathBuf> {
-    let folder = std::env::var_os("CORDON_FREEZE").map(|_| Path::new(RELEASES).join(env!("CARGO_PKG_VERSION")))?;
+    let folder =
+        std::env::var_os("CORDON_FREEZE").map(|_| Path::new(RELEASES).join(env!("CARGO_PKG_VERSION")))?;
     fs::create_dir_all(&folder).unwrap();
     Some(folder.join(file))
 }

@@ -61,7 +61,8 @@ impl Recorder {
         self.close(Status::Done, |open| matches!(open.message.author, Author::Assistant | Author::Thinking))?;
         if self.open.len() >= MAX_OPEN {
             // A card waits for the user, and there are few of those.
-            let rank = |open: &&Open| (open.message.author == Author::Card, open.message.status == Status::Running);
+            let rank =
+                |open: &&Open| (open.message.author == Author::Card, open.message.status == Status::Running);
             let oldest = self.open.iter().min_by_key(rank).map_or(0, |open| open.message.id);
             self.close(Status::Stopped, |open| open.message.id == oldest)?;
         }

@@ -125,7 +125,10 @@ impl Channels {
             .try_for_each(|(root, writable)| self.check_root(root, *writable, *root == project.checkout))?;
         // Below a folder that can be written, a link could still appear before the mount is made.
         let all = roots.clone();
-        roots.retain(|(root, _)| *root == project.checkout || !all.iter().any(|(outer, writable)| *writable && root != outer && root.starts_with(outer)));
+        roots.retain(|(root, _)| {
+            *root == project.checkout
+                || !all.iter().any(|(outer, writable)| *writable && root != outer && root.starts_with(outer))
+        });
         Ok(roots)
     }
 

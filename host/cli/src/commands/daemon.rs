@@ -48,7 +48,10 @@ pub fn run(command: Command) -> Result<()> {
             let client = owner()?;
             format.report(&cordon_daemon::repair(client.home(), || client.stop())?, |all| match &all[..] {
                 [] => "No database is damaged.".into(),
-                all => all.iter().map(describe).collect::<String>() + "If an extension now lacks its consent, run: cordon ext sync",
+                all => {
+                    all.iter().map(describe).collect::<String>()
+                        + "If an extension now lacks its consent, run: cordon ext sync"
+                }
             })
         }
         Command::Compile { component, compiled } => cordon_extensions::compiler::run(&component, &compiled),
@@ -65,6 +68,14 @@ fn in_words(status: &Status) -> String {
 }
 
 fn describe(Repaired { database, copy, rows, incomplete }: &Repaired) -> String {
-    let lost = if incomplete.is_empty() { "none was lost".into() } else { format!("some may be lost from {}", incomplete.join(", ")) };
-    format!("Rebuilt {} with {rows} rows; {lost}.\n  The damaged file is {}\n", database.display(), copy.display())
+    let lost = if incomplete.is_empty() {
+        "none was lost".into()
+    } else {
+        format!("some may be lost from {}", incomplete.join(", "))
+    };
+    format!(
+        "Rebuilt {} with {rows} rows; {lost}.\n  The damaged file is {}\n",
+        database.display(),
+        copy.display()
+    )
 }

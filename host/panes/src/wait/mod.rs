@@ -215,7 +215,8 @@ impl Pane {
             if seen.is_settled {
                 seen.match_unfinished();
             }
-            if let Some(pattern) = terms.pattern.as_ref().filter(|_| seen.matched.is_some() && terms.old.has_screen())
+            if let Some(pattern) =
+                terms.pattern.as_ref().filter(|_| seen.matched.is_some() && terms.old.has_screen())
                 && let Ok(screen) = self.capture(SCREEN_LINES, false).await?
                 && terms.old.has_each_match(pattern, &screen, sent.and_then(|sent| sent.echo.clone()))
             {

@@ -37,10 +37,16 @@ impl Old {
             let lines = screen.lines().filter(|line| !echo.as_mut().is_some_and(|echo| echo.takes(line)));
             let text: String = lines.flat_map(|line| [line.trim_end(), "\n"]).collect();
             let line_start = |at: usize| text[..at].rfind('\n').map_or(0, |end| end + 1);
-            pattern.find_iter(&text).map(|found| text[line_start(found.start())..found.end()].into()).collect()
+            pattern
+                .find_iter(&text)
+                .map(|found| text[line_start(found.start())..found.end()].into())
+                .collect()
         };
         let mut before = matches(self.screen.as_deref().unwrap_or_default());
-        !before.is_empty() && matches(now).iter().all(|own| before.iter().position(|old| old == own).map(|at| before.swap_remove(at)).is_some())
+        !before.is_empty()
+            && matches(now).iter().all(|own| {
+                before.iter().position(|old| old == own).map(|at| before.swap_remove(at)).is_some()
+            })
     }
 }
 

@@ -222,7 +222,9 @@ impl Transcript {
         if self.counts_unfinished() {
             let length = self.window.len();
             self.window += &self.unfinished;
+            // With and without the spaces at its end, which a shell may add to a prompt that fills its row.
             self.find(self.window.len());
+            self.find(length + self.unfinished.trim_end().len());
             self.window.truncate(length);
         }
     }

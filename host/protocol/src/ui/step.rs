@@ -169,7 +169,9 @@ impl Step {
         let own_op = Op::deserialize(&given["op"]);
         let mut plain = given.clone();
         if let (Some(fields), Ok((needed, optional))) = (plain.as_object_mut(), own_op.map(Op::fields)) {
-            fields.retain(|name, value| value != "" || needed.contains(&name.as_str()) || optional.contains(&name.as_str()));
+            fields.retain(|name, value| {
+                value != "" || needed.contains(&name.as_str()) || optional.contains(&name.as_str())
+            });
         }
         let step = Self::deserialize(&plain).map_err(|error| error.to_string())?;
         let ((needed, optional), op) = (step.op.fields(), &given["op"]);

@@ -154,7 +154,8 @@ impl<'a> Loader<'a> {
         let listed = match fields.get("steps").map(|entry| &*entry.node.value) {
             Some(Value::List(listed)) if !listed.is_empty() => listed,
             _ => {
-                return fields.refuse("steps", "it needs `steps`, a list in which each starts with `- name:`");
+                return fields
+                    .refuse("steps", "it needs `steps`, a list in which each starts with `- name:`");
             }
         };
         let (mut steps, mut earlier, mut taken) = (Vec::new(), Earlier::new(), HashSet::new());

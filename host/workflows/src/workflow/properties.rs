@@ -22,7 +22,9 @@ pub fn template(input: &[u8]) {
     // The text that the shell parses is the same for all values that fit in the environment.
     let script = Script::parse(source, &earlier, &mut faults);
     let arguments = |value: &str| {
-        let (command, _) = script.command("sh", |_| Ok(value.bytes().filter(|byte| *byte != 0).take(100).collect())).unwrap();
+        let (command, _) = script
+            .command("sh", |_| Ok(value.bytes().filter(|byte| *byte != 0).take(100).collect()))
+            .unwrap();
         command.get_args().map(ToOwned::to_owned).collect::<Vec<_>>()
     };
     assert_eq!(arguments(value), arguments(""));
