@@ -65,6 +65,9 @@ macro_rules! export {
                 const TOOLS: &[$crate::__private::Tool] = &[$(<$tool>::TOOL),+];
             }
 
+            // Only a WebAssembly build exports the tools, and any other would call them unused.
+            const _: &[$crate::__private::Tool] = <Extension as $crate::__private::Toolbox>::TOOLS;
+
             #[cfg(target_family = "wasm")]
             $crate::__private::bindings::export_tools!(Extension with_types_in $crate::__private::bindings);
         };
