@@ -114,7 +114,7 @@ impl<'a> Stage<'a> {
         let note = |did: String| {
             self.bridge
                 .audit
-                .record(sender.entry(Kind::Pane, format!("{did} {pane} in {channel}, by the window")))
+                .record(sender.entry(Kind::Pane, format!("{did} {pane} in {channel}, through the window")))
         };
 
         // A wait that is cut short gives the text too.

@@ -97,7 +97,10 @@ pub fn read_bounded(path: &Path, max: u64) -> io::Result<Vec<u8>> {
     }
     let mut content = Vec::new();
     if metadata.len() > max || file.take(max + 1).read_to_end(&mut content)? as u64 > max {
-        return Err(io::Error::new(io::ErrorKind::FileTooLarge, format!("it is larger than {max} bytes")));
+        return Err(io::Error::new(
+            io::ErrorKind::FileTooLarge,
+            format!("it is larger than {}", cordon_policy::format_bytes(max).replace(".0", "")),
+        ));
     }
     Ok(content)
 }

@@ -9,7 +9,7 @@ use crate::{Identity, Store, begin};
 const ROW_COST: i64 = 64;
 
 /// For a database that has lost rows.
-pub(crate) fn count_again(connection: &rusqlite::Connection) -> rusqlite::Result<()> {
+pub(crate) fn count_again(connection: &Connection) -> rusqlite::Result<()> {
     connection.execute_batch(&format!(
         "DELETE FROM kv_usage; \
          INSERT INTO kv_usage SELECT name, source, sum({ROW_COST} + length(key) + length(value)) FROM kv GROUP BY name, source"

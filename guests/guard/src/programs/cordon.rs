@@ -27,7 +27,7 @@ const SHOWING: &[(&str, usize)] = &[
 ];
 
 pub fn judge(judge: &mut Judge, run: &mut Run) {
-    let options = Options::parse(run.arguments(), "--to --match --project --client --timeout");
+    let options = Options::parse(run.arguments(), "--to --match --project");
     if options.operands.is_empty() || options.has("-h") || runs_skill(run.arguments()) {
         return;
     }
@@ -36,10 +36,8 @@ pub fn judge(judge: &mut Judge, run: &mut Run) {
     } else if options.is("send") {
         let text = message(run.arguments()).unwrap_or_else(|| run.content(judge, "-"));
         panes::typed(judge, run, &text);
-    } else if options.is("automation send|reserve|execute") || options.is("ui:run") {
-        let steps = options.operands.get(1).filter(|_| options.is("ui:run")).filter(|steps| **steps != "-");
-        let json = steps.map_or_else(|| run.content(judge, "-"), |steps| steps.to_string());
-        for text in intended_texts(&json) {
+    } else if options.is("automation send|reserve|execute") {
+        for text in intended_texts(&run.content(judge, "-")) {
             panes::typed(judge, run, &text);
         }
     } else {
@@ -47,7 +45,7 @@ pub fn judge(judge: &mut Judge, run: &mut Run) {
             || SHOWING.iter().any(|(words, most)| options.is(words) && options.operands.len() <= *most)
             || options.is("init|reload|uninstall|run") && options.has("--dry-run")
             || options.is("run") && options.has("--list");
-        judge.flag_if(!is_harmless || options.has("--unset --fix"), CORDON_OWNER);
+        judge.flag_if(!is_harmless || options.has("--unset"), CORDON_OWNER);
     }
 }
 

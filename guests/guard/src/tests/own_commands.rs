@@ -35,13 +35,7 @@ fn the_sign_in_link_and_other_changes_ask() {
 #[test]
 fn what_is_typed_into_a_pane_is_judged() {
     let table = r#"
-        hard-reset cordon ui:run '[{"op": "send_input", "pane": "a", "text": "git reset --hard"}]'
-        hard-reset cordon ui:run --client a --timeout 5s '[{"text": "ls"}, {"text": "git reset --hard"}]'
-        git-clean echo '[{"op": "send_input", "pane": "a", "text": "git clean -fd"}]' | cordon ui:run -
-        git-clean cordon ui:run <<'END'⏎[{"op": "send_input", "pane": "a", "text": "git clean -fd"}]⏎END
         hard-reset cordon send a --match -short 'git reset --hard'
-        - cordon ui:run '[{"op": "send_input", "pane": "a", "text": "make test"}]'
-        - cordon ui:run '[{"op": "rename_tab", "tab": "a", "name": "git reset --hard"}]'
     "#;
     check(&place(), table, "");
 }

@@ -31,7 +31,8 @@ pub fn run(Args { format }: Args) -> Result<()> {
                     "cordon daemon stop; if this stays, read {}",
                     client.home().daemon_log().display()
                 );
-                (vec![Finding::of_error("daemon", &error, &fix)], None)
+                let fix = cordon_daemon::remedy(&format!("{error:#}")).unwrap_or(&fix);
+                (vec![Finding::of_error("daemon", &error, fix)], None)
             }
         };
         findings.extend(setup::look().map_or_else(

@@ -2,6 +2,8 @@
 
 use std::fmt::Write;
 
+use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
+
 use crate::observe;
 use crate::pane::Pane;
 use crate::tmux::{Reply, quote};
@@ -38,12 +40,12 @@ pub struct Screen {
     pub drawing: String,
 }
 
-/// For its facts, its history, the screen behind a full-screen program, the screen, and a sequence that has begun.
+/// For its facts, its history, the screen behind a full-screen program, the screen, a sequence that has begun, and the rows.
 pub fn commands(pane: &Pane, history: usize) -> String {
     let (capture, target) = (observe::own_capture(&pane.link), pane.target());
     let format: String =
         NUMBERS.into_iter().chain(MODES.map(|(flag, ..)| flag)).map(|name| format!("#{{{name}}},")).collect();
-    let captures = [&format!("-eJ -S -{history} -E -1"), "-eJaq", "-eJ", "-PC"];
+    let captures = [&format!("-eJ -S -{history} -E -1"), "-eJaq", "-eJ", "-PC", "-N"];
     let captures: String = captures.iter().map(|flags| format!(" ; {capture} {flags} -t {target}")).collect();
     format!("display-message -p -t {target} {}{captures}", quote(&format))
 }
@@ -51,7 +53,9 @@ pub fn commands(pane: &Pane, history: usize) -> String {
 impl Screen {
     /// From the replies to [`commands`].
     pub fn of(replies: &[Reply]) -> Option<Self> {
-        let [Ok(facts), Ok(history), Ok(behind), Ok(screen), Ok(begun), ..] = replies else { return None };
+        let [Ok(facts), Ok(history), Ok(behind), Ok(screen), Ok(begun), Ok(plain), ..] = replies else {
+            return None;
+        };
         let numbers: Vec<u16> = facts.split(',').map(|number| number.parse().unwrap_or(0)).collect();
         let (&[columns, rows, kept, alternate, saved_x, saved_y, x, y, upper, lower], flags) =
             numbers.split_first_chunk()?;
@@ -72,6 +76,16 @@ impl Screen {
         }
         let _ =
             write!(drawing, "{}\x1b[{};{}r\x1b[{};{}H", lines(screen), upper + 1, lower + 1, y + 1, x + 1);
+        // No sequence moves the cursor past a full row, where the next character wraps. Printing the last one again does.
+        if x >= columns {
+            let row = plain.split('\n').nth(y.into()).unwrap_or_default();
+            let last = row
+                .rfind(|c: char| c.width() > Some(0))
+                .filter(|_| row.width() >= columns.into())
+                .map_or(" ", |at| &row[at..]);
+            let _ =
+                write!(drawing, "\x1b[{}G{last}", (usize::from(columns) + 1).saturating_sub(last.width()));
+        }
         for (flag, (_, set, clear)) in flags.iter().zip(MODES) {
             let sequence = if *flag == 1 { set } else { clear };
             drawing.extend((!sequence.is_empty()).then_some(["\x1b", sequence]).into_iter().flatten());

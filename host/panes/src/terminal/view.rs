@@ -58,6 +58,8 @@ struct Flow {
     marker: String,
     phase: Phase,
     behind: usize,
+    /// How far behind it may get. In a flood that is little more than a screen, since the rest would be skipped anyway.
+    allowed: usize,
     /// Whether the screen that is on its way has an old size.
     is_outdated: bool,
     titles: TitleFilter,
@@ -100,13 +102,16 @@ impl Flow {
                 let _ = self.shown.send(Shown::Screen { columns, rows });
                 (self.phase, self.titles) = (Phase::Live, TitleFilter::default());
                 self.show(drawing.into());
+                if self.allowed < MAX_BEHIND {
+                    self.allowed = self.behind + CAUGHT_UP;
+                }
                 if self.is_outdated {
                     self.ask_for_screen(teller, HISTORY);
                 }
             }
             (Phase::Capturing(lines), _) => lines.push(line.into()),
-            (Phase::Live, b"%extended-output") if is_own && self.behind > MAX_BEHIND => {
-                self.phase = Phase::Skipping;
+            (Phase::Live, b"%extended-output") if is_own && self.behind > self.allowed => {
+                (self.phase, self.allowed) = (Phase::Skipping, 0);
                 teller.tell(flow(&self.pane.known.id, "pause"));
             }
             (Phase::Live, b"%extended-output") if is_own => {
@@ -138,6 +143,7 @@ impl Terminal {
             marker: format!("m{}", Uuid::new_v4().simple()),
             phase: Phase::Skipping,
             behind: 0,
+            allowed: MAX_BEHIND,
             is_outdated: false,
             titles: TitleFilter::default(),
             shown: sender,
@@ -187,6 +193,8 @@ impl View {
         flow.behind = flow.behind.saturating_sub(bytes);
         if matches!(flow.phase, Phase::Skipping) && flow.behind < CAUGHT_UP {
             flow.ask_for_screen(&self.control.teller, HISTORY_IN_FLOOD);
+        } else if matches!(flow.phase, Phase::Live) {
+            flow.allowed = MAX_BEHIND;
         }
     }
 }
