@@ -63,8 +63,10 @@ scene("a question and a plan are answered, a turn is stopped, and a failure is t
   await card(chat, "Question").getByRole("radio", { name: /^blue/ }).check();
   await card(chat, "Question").getByRole("button").first().click();
   await sees(chat, "Noted.");
+  await sees(chat.getByRole("log"), /^blue$/);
   assert.match(await model.heard("Ask me."), /Which colour\?"="blue/);
 
+  await becomes(async () => (await stage.world.get("/api/channels"))[0].agent_running, false);
   await button(chat, "Mode: Ask").click();
   await menuItem(page, "Plan").click();
   await button(chat, "Mode: Plan").waitFor();
@@ -73,6 +75,7 @@ scene("a question and a plan are answered, a turn is stopped, and a failure is t
   await card(chat, "Plan").getByRole("button").first().click();
   await button(chat, "Mode: Ask").waitFor();
   await card(chat, "Approval").waitFor();
+  assert.ok(await button(chat, "Mode: Ask").isDisabled());
   await button(chat, "Stop").click();
   await sees(chat, "Not answered");
   await gone(button(chat, "Stop"));

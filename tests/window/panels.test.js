@@ -14,7 +14,7 @@ scene("git shows the status, the commits and each diff, as they change", async (
   const git = pane(page, "git");
   const group = (name) => git.getByRole("region", { name, exact: true });
   const lines = (kind) => git.locator(`.diff-line.${kind} code`).allTextContents();
-  await sees(git, "no git repository");
+  await sees(git, "not a git repository");
 
   world.write("a.txt", "one\ntwo\nthree\n");
   world.commitAll("Count to three");

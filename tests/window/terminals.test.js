@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import { button, centre, dragBetween, enter, gone, pane, prints, screenOf, sees } from "./support/page.js";
 import { scene } from "./support/scene.js";
-import { add, createTab, read } from "./support/steps.js";
+import { add, createTab, read, send, wait } from "./support/steps.js";
 import { becomes, eventually } from "./support/until.js";
 
 const HOST = "host-shell-0";
@@ -70,6 +70,33 @@ scene("a terminal takes its pane's size, and keeps its scrollback and colours", 
     assert.match(await screenOf(page, HOST), /^1\n2\n/m);
   });
 });
+
+scene("a flood is skipped to its end, and an endless one can be interrupted", async ({ open }) => {
+  const page = await open();
+  await enter(page, HOST, "seq 1000000; echo end-$((1 + 1))");
+  await prints(page, HOST, /^999999\n1000000\nend-2$/m);
+  await enter(page, HOST, "clear; yes flood");
+  await prints(page, HOST, /^flood\nflood$/m);
+  await page.keyboard.press("Control+c");
+  await enter(page, HOST, "echo $((6 * 7))");
+  await prints(page, HOST, /^42$/m);
+});
+
+scene(
+  "a prompt that fills its row is waited for, and redrawn with its wrap pending",
+  async ({ world, open }) => {
+    const page = await open();
+    const [, { pane: shell }] = await world.run(createTab("Alone"), add("docker-shell"));
+    await prints(page, shell, /[$#]$/m);
+    await world.run(send(shell, `PS1=$(printf '%*s' $COLUMNS 'full> ')`), wait(shell, "^ +full>$"));
+
+    await world.run(send(shell, "printf '%*s' $COLUMNS edge; read"), wait(shell, "edge$"));
+    await page.reload();
+    await prints(page, shell, /^ +edge$/m);
+    await world.run(send(shell, "next", { submit: false }));
+    await prints(page, shell, /^ +edge\nnext$/m);
+  },
+);
 
 scene("a selection is copied", async ({ profile, open }) => {
   await profile.context.grantPermissions(["clipboard-read", "clipboard-write"]);

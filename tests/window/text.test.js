@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { decode, difference, encode } from "../../host/window/src/panels/editor/encoding.ts";
 import { numberLines } from "../../host/window/src/panels/git/lines.ts";
-import { literal } from "../../host/window/src/ui/format.ts";
+import { literal, withoutFolder } from "../../host/window/src/ui/format.ts";
 
 test("a file's text comes back from the editor byte for byte", () => {
   for (const [stored, edited] of [
@@ -52,4 +52,11 @@ test("a diff's lines get their numbers", () => {
 
 test("characters that hide or reverse text are spelled out", () => {
   assert.equal(literal("a\u202eb\x1b[2K\r\u200b\n\té"), "a\\u{202e}b\\u{1b}[2K\\u{d}\\u{200b}\n\té");
+});
+
+test("a tool's line leaves out the channel's folder, and no other", () => {
+  assert.equal(
+    withoutFolder("cp /home/app/a /home/apple/b /old/home/app/c /home/app", "/home/app"),
+    "cp a /home/apple/b /old/home/app/c /home/app",
+  );
 });

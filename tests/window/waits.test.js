@@ -94,7 +94,7 @@ scene("a terminal that never pauses can be typed into, and interrupted", async (
   await world.run(send(shell, "while :; do echo tick; sleep 0.02; done"), wait(shell, "^tick$"));
   const results = await world.run(
     send(shell, "\x03", { submit: false }),
-    wait(shell, "[$#] *$"),
+    wait(shell, "[$#] ?$"),
     send(shell, "echo $((6 * 7))"),
     wait(shell, "^42$"),
   );

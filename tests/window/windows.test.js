@@ -137,7 +137,7 @@ scene(
     await prints(page, "host-shell-0", /^host-again$/m);
     await world.run(send(shell, "echo $kept"), wait(shell, "^contained$"));
     await tab(page, "Changes").click();
-    await sees(pane(page, "git"), "no git repository");
+    await sees(pane(page, "git"), "not a git repository");
   },
 );
 

@@ -124,7 +124,7 @@ export function MemoryPanel({ workspace, isVisible }: PanelProps): VNode {
                     onClick={() => choose(other.id)}
                   >
                     <strong class="clipped">{other.title}</strong>
-                    <span class="excerpt">{other.text}</span>
+                    <span class="excerpt">{other.text.replace(/\*\*|`/g, "")}</span>
                     <small class="clipped">{facts(other)}</small>
                   </button>
                 ))}

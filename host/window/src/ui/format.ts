@@ -25,6 +25,9 @@ export const baseName = (path: string): string => path.slice(path.replace(/\/$/,
 export const folderOf = (path: string): string =>
   path.slice(0, Math.max(path.replace(/\/$/, "").lastIndexOf("/"), 0));
 
+/** Only a path that begins a word and is below the folder is shortened. */
+export const withoutFolder = (text: string, folder: string): string => text.replaceAll(` ${folder}/`, " ");
+
 /** Spells out the characters that hide text or reverse it, where the user must see exactly what is meant. */
 export function literal(text: string): string {
   const spell = (mark: string) => `\\u{${mark.codePointAt(0)?.toString(16)}}`;

@@ -36,11 +36,11 @@ export function Loading({ label = "Loading…" }: { label?: string }): VNode {
 const capitalize = (line: string): string =>
   line.replace(/^[a-z](?=[a-z']* )/, (letter) => letter.toUpperCase());
 
-/** The first line says what failed, and the rest what to do. */
-export function Complaint({ error }: { error: unknown }): VNode {
+/** The first line says what failed, and the rest what to do. One that is past isn't announced. */
+export function Complaint({ error, isPast }: { error: unknown; isPast?: boolean }): VNode {
   const [cause = "", ...remedies] = messageOf(error).trim().split(/\n\s*/);
   return (
-    <div class="complaint" role="alert">
+    <div class="complaint" role={isPast ? undefined : "alert"}>
       <p>{capitalize(cause)}</p>
       {remedies.map((remedy) => {
         const [, words = remedy, command] = remedy.match(/^(.*?:) ((?:cordon|sudo|git|npm) .*)$/) ?? [];

@@ -32,6 +32,7 @@ function Controls({
   mode: Mode;
   setMode(mode: Mode): Promise<void>;
 }): VNode {
+  const isRunning = conversationOf(id).isRunning.value;
   const modes = (Object.keys(MODES) as Mode[]).map((other) => ({
     ...MODES[other],
     checked: other === mode,
@@ -51,7 +52,8 @@ function Controls({
         class="quiet"
         aria-haspopup="menu"
         aria-label={`Mode: ${MODES[mode].label}`}
-        title={MODES[mode].hint}
+        title={isRunning ? "A turn keeps the mode that it began in" : MODES[mode].hint}
+        disabled={isRunning}
         onClick={(event) => openMenu(event, modes)}
       >
         {MODES[mode].label}
@@ -114,7 +116,7 @@ export function SideChatPanel({ workspace, pane, isVisible }: PanelProps): VNode
     <Empty icon={MessagesSquare} title="A chat on the side">
       <p>
         {pane.openMode === "fresh" ? "It starts with no history." : "It knows what the chat has said so far."}{" "}
-        Nothing said here reaches the chat.
+        What is said here isn't added to the chat.
       </p>
     </Empty>
   );

@@ -13,10 +13,12 @@ import {
 } from "lucide";
 import type { ComponentChildren, VNode } from "preact";
 import type { Card, Message, Status } from "../../daemon/types.ts";
+import { currentChannel } from "../../state/channels.ts";
 import { CopyButton } from "../../ui/CopyButton.tsx";
-import { literal, moment } from "../../ui/format.ts";
+import { literal, moment, withoutFolder } from "../../ui/format.ts";
 import { Icon, IconButton } from "../../ui/Icon.tsx";
 import { Markdown } from "../../ui/Markdown.tsx";
+import { Complaint } from "../../ui/states.tsx";
 import { CARD_KINDS, CardDetail } from "./Card.tsx";
 import type { Conversation } from "./conversation.ts";
 
@@ -88,12 +90,13 @@ function Prompt({ message, review }: Props): VNode {
 
 function ToolCall(props: Props): VNode {
   const { status, text, input, output } = props.message;
+  const folder = currentChannel.peek()?.dir_path;
   const summary = (
     <>
       <span class={`mark ${status}`} role="img" aria-label={status}>
         <Icon of={MARKS[status]} spins={status === "running"} />
       </span>
-      <code title={text}>{literal(text)}</code>
+      <code title={text}>{literal(folder ? withoutFolder(text, folder) : text)}</code>
     </>
   );
   return (
@@ -111,15 +114,16 @@ function ToolCall(props: Props): VNode {
 function PastCard({ card, ...props }: Props & { card: Card }): VNode {
   const { answer, status } = props.message;
   const choice = card.choices.find((choice) => choice.id === answer?.choice);
+  const given = answer?.answers?.flat().join(", ");
   const [tone, outcome] =
     status === "running"
       ? ["waiting", "Waiting for you"]
-      : [choice?.allows ? "done" : "stopped", choice?.label ?? "Not answered"];
+      : [choice?.allows ? "done" : "stopped", given || (choice?.label ?? "Not answered")];
   const summary = (
     <>
       <Icon of={CARD_KINDS[card.kind].icon} />
       <span class="clipped">{literal(card.title)}</span>
-      <span class={`badge ${tone}`}>{outcome}</span>
+      <span class={`badge clipped ${tone}`}>{outcome}</span>
     </>
   );
   return (
@@ -165,7 +169,7 @@ export function MessageRow(props: Props): VNode {
   return (
     <div class={`notice ${status}`}>
       <Icon of={status === "failed" ? TriangleAlert : Info} />
-      <p class="verbatim">{text}</p>
+      {status === "failed" ? <Complaint error={text} isPast /> : <p class="verbatim">{text}</p>}
     </div>
   );
 }

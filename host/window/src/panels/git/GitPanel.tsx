@@ -150,7 +150,7 @@ export function GitPanel(props: PanelProps): VNode {
         status ? (
           <Repository {...props} status={status} />
         ) : (
-          <Empty icon={FolderGit2} title="This folder is no git repository">
+          <Empty icon={FolderGit2} title="This folder is not a git repository">
             <p>
               Make it one with <code>git init</code>
             </p>

@@ -33,7 +33,7 @@ function ProposalCard({ channel, proposal }: { channel: string; proposal: Propos
       <h3>{literal(title)}</h3>
       {isOpen && (
         <>
-          <p class="verbatim">{literal(detail)}</p>
+          {detail !== title && <p class="verbatim">{literal(detail)}</p>}
           {why && <p class="muted">{why}</p>}
           {error && <Complaint error={error} />}
           <footer>

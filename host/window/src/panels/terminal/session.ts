@@ -9,8 +9,8 @@ import { SIDE } from "../../state/workspace.ts";
 import { Screen, type Size } from "./screen.ts";
 
 const BUSY_MS = 1500;
-/** Well under the 1 MiB at which the daemon skips ahead. */
-const ACKNOWLEDGED_BYTES = 64 * 1024;
+/** The daemon skips ahead once 1 MiB is unacknowledged, so this holds a flood to 5 MiB a second and spares the page. */
+const ACKNOWLEDGING_MS = 200;
 
 export type TerminalPane = Pick<Pane, "id" | "openMode">;
 
@@ -37,7 +37,8 @@ export class TerminalSession {
   #isRedrawing = false;
   #isDisposed = false;
   #quiet?: number;
-  #bytes = { received: 0, drawn: 0, told: 0 };
+  /** What this connection has drawn and not yet acknowledged. */
+  #untold = { bytes: 0 };
 
   constructor(channel: string, pane: TerminalPane) {
     this.#channel = channel;
@@ -112,7 +113,7 @@ export class TerminalSession {
         return withQuery("/api/ws/terminal", { channel: this.#channel, pane: this.#pane.id, ...this.#size });
       },
       opened: () => {
-        this.#bytes = { received: 0, drawn: 0, told: 0 };
+        this.#untold = { bytes: 0 };
         this.fit();
       },
       frame: (frame) => this.#take(frame),
@@ -144,14 +145,14 @@ export class TerminalSession {
   }
 
   #draw(output: Uint8Array): void {
-    const bytes = this.#bytes;
-    bytes.received += output.length;
+    const untold = this.#untold;
+    const tell = () => {
+      if (untold === this.#untold) this.#socket?.send({ type: "shown", bytes: untold.bytes });
+      untold.bytes = 0;
+    };
     this.screen.xterm.write(output, () => {
-      bytes.drawn += output.length;
-      const untold = bytes.drawn - bytes.told;
-      if (bytes !== this.#bytes || (bytes.drawn < bytes.received && untold < ACKNOWLEDGED_BYTES)) return;
-      bytes.told = bytes.drawn;
-      this.#socket?.send({ type: "shown", bytes: untold });
+      if (untold.bytes === 0) setTimeout(tell, ACKNOWLEDGING_MS);
+      untold.bytes += output.length;
     });
     if (!this.#isRedrawing) {
       this.isBusy.value = true;
