@@ -1,4 +1,5 @@
-// The window's benchmark, which `tests/bench/run window` starts. Every target is a ratio within one run.
+// The window's benchmark, which `tests/bench/run window` starts. Its figures need an idle machine.
+// "Drawn" means laid out in a frame, and includes the wait for that frame.
 
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
@@ -44,15 +45,15 @@ async function timed(work) {
   return performance.now() - start;
 }
 
-/** A socket to the page, which echoes each message, and on which the page can `tell` what it has done. */
+/** A socket to the page, which echoes each message at once or in its next frame, and can `tell` what it has done. */
 async function bareSocket(page) {
   const server = new WebSocketServer({ host: "127.0.0.1", port: 0 });
   await once(server, "listening");
   const connected = once(server, "connection");
   await page.evaluate(async (port) => {
     const socket = new WebSocket(`ws://127.0.0.1:${port}`);
-    socket.onmessage = ({ data }) => socket.send(data);
     window.tell = () => socket.send("");
+    socket.onmessage = ({ data }) => (data === "frame" ? requestAnimationFrame(window.tell) : window.tell());
     await new Promise((resolve) => (socket.onopen = resolve));
   }, server.address().port);
   server.close();
@@ -100,9 +101,10 @@ async function latency(world, page) {
   const [{ pane: shell }] = await world.run(add("docker-shell"));
   await enter(page, shell, "");
   await page.evaluate(tellOfLayouts);
-  const times = { bare: [], answered: [], step: [], key: [] };
+  const times = { bare: [], frame: [], answered: [], step: [], key: [] };
   for (let round = 0; round < ROUNDS; round++) {
-    times.bare.push(await timed(() => Promise.all([once(socket, "message"), socket.send("")])));
+    for (const kind of ["bare", "frame"])
+      times[kind].push(await timed(() => Promise.all([once(socket, "message"), socket.send(kind)])));
     const step = round % 2 ? { op: "remove_pane", pane: "file-tree" } : add("file-tree");
     const answer = (start) =>
       runStep(access, step).then(() => times.answered.push(performance.now() - start));
@@ -114,6 +116,7 @@ async function latency(world, page) {
     times.key.push(await page.evaluate(() => window.done));
   }
   const bare = summarize("bare round trip", times.bare);
+  summarize("the same, in an empty frame", times.frame);
   const added = Object.entries({
     "layout step, answered": times.answered,
     "layout step, drawn": times.step,
@@ -139,7 +142,7 @@ async function framesDuring(page, work) {
 }
 
 async function flood(world, page) {
-  console.log("A terminal that prints 100 MB");
+  console.log("A terminal that prints 100 MB, of which the window is shown a few screens a second");
   const [{ pid }, access] = [await world.json("daemon", "status"), await world.access()];
   const resident = () => Number(execFileSync("ps", ["-o", "rss=", "-p", pid], { encoding: "utf8" })) / 1024;
   const [, { pane: shell }] = await world.run(createTab("Flood"), add("docker-shell"));
@@ -193,12 +196,18 @@ async function scrolling(world, page, chat) {
     .locator(`[data-message="${MESSAGES / 2}"]`)
     .waitFor();
   const log = pane(page, "chat").getByRole("log");
+  const firstShown = () => log.locator("article").first().getAttribute("data-message");
   const idle = summarize("between frames, at rest", await framesDuring(page, () => sleep(2000)));
   for (const [name, pixels] of [
     ["up", -60],
     ["down", 60],
   ]) {
+    const before = await firstShown();
     const frames = await framesDuring(page, () => log.evaluate(scroll, pixels));
+    assert.ok(
+      ((await firstShown()) - before) * Math.sign(pixels) > 100,
+      "the list didn't follow the scrolling",
+    );
     const { median } = summarize(`between frames, scrolling ${name}`, frames);
     check(`scrolling ${name} / at rest`, median / idle.median, 1.1);
     check(`scrolling ${name}, 95th percentile / at rest`, quantile(frames, 0.95) / idle.median, 2);

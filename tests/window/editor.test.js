@@ -115,4 +115,7 @@ scene("the file tree follows the disk, and opens, finds and makes files", async 
   await page.getByRole("option", { name: "later.md" }).waitFor();
   await page.keyboard.press("Enter");
   await becomes(() => textOf(editor), "from outside");
+
+  await world.run(openFile("src/deep/parser.rs"));
+  await tree.getByRole("treeitem", { name: "parser.rs", selected: true }).waitFor();
 });

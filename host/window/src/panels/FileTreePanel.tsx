@@ -9,7 +9,7 @@ import {
   FolderOpen,
 } from "lucide";
 import type { VNode } from "preact";
-import { useState } from "preact/hooks";
+import { useLayoutEffect, useState } from "preact/hooks";
 import { get, hasStatus, inChannel, isAway, messageOf, request } from "../daemon/http.ts";
 import type { Listing } from "../daemon/types.ts";
 import { focusPane } from "../shell/focus.ts";
@@ -32,6 +32,11 @@ type Entry = Listing["entries"][number] & { path: string; depth: number };
 type Row = Entry | { note: string; depth: number };
 
 const unfoldedOf = keyed((channel) => thisWindow.signal<string[]>(`unfolded.${channel}`, []));
+
+function foldersAbove(path: string): string[] {
+  const folder = folderOf(path);
+  return folder ? [...foldersAbove(folder), folder] : [];
+}
 
 async function list(channel: string, unfolded: string[], folder = "", depth = 0): Promise<Row[]> {
   const { entries, truncated } = await get<Listing>(inChannel(channel, "/files"), { path: folder });
@@ -60,6 +65,11 @@ export function FileTreePanel({ workspace, isVisible }: PanelProps): VNode {
   const openPath = deskOf(channel).active.value?.path;
   const entries = tree.data?.filter((row) => "path" in row) ?? [];
   const tabStop = entries.find((entry) => entry.path === cursor) ?? entries[0];
+
+  useLayoutEffect(() => {
+    const missing = foldersAbove(openPath ?? "").filter((folder) => !unfolded.value.includes(folder));
+    if (missing.length > 0) unfolded.value = [...unfolded.value, ...missing];
+  }, [openPath]);
 
   function activate({ path, is_folder }: Entry): void {
     if (!is_folder) void attempt(() => openFile(workspace, path));
