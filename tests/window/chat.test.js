@@ -162,3 +162,36 @@ scene(
     await becomes(() => isInView(351), false);
   },
 );
+
+scene("a reply is followed as it streams, unless the user has scrolled back", async ({ world, open }) => {
+  await world.newChannel();
+  world.seed(longChat(50));
+  // The scripted model answers in one piece, so the test sends the daemon's events for a longer reply.
+  let events;
+  const page = await open((page) =>
+    page.routeWebSocket("**/api/ws/events", (socket) => (events = socket).connectToServer()),
+  );
+  const log = pane(page, "chat").getByRole("log");
+  const top = () => log.evaluate((log) => log.scrollTop);
+  const isAtEnd = () => log.evaluate((log) => log.scrollHeight - log.scrollTop - log.clientHeight < 2);
+  const message = { id: 51, turn: 46, author: "assistant", status: "running", time: new Date(), text: "" };
+  async function stream(word) {
+    message.text += `${"More.\n\n".repeat(10)}**${word}**\n\n`;
+    events.send(JSON.stringify({ type: "message", channel_id: "ch-1", message }));
+    await sees(log.locator("strong"), word);
+    await page.evaluate(
+      () => new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done))),
+    );
+  }
+  await sees(log, "Message 50:");
+  for (const word of ["first", "second", "third", "fourth"]) {
+    await stream(word);
+    await becomes(isAtEnd, true);
+  }
+
+  await log.evaluate((log) => (log.scrollTop -= 400));
+  await button(page, "Go to the newest message").waitFor();
+  const before = await top();
+  await stream("fifth");
+  assert.equal(await top(), before);
+});

@@ -155,3 +155,24 @@ scene("memory is searched, read and deleted", async ({ world, open }) => {
   await becomes(titles, ["Tabs"]);
   assert.match(world.read(`${folder}/learnings-archive.md`), /Use tabs/);
 });
+
+scene("a panel that can't load says why, and loads on request", async ({ world, open }) => {
+  const page = await open();
+  const error = { code: "internal", message: "the disk is full\n  check it with: cordon doctor" };
+  for (const [panel, route, loaded] of [
+    ["chat", "messages", "No assistant is installed"],
+    ["memory", "memory", "Nothing is remembered yet"],
+  ]) {
+    await page.route(new RegExp(`/api/.*${route}\\?`), (route) =>
+      route.fulfill({ status: 500, json: { error } }),
+    );
+    await world.run(createTab(`Broken ${panel}`), add(panel));
+    await page.reload();
+    await sees(pane(page, panel).getByRole("alert"), "The disk is full");
+    await sees(pane(page, panel).locator("code"), "cordon doctor");
+    await page.unrouteAll();
+    await button(pane(page, panel), "Try again").click();
+    await sees(pane(page, panel), loaded);
+    await becomes(async () => (await world.state())?.tab, `Broken ${panel}`);
+  }
+});

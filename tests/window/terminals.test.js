@@ -98,7 +98,12 @@ scene(
   },
 );
 
-scene("a selection is copied", async ({ profile, open }) => {
+async function copies(page, text) {
+  await page.keyboard.press(process.platform === "darwin" ? "Meta+c" : "Control+Shift+C");
+  await becomes(() => page.evaluate(() => navigator.clipboard.readText()), text);
+}
+
+scene("a selection is copied, from a zoomed canvas too", async ({ world, profile, open }) => {
   await profile.context.grantPermissions(["clipboard-read", "clipboard-write"]);
   const page = await open();
   await enter(page, HOST, String.raw`printf '\e[1mword%s\e[0m\n' 42`);
@@ -106,8 +111,16 @@ scene("a selection is copied", async ({ profile, open }) => {
   await word.waitFor();
   const { x, y } = await centre(word);
   await dragBetween(page, { x: x + 100, y }, { x: x - 100, y });
-  await page.keyboard.press(process.platform === "darwin" ? "Meta+c" : "Control+Shift+C");
-  await becomes(() => page.evaluate(() => navigator.clipboard.readText()), "word42");
+  await copies(page, "word42");
+
+  const [, { pane: tile }] = await world.run(createTab("Board", true), add("host-shell"));
+  await button(page, "Zoom out").click();
+  await enter(page, tile, String.raw`seq 12; printf '%40s \e[1mfar%s\e[0m\n' near 42`);
+  const far = pane(page, tile).getByText("far42", { exact: true });
+  await far.waitFor();
+  const point = await centre(far);
+  await page.mouse.dblclick(point.x, point.y);
+  await copies(page, "far42");
 });
 
 scene("a terminal that has ended keeps its screen, and starts again on request", async ({ world, open }) => {

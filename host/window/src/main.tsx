@@ -5,6 +5,7 @@ import { admitTerminalStyles } from "./csp.ts";
 import { followEvents } from "./daemon/events.ts";
 import { signIn, token } from "./daemon/http.ts";
 import { reloadOnUpdate } from "./daemon/update.ts";
+import { unscaleTerminalPointer } from "./panels/terminal/pointer.ts";
 import { openChannel } from "./shell/actions.ts";
 import { App } from "./shell/App.tsx";
 import { linkError } from "./shell/SignedOut.tsx";
@@ -20,6 +21,7 @@ async function followAddress(): Promise<void> {
 }
 
 admitTerminalStyles();
+unscaleTerminalPointer();
 reloadOnUpdate();
 addEventListener("hashchange", () => void followAddress());
 await followAddress();

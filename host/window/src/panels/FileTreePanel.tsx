@@ -33,6 +33,8 @@ type Row = Entry | { note: string; depth: number };
 
 const unfoldedOf = keyed((channel) => thisWindow.signal<string[]>(`unfolded.${channel}`, []));
 
+const bringIntoView = (row: HTMLElement | null): void => row?.scrollIntoView({ block: "nearest" });
+
 function foldersAbove(path: string): string[] {
   const folder = folderOf(path);
   return folder ? [...foldersAbove(folder), folder] : [];
@@ -106,6 +108,7 @@ export function FileTreePanel({ workspace, isVisible }: PanelProps): VNode {
     return (
       <button
         key={path}
+        ref={path === openPath ? bringIntoView : undefined}
         role="treeitem"
         class={name.startsWith(".") ? "row muted" : "row"}
         aria-level={depth + 1}
