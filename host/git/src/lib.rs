@@ -144,8 +144,13 @@ fn run(mut git: Command, arguments: &[&str]) -> Result<Printed> {
         said.lines().find_map(|line| line.strip_prefix("fatal: ").or(line.strip_prefix("error: ")));
     ensure!(
         status.success() || is_cut || status.code() == Some(1) && complaint.is_none(),
-        "git says: {}",
-        text::line(complaint.unwrap_or(&said), 400)
+        "git says: {}{}",
+        text::line(complaint.unwrap_or(&said), 400),
+        if said.contains("does not have a commit checked out") {
+            "\n  make a commit in that repository, or ignore its folder"
+        } else {
+            ""
+        }
     );
     Ok(Printed { text: String::from_utf8_lossy(&bytes).into(), is_cut })
 }

@@ -126,6 +126,32 @@ impl Worktree {
         self.checkout.ask(&["symbolic-ref", "HEAD", &own]).map(drop)
     }
 
+    /// The commit for its next one to follow. That is its branch's, unless what worked here went on from there elsewhere.
+    pub fn base(&self) -> Result<String> {
+        let (head, tip) = (self.checkout.find("HEAD")?, self.checkout.tip(&self.branch)?);
+        match (head, tip) {
+            (Some(head), Some(tip)) => Ok(if self.leads_to(&tip, &head)? { head } else { tip }),
+            (head, tip) => head.or(tip).context("the worktree has no commit"),
+        }
+    }
+
+    fn leads_to(&self, earlier: &str, later: &str) -> Result<bool> {
+        Ok(earlier == later || self.checkout.ask(&["rev-list", "-1", earlier, "--not", later])?.is_empty())
+    }
+
+    /// Whether a rebase, a merge or the like waits to be finished.
+    pub fn is_in_mid_operation(&self) -> bool {
+        let signs =
+            ["rebase-merge", "rebase-apply", "MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "BISECT_LOG"];
+        signs.iter().any(|sign| self.checkout.git_folder().join(sign).exists())
+    }
+
+    /// Whether a repository inside it is new or at another commit. The branch has only a pointer to that.
+    pub fn has_changed_inner_repository(&self, since: &str) -> Result<bool> {
+        let changes = self.checkout.ask(&["diff-tree", "-r", "--ignore-submodules=none", since, "HEAD"])?;
+        Ok(changes.lines().any(|line| line.split(' ').nth(1) == Some("160000")))
+    }
+
     /// Stages all that differs from `base` but the files left out, as one change on top of it. Gives the paths.
     pub fn stage(&self, base: &str, left_out: &[&str]) -> Result<Vec<String>> {
         self.take_branch(base)?;
@@ -166,6 +192,16 @@ impl Worktree {
             self.checkout.ask(&[&["reset", "--quiet", "--"], spared].concat())?;
         }
         self.checkout.ask(&["reset", "--quiet", "--hard"])?;
+        self.clean(spared)
+    }
+
+    /// Makes the files those that are staged. Ignored files stay, and so do those named.
+    pub fn drop_unstaged(&self, spared: &[&str]) -> Result<()> {
+        self.checkout.ask(&["checkout-index", "--all", "--force", "--index"])?;
+        self.clean(spared)
+    }
+
+    fn clean(&self, spared: &[&str]) -> Result<()> {
         let mut git = self.checkout.git()?;
         git.args(["clean", "--quiet", "-ffd"]).args(spared.iter().map(|path| format!("--exclude=/{path}")));
         run(git, &["--"]).map(drop)
@@ -185,8 +221,16 @@ impl Worktree {
         self.checkout.ask(&["switch", "--quiet", "--detach"]).map(drop)
     }
 
+    /// Takes up commits that were made in either place meanwhile.
     pub fn attach(&self) -> Result<()> {
-        self.checkout.ask(&["switch", "--quiet", "--", &self.branch]).map(drop)
+        let (head, base) = (self.checkout.head()?, self.base()?);
+        ensure!(
+            self.leads_to(&head, &base)?,
+            "{} and {} each have commits that the other lacks",
+            self.folder().display(),
+            self.branch
+        );
+        self.checkout.ask(&["switch", "--quiet", "-C", &self.branch, &base]).map(drop)
     }
 
     fn paths(&self, arguments: &[&str]) -> Result<Vec<String>> {

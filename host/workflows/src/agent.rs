@@ -212,14 +212,16 @@ pub fn inert(value: &str, directory: &Path) -> String {
     let mut made = pieces.next().unwrap_or_default().to_owned();
     for piece in pieces {
         let is_mention = !made.ends_with(|c: char| c.is_ascii_alphanumeric());
-        let first = piece.split(|c: char| c.is_whitespace() || "/#,`".contains(c)).next().unwrap_or_default();
+        let (folder, path) = piece
+            .strip_prefix('/')
+            .map_or((directory, piece), |path| (Path::new("/"), path.trim_start_matches('/')));
+        let first = path.split(|c: char| c.is_whitespace() || "/#,`".contains(c)).next().unwrap_or_default();
         let names = [first, first.trim_end_matches(|c: char| !c.is_alphanumeric())];
         let may_be_file = || {
-            piece.starts_with(['/', '~', '.', '"', '\\'])
+            piece.starts_with(['~', '.', '\\'])
+                || piece.starts_with('"') && !made.ends_with('$')
                 || piece.split(char::is_whitespace).next().is_some_and(|word| word.contains(".."))
-                || names
-                    .iter()
-                    .any(|name| !name.is_empty() && directory.join(name).symlink_metadata().is_ok())
+                || names.iter().any(|name| !name.is_empty() && folder.join(name).symlink_metadata().is_ok())
         };
         made += if is_mention && may_be_file() { "\u{2060}@\u{2060}" } else { "@" };
         made += piece;
@@ -234,11 +236,11 @@ mod tests {
     #[test]
     fn only_a_mention_of_a_file_is_changed() {
         let inert = |text| inert(text, Path::new(env!("CARGO_MANIFEST_DIR"))).replace('\u{2060}', "_");
-        let kept = "@@ -1 +1 @@ @override a@src @types/node @";
+        let kept = "@@ -1 +1 @@ @override a@src @types/node \"$@\" '@/components/x' @";
         assert_eq!(inert(kept), kept);
         assert_eq!(
-            inert("@~/a @/b (@src/x) @Cargo.toml. @.env @a/../b"),
-            "_@_~/a _@_/b (_@_src/x) _@_Cargo.toml. _@_.env _@_a/../b"
+            inert("@~/a @/bin (@src/x) @Cargo.toml. @.env @a/../b"),
+            "_@_~/a _@_/bin (_@_src/x) _@_Cargo.toml. _@_.env _@_a/../b"
         );
     }
 }

@@ -87,6 +87,7 @@ fn raw_commands_are_seen_with_no_sender_and_cordons_own_are_not() {
         "capture-pane",
         "-p",
     ]);
+    eventually("both are seen", || batch(&mut api, &target, &json!(4))["receipts"][1].is_object());
     let seen = batch(&mut api, &target, &json!(4));
     let brief = |receipt: &Value| {
         json!([

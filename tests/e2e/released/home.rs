@@ -72,11 +72,15 @@ fn fill(world: &World) {
         "skill install ../demo --yes",
         "commands new greet",
         "guard disable force-push",
-        "automation servers add /mnt/tmux.sock",
         "channel new",
     ] {
         world.run(line).ok();
     }
+    let socket = world.user.join("tmux.sock").display().to_string();
+    world.tmux(&["-S", &socket, "new-session", "-d", "cat"]);
+    let added = world.run("automation servers add /mnt/tmux.sock");
+    world.tmux(&["-S", &socket, "kill-server"]);
+    added.ok();
     world.run_with("secret set key --host example.com", "made-up").ok();
     world.probe("store", "set", "key", "value").ok();
     world.tool("notes_act", json!({ "op": "learn", "text": "Frozen fact:It still opens." })).ok();
@@ -103,7 +107,7 @@ fn check(world: &World) {
         ("ext inspect probe", "9s"),
         ("secret list", "example.com"),
         ("commands list", "greet"),
-        ("automation servers", "tmux.sock"),
+        ("automation servers list", "/mnt/tmux.sock"),
         ("channel list", "ch-1"),
         ("audit --kind change --limit 1000", "key"),
     ] {

@@ -71,11 +71,40 @@ fn a_step_that_switches_branch_loses_nothing() {
     let world = World::with_repository();
     world.git("branch other");
     let other = world.git_says("rev-parse other");
-    world.workflow("w", "steps: [{name: a, run: git checkout -q other && echo work >b.txt}]");
+    world.workflow(
+        "w",
+        "steps: [{name: first, run: touch c.txt}, {name: a, run: git checkout -q other && echo work >b.txt}]",
+    );
     world.run("run w").ok();
     assert_eq!(
         world.git_says(&format!("show {}:b.txt", record(&world)["branch"].as_str().unwrap())),
         "work\n"
     );
+    assert_has(world.git_says("log --format=%s --branches"), "cordon(first)");
     assert_eq!(world.git_says("rev-parse other"), other);
+}
+
+#[test]
+fn a_later_step_can_finish_a_rebase_and_an_inner_repository_stays() {
+    let world = World::with_repository();
+    ["config user.name t", "config user.email t@example.com", "switch -qc other"]
+        .into_iter()
+        .for_each(|line| world.git(line));
+    world.write("a.txt", "theirs\n");
+    ["commit -qam theirs", "switch -q main"].into_iter().for_each(|line| world.git(line));
+    let steps = r"
+steps:
+- {name: edit, run: echo ours >a.txt}
+- {name: rebase, run: git rebase other, allow-failure: true}
+- {name: resolve, run: echo both >a.txt; git add .; GIT_EDITOR=true git rebase --continue}
+- {name: clone, run: git clone -q ~/app inner}
+";
+    world.workflow("w", steps);
+    assert_has(world.run("run w").ok().err, "so it stays");
+    let branch = record(&world)["branch"].as_str().unwrap().to_owned();
+    assert_eq!(
+        world.git_says(&format!("log --format=%s {branch}")),
+        "cordon(clone): w\ncordon(edit): w\ntheirs\nfirst\n"
+    );
+    assert_eq!(world.git_says("worktree list").lines().count(), 2);
 }

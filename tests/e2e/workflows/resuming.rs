@@ -72,9 +72,14 @@ fn ignored_files_are_still_there_for_the_resumed_step() {
     let world = with_uncommitted_work();
     world.workflow(
         "w",
-        "steps: [{name: a, run: echo built >out.tmp}, {name: b, run: test -e ~/go && cat out.tmp}]",
+        "steps: [{name: a, run: echo built >out.tmp}, {name: b, run: test -e go && cat out.tmp}]",
     );
     world.run("run w").fails("so it stays");
-    world.write("../go", "");
+    let kept =
+        world.user.join(format!("app.worktrees/run-{}", world.runs()[0].file_name().unwrap().display()));
+    world.write(kept.join("go"), "");
+    ["add go", "commit -m mended"]
+        .iter()
+        .for_each(|line| world.git(&format!("-C {} {line}", kept.display())));
     world.run("run --resume").gives("built");
 }

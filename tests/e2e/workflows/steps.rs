@@ -155,7 +155,7 @@ fn a_timeout_ends_the_step_with_its_children() {
     assert!(!is_running(world.read("pid").trim().parse().unwrap()));
     assert_eq!(record(&world)["steps"][0]["exitCode"], 124);
     world
-        .steps("\n- {name: all, timeout: 100ms, steps: [{name: a, run: sleep 600}]}", "")
+        .steps("\n- {name: all, timeout: 100ms, steps: [{name: a, allow-failure: true, run: sleep 600}]}", "")
         .fails("ran out of time");
 }
 
@@ -163,7 +163,10 @@ fn a_timeout_ends_the_step_with_its_children() {
 fn a_server_lasts_for_later_steps_and_ends_with_the_run() {
     let world = World::new();
     world
-        .steps("\n- {name: a, run: sleep 600 & echo $! >pid}\n- {name: b, run: kill -0 $(cat pid)}", "")
+        .steps(
+            "\n- {name: a, run: timeout 600 sleep 600 & echo $! >pid}\n- {name: b, run: kill -0 $(cat pid)}",
+            "",
+        )
         .ok();
     assert!(!is_running(world.read("pid").trim().parse().unwrap()));
 }
@@ -220,4 +223,10 @@ fn a_terminal_shows_what_a_step_is_doing() {
     assert_eq!(code, 0);
     assert_has(&shown, "s)  linking");
     assert_has(&shown, "ok      build");
+}
+
+#[test]
+fn writing_to_the_streams_by_name_loses_nothing() {
+    let steps = "\n- name: 'all: of it'\n  run: echo 1; echo 2 >/dev/stdout; echo 3 >&2; echo 4 >/dev/stderr\n- name: b\n  run: 'printf %s {steps.all: of it.output}'";
+    World::new().steps(steps, "").gives("1\n2\n\n[stderr]\n3\n4");
 }

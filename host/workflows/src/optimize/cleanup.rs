@@ -31,6 +31,12 @@ impl Cleanup {
     pub fn of(session: &Session, slug: Option<&str>) -> Result<Self> {
         let store = Store::new(&session.home);
         let experiment = store.choose(session, slug)?;
+        ensure!(
+            slug.is_some() || session.repository().is_ok_and(|(root, _)| root == experiment.root),
+            "this project has no experiment\n  to remove the one in {}, name it: {}",
+            experiment.root.display(),
+            experiment.slug
+        );
         let (lock, source) =
             (files::lock(&store.folder(&experiment.slug), &experiment.slug)?, experiment.source());
         let (mut worktree, mut branch) = (None, None);

@@ -264,6 +264,10 @@ impl Store {
                         known.progress.is_none(),
                         "{slug} has that objective already\n  go on with `cordon optimize resume {slug}`, or remove it with `cordon optimize cleanup {slug}`"
                     );
+                    ensure!(
+                        known.base == base,
+                        "{slug} was begun with that objective, at an earlier commit\n  go on from there with `cordon optimize resume {slug}`, or remove it with `cordon optimize cleanup {slug}`"
+                    );
                     return Ok(known);
                 }
                 None if worktree.symlink_metadata().is_err() && checkout.tip(&branch)?.is_none() => {

@@ -167,7 +167,7 @@ impl<'a> Loop<'a> {
         } else if self.progress().is_in_flight {
             self.abandon()?;
         } else {
-            let head = self.worktree.checkout.head()?;
+            let head = self.worktree.base()?;
             if !self.worktree.stage(&head, &UNCOMMITTED)?.is_empty() {
                 self.session.owner.say("note: your changes in the worktree are now committed on its branch");
             }

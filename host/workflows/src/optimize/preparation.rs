@@ -17,11 +17,10 @@ const LOG: &str = "harness.log";
 pub fn prepare(work: &mut Loop, author: Author) -> Result<()> {
     let (folder, objective) = (work.worktree.folder().to_owned(), work.experiment.objective.clone());
     // One that the user wrote and hasn't committed.
-    if !harness::is_in(&folder) && harness::is_in(&work.experiment.checkout) {
-        for name in
-            [SPEC, BENCHMARK, CHECKS].into_iter().filter(|name| work.experiment.checkout.join(name).is_file())
-        {
-            std::fs::copy(work.experiment.checkout.join(name), folder.join(name))?;
+    for name in [SPEC, BENCHMARK, CHECKS].into_iter().filter(|_| harness::is_in(&work.experiment.checkout)) {
+        let (own, copy) = (work.experiment.checkout.join(name), folder.join(name));
+        if own.is_file() && copy.symlink_metadata().is_err() {
+            std::fs::copy(own, copy)?;
         }
     }
     let is_given = harness::is_in(&folder) && author != Author::Wizard;
@@ -88,14 +87,20 @@ fn broken(work: &Loop, fault: &str) -> anyhow::Error {
     )
 }
 
-/// Runs the benchmark and the checks on the worktree as it is, and stages that first.
+/// Runs the benchmark and the checks on the worktree as it is, which is staged first. What they leave behind is removed.
 fn try_harness(work: &mut Loop) -> Result<Result<Harness, Fault>> {
-    let (log, repeats) = (files::create_output(&work.file(LOG))?, work.experiment.repeats);
     let harness = match Harness::read(work.worktree.folder()) {
         Ok(harness) => harness,
         Err(error) => return Ok(Err(format!("{error:#}"))),
     };
-    work.worktree.stage(&work.worktree.checkout.head()?, &UNCOMMITTED)?;
+    work.worktree.stage(&work.worktree.base()?, &UNCOMMITTED)?;
+    let tried = run_harness(work, &harness);
+    work.worktree.drop_unstaged(&UNCOMMITTED)?;
+    Ok(tried?.map(|()| harness))
+}
+
+fn run_harness(work: &mut Loop, harness: &Harness) -> Result<Result<(), Fault>> {
+    let (log, repeats) = (files::create_output(&work.file(LOG))?, work.experiment.repeats);
     work.pace = Pace::default();
     let measured = match work.bench(&log, "baseline").measure(repeats, None)? {
         Ok(measured) => measured,
@@ -111,7 +116,7 @@ fn try_harness(work: &mut Loop) -> Result<Result<Harness, Fault>> {
         .owner
         .say(&format!("{} is {median}, with a noise of {noise} in {repeats} runs", measured.name));
     work.best = Some(measured);
-    Ok(Ok(harness))
+    Ok(Ok(()))
 }
 
 /// Commits what [`prepare`] tried, without what the benchmark left behind.

@@ -23,8 +23,7 @@ pub struct Origin {
 
 pub struct Place {
     pub directory: PathBuf,
-    /// With the main checkout.
-    worktree: Option<(Worktree, PathBuf)>,
+    worktree: Option<(Worktree, Origin)>,
 }
 
 /// The main checkout and the user's, for a workflow that gets a branch.
@@ -69,6 +68,7 @@ impl Place {
             let worktree = Worktree::open(&source, &origin.worktree, branch, &origin.commit)?;
             worktree.clear_locks();
             if project::git_folder(worktree.folder()).is_some()
+                && !worktree.is_in_mid_operation()
                 && cordon_git::branch(worktree.folder()).is_none()
             {
                 worktree.attach()?;
@@ -78,20 +78,24 @@ impl Place {
         let worktree = open().map_err(|error| anyhow::anyhow!("{error:#}\n  the run needs {branch} to itself, so switch away from it wherever it is checked out"))?;
         let directory = worktree.folder().join(session.folder.strip_prefix(&origin.checkout)?);
         std::fs::create_dir_all(&directory)?;
-        Ok(Self { directory, worktree: Some((worktree, origin.root.clone())) })
+        Ok(Self { directory, worktree: Some((worktree, origin.clone())) })
     }
 
-    /// None if there is no branch, or no change.
+    /// None if there is no branch or no change, or while a later step is still to finish a rebase or a merge.
     pub fn commit(&self, subject: &str) -> Result<Option<String>> {
-        let Some((worktree, _)) = &self.worktree else { return Ok(None) };
-        let is_unchanged = worktree.stage(&worktree.checkout.head()?, &[])?.is_empty();
+        let Some((worktree, _)) = self.worktree.as_ref().filter(|(own, _)| !own.is_in_mid_operation()) else {
+            return Ok(None);
+        };
+        let is_unchanged = worktree.stage(&worktree.base()?, &[])?.is_empty();
         (!is_unchanged).then(|| worktree.commit(subject)).transpose()
     }
 
     /// Removes the worktree, unless it has something that the branch lacks and a later step may need.
     pub fn leave(self, session: &Session, is_complete: bool) -> Result<()> {
-        let Some((worktree, root)) = &self.worktree else { return Ok(()) };
-        let has_uncommitted = !worktree.checkout.changed(true)?.is_empty();
+        let Some((worktree, Origin { root, commit, .. })) = &self.worktree else { return Ok(()) };
+        let has_uncommitted = worktree.is_in_mid_operation()
+            || !worktree.checkout.changed(true)?.is_empty()
+            || worktree.has_changed_inner_repository(commit)?;
         if !has_uncommitted && (is_complete || !worktree.has_ignored_files()?) {
             return cordon_git::remove_worktree(root, worktree.folder());
         } else if !has_uncommitted {

@@ -111,7 +111,11 @@ impl Runner<'_> {
             };
             for step in group.steps.iter() {
                 let failure = self.step(step, &scope, &at)?;
-                if failure.is_some() && !step.allows_failure {
+                // A step may fail, but the group has then still run out of time.
+                if failure.is_some()
+                    && (!step.allows_failure
+                        || at.deadline.is_some_and(|deadline| Instant::now() >= deadline))
+                {
                     return Ok(failure);
                 }
                 scope.previous.clone_from(&self.previous);

@@ -154,8 +154,7 @@ impl Work<'_> {
 
 /// A command's prompt with its arguments in place, none of which is searched for more placeholders.
 fn expand(body: &str, arguments: &str) -> String {
-    let words =
-        shlex::split(arguments).unwrap_or_else(|| arguments.split_whitespace().map(Into::into).collect());
+    let words = words_of(arguments);
     let word = |position: u8| match position {
         0 => "$0".into(),
         _ => words.get(usize::from(position) - 1).cloned().unwrap_or_default(),
@@ -166,6 +165,19 @@ fn expand(body: &str, arguments: &str) -> String {
         .join(arguments)
 }
 
+/// Split at spaces, but not inside quotes that open and close a word.
+fn words_of(mut text: &str) -> Vec<String> {
+    std::iter::from_fn(|| {
+        text = text.trim_start();
+        let first = text.chars().next()?;
+        let quoted = text.strip_prefix(['"', '\'']).and_then(|rest| rest.split_once(first));
+        let word;
+        (word, text) = quoted.or(text.split_once(char::is_whitespace)).unwrap_or((text, ""));
+        Some(word.to_owned())
+    })
+    .collect()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -174,5 +186,6 @@ mod tests {
     fn arguments_are_expanded_once() {
         assert_eq!(expand("$1|$2|$3|$ARGUMENTS", "'$2 a' $ARGUMENTS"), "$2 a|$ARGUMENTS||'$2 a' $ARGUMENTS");
         assert_eq!(expand("$2", "it's mine"), "mine");
+        assert_eq!(expand("$1|$2", r"#12 a\b"), r"#12|a\b");
     }
 }

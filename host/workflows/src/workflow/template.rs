@@ -72,7 +72,11 @@ pub type Fault = (Range<usize>, String);
 pub fn braced(source: &str) -> impl Iterator<Item = Braced<'_>> {
     source.match_indices('{').filter_map(|(start, _)| {
         let rest = &source[start + 1..];
-        let inside = &rest[..rest.find(|c: char| !c.is_ascii_alphanumeric() && !"._- ".contains(c))?];
+        let is_of_step = rest.starts_with("steps.");
+        let ends = |c: char| {
+            if is_of_step { "{}\n".contains(c) } else { !c.is_ascii_alphanumeric() && !"._- ".contains(c) }
+        };
+        let inside = &rest[..rest.find(ends)?];
         let (name, end, before) = (inside.trim(), start + inside.len() + 2, &source.as_bytes()[..start]);
         // Spaces inside the braces are code, unless the rest is a variable.
         let is_name = name.starts_with(|c: char| c.is_ascii_alphabetic())
@@ -94,7 +98,7 @@ impl Braced<'_> {
         let (name, fault) = (text::line(self.name, 120), |why: String| Err((self.span.clone(), why)));
         let variable = Variable::parse(self.name.trim());
         match variable {
-            Some(_) if self.is_doubled || name != self.name || self.name.contains(' ') => fault(format!(
+            Some(_) if self.is_doubled || self.name.trim() != self.name => fault(format!(
                 "write the placeholder as `{{{}}}`, with single braces and no spaces",
                 self.name.trim()
             )),
@@ -107,11 +111,15 @@ impl Braced<'_> {
             Some(variable) => Ok(Some(variable)),
             None => {
                 let (root, rest) = self.name.split_once('.').unwrap_or((self.name, ""));
-                let is_near =
-                    root == "input" || !rest.is_empty() && !text::did_you_mean(root, ROOTS).is_empty();
+                // In code, only what has the very shape of a variable is taken for a slip.
+                let has_part = [".output", ".exitcode", ".file"]
+                    .iter()
+                    .any(|part| self.name.to_lowercase().ends_with(part));
+                let is_near = ROOTS.contains(&root) && !rest.is_empty()
+                    || has_part && !text::did_you_mean(root, ROOTS).is_empty();
                 let is_foreign = self.is_doubled || self.before.is_some_and(|c| b"$%@^#".contains(&c));
                 let hint = text::did_you_mean(self.name, KNOWN);
-                if is_foreign || may_be_code && !is_near && hint.is_empty() {
+                if is_foreign || may_be_code && !is_near {
                     return Ok(None);
                 }
                 fault(format!(
@@ -173,6 +181,7 @@ mod tests {
                 "HEAD^{tree} @{u} ${HOME} %{code} {{end}} {input",
             ),
             (r"\{input} \{id} \\{input}", r"{input} {id} \\<{input}>"),
+            ("{steps.run: prüfen.output}", "names no earlier step"),
             ("{id}", "`{id}` is no variable"),
             ("{inptu}", "did you mean `input`"),
             ("{previous.exitcode}", "did you mean `previous.exitCode`"),

@@ -177,7 +177,11 @@ impl Lexer<'_> {
                     // After a word, it defines a function.
                     list.command.words.clear();
                     self.at += 1;
+                    let first = self.lexed.commands.len();
                     self.nested(self.source.len(), Self::list);
+                    self.lexed.commands[first..]
+                        .iter_mut()
+                        .for_each(|inner| inner.fed_by.extend(list.command.fed_by.clone()));
                 }
                 Some(b'<' | b'>') if self.source.get(self.at + 1) != Some(&b'(') => {
                     self.redirection(&mut list.command)

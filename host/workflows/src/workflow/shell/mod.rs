@@ -53,9 +53,7 @@ impl Script {
             let (at, quoting) = (found.span.start, lexed.quoting[found.span.start]);
             // As in `${input}`, which is the shell's own if the script gives it a value.
             let is_parameter = quoting == Quoting::Parameter && source[..at].ends_with('$');
-            let is_set = || {
-                source.matches(found.name).count() > source.matches(&format!("{{{}}}", found.name)).count()
-            };
+            let is_set = || lexed.commands.iter().any(|command| programs::sets(command, found.name));
             if found.is_escaped {
                 edits.push((at - 1..at, String::new()));
                 continue;
@@ -71,7 +69,7 @@ impl Script {
                 }
             };
             let danger = danger_at(at, &lexed, &dangers)
-                .filter(|danger| *danger != Danger::Format || !variable.is_number());
+                .filter(|danger| !danger.spares_numbers() || !variable.is_number());
             if let Some(why) = objection(quoting, danger, is_parameter) {
                 faults.push((found.span.clone(), format!("`{{{}}}` {why}", found.name)));
             }
@@ -141,7 +139,7 @@ fn danger_at(at: usize, lexed: &Lexed, dangers: &[(Range<usize>, Danger)]) -> Op
         lexed.heredocs.iter().filter(|own| own.body.contains(&at)).map(|own| own.delimiter.span.start);
     let places: Vec<usize> = around.chain([at]).collect();
     let found = dangers.iter().filter(|(span, _)| places.iter().any(|place| span.contains(place)));
-    found.map(|(_, danger)| *danger).min_by_key(|danger| *danger == Danger::Format)
+    found.map(|(_, danger)| *danger).min_by_key(|danger| danger.spares_numbers())
 }
 
 fn objection(quoting: Quoting, danger: Option<Danger>, is_parameter: bool) -> Option<&'static str> {
@@ -176,8 +174,12 @@ fn open_heredocs(source: &str, lexed: &Lexed, edits: &mut Edits) {
     for heredoc in lexed.heredocs.iter().filter(|own| own.is_quoted) {
         let body = &source[heredoc.body.clone()];
         if edits.iter().any(|(span, text)| heredoc.body.contains(&span.start) && !text.is_empty()) {
+            // Dash loses a byte that is not ASCII after a line's start that is also the delimiter's.
+            let is_free =
+                |letter: &char| !body.lines().any(|line| line.trim_start_matches('\t').starts_with(*letter));
+            let letter = ('A'..='Z').rev().chain(['_']).find(is_free).unwrap_or('_');
             let delimiter = (0..)
-                .map(|number| format!("CORDON_END_{number}"))
+                .map(|number| format!("{letter}_END_{number}"))
                 .find(|own| !source.contains(own))
                 .unwrap_or_default();
             let special = body.match_indices(['\\', '$', '`']).map(|(at, c)| (heredoc.body.start + at, c));

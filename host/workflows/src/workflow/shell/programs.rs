@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::lexer::{Simple, Word};
+use super::lexer::{EXPANSION, Simple, Word};
 
 const SHELLS: [&str; 10] = ["sh", "bash", "dash", "ash", "zsh", "ksh", "mksh", "fish", "csh", "tcsh"];
 
@@ -31,9 +31,12 @@ const WRAPPERS: [(&str, &str); 14] = [
     ("stdbuf", "-i -o -e"),
     ("sudo", "-u -g -C -D -p -T"),
     ("time", "-f -o"),
-    ("timeout", "-k -s"),
+    ("timeout", "-k -s --kill-after --signal"),
     ("xargs", "-I -n -P -L -d -a -s -E"),
 ];
+
+/// These pass their input to a command among their arguments.
+const RELAYS: [&str; 5] = ["docker", "podman", "kubectl", "ssh", "chroot"];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Danger {
@@ -42,8 +45,13 @@ pub enum Danger {
     OtherCode,
     Arithmetic,
     Name,
-    /// Harmless for a number.
     Format,
+}
+
+impl Danger {
+    pub fn spares_numbers(self) -> bool {
+        matches!(self, Self::Format | Self::OtherCode)
+    }
 }
 
 pub type Places = Vec<(Range<usize>, Danger)>;
@@ -69,30 +77,43 @@ pub fn invocation(command: &Simple) -> &[Word] {
     &command.words[command.words.iter().take_while(|word| is_assignment(word)).count()..]
 }
 
+/// Whether it gives a value to this variable of the shell's.
+pub fn sets(command: &Simple, name: &str) -> bool {
+    let takes_names = invocation(command)
+        .first()
+        .is_some_and(|own| ["for", "read", "local", "select", "getopts"].contains(&own.text.as_str()));
+    command.words.iter().any(|word| {
+        word.text
+            .strip_prefix(name)
+            .is_some_and(|rest| rest.starts_with('=') || takes_names && rest.is_empty())
+    })
+}
+
 pub fn dangers(command: &Simple) -> Places {
     let (mut words, mut found, mut takes_input_as_words) = (invocation(command), Places::new(), false);
     // As in `docker exec box sh -c …` and `find . -exec …`.
     for (at, word) in words.iter().enumerate().skip(1) {
         let is_run = ["-exec", "-execdir", "-ok"].contains(&words[at - 1].text.as_str());
         found.extend(all(is_run.then_some(word), Danger::Program));
-        found.extend(code_of(program(word), &words[at + 1..]).and_then(Result::ok).unwrap_or_default());
+        match code_of(program(word), &words[at + 1..]) {
+            Some(Ok(places)) => found.extend(places),
+            Some(Err(None)) if SHELLS.contains(&program(word)) && RELAYS.contains(&program(&words[0])) => {
+                found.extend(input(command))
+            }
+            _ => {}
+        }
     }
     while let Some((first, mut rest)) = words.split_first() {
         found.push((first.span.clone(), Danger::Program));
         let Some((name, valued)) = WRAPPERS.into_iter().find(|(name, _)| *name == program(first)) else {
             let is_fed = arguments(program(first), rest, &mut found);
             let becomes_code = takes_input_as_words && matches!(code_of(program(first), rest), Some(Ok(_)));
-            found.extend(
-                command
-                    .fed_by
-                    .iter()
-                    .filter(|_| is_fed || becomes_code)
-                    .map(|span| (span.clone(), Danger::ShellCode)),
-            );
+            found.extend(input(command).filter(|_| is_fed || becomes_code));
             break;
         };
         while let Some(word) = rest.first().filter(|own| {
-            own.text.starts_with(|c: char| c == '-' || c.is_ascii_digit()) || is_assignment(own)
+            own.text.starts_with(|c: char| c == '-' || c.is_ascii_digit() && name != "timeout")
+                || is_assignment(own)
         }) {
             match (name, word.text.as_str()) {
                 ("command", "-v" | "-V") => return found,
@@ -107,9 +128,13 @@ pub fn dangers(command: &Simple) -> Places {
                 .unwrap_or_default();
         }
         takes_input_as_words |= name == "xargs" && rest.last().is_some_and(|last| last.text == "-c");
-        words = rest;
+        words = rest.get(usize::from(name == "timeout")..).unwrap_or_default();
     }
     found
+}
+
+fn input(command: &Simple) -> impl Iterator<Item = (Range<usize>, Danger)> {
+    command.fed_by.iter().map(|span| (span.clone(), Danger::ShellCode))
 }
 
 /// Says whether the program runs its input.
@@ -141,30 +166,35 @@ fn arguments(name: &str, words: &[Word], found: &mut Places) -> bool {
             Some(Ok(places)) => places,
             Some(Err(script)) => {
                 let is_told = SHELLS.contains(&name) && has(&["-s"]);
-                found.extend(all(script.filter(|_| !is_told), Danger::Program));
+                let only_checks = words
+                    .first()
+                    .is_some_and(|first| first.text == if SHELLS.contains(&name) { "-n" } else { "--check" });
+                found.extend(all(script.filter(|_| !is_told && !only_checks), Danger::Program));
                 return is_told || script.is_none_or(is_input);
             }
             None => Places::new(),
         },
     });
-    matches!(name, "." | "source") && words.first().is_some_and(is_input) || name == "ssh" && words.len() == 1
+    matches!(name, "." | "source") && words.first().is_some_and(is_input)
+        || name == "ssh" && words.iter().filter(|word| !word.text.starts_with('-')).count() == 1
 }
 
 /// For a shell or an interpreter: the code among its arguments, or else the word that names its script.
 fn code_of<'a>(name: &str, words: &'a [Word]) -> Option<Result<Places, Option<&'a Word>>> {
+    // As in `$SHELL -c`.
+    let may_be_shell = name.starts_with(EXPANSION)
+        && name.len() == 1
+        && words.first().is_some_and(|first| first.text == "-c");
     let stem = name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
     let interpreter = INTERPRETERS
         .into_iter()
         .find(|(own, _)| *own == stem)
         .map(|(_, letters)| (letters, Danger::OtherCode));
-    let (letters, danger) = interpreter.or(SHELLS.contains(&name).then_some(("c", Danger::ShellCode)))?;
+    let (letters, danger) =
+        interpreter.or((SHELLS.contains(&name) || may_be_shell).then_some(("c", Danger::ShellCode)))?;
     let is_option = |word: &Word| word.text.len() > 1 && word.text.starts_with(['-', '+']);
-    let is_value = |at: usize| {
-        danger == Danger::ShellCode
-            && at > 0
-            && is_option(&words[at - 1])
-            && words[at - 1].text.ends_with('o')
-    };
+    let valued: &[char] = if danger == Danger::ShellCode { &['o', 'O'] } else { &['W', 'X'] };
+    let is_value = |at: usize| at > 0 && is_option(&words[at - 1]) && words[at - 1].text.ends_with(valued);
     let operand =
         (0..words.len()).find(|at| !is_option(&words[*at]) && !is_value(*at)).unwrap_or(words.len());
     let takes_code = |word: &Word| match word.text.strip_prefix("--") {

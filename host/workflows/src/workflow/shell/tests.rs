@@ -22,7 +22,7 @@ const CONTEXTS: [&str; 19] = [
     "printf %s \"`printf '[%s]' {input}`\"",
     "# it's {a} comment\nfor v in {input}; do printf '[%s]' \"$v\"; done",
     r#"printf %s "$(case {input} in (x) ;; {input}|y) printf '[%s]' {input};; esac)""#,
-    r#"f() { printf '[%s]' "$@"; }; : \" "${x:-'}" $((1 << 2)); f {input}"#,
+    r#"f() { printf '[%s]' "$@"; }; : \" "${x:-a}" $((1 << 2)); f {input}"#,
     r#"if true; then set -- '{input}'; fi; [ $# = 1 ] && printf '[%s]' "$1""#,
 ];
 
@@ -55,7 +55,7 @@ const PIECES: [&[u8]; 40] = [
     b"{input}",
     b"{previous.output}",
     b"\nEOF\n",
-    b"\nCORDON_END_0\n",
+    b"\nZ_END_0\n",
     b"\\n",
     b"\\c",
     b"\\\n",
@@ -123,6 +123,7 @@ fn the_rest_of_the_script_keeps_its_meaning() {
         ),
         ("echo 'a b' | awk '{print}'; echo {input} {input}", "a b\nV V\n"),
         ("input=own; echo ${input} \\{input} '\\{input}'", "own {input} {input}\n"),
+        ("cat <<'EOF'\nCómo {input}\nZä\nEOF", "Cómo V\nZä\n"),
         ("echo {input}; echo $#", "V\n0\n"),
         ("sh -c 'echo \"$1\"' sh {input}", "V\n"),
     ] {
@@ -209,6 +210,11 @@ fn places_that_would_run_a_value_are_refused() {
                 "ssh a ls {input}",
                 "su -c {input}",
                 "echo {input} | xargs -I% sh -c 'a %'",
+                "$SHELL -c \"echo {input}\"",
+                "bash -O extglob -c \"echo {input}\"",
+                "echo {input} | (cd . && sh)",
+                "ssh -T box <<E\n{input}\nE",
+                "docker exec -i box sh <<E\n{input}\nE",
                 "python3 - <<E\nprint('{input}')\nE",
                 "eval \"$(cat <<E\n{input}\nE\n)\"",
             ],
@@ -219,6 +225,7 @@ fn places_that_would_run_a_value_are_refused() {
                 "python3 -c 'print(\"{input}\")'",
                 "uv run python -c {input}",
                 "node -e {input}",
+                "python3 -W ignore -c {input}",
                 "perl -ne {input}",
                 "awk -F : '{ print {input} }'",
             ],
@@ -228,9 +235,11 @@ fn places_that_would_run_a_value_are_refused() {
             "shells differ",
             &["echo ${a:-{input}}", "echo $'{input}'", "echo \"`echo \\\"{input}\\\"`\"", "a=({input})"],
         ),
-        ("drop the `$`", &["echo ${input}", "echo \"${previous.output}\""]),
+        ("drop the `$`", &["echo ${input}", "echo input: inputs/${input}", "echo \"${previous.output}\""]),
     ];
     let others = [
+        ("command position", "timeout $T {input}"),
+        ("command position", "timeout --signal KILL 5 {input}"),
         ("name a variable", "export {input}"),
         ("delimiter", "cat <<{input}"),
         ("no variable", "echo {nope}"),
@@ -268,6 +277,10 @@ fn places_that_take_a_value_as_data_are_not() {
         "sh -c ls # {input}",
         "echo ${HOME} ${#a} {a,b} {1..3}",
         "grep -c {input} sh",
+        "awk 'NR=={loop.iteration}' list",
+        "timeout {input} true",
+        "bash -n {input}; node --check {input}",
+        "python3 - <<'E'\nprint(f'{inputs} {init} {step.name}')\nE",
     ] {
         assert_eq!(parse(source).err(), None, "{source}");
     }

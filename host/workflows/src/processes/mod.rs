@@ -1,9 +1,12 @@
 //! Runs children so that each ends, with all that it started, at its timeout, at Ctrl+C, or when this process dies.
 
+mod family;
+mod relay;
+
 use std::fs::File;
-use std::io::{Read, Write};
+use std::io::{IsTerminal, Read, Write};
 use std::os::unix::net::UnixStream;
-use std::os::unix::process::CommandExt;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
 use std::sync::Arc;
@@ -11,8 +14,10 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
-use rustix::process::{Pid, Signal, WaitOptions, kill_process_group, test_kill_process_group, waitpid};
-use signal_hook::consts::{SIGCHLD, SIGINT, SIGTERM, SIGTTIN, SIGTTOU};
+use rustix::process::{Pid, test_kill_process_group};
+use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGTERM};
+
+use self::relay::Relay;
 
 /// Each line of its input lists the groups that are alive. The input ends when this process does, however that happens.
 const WATCHER: &str = r#"while read -r line; do groups=$line; done
@@ -20,8 +25,8 @@ const WATCHER: &str = r#"while read -r line; do groups=$line; done
 
 const TICK: Duration = Duration::from_millis(100);
 
-/// Between asking a child to end and killing it.
-const GRACE: Duration = Duration::from_secs(3);
+/// For new groups below the children, of which the watcher must know.
+const LOOK_EVERY: Duration = Duration::from_secs(1);
 
 /// A program that prints without end must not fill the disk.
 const MAX_OUTPUT: u64 = 1 << 30;
@@ -34,7 +39,6 @@ pub struct Interrupted;
 pub enum Exit {
     Code(i32),
     TimedOut,
-    WantedTerminal,
     Flooded,
 }
 
@@ -44,7 +48,7 @@ impl Exit {
         match self {
             Self::Code(code) => code,
             Self::TimedOut => 124,
-            Self::WantedTerminal | Self::Flooded => 1,
+            Self::Flooded => 1,
         }
     }
 
@@ -54,9 +58,6 @@ impl Exit {
             Self::Code(0) => None,
             Self::Code(code) => Some(format!("it exited with {code}")),
             Self::TimedOut => Some("it ran out of time".into()),
-            Self::WantedTerminal => {
-                Some("it tried to use the terminal, as for a password, and has none".into())
-            }
             Self::Flooded => Some("it printed more than 1GiB".into()),
         }
     }
@@ -77,8 +78,11 @@ pub struct Supervisor {
     is_asking: Arc<AtomicBool>,
     signals: UnixStream,
     watcher: Child,
-    /// The child's, and those in which earlier ones left something running.
+    /// Each child leads one. Those of earlier children stay until they are found empty.
+    sessions: Vec<Pid>,
+    /// As the watcher was told them.
     groups: Vec<Pid>,
+    last_look: Instant,
 }
 
 impl Supervisor {
@@ -86,18 +90,28 @@ impl Supervisor {
     pub fn new(lock: File) -> Result<Self> {
         let (is_interrupted, is_asking) = (Arc::default(), Arc::default());
         let (signals, sender) = UnixStream::pair()?;
-        for signal in [SIGINT, SIGTERM] {
+        // Under `nohup` it is ignored, and must stay so.
+        let hang_up = std::io::stderr().is_terminal().then_some(SIGHUP);
+        for signal in [SIGINT, SIGTERM].into_iter().chain(hang_up) {
             signal_hook::flag::register_conditional_default(signal, Arc::clone(&is_asking))?;
             signal_hook::flag::register(signal, Arc::clone(&is_interrupted))?;
         }
         for signal in [SIGINT, SIGTERM, SIGCHLD] {
             signal_hook::low_level::pipe::register(signal, sender.try_clone()?)?;
         }
-        signals.set_read_timeout(Some(TICK))?;
+        signals.set_nonblocking(true)?;
         let mut watcher = Command::new("/bin/sh");
         watcher.args(["-c", WATCHER]).current_dir("/").process_group(0);
         let watcher = watcher.stdin(Stdio::piped()).stdout(lock).stderr(Stdio::null()).spawn()?;
-        Ok(Self { is_interrupted, is_asking, signals, watcher, groups: Vec::new() })
+        Ok(Self {
+            is_interrupted,
+            is_asking,
+            signals,
+            watcher,
+            sessions: Vec::new(),
+            groups: Vec::new(),
+            last_look: Instant::now(),
+        })
     }
 
     pub fn check(&self) -> Result<(), Interrupted> {
@@ -127,51 +141,59 @@ impl Supervisor {
     pub fn run(&mut self, job: Job, mut tick: impl FnMut()) -> Result<Exit> {
         let Job { mut command, directory, input, output, errors, deadline } = job;
         self.check()?;
-        place(&mut command, directory).process_group(0).stdin(input.map_or(Stdio::null(), Into::into));
-        command.stdout(output.try_clone()?).stderr(errors.try_clone()?);
-        let child = Pid::from_child(&command.spawn().with_context(|| cannot_start(&command))?);
-        self.groups.push(child);
+        let ((printed, its_output), (complained, its_errors)) = (Relay::to(output)?, Relay::to(errors)?);
+        place(&mut command, directory)
+            .stdin(input.map_or(Stdio::null(), Into::into))
+            .stdout(its_output)
+            .stderr(its_errors);
+        let mut child = family::found(&mut command).with_context(|| cannot_start(&command))?;
+        drop(command);
+        let (leader, mut relays, mut last_tick) =
+            (Pid::from_child(&child), [printed, complained], Instant::now());
+        self.sessions.push(leader);
+        self.groups.push(leader);
         self.tell_watcher();
-        let mut last_tick = Instant::now();
-        let exit = loop {
-            let status =
-                waitpid(Some(child), WaitOptions::NOHANG | WaitOptions::UNTRACED)?.map(|(_, status)| status);
-            let code = status
-                .and_then(|own| own.exit_status().or(own.terminating_signal().map(|signal| 128 + signal)));
-            let stop = status.and_then(|own| own.stopping_signal());
-            if let Some(code) = code {
-                break Ok(Exit::Code(code));
-            } else if let Err(interrupted) = self.check() {
-                break Err(interrupted);
-            } else if matches!(stop, Some(SIGTTIN | SIGTTOU)) {
-                break Ok(Exit::WantedTerminal);
-            } else if deadline.is_some_and(|deadline| Instant::now() >= deadline) {
-                break Ok(Exit::TimedOut);
+        let mut follow = || loop {
+            if let Some(status) = child.try_wait()? {
+                return anyhow::Ok(Exit::Code(
+                    status.code().unwrap_or(128 + status.signal().unwrap_or_default()),
+                ));
+            }
+            self.check()?;
+            if deadline.is_some_and(|deadline| Instant::now() >= deadline) {
+                return Ok(Exit::TimedOut);
+            } else if relays.iter().map(|relay| relay.size).sum::<u64>() > MAX_OUTPUT {
+                return Ok(Exit::Flooded);
             } else if last_tick.elapsed() >= TICK {
-                if output.metadata()?.len() + errors.metadata()?.len() > MAX_OUTPUT {
-                    break Ok(Exit::Flooded);
-                }
                 last_tick = Instant::now();
                 tick();
             }
+            if self.last_look.elapsed() >= LOOK_EVERY {
+                (self.groups, self.last_look) = (family::groups(&mut self.sessions), Instant::now());
+                self.tell_watcher();
+            }
+            relay::await_any(&relays, &self.signals, TICK);
             let _ = self.signals.read(&mut [0; 64]);
+            relays.iter_mut().try_for_each(Relay::pass_on)?;
         };
+        let exit = follow();
         if !matches!(exit, Ok(Exit::Code(_))) {
-            stop(&[child]);
+            family::end(vec![leader]);
+            let _ = child.try_wait();
         }
-        self.groups.retain(|group| test_kill_process_group(*group).is_ok());
-        self.tell_watcher();
-        Ok(exit?)
+        let finished = relays.into_iter().try_for_each(Relay::finish);
+        exit.and_then(|exit| finished.map(|()| exit))
     }
 
     /// Ends what earlier children left running.
     pub fn sweep(&mut self) {
-        self.groups.retain(|group| test_kill_process_group(*group).is_ok());
-        stop(&std::mem::take(&mut self.groups));
+        family::end(std::mem::take(&mut self.sessions));
+        self.groups.clear();
         self.tell_watcher();
     }
 
     fn tell_watcher(&mut self) {
+        self.groups.retain(|group| test_kill_process_group(*group).is_ok());
         let line: String = self.groups.iter().map(|group| format!("-{} ", group.as_raw_pid())).collect();
         let _ = self.watcher.stdin.as_mut().map(|input| input.write_all((line + "\n").as_bytes()));
     }
@@ -196,68 +218,4 @@ fn place<'a>(command: &'a mut Command, directory: &Path) -> &'a mut Command {
 
 fn cannot_start(command: &Command) -> String {
     format!("can't start {}", command.get_program().display())
-}
-
-/// Assistants start each command in a group of its own, so their descendants' groups are ended too.
-fn stop(groups: &[Pid]) {
-    if groups.is_empty() {
-        return;
-    }
-    let (all, mut groups) = (running(), groups.iter().map(|group| group.as_raw_pid()).collect::<Vec<_>>());
-    let is_in = |pid: i32, groups: &[i32]| all.iter().any(|own| own.id == pid && groups.contains(&own.group));
-    while let Some(below) = all.iter().find(|own| !groups.contains(&own.group) && is_in(own.parent, &groups))
-    {
-        groups.push(below.group);
-    }
-    let send = |signal| {
-        let others = groups.iter().filter_map(|group| Pid::from_raw(*group));
-        others
-            .filter(|group| *group != rustix::process::getpgrp())
-            .for_each(|group| _ = kill_process_group(group, signal));
-    };
-    let start = Instant::now();
-    [Signal::TERM, Signal::CONT].into_iter().for_each(send);
-    while start.elapsed() < GRACE * 2 && running().iter().any(|own| groups.contains(&own.group)) {
-        if start.elapsed() > GRACE {
-            send(Signal::KILL);
-        }
-        std::thread::sleep(TICK / 5);
-    }
-    groups.iter().for_each(|leader| _ = waitpid(Pid::from_raw(*leader), WaitOptions::NOHANG));
-}
-
-struct Process {
-    id: i32,
-    parent: i32,
-    group: i32,
-}
-
-/// Without those that have ended and wait to be collected.
-fn running() -> Vec<Process> {
-    let lines: Vec<String> = if cfg!(target_os = "linux") {
-        let read = |entry: std::fs::DirEntry| {
-            let stat = std::fs::read(entry.path().join("stat")).ok()?;
-            Some(format!(
-                "{} {}",
-                entry.file_name().to_str()?,
-                String::from_utf8_lossy(&stat).rsplit_once(')')?.1
-            ))
-        };
-        std::fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(read).collect()
-    } else {
-        let listed = Command::new("ps")
-            .args(["-A", "-o", "pid=", "-o", "state=", "-o", "ppid=", "-o", "pgid="])
-            .output();
-        String::from_utf8_lossy(&listed.map(|own| own.stdout).unwrap_or_default())
-            .lines()
-            .map(Into::into)
-            .collect()
-    };
-    let parse = |line: &String| match line.split_whitespace().take(4).collect::<Vec<_>>()[..] {
-        [id, state, parent, group] if !state.starts_with('Z') => {
-            Some(Process { id: id.parse().ok()?, parent: parent.parse().ok()?, group: group.parse().ok()? })
-        }
-        _ => None,
-    };
-    lines.iter().filter_map(parse).collect()
 }
