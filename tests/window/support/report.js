@@ -22,6 +22,9 @@ console.log(
 );
 for (const colorScheme of process.env.CORDON_SCREENSHOTS ? ["light", "dark"] : []) {
   await page.emulateMedia({ colorScheme });
-  await page.screenshot({ path: join(process.env.CORDON_SCREENSHOTS, `report-${colorScheme}.png`), fullPage: true });
+  await page.screenshot({
+    path: join(process.env.CORDON_SCREENSHOTS, `report-${colorScheme}.png`),
+    fullPage: true,
+  });
 }
 await browser.close();
