@@ -67,6 +67,10 @@ pub fn run(arguments: &[String]) -> Result<()> {
     }
     let (program, arguments) = match arguments {
         [role] if role == CHAT => return serve_chats(),
+        // Connecting may start the assistant, to ask it something.
+        [role, _, program, arguments @ ..] if role == CONNECTED && is_parent_connecting() => {
+            (program, arguments)
+        }
         [role, name, program, arguments @ ..] if role == CONNECTED => {
             cordon_setup::connect_workspace(cordon_assistants::named(name)?)
                 .context("can't give the assistant Cordon's hooks, so it was not started")?;
@@ -79,6 +83,12 @@ pub fn run(arguments: &[String]) -> Result<()> {
         _ => bail!("{FLAG} has no such use"),
     };
     Err(Command::new(program).args(arguments).exec()).with_context(|| format!("can't start {program}"))
+}
+
+fn is_parent_connecting() -> bool {
+    let words =
+        std::fs::read(format!("/proc/{}/cmdline", std::os::unix::process::parent_id())).unwrap_or_default();
+    words.split(|byte| *byte == 0).skip(1).take(2).eq([FLAG, CONNECTED].map(str::as_bytes))
 }
 
 fn serve_chats() -> Result<()> {

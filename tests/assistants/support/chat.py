@@ -54,8 +54,10 @@ class Chat:
             cards[:] = [message for message in running if message["author"] == "card"]
             return cards or not history["queue"] and all(message["author"] != "user" for message in running)
 
-        eventually(has_paused)
-        print(json.dumps(self.messages(), indent=1))
+        try:
+            eventually(has_paused)
+        finally:
+            print(json.dumps(self.messages(), indent=1))
         return cards[0] if cards else None
 
     def answer(self, kind, choice, answers=()):

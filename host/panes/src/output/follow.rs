@@ -57,7 +57,8 @@ impl Listener for Router {
         let Followed { streams, paused } = &mut *self.0.lock();
         match (notice.kind, streams.get(pane)) {
             (b"%extended-output", stream) => {
-                if !stream.is_some_and(|stream| stream.push(&notice.output())) && paused.insert(pane.into()) {
+                let is_taken = stream.is_some_and(|stream| stream.push(&notice.output()));
+                if !is_taken && paused.insert(pane.into()) {
                     teller.tell(flow(pane, "pause"));
                 }
             }
