@@ -7,7 +7,7 @@ import { tmpdir } from "node:os";
 import { dirname, join, resolve } from "node:path";
 import { DatabaseSync } from "node:sqlite";
 import { promisify } from "node:util";
-import { PATIENCE_MS } from "./until.js";
+import { eventually, PATIENCE_MS } from "./until.js";
 
 export function required(variable) {
   if (!process.env[variable]) throw new Error(`${variable} is not set; use tests/run to run these tests`);
@@ -220,6 +220,10 @@ export class World {
     await this.cordon("daemon", "stop");
     this.#tmux("kill-server");
     if (fs.existsSync(this.#compiled)) fs.cpSync(this.#compiled, COMPILED, { recursive: true, force: false });
-    fs.rmSync(this.root, { recursive: true, maxRetries: 10 });
+    // A container that is ending removes its own files meanwhile, at which rmSync stops without an error.
+    await eventually(() => {
+      fs.rmSync(this.root, { recursive: true, force: true });
+      assert.ok(!fs.existsSync(this.root));
+    });
   }
 }
