@@ -9,7 +9,7 @@ use std::os::unix::net::UnixStream;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::Path;
 use std::process::{Command, Stdio};
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 use std::thread::{sleep, spawn};
 use std::time::Duration;
 
@@ -97,11 +97,20 @@ fn serve_chats() -> Result<()> {
     // Between two shells, keys would reach this process.
     let _ignored = [signal(SignalKind::interrupt())?, signal(SignalKind::quit())?];
     spawn(|| {
+        let mut hosted: Vec<Weak<UnixStream>> = Vec::new();
         loop {
-            match offer() {
-                Ok((stream, start)) => drop(spawn(move || host(stream, start))),
-                Err(_) => sleep(PAUSE),
+            let Ok((stream, start)) = offer() else {
+                sleep(PAUSE);
+                continue;
+            };
+            // An earlier daemon's program may hold the lock on the conversation that this one resumes.
+            while hosted.iter().filter_map(Weak::upgrade).any(|earlier| is_unattended(&earlier)) {
+                sleep(PAUSE);
             }
+            let stream = Arc::new(stream);
+            hosted.retain(|earlier| earlier.strong_count() > 0);
+            hosted.push(Arc::downgrade(&stream));
+            spawn(move || host(&stream, start));
         }
     });
     loop {
@@ -119,9 +128,13 @@ fn offer() -> Result<(UnixStream, Start)> {
     Ok((stream, serde_json::from_slice(&line)?))
 }
 
-fn host(mut stream: UnixStream, start: Start) -> Result<()> {
+fn is_unattended(stream: &UnixStream) -> bool {
+    poll(&mut [PollFd::new(stream, PollFlags::HUP)], Some(&Timespec::default())) == Ok(1)
+}
+
+fn host(mut stream: &UnixStream, start: Start) -> Result<()> {
     let exit =
-        attend(&stream, start).unwrap_or_else(|error| Exit { cordon_exit: 126, said: format!("{error:#}") });
+        attend(stream, start).unwrap_or_else(|error| Exit { cordon_exit: 126, said: format!("{error:#}") });
     stream.set_nonblocking(false)?;
     write!(stream, "\n{}\n", serde_json::to_string(&exit)?)?;
     Ok(stream.shutdown(std::net::Shutdown::Both)?)
@@ -153,7 +166,7 @@ fn attend(stream: &UnixStream, Start { command: words, variables }: Start) -> Re
         sleep(PAUSE);
         if let Some(status) = child.try_wait()? {
             break status;
-        } else if poll(&mut [PollFd::new(stream, PollFlags::HUP)], Some(&Timespec::default())) == Ok(1) {
+        } else if is_unattended(stream) {
             unattended += PAUSE;
         }
         if unattended > GRACE {
