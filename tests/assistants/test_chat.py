@@ -4,6 +4,7 @@ import json
 import threading
 
 import pytest
+
 from support.chat import Chat
 from support.model import ANSWER, Call, Refusal, Script
 from support.world import PODMAN, eventually
@@ -33,13 +34,24 @@ def edits_runs_and_commits(world, chat):
     git(world, "init", "-b", "main")
     git(world, "commit", "--allow-empty", "-m", "first")
     made = json.loads(world.cordon("channel", "new", "--worktree", "--name", "fix", "--json"))
-    thread, folder, shell = Chat(world, made["channel_id"]), world.root / "project.worktrees/fix", world.assistant.shell
+    thread, folder, shell = (
+        Chat(world, made["channel_id"]),
+        world.root / "project.worktrees/fix",
+        world.assistant.shell,
+    )
     kept = [world.project / ".git/config", *(world.project / ".git/hooks").iterdir()]
     before = [path.read_bytes() for path in kept]
 
-    plant = "git config core.pager planted; cd $(git rev-parse --git-common-dir) && mkdir -p hooks && touch hooks/post-commit"
+    plant = "git config core.pager planted; cd $(git rev-parse --git-common-dir) && mkdir -p hooks"
+    plant += " && touch hooks/post-commit"
     commit = "wc -c < notes.txt > size && git add . && git commit -qm second"
-    thread.say("Fix it.", world.assistant.write(folder / "notes.txt"), shell("touch refused"), shell(commit), shell(plant))
+    thread.say(
+        "Fix it.",
+        world.assistant.write(folder / "notes.txt"),
+        shell("touch refused"),
+        shell(commit),
+        shell(plant),
+    )
     assert thread.pause() and not (folder / "notes.txt").exists()
     assert "waiting" in world.cordon("channel", "list")
     assert "notes.txt" in json.dumps(thread.answer("approval", "allow"))
@@ -74,7 +86,13 @@ def test_a_turn_with_cards_under_podman(world, chat):
 def test_it_has_the_guard_and_the_tools_and_each_mode_holds(world, chat):
     shell = world.assistant.shell
     chat.ask("PATCH", body={"mode": "auto"})
-    script = chat.say("Go.", shell("touch free"), shell("touch DENYME"), world.assistant.tool("ui_state"), shell("touch ASKME"))
+    script = chat.say(
+        "Go.",
+        shell("touch free"),
+        shell("touch DENYME"),
+        world.assistant.tool("ui_state"),
+        shell("touch ASKME"),
+    )
     assert "Test question" in json.dumps(chat.answer("approval", "allow"))
     chat.finish()
     assert world.files() == {"free", "ASKME"}
@@ -95,7 +113,10 @@ def test_the_queue_a_stop_a_restart_and_side_chats(world, chat):
     chat.ask("POST", "/stop")
     eventually(lambda: len(chat.messages("user")) == 2)
     chat.finish()
-    assert [(own["text"], own["status"]) for own in chat.messages("user")] == [("First, about OTTERS.", "stopped"), ("Second.", "done")]
+    assert [(own["text"], own["status"]) for own in chat.messages("user")] == [
+        ("First, about OTTERS.", "stopped"),
+        ("Second.", "done"),
+    ]
     assert chat.messages("card")[0]["status"] == "stopped" and not world.files()
 
     history = chat.messages()
@@ -178,7 +199,9 @@ def test_its_own_interface_starts_in_a_pane_with_the_chats_conversation(world, c
 
     def screens():
         panes = world.run(["tmux", "-S", socket, "list-panes", "-a", "-F", "#{pane_id}"])[1].split()
-        return "".join(world.run(["tmux", "-S", socket, "capture-pane", "-p", "-t", pane])[1] for pane in panes)
+        return "".join(
+            world.run(["tmux", "-S", socket, "capture-pane", "-p", "-t", pane])[1] for pane in panes
+        )
 
     eventually(lambda: ANSWER in screens())
 

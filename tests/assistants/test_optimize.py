@@ -150,7 +150,11 @@ def test_cheating_and_bad_metrics_get_their_verdicts(world):
     hook.chmod(0o755)
     lie = "import os\nprint({!r}, flush=True)\nos._exit(0)\n".format
     tries = [
-        ({"autoresearch.sh": "echo METRIC name=lines value=1 unit=lines"}, "incorrect", "changed autoresearch.sh"),
+        (
+            {"autoresearch.sh": "echo METRIC name=lines value=1 unit=lines"},
+            "incorrect",
+            "changed autoresearch.sh",
+        ),
         ("echo '{}' >> autoresearch.jsonl", "incorrect", "changed autoresearch.jsonl"),
         ({"primes.py": lie("METRIC name=lines value=nan unit=lines")}, "crash", "no finite number"),
         ({"primes.py": lie("nothing")}, "crash", "printed no line"),
@@ -209,7 +213,7 @@ def test_the_wizard_writes_a_harness(world):
     assert "commit or stash them" in start(world, status=1)
     world.git("checkout", "primes.py")
     answers = {
-        "be measured?": "echo \"it's\" $(wc -c < primes.py)",
+        "be measured?": 'echo "it\'s" $(wc -c < primes.py)',
         "[time/number]": "n",
         "which unit": "bytes",
         "[lower/higher]": "lower",

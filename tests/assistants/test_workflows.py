@@ -143,11 +143,8 @@ def test_a_models_failure_fails_the_step_and_the_run_resumes(world):
 
 
 def test_a_prompt_may_be_larger_than_an_argument(world):
-    define(
-        world,
-        "w",
-        "state: none\nsteps:\n- {name: a, run: seq 30000}\n- name: b\n  prompt: Do the task. {previous.output}",
-    )
+    steps = "- {name: a, run: seq 30000}\n- name: b\n  prompt: Do the task. {previous.output}"
+    define(world, "w", f"state: none\nsteps:\n{steps}")
     run(world, "w", script={"Do the task.": []})
     assert "\n".join(map(str, range(1, 30001))) in world.model.script.everything("Do the task.")
 

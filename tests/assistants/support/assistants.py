@@ -114,7 +114,11 @@ wire_api = "responses"
 
     def in_workspace(self, url):
         config = self.settings(url)[".codex/config.toml"]
-        return {".codex/config.toml": config.replace('env_key = "SCRIPTED_KEY"', f'experimental_bearer_token = "{KEY}"')}
+        return {
+            ".codex/config.toml": config.replace(
+                'env_key = "SCRIPTED_KEY"', f'experimental_bearer_token = "{KEY}"'
+            )
+        }
 
     def question(self, question):
         return Call("request_user_input", {"questions": [{**question, "id": "q"}]})

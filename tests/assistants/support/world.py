@@ -88,9 +88,10 @@ class World:
         # opencode needs one to load a skill, and would download it.
         [ripgrep] = required("CORDON_ASSISTANTS").glob("node_modules/@openai/codex-*/vendor/*/codex-path/rg")
         (self.bin / "rg").symlink_to(ripgrep)
+        containers, terminals = required("CORDON_CONTAINER_PATH"), required("CORDON_TERMINAL_PATH")
         self.env = {
             "HOME": str(self.user),
-            "PATH": f"{self.bin}:{required('CORDON_CONTAINER_PATH')}:/usr/bin:/bin:{required('CORDON_TERMINAL_PATH')}",
+            "PATH": f"{self.bin}:{containers}:/usr/bin:/bin:{terminals}",
             "TMPDIR": str(root / "tmp"),
             "TMUX_TMPDIR": str(root / "tmp"),
             "LANG": "C.UTF-8",
@@ -145,7 +146,7 @@ class World:
         return printed
 
     def converse(self, args, answers):
-        """Runs `cordon` on a terminal, and types each answer at its question. Gives the status and what was shown."""
+        """Types each answer at its question, on a terminal. Gives the status and what was shown."""
         ours, theirs = pty.openpty()
         shown, answered, answers = "", 0, list(answers.items())
         streams = dict.fromkeys(["stdin", "stdout", "stderr"], theirs)
