@@ -15,6 +15,7 @@ struct Process {
     id: Pid,
     parent: Pid,
     group: Pid,
+    session: Pid,
 }
 
 /// Starts it as the leader of a session, which has no terminal.
@@ -27,9 +28,8 @@ pub fn found(command: &mut Command) -> io::Result<Child> {
 /// The process groups of these sessions' families. Drops the sessions that are empty.
 pub fn groups(sessions: &mut Vec<Pid>) -> Vec<Pid> {
     let mut others = running();
-    let mut members: Vec<_> =
-        others.extract_if(.., |own| getsid(Some(own.id)).is_ok_and(|own| sessions.contains(&own))).collect();
-    sessions.retain(|session| members.iter().any(|own| getsid(Some(own.id)) == Ok(*session)));
+    let mut members: Vec<_> = others.extract_if(.., |own| sessions.contains(&own.session)).collect();
+    sessions.retain(|session| members.iter().any(|own| own.session == *session));
     while let Some(below) = others.iter().position(|own| members.iter().any(|member| member.id == own.parent))
     {
         members.push(others.swap_remove(below));
@@ -80,9 +80,12 @@ fn running() -> Vec<Process> {
             .collect()
     };
     let pid = |word: &str| Pid::from_raw(word.parse().ok().filter(|number| *number > 0)?);
-    let parse = |line: &String| match line.split_whitespace().take(4).collect::<Vec<_>>()[..] {
-        [id, state, parent, group] if !state.starts_with('Z') => {
-            Some(Process { id: pid(id)?, parent: pid(parent)?, group: pid(group)? })
+    let parse = |line: &String| match line.split_whitespace().take(5).collect::<Vec<_>>()[..] {
+        [id, state, parent, group, ref rest @ ..] if !state.starts_with('Z') => {
+            let id = pid(id)?;
+            // The `ps` of macOS doesn't tell the session.
+            let session = rest.first().map_or_else(|| getsid(Some(id)).ok(), |word| pid(word))?;
+            Some(Process { id, parent: pid(parent)?, group: pid(group)?, session })
         }
         _ => None,
     };

@@ -182,9 +182,8 @@ fn arguments(name: &str, words: &[Word], found: &mut Places) -> bool {
 /// For a shell or an interpreter: the code among its arguments, or else the word that names its script.
 fn code_of<'a>(name: &str, words: &'a [Word]) -> Option<Result<Places, Option<&'a Word>>> {
     // As in `$SHELL -c`.
-    let may_be_shell = name.starts_with(EXPANSION)
-        && name.len() == 1
-        && words.first().is_some_and(|first| first.text == "-c");
+    let may_be_shell =
+        name.starts_with(['$', EXPANSION]) && words.first().is_some_and(|first| first.text == "-c");
     let stem = name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
     let interpreter = INTERPRETERS
         .into_iter()
