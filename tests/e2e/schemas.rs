@@ -82,3 +82,20 @@ fn the_workflow_schema_has_the_keys_that_the_loader_has() {
         .collect();
     assert_eq!(listed, [keys(&schema["definitions"]["step"]["properties"]), keys(&schema["properties"])]);
 }
+
+#[test]
+fn a_setting_with_no_effect_is_pointed_out() {
+    let world = World::with_built_ins();
+    world.run("init --pi").ok();
+    let config = json!({ "providers": { "pi": { "enabled": true } }, "memory": { "enable": false }, "guard": { "disabled": ["POWER"] } });
+    world.write(format!("{HOME}/config.json"), &config.to_string());
+    assert_has(
+        world.run("reload").ok().err,
+        "`memory.enable`, which is no setting (did you mean `enabled`?)",
+    );
+    assert_has(world.run("doctor").out, "`POWER`, which is no rule");
+    world.write(format!("{HOME}/config.json"), r#"{"inference": {"timeout_seconds": 0}}"#);
+    world.run("reload").fails("expected a whole number above 0");
+    world.write(format!("{HOME}/config.json"), &" ".repeat(2 << 20));
+    world.run("reload").fails("larger than 1MiB");
+}

@@ -214,7 +214,7 @@ fn consent_offers_writing_and_hidden_text_stops_an_install() {
     world.run(&format!("skill install {folder}")).fails("--yes");
     let (code, shown) = converse(
         world.command(&["skill", "install", &folder]),
-        &[("grant all this?", "y"), ("write in the project?", "y")],
+        &[("grant read:project?", "y"), ("write in the project?", "y")],
     );
     assert!(
         code == 0

@@ -7,6 +7,9 @@ use serde_json::Value;
 
 const MAX_FRONT_MATTER: usize = 64 << 10;
 
+/// Of brackets. The YAML reader's time grows with the square of those that are open.
+const MAX_DEPTH: usize = 64;
+
 /// Their values are prose, in which `[a]` is no list, `#12` no comment and `yes` no truth value.
 const TEXT_KEYS: [&str; 3] = ["name", "description", "argument-hint"];
 
@@ -35,6 +38,13 @@ impl Markdown {
         let (front, body) = lines[open + 1..].split_at(length);
         if front.iter().map(|line| line.len() + 1).sum::<usize>() > MAX_FRONT_MATTER {
             bail!("the front matter is larger than 64KiB");
+        }
+        let opened = |open: usize, byte| {
+            Some((open + usize::from(b"[{".contains(&byte))).saturating_sub(b"]}".contains(&byte).into()))
+                .filter(|open| *open <= MAX_DEPTH)
+        };
+        if front.iter().flat_map(|line| line.bytes()).try_fold(0, opened).is_none() {
+            bail!("the front matter nests more than {MAX_DEPTH} deep");
         }
         // The blank lines make a fault's line number the file's.
         let fields = match yaml_serde::from_str(&("\n".repeat(open + 1) + &mended(front)))? {
@@ -219,6 +229,7 @@ mod tests {
         for (text, cause) in [
             ("---\na: 1\n", "line 1 has no closing"),
             ("---\ndescription: a\n  b\nx: 1\n- y\n---", "line 5"),
+            (&format!("---\na: {}\n---", "[".repeat(20_000)), "nests more than 64 deep"),
             ("---\njust words\n---", "`key: value`"),
             (&format!("---\n{}---", "a: 1\n".repeat(20_000)), "64KiB"),
         ] {

@@ -4,14 +4,17 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use anyhow::{Result, anyhow};
+use anyhow::{Result, anyhow, ensure};
 use cordon_home::Home;
 use cordon_home::files::{self, Stamp};
+use cordon_policy::text;
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::{Document, InferenceSettings, MemorySettings, Syntax};
+
+const MAX_SIZE: u64 = 1 << 20;
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -110,6 +113,7 @@ pub struct ConfigFile {
     pub read: Document,
     pub config: Config,
     value: Value,
+    unknown: Vec<String>,
 }
 
 impl ConfigFile {
@@ -119,11 +123,27 @@ impl ConfigFile {
     }
 
     fn try_read(home: &Home) -> Result<Self> {
-        let read = Document::read(&home.config_file(), Syntax::LooseJson)?;
-        let config: Config =
-            serde_path_to_error::deserialize(without_nulls(read.value.clone())).map_err(|error| {
-                anyhow!("can't use {}: `{}`: {}", read.path.display(), error.path(), error.inner())
-            })?;
+        let (path, mut unknown) = (home.config_file(), Vec::new());
+        ensure!(
+            !path.metadata().is_ok_and(|file| file.len() > MAX_SIZE),
+            "can't use {}: it is larger than 1MiB",
+            path.display()
+        );
+        let read = Document::read(&path, Syntax::LooseJson)?;
+        let mut note = |key: serde_ignored::Path| unknown.push(key.to_string());
+        let config: Config = serde_path_to_error::deserialize(serde_ignored::Deserializer::new(
+            without_nulls(read.value.clone()),
+            &mut note,
+        ))
+        .map_err(|error| {
+            anyhow!(
+                "can't use {}: `{}`: {}",
+                path.display(),
+                error.path(),
+                text::without_type_names(&error.inner().to_string())
+            )
+        })?;
+        unknown.retain(|key| key != "$schema" && key != "version");
         let mut value = read.value.clone();
         if read.text.is_none() {
             value = json!({ "$schema": "system/schemas/config.json", "version": cordon_protocol::version() });
@@ -132,7 +152,25 @@ impl ConfigFile {
             };
             defaults.into_iter().for_each(|(key, default)| value[key] = default);
         }
-        Ok(Self { read, config, value })
+        Ok(Self { read, config, value, unknown })
+    }
+
+    /// One for each key that has no effect.
+    pub fn notes(&self) -> Vec<String> {
+        let known = serde_json::to_value(&self.config).unwrap_or_default();
+        let note = |key: &String| {
+            let (above, name) = key.rsplit_once('.').map_or((Some(&known), &key[..]), |(above, name)| {
+                (known.pointer(&format!("/{}", above.replace('.', "/"))), name)
+            });
+            let siblings =
+                above.and_then(Value::as_object).into_iter().flat_map(|own| own.keys().map(String::as_str));
+            format!(
+                "config.json has `{}`, which is no setting{}",
+                text::line(key, 80),
+                text::did_you_mean(name, siblings)
+            )
+        };
+        self.unknown.iter().take(20).map(note).collect()
     }
 
     pub fn set_provider(&mut self, name: &str, enabled: bool) {

@@ -18,7 +18,7 @@ pub fn parse(bytes: &[u8]) -> Result<Manifest> {
     let source = cordon_home::files::decode_text(bytes)?;
     let located = |error: toml::de::Error| {
         let before = error.span().and_then(|span| source.get(..span.start)).unwrap_or_default();
-        let message = text::line(error.message(), 400);
+        let message = text::line(&text::without_type_names(error.message()), 400);
         if message.starts_with("missing field") {
             return anyhow!(
                 "{message}; it needs `format = {FORMAT}`, a `name` and a `version`, above any [table]"

@@ -85,7 +85,7 @@ impl Panes {
             [] if panes.is_empty() => {
                 "there is no pane: no tmux server is running\n  start one with: tmux".into()
             }
-            [] => format!("no pane is called `{target}`; name one of these:{}", in_words(panes.iter())),
+            [] => format!("no pane is called `{target}`; name one of these:{}\n  or give a pane that title, from inside it: tmux select-pane -T {}", in_words(panes.iter()), text::shell_word(&target)),
             _ => format!(
                 "`{target}` fits {} panes; name one of them:{}",
                 found.len(),

@@ -123,6 +123,15 @@ pub fn shell_word(text: &str) -> Cow<'_, str> {
     Cow::Owned(format!("'{}'", text.replace('\'', r"'\''")))
 }
 
+/// A parser's message, with words in place of Rust's names for numbers.
+pub fn without_type_names(message: &str) -> String {
+    let words =
+        [("a nonzero u32", "a whole number above 0"), ("u32", "a whole number"), ("usize", "a whole number")];
+    words.iter().fold(message.into(), |message: String, (name, words)| {
+        message.replace(&format!("expected {name}"), &format!("expected {words}"))
+    })
+}
+
 /// `" (did you mean `x`?)"` for the closest candidate, or nothing when none is close.
 pub fn did_you_mean<'a>(given: &str, candidates: impl IntoIterator<Item = &'a str>) -> String {
     let given: String = given.chars().take(100).flat_map(char::to_lowercase).collect();

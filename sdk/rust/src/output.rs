@@ -64,7 +64,12 @@ impl IntoOutput for Image {
 
 impl<T: IntoOutput, E: Display> IntoOutput for Result<T, E> {
     fn into_output(self) -> Result<Output, String> {
-        self.map_err(|error| format!("{error:#}"))?.into_output()
+        // WASI's numbers are not the system's, and would mislead.
+        let without_number = |message: String| match message.rsplit_once(" (os error ") {
+            Some((words, number)) if number.trim_end_matches(')').parse::<u16>().is_ok() => words.to_owned(),
+            _ => message,
+        };
+        self.map_err(|error| without_number(format!("{error:#}")))?.into_output()
     }
 }
 

@@ -84,7 +84,11 @@ fn fill(world: &World) {
     world.run_with("secret set key --host example.com", "made-up").ok();
     world.probe("store", "set", "key", "value").ok();
     world.tool("notes_act", json!({ "op": "learn", "text": "Frozen fact:It still opens." })).ok();
-    ask(world, "PUT /api/channels/ch-1/layout", json!({ "version": 1, "active": "Frozen" }));
+    ask(
+        world,
+        "PUT /api/channels/ch-1/layout",
+        json!({ "layout": { "version": 1, "active": "Frozen" }, "by": "test" }),
+    );
     world.run("daemon repair").ok();
 }
 

@@ -69,7 +69,7 @@ fn a_file_that_multiplies_itself_is_refused() {
     world.run("run l7").fails("may have 100000 steps");
     let aliases: String = (1..30).map(|at| format!("\n- &a{at} [*a{0}, *a{0}, *a{0}]", at - 1)).collect();
     world.steps(&format!("\n- &a0 x{aliases}"), "").fails("larger than 8MiB");
-    world.steps(&format!(" {}{}", "[".repeat(100), "]".repeat(100)), "").fails("nests more than 64 deep");
+    world.steps(&format!(" {}{}", "[".repeat(9000), "]".repeat(9000)), "").fails("nests more than 64 deep");
     world.steps(&"#".repeat(2 << 20), "").fails("1MiB");
 }
 

@@ -135,12 +135,14 @@ fn screen_for_several(staged: &[Staged], added: &[Capability]) -> String {
 
 fn ask(asked: Vec<Capability>) -> Result<Vec<Capability>> {
     let question = if asked.is_empty() {
-        "Install it? [y/N]"
+        "Install it? [y/N]".into()
+    } else if let [only] = &asked[..] {
+        format!("Install it and grant {only}? [y/N]")
     } else {
-        "Install it and grant all this? [y/N, or c to choose]"
+        format!("Install it and grant those {}? [y/N, or c to choose]", asked.len())
     };
     let is_yes = |answer: &str| answer.eq_ignore_ascii_case("y") || answer.eq_ignore_ascii_case("yes");
-    let answer = output::ask(question)?;
+    let answer = output::ask(&question)?;
     if is_yes(&answer) {
         return Ok(asked);
     }

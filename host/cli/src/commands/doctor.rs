@@ -1,5 +1,7 @@
 use anyhow::{Result, bail};
 use cordon_client::Client;
+use cordon_config::ConfigFile;
+use cordon_policy::text;
 use cordon_protocol::extension::{Extension, State};
 use cordon_protocol::hook::Rules;
 use cordon_protocol::memory::Stats;
@@ -61,6 +63,7 @@ fn examine_daemon(client: &Client) -> Result<(Vec<Finding>, Vec<String>)> {
     let installed = client.get::<Vec<Extension>>("/api/extensions")?;
     findings.push(examine_containers(client, &installed)?);
     findings.extend(examine_memory(client));
+    findings.extend(examine_settings(client)?.iter().map(|note| Finding::warning("settings", note)));
     let built_ins = client.get::<Vec<Extension>>("/api/built-ins")?;
     for extension in built_ins.iter().chain(installed.iter().filter(|own| own.state != State::Disabled)) {
         findings.extend(extension.notes.iter().map(|note| Finding::warning(extension.name.as_str(), note)));
@@ -81,6 +84,23 @@ fn examine_guard(client: &Client) -> Result<Finding> {
             format!("{} rules are on, and these are off: {}", rules.len() - off.len(), off.join(", ")),
         ),
     })
+}
+
+/// What has no effect. A file that can't be read is the set-up's fault.
+fn examine_settings(client: &Client) -> Result<Vec<String>> {
+    let (Ok(file), Rules { rules, .. }) = (ConfigFile::read(client.home()), client.get("/api/guard/rules")?)
+    else {
+        return Ok(Vec::new());
+    };
+    let unknown =
+        file.config.guard.disabled.iter().filter(|name| rules.iter().all(|rule| rule.name != **name));
+    let note = |name: &String| {
+        format!(
+            "guard.disabled has `{}`, which is no rule; see them with: cordon guard rules",
+            text::line(name, 80)
+        )
+    };
+    Ok(file.notes().into_iter().chain(unknown.map(note)).collect())
 }
 
 /// Having no back end is a fault only if a skill's script needs one.
@@ -105,6 +125,8 @@ fn examine_memory(client: &Client) -> Vec<Finding> {
     let writer = models
         .first()
         .map_or("with no model, summaries are plain".into(), |model| format!("it asks {model}"));
+    let is_off = ConfigFile::read(client.home()).is_ok_and(|file| !file.config.memory.enabled);
+    let writer = if is_off { "no more are made, since memory.enabled is false".into() } else { writer };
     let state = Finding::ok("memory", format!("summaries: {sessions}, learnings: {learnings}; {writer}"));
     [state].into_iter().chain(faults.iter().map(|fault| Finding::warning("memory", fault))).collect()
 }

@@ -84,11 +84,12 @@ fn check(command: String, format: Format) -> Result<()> {
             Verdict::Ask => "ask",
             Verdict::Deny => "deny",
         };
-        check
-            .rule
-            .as_ref()
-            .zip(check.reason.as_ref())
-            .map_or(verdict.into(), |(rule, reason)| format!("{verdict}, by the rule {rule}: {reason}"))
+        check.rule.as_ref().zip(check.reason.as_ref()).map_or(verdict.into(), |(rule, reason)| {
+            match check.verdict {
+                Verdict::Allow => format!("allow, with a warning from {rule}: {reason}"),
+                _ => format!("{verdict}, by the rule {rule}: {reason}"),
+            }
+        })
     })
 }
 

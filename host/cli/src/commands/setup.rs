@@ -176,6 +176,10 @@ pub fn reload(Reload { dry_run, yes }: Reload) -> Result<()> {
     }
     let mut setup = open(dry_run)?;
     let client = owner()?;
+    cordon_config::ConfigFile::read(client.home())?
+        .notes()
+        .iter()
+        .for_each(|note| output::note(format!("note: {note}")));
     let tools = tool_names(&client, dry_run)?;
     let plan = with_skills(&client, dry_run, || setup.reload(&tools))?;
     if carry_out(&mut setup, &plan, dry_run)? {
@@ -199,9 +203,18 @@ pub fn uninstall(Uninstall { chosen: Chosen(chosen), dry_run, .. }: Uninstall) -
     if is_done && chosen.is_empty() {
         let client = owner()?;
         client.stop()?;
-        let (root, state) =
-            (client.home().abbreviate(&client.home().root), client.home().abbreviate(&client.home().state));
-        output::note(format!("Your own files stay in {root}, and secrets and extensions in {state}."));
+        let (home, panes) = (client.home(), client.home().state.join("panes.sock"));
+        let [root, state, cache] =
+            [&home.root, &home.state, &home.cache].map(|folder| home.abbreviate(folder));
+        if cordon_home::socket::connect(&panes).is_ok() {
+            output::note(format!(
+                "The window's terminals still run. End them with: tmux -S {} kill-server",
+                home.abbreviate(&panes)
+            ));
+        }
+        output::note(format!(
+            "Your own files stay in {root}, secrets and extensions in {state}, and caches in {cache}. Delete those that you don't want."
+        ));
         output::note("Remove the programs with: cargo uninstall cordon");
     }
     Ok(())

@@ -89,6 +89,14 @@ impl<'a> Fields<'a> {
         }
     }
 
+    pub fn optional_text(&self, key: &str) -> &'a str {
+        match self.get(key).map(|entry| &*entry.node.value) {
+            Some(Value::Text { text, .. }) => text,
+            None | Some(Value::Null) => "",
+            Some(_) => self.text(key).unwrap_or_default(),
+        }
+    }
+
     /// One, or a list of them.
     pub fn texts(&self, key: &str) -> Option<Vec<String>> {
         let node = &self.get(key)?.node;

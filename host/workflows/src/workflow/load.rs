@@ -133,7 +133,7 @@ impl<'a> Loader<'a> {
             ),
             Err(error) => fields.refuse("cwd", error.to_string()),
         };
-        let description = fields.text("description").unwrap_or_default().trim().into();
+        let description = fields.optional_text("description").trim().into();
         Some(Workflow {
             name: name.into(),
             file: file.into(),

@@ -68,6 +68,10 @@ impl<'a> Reader<'a> {
     fn next(&mut self) -> Result<(Event<'a>, Span), Fault> {
         let next = self.parser.next().unwrap_or(Ok((Event::StreamEnd, Span::default())));
         next.map_err(|error| {
+            // The parser looks ahead in brackets, and has a limit of its own.
+            if error.info().contains("recursion limit") {
+                return (error.marker().line(), format!("it nests more than {MAX_DEPTH} deep"));
+            }
             let remedy = "indent with spaces, and put text that has `: ` or starts with `{`, `[` or a quote on its own line, below a `|`";
             (error.marker().line(), format!("this is not valid YAML ({}); {remedy}", error.info()))
         })

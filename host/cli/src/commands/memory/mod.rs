@@ -87,6 +87,10 @@ pub fn run(command: Command) -> Result<()> {
                 } else {
                     "Nothing matches in this project. --all searches the others too."
                 });
+                let waiting = client.get::<Stats>("/api/memory/stats").map_or(0, |stats| stats.waiting);
+                (waiting > 0).then(|| {
+                    output::note(format!("Conversations that still wait for their summary: {waiting}"))
+                });
             }
             let shown = |note: &Note| hit(note, &client.home().abbreviate(note.file.as_ref()));
             format.report(&found, |found| found.iter().map(shown).collect::<Vec<_>>().join("\n"))
