@@ -50,7 +50,7 @@ impl Shared {
                 (func (export "n") (result u32) (canon lift (core func $i "n"))))"#
         );
         world.run(&format!("ext install {} --no-grants", world.assemble("passing", &component))).ok();
-        let (change, is_granted) = if turn.is_multiple_of(2) { ("grant", true) } else { ("revoke", false) };
+        let (change, is_granted) = if turn.is_multiple_of(2) { ("revoke", false) } else { ("grant", true) };
         world.run(&format!("ext {change} probe read:project")).ok();
         if kills {
             self.era.fetch_add(1, SeqCst);

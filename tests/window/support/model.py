@@ -1,4 +1,4 @@
-"""Serves the scripted model of tests/assistants. Each line of input sets its script or asks what it was sent."""
+"""Serves the model of tests/assistants. Each line of input sets its script or asks what it was sent."""
 
 import json
 import sys
