@@ -94,8 +94,7 @@ async fn serve(home: Home, start: Start) -> Result<()> {
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
     let store = Arc::new(Store::open(&home.database())?);
     let audit = AuditLog::open(&home.database())?;
-    let listeners = Listeners::bind(&home, &store)?;
-    let tokens = Tokens::load(&home, store.clone(), listeners.port)?;
+    let (listeners, tokens) = Listeners::bind(&home, &store)?;
     let machine = Arc::new(ThisMachine::new(&home, listeners.port));
     let panes =
         Panes::new(&home, audit.clone(), cordon_assistants::ALL.map(|assistant| assistant.name()).into())?;

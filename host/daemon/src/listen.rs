@@ -18,6 +18,7 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tower::ServiceExt;
 
 use crate::contained::Admitted;
+use crate::tokens::Tokens;
 use crate::{Daemon, routes};
 
 /// Any local user can connect to the port, and must not be able to use up the daemon's descriptors.
@@ -47,7 +48,8 @@ pub struct Listeners {
 }
 
 impl Listeners {
-    pub fn bind(home: &Home, store: &Store) -> Result<Self> {
+    /// A client that finds the socket reads its token at once, so the tokens are written first.
+    pub fn bind(home: &Home, store: &Arc<Store>) -> Result<(Self, Tokens)> {
         let remembered = store.note("port")?.and_then(|port| port.parse().ok());
         let bind = |port: u16| std::net::TcpListener::bind((Ipv4Addr::LOCALHOST, port));
         let tcp = bind(remembered.unwrap_or(0)).or_else(|_| bind(0)).context("can't listen on 127.0.0.1")?;
@@ -55,6 +57,7 @@ impl Listeners {
         if remembered != Some(port) {
             store.set_note("port", &port.to_string())?;
         }
+        let tokens = Tokens::load(home, store.clone(), port)?;
 
         // The lock is held, so a socket that is there belongs to a daemon that has ended.
         let path = home.socket();
@@ -64,7 +67,7 @@ impl Listeners {
         fs::set_permissions(&path, Permissions::from_mode(0o600))?;
         tcp.set_nonblocking(true)?;
         socket.set_nonblocking(true)?;
-        Ok(Self { socket: UnixListener::from_std(socket)?, tcp: TcpListener::from_std(tcp)?, port })
+        Ok((Self { socket: UnixListener::from_std(socket)?, tcp: TcpListener::from_std(tcp)?, port }, tokens))
     }
 
     pub async fn serve(self, daemon: &Arc<Daemon>) {
