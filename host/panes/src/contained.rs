@@ -30,6 +30,9 @@ pub const HOST_FLAG: &str = "--hold-pane";
 pub const LAUNCH_FILE: &str = "launch.json";
 pub const READY_FILE: &str = "ready";
 
+/// There too, for as long as the pane's process runs.
+pub const CONTAINERS_FOLDER: &str = "containers";
+
 const MAX_PANES: usize = 128;
 
 /// For each extension. Those that have ended make way, the oldest first.
@@ -306,6 +309,17 @@ impl Panes {
             tokio::task::spawn_blocking(move || files::remove_tree(&folder));
         });
         Ok(())
+    }
+
+    /// A daemon may end before it has deleted a closed pane's folder. No pane may be opening meanwhile.
+    pub(crate) fn remove_stray_folders(&self) {
+        let records = self.records();
+        for folder in std::fs::read_dir(self.folder_of("")).into_iter().flatten().flatten() {
+            let is_known = records.iter().any(|record| folder.file_name() == record.key.as_str());
+            if !is_known && !folder.path().join(CONTAINERS_FOLDER).exists() {
+                let _ = files::remove_tree(&folder.path());
+            }
+        }
     }
 
     pub async fn close(&self, requester: &Requester, endpoint: &Endpoint) -> Result<()> {

@@ -34,7 +34,7 @@ use cordon_store::{AuditLog, PaneStore};
 use parking_lot::{Mutex, RwLock};
 use tokio::runtime::Handle;
 
-pub use crate::contained::{HOST_FLAG, LAUNCH_FILE, Launch, READY_FILE, Record};
+pub use crate::contained::{CONTAINERS_FOLDER, HOST_FLAG, LAUNCH_FILE, Launch, READY_FILE, Record};
 pub use crate::journal::Subscription;
 pub use crate::own::OwnPane;
 pub use crate::servers::Whereabouts;
@@ -118,6 +118,7 @@ impl Panes {
             shared,
             audit,
         });
+        panes.remove_stray_folders();
         for server in panes.servers.read().iter().filter(|server| server.is_kept()) {
             let server = server.clone();
             // Observation starts with the connection.

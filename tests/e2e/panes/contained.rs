@@ -55,6 +55,20 @@ fn podman() {
 }
 
 #[test]
+fn the_next_daemon_deletes_a_closed_panes_folder() {
+    let world = world_with("bubblewrap");
+    let folders = || Vec::from_iter(std::fs::read_dir(world.state().join("panes")).unwrap().flatten());
+    world.run("automation open --title closed").ok();
+    let closed = folders()[0].path();
+    world.run("automation open --title box").ok();
+    world.run("automation close closed").ok();
+    kill(world.daemon());
+    eventually("its process has ended", || !closed.join("containers").exists());
+    inside(&world, "echo open").gives("open");
+    assert_eq!((closed.exists(), folders().len()), (false, 1));
+}
+
+#[test]
 fn a_shell_is_open_once_it_shows_its_prompt() {
     let world = world_with("bubblewrap");
     world.run("automation open --title first").ok();

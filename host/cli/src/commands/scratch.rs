@@ -49,7 +49,7 @@ pub fn close_panes(home: &Home) -> Result<()> {
     // The last thing that a pane's process does is to delete this folder.
     let has_container = || {
         let mut panes = fs::read_dir(home.state.join("panes")).into_iter().flatten().flatten();
-        panes.any(|pane| pane.path().join("containers").exists())
+        panes.any(|pane| pane.path().join(cordon_panes::CONTAINERS_FOLDER).exists())
     };
     let start = Instant::now();
     while (is_listening() || has_container()) && start.elapsed() < CLOSING {

@@ -9,7 +9,7 @@ use cordon_channels::WorkspacePane;
 use cordon_container::{Containers, Ending, Host, Job, terminal};
 use cordon_extensions::StrictPane;
 use cordon_home::{Home, files};
-use cordon_panes::{LAUNCH_FILE, READY_FILE};
+use cordon_panes::{CONTAINERS_FOLDER, LAUNCH_FILE, READY_FILE};
 use cordon_policy::text;
 use cordon_store::AuditLog;
 use serde::Deserialize;
@@ -42,7 +42,7 @@ pub fn hold_pane(folder: &Path) -> Result<u8> {
     let ended = runtime.block_on(hold(serde_json::from_slice(&instructions)?, folder));
     runtime.shutdown_background();
     std::thread::sleep(LINGER);
-    let _ = files::remove_tree(&folder.join("containers"));
+    let _ = files::remove_tree(&folder.join(CONTAINERS_FOLDER));
     ended
 }
 
@@ -91,7 +91,8 @@ async fn hold(instructions: Instructions, folder: &Path) -> Result<u8> {
 
 async fn run(home: &Home, folder: &Path, job: Job, host: impl Host + 'static) -> Result<Ending> {
     let settings = cordon_config::Watched::new(home).get().map_err(anyhow::Error::msg)?.container.clone();
-    let containers = Arc::new(Containers::within(folder.join("containers"), home, std::env::current_exe()?));
+    let containers =
+        Arc::new(Containers::within(folder.join(CONTAINERS_FOLDER), home, std::env::current_exe()?));
     let started = || drop(std::fs::write(folder.join(READY_FILE), ""));
     tokio::select! {
         ended = containers.run_and_tell(&settings, job, host, terminal::release()?, started) => ended,
