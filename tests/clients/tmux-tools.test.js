@@ -24,10 +24,10 @@ async function start(t, client, over, prepare = () => {}) {
 const addServer = (home) => home.cordon("automation", "servers", "add", home.socket);
 
 const checks = {
-  async "lists the six tools last, with their hints"({ session }) {
+  async "lists the six tools and the window's two last, with their hints"({ session }) {
     const { tools } = await session.client.listTools();
     assert.deepEqual(
-      tools.slice(-6).map(({ name, annotations }) => [name, annotations.readOnlyHint, annotations.destructiveHint ?? false]),
+      tools.slice(-8).map(({ name, annotations }) => [name, annotations.readOnlyHint, annotations.destructiveHint ?? false]),
       [
         ["tmux_panes", true, false],
         ["tmux_prepare", false, false],
@@ -35,6 +35,8 @@ const checks = {
         ["tmux_operation_status", true, false],
         ["tmux_interactions", true, false],
         ["tmux_wait", false, false],
+        ["ui_state", true, false],
+        ["ui_run", false, false],
       ],
     );
   },
