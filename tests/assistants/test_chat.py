@@ -1,6 +1,8 @@
 """The window's chat: each real assistant, in a channel's container."""
 
 import json
+import os
+import subprocess
 import threading
 
 import pytest
@@ -81,6 +83,18 @@ def test_a_turn_with_cards_under_podman(world, chat):
     chat.answer("approval", "allow")
     chat.finish()
     assert world.files() == {"made"}
+
+
+@pytest.mark.podman
+@pytest.mark.only("pi")
+def test_an_image_that_cannot_run_cordon_is_named_as_the_cause(world, chat):
+    podman = f"{os.environ['CORDON_CONTAINER_PATH']}/podman"
+    recipe = "FROM cordon-test\nRUN rm /usr/lib/*/libgcc_s.so.1"
+    subprocess.run([podman, "build", "--tag", "cordon-bare", "-"], input=recipe, text=True, check=True)
+    world.configure(container=PODMAN | {"image": "cordon-bare"})
+    chat.say("Go.")
+    chat.finish("failed")
+    assert "libgcc_s.so.1" in chat.messages("cordon")[-1]["text"]
 
 
 def test_it_has_the_guard_and_the_tools_and_each_mode_holds(world, chat):

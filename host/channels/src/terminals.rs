@@ -14,6 +14,7 @@ use cordon_protocol::ui::Panel;
 use cordon_protocol::window::Event;
 use cordon_store::StoredTerminal;
 use tokio::sync::OwnedMutexGuard;
+use uuid::Uuid;
 
 use crate::roster::{Kind, Record, Session};
 use crate::workspace::{Placed, vendor_grants};
@@ -228,6 +229,18 @@ impl Channels {
             container
         })
         .await
+    }
+
+    /// Returns once a container has ended, with its last words.
+    pub(crate) async fn await_end(&self, container: Uuid) -> Result<String> {
+        loop {
+            tokio::time::sleep(Duration::from_millis(500)).await;
+            match self.services.panes.terminal(container).await?.and_then(|terminal| terminal.workspace()) {
+                None => return Ok("it was closed".into()),
+                Some(pane) if pane.has_ended().await? => return Ok(pane.read(5).await?),
+                Some(_) => {}
+            }
+        }
     }
 
     /// The grants that its container would get now.

@@ -203,7 +203,14 @@ impl Talker {
                 variables: dialogue.variables(),
             };
             let folder = channels.services.panes.folder_of(&container.key).join(AGENT_FOLDER);
-            let program = self.doors.start(container.lifetime, &folder, &start).await?;
+            let program = tokio::select! {
+                program = self.doors.start(container.lifetime, &folder, &start) => program?,
+                said = channels.await_end(container.lifetime) => {
+                    let said = text::line(&said?, 500);
+                    let remedy = "an image in `container.image` needs the libraries that `cordon` has here";
+                    return Err(Error::conflict(format!("the chat's container has ended: {said}\n  {remedy}")));
+                }
+            };
             self.speaker = Some(Speaker {
                 program,
                 dialogue,
