@@ -26,9 +26,17 @@ def pytest_configure(config):
     config.addinivalue_line("markers", "only(*assistants): runs the test with just these")
     config.addinivalue_line("markers", "podman: needs a run of its own, with --podman")
     # Podman can't use its store or set limits from inside the namespace.
+    if hasattr(config, "workerinput"):
+        config.stash[IS_ISOLATED] = config.workerinput["is_isolated"]
+        return
     config.stash[IS_ISOLATED] = not config.option.podman and network.can_leave()
     if config.stash[IS_ISOLATED]:
         network.leave()
+
+
+def pytest_configure_node(node):
+    """A worker starts in the namespace that this process is in."""
+    node.workerinput["is_isolated"] = node.config.stash[IS_ISOLATED]
 
 
 def pytest_collection_modifyitems(config, items):
