@@ -24,7 +24,9 @@ pub fn measure(report: &mut Report) {
     let peer = std::env::var("CORDON_PEER_GUARD").expect("run tests/bench/run");
     let node = Command::new("node").args(["-p", "process.execPath"]).output().unwrap().stdout;
     let peer = [str::from_utf8(&node).unwrap().trim(), &peer, "hook", "--coding-cli"];
-    for guard in [&hook[..], &peer] {
+    let packed = std::env::var("CORDON_PACKED_HOOK").expect("run tests/bench/run");
+    let packed = [&[packed.as_str()], &hook[1..]].concat();
+    for guard in [&hook[..], &packed, &peer] {
         assert!(
             run(&world, guard, "git reset --hard").1.contains("permissionDecision"),
             "{guard:?} doesn't guard"
@@ -38,8 +40,12 @@ pub fn measure(report: &mut Report) {
 
     println!("A hook that judges a shell command");
     let (own, floor) = (|| passing(&hook, COMMAND), || passing(&["/bin/true"], COMMAND));
-    let [quick, floor] = time_in_turns(ROUNDS, [("Cordon", &own), ("/bin/true", &floor)]);
+    let [quick, packed, floor] = time_in_turns(
+        ROUNDS,
+        [("Cordon", &own), ("the archive's", &|| passing(&packed, COMMAND)), ("/bin/true", &floor)],
+    );
     report.ratio("Cordon / true", quick, floor, 2.5);
+    report.ratio("the archive's / true", packed, floor, 2.5);
     let [own, peer] =
         time_in_turns(ROUNDS_WITH_PEER, [("Cordon", &own), ("cc-safety-net", &|| passing(&peer, COMMAND))]);
     report.ratio("Cordon / cc-safety-net", own, peer, 1.0 / 25.0);
