@@ -40,12 +40,12 @@ pub fn measure(report: &mut Report) {
 
     println!("A hook that judges a shell command");
     let (own, floor) = (|| passing(&hook, COMMAND), || passing(&["/bin/true"], COMMAND));
-    let [quick, packed, floor] = time_in_turns(
-        ROUNDS,
-        [("Cordon", &own), ("the archive's", &|| passing(&packed, COMMAND)), ("/bin/true", &floor)],
-    );
-    report.ratio("Cordon / true", quick, floor, 2.5);
-    report.ratio("the archive's / true", packed, floor, 2.5);
+    // Apart, since the second hook in a row would find the daemon warmer.
+    for (name, hook) in [("Cordon", &hook), ("the archive's", &packed)] {
+        let [quick, floor] =
+            time_in_turns(ROUNDS, [(name, &|| passing(hook, COMMAND)), ("/bin/true", &floor)]);
+        report.ratio(&format!("{name} / true"), quick, floor, 2.5);
+    }
     let [own, peer] =
         time_in_turns(ROUNDS_WITH_PEER, [("Cordon", &own), ("cc-safety-net", &|| passing(&peer, COMMAND))]);
     report.ratio("Cordon / cc-safety-net", own, peer, 1.0 / 25.0);
