@@ -89,6 +89,21 @@ enum Command {
     Man(manual::Man),
 }
 
+/// A skill's every script starts this, and setting up the other commands would be a noticeable part of its run.
+#[derive(Parser)]
+enum SkillAlone {
+    #[command(subcommand)]
+    Skill(skill::Command),
+}
+
+/// Help and errors always come from the whole command.
+fn parse() -> Command {
+    match std::env::args_os().nth(1).is_some_and(|first| first == "skill").then(SkillAlone::try_parse) {
+        Some(Ok(SkillAlone::Skill(command))) => Command::Skill(command),
+        _ => Cli::parse().command,
+    }
+}
+
 /// The end of a command's help.
 #[macro_export]
 macro_rules! example {
@@ -110,7 +125,7 @@ fn main() -> ExitCode {
             std::env::args_os().skip(2).map(|word| word.to_string_lossy().into_owned()).collect();
         return cordon_channels::inside::run(&arguments).map_or_else(report, |()| ExitCode::SUCCESS);
     }
-    let done = match Cli::parse().command {
+    let done = match parse() {
         Command::Demo => demo::run(),
         Command::Init(args) => setup::init(args),
         Command::Doctor(args) => doctor::run(args),

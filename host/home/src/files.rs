@@ -33,7 +33,23 @@ pub fn resolve(path: &Path) -> PathBuf {
         }
         resolved
     }
-    follow(PathBuf::new(), path, &mut 0)
+    if has_no_link(path) { path.components().collect() } else { follow(PathBuf::new(), path, &mut 0) }
+}
+
+/// One call in place of one for each folder. False if it can't tell.
+#[cfg(target_os = "linux")]
+fn has_no_link(path: &Path) -> bool {
+    use rustix::fs::{CWD, Mode, OFlags, ResolveFlags, openat2};
+    let open =
+        || openat2(CWD, path, OFlags::PATH | OFlags::CLOEXEC, Mode::empty(), ResolveFlags::NO_SYMLINKS);
+    path.is_absolute()
+        && !path.components().any(|part| part == Component::ParentDir)
+        && matches!(open(), Ok(_) | Err(rustix::io::Errno::NOENT))
+}
+
+#[cfg(not(target_os = "linux"))]
+fn has_no_link(_: &Path) -> bool {
+    false
 }
 
 pub fn create_private_folder(path: &Path) -> Result<()> {
@@ -202,8 +218,15 @@ mod tests {
         let base = folder.path().canonicalize().unwrap();
         symlink("sub/../missing", base.join("dangling")).unwrap();
         symlink("loop", base.join("loop")).unwrap();
-        assert_eq!(resolve(&base.join("dangling/x")), base.join("missing/x"));
-        assert_eq!(resolve(&base.join("loop")), base.join("loop"));
+        for (path, expected) in [
+            ("dangling", "missing"),
+            ("dangling/x", "missing/x"),
+            ("gone/../dangling", "missing"),
+            ("gone/.//x/", "gone/x"),
+            ("loop", "loop"),
+        ] {
+            assert_eq!(resolve(&base.join(path)).as_os_str(), base.join(expected), "{path}");
+        }
     }
 
     #[test]
