@@ -17,6 +17,8 @@ fn the_archive_has_all_that_a_user_needs() {
 
     world.program = world.base.join("bin/cordon");
     assert_has(world.run("demo").ok().out, "allow it with: cordon ext grant");
+    world.run("init --claude").ok();
+    assert_has(world.run("uninstall").ok().err, "/bin/cordon and cordon-hook beside it");
     let share = world.base.join("share");
     assert_has(world.read(share.join("man/man1/cordon.1")), "cordon\\-ext(1)");
     assert_has(world.read(share.join("man/man1/cordon-ext-install.1")), "\\-\\-grant");

@@ -215,7 +215,14 @@ pub fn uninstall(Uninstall { chosen: Chosen(chosen), dry_run, .. }: Uninstall) -
         output::note(format!(
             "Your own files stay in {root}, secrets and extensions in {state}, and caches in {cache}. Delete those that you don't want."
         ));
-        output::note("Remove the programs with: cargo uninstall cordon");
+        let program = std::env::current_exe()?;
+        output::note(match program.with_file_name("../.crates.toml").exists() {
+            true => "Remove the programs with: cargo uninstall cordon".into(),
+            false => format!(
+                "To remove the programs, delete {} and cordon-hook beside it.",
+                home.abbreviate(&program)
+            ),
+        });
     }
     Ok(())
 }
