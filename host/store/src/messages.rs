@@ -34,6 +34,20 @@ impl ChannelStore {
         Ok(messages)
     }
 
+    /// The same, and the queue. One statement reads both, so that a message whose turn is just beginning is in one of them.
+    pub fn history_and_queue(
+        &self,
+        chat: ChannelId,
+        before: i64,
+        limit: u32,
+    ) -> Result<(Vec<Message>, Vec<Message>)> {
+        let condition = "id IN (SELECT id FROM \
+             (SELECT id FROM messages WHERE channel = ?1 AND id < ?2 AND +status != 'queued' ORDER BY id DESC LIMIT ?3) \
+             UNION ALL SELECT id FROM messages WHERE status = 'queued' AND channel = ?1) ORDER BY id";
+        let both = self.messages(condition, params![chat.0, before, limit])?;
+        Ok(both.into_iter().partition(|message| message.status != Status::Queued))
+    }
+
     /// From a prompt on, perhaps only to its turn's end, the oldest first. Of more than `limit`, the middle is left out.
     pub fn history_from(
         &self,

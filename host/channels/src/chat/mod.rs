@@ -118,10 +118,11 @@ impl Channels {
     pub fn history(&self, id: ChannelId, Page { before, limit }: Page) -> Result<History> {
         self.record(id)?;
         let limit = limit.unwrap_or(100).clamp(1, MAX_PAGE);
-        let mut messages = self.store.history(id, before.unwrap_or(i64::MAX), limit + 1)?;
+        let (mut messages, queue) =
+            self.store.history_and_queue(id, before.unwrap_or(i64::MAX), limit + 1)?;
         let has_earlier = messages.len() > limit as usize;
         messages.drain(..usize::from(has_earlier));
-        Ok(History { messages, has_earlier, queue: self.store.with_status(id, Status::Queued)? })
+        Ok(History { messages, has_earlier, queue })
     }
 
     /// From a turn's prompt on, perhaps only to its end. The middle of a very long one is left out.
