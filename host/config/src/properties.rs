@@ -8,6 +8,9 @@ use crate::front_matter::Markdown;
 /// Escaped in four values, a longer text could pass the limit on front matter.
 const MAX_TEXT: usize = 2048;
 
+/// The limit on nesting counts quoted brackets too, so with four values and a list more could pass it.
+const MAX_BRACKETS: usize = 15;
+
 /// YAML takes a key of up to 1024 characters, and an escape has six.
 const MAX_KEY: usize = 160;
 
@@ -30,7 +33,7 @@ pub fn front_matter(input: &[u8]) {
             is_rendered_strictly(&markdown);
         }
     }
-    if text.len() <= MAX_TEXT {
+    if text.len() <= MAX_TEXT && text.matches(['[', '{']).count() <= MAX_BRACKETS {
         let fields = json!({ "name": text, "description": text, "list": [text], "inner": { "note": text } });
         let markdown = Markdown { fields: fields.as_object().unwrap().clone(), body: "body".into() };
         is_rendered_strictly(&markdown);
