@@ -88,7 +88,8 @@ impl Channels {
 
     /// Takes a turn in the Learn thread, which is about the turn of its last pass. Gives the reply.
     pub(crate) async fn learn(&self, id: ChannelId, thread: ChannelId, prompt: &Message) -> Result<String> {
-        let (said, record) = (self.store.history(thread, prompt.id + 1, THREAD_READ)?, self.record(id)?);
+        let (said, _) = self.store.history_and_queue(thread, prompt.id + 1, THREAD_READ)?;
+        let record = self.record(id)?;
         let turn =
             self.ended_turn(id, OfTurn { turn: said.iter().rev().find_map(|own| own.input.parse().ok()) })?;
         let earlier = self.store.proposals(id)?;

@@ -26,15 +26,8 @@ impl ChannelStore {
         self.change("UPDATE messages SET body = ? WHERE id = ?", params![body, message.id]).map(drop)
     }
 
-    /// The last ones before an id, the oldest first.
-    pub fn history(&self, chat: ChannelId, before: i64, limit: u32) -> Result<Vec<Message>> {
-        let condition = "channel = ? AND id < ? AND +status != 'queued' ORDER BY id DESC LIMIT ?";
-        let mut messages = self.messages(condition, params![chat.0, before, limit])?;
-        messages.reverse();
-        Ok(messages)
-    }
-
-    /// The same, and the queue. One statement reads both, so that a message whose turn is just beginning is in one of them.
+    /// The last ones before an id and the queue, each with the oldest first. One statement reads both, so that a message
+    /// whose turn is just beginning is in one of them.
     pub fn history_and_queue(
         &self,
         chat: ChannelId,
