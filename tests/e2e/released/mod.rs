@@ -10,7 +10,7 @@ use crate::support::mcp::Mcp;
 use crate::support::tmux::Api;
 use crate::support::*;
 
-/// A new route's path is added to the newest file by hand.
+/// A new route's path is added to the newest file by hand. `/mcp` takes any method, and the MCP clients' tests hold it.
 #[test]
 fn released_routes_still_exist() {
     let world = World::new();

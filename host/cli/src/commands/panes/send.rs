@@ -11,8 +11,9 @@ use crate::{example, output};
 
 /// Type a message into a tmux pane, and press Enter
 ///
-/// TARGET is a pane's id (`%3`, `pane.1a2b3c4d`), its `@ide_name`, title or `@ide_role`, `SESSION[:WINDOW[.PANE]]`, or a
-/// part of its title. With no message, standard input is sent. Put `--` before a message that has a word starting with `-`.
+/// TARGET is a pane's id (`%3`, `pane.1a2b3c4d`), its `@ide_name`, title or `@ide_role`, `SESSION[:WINDOW[.PANE]]`, its
+/// window's name, or a part of its title. With no message, standard input is sent. Put `--` before a message that has a word
+/// starting with `-`.
 #[derive(clap::Args)]
 #[command(after_help = example!("cordon send Tests 'npm test' --wait", "cordon send %3 --no-enter < prompt.md"))]
 pub struct Args {
