@@ -19,7 +19,7 @@ use uuid::Uuid;
 
 use crate::facts::{Facts, label};
 use crate::link::{Link, ServerGone};
-use crate::pane::{Gone, Known, Look, Pane};
+use crate::pane::{Gone, Known, Pane};
 use crate::tmux::{self, quote};
 use crate::{Panes, Requester, Result, shell};
 
@@ -43,6 +43,9 @@ const START_PATIENCE: Duration = Duration::from_secs(120);
 
 /// For a shell's start-up files. What is sent sooner is not known as a command, and its status is lost.
 const PROMPT_PATIENCE: Duration = Duration::from_secs(15);
+
+/// For a shell that has shown nothing at all, as when the disk is busy.
+const BLANK_PATIENCE: Duration = Duration::from_secs(60);
 
 /// A program in a pane can't set the clipboard or rename its window, a new pane starts no shell, and no log has the
 /// commands that carry a window's keys.
@@ -201,18 +204,15 @@ impl Panes {
         };
         let (start, mut running_since) = (tokio::time::Instant::now(), None);
         loop {
-            let Look { facts, prompt, .. } = pane.look().await??;
+            let look = pane.look().await??;
             if folder.join(READY_FILE).exists() {
+                let patience = if look.is_blank { BLANK_PATIENCE } else { PROMPT_PATIENCE };
                 let is_late =
-                    running_since.get_or_insert_with(tokio::time::Instant::now).elapsed() > PROMPT_PATIENCE;
-                if !is_shell
-                    || facts.is_dead
-                    || is_late
-                    || !prompt.is_empty() && shell::is_interactive(&facts)
-                {
+                    running_since.get_or_insert_with(tokio::time::Instant::now).elapsed() > patience;
+                if !is_shell || look.facts.is_dead || is_late || shell::has_started(&look) {
                     return Ok(pane);
                 }
-            } else if facts.is_dead || start.elapsed() > START_PATIENCE {
+            } else if look.facts.is_dead || start.elapsed() > START_PATIENCE {
                 let said = pane.capture(100, false).await??;
                 self.remove(&pane).await?;
                 let cause = said

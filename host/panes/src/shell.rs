@@ -64,6 +64,13 @@ pub fn is_interactive(facts: &Facts) -> bool {
     is_shell(&facts.command) && !words().is_some_and(runs_script)
 }
 
+/// Whether a shell waits for its first command. Until then, a row may hold what its start-up files print.
+pub fn has_started(look: &Look) -> bool {
+    let tty = Tty::at(&look.facts.tty);
+    Prompt::of(look, tty, "").is_some()
+        || !tty.reads_lines && !look.prompt.is_empty() && is_interactive(&look.facts)
+}
+
 /// What stands on a row after its prompt, if that can be told.
 pub fn after_prompt(row: &str) -> Option<&str> {
     let (at, end) = row.char_indices().find(|(at, c)| {

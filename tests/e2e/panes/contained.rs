@@ -72,9 +72,12 @@ fn the_next_daemon_deletes_a_closed_panes_folder() {
 fn a_shell_is_open_once_it_shows_its_prompt() {
     let world = world_with("bubblewrap");
     world.run("automation open --title first").ok();
-    world.cordon(&["send", "first", "--wait", "--", "echo 'sleep 3' > ~/.bashrc"]).ok();
-    world.run("automation open --title box").ok();
-    assert_eq!(inside(&world, "(exit 4)").code, 4);
+    for start_up in ["sleep 3", "printf Loading; read -t 3; echo"] {
+        world.cordon(&["send", "first", "--wait", "--", &format!("echo '{start_up}' > ~/.bashrc")]).ok();
+        world.run("automation open --title box").ok();
+        assert_eq!(inside(&world, "(exit 4)").code, 4, "{start_up}");
+        world.run("automation close box").ok();
+    }
 }
 
 #[test]
