@@ -12,6 +12,10 @@ use super::ledger::Ledger;
 /// POSIX writes this much to a pipe whole or not at all.
 const ATOMIC_WRITE: usize = 512;
 
+/// Ends the line that the last daemon may have left unfinished. If it left none, a client ignores this, as it
+/// does any notification that it doesn't know, where a bare line break would be a message that is not JSON.
+const RESUMED: &[u8] = b"{\"jsonrpc\":\"2.0\",\"method\":\"notifications/cordon/resumed\"}\n";
+
 pub struct Output {
     descriptor: OwnedFd,
     state: Mutex<State>,
@@ -27,8 +31,7 @@ pub struct State {
 
 impl Output {
     pub fn new(descriptor: OwnedFd, ledger: Ledger) -> Self {
-        // Ends the line that the last daemon may have left unfinished.
-        let queued = if ledger.entries.torn { b"\n".into() } else { Vec::new() };
+        let queued = if ledger.entries.torn { RESUMED.into() } else { Vec::new() };
         Self { descriptor, state: Mutex::new(State { ledger, queued, written: 0, answered: Vec::new() }) }
     }
 
@@ -82,5 +85,37 @@ impl Output {
             state.ledger.save();
         }
         Ok(true)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::Write;
+
+    use rmcp::ErrorData;
+
+    use super::*;
+
+    #[test]
+    fn a_kill_during_a_write_spoils_only_a_line_that_was_begun() {
+        let answer =
+            |text: &str| ServerJsonRpcMessage::error(ErrorData::internal_error(text.to_owned(), None), None);
+        let (long, next) = (answer(&"x".repeat(ATOMIC_WRITE)), answer("next"));
+        let line = serde_json::to_string(&long).unwrap() + "\n";
+        for (written, spoiled) in [(0, 0), (9, 1), (line.len() - 1, 1), (line.len(), 0)] {
+            let scratch = tempfile::tempfile().unwrap();
+            let ledger = || Ledger::open(scratch.try_clone().unwrap()).unwrap();
+            // A write that fails leaves the ledger as a kill does.
+            let unwritable = io::pipe().unwrap().0;
+            Output::new(unwritable.into(), ledger()).push(&long, None).unwrap_err();
+
+            let (reader, mut writer) = io::pipe().unwrap();
+            writer.write_all(&line.as_bytes()[..written]).unwrap();
+            assert!(Output::new(writer.into(), ledger()).push(&next, None).unwrap());
+            let text = io::read_to_string(reader).unwrap();
+            let is_spoiled = |line: &&str| serde_json::from_str::<ServerJsonRpcMessage>(line).is_err();
+            assert_eq!(text.lines().filter(is_spoiled).count(), spoiled, "{text}");
+            assert_eq!(text.lines().last().unwrap(), serde_json::to_string(&next).unwrap());
+        }
     }
 }
