@@ -17,7 +17,7 @@ const ROUNDS: usize = 10;
 /// The daemon is killed in the first rounds. One then lives through the rest, so that a leak has time to show.
 const ROUNDS_WITH_KILLS: usize = 4;
 
-/// By its end that daemon is warm, and the logs have reached their bounds.
+/// By its end that daemon is warm, and the busiest logs have reached their bounds.
 const SETTLED_ROUND: usize = 6;
 
 struct Shared {
