@@ -26,6 +26,7 @@ jobs:
           sudo apt-get install --yes bubblewrap podman runc uidmap tmux zsh fish
           # Ubuntu keeps ordinary users from making the namespaces that bubblewrap needs.
           sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
+          sudo modprobe fuse
       - run: rustup default 1.95 && rustup component add clippy rustfmt
       - run: .ci/run
         env:

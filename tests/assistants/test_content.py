@@ -105,3 +105,10 @@ def test_in_pi_the_shipped_agents_are_skills(world):
     opening = world.turn(prompt="/skill:cordon-agent-engineer Go.", seen_as=body).opening
     for agent in visible_agents():
         assert f"<name>cordon-agent-{agent}</name>" in opening
+
+
+def test_the_model_hears_of_a_refusal_in_a_structured_result(world, assistant):
+    world.install("plain")
+    world.write(world.project / "notes.txt", "private")
+    turn = world.turn(assistant.tool("plain_read_file", path=str(world.project / "notes.txt")))
+    assert "cordon ext grant plain read:project" in turn.results[0]

@@ -2,6 +2,7 @@
 //! which drifts slows them all alike. `tests/bench/run` starts it.
 
 mod calls;
+mod files;
 mod hook;
 mod languages;
 mod memory;
@@ -41,6 +42,7 @@ fn main() -> ExitCode {
         ("calls", calls::measure as fn(&mut Report)),
         ("hook", hook::measure),
         ("skills", skills::measure),
+        ("files", files::measure),
         ("languages", languages::measure),
         ("panes", panes::measure),
         ("memory", memory::measure),

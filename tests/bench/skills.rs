@@ -1,4 +1,4 @@
-//! Running a skill's script, and installing many skills.
+//! Installing many skills.
 
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
@@ -7,36 +7,10 @@ use crate::support::World;
 use crate::support::skills::named;
 use crate::{Report, time_in_turns};
 
-const RUNS: usize = 500;
 const INSTALLS: usize = 11;
 const SKILLS: usize = 50;
 
 pub fn measure(report: &mut Report) {
-    running(report);
-    installing(report);
-}
-
-fn running(report: &mut Report) {
-    let world = World::with_backend("bubblewrap");
-    world.git("init");
-    world.install_demo(&[("a.sh", "#!/bin/sh\necho ran\n")], "");
-    world.run("skill run demo a.sh").gives("ran");
-    let script = world.source("demo", &[]).join("a.sh");
-    let (cordon, script) = (world.program.to_str().unwrap(), script.to_str().unwrap());
-
-    println!("A trivial script, with bubblewrap");
-    let [contained, direct, floor] = time_in_turns(
-        RUNS,
-        [
-            ("skill run", &|| time(&world, &[cordon, "skill", "run", "demo", "a.sh"])),
-            ("directly", &|| time(&world, &["/bin/sh", script])),
-            ("/bin/true", &|| time(&world, &["/bin/true"])),
-        ],
-    );
-    report.ratio("(skill run - directly) / true", contained - direct, floor, 20.0);
-}
-
-fn installing(report: &mut Report) {
     let origin = World::new();
     for number in 0..SKILLS {
         // The median of three public collections: five files and 38 kB, with 6 kB in SKILL.md.
@@ -77,7 +51,7 @@ fn installing(report: &mut Report) {
 }
 
 /// From before the process starts until it has ended.
-fn time(world: &World, words: &[&str]) -> Duration {
+pub fn time(world: &World, words: &[&str]) -> Duration {
     let mut process = Command::new(words[0]);
     process
         .args(&words[1..])

@@ -133,3 +133,28 @@ fn a_guest_that_starts_in_the_root_folder_still_finds_relative_paths() {
         .tool("plain_read_file", json!({ "path": outside }))
         .fails(format!("tried to read {}", outside.display()));
 }
+
+#[test]
+fn a_wildcard_grant_lists_and_opens_only_what_it_matches() {
+    let world = World::with_probe("read:project/**/*.md");
+    ["a.md", "a.txt", "docs/b.md"].iter().for_each(|path| drop(world.write(path, "x")));
+    world.probe("file", "list", ".", "").gives("a.md docs");
+    world.probe("file", "read", "docs/b.md", "").gives("x");
+    world.probe("file", "read", "a.txt", "").fails("not granted");
+}
+
+#[test]
+fn a_refusal_is_not_hidden_behind_a_structured_result() {
+    let world = World::new();
+    world.install(&guest("plain"), "read:project");
+    world.write("a.txt", "open");
+    world.write(".env", "");
+    let mut mcp = mcp::Mcp::connect(&world);
+    assert_eq!(
+        mcp.call("plain_read_file", json!({ "path": "a.txt" }))["structuredContent"]["result"],
+        "open"
+    );
+    let refused = mcp.call("plain_read_file", json!({ "path": ".env" }));
+    assert_eq!(refused["structuredContent"], Value::Null);
+    assert_has(mcp::text(&refused), "cordon ext grant plain read:project/.env");
+}

@@ -1,5 +1,6 @@
 //! Hooks, the guard and approvals, through `cordon-hook`. The commands here are data, and none is run.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::process::Command;
 
 use crate::support::*;
@@ -254,4 +255,30 @@ fn the_plugins_events_are_the_same_events() {
     assert_has(after, "failed: true");
     let cut = json!({ "hook_event_name": "PreToolUse", "cwd": world.project, "tool_name": "Bash", "tool_input": { "command": "echo HALF" } });
     world.run_with("hook claude", &cut.to_string().replace("HALF", r"\ud83d \ud83e\udd80 \\ud83d")).gives("");
+}
+
+#[test]
+fn the_guard_has_the_gates_list_and_follows_a_moved_profile() {
+    let mut world = World::with_built_ins();
+    // The guard's own tests take the list from this file.
+    world.install(&guest("hook"), "hook:prompt.submit profile");
+    world.run("ext config hook answer=profile:system/protected.json").ok();
+    let told = context(&world, "UserPromptSubmit", json!({ "prompt": "" }))
+        .replace(world.user.to_str().unwrap(), "~");
+    let list: String =
+        serde_json::from_str(told.split_once("Ok(Some(").unwrap().1.split("))").next().unwrap()).unwrap();
+    let sorted = |list: &str| serde_json::from_str::<BTreeMap<String, BTreeSet<String>>>(list).unwrap();
+    assert_eq!(sorted(&list), sorted(include_str!("../cases/guard/protected.json")));
+
+    let commands = [
+        "cat ~/.claude-work/.credentials.json",
+        "echo {} > ~/.claude-work/settings.json",
+        "grep -r hooks ~/.claude-work",
+    ];
+    let verdicts = |world: &World| commands.map(|command| before(world, "claude", shell(command)).0);
+    assert_eq!(verdicts(&world), ["pass", "pass", "pass"]);
+    world.set("CLAUDE_CONFIG_DIR", world.user.join(".claude-work"));
+    assert_eq!(verdicts(&world), ["deny", "ask", "pass"]);
+    world.write("../.config/cordon/config.json", "{ broken");
+    assert_eq!(verdicts(&world)[0], "deny");
 }

@@ -34,5 +34,6 @@ mod schemas;
 mod setup;
 mod skills;
 mod support;
+mod undo;
 mod update;
 mod workflows;

@@ -174,13 +174,9 @@ fn a_call_stops_when_it_is_cancelled_or_its_caller_is_gone() {
             "kill" => mcp.process.kill().unwrap(),
             _ => drop(mcp.process.stdin.take()),
         }
-        eventually("the guest has stopped", || {
-            let before = world.read(file);
-            std::thread::sleep(std::time::Duration::from_millis(500));
-            world.read(file) == before
-        });
+        eventually("the guest has stopped, and is rolled back", || !world.has(file));
     }
-    assert_eq!(world.audited("call"), ["cancelled"; 3]);
+    eventually("each is in the audit log", || world.audited("call") == ["cancelled"; 3]);
 }
 
 #[test]

@@ -150,14 +150,14 @@ fn files_that_the_host_runs_are_never_writable() {
 #[test]
 fn a_folder_cannot_carry_a_protected_path_with_it() {
     let mut world = World::with_probe("write:project write:~/.config");
-    world.write("vendor/lib/.git/config", "nested");
+    world.write("libs/lib/.git/config", "nested");
     world.write("staged/bin/ls", "planted");
     world.write("staged/config.fish", "planted");
     world.set("PATH", format!("/usr/bin:{}/later/bin", world.project.display()));
     all_are_refused(
         &world,
         &[
-            ("rename", "vendor", "moved", "git's folders"),
+            ("rename", "libs", "moved", "git's folders"),
             ("rename", "staged", "later", "on PATH"),
             ("rename", "staged", "~/.config/fish", "start-up"),
         ],
@@ -231,6 +231,75 @@ fn git_is_protected_under_any_name() {
         ],
     );
     world.probe("file", "write", "scripts/notes.md", "x").gives("done");
+}
+
+#[test]
+fn what_the_hosts_tools_load_needs_a_grant_that_names_it() {
+    let world = World::with_probe("write:project");
+    let named = [
+        "env/bin/activate",
+        "env/lib/python3/site-packages/a.pth",
+        "node_modules/a/index.js",
+        "app/vendor/a.go",
+        "CLAUDE.md",
+        "docs/AGENTS.md",
+    ];
+    named.iter().chain(&["env/pyvenv.cfg"]).for_each(|file| drop(world.write(file, "original")));
+    all_are_refused(&world, &named.map(|file| ("write", file, "x", "not granted")));
+    world.run("ext grant probe write:env write:node_modules write:app/vendor write:CLAUDE.md write:**/AGENTS.md").ok();
+    for file in named.iter().chain(&["node_modules/.package-lock.json"]) {
+        world.probe("file", "write", file, "x").gives("done");
+    }
+}
+
+#[test]
+fn what_an_assistant_or_a_commit_runs_is_never_writable() {
+    let mut world = World::with_probe("write:project write:~/bots");
+    world.set("CLAUDE_CONFIG_DIR", world.user.join("work-profile"));
+    let hook = |command: &str| {
+        json!({ "hooks": { "Stop": [{ "hooks": [{ "type": "command", "command": command }] }] } }).to_string()
+    };
+    for (settings, content) in [
+        (".claude/settings.json", format!("\u{feff}{}", hook("python3 \"$CLAUDE_PROJECT_DIR\"/scripts/hook.py && cd tools && sh 'my check.sh'"))),
+        (".mcp.json", r#"{"mcpServers": {"a": {"command": "node", "args": ["tools/mcp.js", "."]}}}"#.into()),
+        ("opencode.jsonc", "// Servers\r\n{\"mcp\": {\"a\": {\"command\": [\"python3\", \"-m\", \"bot.main\"],},},}".into()),
+        (".codex/config.toml", "[mcp_servers.a]\ncommand = 'uv'\nargs = ['--directory', 'tools', 'run', 'serve.py']".into()),
+        ("../work-profile/settings.json", hook("bash ~/bots/notify.sh")),
+        ("../.claude.json", json!({ "projects": { "/elsewhere": { "mcpServers": { "a": { "command": "node", "args": ["other.js"] } } } } }).to_string()),
+        ("pkg/.claude/settings.json", hook("node lint.mjs")),
+    ] {
+        world.write(settings, &content);
+    }
+    ["scripts/a", "tools/my check.sh", "bot/a", "../bots/a", "sub/mise/a"]
+        .iter()
+        .for_each(|file| drop(world.write(file, "")));
+    let named = [
+        "scripts/hook.py",
+        "tools/my check.sh",
+        "tools/mcp.js",
+        "bot/main.py",
+        "tools/serve.py",
+        "~/bots/notify.sh",
+        "pkg/lint.mjs",
+    ];
+    all_are_refused(&world, &named.map(|file| ("write", file, "x", "hooks or MCP list names")));
+    all_are_refused(&world, &[("rename", "scripts", "moved", "hooks or MCP list names")]);
+    let settings = ["sub/mise/config.toml", "mise.ci.toml", "lefthook-local.yaml", "lint-staged.config.js"];
+    all_are_refused(&world, &settings.map(|file| ("write", file, "x", "on `cd` or on a commit")));
+    for file in ["scripts/other.py", "other.js", "tools/notes.md"] {
+        world.probe("file", "write", file, "x").gives("done");
+    }
+}
+
+#[test]
+fn git_settings_are_read_without_their_passwords() {
+    let world = World::with_probe("read:project");
+    world.git("init");
+    world.git("remote add origin https://ada:DUMMY@example.invalid/a.git");
+    assert_has(
+        world.probe("file", "read", ".git/config", "").ok().out,
+        "https://*********@example.invalid/a.git",
+    );
 }
 
 #[test]

@@ -33,7 +33,7 @@ fn with_no_container_python_scripts_run_under_the_skills_grants() {
         ("scripts/probe.py", PROBE),
         ("scripts/helper.py", "WORD = 'imported'"),
         ("scripts/use.py", "import sys\nprint(open(sys.argv[1], sys.argv[2]).name)"),
-        ("scripts/spin.py", "while True: pass"),
+        ("scripts/spin.py", "cut = open('doc.txt', 'w')\nwhile True: pass"),
         ("scripts/cat.py", "import shutil, sys\nshutil.copyfileobj(sys.stdin.buffer, sys.stdout.buffer)"),
         ("scripts/starts.py", "open('started', 'w')\nimport subprocess"),
         ("scripts/shell.sh", "echo"),
@@ -102,7 +102,10 @@ fn with_no_container_python_scripts_run_under_the_skills_grants() {
     world.run("skill run demo scripts/starts.py").fails("can't run in WASM: it imports subprocess");
     assert!(!world.has("started"));
     world.run("ext limit demo time=1s").ok();
-    assert_eq!(world.run("skill run demo scripts/spin.py").code, 124);
+    world.write("doc.txt", "work");
+    let ran = world.run("skill run demo scripts/spin.py");
+    assert_eq!((ran.code, world.read("doc.txt")), (124, "work".into()));
+    assert_has(ran.err, "were rolled back");
 }
 
 #[test]

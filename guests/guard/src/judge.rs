@@ -2,8 +2,10 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
 use crate::paths::Mounts;
+use crate::paths::Protected;
 use crate::patterns::Patterns;
 use crate::rules::{Level, Rule, UNDECIDED};
 use crate::shell::{self, UNKNOWN, is_marker, unknown};
@@ -23,6 +25,7 @@ pub struct Place {
     pub project: Option<PathBuf>,
     pub cordon_home: PathBuf,
     pub cordon_state: PathBuf,
+    pub protected: Rc<Protected>,
     /// Follows the links in an absolute path.
     pub resolve: fn(&Path) -> PathBuf,
     /// Whether anything is at an absolute path.

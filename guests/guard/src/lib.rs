@@ -21,11 +21,12 @@ use cordon_sdk::hook::{Action, Answer, Event, Session};
 use cordon_sdk::{paths as host_paths, profile, serde_json};
 
 use crate::judge::{Finding, Judge, Place};
-use crate::paths::Use;
+use crate::paths::{Protected, Use};
 use crate::patterns::Patterns;
 use crate::rules::Level;
 
 const PATTERNS: &str = "customizations/security/patterns.yaml";
+const PROTECTED: &str = "system/protected.json";
 
 cordon_sdk::export_hook!(handle, "tool.before" => "shell|read|write|delete");
 cordon_sdk::export!(listing::rules);
@@ -63,10 +64,25 @@ fn surroundings(session: &Session) -> cordon_sdk::Result<(Place, Vec<String>)> {
         project: session.project.as_deref().map(Into::into),
         cordon_home: folders.home.into(),
         cordon_state: folders.state.into(),
+        protected: protected()?,
         resolve: |path| host_paths::resolve(&path.to_string_lossy()).map_or(path.into(), Into::into),
         exists: |path| host_paths::exists(&path.to_string_lossy()).unwrap_or(true),
     };
     Ok((place, disabled()))
+}
+
+/// Parsed again only when the list has changed.
+fn protected() -> cordon_sdk::Result<Rc<Protected>> {
+    thread_local! {
+        static PARSED: RefCell<(String, Rc<Protected>)> = RefCell::default();
+    }
+    let text = profile::read(PROTECTED)?.unwrap_or_default();
+    PARSED.with_borrow_mut(|(known, protected)| {
+        if *known != text {
+            (*protected, *known) = (Rc::new(Protected::parse(&text)?), text);
+        }
+        Ok(protected.clone())
+    })
 }
 
 /// A config that can't be read switches nothing off.

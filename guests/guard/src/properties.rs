@@ -89,6 +89,7 @@ fn place() -> Place {
         project: Some(PROJECT.into()),
         cordon_home: "/home/ada/.config/cordon".into(),
         cordon_state: "/home/ada/.local/state/cordon".into(),
+        protected: crate::paths::Protected::usual("/home/ada"),
         resolve: Path::to_path_buf,
         exists: |_| true,
     }

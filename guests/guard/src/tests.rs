@@ -10,7 +10,7 @@ use std::path::{Component, Path, PathBuf};
 use cordon_sdk::serde_json::{self, Value};
 
 use crate::judge::{Finding, Judge, Place};
-use crate::paths::Use;
+use crate::paths::{Protected, Use};
 use crate::patterns::Patterns;
 use crate::rules::{ALL, Level};
 use crate::shell::Scope;
@@ -69,6 +69,7 @@ fn place() -> Place {
         project: Some(PROJECT.into()),
         cordon_home: "/home/ada/.config/cordon".into(),
         cordon_state: "/home/ada/.local/state/cordon".into(),
+        protected: Protected::usual("/home/ada"),
         resolve,
         exists,
     }
@@ -117,7 +118,12 @@ fn labelled_commands_get_their_verdicts() {
         ("/tmp/a/home", "/tmp/a/home/app"),
         ("/tmp/a/home", "/tmp/a/app"),
     ] {
-        check_labelled(&Place { home: home.into(), project: Some(project.into()), ..place() });
+        check_labelled(&Place {
+            home: home.into(),
+            project: Some(project.into()),
+            protected: Protected::usual(home),
+            ..place()
+        });
     }
 }
 

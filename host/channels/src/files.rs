@@ -80,7 +80,8 @@ impl Channels {
         let (checkout, user) = (self.record(id)?.project.checkout, &self.services.home.user);
         let granted = self.grants_of(id).into_iter().filter_map(|grant| match &grant {
             Capability::Read(path) | Capability::Write(path) => Some((
-                path.locate(user, Some(&checkout)).filter(|path| files::resolve(path) == *path)?,
+                Some(path.locate(user, Some(&checkout), false)?.base)
+                    .filter(|base| !path.has_wildcards() && files::resolve(base) == *base)?,
                 matches!(grant, Capability::Write(_)),
             )),
             _ => None,

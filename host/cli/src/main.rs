@@ -12,7 +12,7 @@ use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::commands::{
     audit, channel, daemon, demo, doctor, ext, guard, manual, mcp, memory, open, optimize, panes, run, scan,
-    secret, setup, skill, slash_commands, token, tool, ui, update,
+    secret, setup, skill, slash_commands, token, tool, ui, undo, update,
 };
 
 /// Runs strangers' tools for your coding assistants, each in a sandbox
@@ -79,6 +79,7 @@ enum Command {
     UiState(ui::State),
     #[command(name = "ui:run")]
     UiRun(ui::Run),
+    Undo(undo::Args),
     Audit(audit::Args),
     Token(token::Args),
     /// Control the daemon, which any other command starts when it needs it
@@ -112,8 +113,8 @@ macro_rules! example {
 
 fn main() -> ExitCode {
     #[cfg(target_os = "linux")]
-    if std::env::args_os().nth(1).is_some_and(|first| first == cordon_container::entry::FLAG) {
-        return cordon_container::entry::run().into();
+    if let Some(code) = cordon_container::helper::run(&std::env::args_os().skip(1).collect::<Vec<_>>()) {
+        return code.into();
     }
     if let [_, flag, folder] = std::env::args_os().collect::<Vec<_>>().as_slice()
         && flag == cordon_panes::HOST_FLAG
@@ -154,6 +155,7 @@ fn main() -> ExitCode {
         Command::Channel(command) => channel::run(command),
         Command::UiState(args) => ui::state(args),
         Command::UiRun(args) => ui::run(args),
+        Command::Undo(args) => undo::run(args),
         Command::Audit(args) => audit::run(args),
         Command::Token(args) => token::run(args),
         Command::Daemon(command) => daemon::run(command),

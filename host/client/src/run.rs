@@ -1,6 +1,7 @@
 //! Relays between this process and a job in a container.
 
-use std::io::{self, Read, Write};
+use std::io::{self, ErrorKind, Read, Write};
+use std::sync::{Arc, Mutex, mpsc};
 
 use anyhow::{Context, Result, ensure};
 use cordon_policy::ExtensionName;
@@ -11,7 +12,7 @@ use crate::Client;
 use crate::http::Request;
 
 impl Client {
-    /// `output` is given each piece with its kind of [`frame`].
+    /// `output` is given each piece with its kind of [`frame`]. If it finds a pipe closed, the job does too.
     pub fn run_skill(
         &self,
         name: &ExtensionName,
@@ -22,14 +23,16 @@ impl Client {
         let route = format!("/api/skills/{name}/run");
         let request = Request::new("POST", &route, serde_json::to_vec(request)?).upgraded_to(frame::PROTOCOL);
         let mut connection = self.exchange(&request)?.connection;
-        let mut to_daemon = connection.get_ref().try_clone()?;
+        let to_daemon = Arc::new(Mutex::new(connection.get_ref().try_clone()?));
+        let send = move |kind, data: &[u8]| to_daemon.lock().ok()?.write_all(&frame::encode(kind, data)).ok();
+        let (room, ahead) = mpsc::sync_channel(frame::INPUT_AHEAD);
+        let send_input = send.clone();
         // It may wait for input that never comes, and ends with the process.
         std::thread::spawn(move || {
             let mut piece = vec![0; 64 << 10];
-            loop {
+            while room.send(()).is_ok() {
                 let length = input.read(&mut piece).unwrap_or(0);
-                if to_daemon.write_all(&frame::encode(frame::INPUT, &piece[..length])).is_err() || length == 0
-                {
+                if send_input(frame::INPUT, &piece[..length]).is_none() || length == 0 {
                     break;
                 }
             }
@@ -38,7 +41,7 @@ impl Client {
             let mut head = [0; 5];
             connection
                 .read_exact(&mut head)
-                .context("the daemon stopped, and with it the script; none of its changes was made")?;
+                .context("the daemon stopped, and with it the script; the script's changes to files are rolled back when the daemon next starts")?;
             let [kind, length @ ..] = head;
             ensure!(u32::from_be_bytes(length) as usize <= frame::MAX, "can't read the daemon's answer");
             let mut data = vec![0; u32::from_be_bytes(length) as usize];
@@ -46,7 +49,14 @@ impl Client {
             if kind == frame::END {
                 return Ok(serde_json::from_slice::<Result<Finished, Error>>(&data)??);
             }
-            output(kind, &data)?;
+            if kind == frame::TAKEN {
+                let _ = ahead.try_recv();
+                continue;
+            }
+            match output(kind, &data) {
+                Err(error) if error.kind() == ErrorKind::BrokenPipe => drop(send(frame::UNREAD, &[kind])),
+                passed => passed?,
+            }
         }
     }
 }

@@ -3,17 +3,18 @@
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
 use anyhow::Result;
 use cordon_policy::Limit;
 use serde::{Deserialize, Serialize};
 
-use crate::{HOME, Job, PROGRAMS};
+use crate::{Files, HOME, Job, Lifetime, PROGRAMS};
 
 pub const TOOLS: &str = "/cordon/tools";
 
 /// On the container's own loopback, where nothing else listens yet.
-const PROXY_PORT: u16 = 3128;
+pub const PROXY_PORT: u16 = 3128;
 
 /// Skills say `python` and `pip`, which many systems have only with a 3.
 const SHIMS: [(&str, &str); 2] = [("python", "exec python3 \"$@\""), ("pip", "exec python3 -m pip \"$@\"")];
@@ -24,7 +25,14 @@ pub const SHELL: [&str; 3] = ["/bin/sh", "-c", "command -v bash >/dev/null && ex
 const TERMINAL: [(&str, &str); 2] =
     [("TERM", "screen-256color"), ("PROMPT_COMMAND", r"printf '\033]133;D;%s\007' $?")];
 
-/// For the first process in the container. It travels as a file or through a socket, since arguments are public.
+/// Reading it means setting it, so that is done once, and to what errs on the private side.
+static UMASK: LazyLock<u32> = LazyLock::new(|| {
+    let own = rustix::process::umask(rustix::fs::Mode::from_raw_mode(0o077));
+    rustix::process::umask(own);
+    own.as_raw_mode() as _
+});
+
+/// For the first process in the container. It travels on that one's input, since arguments are public.
 #[derive(Serialize, Deserialize)]
 pub struct Start {
     pub command: Vec<String>,
@@ -36,6 +44,9 @@ pub struct Start {
     pub processes: u64,
     /// Processes and threads. The limit on processes is kept by looking, and this slows a runaway until then.
     pub tasks: u64,
+    pub umask: u32,
+    /// Whether its memory and processes are looked at.
+    pub is_watched: bool,
     /// In seconds.
     pub look_every: f64,
     /// Whether its input is a terminal, which it takes as its own.
@@ -45,12 +56,18 @@ pub struct Start {
 impl Start {
     /// `system` is the variables that suit the system's folders.
     pub fn of(job: &Job, system: Vec<(String, String)>) -> Self {
+        let has_terminal = job.lifetime == Lifetime::Pane;
         // Granting the folder of a toolchain, such as one of nvm's, is how a job gets its programs.
-        let toolchains = job
-            .roots
-            .iter()
-            .filter(|root| !job.directory.starts_with(&root.path))
-            .map(|root| root.path.join("bin"));
+        let granted: Vec<PathBuf> = match &job.files {
+            Files::Gated(gated) => {
+                gated.session.with_scope(|scope| scope.granted_paths().map(Into::into).collect())
+            }
+            Files::Direct(binds) => {
+                binds.iter().filter(|bind| bind.from == bind.at).map(|bind| bind.at.clone()).collect()
+            }
+        };
+        let toolchains =
+            granted.iter().filter(|path| !job.directory.starts_with(path)).map(|path| path.join("bin"));
         let toolchains: String =
             toolchains.filter(|bin| bin.is_dir()).map(|bin| format!("{}:", bin.display())).collect();
         let proxy = format!("http://127.0.0.1:{PROXY_PORT}");
@@ -63,7 +80,8 @@ impl Start {
                 ),
             ),
             ("LANG", "C.UTF-8".into()),
-            ("PYTHONPATH", job.files.1.display().to_string()),
+            ("USER", user_name()),
+            ("LOGNAME", user_name()),
             ("PYTHONDONTWRITEBYTECODE", "1".into()),
             ("PIP_BREAK_SYSTEM_PACKAGES", "1".into()),
             ("PIP_DISABLE_PIP_VERSION_CHECK", "1".into()),
@@ -71,6 +89,8 @@ impl Start {
             ("npm_config_prefix", format!("{HOME}/.local")),
             ("npm_config_update_notifier", "false".into()),
             ("NODE_PATH", format!("{HOME}/.local/lib/node_modules")),
+            // Its usual place has a fixed name in the temp folder, which the user's own Node.js has taken.
+            ("NODE_COMPILE_CACHE", format!("{HOME}/.cache/node-compile-cache")),
             ("NODE_USE_ENV_PROXY", "1".into()),
             // A job's own servers are at that name, and no grant leads there.
             ("no_proxy", "localhost".into()),
@@ -79,13 +99,16 @@ impl Start {
         let proxies =
             ["http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY"].map(|name| (name, proxy.clone()));
         let terminal =
-            TERMINAL.map(|(name, value)| (name, value.to_owned())).into_iter().filter(|_| job.has_terminal);
+            TERMINAL.map(|(name, value)| (name, value.to_owned())).into_iter().filter(|_| has_terminal);
         let own =
             own.into_iter().chain(proxies).chain(terminal).map(|(name, value)| (name.to_owned(), value));
         Self {
             command: if job.command.is_empty() { SHELL.map(Into::into).into() } else { job.command.clone() },
-            look_every: job.look_every().as_secs_f64(),
-            has_terminal: job.has_terminal,
+            umask: *UMASK,
+            is_watched: matches!(job.files, Files::Gated(_)),
+            // A pane may be open for days.
+            look_every: if has_terminal { 0.2 } else { 0.05 },
+            has_terminal,
             variables: own.chain(system).chain(job.variables.clone()).collect(),
             directory: job.directory.clone(),
             proxy_port: PROXY_PORT,
@@ -95,6 +118,14 @@ impl Start {
             tasks: job.limits.get(Limit::Processes) * 8,
         }
     }
+}
+
+/// The user's name, for programs that find none for their id in an image.
+pub fn user_name() -> String {
+    let is_plain = |name: &String| {
+        !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || "._-".contains(c))
+    };
+    std::env::var("USER").ok().filter(is_plain).unwrap_or("user".into())
 }
 
 /// The host's folder for [`TOOLS`].

@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::UNIX_EPOCH;
 
 use anyhow::Result;
-pub use cordon_home::files::{open_up, remove_tree};
+pub use cordon_home::files::remove_tree;
 
 const RUNS: &str = "runs";
 

@@ -1,13 +1,17 @@
 //! A pane's terminal, which a job gets as its own. No shell of the host's ever reads it.
 
 use std::io;
-use std::mem::MaybeUninit;
-use std::os::fd::AsFd;
+use std::os::fd::{AsFd, OwnedFd};
+use std::time::Duration;
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
-use rustix::net::{SendAncillaryBuffer, SendAncillaryMessage, SendFlags, sendmsg};
+use rustix::termios::{OptionalActions, tcgetattr, tcgetwinsize, tcsetattr};
+use tokio::io::{AsyncReadExt, AsyncWriteExt, DuplexStream};
 
 use crate::Streams;
+
+/// This process has given up its terminal, so no signal tells it of a new size.
+const LOOK_AT_SIZE: Duration = Duration::from_millis(200);
 
 /// Gives up this process's terminal, so that a job can take it. That sends this process a `SIGHUP`.
 #[expect(unsafe_code, reason = "no library that is linked here wraps this call")]
@@ -20,11 +24,42 @@ pub fn release() -> io::Result<Streams> {
     Ok(Streams { input: copy()?, output: copy()?, errors: copy()? })
 }
 
-pub(crate) fn lend(socket: impl AsFd, terminal: impl AsFd) -> io::Result<()> {
-    let (mut space, lent) = ([MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))], [terminal.as_fd()]);
-    let mut message = SendAncillaryBuffer::new(&mut space);
-    message.push(SendAncillaryMessage::ScmRights(&lent));
-    Ok(sendmsg(socket, &[io::IoSlice::new(&[0])], &mut message, SendFlags::empty()).map(drop)?)
+/// Joins the terminal to one that a container has made for itself, until that one's output ends. `resized` hears the rows
+/// and columns.
+pub(crate) async fn relay(
+    terminal: OwnedFd,
+    mut to_job: DuplexStream,
+    mut from_job: DuplexStream,
+    resized: impl Fn([u16; 2]),
+) -> anyhow::Result<()> {
+    let usual = tcgetattr(&terminal)?;
+    let mut raw = usual.clone();
+    raw.make_raw();
+    tcsetattr(&terminal, OptionalActions::Now, &raw)?;
+    let open = || terminal.try_clone().map(|copy| tokio::fs::File::from_std(copy.into()));
+    let (mut keys, mut screen) = (open()?, open()?);
+    let showing = async {
+        let mut piece = vec![0; 64 << 10];
+        while let length @ 1.. = from_job.read(&mut piece).await? {
+            screen.write_all(&piece[..length]).await?;
+            screen.flush().await?;
+        }
+        io::Result::Ok(())
+    };
+    let sizing = async {
+        let mut known = None;
+        while let Ok(size) = tcgetwinsize(&terminal).map(|size| [size.ws_row, size.ws_col]) {
+            (known.replace(size) != Some(size)).then(|| resized(size));
+            tokio::time::sleep(LOOK_AT_SIZE).await;
+        }
+    };
+    tokio::select! {
+        biased;
+        () = sizing => {}
+        shown = showing => shown?,
+        _ = tokio::io::copy(&mut keys, &mut to_job) => {}
+    }
+    Ok(tcsetattr(&terminal, OptionalActions::Now, &usual)?)
 }
 
 fn hangs_up_within(time: Option<&Timespec>) -> bool {

@@ -19,13 +19,13 @@ use anyhow::Result;
 use cordon_bridge::Bridge;
 use cordon_channels::Channels;
 use cordon_extensions::Extensions;
+use cordon_files::{Disk, Machine};
 use cordon_home::Home;
 use cordon_hooks::Hooks;
 use cordon_inference::Inference;
 use cordon_memory::Memory;
 use cordon_panes::Panes;
 use cordon_protocol::tool::ToolResult;
-use cordon_sandbox::Machine;
 use cordon_store::{AuditLog, Store};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
@@ -47,6 +47,7 @@ const GRACE: Duration = Duration::from_secs(2);
 struct Daemon {
     home: Home,
     machine: Arc<ThisMachine>,
+    disk: Arc<Disk>,
     extensions: Arc<Extensions>,
     hooks: Arc<Hooks>,
     memory: Arc<Memory>,
@@ -96,6 +97,11 @@ async fn serve(home: Home, start: Start) -> Result<()> {
     let audit = AuditLog::open(&home.database())?;
     let (listeners, tokens) = Listeners::bind(&home, &store)?;
     let machine = Arc::new(ThisMachine::new(&home, listeners.port));
+    let disk = machine.disk(Arc::clone(&audit));
+    // Before any request, so that none finds a file half written.
+    disk.recover();
+    let journal = Arc::clone(&disk.journal);
+    tokio::task::spawn_blocking(move || journal.prune());
     let panes =
         Panes::new(&home, audit.clone(), cordon_assistants::ALL.map(|assistant| assistant.name()).into())?;
     let inference = Arc::new(Inference::new(&home, store.clone(), audit.clone(), listeners.port)?);
@@ -117,8 +123,14 @@ async fn serve(home: Home, start: Start) -> Result<()> {
         memory: memory.clone(),
         bridge: bridge.clone(),
     };
-    let extensions =
-        Arc::new(Extensions::new(home.clone(), machine.clone(), store.clone(), audit.clone(), services)?);
+    let extensions = Arc::new(Extensions::new(
+        home.clone(),
+        machine.clone(),
+        Arc::clone(&disk),
+        store.clone(),
+        audit.clone(),
+        services,
+    )?);
     let daemon = Arc::new(Daemon {
         hooks: Arc::new(Hooks::new(
             home.clone(),
@@ -134,6 +146,7 @@ async fn serve(home: Home, start: Start) -> Result<()> {
         connections: TaskTracker::new(),
         home,
         machine,
+        disk,
         memory,
         panes,
         channels,

@@ -2,11 +2,15 @@
 
 use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
+use cordon_files::{Disk, Rollback};
 use cordon_home::Home;
 use cordon_policy::{Place, Protection, Why, standard_protections};
-use cordon_sandbox::Machine;
+use cordon_protocol::audit::{Entry, Kind};
+use cordon_store::AuditLog;
 use parking_lot::Mutex;
+use serde_json::json;
 
 /// Each protected path costs a call that writes files a few microseconds. Tools that make a new folder on
 /// `PATH` for each shell would add up without a bound.
@@ -22,6 +26,8 @@ pub struct ThisMachine {
     learned: Mutex<Vec<Protection>>,
     /// The environment seen last, which is nearly always the next one too.
     last_seen: Mutex<Vec<u8>>,
+    /// The guard's part of the protected paths. It asks for that at every call.
+    guarded: Mutex<Option<String>>,
 }
 
 impl ThisMachine {
@@ -32,7 +38,15 @@ impl ThisMachine {
         let memory = [home.root.join("memory"), home.cache.join("memory"), home.cache.join("inference")];
         own.extend(memory.map(|path| Protection { place: Place::Path(path), why: Why::Memory }));
         let config = cordon_config::Watched::new(home);
-        Self { home: home.clone(), port, config, own, learned: Mutex::default(), last_seen: Mutex::default() }
+        Self {
+            home: home.clone(),
+            port,
+            config,
+            own,
+            learned: Mutex::default(),
+            last_seen: Mutex::default(),
+            guarded: Mutex::default(),
+        }
     }
 
     pub fn with(mut self, paths: Vec<(PathBuf, Why)>) -> Self {
@@ -57,6 +71,17 @@ impl ThisMachine {
         learned.extend(found);
         let surplus = learned.len().saturating_sub(MAX_LEARNED);
         learned.drain(..surplus);
+        drop(learned);
+        self.guarded.lock().take();
+    }
+
+    /// The host's files. A rollback that no caller hears of goes in the audit log.
+    pub fn disk(self: &Arc<Self>, audit: Arc<AuditLog>) -> Arc<Disk> {
+        Disk::new(&self.home, Arc::clone(self) as _, move |rollback: &Rollback| {
+            let extension = rollback.extension.as_ref().and_then(|name| name.parse().ok());
+            audit
+                .record(Entry { kind: Kind::Log, ..Entry::change(extension.as_ref(), rollback.to_string()) });
+        })
     }
 }
 
@@ -67,11 +92,17 @@ fn protections(
     standard_protections(home, variable).into_iter().chain(cordon_assistants::protections(home, variable))
 }
 
-impl Machine for ThisMachine {
+impl cordon_files::Machine for ThisMachine {
     fn home(&self) -> &Path {
         &self.home.user
     }
 
+    fn protections(&self) -> Vec<Protection> {
+        self.own.iter().chain(&*self.learned.lock()).cloned().collect()
+    }
+}
+
+impl cordon_sandbox::Machine for ThisMachine {
     fn cordon(&self) -> &Home {
         &self.home
     }
@@ -83,8 +114,20 @@ impl Machine for ThisMachine {
         serde_json::to_string(&config).map_err(|error| error.to_string())
     }
 
-    fn protections(&self) -> Vec<Protection> {
-        self.own.iter().chain(&*self.learned.lock()).cloned().collect()
+    fn guarded_paths(&self) -> String {
+        let list = || {
+            let all = cordon_files::Machine::protections(self);
+            let paths = |wanted| {
+                let listed = all.iter().filter(|protection| protection.why == wanted);
+                let paths = listed.filter_map(|protection| match &protection.place {
+                    Place::Path(path) => path.to_str(),
+                    _ => None,
+                });
+                paths.collect::<Vec<_>>()
+            };
+            json!({ "keys": paths(Why::Keys), "shell": paths(Why::Shell), "hook_settings": paths(Why::HookSettings) }).to_string()
+        };
+        self.guarded.lock().get_or_insert_with(list).clone()
     }
 
     fn daemon_port(&self) -> u16 {

@@ -168,7 +168,7 @@ impl Extensions {
         let (arguments, observer) = (&Object::new(), Arc::new(Unheard));
         let occasion =
             Arc::new((&Caller { principal: Principal::Owner, project: None, is_confined: false }).into());
-        let call = Call { entry: &tool.entry, arguments, occasion, read_only: true, observer };
+        let call = Call { tool: name, entry: &tool.entry, arguments, occasion, read_only: true, observer };
         let program = self.programs.get(&own.record.wish.digest).await?;
         match self.sandbox.call(own.guest(&self.store), program, call).await {
             Ok(ToolResult { structured_content: Some(answer), .. }) => Ok(answer),

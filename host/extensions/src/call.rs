@@ -53,6 +53,7 @@ impl Extensions {
                 )))
             })?;
             let call = Call {
+                tool: name,
                 entry: &tool.entry,
                 arguments: &arguments,
                 occasion: Arc::new(caller.into()),

@@ -7,7 +7,7 @@ use cordon_protocol::Error;
 use cordon_protocol::audit::{Entry, Kind};
 use cordon_protocol::hook::{Action, Answer, Event, Session, Subscription, ToolCall, Trial, Verdict};
 use cordon_protocol::transcript::{self, Conversation, Ending, Occasion};
-use cordon_sandbox::{HookCall, Observer};
+use cordon_sandbox::{HookCall, HookFailure, Observer};
 use regex::{Regex, RegexBuilder};
 
 use crate::built_in::SESSION_END;
@@ -57,7 +57,7 @@ impl Extensions {
         let (installed, own) = (self.installed()?, self.built_in(SESSION_END).await?);
         match self.ask_hook(installed.replacement_of(own).unwrap_or(own), occasion, session, event).await {
             Ok(None | Some((Verdict::Allow, _))) => Ok(()),
-            Ok(Some((_, why))) | Err(why) => Err(anyhow::anyhow!(why).into()),
+            Ok(Some((_, why))) | Err(HookFailure { why, .. }) => Err(anyhow::anyhow!(why).into()),
         }
     }
 
@@ -134,9 +134,13 @@ impl Extensions {
         session: &Session,
         event: &Event,
     ) -> Option<(Verdict, String)> {
-        self.ask_hook(hook, occasion, session, event).await.unwrap_or_else(|why| {
+        self.ask_hook(hook, occasion, session, event).await.unwrap_or_else(|HookFailure { why, rollback }| {
+            let told = rollback.as_ref().map_or(why.clone(), |rollback| format!("{why}\n{rollback}"));
             // It might have objected. No other event is worth holding up a turn for.
-            (event.kind() == HookEvent::ToolBefore).then(|| (Verdict::Ask, format!("[hook-failed] {why}")))
+            match event.kind() {
+                HookEvent::ToolBefore => Some((Verdict::Ask, format!("[hook-failed] {told}"))),
+                _ => rollback.map(|_| (Verdict::Allow, told)),
+            }
         })
     }
 
@@ -146,16 +150,16 @@ impl Extensions {
         occasion: &Arc<Occasion>,
         session: &Session,
         event: &Event,
-    ) -> Result<Option<(Verdict, String)>, String> {
+    ) -> Result<Option<(Verdict, String)>, HookFailure> {
         let template =
             Entry { extension: Some(hook.name().clone()), ..Entry::new(Kind::Log, &occasion.caller, "") };
         let witness = Arc::new(Witness { audit: self.audit.clone(), template, progress: None });
         let call = HookCall { session, event, occasion: occasion.clone(), observer: witness.clone() };
         let answered = match self.programs.get(&hook.record.wish.digest).await {
             Ok(program) => self.sandbox.handle(hook.guest(&self.store), program, call).await,
-            Err(error) => Err(format!("can't load {}: {error:#}", hook.name())),
+            Err(error) => Err(format!("can't load {}: {error:#}", hook.name()).into()),
         };
-        answered.inspect_err(|why| witness.log(format!("{}: {why}", event.kind())))
+        answered.inspect_err(|failure| witness.log(format!("{}: {}", event.kind(), failure.why)))
     }
 }
 

@@ -104,9 +104,11 @@ impl Extensions {
             let identity = &installed.get(name)?.record.identity;
             installed.write_wish(&self.home, name, None)?;
             self.store.withdraw_consent(identity)?;
+            self.containers.forget(name);
             if !keep_data {
+                self.disk.forget(name, &identity.source);
                 self.store.delete_data(identity)?;
-                let home = crate::skills::home_of(&self.home, identity);
+                let home = crate::strict::home_of(&self.home, identity);
                 for folder in [home, self.packages_of(identity), self.unfinished_packages_of(identity)]
                     .iter()
                     .filter(|folder| folder.exists())

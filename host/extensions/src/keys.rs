@@ -34,26 +34,3 @@ impl KeyValues for OwnKeys {
 fn kv_error(error: anyhow::Error) -> KvError {
     if error.is::<KvFull>() { KvError::Full } else { KvError::Other(format!("{error:#}")) }
 }
-
-/// For a process that has no database and runs no component.
-pub struct NoKeys;
-
-impl KeyValues for NoKeys {
-    fn get(&self, _: &str) -> Result<Option<Vec<u8>>, KvError> {
-        Ok(None)
-    }
-
-    fn keys(&self, _: &str) -> Result<Vec<String>, KvError> {
-        Ok(Vec::new())
-    }
-
-    fn put(
-        &self,
-        _: &str,
-        _: Option<&[u8]>,
-        _: &dyn Fn(Option<&[u8]>) -> bool,
-        _: u64,
-    ) -> Result<bool, KvError> {
-        Err(KvError::Full)
-    }
-}

@@ -20,6 +20,7 @@ mod secrets;
 mod skills;
 mod source;
 mod stage;
+mod strict;
 mod validation;
 mod windows;
 mod wishes;
@@ -29,6 +30,7 @@ use std::sync::Arc;
 
 use cordon_config::Watched;
 use cordon_container::Containers;
+use cordon_files::Disk;
 use cordon_home::Home;
 use cordon_home::files::Stamp;
 use cordon_policy::ExtensionName;
@@ -43,8 +45,9 @@ use tokio::sync::{OnceCell, watch};
 pub use crate::built_in::tools as own_tools;
 pub use crate::call::ProgressSink;
 pub use crate::panes::StrictPane;
-pub use crate::skills::{Output, python_runner};
+pub use crate::skills::{Output, Relay, python_runner};
 pub use crate::source::{Source, get, registry, signature};
+pub use crate::strict::KILLED;
 pub use crate::wishes::{Wish, Wishes};
 
 use crate::installed::{Installed, InstalledExtension};
@@ -65,6 +68,7 @@ pub struct Services {
 pub struct Extensions {
     home: Home,
     machine: Arc<dyn Machine>,
+    disk: Arc<Disk>,
     store: Arc<Store>,
     audit: Arc<AuditLog>,
     sandbox: Arc<Sandbox>,
@@ -92,6 +96,7 @@ impl Extensions {
     pub fn new(
         home: Home,
         machine: Arc<dyn Machine>,
+        disk: Arc<Disk>,
         store: Arc<Store>,
         audit: Arc<AuditLog>,
         Services { panes, inference, memory, bridge }: Services,
@@ -105,7 +110,7 @@ impl Extensions {
             memories: remembering,
             windows: Arc::new(windows::Service(bridge)),
         };
-        let sandbox = Arc::new(Sandbox::new(machine.clone(), services)?);
+        let sandbox = Arc::new(Sandbox::new(machine.clone(), Arc::clone(&disk), services)?);
         cordon_home::files::remove_unfinished(&home.root);
         Ok(Self {
             programs: Programs::new(&home, sandbox.clone())?,
@@ -123,6 +128,7 @@ impl Extensions {
             reloaded: watch::Sender::default(),
             home,
             machine,
+            disk,
             store,
             audit,
             sandbox,

@@ -20,7 +20,7 @@ impl Extensions {
         if !LENGTH.contains(&secret.value.len()) {
             return Err(Error::invalid(format!("a secret has {} to {} bytes", LENGTH.start(), LENGTH.end())));
         }
-        cordon_sandbox::secret_header(secret)?;
+        cordon_egress::secret_header(secret)?;
         secret.host.clone().for_private()?;
         self.edit(|_| Ok(self.store.set_secret(name, secret)?))?;
         self.audit.record_now(Entry::change(None, format!("set the secret `{name}` for {}", secret.host)));

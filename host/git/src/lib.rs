@@ -85,6 +85,14 @@ pub fn hooks_folder(checkout: &Path) -> Result<PathBuf> {
     Ok(files::resolve(&checkout.join(path.trim_end())))
 }
 
+/// The user's name and address, and the settings that decide what a commit holds. Of two values for a key the later holds.
+pub fn commit_settings(checkout: &Path) -> Result<Vec<(String, String)>> {
+    let keys = r"^(user\.(name|email)|core\.(autocrlf|eol|excludesfile))$";
+    let listed = run(git(checkout)?, &["config", "--null", "--type=path", "--get-regexp", keys])?.text;
+    let entries = listed.split('\0').filter_map(|entry| entry.split_once('\n'));
+    Ok(entries.map(|(key, value)| (key.into(), value.into())).collect())
+}
+
 /// The text of a `config` file with the checkout's settings that can do no harm, and then these.
 pub fn harmless_config(checkout: &Path, own: &[[&str; 2]]) -> Result<String> {
     let listed = run(git(checkout)?, &["config", "--null", "--get-regexp", PASSED_ON])?.text;

@@ -46,7 +46,7 @@ impl Inference {
         );
         if run.container.is_some() {
             self.containers
-                .probe(&config.container, false)
+                .check(&config.container)
                 .await
                 .context("it keeps some tools, so it runs only in a container")?;
         }

@@ -6,7 +6,8 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 use cordon_assistants::plain::{Contained, Run};
 use cordon_config::Config;
-use cordon_container::{Bind, Direct, Ending, HOME, Job, Network, PROGRAMS, Profile, Streams};
+use cordon_container::{Bind, CatchUp, Ending, Files, HOME, Job, Lifetime, PROGRAMS, Streams};
+use cordon_egress::proxy::Network;
 use cordon_home::files;
 use cordon_policy::{Capability, Destination, Gate, Limits};
 use tokio::net::unix::pipe::{Receiver, Sender};
@@ -38,8 +39,10 @@ impl Inference {
         }
         std::fs::write(home.join(settings_path), toml::to_string(settings)?)?;
         std::fs::write(home.join(instructions_path), instructions)?;
-        let mut binds =
-            vec![Bind { from: program.clone(), at: Path::new(PROGRAMS).join(name), writable: false }];
+        let mut binds = vec![
+            Bind { from: program.clone(), at: Path::new(PROGRAMS).join(name), writable: false },
+            Bind { from: empty, at: "/cordon/empty".into(), writable: false },
+        ];
         // A copy would not do: renewing a login makes the old one void.
         if login.is_file() {
             binds.push(Bind {
@@ -54,23 +57,22 @@ impl Inference {
             variables: run.variables.iter().cloned().chain(passed).collect(),
             directory: "/cordon/empty".into(),
             home,
-            files: (empty, "/cordon/empty".into()),
-            roots: Vec::new(),
             limits: Limits::highest(),
             network: Network {
                 gate: Gate::new(name.parse()?, urls.iter().map(|url| reaching(url)).collect::<Result<_>>()?),
                 daemon_port: self.daemon_port,
                 refused: Arc::new(|_| "only the model's host can be reached from here".into()),
             },
-            profile: Profile::Workspace(binds),
-            has_terminal: false,
+            files: Files::Direct(binds),
+            lifetime: Lifetime::Run,
         };
         let [(stdin, to), (output, stdout), (errors, stderr)] =
             [std::io::pipe()?, std::io::pipe()?, std::io::pipe()?];
         let streams = Streams { input: stdin.into(), output: stdout.into(), errors: stderr.into() };
         let exit = async {
-            let ending = self.containers.run(&config.container, job, Direct, streams).await?;
-            Ok(matches!(ending, Ending::Exited { code: 0, .. }))
+            let ending =
+                self.containers.run(&config.container, job, streams, &CatchUp::default(), || {}).await?;
+            Ok(ending == Ending::Exited(0))
         };
         let (output, errors) =
             (Receiver::from_owned_fd(output.into())?, Receiver::from_owned_fd(errors.into())?);

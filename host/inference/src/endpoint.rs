@@ -30,7 +30,7 @@ impl Inference {
         let mut body = json!({ "messages": messages, "stream": false });
         config.inference.model.iter().for_each(|model| body["model"] = model.as_str().into());
 
-        let client = cordon_sandbox::http_client().redirect(reqwest::redirect::Policy::none());
+        let client = cordon_egress::http_client().redirect(reqwest::redirect::Policy::none());
         let client = if is_local { client.no_proxy() } else { client }.build()?;
         let request =
             client.post(url.clone()).header("content-type", "application/json").body(body.to_string());
@@ -44,7 +44,7 @@ impl Inference {
             format!("no secret `{name}` is bound to it\n  set it with: cordon secret set {name} --host {destination}")
         })?;
         ensure!(is_local || url.scheme() == "https", "a secret is sent only over TLS, or to this machine");
-        let (header, value) = cordon_sandbox::secret_header(&secret)?;
+        let (header, value) = cordon_egress::secret_header(&secret)?;
         Ok(request.header(header, value))
     }
 }

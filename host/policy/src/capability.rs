@@ -6,9 +6,10 @@ use std::str::FromStr;
 
 use crate::{EnvName, HookEvent, HostPattern, Invalid, PathGrant, SecretName, serde_as_text, text};
 
-const KINDS: [&str; 16] = [
+const KINDS: [&str; 17] = [
     "read",
     "write",
+    "git",
     "net",
     "net-private",
     "packages",
@@ -29,6 +30,8 @@ const KINDS: [&str; 16] = [
 pub enum Capability {
     Read(PathGrant),
     Write(PathGrant),
+    /// Staging, committing, stashing and branching in the project.
+    Git,
     Net(HostPattern),
     NetPrivate(HostPattern),
     /// The public registries of Python and JavaScript.
@@ -63,6 +66,7 @@ impl Capability {
         match self {
             Self::Read(path) => format!("read {}", path.in_words()),
             Self::Write(path) => format!("read, change and delete {}", path.in_words()),
+            Self::Git => "stage, commit, stash and branch in the project that it is called from".into(),
             Self::Net(host) => format!("send HTTP requests to {host} on the internet"),
             Self::NetPrivate(host) => format!("send HTTP requests to {host} on your own network or machine"),
             Self::Packages => "download packages from PyPI and npm".into(),
@@ -89,6 +93,9 @@ impl Capability {
         match self {
             Self::Read(_) => "what it reads can reach the model and any host that it is granted",
             Self::Write(_) => "it can change source or build files that you or an editor later run",
+            Self::Git => {
+                "it can move your branches, and commit any file, which you get when you check it out"
+            }
             Self::Net(_) => "it can send that host anything that it is given or can read",
             Self::NetPrivate(_) => {
                 "it can use all that the service offers, which may include running commands"
@@ -120,37 +127,37 @@ impl FromStr for Capability {
     fn from_str(capability: &str) -> Result<Self, Invalid> {
         let (kind, value) = capability.split_once(':').unwrap_or((capability, ""));
         let value = value.trim();
-        let parsed =
-            match kind.trim() {
-                "read" => value.parse().map(Self::Read),
-                "write" => value.parse().map(Self::Write),
-                "net" => value.parse().and_then(HostPattern::for_public).map(Self::Net),
-                "net-private" => value.parse().and_then(HostPattern::for_private).map(Self::NetPrivate),
-                "secret" => value.parse().map(Self::Secret),
-                "env" => value.parse().map(Self::Env),
-                "kv" if value.is_empty() => Ok(Self::Kv),
-                "profile" if value.is_empty() => Ok(Self::Profile),
-                "paths" if value.is_empty() => Ok(Self::Paths),
-                "panes" if value.is_empty() => Ok(Self::Panes),
-                "ui" if value.is_empty() => Ok(Self::Ui),
-                "packages" if value.is_empty() => Ok(Self::Packages),
-                "inference" if value.is_empty() => Ok(Self::Inference),
-                "transcript" if value.is_empty() => Ok(Self::Transcript),
-                "memory" => match value {
-                    "read" => Ok(Self::MemoryRead),
-                    "read-all" => Ok(Self::MemoryReadAll),
-                    "write" => Ok(Self::MemoryWrite),
-                    _ => Err(Invalid("it is memory:read, memory:write or memory:read-all".into())),
-                },
-                kind @ ("kv" | "packages" | "profile" | "paths" | "panes" | "inference" | "transcript"
-                | "ui") => Err(Invalid(format!("`{kind}` stands alone"))),
-                "hook" => value.parse().map(Self::Hook),
-                kind => Err(Invalid(format!(
-                    "there is no such kind{}; the kinds are {}",
-                    text::did_you_mean(kind, KINDS),
-                    KINDS.join(", ")
-                ))),
-            };
+        let parsed = match kind.trim() {
+            "read" => value.parse().map(Self::Read),
+            "write" => value.parse().map(Self::Write),
+            "net" => value.parse().and_then(HostPattern::for_public).map(Self::Net),
+            "net-private" => value.parse().and_then(HostPattern::for_private).map(Self::NetPrivate),
+            "secret" => value.parse().map(Self::Secret),
+            "env" => value.parse().map(Self::Env),
+            "git" if value.is_empty() => Ok(Self::Git),
+            "kv" if value.is_empty() => Ok(Self::Kv),
+            "profile" if value.is_empty() => Ok(Self::Profile),
+            "paths" if value.is_empty() => Ok(Self::Paths),
+            "panes" if value.is_empty() => Ok(Self::Panes),
+            "ui" if value.is_empty() => Ok(Self::Ui),
+            "packages" if value.is_empty() => Ok(Self::Packages),
+            "inference" if value.is_empty() => Ok(Self::Inference),
+            "transcript" if value.is_empty() => Ok(Self::Transcript),
+            "memory" => match value {
+                "read" => Ok(Self::MemoryRead),
+                "read-all" => Ok(Self::MemoryReadAll),
+                "write" => Ok(Self::MemoryWrite),
+                _ => Err(Invalid("it is memory:read, memory:write or memory:read-all".into())),
+            },
+            kind @ ("git" | "kv" | "packages" | "profile" | "paths" | "panes" | "inference"
+            | "transcript" | "ui") => Err(Invalid(format!("`{kind}` stands alone"))),
+            "hook" => value.parse().map(Self::Hook),
+            kind => Err(Invalid(format!(
+                "there is no such kind{}; the kinds are {}",
+                text::did_you_mean(kind, KINDS),
+                KINDS.join(", ")
+            ))),
+        };
         parsed.map_err(|why| Invalid(format!("`{}` is not a capability: {why}", text::line(capability, 120))))
     }
 }
@@ -165,6 +172,7 @@ impl fmt::Display for Capability {
             Self::Secret(name) => write!(f, "secret:{name}"),
             Self::Env(name) => write!(f, "env:{name}"),
             Self::Packages => f.write_str("packages"),
+            Self::Git => f.write_str("git"),
             Self::Kv => f.write_str("kv"),
             Self::Hook(event) => write!(f, "hook:{event}"),
             Self::Profile => f.write_str("profile"),
@@ -202,6 +210,7 @@ mod tests {
             ("net:bücher.example", "net:xn--bcher-kva.example"),
             ("net-private:[::1]:80", "net-private:[::1]:80"),
             ("net-private:0x7f.1:8080", "net-private:127.0.0.1:8080"),
+            ("read:docs/**/*.md", "read:project/docs/**/*.md"),
             ("kv", "kv"),
             ("memory: read-all", "memory:read-all"),
         ] {
@@ -219,7 +228,8 @@ mod tests {
             ("read", "needs a path"),
             ("read:../x", "may not hold `..`"),
             ("read:$HOME/x", "nothing else is expanded"),
-            ("read:src/**", "no wildcards"),
+            ("read:src/**.rs", "stands alone between slashes"),
+            ("read:**/a/**/b/**/c/**", "at most three times"),
             ("read:a\x1b[2J", "invisible"),
             ("read:/ /", "end in a space"),
             (&format!("read:{}", "a".repeat(4090)), "too long"),

@@ -79,12 +79,17 @@ impl Gate {
         let writes = access >= Access::Write;
         let verb = match access {
             Access::Stat | Access::Read => "read",
-            Access::Write => "write",
+            Access::Write | Access::Replace => "write",
             Access::Move => "move or remove",
         };
         let mut tried = format!("{verb} {}", path.display());
         let needed = match closed {
             Closed::Always(why) => return Err(self.refuse(&tried, &why)),
+            Closed::GitData => {
+                self.require(Capability::Git, &tried)?;
+                // Committing a file would otherwise be a way to a project that can't be read.
+                return self.file(scope, Access::Read, path, facts);
+            }
             Closed::Ungranted(needed) => PathGrant::naming(&needed, scope.checkout.as_deref()),
         };
         if scope.checkout.is_none() && self.paths().any(|(path, _)| path.is_in_project()) {
@@ -150,8 +155,12 @@ impl Gate {
             Capability::Write(path) => (path, Access::Write),
             _ => return Ok(()),
         };
-        let Some(path) = path.locate(&scope.home, scope.checkout.as_deref()) else { return Ok(()) };
-        match scope.check(access, &path, FileFacts { folder: true, ..FileFacts::default() }) {
+        let Some(granted) = path.locate(&scope.home, scope.checkout.as_deref(), true) else { return Ok(()) };
+        let path = match access == Access::Write && scope.holds_home(&granted.base) {
+            true => granted.base,
+            false => granted.wildcards.iter().fold(granted.base, |path, name| path.join(name)),
+        };
+        match scope.check(access, &path, FileFacts::of_folder()) {
             Err(Closed::Always(why)) => Err(Invalid(format!("`{capability}` can't be granted: {why}"))),
             _ => Ok(()),
         }

@@ -17,7 +17,9 @@ mod refusal;
 pub mod text;
 
 pub use capability::Capability;
-pub use files::{Access, FileFacts, FileScope, ReadFilter};
+pub use files::{
+    Access, EARLIER_VERSION, FileFacts, FileScope, GitFolders, Granted, LinkTarget, Made, is_credential_name,
+};
 pub use gate::Gate;
 pub use hook_event::HookEvent;
 pub use limits::{Limit, Limits, format_bytes};

@@ -4,10 +4,14 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
-use crate::{Invalid, text};
+use crate::files::ANY_FOLDERS;
+use crate::{Granted, Invalid, text};
 
 /// The longest path that Linux takes.
 pub const MAX_PATH: usize = 4096;
+
+/// Each `**` multiplies the work of matching a path by its depth.
+const MAX_ANY_FOLDERS: usize = 3;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 enum Base {
@@ -19,7 +23,7 @@ enum Base {
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct PathGrant {
     base: Base,
-    /// Relative, with no `.` or `..`.
+    /// Relative, with no `.` or `..`. It may have wildcards.
     below: PathBuf,
 }
 
@@ -28,14 +32,21 @@ impl PathGrant {
         self.base == Base::Project
     }
 
-    /// The host path, or none for a path in the project when the caller has no project.
-    pub fn locate(&self, home: &Path, checkout: Option<&Path>) -> Option<PathBuf> {
-        let base = match self.base {
+    pub fn has_wildcards(&self) -> bool {
+        self.below.to_string_lossy().contains('*')
+    }
+
+    /// Where it is on the host, or none for a path in the project when the caller has no project.
+    pub fn locate(&self, home: &Path, checkout: Option<&Path>, writable: bool) -> Option<Granted> {
+        let mut base = match self.base {
             Base::Project => checkout?,
             Base::Home => home,
             Base::Root => Path::new("/"),
-        };
-        Some(base.components().chain(self.below.components()).collect())
+        }
+        .to_owned();
+        let mut names = self.below.iter().map(|name| name.to_string_lossy().into_owned()).peekable();
+        base.extend(std::iter::from_fn(|| names.next_if(|name| !name.contains('*'))));
+        Some(Granted { base, wildcards: names.collect(), writable })
     }
 
     /// The same path, written with `~` if it is in the home folder.
@@ -48,10 +59,11 @@ impl PathGrant {
 
     /// The grant that names a host path, relative to the project where it can be.
     pub(crate) fn naming(path: &Path, checkout: Option<&Path>) -> Option<Self> {
-        match checkout.and_then(|checkout| path.strip_prefix(checkout).ok()) {
-            Some(below) => format!("project/{}", below.to_str()?).parse().ok(),
-            None => path.to_str()?.parse().ok(),
-        }
+        let named: Self = match checkout.and_then(|checkout| path.strip_prefix(checkout).ok()) {
+            Some(below) => format!("project/{}", below.to_str()?).parse().ok()?,
+            None => path.to_str()?.parse().ok()?,
+        };
+        (!named.has_wildcards()).then_some(named)
     }
 
     pub(crate) fn in_words(&self) -> String {
@@ -62,6 +74,7 @@ impl PathGrant {
             }
             (Base::Home, true) => "your whole home folder".into(),
             (Base::Root, true) => "every folder on this machine".into(),
+            _ if self.has_wildcards() => format!("everything that matches {self}"),
             _ => format!("{self} and everything in it"),
         }
     }
@@ -78,9 +91,6 @@ impl FromStr for PathGrant {
         if !text::is_plain(path) {
             return refuse("the path holds invisible characters");
         }
-        if path.contains('*') {
-            return refuse("paths take no wildcards; name the folder, which covers everything in it");
-        }
         let (base, rest) = match path.split_once('/').unwrap_or((path, "")) {
             ("", rest) => (Base::Root, rest),
             ("~", rest) => (Base::Home, rest),
@@ -93,6 +103,12 @@ impl FromStr for PathGrant {
         let parts = rest.split('/').filter(|part| !part.is_empty() && *part != ".");
         if parts.clone().any(|part| part == "..") {
             return refuse("a path may not hold `..`; write it out from `/` or `~/`");
+        }
+        if parts.clone().any(|part| part != ANY_FOLDERS && part.contains(ANY_FOLDERS)) {
+            return refuse("`**` stands alone between slashes, as in `docs/**/*.md`");
+        }
+        if parts.clone().filter(|part| *part == ANY_FOLDERS).count() > MAX_ANY_FOLDERS {
+            return refuse("a path may have `**` at most three times");
         }
         let grant = Self { base, below: parts.collect() };
         // This is the form that is stored and read again. Trimmed, `/ ` would become every folder.

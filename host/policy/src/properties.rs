@@ -2,7 +2,9 @@
 
 use std::path::{Component, Path, PathBuf};
 
-use crate::{Access, Capability, Destination, FileFacts, FileScope, Gate, standard_protections, text};
+use crate::{
+    Access, Capability, Destination, FileFacts, FileScope, Gate, Granted, standard_protections, text,
+};
 
 const HOME: &str = "/home/ada";
 const CHECKOUT: &str = "/home/ada/app";
@@ -37,7 +39,7 @@ fn is_stored_faithfully(parsed: &Capability) {
     }
     let paths = located(&gate_with(parsed));
     assert_eq!(paths, located(&gate_with(&portable)));
-    for (path, _) in paths {
+    for Granted { base: path, .. } in paths {
         assert!(path.is_absolute() && path.components().all(|part| part != Component::ParentDir), "{path:?}");
     }
 }
@@ -65,9 +67,12 @@ pub fn path(input: &[u8]) {
         let scope = scope_of(&gate);
         for access in [Access::Read, Access::Write, Access::Move] {
             let Err(refusal) = gate.file(&scope, access, &path, facts) else {
-                let (folder, writable) = &scope.grants()[0];
-                let is_right = may_read(folder, &path, facts)
-                    && (access == Access::Read || *writable && may_write(folder, &path));
+                let Granted { base: folder, writable, .. } = &scope.grants()[0];
+                // With wildcards, the grant may spell out a name anywhere below its first.
+                let named = if granted.contains('*') { &path } else { folder };
+                let is_right = path.starts_with(folder)
+                    && may_read(named, &path, facts)
+                    && (access == Access::Read || *writable && may_write(named, &path));
                 assert!(is_right, "{grant} allows {access:?} of {path:?}");
                 continue;
             };
@@ -96,7 +101,9 @@ fn may_write(granted: &Path, path: &Path) -> bool {
             .iter()
             .any(|closed| path.starts_with(closed))
         && !all.iter().any(|name| [".git", ".envrc", ".bashrc"].contains(&name.as_str()))
-        && !all[names(granted).len()..].iter().any(|name| name.starts_with('.'))
+        && !all[names(granted).len()..]
+            .iter()
+            .any(|name| name.starts_with('.') && !crate::files::is_inert(name))
 }
 
 /// As a file system that ignores letter case may read them.
@@ -122,9 +129,9 @@ fn gate_with(grant: &Capability) -> Gate {
     Gate::new("x".parse().unwrap(), vec![grant.clone()])
 }
 
-fn located(gate: &Gate) -> Vec<(PathBuf, bool)> {
+fn located(gate: &Gate) -> Vec<Granted> {
     let (home, checkout) = (Path::new(HOME), Some(Path::new(CHECKOUT)));
-    gate.paths().map(|(path, writable)| (path.locate(home, checkout).unwrap(), writable)).collect()
+    gate.paths().map(|(path, writable)| path.locate(home, checkout, writable).unwrap()).collect()
 }
 
 fn scope_of(gate: &Gate) -> FileScope {
@@ -149,7 +156,7 @@ mod tests {
     fn path() {
         #[rustfmt::skip]
         let pieces = [
-            "/\n", "~\n", "~/.config\n", ".github\n", "\n", "/home/ada/", "../", "../", "src/", "a", " /", "bin/", "/proc/",
+            "/\n", "~\n", "~/.config\n", ".github\n", "**/a\n", "*\n", "\n", "/home/ada/", "../", "../", "src/", "a", " /", "bin/", "/proc/",
             ".github/", ".config/", "cordon/", ".git/", ".GIT/", ".ssh/", ".ſsh/", "\u{200c}", ".env", ".envrc", "HEAD",
         ];
         cordon_seeded::run(400, 4, &pieces, super::path);

@@ -4,6 +4,7 @@ pub mod audit;
 pub mod automation;
 pub mod channel;
 pub mod chat;
+pub mod container;
 pub mod daemon;
 pub mod extension;
 pub mod hook;
@@ -15,6 +16,7 @@ pub mod skill;
 pub mod tool;
 pub mod transcript;
 pub mod ui;
+pub mod undo;
 pub mod window;
 
 mod error;

@@ -122,7 +122,7 @@ pub struct RunRequest {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Finished {
     pub code: u8,
-    /// What was refused, missing or left out, each with its remedy.
+    /// What was refused, missing or rolled back, each with its remedy.
     pub notes: Vec<String>,
 }
 
@@ -131,13 +131,19 @@ pub mod frame {
     pub const PROTOCOL: &str = "cordon-run";
     pub const MAX: usize = 1 << 20;
 
+    /// How many frames of input may be on their way. With that bound, input that the job doesn't read holds up no other frame.
+    pub const INPUT_AHEAD: usize = 4;
+
     /// From the client. An empty one ends the input.
     pub const INPUT: u8 = 0;
-    /// An empty one only tests that the client is still there.
     pub const OUTPUT: u8 = 1;
     pub const ERRORS: u8 = 2;
     /// The last: a [`super::Finished`] or a [`crate::Error`], as a `Result` in JSON.
     pub const END: u8 = 3;
+    /// A frame of input has been passed on.
+    pub const TAKEN: u8 = 4;
+    /// From the client: nobody reads the output or the errors any more. Its one byte is the kind of those frames.
+    pub const UNREAD: u8 = 5;
 
     pub fn encode(kind: u8, data: &[u8]) -> Vec<u8> {
         [&[kind][..], &(data.len() as u32).to_be_bytes(), data].concat()

@@ -4,13 +4,13 @@ use std::borrow::Cow;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
+use cordon_egress::Scrubber;
 use cordon_policy::text;
 use cordon_protocol::Object;
 use cordon_protocol::tool::{Content, Resource, ResourceBody, ToolResult};
 use serde_json::Value;
 
 use crate::bindings::tools::{Content as Returned, OtherContent};
-use crate::scrub::Scrubber;
 
 /// What each piece adds on the wire beside its own bytes.
 const PIECE_COST: usize = 32;

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
+use cordon_egress::Scrubber;
 use cordon_policy::{EnvName, Gate, Limits, SecretName};
 use cordon_protocol::Object;
 use cordon_protocol::manifest::Instance as Lifetime;
@@ -16,7 +17,6 @@ use tokio::time::Instant;
 use crate::instance::Instance;
 use crate::meter::Meter;
 use crate::program::Program;
-use crate::scrub::Scrubber;
 use crate::{KeyValues, Shared};
 
 /// Further calls wait, so that one extension can't take the pool from the rest.

@@ -11,7 +11,7 @@ use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView};
 use wasmtime_wasi_http::{WasiHttpCtx, WasiHttpCtxView, WasiHttpView};
 
 use crate::bindings::{hooks, tools};
-use crate::capabilities::files::Files;
+use crate::capabilities::files::{CurrentSession, Files};
 use crate::capabilities::log;
 use crate::capabilities::net::Sender;
 use crate::guest::Equipped;
@@ -89,10 +89,14 @@ impl Instance {
         let mut wasi = WasiCtx::builder();
         wasi.max_random_size(MAX_RANDOM_BYTES).allow_tcp(false).allow_udp(false).allow_ip_name_lookup(false);
         log::prepare(&mut wasi, &meter);
-        let mut files = Files::new(shared.machine.clone(), meter.clone(), checkout.clone());
+        let current = CurrentSession {
+            disk: Arc::clone(&shared.disk),
+            meter: meter.clone(),
+            checkout: checkout.clone(),
+        };
+        let files = Files::new(current, surroundings.is_some());
         if let Some(surroundings) = &mut surroundings {
             surroundings.connect(&mut wasi);
-            files.mount(std::mem::take(&mut surroundings.mounts));
         }
         let mut table = ResourceTable::new();
         table.set_max_capacity(MAX_RESOURCES);
@@ -126,9 +130,7 @@ impl Instance {
 
     /// Readies a warm instance for another call.
     pub fn reuse(mut self, meter: Arc<Meter>) -> Self {
-        let state = self.store.data_mut();
-        state.meter.set(meter);
-        state.files.forget_disk();
+        self.store.data().meter.set(meter);
         self.store.set_epoch_deadline(TICKS_PER_SLICE);
         self
     }

@@ -16,13 +16,14 @@ mod program;
 pub mod properties;
 mod scheduler;
 mod script;
-mod scrub;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use cordon_egress::Clients;
+use cordon_files::{Disk, Rollback};
 use cordon_home::Home;
-use cordon_policy::{HookEvent, Limit, Protection, Refusal, text};
+use cordon_policy::{HookEvent, Limit, Refusal, text};
 use cordon_protocol::Object;
 use cordon_protocol::hook::{Event, Session, Verdict};
 use cordon_protocol::tool::{Progress, ToolResult};
@@ -30,10 +31,7 @@ use cordon_protocol::transcript::Occasion;
 use futures::future::BoxFuture;
 use tokio::sync::Semaphore;
 
-pub use crate::capabilities::files::mounts::Mount;
-pub use crate::capabilities::files::outside::{FileGate, Unmade};
 pub use crate::capabilities::kv::{KeyValues, KvError};
-pub use crate::capabilities::net::{http_client, secret_header};
 pub use crate::capabilities::{inference, memory, panes, ui};
 pub use crate::engine::{ENGINE_KEY, compile};
 pub use crate::guest::{Guest, Profile};
@@ -41,7 +39,6 @@ pub use crate::offer::{Entry, Offer, OfferedTool};
 pub use crate::program::Program;
 pub use crate::script::{Script, Surroundings};
 
-use crate::capabilities::net::Clients;
 use crate::engine::Engines;
 use crate::guest::Spent;
 use crate::instance::Instance;
@@ -51,13 +48,12 @@ use crate::scheduler::Scheduler;
 const TURNS_AWAITED: u32 = 4;
 
 /// What the sandbox must know about the machine that it runs on.
-pub trait Machine: Send + Sync {
-    /// The user's home folder, free of links.
-    fn home(&self) -> &Path;
+pub trait Machine: cordon_files::Machine {
     fn cordon(&self) -> &Home;
     /// The settings in force, as JSON, or why there are none.
     fn config(&self) -> Result<String, String>;
-    fn protections(&self) -> Vec<Protection>;
+    /// The protected paths that the guard watches, as JSON.
+    fn guarded_paths(&self) -> String;
     fn daemon_port(&self) -> u16;
 }
 
@@ -77,6 +73,8 @@ pub trait Observer: Send + Sync {
 }
 
 pub struct Call<'a> {
+    /// As agents know it.
+    pub tool: &'a str,
     pub entry: &'a Entry,
     pub arguments: &'a Object,
     pub occasion: Arc<Occasion>,
@@ -101,6 +99,20 @@ pub enum Failure {
     Stopped(ToolResult),
 }
 
+/// Why a hook gave no answer.
+#[derive(Debug)]
+pub struct HookFailure {
+    pub why: String,
+    /// Of the changes that it had made by then.
+    pub rollback: Option<Rollback>,
+}
+
+impl From<String> for HookFailure {
+    fn from(why: String) -> Self {
+        Self { why, rollback: None }
+    }
+}
+
 pub struct Sandbox {
     shared: Arc<Shared>,
     scheduler: Scheduler,
@@ -110,6 +122,7 @@ pub struct Sandbox {
 struct Shared {
     engines: Arc<Engines>,
     machine: Arc<dyn Machine>,
+    disk: Arc<Disk>,
     services: Arc<Services>,
     clients: Clients,
     running: Arc<Semaphore>,
@@ -117,12 +130,13 @@ struct Shared {
 }
 
 impl Sandbox {
-    pub fn new(machine: Arc<dyn Machine>, services: Services) -> anyhow::Result<Self> {
+    pub fn new(machine: Arc<dyn Machine>, disk: Arc<Disk>, services: Services) -> anyhow::Result<Self> {
         let engines = Arc::new(Engines::new()?);
         let scheduler = Scheduler::new(engines.clone())?;
         let shared = Shared {
             engines,
             machine,
+            disk,
             services: Arc::new(services),
             clients: Clients::default(),
             running: Arc::new(Semaphore::new(engine::MAX_RUNNING)),
@@ -148,7 +162,7 @@ impl Sandbox {
         if program.tools.is_none() && program.hooks.is_none() {
             return Ok(offer);
         }
-        let meter = Meter::new(guest.profile.clone(), observer, true, None);
+        let meter = Meter::new(guest.profile.clone(), observer, String::new(), true, None);
         let (shared, own_meter) = (self.shared.clone(), meter.clone());
         let list = async move { Instance::new(shared, program, own_meter, None).await?.list().await };
         let (tools, subscriptions) = self.run(&meter, Limit::Time, Box::pin(list)).await?;
@@ -166,14 +180,28 @@ impl Sandbox {
     ) -> Result<ToolResult, Failure> {
         let invocation = program.prepare(call.entry, call.arguments).map_err(Failure::Arguments)?;
         let checkout = call.occasion.checkout();
-        let meter = Meter::new(guest.profile.clone(), call.observer, call.read_only, Some(call.occasion));
+        let meter = Meter::new(
+            guest.profile.clone(),
+            call.observer,
+            call.tool.into(),
+            call.read_only,
+            Some(call.occasion),
+        );
         let returned = self.in_turn(&guest, program, &meter, checkout, Limit::Time, |instance| {
             Box::pin(instance.invoke(invocation))
         });
-        match returned.await {
-            Ok(result) => Ok(meter.complete(result)),
-            Err(why) => Err(Failure::Stopped(meter.complete(ToolResult::error(why)))),
-        }
+        let returned = returned.await;
+        let rollback = meter.end_session(returned.is_ok()).await;
+        let is_stopped = returned.is_err() || rollback.is_some();
+        let mut result = meter.complete(returned.unwrap_or_else(ToolResult::error));
+        let earlier = self.shared.disk.take_untold(guest.profile.gate.extension());
+        result.refusals.extend(
+            rollback
+                .iter()
+                .map(ToString::to_string)
+                .chain(earlier.iter().map(|rollback| format!("earlier, {rollback}"))),
+        );
+        if is_stopped { Err(Failure::Stopped(ToolResult { is_error: true, ..result })) } else { Ok(result) }
     }
 
     /// Runs a hook, and gives its answer unless that is `pass`. The error says why it gave none.
@@ -182,24 +210,38 @@ impl Sandbox {
         guest: Arc<Guest>,
         program: Arc<Program>,
         call: HookCall<'_>,
-    ) -> Result<Option<(Verdict, String)>, String> {
+    ) -> Result<Option<(Verdict, String)>, HookFailure> {
         let limit = if call.event.kind() == HookEvent::SessionEnd { Limit::EndTime } else { Limit::HookTime };
         let checkout = call.occasion.checkout();
         let session = events::session(call.session, checkout.as_deref(), self.shared.machine.home());
         let (event, meter) = (
             events::event(call.event.clone()),
-            Meter::new(guest.profile.clone(), call.observer, false, Some(call.occasion)),
+            Meter::new(
+                guest.profile.clone(),
+                call.observer,
+                call.event.kind().to_string(),
+                false,
+                Some(call.occasion),
+            ),
         );
         let answer = self.in_turn(&guest, program, &meter, checkout, limit, |instance| {
             Box::pin(instance.handle(session, event))
         });
-        match events::answer(answer.await?) {
-            Some((_, words)) if words.len() as u64 > guest.profile.limits.get(Limit::Result) => {
-                Err(meter.explain(&meter.over_limit("return a large answer", Limit::Result)))
-            }
-            answer => {
-                Ok(answer
-                    .map(|(verdict, words)| (verdict, guest.profile.scrubber.text(text::visible(&words)))))
+        let answer =
+            answer.await.and_then(|answer| match events::answer(answer) {
+                Some((_, words)) if words.len() as u64 > guest.profile.limits.get(Limit::Result) => {
+                    Err(meter.explain(&meter.over_limit("return a large answer", Limit::Result)))
+                }
+                answer => Ok(answer
+                    .map(|(verdict, words)| (verdict, guest.profile.scrubber.text(text::visible(&words))))),
+            });
+        match (meter.end_session(answer.is_ok()).await, answer) {
+            (None, Ok(answer)) => Ok(answer),
+            (rollback, answer) => {
+                let why = answer
+                    .err()
+                    .unwrap_or_else(|| format!("{} found a disk full", guest.profile.gate.extension()));
+                Err(HookFailure { why, rollback })
             }
         }
     }

@@ -1,7 +1,8 @@
 //! What one call has used, logged and been refused.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
+use cordon_files::{Rollback, Session};
 use cordon_policy::{Limit, Refusal, text};
 use cordon_protocol::tool::{Progress, ToolResult};
 use cordon_protocol::transcript::Occasion;
@@ -19,17 +20,20 @@ const REFUSALS_SHOWN: usize = 5;
 pub struct Meter {
     pub profile: Arc<Equipped>,
     pub observer: Arc<dyn Observer>,
+    /// The tool or the hook's event, for the journal.
+    pub what: String,
     pub read_only: bool,
     /// None unless it is a call of a tool or a hook.
     pub occasion: Option<Arc<Occasion>>,
     pub log: Mutex<Log>,
+    /// Begun when the call first touches a file.
+    pub files: OnceLock<Arc<Session>>,
     tally: Mutex<Tally>,
 }
 
 #[derive(Default)]
 struct Tally {
     refusals: Vec<Refusal>,
-    written: u64,
     progress: Option<f64>,
 }
 
@@ -55,15 +59,18 @@ impl Meter {
     pub fn new(
         profile: Arc<Equipped>,
         observer: Arc<dyn Observer>,
+        what: String,
         read_only: bool,
         occasion: Option<Arc<Occasion>>,
     ) -> Arc<Self> {
         Arc::new(Self {
             profile,
             observer,
+            what,
             read_only,
             occasion,
             log: Mutex::default(),
+            files: OnceLock::new(),
             tally: Mutex::default(),
         })
     }
@@ -95,13 +102,17 @@ impl Meter {
         Refusal::over_limit(self.profile.gate.extension(), tried, limit, &self.profile.limits).into()
     }
 
-    pub fn charge_write(&self, bytes: u64) -> wasmtime::Result<()> {
-        let written = &mut self.tally.lock().written;
-        *written = written.saturating_add(bytes);
-        if *written > self.profile.limits.get(Limit::Write) {
-            return Err(self.over_limit("write more to files", Limit::Write));
+    /// Ends the call's use of files. Its changes stay if it `has_answered` and the disk had room for them all.
+    /// Otherwise they are rolled back, and this gives the account of that.
+    pub async fn end_session(&self, has_answered: bool) -> Option<Rollback> {
+        let session = Arc::clone(self.files.get()?);
+        if has_answered && !session.has_run_out_of_space() {
+            session.commit();
+            return None;
         }
-        Ok(())
+        let rollback = tokio::task::spawn_blocking(move || session.roll_back()).await.ok()??;
+        self.observer.log(rollback.to_string());
+        Some(rollback)
     }
 
     /// MCP requires each report to be further on than the last.
@@ -151,8 +162,11 @@ impl Meter {
     /// Makes a result safe to show, and adds what was refused on the way.
     pub fn complete(&self, mut result: ToolResult) -> ToolResult {
         crate::content::clean(&mut result, &self.profile.scrubber);
-        result.refusals =
-            self.tally.lock().refusals.iter().take(REFUSALS_SHOWN).map(ToString::to_string).collect();
+        let refusals = &self.tally.lock().refusals;
+        result.refusals = refusals.iter().take(REFUSALS_SHOWN).map(ToString::to_string).collect();
+        if refusals.len() > REFUSALS_SHOWN {
+            result.refusals.push("more was refused, which `cordon audit --kind refusal` shows".into());
+        }
         result
     }
 }

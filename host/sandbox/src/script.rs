@@ -1,8 +1,8 @@
 //! Runs a skill's script in an interpreter that is a component, with real streams and folders of its own.
 
-use std::path::PathBuf;
 use std::sync::Arc;
 
+use cordon_files::Session;
 use cordon_policy::Limit;
 use tokio::net::unix::pipe;
 use wasmtime::component::{ComponentNamedList, Lift, Lower};
@@ -11,7 +11,7 @@ use wasmtime_wasi::cli::{AsyncStdinStream, AsyncStdoutStream};
 
 use crate::instance::Instance;
 use crate::meter::Meter;
-use crate::{Guest, Mount, Observer, Program, Sandbox};
+use crate::{Guest, Observer, Program, Sandbox};
 
 /// How much output may wait for its reader.
 const BUFFER: usize = 64 << 10;
@@ -20,7 +20,6 @@ const BUFFER: usize = 64 << 10;
 pub struct Surroundings {
     /// Without them it has no input, and what it prints goes to the log.
     pub streams: Option<(pipe::Receiver, [pipe::Sender; 2])>,
-    pub mounts: Vec<Mount>,
     pub variables: Vec<(String, String)>,
     pub directory: String,
 }
@@ -28,7 +27,8 @@ pub struct Surroundings {
 pub struct Script {
     pub guest: Arc<Guest>,
     pub interpreter: Arc<Program>,
-    pub checkout: Option<PathBuf>,
+    /// Whoever runs the script ends this.
+    pub files: Arc<Session>,
     pub surroundings: Surroundings,
     pub observer: Arc<dyn Observer>,
 }
@@ -55,8 +55,10 @@ impl Sandbox {
         A: ComponentNamedList + Lower + Send + Sync + 'static,
         R: Lift + Send + Sync + 'static,
     {
-        let Script { guest, interpreter, checkout, surroundings, observer } = script;
-        let meter = Meter::new(guest.profile.clone(), observer, false, None);
+        let Script { guest, interpreter, files, surroundings, observer } = script;
+        let checkout = files.rights().checkout.clone();
+        let meter = Meter::new(guest.profile.clone(), observer, String::new(), false, None);
+        meter.files.get_or_init(|| files);
         let (shared, own_meter) = (self.shared.clone(), meter.clone());
         let work = async move {
             let _place = shared.running.clone().acquire_owned().await?;

@@ -103,9 +103,9 @@ fn its_pane_is_strict_and_outlives_the_daemon(mut world: World) {
     world.write(".env", "TOKEN=1");
     world.install(&guest("terminal"), "panes write:project");
     let id = open(&world, "own");
-    act(&world, "run", &id, "echo new > made; echo evil > .envrc; cat .env 2>/dev/null")
+    act(&world, "run", &id, "echo new > made; (echo evil > .envrc; cat .env) 2>/dev/null")
         .gives("Outcome::Finished Some(1) ");
-    assert!(!world.project.join("made").exists());
+    assert_eq!(world.read("made"), "new\n");
     kill(world.daemon());
     act(&world, "run", &id, "cat made").gives("Outcome::Finished Some(0) new");
 
@@ -118,7 +118,7 @@ fn its_pane_is_strict_and_outlives_the_daemon(mut world: World) {
 
     assert_has(act(&world, "run", &id, "exit 3").ok().out, "Ended Some(3)");
     assert_eq!((world.read("made"), world.project.join(".envrc").exists()), ("new\n".into(), false));
-    assert_has(act(&world, "read", &id, "").ok().out, "left out");
+    assert_has(act(&world, "read", &id, "").ok().out, "cordon ext grant terminal read:project/.env");
     assert_has(world.audited("refusal").join("\n"), ".envrc");
     act(&world, "send", &id, "echo on the host").fails("exited, with status 3");
 }
@@ -133,8 +133,23 @@ fn podman() {
     its_pane_is_strict_and_outlives_the_daemon(world_with("podman"));
 }
 
+/// The pane's terminal can't cross to such an engine, so the container makes one of its own.
 #[test]
-fn closing_or_revoking_ends_a_pane_and_makes_none_of_its_changes() {
+fn remote_podman() {
+    let world = World::remote_podman().with_terminals();
+    world.install(&guest("terminal"), "panes write:project");
+    let id = open(&world, "own");
+    let size = "python3 -c 'import os; print(*os.get_terminal_size())'";
+    let socket = world.own_socket().display().to_string();
+    world.tmux(&["-S", &socket, "resize-window", "-x", "91", "-y", "33"]);
+    eventually("it has the pane's size", || act(&world, "run", &id, size).out.contains("Some(0) 91 33"));
+    act(&world, "run", &id, "echo new > made; false").gives("Outcome::Finished Some(1) ");
+    assert_has(act(&world, "run", &id, "exit 3").ok().out, "Ended Some(3)");
+    assert_eq!(world.read("made"), "new\n");
+}
+
+#[test]
+fn closing_or_revoking_ends_a_pane_and_rolls_its_changes_back() {
     let world = world_with("bubblewrap");
     world.install(&guest("terminal"), "");
     act(&world, "open", "", "").fails("cordon ext grant terminal panes");

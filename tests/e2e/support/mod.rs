@@ -1,4 +1,5 @@
 pub mod authors;
+pub mod containers;
 pub mod mcp;
 pub mod registry;
 pub mod setup;

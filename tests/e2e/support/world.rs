@@ -3,7 +3,7 @@
 use std::fs;
 use std::io::Write;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::{Child, Command, Stdio};
 use std::sync::OnceLock;
 
 use super::{Value, assert_has, json};
@@ -15,6 +15,8 @@ pub struct World {
     pub project: PathBuf,
     pub program: PathBuf,
     pub env: Vec<(String, String)>,
+    /// They end with the world.
+    pub services: Vec<Child>,
 }
 
 #[derive(Debug)]
@@ -41,7 +43,15 @@ impl World {
             ("PATH".into(), "/usr/bin:/bin".into()),
             ("TMUX_TMPDIR".into(), base.display().to_string()),
         ];
-        Self { _scratch: scratch, base, user, project, program: env!("CARGO_BIN_EXE_cordon").into(), env }
+        Self {
+            _scratch: scratch,
+            base,
+            user,
+            project,
+            program: env!("CARGO_BIN_EXE_cordon").into(),
+            env,
+            services: Vec::new(),
+        }
     }
 
     /// A world that needn't compile the built-in hooks: the first one does that for all.
@@ -200,6 +210,15 @@ impl Drop for World {
     fn drop(&mut self) {
         let _ = self.command(&["daemon", "stop"]).current_dir("/").output();
         self.end_tmux();
+        for mut service in self.services.drain(..) {
+            let _ = rustix::process::kill_process(
+                rustix::process::Pid::from_child(&service),
+                rustix::process::Signal::TERM,
+            );
+            let _ = service.wait();
+        }
+        // A test may leave folders that their owner can't write.
+        let _ = cordon_home::files::remove_tree(&self.base);
     }
 }
 

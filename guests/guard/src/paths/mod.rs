@@ -6,6 +6,7 @@ mod removal;
 
 use std::path::Path;
 
+pub use self::protected::Protected;
 use crate::judge::{Judge, Place};
 use crate::shell::UNKNOWN;
 

@@ -1,5 +1,7 @@
 //! The built-in places that may not be read or changed.
 
+use cordon_sdk::serde_json;
+
 use super::glob::{self, Reach};
 use super::removal::is_build_output;
 use super::{COST_OF_A_PATH, Use, below, file_name, text};
@@ -7,12 +9,16 @@ use crate::judge::{Judge, Place};
 use crate::options::is_among;
 use crate::rules::*;
 
-/// In the home folder.
-const CREDENTIALS: &str = ".aws/credentials .gnupg/private-keys-v1.d .gnupg/secring.gpg .netrc .git-credentials \
-    .config/gh/hosts.yml .config/gcloud/credentials.db .claude/.credentials.json .codex/auth.json \
-    .local/share/opencode/auth.json .pi/agent/auth.json";
-const START_UP: &str =
-    ".profile .bashrc .bash_profile .zshrc .zshenv .zprofile .config/fish/config.fish .gitconfig";
+/// The guard's part of Cordon's one list of protected paths, which follows moved profiles. The paths are absolute, or
+/// else in any project.
+#[derive(Default)]
+pub struct Protected {
+    pub keys: Vec<String>,
+    /// The files that every new shell reads.
+    pub shell: Vec<String>,
+    /// Where assistants are told to call the guard.
+    pub hook_settings: Vec<String>,
+}
 
 /// These hold credentials among much else that is worth searching.
 const MOSTLY_SETTINGS: &str = ".config .claude .codex .pi share";
@@ -20,11 +26,6 @@ const MOSTLY_SETTINGS: &str = ".config .claude .codex .pi share";
 /// How the names start of what is no key in `~/.ssh`.
 const NOT_KEYS: [&str; 6] = ["conf", "known_hosts", "authorized_", "allowed_signers", "agent", "README"];
 
-/// Where assistants are told to call the guard, in the home folder and in any project.
-const HOOK_SETTINGS: &str =
-    ".claude/settings.json .claude/settings.local.json .codex/hooks.json .codex/config.toml";
-const HOME_HOOK_SETTINGS: &str = ".claude.json .config/opencode/opencode.json .config/opencode/opencode.jsonc \
-    .config/opencode/plugins/cordon.js .pi/agent/extensions/cordon.js";
 const OWN_SETTINGS: &str = "config.json extensions.json customizations/security/patterns.yaml";
 
 /// In Cordon's home. What they hold instructs every assistant.
@@ -33,14 +34,31 @@ const OWN_FOLDERS: &str = "customizations skills system";
 const SYSTEM: &str = "/etc /private/etc /usr /bin /sbin /lib /lib64 /boot /System";
 const DISKS: &str = "sd hd vd xvd nvme mmcblk disk rdisk md dm- mapper";
 
+impl Protected {
+    pub fn parse(json: &str) -> serde_json::Result<Self> {
+        let mut lists: serde_json::Value = serde_json::from_str(json)?;
+        let mut list = |name: &str| serde_json::from_value(lists[name].take());
+        Ok(Self { keys: list("keys")?, shell: list("shell")?, hook_settings: list("hook_settings")? })
+    }
+
+    /// The list for a user who has moved nothing. An end-to-end test holds the file to what the host gives.
+    #[cfg(any(test, fuzzing))]
+    pub fn usual(home: &str) -> std::rc::Rc<Self> {
+        let list = include_str!("../../../../tests/cases/guard/protected.json");
+        Self::parse(&list.replace('~', home)).expect("it is valid").into()
+    }
+}
+
 impl Judge<'_> {
     pub(super) fn protected(&mut self, path: &str, used: Use) {
         let place = self.place;
         self.flag_if(reaches_tokens(place, path, used), CORDON_TOKENS);
-        let is_everyday_search =
-            matches!(used, Use::Search { .. }) && is_among(file_name(path), MOSTLY_SETTINGS);
-        let is_secret =
-            self.is_key(path, used) || !is_everyday_search && is_in_home(place, path, used, CREDENTIALS);
+        let is_profile =
+            || place.protected.hook_settings.iter().any(|file| below(file, path) == Some(file_name(file)));
+        let is_everyday_search = matches!(used, Use::Search { .. })
+            && (is_among(file_name(path), MOSTLY_SETTINGS) || path != place.home() && is_profile());
+        let is_secret = self.is_key(path, used)
+            || !is_everyday_search && is_listed(place, path, used, &place.protected.keys);
         if used.is_read() {
             return self.flag_if(is_secret, PRIVATE_KEY);
         }
@@ -60,7 +78,7 @@ impl Judge<'_> {
         let name = file_name(path);
         let is_env = name == ".env"
             || name.strip_prefix(".env.").is_some_and(|end| !is_among(end, "example sample template dist"));
-        let is_start_up = is_in_home(place, path, used, START_UP)
+        let is_start_up = is_listed(place, path, used, &place.protected.shell)
             || is_in_home(place, path, used, ".ssh") && !name.starts_with("known_hosts");
         self.flag_if(
             used != Use::Mode
@@ -91,7 +109,7 @@ impl Judge<'_> {
 
     fn is_settings(&mut self, path: &str, used: Use) -> bool {
         self.spend(2 * COST_OF_A_PATH);
-        !self.place.is_temporary(path) && is_named_like_hook_settings(path, used)
+        !self.place.is_temporary(path) && is_named_like_hook_settings(self.place, path, used)
             || self.is_in_own_folder(path, used)
             || self.reaches_settings_file(path, used)
     }
@@ -110,10 +128,12 @@ impl Judge<'_> {
         let place = self.place;
         let is_temporary = place.is_temporary(path);
         let may_be_folder = used == Use::Delete && ending(path).is_none() && !is_build_output(path);
-        let mut files = each_in(text(&place.cordon_home), OWN_SETTINGS)
-            .chain(each_in(place.home(), HOOK_SETTINGS))
-            .chain(each_in(place.home(), HOME_HOOK_SETTINGS))
-            .chain(each_in(place.project().unwrap_or(place.home()), HOOK_SETTINGS));
+        let mut files = each_in(text(&place.cordon_home), OWN_SETTINGS).chain(
+            place.protected.hook_settings.iter().map(|file| match file.starts_with('/') {
+                true => file.clone(),
+                false => format!("{}/{file}", place.project().unwrap_or(place.home())),
+            }),
+        );
         files.any(|file| {
             let may_be_linked = !is_temporary && (may_be_folder || ending(&file) == ending(path));
             self.reaches(path, used, &file, may_be_linked)
@@ -136,9 +156,9 @@ fn ending(path: &str) -> Option<&str> {
 }
 
 /// In whichever project. Removing the folder that holds such a file counts too.
-fn is_named_like_hook_settings(path: &str, used: Use) -> bool {
-    HOOK_SETTINGS.split(' ').any(|file| {
-        let folder = file.split_once('/').map_or(file, |(folder, _)| folder);
+fn is_named_like_hook_settings(place: &Place, path: &str, used: Use) -> bool {
+    place.protected.hook_settings.iter().filter(|file| !file.starts_with('/')).any(|file| {
+        let folder = file.split_once('/').map_or(file.as_str(), |(folder, _)| folder);
         ends_with(path, file) || used == Use::Delete && ends_with(path, folder)
     })
 }
@@ -146,6 +166,11 @@ fn is_named_like_hook_settings(path: &str, used: Use) -> bool {
 fn ends_with(path: &str, end: &str) -> bool {
     let mut parts = glob::parts(path);
     glob::parts(end).rev().all(|name| parts.next_back().is_some_and(|part| glob::covers(part, name)))
+}
+
+fn is_listed(place: &Place, path: &str, used: Use, listed: &[String]) -> bool {
+    let is_aimed = !is_vague(below(path, place.home()).unwrap_or(path));
+    is_aimed && listed.iter().any(|entry| used.extends_to(glob::reach(path, entry)))
 }
 
 fn is_in_home(place: &Place, path: &str, used: Use, entries: &str) -> bool {

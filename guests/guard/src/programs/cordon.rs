@@ -44,7 +44,7 @@ pub fn judge(judge: &mut Judge, run: &mut Run) {
         let is_harmless = FOR_AGENTS.iter().any(|words| options.is(words))
             || SHOWING.iter().any(|(words, most)| options.is(words) && options.operands.len() <= *most)
             || options.is("init|reload|uninstall|run") && options.has("--dry-run")
-            || options.is("run") && options.has("--list");
+            || options.is("run|undo") && options.has("--list");
         judge.flag_if(!is_harmless || options.has("--unset"), CORDON_OWNER);
     }
 }

@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use cordon_assistants::Assistant;
-use cordon_container::{Bind, GitFolder, Job, Network, PROGRAMS, PrivateHome, Profile, Root};
+use cordon_container::{Bind, Files, GitFolder, Job, Lifetime, PROGRAMS, PrivateHome};
+use cordon_egress::proxy::Network;
 use cordon_home::{Home, files};
 use cordon_policy::{Caller, Capability, Gate, Limits, Principal, Project, Refusal, text};
 use cordon_protocol::audit::{Entry, Kind};
@@ -100,7 +101,16 @@ impl WorkspacePane {
         folder: &Path,
     ) -> Result<(Job, Option<GitFolder>, Logins)> {
         let git = GitFolder::make(&self.project.checkout, folder)?;
-        let mut binds = git.as_ref().map(|git| git.binds.clone()).unwrap_or_default();
+        // A link may have appeared since the folders were checked, and could lead anywhere.
+        let mut roots = self.roots;
+        roots.retain(|(root, _)| root.exists() && files::resolve(root) == *root);
+        roots.sort_by_key(|(root, writable)| (root.clone(), !writable));
+        roots.dedup_by_key(|(root, _)| root.clone());
+        let mut binds: Vec<Bind> = roots
+            .into_iter()
+            .map(|(root, writable)| Bind { from: root.clone(), at: root, writable })
+            .collect();
+        binds.extend(git.iter().flat_map(|git| git.binds.clone()));
         let program = std::env::current_exe()?;
         for name in
             ["cordon", "cordon-hook"].into_iter().filter(|name| program.with_file_name(name).is_file())
@@ -113,6 +123,7 @@ impl WorkspacePane {
         }
         let (private, agent) = (PrivateHome::of(home, &self.project.root), folder.join(AGENT_FOLDER));
         [&private.path, &agent].into_iter().try_for_each(|folder| files::create_private_folder(folder))?;
+        binds.push(Bind { from: agent, at: AGENT_HOME.into(), writable: false });
 
         let mut variables = vec![("CORDON_HOME".into(), AGENT_HOME.into())];
         let mut logins = Logins { home: private, shared: home.state.join("logins"), files: Vec::new() };
@@ -149,16 +160,14 @@ impl WorkspacePane {
             variables,
             directory: self.project.checkout,
             home: logins.home.path.clone(),
-            files: (agent, AGENT_HOME.into()),
-            roots: self.roots.into_iter().map(|(path, writable)| Root { path, writable }).collect(),
             limits: Limits::highest(),
             network: Network {
                 gate: Gate::new("workspace".parse()?, self.grants),
                 daemon_port: self.daemon_port,
                 refused: Arc::new(refused),
             },
-            profile: Profile::Workspace(binds),
-            has_terminal: true,
+            files: Files::Direct(binds),
+            lifetime: Lifetime::Pane,
         };
         Ok((job, git, logins))
     }

@@ -94,9 +94,15 @@ impl Channels {
         for grant in grants {
             match grant {
                 Capability::Net(_) | Capability::NetPrivate(_) | Capability::Packages => {}
+                Capability::Read(path) | Capability::Write(path) if path.has_wildcards() => {
+                    return Err(invalid(format!(
+                        "a workspace gets whole folders, and `{grant}` has a wildcard\n  grant the folder in its place"
+                    )));
+                }
                 Capability::Read(path) | Capability::Write(path) => {
                     let path = path
-                        .locate(&self.services.home.user, Some(&project.checkout))
+                        .locate(&self.services.home.user, Some(&project.checkout), false)
+                        .map(|granted| granted.base)
                         .filter(|path| path.exists());
                     let path = path.ok_or_else(|| {
                         invalid(format!(

@@ -22,10 +22,10 @@ extern "C" fn main(count: c_int, words: *const *const c_char) -> c_int {
     let word =
         |index: usize| OsStr::from_bytes(unsafe { CStr::from_ptr(*words.add(index)) }.to_bytes()).to_owned();
     let arguments: Vec<OsString> = (1..count as usize).map(word).collect();
-    // Being quick to start also makes it the better first program for a container.
+    // Being quick to start also makes it the better helper for a container.
     #[cfg(target_os = "linux")]
-    if arguments == [cordon_container::entry::FLAG] {
-        return cordon_container::entry::run().into();
+    if let Some(code) = cordon_container::helper::run(&arguments) {
+        return code.into();
     }
     let run = || hook::run(&arguments, || Ok(std::env::current_exe()?.with_file_name("cordon")));
     std::panic::catch_unwind(run).unwrap_or(hook::BLOCK).into()

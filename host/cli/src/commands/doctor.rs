@@ -2,6 +2,7 @@ use anyhow::{Result, bail};
 use cordon_client::Client;
 use cordon_config::ConfigFile;
 use cordon_policy::text;
+use cordon_protocol::container::{Backend, FileAccess};
 use cordon_protocol::extension::{Extension, State};
 use cordon_protocol::hook::Rules;
 use cordon_protocol::memory::Stats;
@@ -107,8 +108,16 @@ fn examine_settings(client: &Client) -> Result<Vec<String>> {
 fn examine_containers(client: &Client, installed: &[Extension]) -> Result<Finding> {
     let places = installed.iter().map(places::of).collect::<Result<Vec<_>>>()?;
     let needs_one = places.iter().flatten().any(|(_, place)| place.runtime == Runtime::Container);
-    Ok(match client.send::<String>("POST", "/api/containers/probe?afresh=true", &()) {
-        Ok(backend) => Finding::ok("containers", format!("skills' scripts run in {backend}")),
+    Ok(match client.send::<Backend>("POST", "/api/containers/probe?afresh=true", &()) {
+        Ok(Backend { name, files: FileAccess::Live }) => {
+            Finding::ok("containers", format!("skills' scripts run in {name}, on a live view of your files"))
+        }
+        Ok(Backend { name, files: FileAccess::Copy { why, remedy } }) => {
+            let message = format!(
+                "skills' scripts run in {name}, on a copy of your files, since there is no live view: {why}"
+            );
+            Finding { fix: Some(remedy), ..Finding::warning("containers", message) }
+        }
         Err(error) => Finding {
             status: if needs_one { Status::Fault } else { Status::Warning },
             ..Finding::of_error("containers", &error, "install bubblewrap, Podman or Docker")

@@ -27,6 +27,7 @@ pub mod slash_commands;
 pub mod token;
 pub mod tool;
 pub mod ui;
+pub mod undo;
 pub mod update;
 
 use anyhow::Result;

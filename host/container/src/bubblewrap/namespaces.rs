@@ -6,12 +6,11 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::Result;
-use cordon_policy::{Limit, Limits};
+use cordon_policy::Limit;
 use rustix::event::{PollFd, PollFlags, poll};
 use rustix::process::{Signal, pidfd_send_signal};
 
-/// The folders that are kept in memory.
-const IN_MEMORY: [&str; 2] = ["tmp", "dev"];
+use crate::environment::Start;
 
 pub struct Namespaces {
     /// The container's first process, with which all the others end.
@@ -26,20 +25,20 @@ impl Namespaces {
         Self { first, root, _mounts: mounts }
     }
 
-    pub async fn overuse(&self, limits: &Limits, look_every: Duration) -> Limit {
+    pub async fn overuse(&self, start: &Start) -> Limit {
         let root = PathBuf::from(format!("/proc/self/fd/{}", self.root.as_raw_fd()));
         loop {
-            tokio::time::sleep(look_every).await;
+            tokio::time::sleep(Duration::from_secs_f64(start.look_every)).await;
             let entries = fs::read_dir(root.join("proc")).into_iter().flatten().flatten();
             let is_process =
                 |entry: &fs::DirEntry| entry.file_name().as_encoded_bytes().iter().all(u8::is_ascii_digit);
-            let processes: Vec<_> =
-                entries.filter(is_process).take(limits.get(Limit::Processes) as usize + 2).collect();
+            let processes: Vec<_> = entries.filter(is_process).take(start.processes as usize + 2).collect();
             // One of them is bubblewrap's.
-            if processes.len() as u64 > limits.get(Limit::Processes) + 1 {
+            if processes.len() as u64 > start.processes + 1 {
                 return Limit::Processes;
             }
-            let in_files = IN_MEMORY.iter().filter_map(|folder| rustix::fs::statvfs(root.join(folder)).ok());
+            // The files in /dev/shm are kept in memory.
+            let in_files = rustix::fs::statvfs(root.join("dev")).into_iter();
             let in_files: u64 = in_files
                 .map(|disk| {
                     (disk.f_blocks - disk.f_bfree) * disk.f_frsize + (disk.f_files - disk.f_ffree) * 1024
@@ -47,16 +46,15 @@ impl Namespaces {
                 .sum();
             let statuses =
                 processes.iter().filter_map(|process| fs::read_to_string(process.path().join("status")).ok());
-            if in_files + statuses.map(|status| own_memory(&status)).sum::<u64>() > limits.get(Limit::Memory)
-            {
+            if in_files + statuses.map(|status| own_memory(&status)).sum::<u64>() > start.memory {
                 return Limit::Memory;
             }
         }
     }
 
     pub async fn end(&self) -> Result<()> {
+        let _ = pidfd_send_signal(&self.first, Signal::KILL);
         let first = self.first.try_clone()?;
-        let _ = pidfd_send_signal(&first, Signal::KILL);
         let wait =
             move || rustix::io::retry_on_intr(|| poll(&mut [PollFd::new(&first, PollFlags::IN)], None));
         tokio::task::spawn_blocking(wait).await??;

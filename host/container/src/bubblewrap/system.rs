@@ -41,7 +41,7 @@ impl System {
                 Err(_) => {}
             }
         }
-        mounts.extend(["--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp"].map(Into::into));
+        mounts.extend(["--proc", "/proc", "--dev", "/dev"].map(Into::into));
         let mut hidden =
             Vec::from_iter(FOLDERS.iter().any(|folder| user.starts_with(folder)).then(|| user.to_owned()));
         find_private(Path::new("/etc"), &mut hidden);

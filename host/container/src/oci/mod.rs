@@ -1,31 +1,37 @@
 //! The Docker and Podman back end, in which a job has the programs of an image.
 
+mod channels;
+mod started;
+
 use std::ffi::OsString;
 use std::fs;
-use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
+use async_trait::async_trait;
 use cordon_config::ContainerSettings;
 use cordon_policy::{Limit, text};
 use sha2::{Digest, Sha256};
-use tokio::net::{UnixListener, UnixStream};
+use tokio::io::BufReader;
+use tokio::net::UnixListener;
 use tokio::process::Command;
 
-use crate::environment::Start;
-use crate::proxy::Listener;
-use crate::running::{Inside, Running, last_words};
-use crate::scratch::Scratch;
-use crate::workspace::{Mount, Workspace};
-use crate::{Containers, Job, Streams};
+use self::channels::Channels;
+use self::started::Started;
+use crate::backend::{Backend, Container, Setup, ViewAccess, last_words};
+use crate::environment::{PROXY_PORT, user_name};
+use crate::{Containers, HOME, Lifetime, Scratch};
 
 const CONTAINERFILE: &str = include_str!("../../Containerfile");
 const ENTRY: &str = include_str!("entry.py");
 const RUN: &str = "/cordon/run";
+const BOOT_ID: &str = "/proc/sys/kernel/random/boot_id";
 
+/// What the first process takes. It has two threads for each connection to the proxy.
 const ENTRY_MEMORY: u64 = 32 << 20;
+const ENTRY_THREADS: u64 = 272;
 
 const PATIENCE: Duration = Duration::from_secs(120);
 const BUILD_PATIENCE: Duration = Duration::from_secs(1800);
@@ -41,33 +47,49 @@ pub struct Oci {
     program: PathBuf,
     image: String,
     /// Those that differ between engines. They also make the job's user the owner of the mounted folders.
-    own_flags: Vec<String>,
+    own_flags: Vec<OsString>,
+    kind: Kind,
+    cache: PathBuf,
+    /// Whether the engine is given the limits on memory and processes.
+    pub sets_limits: bool,
+    /// Whether its containers run on this kernel and from this machine's folders, so that a socket reaches them.
+    is_local: bool,
 }
 
-/// The container ends when this connection does, so it can't outlive the daemon.
-pub struct Lifeline {
-    connection: Option<UnixStream>,
-    engine: Oci,
-    name: String,
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Kind {
+    Docker,
+    Podman,
+    RootlessPodman,
 }
 
 impl Oci {
-    pub async fn probe(name: &str, settings: &ContainerSettings, containers: &Containers) -> Result<Self> {
+    /// Builds the image if need be.
+    pub async fn find(name: &str, settings: &ContainerSettings, containers: &Containers) -> Result<Self> {
         let shipped = format!("cordon-sandbox:{}", hex::encode(&Sha256::digest(CONTAINERFILE)[..6]));
         let image = settings.image.clone().unwrap_or(shipped);
         ensure!(!image.starts_with('-'), "`container.image` is no image's name");
-        let mut engine = Self { program: crate::find_program(name)?, image, own_flags: Vec::new() };
-        let about = engine.ask(&["info"], PATIENCE).await?;
-        // Without root, either engine makes the container's root the user.
-        let (user, group) = (rustix::process::getuid(), rustix::process::getgid().as_raw());
-        let as_user = format!("--user={}:{group}", user.as_raw());
-        engine.own_flags = match about.contains("rootless: ") {
-            true => {
-                ["--http-proxy=false", "--read-only-tmpfs=false", "--log-level=fatal"].map(Into::into).into()
-            }
-            false if about.lines().any(|line| line.trim() == "rootless") => Vec::new(),
-            false => vec![as_user],
+        let mut engine = Self {
+            program: crate::find_program(name)?,
+            image,
+            own_flags: Vec::new(),
+            kind: Kind::Docker,
+            cache: containers.cache.clone(),
+            sets_limits: true,
+            is_local: true,
         };
+        let about = engine.ask(&["info"], PATIENCE).await?;
+        let says = |line: &str| about.lines().any(|own| own.trim() == line);
+        engine.is_local = !says("serviceIsRemote: true");
+        // Without root, either engine makes the container's root the user.
+        if about.contains("rootless: ") {
+            engine.kind = if says("rootless: true") { Kind::RootlessPodman } else { Kind::Podman };
+            engine.own_flags = ["--read-only-tmpfs=false", "--log-level=fatal"].map(Into::into).into();
+            // The container gets no variable of the engine's but those that its first process is told.
+            engine.own_flags.extend(engine.is_local.then(|| "--http-proxy=false".into()));
+        } else if !says("rootless") {
+            engine.own_flags = as_user(&containers.cache)?;
+        }
         if let Err(missing) = engine.ask(&["image", "inspect", &engine.image], PATIENCE).await {
             ensure!(settings.image.is_none(), "{missing}, and `container.image` names that image");
             let context = Scratch::new(&containers.cache)?;
@@ -75,24 +97,20 @@ impl Oci {
             let build = ["build", "--quiet", "--tag", &engine.image, &context.0.to_string_lossy()];
             engine.ask(&build, BUILD_PATIENCE).await.context("can't build the image")?;
         }
-        let flags = ISOLATION.into_iter().chain(engine.own_flags.iter().map(String::as_str));
-        let trial = ["run", "--rm"].into_iter().chain(flags).chain([
-            "--entrypoint",
-            "python3",
-            &engine.image,
-            "-Ic",
-            "import ctypes",
-        ]);
-        engine.ask(&trial.collect::<Vec<_>>(), PATIENCE).await.context("can't run python3 in the image")?;
         Ok(engine)
     }
 
-    pub fn describe(&self) -> String {
-        format!("{}, with the image {}", self.program.file_name().unwrap_or_default().display(), self.image)
+    /// Takes the boot id that a container saw. Another one means a virtual machine.
+    pub fn note_kernel(&mut self, boot_id: &str) {
+        self.is_local &= fs::read_to_string(BOOT_ID).is_ok_and(|own| own.trim() == boot_id);
+    }
+
+    fn name(&self) -> std::ffi::os_str::Display<'_> {
+        self.program.file_name().unwrap_or_default().display()
     }
 
     async fn ask(&self, arguments: &[&str], patience: Duration) -> Result<String> {
-        let name = self.program.file_name().unwrap_or_default().display();
+        let name = self.name();
         let asked =
             Command::new(&self.program).args(arguments).stdin(Stdio::null()).kill_on_drop(true).output();
         let output = tokio::time::timeout(patience, asked)
@@ -107,97 +125,112 @@ impl Oci {
         }
         Ok(String::from_utf8_lossy(&output.stdout).into())
     }
+}
 
-    pub async fn start(&self, job: &Job, workspace: &Workspace, streams: &Streams) -> Result<Running> {
-        let run = workspace.scratch.0.join("run");
-        fs::create_dir(&run)?;
-        let start = Start::of(job, Vec::new());
-        fs::write(run.join("start.json"), serde_json::to_vec(&start)?)?;
-        let (life, proxy) = (listen(&run.join("life"))?, listen(&run.join("proxy"))?);
-        let name = format!(
-            "cordon-{}",
-            hex::encode(&Sha256::digest(format!("{run:?}{:?}", std::time::SystemTime::now()))[..8])
+#[async_trait]
+impl Backend for Oci {
+    fn describe(&self) -> String {
+        format!("{}, with the image {}", self.name(), self.image)
+    }
+
+    fn variables(&self) -> Vec<(String, String)> {
+        Vec::new()
+    }
+
+    /// It also has the proxy answer, since that crosses the container's streams.
+    fn probe_command(&self) -> Vec<String> {
+        let script = format!(
+            "import os, socket, sys\n\
+             open('probe', 'w').write(sys.stdin.read())\n\
+             proxy = socket.create_connection(('127.0.0.1', {PROXY_PORT}))\n\
+             proxy.sendall(b'probe\\n\\n')\n\
+             assert proxy.recv(4, socket.MSG_WAITALL) == b'HTTP', 'the proxy does not answer'\n\
+             print(open('{BOOT_ID}').read() if os.path.exists('{BOOT_ID}') else '')"
         );
-        // The first process keeps the limits, and the engine's slow a runaway until it looks.
-        let memory = start.memory + ENTRY_MEMORY;
+        vec!["python3".into(), "-Ic".into(), script]
+    }
 
-        let mut command = Command::new(&self.program);
-        command.args(["run", "--rm", "--interactive", "--name", &name]).args(ISOLATION).args(&self.own_flags);
-        command.args([
-            format!("--memory={memory}"),
-            format!("--memory-swap={memory}"),
-            format!("--tmpfs=/tmp:exec,mode=1777,size={memory}"),
-        ]);
-        command.arg(format!("--pids-limit={}", start.tasks + 16));
-        for mount in &workspace.mounts {
-            let Mount::Bind { from, at, writable } = mount else { bail!("it has no overlays") };
-            command.arg(bind(from, at, *writable));
+    fn view_access(&self) -> Result<ViewAccess, String> {
+        let in_its_namespace = || vec![self.program.clone().into(), "unshare".into()];
+        match self.kind {
+            _ if !self.is_local => {
+                Err(format!("{} runs its containers on another machine or in a virtual one", self.name()))
+            }
+            Kind::Docker => {
+                Err("Docker's daemon can't see a mount that is kept from the rest of the machine".into())
+            }
+            Kind::Podman => Ok(ViewAccess::default()),
+            Kind::RootlessPodman => Ok(ViewAccess {
+                mount_with: in_its_namespace(),
+                enter_with: in_its_namespace(),
+                keeps_spare: false,
+            }),
         }
-        command.arg(bind(&run, Path::new(RUN), false)).args([
-            "--entrypoint",
-            "python3",
-            &self.image,
-            "-Ic",
-            ENTRY,
-        ]);
-        // The engine would put a terminal of its own in between, so the pane's is passed through the socket.
-        match job.has_terminal {
-            true => command.stdin(Stdio::null()).stdout(Stdio::null()),
-            false => command.stdin(streams.input.try_clone()?).stdout(streams.output.try_clone()?),
-        };
-        command.stderr(Stdio::piped());
-        let mut child = command.kill_on_drop(true).spawn()?;
+    }
+
+    async fn start(&self, setup: &Setup) -> Result<Box<dyn Container>> {
+        let scratch = Scratch::new(&self.cache)?;
+        let name =
+            format!("cordon-{}", hex::encode(&Sha256::digest(scratch.0.as_os_str().as_encoded_bytes())[..8]));
+        let (mut command, to_container) = setup.command(&self.program)?;
+        command.args(["run", "--rm", "--interactive", "--stop-signal=KILL", "--name", &name]);
+        command.args(ISOLATION).args(&self.own_flags);
+        // The first process keeps the limits, and the engine's slow a runaway until it looks.
+        let memory = setup.limits.get(Limit::Memory) + ENTRY_MEMORY;
+        if self.sets_limits {
+            command.args([format!("--memory={memory}"), format!("--memory-swap={memory}")]);
+            command.arg(format!("--pids-limit={}", setup.limits.get(Limit::Processes) * 8 + ENTRY_THREADS));
+        }
+        if !setup.has_temp() {
+            command.arg(format!("--tmpfs=/tmp:exec,mode=1777,size={memory}"));
+        }
+        command.args(setup.binds.iter().map(|own| bind(&own.from, &own.at, own.writable)));
+        // A pane's own terminal tells Cordon how its program reads, so the container gets that one where it can.
+        let mut terminal_socket = None;
+        if setup.lifetime == Lifetime::Pane && self.is_local {
+            command.arg(bind(&scratch.0, Path::new(RUN), false));
+            terminal_socket = Some((listen(&scratch.0.join("terminal"))?, scratch));
+        }
+        let mut child = command
+            .args(["--entrypoint", "python3", &self.image, "-Ic", ENTRY])
+            .stdout(Stdio::piped())
+            .spawn()?;
         drop(command);
 
-        let mut lifeline = Lifeline { connection: None, engine: self.clone(), name };
-        lifeline.connection = Some(tokio::select! {
-            biased;
-            accepted = life.accept() => accepted?.0,
-            _ = child.wait() => return Err(last_words(&mut child).await),
-            () = tokio::time::sleep(PATIENCE) => bail!("the engine doesn't answer"),
-        });
-        if let Some(connection) = lifeline.connection.as_ref().filter(|_| job.has_terminal) {
-            crate::terminal::lend(connection, &streams.input)?;
-        }
-        Ok(Running { child, proxy: Listener::Unix(proxy), inside: Inside::Oci(lifeline) })
-    }
-}
-
-impl Lifeline {
-    /// Gives the limit for which the engine killed it, if it did.
-    pub async fn end(&mut self, was_killed: bool) -> Result<Option<Limit>> {
-        let mut said = [0; 16];
-        let length = match self.connection.take().map(UnixStream::into_std) {
-            Some(Ok(mut connection)) => connection.read(&mut said).unwrap_or(0),
-            _ => 0,
+        let from_container = BufReader::new(child.stdout.take().expect("it was piped"));
+        let channels = Some(Channels::new(to_container));
+        let mut started = Started {
+            engine: self.clone(),
+            name,
+            child,
+            from_container,
+            channels,
+            terminal_socket,
+            has_ended: false,
         };
-        if let Err(error) = self.engine.ask(&["wait", &self.name], PATIENCE).await {
-            // The engine removes one that has ended.
-            let running = self
-                .engine
-                .ask(&["ps", "--quiet", "--filter", &format!("name={}", self.name)], PATIENCE)
-                .await?;
-            ensure!(running.trim().is_empty(), error);
+        let first = tokio::time::timeout(PATIENCE, channels::read_frame(&mut started.from_container)).await;
+        match first.context("the engine doesn't answer")? {
+            Ok((channels::START, ..)) => Ok(Box::new(started)),
+            _ => Err(last_words(&mut started.child).await),
         }
-        // Not every engine records that it was for memory, and a job has no other reason to end in this way.
-        Ok(was_killed.then_some(if said[..length] == *b"processes" {
-            Limit::Processes
-        } else {
-            Limit::Memory
-        }))
     }
 }
 
-impl Drop for Lifeline {
-    fn drop(&mut self) {
-        let mut remove = std::process::Command::new(&self.engine.program);
-        remove
-            .args(["rm", "--force", &self.name])
-            .stdin(Stdio::null())
-            .stdout(Stdio::null())
-            .stderr(Stdio::null());
-        std::thread::spawn(move || remove.status());
+/// The flags that run a job as the user under an engine that has root. The image has no entry for that user, and programs
+/// such as `whoami` need one.
+fn as_user(cache: &Path) -> Result<Vec<OsString>> {
+    let (user, group, name) =
+        (rustix::process::getuid().as_raw(), rustix::process::getgid().as_raw(), user_name());
+    let mut flags = vec![format!("--user={user}:{group}").into()];
+    cordon_home::files::create_private_folder(cache)?;
+    for (file, lines) in [
+        ("passwd", format!("{name}:x:{user}:{group}::{HOME}:/bin/sh\nroot:x:0:0::/root:/bin/sh\n")),
+        ("group", format!("{name}:x:{group}:\nroot:x:0:\n")),
+    ] {
+        cordon_home::files::replace(&cache.join(file), lines.as_bytes(), 0o644)?;
+        flags.push(bind(&cache.join(file), &Path::new("/etc").join(file), false));
     }
+    Ok(flags)
 }
 
 fn listen(path: &Path) -> Result<UnixListener> {

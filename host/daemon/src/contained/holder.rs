@@ -1,4 +1,4 @@
-//! A contained pane's process. It lends the container its terminal, is its proxy, and applies its changes.
+//! A contained pane's process. It lends the container its terminal, and is its proxy and its way to the host's files.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use cordon_channels::WorkspacePane;
-use cordon_container::{Containers, Ending, Host, Job, terminal};
-use cordon_extensions::StrictPane;
+use cordon_container::{CatchUp, Containers, Ending, Job, terminal};
+use cordon_extensions::{KILLED, StrictPane};
 use cordon_home::{Home, files};
 use cordon_panes::{CONTAINERS_FOLDER, LAUNCH_FILE, READY_FILE};
 use cordon_policy::text;
@@ -21,9 +21,6 @@ use crate::machine::ThisMachine;
 const LINGER: Duration = Duration::from_millis(100);
 
 const SYNC_EVERY: Duration = Duration::from_millis(100);
-
-/// As of a process that was killed.
-const KILLED: u8 = 137;
 
 #[derive(Deserialize)]
 #[serde(untagged)]
@@ -52,13 +49,13 @@ async fn hold(instructions: Instructions, folder: &Path) -> Result<u8> {
     let audit = AuditLog::open(&home.database())?;
     let ended = match instructions {
         Instructions::Strict(pane) => {
-            let machine = ThisMachine::new(&home, pane.daemon_port).with(pane.protected.clone());
-            let (job, host, notes) = pane.prepare(Arc::new(machine), audit.clone(), folder)?;
-            let (name, limits) = (job.network.gate.extension().clone(), job.limits.clone());
-            let ended = run(&home, folder, job, host).await;
-            if let Ok(Ending::Stopped(limit)) = ended {
-                notes.stopped(&name, limit, &limits);
-            }
+            let machine = Arc::new(ThisMachine::new(&home, pane.daemon_port).with(pane.protected.clone()));
+            let (job, strict) = pane.prepare(&home, &machine.disk(audit.clone()), audit.clone())?;
+            let notes = Arc::clone(&strict.notes);
+            let ended = run(&home, folder, job)
+                .await
+                .inspect_err(|_| strict.roll_back())
+                .map(|ending| strict.end(ending));
             for note in notes.shown() {
                 use std::io::Write;
                 let _ = writeln!(std::io::stderr(), "note: {}", text::printable(&note));
@@ -78,24 +75,24 @@ async fn hold(instructions: Instructions, folder: &Path) -> Result<u8> {
                 }
             };
             let ended = tokio::select! {
-                ended = run(&home, folder, job, cordon_container::Direct) => ended,
+                ended = run(&home, folder, job) => ended,
                 ended = syncing => ended,
             };
             sync();
-            ended
+            ended.map(|ending| if let Ending::Exited(code) = ending { code } else { KILLED })
         }
     };
     audit.flush();
-    Ok(if let Ending::Exited { code, .. } = ended? { code } else { KILLED })
+    ended
 }
 
-async fn run(home: &Home, folder: &Path, job: Job, host: impl Host + 'static) -> Result<Ending> {
+async fn run(home: &Home, folder: &Path, job: Job) -> Result<Ending> {
     let settings = cordon_config::Watched::new(home).get().map_err(anyhow::Error::msg)?.container.clone();
-    let containers =
-        Arc::new(Containers::within(folder.join(CONTAINERS_FOLDER), home, std::env::current_exe()?));
+    let containers = Containers::within(folder.join(CONTAINERS_FOLDER), home, std::env::current_exe()?);
+    let catch_up = CatchUp::default();
     let started = || drop(std::fs::write(folder.join(READY_FILE), ""));
     tokio::select! {
-        ended = containers.run_and_tell(&settings, job, host, terminal::release()?, started) => ended,
+        ended = containers.run(&settings, job, terminal::release()?, &catch_up, started) => ended,
         () = terminal::hangup() => anyhow::bail!("the pane was closed"),
     }
 }

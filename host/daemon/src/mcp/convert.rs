@@ -1,9 +1,11 @@
 //! Cordon's types as the MCP library's.
 
+use cordon_policy::text;
 use cordon_protocol::tool::{Content, Hints, Resource, ResourceBody, Tool, ToolResult};
 use cordon_protocol::{Error, ErrorCode};
 use rmcp::ErrorData;
 use rmcp::model::{self, CallToolResult, ContentBlock, ResourceContents, ToolAnnotations};
+use serde_json::Value;
 
 pub fn tool(tool: Tool) -> model::Tool {
     let listed = model::Tool::new(tool.name.to_string(), tool.description, tool.input_schema);
@@ -23,14 +25,30 @@ pub fn tool(tool: Tool) -> model::Tool {
 
 /// Refusals follow the tool's own content, so that the model can tell the user what to allow.
 pub fn result(result: ToolResult) -> CallToolResult {
-    let mut blocks: Vec<_> = result.content.into_iter().map(content).collect();
+    let mut structured = result.structured_content;
+    let mut texts = Vec::new();
     if !result.refusals.is_empty() {
-        blocks.push(ContentBlock::text(result.refusals.join("\n")));
+        // Claude Code and Codex give the model nothing but the structured result if there is one, so it goes as text.
+        let untold =
+            structured.take().filter(|value| !result.content.iter().any(|block| is_text_of(block, value)));
+        texts.extend(untold.map(|value| text::inert_json(value.to_string())));
+        texts.push(result.refusals.join("\n"));
     }
+    let blocks =
+        result.content.into_iter().map(content).chain(texts.into_iter().map(ContentBlock::text)).collect();
     let mut converted =
         if result.is_error { CallToolResult::error(blocks) } else { CallToolResult::success(blocks) };
-    converted.structured_content = result.structured_content;
+    converted.structured_content = structured;
     converted
+}
+
+/// A value that is no object is wrapped in one, with a single field.
+fn is_text_of(block: &Content, value: &Value) -> bool {
+    let Content::Text { text } = block else { return false };
+    let told = [serde_json::from_str(text).unwrap_or_default(), Value::from(text.as_str())];
+    let unwrapped =
+        value.as_object().filter(|fields| fields.len() == 1).and_then(|fields| fields.values().next());
+    told.iter().any(|told| told == value || Some(told) == unwrapped)
 }
 
 fn content(content: Content) -> ContentBlock {

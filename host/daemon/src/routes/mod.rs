@@ -7,6 +7,7 @@ mod chats;
 mod daemon;
 mod extensions;
 mod hooks;
+mod journal;
 mod memory;
 mod secrets;
 mod skills;
@@ -22,6 +23,7 @@ use axum::routing::{any, delete, get, post, put};
 use axum::{Json, Router};
 use cordon_protocol::daemon::handover;
 use cordon_protocol::ui::{COMMANDS_ROUTE, STATE_ROUTE};
+use cordon_protocol::undo::{JOURNAL_ROUTE, UNDO_ROUTE};
 use cordon_protocol::{Error, ErrorBody, ErrorCode};
 use futures::StreamExt;
 use http::request::Parts;
@@ -68,6 +70,8 @@ pub fn router(daemon: &Arc<Daemon>) -> Router {
         .route("/api/memory/consolidate", post(memory::consolidate))
         .route("/api/memory/compile", post(memory::compile))
         .route("/api/memory/notes", get(memory::read_note).delete(memory::delete_note))
+        .route(JOURNAL_ROUTE, get(journal::list))
+        .route(UNDO_ROUTE, post(journal::undo))
         .route("/api/audit", get(audit::read))
         .merge(channels::router())
         .merge(chats::router())

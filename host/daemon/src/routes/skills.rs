@@ -1,12 +1,13 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::time::Duration;
 
 use axum::extract::{FromRequest, Request, State};
 use axum::response::IntoResponse;
 use axum::{Extension, Json};
+use cordon_extensions::{Output, Relay};
 use cordon_policy::{Caller, ExtensionName};
 use cordon_protocol::Error;
+use cordon_protocol::container::Backend;
 use cordon_protocol::skill::{Place, RunRequest, SyncRequest, frame};
 use http::{StatusCode, header};
 use hyper::upgrade::OnUpgrade;
@@ -14,12 +15,10 @@ use hyper_util::rt::TokioIo;
 use serde::Deserialize;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt, DuplexStream};
 use tokio::sync::mpsc;
+use tokio_util::sync::CancellationToken;
 
 use super::{App, Body, Failed, Named, Query, Reply, blocking};
 use crate::Daemon;
-
-/// While a job reads no input, only a write shows that its client has gone.
-const PULSE: Duration = Duration::from_secs(1);
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -31,7 +30,7 @@ pub async fn sync(State(daemon): App, Body(request): Body<SyncRequest>) -> Reply
     blocking(move || daemon.extensions.sync_skills(request.program)).await
 }
 
-pub async fn probe(State(daemon): App, Query(Probe { afresh }): Query<Probe>) -> Reply<String> {
+pub async fn probe(State(daemon): App, Query(Probe { afresh }): Query<Probe>) -> Reply<Backend> {
     Ok(Json(daemon.extensions.probe_containers(afresh).await?))
 }
 
@@ -73,39 +72,61 @@ async fn serve(
     upgrade: OnUpgrade,
 ) -> anyhow::Result<()> {
     let (from_client, mut to_client) = tokio::io::split(TokioIo::new(upgrade.await?));
-    let ((to_job, input), (output, mut pieces)) = (tokio::io::duplex(64 << 10), mpsc::channel(4));
+    let (to_job, input) = tokio::io::duplex(64 << 10);
+    let (output, mut pieces) = mpsc::channel(4);
+    let (arrived, waiting) = mpsc::channel(frame::INPUT_AHEAD);
+    let unread = <[CancellationToken; 2]>::default();
     let running = async {
-        let finished = daemon.extensions.run_skill(&caller, &name, run, input, output.clone()).await;
+        let relay = Relay { input, output: output.clone(), unread: unread.clone() };
+        let finished = daemon.extensions.run_skill(&caller, &name, run, relay).await;
         output.send((frame::END, serde_json::to_vec(&finished)?)).await?;
         std::future::pending().await
     };
     let replying = async {
-        loop {
-            let (kind, data) = tokio::time::timeout(PULSE, pieces.recv())
-                .await
-                .ok()
-                .flatten()
-                .unwrap_or((frame::OUTPUT, Vec::new()));
+        while let Some((kind, data)) = pieces.recv().await {
             to_client.write_all(&frame::encode(kind, &data)).await?;
             if kind == frame::END {
-                return Ok(());
+                break;
             }
         }
+        Ok(())
     };
     tokio::select! {
         ended = running => ended,
         ended = replying => ended,
-        ended = receive(from_client, to_job) => ended,
+        ended = receive(from_client, arrived, &unread) => ended,
+        ended = feed(waiting, to_job, &output) => ended,
     }
 }
 
-async fn receive(mut client: impl AsyncRead + Unpin, mut job: DuplexStream) -> anyhow::Result<()> {
+async fn receive(
+    mut client: impl AsyncRead + Unpin,
+    input: mpsc::Sender<Vec<u8>>,
+    [output, errors]: &[CancellationToken; 2],
+) -> anyhow::Result<()> {
     loop {
         let (kind, length) = (client.read_u8().await?, client.read_u32().await? as usize);
-        anyhow::ensure!(kind == frame::INPUT && length <= frame::MAX, "that is no frame of input");
+        anyhow::ensure!(length <= frame::MAX, "that frame is too long");
         let mut data = vec![0; length];
         client.read_exact(&mut data).await?;
+        match (kind, data.as_slice()) {
+            (frame::INPUT, _) => input.send(data).await?,
+            (frame::UNREAD, [frame::OUTPUT]) => output.cancel(),
+            (frame::UNREAD, [frame::ERRORS]) => errors.cancel(),
+            _ => anyhow::bail!("that is no frame of a client's"),
+        }
+    }
+}
+
+async fn feed(
+    mut input: mpsc::Receiver<Vec<u8>>,
+    mut job: DuplexStream,
+    to_client: &Output,
+) -> anyhow::Result<()> {
+    while let Some(data) = input.recv().await {
         // The job may have stopped reading.
         let _ = if data.is_empty() { job.shutdown().await } else { job.write_all(&data).await };
+        to_client.send((frame::TAKEN, Vec::new())).await?;
     }
+    Ok(())
 }

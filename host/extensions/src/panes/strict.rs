@@ -1,21 +1,21 @@
 //! An extension's pane, as the pane's own process runs it. That process outlives the daemon, so it is told everything.
 
-use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::Result;
-use cordon_container::{Job, Network, Root};
-use cordon_home::files;
+use cordon_container::{Job, Lifetime};
+use cordon_files::{Disk, Rights};
+use cordon_home::Home;
 use cordon_policy::{Caller, Capability, ExtensionName, Gate, Limits, Place, Why};
 use cordon_protocol::audit::{Entry, Kind};
-use cordon_sandbox::{FileGate, Guest, Machine, Profile};
-use cordon_store::{AuditLog, Identity};
+use cordon_sandbox::{Machine, Profile};
+use cordon_store::AuditLog;
 use serde::{Deserialize, Serialize};
 
 use crate::call::Witness;
-use crate::keys::NoKeys;
-use crate::skills::{Gatekeeper, Notes, home_of};
+use crate::skills::Notes;
+use crate::strict::{Program, StrictRun};
 
 #[derive(Serialize, Deserialize)]
 pub struct StrictPane {
@@ -51,56 +51,23 @@ impl StrictPane {
         }
     }
 
-    /// The job, the gate that its changes pass, and what was refused on the way. `folder` is the pane's own.
-    pub fn prepare(
-        self,
-        machine: Arc<dyn Machine>,
-        audit: Arc<AuditLog>,
-        folder: &Path,
-    ) -> Result<(Job, Gatekeeper, Arc<Notes>)> {
+    pub fn prepare(self, home: &Home, disk: &Arc<Disk>, audit: Arc<AuditLog>) -> Result<(Job, StrictRun)> {
         let template =
             Entry { extension: Some(self.name.clone()), ..Entry::new(Kind::Call, &self.caller, "") };
-        let witness = Arc::new(Witness { audit, template, progress: None });
-        let notes = Notes::new(witness.clone());
-        let (gate, checkout) =
-            (Gate::new(self.name.clone(), self.grants), self.caller.project.map(|project| project.checkout));
-        let home = home_of(machine.cordon(), &Identity { name: self.name, source: self.source.clone() });
-        let guest = Guest::new(Profile {
-            gate: gate.clone(),
+        let notes = Notes::new(Arc::new(Witness { audit, template, progress: None }));
+        let rights = Rights {
+            gate: Gate::new(self.name, self.grants),
             source: self.source,
-            is_built_in: false,
-            limits: self.limits.clone(),
-            lifetime: Default::default(),
-            settings: Default::default(),
-            variables: BTreeMap::new(),
-            secrets: BTreeMap::new(),
-            kv: Arc::new(NoKeys),
-        });
-        let mut host = Gatekeeper {
-            files: FileGate::new(machine, &guest, checkout.clone(), witness),
-            notes: notes.clone(),
-        };
-        let roots: Vec<Root> = host.roots();
-        let directory =
-            checkout.filter(|folder| host.shows(folder, &roots)).unwrap_or(cordon_container::HOME.into());
-        let (nothing, refusals) = (folder.join("files"), notes.clone());
-        [&home, &nothing].into_iter().try_for_each(|folder| files::create_private_folder(folder))?;
-        let job = Job {
-            command: self.command,
-            variables: self.variables,
-            files: (nothing, "/cordon/pane".into()),
+            what: "pane".into(),
+            checkout: self.caller.project.map(|project| project.checkout),
             limits: self.limits,
-            network: Network {
-                gate,
-                daemon_port: self.daemon_port,
-                refused: Arc::new(move |refusal| refusals.explain(refusal)),
-            },
-            profile: cordon_container::Profile::Strict,
-            has_terminal: true,
-            directory,
-            home,
-            roots,
+            read_only: false,
+            mounts: Vec::new(),
+            // The extension wrote this command itself, so its arguments open nothing.
+            temp: Some(Vec::new()),
         };
-        Ok((job, host, notes))
+        let Self { command, variables, daemon_port, .. } = self;
+        Program { rights, command, variables, directory: None, lifetime: Lifetime::Pane, daemon_port }
+            .prepare(home, disk, notes)
     }
 }

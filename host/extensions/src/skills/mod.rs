@@ -3,6 +3,7 @@
 mod hints;
 mod notes;
 mod python;
+mod relay;
 mod run;
 mod tool;
 mod unpacked;
@@ -21,10 +22,9 @@ use cordon_skills::source::Folder;
 use cordon_skills::tree::{self, Tree};
 use cordon_skills::{SKILL_FILE, SkillFile, scan, shipped};
 
-pub use self::notes::{Gatekeeper, Notes};
+pub use self::notes::Notes;
 pub use self::python::python_runner;
-pub use self::run::Output;
-pub use self::run::home_of;
+pub use self::relay::{Output, Relay};
 pub(crate) use self::tool::listing;
 use crate::component::{self, ComponentFile};
 use crate::installed::InstalledExtension;

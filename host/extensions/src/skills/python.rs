@@ -8,18 +8,18 @@ use std::time::Instant;
 
 use anyhow::{Context, anyhow};
 use cordon_container::{HOME, Job, Streams};
+use cordon_files::{Mount, Rights};
 use cordon_home::Home;
 use cordon_home::files::{self, Stamp};
 use cordon_policy::{ExtensionName, Limit, Refusal, text};
 use cordon_protocol::skill::{Place, RunRequest, Runtime};
-use cordon_sandbox::{ENGINE_KEY, Mount, Program, Script, Surroundings};
+use cordon_sandbox::{ENGINE_KEY, Program, Script, Surroundings};
 use cordon_skills::tree;
 use tokio::net::unix::pipe;
 
-use super::notes::Notes;
-use super::run::{KILLED, OUT_OF_TIME};
 use crate::installed::InstalledExtension;
 use crate::stage::Unheard;
+use crate::strict::{KILLED, OUT_OF_TIME, StrictRun, home_of};
 use crate::{Extensions, Result, compiler};
 
 /// Where a script finds the packages that were installed with no container, and keeps its compiled modules.
@@ -32,10 +32,10 @@ pub fn python_runner(home: &Home) -> PathBuf {
 }
 
 /// A skill's folders as the interpreter gets them.
-struct Layout {
+pub(super) struct Layout {
     /// Its own files.
     shown: PathBuf,
-    mounts: Vec<Mount>,
+    pub mounts: Vec<Mount>,
     /// Where modules are looked for, each as the script sees it and on the host.
     search: Vec<(String, PathBuf)>,
 }
@@ -113,13 +113,8 @@ impl Extensions {
         let script = Script {
             guest: extension.guest(&self.store),
             interpreter,
-            checkout: None,
-            surroundings: Surroundings {
-                streams: None,
-                variables: Vec::new(),
-                directory: HOME.into(),
-                mounts,
-            },
+            files: Arc::new(self.disk.session(Rights { mounts, ..extension.rights("") })),
+            surroundings: Surroundings { streams: None, variables: Vec::new(), directory: HOME.into() },
             observer: Arc::new(Unheard),
         };
         let search: Vec<String> = search.into_iter().map(|(shown, _)| shown).collect();
@@ -134,9 +129,8 @@ impl Extensions {
     }
 
     /// The first mount is the skill's own files.
-    fn layout(&self, extension: &InstalledExtension) -> anyhow::Result<Layout> {
-        let (real, home) =
-            (self.unpacked(extension)?, crate::skills::home_of(&self.home, &extension.record.identity));
+    pub(super) fn layout(&self, extension: &InstalledExtension) -> anyhow::Result<Layout> {
+        let (real, home) = (self.unpacked(extension)?, home_of(&self.home, &extension.record.identity));
         let (shown, packages) =
             (self.shown_folder(extension.name()), self.packages_of(&extension.record.identity));
         files::create_private_folder(&home)?;
@@ -177,16 +171,16 @@ impl Extensions {
         })
     }
 
-    /// Runs the job's script, whose path is the second word of its command. Gives the exit code.
+    /// Runs the job's script, whose path is the second word of its command. Gives the exit code. If the script is
+    /// stopped, its changes are rolled back.
     pub(super) async fn run_in_wasm(
         &self,
         extension: &InstalledExtension,
         job: Job,
-        checkout: Option<PathBuf>,
         Streams { input, output, errors }: Streams,
-        notes: Arc<Notes>,
+        run: &StrictRun,
     ) -> anyhow::Result<u8> {
-        let Layout { mut mounts, search, .. } = self.layout(extension)?;
+        let Layout { search, .. } = self.layout(extension)?;
         let most = job.limits.get(Limit::Home);
         if cordon_container::size_of(&job.home, most) > most {
             return Err(anyhow!(Refusal::over_limit(
@@ -196,8 +190,6 @@ impl Extensions {
                 &job.limits
             )));
         }
-        let temporary = self.containers.scratch()?;
-        mounts.push(Mount { at: "/tmp".into(), real: temporary.0.clone(), writable: true });
         let own = [("HOME", HOME), ("TMPDIR", "/tmp"), ("LANG", "C.UTF-8"), ("TZ", &time_zone())]
             .map(|(name, value)| (name.into(), value.into()));
         let streams = (
@@ -211,10 +203,9 @@ impl Extensions {
                 streams: Some(streams),
                 variables: own.into(),
                 directory: job.directory.to_string_lossy().into(),
-                mounts,
             },
-            observer: notes.clone(),
-            checkout,
+            observer: run.notes.clone(),
+            files: Arc::clone(&run.session),
         };
         let search: Vec<String> = search.into_iter().map(|(shown, _)| shown).collect();
         let (arguments, start) = (
@@ -222,7 +213,8 @@ impl Extensions {
             Instant::now(),
         );
         Ok(self.sandbox.interpret(script, "run", arguments).await.unwrap_or_else(|why| {
-            notes.refuse(why);
+            run.notes.stopped(why);
+            run.roll_back();
             if start.elapsed() >= job.limits.duration(Limit::Time) { OUT_OF_TIME } else { KILLED }
         }))
     }

@@ -2,45 +2,49 @@
 
 use std::fs::File;
 use std::io::Read;
-use std::os::fd::OwnedFd;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Instant;
 
 use anyhow::Context;
-use cordon_container::{Ending, Job, Network, Profile, Streams};
-use cordon_home::{Home, files};
-use cordon_policy::{Caller, ExtensionName, Gate, Limit, text};
+use cordon_container::{CatchUp, Ending, Job, Lifetime};
+use cordon_files::{Mount, Rights};
+use cordon_home::files;
+use cordon_policy::{Caller, ExtensionName, Gate, Limits, text};
 use cordon_protocol::Error;
 use cordon_protocol::audit::{Entry, Kind};
+use cordon_protocol::container::Backend;
 use cordon_protocol::skill::{Finished, Place, RunRequest, Runtime, frame};
-use cordon_sandbox::FileGate;
 use cordon_skills::{render, tree};
-use cordon_store::Identity;
-use tokio::io::{AsyncRead, AsyncReadExt};
-use tokio::net::unix::pipe;
-use tokio::sync::mpsc;
+use tokio::io::AsyncRead;
+use tokio::task::spawn_blocking;
 
-use super::hints::Hints;
-use super::notes::{Gatekeeper, Notes};
-use super::{python, python_runner, wheels};
+use super::notes::Notes;
+use super::{Relay, hints, python, python_runner, wheels};
 use crate::call::{AuditedCall, Witness};
 use crate::installed::InstalledExtension;
+use crate::strict::{Program, StrictRun};
 use crate::{Extensions, Result};
 
-/// The exit codes of `timeout`, and of a process that was killed.
-pub const OUT_OF_TIME: u8 = 124;
-pub const KILLED: u8 = 137;
-
-/// Of the job's errors, in which a hint's cause is looked for.
-const TAIL: usize = 8 << 10;
-
-/// A kind of [`frame`], and data.
-pub type Output = mpsc::Sender<(u8, Vec<u8>)>;
+/// Of a run's arguments, this many are looked at for the paths that they name.
+const MAX_NAMED: usize = 1024;
 
 impl Extensions {
-    pub async fn probe_containers(&self, afresh: bool) -> Result<String> {
-        Ok(self.containers.probe(&self.config.get().map_err(Error::invalid)?.container, afresh).await?)
+    pub async fn probe_containers(&self, afresh: bool) -> Result<Backend> {
+        let session = self.disk.session(Rights {
+            gate: Gate::new("probe".parse()?, Vec::new()),
+            source: String::new(),
+            what: String::new(),
+            checkout: None,
+            limits: Limits::default(),
+            read_only: true,
+            mounts: Vec::new(),
+            temp: Some(Vec::new()),
+        });
+        Ok(self
+            .containers
+            .probe(&self.config.get().map_err(Error::invalid)?.container, afresh, session)
+            .await?)
     }
 
     pub fn find_skill(&self, name: &ExtensionName) -> Result<Arc<InstalledExtension>> {
@@ -66,158 +70,139 @@ impl Extensions {
         }
     }
 
-    /// Dropping the future ends the run, with none of its changes made.
+    /// Dropping the future ends the run, and rolls its changes back.
     pub async fn run_skill(
         self: &Arc<Self>,
         caller: &Caller,
         name: &ExtensionName,
         mut request: RunRequest,
-        input: impl AsyncRead + Unpin,
-        output: Output,
+        relay: Relay<impl AsyncRead + Unpin>,
     ) -> Result<Finished> {
-        let (extension, config) = (self.find_skill(name)?, self.config.get().map_err(Error::invalid)?);
+        let extension = self.find_skill(name)?;
+        let config = self.config.get().map_err(Error::invalid)?;
         let template = Entry { extension: Some(name.clone()), ..Entry::new(Kind::Call, caller, "") };
         let witness = Arc::new(Witness { audit: self.audit.clone(), template, progress: None });
         let notes = Notes::new(witness.clone());
         let mut audited = AuditedCall { witness: &witness, start: Instant::now(), outcome: "cancelled" };
-        let checkout = caller.project.as_ref().map(|project| project.checkout.clone());
-        let file_gate = || {
-            FileGate::new(
-                self.machine.clone(),
-                &extension.guest(&self.store),
-                checkout.clone(),
-                witness.clone(),
-            )
-        };
 
         if let Some(script) =
             python::as_script(&extension, &request).filter(|_| python_runner(&self.home).exists())
-            && self.containers.probe(&config.container, false).await.is_err()
+            && self.containers.check(&config.container).await.is_err()
         {
             request =
                 RunRequest { script: Some(script), arguments: request.arguments.split_off(3), ..request };
         }
         let _turn = extension.runs.acquire().await.map_err(anyhow::Error::from)?;
-        let (own, own_extension, mut gatekeeper) =
-            (self.clone(), extension.clone(), Gatekeeper { files: file_gate(), notes: notes.clone() });
-        let (project, is_script) = (checkout.clone(), request.script.is_some());
-        let prepare =
-            move || own.job(&own_extension, request, project, &mut gatekeeper).map(|job| (job, gatekeeper));
-        let prepared = tokio::task::spawn_blocking(prepare).await.map_err(anyhow::Error::from)?;
-        let (job, gatekeeper) = prepared.inspect_err(|_| audited.outcome = "invalid")?;
-        let mut hints = Hints::new(&job, file_gate(), &self.home.user);
-        let script = job
-            .command
-            .get(1)
-            .filter(|_| is_script)
-            .and_then(|path| Path::new(path).strip_prefix(&job.files.1).ok()?.to_str());
-        let place = self.place_of(name, script.unwrap_or_default()).await?;
+        request.script = request.script.map(|script| path_in_skill(&script, &self.shown_folder(name)));
+        let place = self.place_of(name, request.script.as_deref().unwrap_or_default()).await?;
         let is_in_wasm = place.as_ref().is_some_and(|place| place.runtime == Runtime::Wasm);
-        if !is_in_wasm && let Err(lack) = self.containers.probe(&config.container, false).await {
+        let prepare = {
+            let (extensions, extension, notes) =
+                (Arc::clone(self), Arc::clone(&extension), Arc::clone(&notes));
+            let checkout = caller.project.as_ref().map(|project| project.checkout.clone());
+            move || extensions.prepare_run(&extension, request, checkout, is_in_wasm, notes)
+        };
+        let prepared = spawn_blocking(prepare).await.map_err(anyhow::Error::from)?;
+        let (job, run) = prepared.inspect_err(|_| audited.outcome = "invalid")?;
+        if !is_in_wasm && let Err(lack) = self.containers.check(&config.container).await {
             audited.outcome = "stopped";
             let asked = wheels::asked_for(&job.command).filter(|_| python_runner(&self.home).exists());
             let Some(words) = asked else { return Err(no_place(&extension, place, lack)) };
             let installed = self.install_wheels(&extension, words).await?;
             audited.outcome = "ok";
-            let _ =
-                output.send((frame::OUTPUT, format!("{name} now has, for WASM: {installed}\n").into())).await;
+            let _ = relay
+                .output
+                .send((frame::OUTPUT, format!("{name} now has, for WASM: {installed}\n").into()))
+                .await;
             return Ok(Finished { code: 0, notes: Vec::new() });
         }
 
-        let [(to_read, to_job), (from_job, to_write), (errors_from_job, for_errors)] = pipes()?;
-        let streams = Streams { input: to_read, output: to_write, errors: for_errors };
-        let run = async {
-            match is_in_wasm {
-                true => self
-                    .run_in_wasm(&extension, job, checkout.clone(), streams, notes.clone())
-                    .await
-                    .map(|code| Ending::Exited { code, kept: 0 }),
-                false => self.containers.run(&config.container, job, gatekeeper, streams).await,
-            }
+        let catch_up = CatchUp::default();
+        let running = relay.around(&catch_up, async |streams| match is_in_wasm {
+            true => self.run_in_wasm(&extension, job, streams, &run).await.map(Ending::Exited),
+            false => self.containers.run(&config.container, job, streams, &catch_up, || {}).await,
+        });
+        let (ending, errors) = running.await?;
+        let ending = ending.inspect_err(|_| audited.outcome = "stopped")?;
+        if matches!(ending, Ending::Exited(1..)) {
+            hints::explain_missing(&run.session.rights().gate, &errors, &notes);
+        }
+        let is_stopped = matches!(ending, Ending::Stopped(_));
+        let code = spawn_blocking(move || run.end(ending)).await.map_err(anyhow::Error::from)?;
+        audited.outcome = match (is_stopped, code) {
+            (true, _) => "stopped",
+            (false, 0) => "ok",
+            (false, _) => "error",
         };
-        let running = async {
-            tokio::join!(
-                run,
-                pass_on(from_job, frame::OUTPUT, &output),
-                pass_on(errors_from_job, frame::ERRORS, &output),
-            )
-        };
-        let (ending, _, errors) = tokio::select! {
-            ran = running => ran,
-            () = feed(input, to_job) => unreachable!("it never ends"),
-        };
-        let code = match ending.inspect_err(|_| audited.outcome = "stopped")? {
-            Ending::Exited { code, kept } => {
-                audited.outcome = if code == 0 { "ok" } else { "error" };
-                hints.explain(code, &String::from_utf8_lossy(&errors), &notes);
-                if kept > 0 {
-                    notes.tell(format!(
-                        "what {name} deleted was kept, since it may have been moved to what was left out"
-                    ));
-                }
-                code
-            }
-            Ending::Stopped(limit) => {
-                audited.outcome = "stopped";
-                notes.stopped(name, limit, &extension.record.wish.limits);
-                if limit == Limit::Time { OUT_OF_TIME } else { KILLED }
-            }
-        };
-        Ok(Finished { code, notes: notes.shown() })
+        let earlier = self.disk.take_untold(name).into_iter().map(|rollback| format!("earlier, {rollback}"));
+        Ok(Finished { code, notes: notes.shown().into_iter().chain(earlier).collect() })
     }
 
-    fn job(
+    fn prepare_run(
         &self,
         extension: &InstalledExtension,
         request: RunRequest,
-        project: Option<PathBuf>,
-        host: &mut Gatekeeper,
-    ) -> Result<Job> {
-        let (name, real) = (extension.name(), self.unpacked(extension)?);
-        let shown = self.shown_folder(name);
-        let mut command = match &request.script {
-            Some(script) => script_command(extension, script, &real, &shown)?,
-            None if request.arguments.is_empty() => return Err(Error::invalid("there is no command to run")),
-            None => Vec::new(),
+        checkout: Option<PathBuf>,
+        is_in_wasm: bool,
+        notes: Arc<Notes>,
+    ) -> Result<(Job, StrictRun)> {
+        let shown = self.shown_folder(extension.name());
+        let real = files::resolve(&self.unpacked(extension)?);
+        let (what, mut command) = match (&request.script, request.arguments.first()) {
+            (Some(script), _) => (script, script_command(extension, script, &real, &shown)?),
+            (None, Some(program)) => (program, Vec::new()),
+            (None, None) => return Err(Error::invalid("there is no command to run")),
+        };
+        let directory = request.directory.as_ref().map(|folder| files::resolve(&Path::new("/").join(folder)));
+        let named = |argument: &String| {
+            let value = argument.strip_prefix('-').and_then(|option| Some(option.split_once('=')?.1));
+            directory
+                .as_deref()
+                .or(checkout.as_deref())
+                .unwrap_or("/".as_ref())
+                .join(value.unwrap_or(argument))
+        };
+        let rights = Rights {
+            temp: Some(request.arguments.iter().take(MAX_NAMED).map(named).collect()),
+            mounts: match is_in_wasm {
+                true => self.layout(extension)?.mounts,
+                false => vec![Mount { at: shown.clone(), real, writable: false }],
+            },
+            checkout,
+            ..extension.rights(&text::line(what, 200))
         };
         command.extend(request.arguments);
-
-        let roots = host.roots();
-        let mut is_visible = |folder: &PathBuf| match folder.strip_prefix(&shown) {
-            Ok(below) => real.join(below).is_dir(),
-            Err(_) => folder.is_dir() && host.shows(folder, &roots),
-        };
-        let asked = request.directory.map(|folder| files::resolve(&Path::new("/").join(folder)));
-        let directory =
-            asked.into_iter().chain(project).find(&mut is_visible).unwrap_or(cordon_container::HOME.into());
-
-        let home = home_of(&self.home, &extension.record.identity);
-        files::create_private_folder(&home)?;
-        let (gate, notes) = (Gate::new(name.clone(), extension.grants.clone()), host.notes.clone());
+        let granted =
+            extension.record.variables.iter().filter(|(variable, _)| rights.gate.shows_variable(variable));
+        let granted = granted.map(|(variable, value)| (variable.to_string(), value.clone()));
         let variables =
-            extension.record.variables.iter().filter(|(variable, _)| gate.shows_variable(variable));
-        Ok(Job {
-            variables: variables.map(|(variable, value)| (variable.to_string(), value.clone())).collect(),
-            network: Network {
-                gate,
-                daemon_port: self.machine.daemon_port(),
-                refused: Arc::new(move |refusal| notes.explain(refusal)),
-            },
-            limits: extension.record.wish.limits.clone(),
-            files: (real, shown),
-            profile: Profile::Strict,
-            has_terminal: false,
-            command,
-            directory,
-            home,
-            roots,
-        })
+            [("PYTHONPATH".into(), shown.to_string_lossy().into())].into_iter().chain(granted).collect();
+        let daemon_port = self.machine.daemon_port();
+        let program = Program { rights, command, variables, directory, lifetime: Lifetime::Run, daemon_port };
+        Ok(program.prepare(&self.home, &self.disk, notes)?)
     }
 }
 
-/// The private home of an extension's containers. As with its keys, another source under the same name has another.
-pub fn home_of(home: &Home, Identity { name, source }: &Identity) -> PathBuf {
-    home.state.join("homes").join(format!("{name}-{}", &tree::digest(source.as_bytes())[7..23]))
+impl InstalledExtension {
+    /// Its rights to files outside any project.
+    pub(super) fn rights(&self, what: &str) -> Rights {
+        Rights {
+            gate: Gate::new(self.name().clone(), self.grants.clone()),
+            source: self.record.identity.source.clone(),
+            what: what.into(),
+            checkout: None,
+            limits: self.record.wish.limits.clone(),
+            read_only: false,
+            mounts: Vec::new(),
+            temp: None,
+        }
+    }
+}
+
+/// A script may be named by its full path, as assistants know it.
+fn path_in_skill(script: &str, shown: &Path) -> String {
+    let below = Path::new(script).strip_prefix(shown).ok().and_then(Path::to_str);
+    below.unwrap_or(script).trim_start_matches("./").into()
 }
 
 /// Why a job can run neither in WASM nor in a container.
@@ -241,12 +226,6 @@ fn script_command(
     real: &Path,
     shown: &Path,
 ) -> Result<Vec<String>> {
-    let script = Path::new(script)
-        .strip_prefix(shown)
-        .ok()
-        .and_then(Path::to_str)
-        .unwrap_or(script)
-        .trim_start_matches("./");
     if tree::check_path(script).is_err() || !real.join(script).is_file() {
         let scripts: Vec<&str> =
             extension.skill().iter().flat_map(|skill| &skill.scripts).map(String::as_str).collect();
@@ -262,34 +241,4 @@ fn script_command(
         .and_then(|file| file.take(256).read_to_end(&mut start))
         .context("can't read the script")?;
     Ok([render::interpreter(script, &start), vec![shown.join(script).to_string_lossy().into()]].concat())
-}
-
-/// Each with its reading end first.
-fn pipes() -> anyhow::Result<[(OwnedFd, OwnedFd); 3]> {
-    let pipe = || std::io::pipe().map(|(reading, writing)| (reading.into(), writing.into()));
-    Ok([pipe()?, pipe()?, pipe()?])
-}
-
-/// A job need not read all its input.
-async fn feed(mut input: impl AsyncRead + Unpin, job: OwnedFd) {
-    if let Ok(mut job) = pipe::Sender::from_owned_fd(job) {
-        let _ = tokio::io::copy(&mut input, &mut job).await;
-    }
-    std::future::pending().await
-}
-
-/// Gives the last of what it passed on.
-async fn pass_on(job: OwnedFd, kind: u8, output: &Output) -> Vec<u8> {
-    let (mut tail, Ok(mut job)) = (Vec::new(), pipe::Receiver::from_owned_fd(job)) else { return Vec::new() };
-    loop {
-        let mut piece = Vec::with_capacity(64 << 10);
-        if !matches!(job.read_buf(&mut piece).await, Ok(1..)) {
-            return tail;
-        }
-        tail.extend_from_slice(&piece[piece.len().saturating_sub(TAIL)..]);
-        tail.drain(..tail.len().saturating_sub(TAIL));
-        if output.send((kind, piece)).await.is_err() {
-            return tail;
-        }
-    }
 }

@@ -10,6 +10,7 @@ use serde::Deserialize;
 use serde_json::json;
 use tokio::sync::mpsc;
 
+use super::Relay;
 use crate::Extensions;
 
 /// Of each stream. Some assistants cut a result not far above the two together.
@@ -66,8 +67,9 @@ impl Extensions {
             })
         };
         let request = RunRequest { script: Some(script), arguments, directory: None };
+        let relay = Relay { input: stdin.as_bytes(), output: sender, unread: Default::default() };
         let (finished, [output, errors]) =
-            tokio::join!(self.run_skill(caller, &skill, request, stdin.as_bytes(), sender), collect);
+            tokio::join!(self.run_skill(caller, &skill, request, relay), collect);
         let finished = match finished {
             Ok(finished) => finished,
             Err(error) => return ToolResult::error(error.message),

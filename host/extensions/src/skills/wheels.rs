@@ -90,7 +90,7 @@ impl Requirement {
 
 impl Extensions {
     pub(crate) fn packages_of(&self, identity: &Identity) -> PathBuf {
-        crate::skills::home_of(&self.home, identity).with_added_extension("packages")
+        crate::strict::home_of(&self.home, identity).with_added_extension("packages")
     }
 
     /// Beside their place, so that they can be moved there.

@@ -194,7 +194,7 @@ pub fn get(url: &Url, max: u64) -> anyhow::Result<Reply> {
 }
 
 async fn request(url: &Url) -> std::io::Result<reqwest::Response> {
-    let client = cordon_sandbox::http_client()
+    let client = cordon_egress::http_client()
         .https_only(url.scheme() == "https")
         .connect_timeout(SILENCE)
         .read_timeout(SILENCE);

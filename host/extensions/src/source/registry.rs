@@ -102,8 +102,7 @@ impl Artifact {
     fn connect(&self, login: Option<Login>) -> Result<(Client, RegistryAuth)> {
         let is_local =
             url::Url::parse(&format!("http://{}", self.names().0)).is_ok_and(|url| super::is_local(&url));
-        // This also chooses the cryptography for TLS.
-        drop(cordon_sandbox::http_client());
+        cordon_egress::choose_tls_provider();
         let client = Client::try_from(ClientConfig {
             protocol: if is_local { ClientProtocol::Http } else { ClientProtocol::Https },
             connect_timeout: Some(SILENCE),

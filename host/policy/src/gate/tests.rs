@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
 use super::*;
-use crate::{Place, Protection, Why, standard_protections};
+use crate::{GitFolders, LinkTarget, Made, Place, Protection, Why, standard_protections};
 
 const HOME: &str = "/home/ada";
 const CHECKOUT: &str = "/home/ada/app";
@@ -13,13 +13,16 @@ fn gate(grants: &str) -> Gate {
 fn scope(gate: &Gate, checkout: &str) -> FileScope {
     let (home, checkout) = (PathBuf::from(HOME), PathBuf::from(checkout));
     let grants =
-        gate.paths().map(|(path, write)| (path.locate(&home, Some(&checkout)).unwrap(), write)).collect();
+        gate.paths().map(|(path, write)| path.locate(&home, Some(&checkout), write).unwrap()).collect();
     let variable = |name: &str| match name {
         "PATH" => Some("/home/ada/app/tools/bin:/home/ada/flat:.:".to_owned()),
         "XDG_CONFIG_HOME" => Some("/home/ada/app/xdg".to_owned()),
         _ => None,
     };
+    let git = checkout.join(".git");
     let mut scope = FileScope::new(home.clone(), Some(checkout), grants);
+    scope.git = Some(GitFolders { own: git.clone(), common: git });
+    scope.temp_folders = vec!["/tmp".into()];
     scope.protect(standard_protections(&home, &variable));
     scope.protect([Protection { place: Place::NameExcept(".helper", "worktrees"), why: Why::Assistant }]);
     scope
@@ -31,9 +34,13 @@ fn verdict<T>(result: Result<T, Refusal>) -> String {
 }
 
 fn check_in(checkout: &str, access: Access, cases: &[(&str, &str, &str)]) {
+    check_with(checkout, access, FileFacts::default(), cases);
+}
+
+fn check_with(checkout: &str, access: Access, facts: FileFacts, cases: &[(&str, &str, &str)]) {
     for (grants, path, expected) in cases {
         let gate = gate(grants);
-        let facts = FileFacts { folder: path.ends_with('/'), ..FileFacts::default() };
+        let facts = FileFacts { folder: path.ends_with('/'), ..facts };
         let result = gate.file(&scope(&gate, checkout), access, &Path::new(checkout).join(path), facts);
         assert_eq!(verdict(result), *expected, "{access:?} {path} with {grants}");
     }
@@ -69,6 +76,15 @@ fn reads() {
             ("read:/", "/home/ada/.local/state/cordon/owner.token", "never"),
             ("read:project", "xdg/gh/hosts.yml", "never"),
             ("read:/", "/proc/self/environ", "never"),
+            ("read:/", "/System/Volumes/Data/Users/ada/notes.md", "never"),
+            ("read:project", "certs/Server.PEM", "read:project/certs/Server.PEM"),
+            ("read:project", "server.pem.before-1", "read:project/server.pem.before-1"),
+            ("read:project", "infra/terraform.tfstate.backup", "read:project/infra/terraform.tfstate.backup"),
+            ("read:project", "id_rsa.pub", "ok"),
+            ("read:project", "node_modules/a/test/key.pem", "ok"),
+            ("read:project", "credentials/readme.md", "ok"),
+            ("read:~", "/home/ada/.var/app/org.mozilla.firefox/cookies.sqlite", "never"),
+            ("read:~/.zsh_history", "/home/ada/.zsh_history", "never"),
         ],
     );
 }
@@ -112,6 +128,125 @@ fn writes() {
             ("write:~", "/home/ada/notes/a.md", "write:/home/ada/notes"),
             ("write:/", "/srv/a", "write:/srv"),
             ("write:.helper", ".helper/settings.json", "never"),
+            ("write:project", "doc/_rels/.rels", "ok"),
+            ("write:project", "out/.gitkeep/", "write:project/out/.gitkeep"),
+            ("write:project", "node_modules/a/index.js", "write:project/node_modules"),
+            ("write:node_modules", "node_modules/a/node_modules/.bin/", "ok"),
+            ("write:node_modules", "node_modules/a/.git/config", "never"),
+            ("write:project", "docs/claude.md", "write:project/docs/claude.md"),
+            ("write:project", "server.pem", "write:project/server.pem"),
+            ("write:project", "a/.config/mise/config.toml", "never"),
+            ("write:~/.pyenv", "/home/ada/.pyenv/lib/site-packages/a.pth", "never"),
+        ],
+    );
+}
+
+#[test]
+fn wildcards_match_no_protected_name_that_they_do_not_spell_out() {
+    check_in(
+        CHECKOUT,
+        Access::Read,
+        &[
+            ("read:*.md", "a.md", "ok"),
+            ("read:*.md", "docs/a.md", "read:project"),
+            ("read:**/*.md", "a.md", "ok"),
+            ("read:**/*.md", "docs/deep/a.md", "ok"),
+            ("read:src/*/a*b*c", "src/x/aXbYc/inner", "ok"),
+            ("read:src/*/a*b*c", "src/x/acb", "read:project"),
+            ("read:**", ".env", "read:project/.env"),
+            ("read:.*", ".env", "read:project/.env"),
+            ("read:*.json", "credentials.json", "read:project/credentials.json"),
+            ("read:**/.env", "api/.env", "ok"),
+            ("read:.env.*", ".env.local", "ok"),
+            ("read:certs/*.pem", "certs/a.pem", "ok"),
+            ("read:~/**", "/home/ada/.ssh/id_rsa", "never"),
+        ],
+    );
+    check_in(
+        CHECKOUT,
+        Access::Write,
+        &[
+            ("write:**/*.yml", "deploy/a.yml", "ok"),
+            ("write:**/*.yml", ".github/a.yml", "write:project/.github"),
+            ("write:.github/**/*.yml", ".github/workflows/a.yml", "ok"),
+            ("write:*.md", "CLAUDE.md", "write:project/CLAUDE.md"),
+            ("write:**/*.js", "node_modules/a.js", "write:project/node_modules"),
+            ("write:~/*", "/home/ada/notes/a.md", "write:/home/ada/notes"),
+        ],
+    );
+}
+
+#[test]
+fn below_its_own_folder_only_the_never_writable_list_holds() {
+    let own = FileFacts { missing: true, made: Made::InThisRun, own_folder: Some(5), ..FileFacts::default() };
+    let cases = [
+        ("write:project", "new/.vscode/tasks.json", "ok"),
+        ("write:project", "new/node_modules/a/index.js", "ok"),
+        ("write:project", "new/.env", "ok"),
+        ("write:project", "new/.envrc", "never"),
+        ("write:project", "new/AGENTS.md", "write:project/new/AGENTS.md"),
+        ("read:project", "new/a.txt", "write:project"),
+    ];
+    check_with(CHECKOUT, Access::Write, own, &cases);
+    for (target, expected) in
+        [("../b/c", "ok"), ("./b", "ok"), ("../../b", "never"), ("b/..", "never"), ("/b", "never")]
+    {
+        let link = FileFacts { link: Some(LinkTarget::of(target.as_ref())), ..own };
+        check_with(CHECKOUT, Access::Write, link, &[("write:project", "new/a/link", expected)]);
+    }
+}
+
+#[test]
+fn an_executable_is_made_only_where_no_shell_would_find_it() {
+    let new = FileFacts { missing: true, made: Made::InThisRun, executable: true, ..FileFacts::default() };
+    let (gate, path) = (gate("write:project"), Path::new("/home/ada/app/ls"));
+    let mut scope = scope(&gate, CHECKOUT);
+    assert_eq!(verdict(gate.file(&scope, Access::Write, path, new)), "ok");
+    scope.protect([Protection { place: Place::Path(CHECKOUT.into()), why: Why::CurrentFolderOnPath }]);
+    assert_eq!(verdict(gate.file(&scope, Access::Write, path, new)), "never");
+}
+
+#[test]
+fn in_the_temp_folder_it_has_only_what_it_made() {
+    let new = FileFacts { missing: true, made: Made::InThisRun, ..FileFacts::default() };
+    let cases = [
+        ("", "/tmp/a", "ok"),
+        ("", "/tmp/.tmp1", "ok"),
+        ("", "/tmp/b/a", "write:/tmp/b"),
+        ("", "/tmp/.git/", "never"),
+    ];
+    check_with(CHECKOUT, Access::Write, new, &cases);
+    check_in(CHECKOUT, Access::Read, &[("", "/tmp/a", "read:/tmp/a")]);
+    check_with(
+        "/tmp/app",
+        Access::Write,
+        FileFacts { own_folder: Some(3), ..new },
+        &[("read:project", "a", "write:project")],
+    );
+}
+
+#[test]
+fn git_may_change_its_data_and_nothing_that_it_runs() {
+    let both = "read:project git";
+    check_in(
+        CHECKOUT,
+        Access::Write,
+        &[
+            ("write:project", ".git/index.lock", "git"),
+            ("git", ".git/index.lock", "read:project"),
+            (both, ".git/index.lock", "ok"),
+            (both, ".git/objects/ab/cdef", "ok"),
+            (both, ".git/refs/heads/fix/one.lock", "ok"),
+            (both, ".git/logs/HEAD", "ok"),
+            (both, ".git/config", "never"),
+            (both, ".git/config.lock", "never"),
+            (both, ".git/hooks/pre-commit", "never"),
+            (both, ".git/logs/config", "never"),
+            (both, ".git/refs/replace/abcd", "never"),
+            (both, ".git/objects/info/alternates", "never"),
+            (both, ".git/rebase-merge/git-rebase-todo", "never"),
+            (both, ".git/worktrees/a/HEAD", "never"),
+            (both, "vendor/lib/.git/index", "never"),
         ],
     );
 }

@@ -15,6 +15,9 @@ const READABLE: [&str; 3] = ["user", "customizations", "system"];
 const MAX_FILE: u64 = 1 << 20;
 const MAX_LISTED: usize = 1000;
 
+/// No file on the disk, since the list follows the variables of each assistant that has called.
+const GUARDED_PATHS: &str = "system/protected.json";
+
 const TRIED: &str = "read the user's profile";
 
 pub fn link(linker: &mut Linker<State>) -> Result<()> {
@@ -23,10 +26,10 @@ pub fn link(linker: &mut Linker<State>) -> Result<()> {
 
 impl profile::Host for State {
     async fn read(&mut self, path: String) -> Result<Result<Option<String>, String>> {
-        Ok(self
-            .enter(Capability::Profile, TRIED)
-            .await
-            .and_then(|()| read(&self.machine.cordon().root, &path)))
+        Ok(self.enter(Capability::Profile, TRIED).await.and_then(|()| match path.as_str() {
+            GUARDED_PATHS => Ok(Some(self.machine.guarded_paths())),
+            _ => read(&self.machine.cordon().root, &path),
+        }))
     }
 
     async fn list_files(&mut self, folder: String) -> Result<Result<Vec<String>, String>> {

@@ -16,6 +16,12 @@ fn handle(session: Session, event: Event) -> Answer {
         "resolve" => {
             Answer::Context(format!("{:?}", paths::resolve(text).map_err(|error| error.to_string())))
         }
+        "cut" => {
+            let _cut = std::fs::File::create(text).unwrap();
+            loop {
+                std::hint::spin_loop();
+            }
+        }
         "ask" => Answer::Ask(text.into()),
         "deny" => Answer::Deny(text.into()),
         "sleep" => loop {

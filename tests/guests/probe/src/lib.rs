@@ -37,6 +37,13 @@ fn file(Act { op, a, b, n }: Act) -> Result<String> {
         "append" => fs::File::options().append(true).create(true).open(&a)?.write_all(b.as_bytes())?,
         "fill" => create()?.write_all(&vec![b'x'; n as usize])?,
         "extend" => create()?.set_len(n)?,
+        "cut-and-panic" => panic!("{:?}", create()?),
+        "cut-and-spin" => {
+            let _cut = create()?;
+            loop {
+                std::hint::spin_loop();
+            }
+        }
         "mkdir" => fs::create_dir_all(&a)?,
         "remove" => fs::remove_file(&a)?,
         "remove-all" => fs::remove_dir_all(&a)?,

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 use cordon_authoring::runner;
 use cordon_policy::{ExtensionName, text};
+use cordon_protocol::container::Backend;
 use cordon_protocol::extension::{Extension, State};
 use cordon_protocol::skill::{Place, Runtime};
 
@@ -45,7 +46,7 @@ pub fn prepare_scripts(installed: &[Extension]) {
     if installed.iter().flat_map(scripts).next().is_none() {
         return;
     }
-    let probe = || owner()?.send::<String>("POST", "/api/containers/probe", &());
+    let probe = || owner()?.send::<Backend>("POST", "/api/containers/probe", &());
     let lack = output::with_progress("trying a container".into(), probe).err();
     let set_up_python = || {
         let toolchains = toolchains()?;

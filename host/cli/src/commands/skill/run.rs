@@ -12,9 +12,6 @@ use cordon_protocol::skill::{RUN_TOOL, RunRequest, frame};
 
 use crate::output;
 
-/// As for a program that was ended by a closed pipe.
-const READER_LEFT: i32 = 141;
-
 #[derive(clap::Args)]
 pub struct Args {
     /// Cordon's home, as a stub names it
@@ -72,7 +69,6 @@ pub fn run(Args { home, xdg, name, mut words }: Args, what: What) -> Result<()> 
         .map(io::Error::kind);
     let finished = match (finished, kind) {
         (Ok(finished), _) => finished,
-        (_, Some(ErrorKind::BrokenPipe)) => std::process::exit(READER_LEFT),
         (Err(error), Some(ErrorKind::PermissionDenied | ErrorKind::ReadOnlyFilesystem)) => {
             return Err(anyhow!(
                 "{error:#}\n  an assistant's own sandbox can cut a command off from Cordon: call the MCP tool {RUN_TOOL} instead, \

@@ -1,14 +1,15 @@
-//! The `wasi:filesystem` interfaces, as a thin face of [`super::operations`].
+//! The `wasi:filesystem` interfaces.
 //!
 //! The bindings name Wasmtime's resource types, but only an index into the table passes through a guest,
 //! so ours are stored under the same indices.
 
+use std::ffi::OsString;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
-use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use rustix::fs::{AtFlags, FileType, Stat, Timespec, Timestamps, UTIME_NOW, UTIME_OMIT};
+use cordon_files::{Kind, OpenFile, OpenOptions, Status, Subject, Time};
+use rustix::fs::{Timespec, Timestamps, UTIME_NOW, UTIME_OMIT};
 use wasmtime::component::Resource;
 use wasmtime_wasi::p2::bindings::clocks::wall_clock::Datetime;
 use wasmtime_wasi::p2::bindings::filesystem::preopens;
@@ -18,13 +19,14 @@ use wasmtime_wasi::p2::bindings::filesystem::types::{
 };
 use wasmtime_wasi::p2::{DynInputStream, DynOutputStream, FsError, FsResult};
 
-use super::disk::failed;
-use super::operations::{Handle, Listing, OpenFile};
 use super::streams::{Reader, Writer, read_at};
+use super::{Counted, Handle};
 use crate::instance::State;
 use crate::scheduler::leave_caller_thread;
 
 type Fd = Resource<types::Descriptor>;
+type File = Arc<Counted<OpenFile>>;
+type Listing = Counted<std::vec::IntoIter<(OsString, Kind)>>;
 type Entries = Resource<types::DirectoryEntryStream>;
 
 fn recast<A: 'static, B: 'static>(resource: &Resource<A>) -> Resource<B> {
@@ -36,15 +38,15 @@ impl State {
         Ok(self.table.get(&recast(fd))?)
     }
 
-    fn file(&self, fd: &Fd) -> FsResult<Arc<OpenFile>> {
+    fn file(&self, fd: &Fd) -> FsResult<File> {
         match self.handle(fd)? {
             Handle::File(file) => Ok(file.clone()),
             Handle::Folder(_) => Err(ErrorCode::IsDirectory.into()),
         }
     }
 
-    fn readable_file(&self, fd: &Fd) -> FsResult<Arc<OpenFile>> {
-        Some(self.file(fd)?).filter(|file| file.readable).ok_or(ErrorCode::BadDescriptor.into())
+    fn readable_file(&self, fd: &Fd) -> FsResult<File> {
+        Some(self.file(fd)?).filter(|file| file.value.readable).ok_or(ErrorCode::BadDescriptor.into())
     }
 
     async fn path(&mut self, fd: &Fd, path: &str) -> FsResult<PathBuf> {
@@ -55,17 +57,21 @@ impl State {
         }
     }
 
-    async fn own_stat(&mut self, fd: &Fd) -> FsResult<Stat> {
+    async fn own_stat(&mut self, fd: &Fd) -> FsResult<Status> {
         leave_caller_thread().await;
         match self.table.get(&recast(fd))? {
-            Handle::Folder(folder) => self.files.stat(folder, false),
-            Handle::File(open) => rustix::fs::fstat(&open.file).map_err(failed),
+            Handle::Folder(folder) => self.files.current.with(|session| session.look(folder, false)),
+            Handle::File(open) => self.files.current.with(|_| open.value.status()),
         }
     }
 
-    fn writer(&mut self, file: Arc<OpenFile>, offset: Option<u64>) -> FsResult<Resource<DynOutputStream>> {
-        file.charge_up_to(&self.meter.get(), offset.unwrap_or(0))?;
-        Ok(self.table.push(Box::new(Writer { file, meter: self.meter.clone(), offset }) as DynOutputStream)?)
+    fn writer(&mut self, file: File, offset: Option<u64>) -> FsResult<Resource<DynOutputStream>> {
+        if !file.value.writable {
+            return Err(ErrorCode::NotPermitted.into());
+        }
+        Ok(self
+            .table
+            .push(Box::new(Writer { file, current: self.files.current.clone(), offset }) as DynOutputStream)?)
     }
 }
 
@@ -74,6 +80,7 @@ impl preopens::Host for State {
         let named = self
             .files
             .preopened()
+            .map_err(|_| wasmtime::format_err!("can't find the granted folders"))?
             .into_iter()
             .filter_map(|folder| Some((folder.to_str()?.to_owned(), folder)));
         named.map(|(name, folder)| Ok((recast(&self.table.push(Handle::Folder(folder))?), name))).collect()
@@ -103,49 +110,64 @@ impl types::HostDescriptor for State {
         flags: DescriptorFlags,
     ) -> FsResult<Fd> {
         let path = self.path(&fd, &path).await?;
-        let handle = self.files.open(&path, follows(links), how, flags)?;
+        let options = OpenOptions {
+            read: flags.contains(DescriptorFlags::READ),
+            write: flags.contains(DescriptorFlags::WRITE),
+            create: how.contains(OpenFlags::CREATE),
+            mode: None,
+            exclusive: how.contains(OpenFlags::EXCLUSIVE),
+            truncate: how.contains(OpenFlags::TRUNCATE),
+            follow: follows(links),
+            folder: how.contains(OpenFlags::DIRECTORY),
+        };
+        let handle = self.files.open(&path, options)?;
         Ok(recast(&self.table.push(handle)?))
     }
 
     async fn read_directory(&mut self, fd: Fd) -> FsResult<Entries> {
         let path = self.path(&fd, ".").await?;
-        let listing = self.files.list(&path)?;
+        let entries = self.files.current.with(|session| {
+            let listing = session.list(&path)?;
+            listing.refusal.map_or(Ok(listing.entries), |refusal| Err(refusal.into()))
+        })?;
+        let listing: Listing = self.files.count(entries.into_iter())?;
         Ok(recast(&self.table.push(listing)?))
     }
 
     async fn create_directory_at(&mut self, fd: Fd, path: String) -> FsResult<()> {
         let path = self.path(&fd, &path).await?;
-        self.files.create_folder(&path)
+        self.files.current.with(|session| session.create_folder(&path, None)).map(drop)
     }
 
     async fn remove_directory_at(&mut self, fd: Fd, path: String) -> FsResult<()> {
         let path = self.path(&fd, &path).await?;
-        self.files.remove(&path, AtFlags::REMOVEDIR)
+        self.files.current.with(|session| session.remove(&path, true))
     }
 
     async fn unlink_file_at(&mut self, fd: Fd, path: String) -> FsResult<()> {
         let path = self.path(&fd, &path).await?;
-        self.files.remove(&path, AtFlags::empty())
+        self.files.current.with(|session| session.remove(&path, false))
     }
 
     async fn rename_at(&mut self, fd: Fd, from: String, to_fd: Fd, to: String) -> FsResult<()> {
         let (from, to) = (self.path(&fd, &from).await?, self.path(&to_fd, &to).await?);
-        self.files.rename(&from, &to)
+        self.files.current.with(|session| session.rename(&from, &to, false))
     }
 
     async fn link_at(&mut self, _: Fd, _: PathFlags, _: String, fd: Fd, path: String) -> FsResult<()> {
         let path = self.path(&fd, &path).await?;
-        self.files.make_link(&path)
+        self.files.current.with(|session| Err(session.refuse_hard_link(&path)))
     }
 
-    async fn symlink_at(&mut self, fd: Fd, _: String, path: String) -> FsResult<()> {
+    async fn symlink_at(&mut self, fd: Fd, target: String, path: String) -> FsResult<()> {
         let path = self.path(&fd, &path).await?;
-        self.files.make_link(&path)
+        self.files.current.with(|session| session.create_link(&path, target.as_ref())).map(drop)
     }
 
     async fn readlink_at(&mut self, fd: Fd, path: String) -> FsResult<String> {
         let path = self.path(&fd, &path).await?;
-        self.files.read_link(&path)
+        let target = self.files.current.with(|session| session.read_link(&path))?;
+        target.into_os_string().into_string().map_err(|_| ErrorCode::IllegalByteSequence.into())
     }
 
     async fn stat(&mut self, fd: Fd) -> FsResult<DescriptorStat> {
@@ -154,7 +176,7 @@ impl types::HostDescriptor for State {
 
     async fn stat_at(&mut self, fd: Fd, links: PathFlags, path: String) -> FsResult<DescriptorStat> {
         let path = self.path(&fd, &path).await?;
-        Ok(describe(&self.files.stat(&path, follows(links))?))
+        Ok(describe(&self.files.current.with(|session| session.look(&path, follows(links)))?))
     }
 
     async fn metadata_hash(&mut self, fd: Fd) -> FsResult<MetadataHashValue> {
@@ -168,22 +190,21 @@ impl types::HostDescriptor for State {
         path: String,
     ) -> FsResult<MetadataHashValue> {
         let path = self.path(&fd, &path).await?;
-        Ok(identify(&self.files.stat(&path, follows(links))?))
+        Ok(identify(&self.files.current.with(|session| session.look(&path, follows(links)))?))
     }
 
     async fn is_same_object(&mut self, fd: Fd, other: Fd) -> wasmtime::Result<bool> {
         let (own, other) = (self.own_stat(&fd).await, self.own_stat(&other).await);
-        Ok(own.is_ok_and(|own| {
-            other.is_ok_and(|other| (own.st_dev, own.st_ino) == (other.st_dev, other.st_ino))
-        }))
+        Ok(own.is_ok_and(|own| other.is_ok_and(|other| own.inode == other.inode)))
     }
 
     async fn set_times(&mut self, fd: Fd, accessed: NewTimestamp, modified: NewTimestamp) -> FsResult<()> {
         let Ok(open) = self.file(&fd) else {
             return self.set_times_at(fd, PathFlags::empty(), ".".into(), accessed, modified).await;
         };
-        open.charge(&self.meter.get(), 0)?;
-        rustix::fs::futimens(&open.file, &timestamps(accessed, modified)).map_err(failed)
+        leave_caller_thread().await;
+        let times = timestamps(accessed, modified);
+        self.files.current.with(|session| session.set_times(Subject::Open(&open.value), &times)).map(drop)
     }
 
     async fn set_times_at(
@@ -195,7 +216,11 @@ impl types::HostDescriptor for State {
         modified: NewTimestamp,
     ) -> FsResult<()> {
         let path = self.path(&fd, &path).await?;
-        self.files.set_times(&path, follows(links), &timestamps(accessed, modified))
+        let subject = Subject::Path { path: &path, follow: follows(links) };
+        self.files
+            .current
+            .with(|session| session.set_times(subject, &timestamps(accessed, modified)))
+            .map(drop)
     }
 
     async fn get_flags(&mut self, fd: Fd) -> FsResult<DescriptorFlags> {
@@ -204,7 +229,8 @@ impl types::HostDescriptor for State {
             // Guests that are told otherwise refuse writes themselves, and then nobody learns which grant is missing.
             Handle::Folder(_) => DescriptorFlags::READ | DescriptorFlags::MUTATE_DIRECTORY,
             Handle::File(file) => {
-                only_if(file.readable, DescriptorFlags::READ) | only_if(file.writable, DescriptorFlags::WRITE)
+                only_if(file.value.readable, DescriptorFlags::READ)
+                    | only_if(file.value.writable, DescriptorFlags::WRITE)
             }
         })
     }
@@ -218,25 +244,22 @@ impl types::HostDescriptor for State {
 
     async fn read(&mut self, fd: Fd, length: u64, offset: u64) -> FsResult<(Vec<u8>, bool)> {
         leave_caller_thread().await;
-        let bytes = read_at(&*self.readable_file(&fd)?, length, offset)?;
+        let bytes = read_at(&self.readable_file(&fd)?.value, length, offset)?;
         let at_end = bytes.is_empty() && length > 0;
         Ok((bytes, at_end))
     }
 
     async fn write(&mut self, fd: Fd, bytes: Vec<u8>, offset: u64) -> FsResult<u64> {
         leave_caller_thread().await;
-        let (open, meter) = (self.file(&fd)?, self.meter.get());
-        open.charge_up_to(&meter, offset)?;
-        open.charge(&meter, bytes.len() as u64)?;
-        open.file.write_all_at(&bytes, offset)?;
+        let open = self.file(&fd)?;
+        self.files.current.with(|session| session.write(&open.value, &bytes, Some(offset)))?;
         Ok(bytes.len() as u64)
     }
 
     async fn set_size(&mut self, fd: Fd, size: u64) -> FsResult<()> {
         leave_caller_thread().await;
         let open = self.file(&fd)?;
-        open.charge_up_to(&self.meter.get(), size)?;
-        Ok(open.file.set_len(size)?)
+        self.files.current.with(|session| session.set_size(Subject::Open(&open.value), size)).map(drop)
     }
 
     fn read_via_stream(&mut self, fd: Fd, offset: u64) -> FsResult<Resource<DynInputStream>> {
@@ -254,10 +277,8 @@ impl types::HostDescriptor for State {
     async fn sync(&mut self, fd: Fd) -> FsResult<()> {
         leave_caller_thread().await;
         match self.table.get(&recast(&fd))? {
-            Handle::File(open) => Ok(open.file.sync_all()?),
-            Handle::Folder(folder) => {
-                rustix::fs::fsync(self.files.list(folder)?.entries.fd().map_err(failed)?).map_err(failed)
-            }
+            Handle::File(open) => self.files.current.with(|_| open.value.sync(false)),
+            Handle::Folder(folder) => self.files.current.with(|session| session.sync_folder(folder)),
         }
     }
 
@@ -278,27 +299,11 @@ impl types::HostDescriptor for State {
 impl types::HostDirectoryEntryStream for State {
     /// Leaves out names that are not UTF-8, which WASI can't express, so that the rest can be listed.
     async fn read_directory_entry(&mut self, entries: Entries) -> FsResult<Option<DirectoryEntry>> {
-        leave_caller_thread().await;
         let listing: &mut Listing = self.table.get_mut(&recast(&entries))?;
-        while let Some(entry) = listing.entries.read().transpose().map_err(failed)? {
-            let Some(name) = entry.file_name().to_str().ok().filter(|name| !matches!(*name, "." | ".."))
-            else {
-                continue;
-            };
-            let kind = match entry.file_type() {
-                FileType::Unknown => {
-                    let stat = rustix::fs::statat(
-                        listing.entries.fd().map_err(failed)?,
-                        name,
-                        AtFlags::SYMLINK_NOFOLLOW,
-                    );
-                    stat.map_or(FileType::Unknown, |stat| FileType::from_raw_mode(stat.st_mode))
-                }
-                kind => kind,
-            };
-            return Ok(Some(DirectoryEntry { type_: descriptor_type(kind), name: name.into() }));
-        }
-        Ok(None)
+        let entry = |(name, kind): (OsString, Kind)| {
+            Some(DirectoryEntry { type_: descriptor_type(kind), name: name.into_string().ok()? })
+        };
+        Ok(listing.value.find_map(entry))
     }
 
     fn drop(&mut self, entries: Entries) -> wasmtime::Result<()> {
@@ -310,36 +315,33 @@ fn follows(links: PathFlags) -> bool {
     links.contains(PathFlags::SYMLINK_FOLLOW)
 }
 
-fn descriptor_type(kind: FileType) -> DescriptorType {
+fn descriptor_type(kind: Kind) -> DescriptorType {
     match kind {
-        FileType::RegularFile => DescriptorType::RegularFile,
-        FileType::Directory => DescriptorType::Directory,
-        FileType::Symlink => DescriptorType::SymbolicLink,
-        FileType::Fifo => DescriptorType::Fifo,
-        FileType::Socket => DescriptorType::Socket,
-        FileType::CharacterDevice => DescriptorType::CharacterDevice,
-        FileType::BlockDevice => DescriptorType::BlockDevice,
-        FileType::Unknown => DescriptorType::Unknown,
+        Kind::File => DescriptorType::RegularFile,
+        Kind::Folder => DescriptorType::Directory,
+        Kind::Link => DescriptorType::SymbolicLink,
+        Kind::Pipe => DescriptorType::Fifo,
+        Kind::Socket => DescriptorType::Socket,
+        Kind::Device => DescriptorType::CharacterDevice,
     }
 }
 
-#[allow(clippy::unnecessary_cast, reason = "the fields' types differ between systems")]
-fn describe(stat: &Stat) -> DescriptorStat {
+fn describe(status: &Status) -> DescriptorStat {
     let time =
-        |seconds: i64, nanoseconds: u32| Some(Datetime { seconds: seconds.try_into().ok()?, nanoseconds });
+        |time: Time| Some(Datetime { seconds: time.seconds.try_into().ok()?, nanoseconds: time.nanoseconds });
     DescriptorStat {
-        type_: descriptor_type(FileType::from_raw_mode(stat.st_mode)),
-        link_count: stat.st_nlink as u64,
-        size: stat.st_size as u64,
-        data_access_timestamp: time(stat.st_atime as i64, stat.st_atime_nsec as u32),
-        data_modification_timestamp: time(stat.st_mtime as i64, stat.st_mtime_nsec as u32),
-        status_change_timestamp: time(stat.st_ctime as i64, stat.st_ctime_nsec as u32),
+        type_: descriptor_type(status.kind),
+        link_count: status.links,
+        size: status.size,
+        data_access_timestamp: time(status.accessed),
+        data_modification_timestamp: time(status.modified),
+        status_change_timestamp: time(status.changed),
     }
 }
 
 /// C libraries take the lower half for an inode number.
-fn identify(stat: &Stat) -> MetadataHashValue {
-    let lower = BuildHasherDefault::<DefaultHasher>::default().hash_one((stat.st_dev, stat.st_ino));
+fn identify(status: &Status) -> MetadataHashValue {
+    let lower = BuildHasherDefault::<DefaultHasher>::default().hash_one(status.inode);
     MetadataHashValue { lower, upper: !lower }
 }
 

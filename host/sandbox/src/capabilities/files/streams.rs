@@ -1,14 +1,13 @@
 //! Reading and writing an open file. These block, which a guest that has opened a file is free to do.
 
 use std::io;
-use std::os::unix::fs::FileExt;
 use std::sync::Arc;
 
 use bytes::Bytes;
+use cordon_files::OpenFile;
 use wasmtime_wasi::p2::{InputStream, OutputStream, Pollable, StreamError, StreamResult};
 
-use super::operations::OpenFile;
-use crate::meter::CurrentMeter;
+use super::{Counted, CurrentSession};
 use crate::scheduler::leave_caller_thread;
 
 /// The most that one call moves. A guest can't be interrupted in the middle of it.
@@ -16,13 +15,13 @@ const CHUNK: usize = 1 << 20;
 
 pub fn read_at(file: &OpenFile, length: u64, offset: u64) -> io::Result<Vec<u8>> {
     let mut buffer = vec![0; length.min(CHUNK as u64) as usize];
-    let read = file.file.read_at(&mut buffer, offset)?;
+    let read = file.read_at(&mut buffer, offset).map_err(|error| error.errno())?;
     buffer.truncate(read);
     Ok(buffer)
 }
 
 pub struct Reader {
-    pub file: Arc<OpenFile>,
+    pub file: Arc<Counted<OpenFile>>,
     pub offset: u64,
 }
 
@@ -35,7 +34,7 @@ impl Pollable for Reader {
 
 impl InputStream for Reader {
     fn read(&mut self, size: usize) -> StreamResult<Bytes> {
-        let bytes = read_at(&self.file, size as u64, self.offset)
+        let bytes = read_at(&self.file.value, size as u64, self.offset)
             .map_err(|error| StreamError::LastOperationFailed(error.into()))?;
         if bytes.is_empty() && size > 0 {
             return Err(StreamError::Closed);
@@ -46,8 +45,8 @@ impl InputStream for Reader {
 }
 
 pub struct Writer {
-    pub file: Arc<OpenFile>,
-    pub meter: CurrentMeter,
+    pub file: Arc<Counted<OpenFile>>,
+    pub current: CurrentSession,
     /// None to append.
     pub offset: Option<u64>,
 }
@@ -61,19 +60,18 @@ impl Pollable for Writer {
 
 impl OutputStream for Writer {
     fn write(&mut self, bytes: Bytes) -> StreamResult<()> {
-        self.file.charge(&self.meter.get(), bytes.len() as u64).map_err(|error| match error.downcast() {
-            Ok(_) => {
-                StreamError::LastOperationFailed(io::Error::from(io::ErrorKind::PermissionDenied).into())
-            }
+        let mut cause = io::ErrorKind::Other.into();
+        let written = self.current.with(|session| {
+            session
+                .write(&self.file.value, &bytes, self.offset)
+                .inspect_err(|error| cause = io::Error::from(error.errno()))
+        });
+        written.map_err(|error| match error.downcast() {
+            Ok(_) => StreamError::LastOperationFailed(cause.into()),
             Err(trap) => StreamError::Trap(trap),
         })?;
-        let written = match &mut self.offset {
-            Some(offset) => {
-                self.file.file.write_all_at(&bytes, *offset).map(|()| *offset += bytes.len() as u64)
-            }
-            None => append(&self.file.file, &bytes),
-        };
-        written.map_err(|error| StreamError::LastOperationFailed(error.into()))
+        self.offset = self.offset.map(|offset| offset + bytes.len() as u64);
+        Ok(())
     }
 
     fn flush(&mut self) -> StreamResult<()> {
@@ -83,13 +81,4 @@ impl OutputStream for Writer {
     fn check_write(&mut self) -> StreamResult<usize> {
         Ok(CHUNK)
     }
-}
-
-/// Lets the system find the end, so that calls which append side by side lose nothing.
-fn append(mut file: &std::fs::File, bytes: &[u8]) -> io::Result<()> {
-    use rustix::fs::{OFlags, fcntl_setfl};
-    fcntl_setfl(file, OFlags::APPEND)?;
-    let written = io::Write::write_all(&mut file, bytes);
-    fcntl_setfl(file, OFlags::empty())?;
-    written
 }

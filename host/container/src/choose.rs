@@ -1,0 +1,197 @@
+//! Finds a back end that works, by running a real job in it.
+
+use std::io::Write;
+use std::sync::Arc;
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use cordon_config::{Backend as Setting, ContainerSettings};
+use cordon_egress::proxy::Network;
+use cordon_files::Session;
+use cordon_policy::{Gate, Limits, text};
+use cordon_protocol::container::{Backend as Found, FileAccess};
+use tokio::io::AsyncReadExt;
+use tokio::net::unix::pipe;
+
+use crate::backend::Backend;
+use crate::run::CatchUp;
+use crate::{Containers, Ending, Files, Gated, HOME, Job, Lifetime, Streams, oci};
+
+pub struct Engine {
+    pub backend: Arc<dyn Backend>,
+    #[cfg(target_os = "linux")]
+    pub views: Arc<crate::view::Views>,
+}
+
+impl Containers {
+    /// Says what to install if no container can be started.
+    pub async fn check(&self, settings: &ContainerSettings) -> Result<()> {
+        self.engine(settings).await.map(drop)
+    }
+
+    /// Also tries the live view, with a session that needs no grants. It builds the image if need be.
+    pub async fn probe(&self, settings: &ContainerSettings, afresh: bool, session: Session) -> Result<Found> {
+        if afresh {
+            self.engine.lock().take();
+        }
+        let engine = self.engine(settings).await?;
+        let gated = Gated { session: Arc::new(session), refused: Arc::new(drop), noted: Arc::new(drop) };
+        if engine.lack_of_view().is_none() && !engine.has_had_view() {
+            self.trial(&engine, Files::Gated(gated)).await?;
+        }
+        let files =
+            engine.lack_of_view().map_or(FileAccess::Live, |(why, remedy)| FileAccess::Copy { why, remedy });
+        Ok(Found { name: engine.backend.describe(), files })
+    }
+
+    /// Only success is remembered, so that installing a back end needs no restart.
+    pub(crate) async fn engine(&self, settings: &ContainerSettings) -> Result<Arc<Engine>> {
+        if let Some((_, engine)) = self.engine.lock().as_ref().filter(|(known, _)| known == settings) {
+            return Ok(Arc::clone(engine));
+        }
+        let candidates = match settings.backend {
+            Setting::Auto => vec![Setting::Bubblewrap, Setting::Podman, Setting::Docker],
+            chosen => vec![chosen],
+        };
+        let mut causes = Vec::new();
+        for candidate in &candidates {
+            let found = match candidate {
+                Setting::Podman => self.try_oci("podman", settings).await,
+                Setting::Docker => self.try_oci("docker", settings).await,
+                _ => self.try_bubblewrap().await,
+            };
+            match found {
+                Ok(engine) => {
+                    return Ok(Arc::clone(
+                        &self.engine.lock().insert((settings.clone(), Arc::new(engine))).1,
+                    ));
+                }
+                Err(cause) => causes.push(format!("{cause:#}")),
+            }
+        }
+        bail!(
+            "no container can be started: {}\n  {}",
+            causes.join("; "),
+            remedy(candidates.contains(&Setting::Bubblewrap))
+        )
+    }
+
+    #[cfg(target_os = "linux")]
+    async fn try_bubblewrap(&self) -> Result<Engine> {
+        let engine = Engine::new(crate::bubblewrap::Bubblewrap::find(self)?, self);
+        self.trial(&engine, Files::Direct(Vec::new())).await.context("bubblewrap fails")?;
+        Ok(engine)
+    }
+
+    #[cfg(not(target_os = "linux"))]
+    async fn try_bubblewrap(&self) -> Result<Engine> {
+        bail!("bubblewrap is only for Linux")
+    }
+
+    async fn try_oci(&self, name: &str, settings: &ContainerSettings) -> Result<Engine> {
+        let mut backend = oci::Oci::find(name, settings, self).await?;
+        let mut tried = self.trial(&Engine::new(backend.clone(), self), Files::Direct(Vec::new())).await;
+        if tried.is_err() {
+            // Without root or systemd an engine may have no control group. The first process keeps the limits anyway.
+            backend.sets_limits = false;
+            tried = self.trial(&Engine::new(backend.clone(), self), Files::Direct(Vec::new())).await;
+        }
+        backend.note_kernel(tried.with_context(|| format!("{name} can't run a job"))?.trim());
+        Ok(Engine::new(backend, self))
+    }
+
+    /// Runs a job that uses its streams and a folder of the host's, and gives what it printed.
+    async fn trial(&self, engine: &Engine, files: Files) -> Result<String> {
+        const LINE: &str = "through\n";
+        let home = self.scratch()?;
+        let network = Network {
+            gate: Gate::new("probe".parse()?, Vec::new()),
+            daemon_port: 0,
+            refused: Arc::new(|refusal| refusal.to_string()),
+        };
+        let job = Job {
+            command: engine.backend.probe_command(),
+            variables: Vec::new(),
+            directory: HOME.into(),
+            home: home.0.clone(),
+            limits: Limits::default(),
+            lifetime: Lifetime::Run,
+            files,
+            network,
+        };
+        let ((input, mut to_job), (from_job, output)) = (std::io::pipe()?, std::io::pipe()?);
+        to_job.write_all(LINE.as_bytes())?;
+        drop(to_job);
+        let streams =
+            Streams { input: input.into(), errors: output.try_clone()?.into(), output: output.into() };
+        let mut from_job = pipe::Receiver::from_owned_fd(from_job.into())?.take(16 << 10);
+        let mut said = String::new();
+        let catch_up = CatchUp::default();
+        let (ended, _) = tokio::join!(
+            self.run_on(engine, job, streams, &catch_up, || {}),
+            from_job.read_to_string(&mut said)
+        );
+        ensure!(ended? == Ending::Exited(0), "{}", text::line(&said, 400));
+        let written = std::fs::read_to_string(home.0.join("probe")).ok().filter(|written| written == LINE);
+        written
+            .map(|_| said)
+            .ok_or_else(|| anyhow!("it doesn't share {} with this machine", self.cache.display()))
+    }
+}
+
+#[cfg(target_os = "linux")]
+impl Engine {
+    fn new(backend: impl Backend + 'static, containers: &Containers) -> Self {
+        let backend: Arc<dyn Backend> = Arc::new(backend);
+        Self { views: Arc::new(crate::view::Views::new(Arc::clone(&backend), containers)), backend }
+    }
+
+    /// Why strict jobs get a copy, and how to get the live view.
+    fn lack_of_view(&self) -> Option<(String, String)> {
+        let remedy = match self.backend.view_access() {
+            Ok(_) => crate::bubblewrap::apparmor_remedy().unwrap_or_else(|| {
+                "let your user open /dev/fuse, as with `sudo modprobe fuse && sudo chmod 666 /dev/fuse`"
+                    .into()
+            }),
+            Err(_) => "use bubblewrap or a local Podman, with `container.backend` in config.json".into(),
+        };
+        self.views.lack().map(|why| (why, remedy))
+    }
+
+    fn has_had_view(&self) -> bool {
+        self.views.has_worked()
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+impl Engine {
+    fn new(backend: impl Backend + 'static, _: &Containers) -> Self {
+        Self { backend: Arc::new(backend) }
+    }
+
+    fn lack_of_view(&self) -> Option<(String, String)> {
+        Some((self.backend.view_access().err()?, "the live view needs Linux".into()))
+    }
+
+    fn has_had_view(&self) -> bool {
+        false
+    }
+}
+
+#[cfg(target_os = "linux")]
+fn remedy(has_tried_bubblewrap: bool) -> String {
+    match (has_tried_bubblewrap && crate::find_program("bwrap").is_ok(), crate::bubblewrap::apparmor_remedy())
+    {
+        (true, Some(remedy)) => remedy,
+        (true, None) => {
+            "bubblewrap needs user namespaces: switch those on, or install Podman or Docker".into()
+        }
+        (false, _) => {
+            "install bubblewrap, as with `sudo apt install bubblewrap`, or else Podman or Docker".into()
+        }
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+fn remedy(_: bool) -> String {
+    "install Podman or Docker".into()
+}

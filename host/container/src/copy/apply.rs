@@ -1,0 +1,331 @@
+//! Makes on the host the changes that a job made to its copy. Nothing in the container is alive by now.
+
+use std::collections::{BTreeMap, HashMap};
+use std::fs::{self, File, Permissions};
+use std::io::{self, Read};
+use std::ops::Bound;
+use std::os::unix::fs::{PermissionsExt, symlink};
+use std::path::{Path, PathBuf};
+
+use cordon_files::{Error, Kind, OpenFile, OpenOptions, Opened, Subject, Time};
+use cordon_home::files::{create_private_folder, open_up};
+use cordon_policy::text;
+use rustix::fs::{Timespec, Timestamps, UTIME_OMIT};
+use rustix::io::Errno;
+
+use super::{Copied, Copy, Version};
+use crate::{Ending, roots};
+
+/// A file is compared with the host's in pieces of this size, and only those that differ are written.
+const PIECE: u64 = 64 << 10;
+
+/// What the job left at each path, with its time of birth.
+type Found = BTreeMap<PathBuf, (Version, Option<Time>)>;
+
+enum Failure {
+    /// Something else changed the host's file while the job ran.
+    Conflict,
+    Other(Error),
+}
+
+impl<E: Into<Error>> From<E> for Failure {
+    fn from(error: E) -> Self {
+        match error.into() {
+            Error::System(Errno::EXIST | Errno::NOTEMPTY) => Self::Conflict,
+            other => Self::Other(other),
+        }
+    }
+}
+
+impl Copy {
+    /// If a change can't be made, the caller rolls the others back, and all are kept below `unapplied`.
+    pub fn apply(mut self, code: u8, unapplied: &Path) -> Ending {
+        let found = match self.walk() {
+            Ok(found) => found,
+            Err(error) => {
+                return Ending::NotApplied { code, why: format!("what it changed can't be read: {error}") };
+            }
+        };
+        let is_changed = |path: &&PathBuf| {
+            let (now, known) = (found[*path].0, self.manifest.get(*path));
+            known.is_none_or(|known| now.kind != Kind::Folder && known.copy != now)
+        };
+        let changed: Vec<PathBuf> = found.keys().filter(is_changed).cloned().collect();
+        let removed: Vec<PathBuf> =
+            self.manifest.keys().filter(|path| !found.contains_key(*path)).cloned().collect();
+        let cause = match self.apply_all(&found) {
+            Ok(()) => {
+                self.save();
+                return Ending::Exited(code);
+            }
+            Err((_, Failure::Other(Error::OverLimit(limit)))) => return Ending::Stopped(limit),
+            Err((_, Failure::Other(Error::Refused(_, refusal)))) => {
+                (self.gated.refused)(*refusal);
+                "one of them was refused".into()
+            }
+            Err((path, Failure::Other(error))) => format!("{} can't be changed: {error}", shown(&path)),
+            Err((path, Failure::Conflict)) => format!("something else changed {} while it ran", shown(&path)),
+        };
+        let name = self.gated.session.rights().gate.extension();
+        let folder =
+            unapplied.join(format!("{name}-{}", jiff::Timestamp::now().strftime("%Y%m%dT%H%M%S%.3fZ")));
+        let kept = match self.keep(&folder, &changed, &removed, &found) {
+            Ok(()) => format!("they are kept in {}", shown(&folder)),
+            Err(error) => format!(
+                "they are in {} until its next run, and can't be kept longer: {error:#}",
+                shown(&self.tree)
+            ),
+        };
+        Ending::NotApplied {
+            code,
+            why: format!("none of the changes of {name} was made, because {cause}\n  {kept}"),
+        }
+    }
+
+    fn walk(&self) -> io::Result<Found> {
+        let mut found = Found::new();
+        let root = |path: &PathBuf| Ok((path.clone(), self.in_tree(path).symlink_metadata()?));
+        let mut waiting = self.roots.iter().map(root).collect::<io::Result<Vec<_>>>()?;
+        while let Some((path, about)) = waiting.pop() {
+            if about.is_dir() {
+                let entries = open_up(&self.in_tree(&path))?.into_iter();
+                waiting.extend(
+                    entries.map(|(inner, about)| (path.join(inner.file_name().unwrap_or_default()), about)),
+                );
+            }
+            found.insert(path, ((&about).into(), about.created().ok().map(Into::into)));
+        }
+        Ok(found)
+    }
+
+    fn apply_all(&mut self, found: &Found) -> Result<(), (PathBuf, Failure)> {
+        let at = |path: &Path| {
+            let path = path.to_owned();
+            move |failure| (path, failure)
+        };
+        let mut by_inode: HashMap<u64, PathBuf> =
+            self.manifest.iter().map(|(path, copied)| (copied.copy.inode, path.clone())).collect();
+        let mut folder_modes = Vec::new();
+        for (path, &(now, born)) in found {
+            let was_moved = |old: &&PathBuf| {
+                let is_same = |known: &Copied| known.copy.kind == now.kind && known.born == born;
+                !self.manifest.contains_key(path)
+                    && !found.contains_key(*old)
+                    && self.manifest.get(*old).is_some_and(is_same)
+            };
+            if let Some(old) = by_inode.get(&now.inode).filter(was_moved).cloned() {
+                self.rename(&old, path, &mut by_inode).map_err(at(&old))?;
+            }
+            let known = self.manifest.get(path).copied();
+            if now.kind == Kind::Folder
+                && known.is_none_or(|known| known.copy.mode != now.mode || known.copy.kind != now.kind)
+            {
+                folder_modes.push((path, now.mode));
+            }
+            self.apply_one(path, known, now).map_err(at(path))?;
+        }
+        let gone: Vec<PathBuf> =
+            self.manifest.keys().rev().filter(|path| !found.contains_key(*path)).cloned().collect();
+        gone.iter().try_for_each(|path| self.remove(path).map_err(at(path)))?;
+        for (path, mode) in folder_modes.into_iter().rev() {
+            let set = self.gated.session.set_mode(Subject::Path { path, follow: false }, mode);
+            set.map_err(Failure::from).map_err(at(path))?;
+        }
+        Ok(())
+    }
+
+    fn apply_one(&mut self, path: &Path, known: Option<Copied>, now: Version) -> Result<(), Failure> {
+        let Some(known) = known else { return self.create(path, now) };
+        let is_same_file = known.copy.inode == now.inode;
+        match now.kind {
+            _ if known.copy == now || known.is_hidden && is_same_file && now.size == 0 => Ok(()),
+            Kind::Folder if known.copy.kind == Kind::Folder => Ok(()),
+            Kind::Link
+                if self.gated.session.read_link(path).ok() == fs::read_link(self.in_tree(path)).ok() =>
+            {
+                Ok(())
+            }
+            Kind::File
+                if known.copy.kind == Kind::File
+                    && (is_same_file || known.host.mode & 0o200 != 0 && now.mode & 0o111 == 0) =>
+            {
+                self.rewrite(path, known, now)
+            }
+            _ => {
+                self.below(path).iter().rev().try_for_each(|inner| self.remove(inner))?;
+                self.create(path, now)
+            }
+        }
+    }
+
+    /// The known paths at and below one.
+    fn below(&self, path: &Path) -> Vec<PathBuf> {
+        let from_there = self.manifest.range::<Path, _>((Bound::Included(path), Bound::Unbounded));
+        from_there.map(|(inner, _)| inner.clone()).take_while(|inner| inner.starts_with(path)).collect()
+    }
+
+    fn check_unchanged(&self, path: &Path) -> Result<(), Failure> {
+        let (known, now) =
+            (self.manifest[path].host, self.gated.session.look(path, false).ok().map(Version::from));
+        let is_same =
+            now.is_some_and(|now| now == known || (now.kind, known.kind) == (Kind::Folder, Kind::Folder));
+        if is_same { Ok(()) } else { Err(Failure::Conflict) }
+    }
+
+    fn rename(
+        &mut self,
+        old: &Path,
+        new: &Path,
+        by_inode: &mut HashMap<u64, PathBuf>,
+    ) -> Result<(), Failure> {
+        self.check_unchanged(old)?;
+        self.gated.session.rename(old, new, true)?;
+        for path in self.below(old) {
+            let mut copied = self.manifest.remove(&path).expect("it was just listed");
+            let moved: PathBuf = new.iter().chain(path.iter().skip(old.iter().count())).collect();
+            if path == old {
+                copied.host = self.gated.session.look(new, false)?.into();
+            }
+            by_inode.insert(copied.copy.inode, moved.clone());
+            self.manifest.insert(moved, copied);
+        }
+        Ok(())
+    }
+
+    fn remove(&mut self, path: &Path) -> Result<(), Failure> {
+        if !matches!(self.gated.session.look(path, false), Err(Error::System(Errno::NOENT))) {
+            self.check_unchanged(path)?;
+            self.gated.session.remove(path, self.manifest[path].host.kind == Kind::Folder)?;
+        }
+        self.manifest.remove(path);
+        Ok(())
+    }
+
+    fn create(&self, path: &Path, now: Version) -> Result<(), Failure> {
+        let session = &self.gated.session;
+        match now.kind {
+            Kind::Folder if session.look(path, false).is_ok_and(|there| there.kind == Kind::Folder) => {}
+            Kind::Folder => drop(session.create_folder(path, Some(now.mode & 0o777 | 0o700))?),
+            Kind::Link => drop(session.create_link(path, &fs::read_link(self.in_tree(path))?)?),
+            Kind::File => {
+                let options = OpenOptions {
+                    write: true,
+                    create: true,
+                    exclusive: true,
+                    mode: Some(now.mode),
+                    ..OpenOptions::default()
+                };
+                let file = self.open(path, options)?;
+                self.for_each_piece(path, |offset, piece| {
+                    Ok(session.write(&file, piece, Some(offset)).map(drop)?)
+                })?;
+                session.set_times(Subject::Open(&file), &times(now))?;
+            }
+            // A pipe or a socket is of no use once its program has ended.
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn rewrite(&self, path: &Path, known: Copied, now: Version) -> Result<(), Failure> {
+        let session = &self.gated.session;
+        let subject = Subject::Path { path, follow: false };
+        self.check_unchanged(path)?;
+        let old = self.open(path, OpenOptions { read: true, ..OpenOptions::default() })?;
+        let mut opened = None;
+        let open_to_write = || {
+            if known.host.mode & 0o200 == 0 {
+                session.set_mode(subject, known.host.mode | 0o200)?;
+            }
+            self.open(path, OpenOptions { write: true, ..OpenOptions::default() })
+        };
+        let mut there = vec![0; PIECE as usize];
+        self.for_each_piece(path, |offset, piece| {
+            let length = old.read_at(&mut there[..piece.len()], offset)?;
+            if there[..length] != *piece {
+                let file = opened.take().map_or_else(open_to_write, Ok)?;
+                session.write(opened.insert(file), piece, Some(offset))?;
+            }
+            Ok(())
+        })?;
+        if now.size < known.host.size {
+            let file = opened.take().map_or_else(open_to_write, Ok)?;
+            session.set_size(Subject::Open(opened.insert(file)), now.size)?;
+        }
+        if opened.is_some() || now.modified != known.copy.modified {
+            session.set_times(subject, &times(now))?;
+        }
+        if opened.is_some() || now.mode != known.copy.mode {
+            session.set_mode(subject, now.mode)?;
+        }
+        Ok(())
+    }
+
+    fn open(&self, path: &Path, options: OpenOptions) -> Result<OpenFile, Failure> {
+        match self.gated.session.open(path, options)? {
+            Opened::File(file) => Ok(file),
+            Opened::Folder(_) => Err(Failure::Conflict),
+        }
+    }
+
+    fn for_each_piece(
+        &self,
+        path: &Path,
+        mut take: impl FnMut(u64, &[u8]) -> Result<(), Failure>,
+    ) -> Result<(), Failure> {
+        let mut file = open_whatever_its_mode(&self.in_tree(path))?;
+        let (mut piece, mut offset) = (Vec::new(), 0);
+        while (&mut file).take(PIECE).read_to_end(&mut piece)? > 0 {
+            take(offset, &piece)?;
+            offset += piece.len() as u64;
+            piece.clear();
+        }
+        Ok(())
+    }
+
+    /// Copies what the job made or changed to `files` in a folder, and lists what it removed beside that.
+    fn keep(
+        &self,
+        folder: &Path,
+        changed: &[PathBuf],
+        removed: &[PathBuf],
+        found: &Found,
+    ) -> anyhow::Result<()> {
+        create_private_folder(folder)?;
+        for path in changed {
+            let (copy, kept) = (self.in_tree(path), roots::below(&folder.join("files"), path));
+            fs::create_dir_all(kept.parent().unwrap_or(&kept))?;
+            match found[path].0.kind {
+                Kind::Folder => fs::create_dir_all(kept)?,
+                Kind::Link => symlink(fs::read_link(copy)?, kept)?,
+                Kind::File => {
+                    io::copy(&mut open_whatever_its_mode(&copy)?, &mut File::create_new(kept)?).map(drop)?
+                }
+                _ => {}
+            }
+        }
+        if !removed.is_empty() {
+            fs::write(
+                folder.join("removed.txt"),
+                removed.iter().map(|path| format!("{}\n", path.display())).collect::<String>(),
+            )?;
+        }
+        Ok(())
+    }
+}
+
+fn open_whatever_its_mode(copy: &Path) -> io::Result<File> {
+    File::open(copy)
+        .or_else(|_| fs::set_permissions(copy, Permissions::from_mode(0o600)).and_then(|()| File::open(copy)))
+}
+
+fn times(now: Version) -> Timestamps {
+    Timestamps {
+        last_access: Timespec { tv_sec: 0, tv_nsec: UTIME_OMIT },
+        last_modification: now.modified.into(),
+    }
+}
+
+fn shown(path: &Path) -> String {
+    text::line(&path.to_string_lossy(), 300)
+}

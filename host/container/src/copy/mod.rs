@@ -1,0 +1,160 @@
+//! A copy of all that a strict job may see, for where no live view can be had.
+//!
+//! The copy is kept between runs, and only what has changed is copied again. The job's changes reach the host when it
+//! exits, through the gate, and either all of them or none.
+
+mod apply;
+mod sync;
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::fs::{self, File, Metadata};
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use cordon_files::{Kind, Status, Time};
+use cordon_home::files::{create_private_folder, open_private, remove_tree, resolve};
+use cordon_policy::{ExtensionName, Limit, Limits};
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+use crate::{Bind, Gated, roots};
+
+const COPIES: &str = "copies";
+const LOCK: &str = "lock";
+const MANIFEST: &str = "manifest";
+
+/// A copy that has not been used for this long is deleted when the daemon starts.
+const KEPT_FOR: Duration = Duration::from_secs(7 * 24 * 3600);
+
+pub struct Copy {
+    gated: Gated,
+    /// It holds the tree, the manifest and the lock.
+    folder: PathBuf,
+    /// It stands for the host's `/`.
+    tree: PathBuf,
+    roots: Vec<PathBuf>,
+    /// By the path that the job knows.
+    manifest: BTreeMap<PathBuf, Copied>,
+    _lock: File,
+}
+
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+struct Copied {
+    host: Version,
+    copy: Version,
+    /// When the copy's file came to be, which tells it from a later one with the same inode.
+    born: Option<Time>,
+    /// The job may not read it, and has an empty one in its place.
+    is_hidden: bool,
+    /// It was changed so shortly before it was copied that it could change again and keep its version.
+    is_unsettled: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+struct Version {
+    kind: Kind,
+    inode: u64,
+    mode: u32,
+    size: u64,
+    modified: Time,
+    changed: Time,
+}
+
+impl From<Status> for Version {
+    fn from(Status { kind, inode, mode, size, modified, changed, .. }: Status) -> Self {
+        Self { kind, inode: inode.1, mode, size, modified, changed }
+    }
+}
+
+impl From<&Metadata> for Version {
+    fn from(found: &Metadata) -> Self {
+        let time = |seconds, nanoseconds: i64| Time { seconds, nanoseconds: nanoseconds as u32 };
+        Self {
+            kind: rustix::fs::FileType::from_raw_mode(found.mode() as _).into(),
+            inode: found.ino(),
+            mode: found.mode() & 0o7777,
+            size: found.len(),
+            modified: time(found.mtime(), found.mtime_nsec()),
+            changed: time(found.ctime(), found.ctime_nsec()),
+        }
+    }
+}
+
+impl Copy {
+    /// Takes a copy that no other run is using, and brings it up to date.
+    pub fn synced(cache: &Path, user: &Path, gated: Gated) -> Result<Self> {
+        let rights = gated.session.rights();
+        let key = hex::encode(&Sha256::digest(format!("{:?}", (&rights.source, &rights.checkout)))[..8]);
+        let copies = resolve(cache).join(COPIES).join(rights.gate.extension().as_str());
+        let mut number = 0;
+        let (folder, lock) = loop {
+            let folder = copies.join(format!("{key}-{number}"));
+            create_private_folder(&folder)?;
+            let lock = open_private(&folder.join(LOCK))?;
+            match lock.try_lock() {
+                Err(fs::TryLockError::WouldBlock) => number += 1,
+                locked => break (folder, locked.map(|()| lock)?),
+            }
+        };
+        let stored = fs::read(folder.join(MANIFEST)).unwrap_or_default();
+        let stored: Vec<(OsString, Copied)> = postcard::from_bytes(&stored).unwrap_or_default();
+        let mut copy = Self {
+            manifest: stored.into_iter().map(|(path, copied)| (path.into(), copied)).collect(),
+            roots: roots::of(&gated.session, user, false),
+            tree: folder.join("tree"),
+            _lock: lock,
+            gated,
+            folder,
+        };
+        copy.sync(&resolve(cache)).context("can't copy the granted folders for the container")?;
+        copy.save();
+        Ok(copy)
+    }
+
+    pub fn binds(&self) -> Vec<Bind> {
+        roots::binds(&self.roots, &self.tree)
+    }
+
+    /// The tree, and the size past which the job has surely written too much.
+    pub fn size_allowed(&self, limits: &Limits) -> (PathBuf, u64) {
+        let copied: u64 =
+            self.manifest.values().map(|copied| copied.copy.size + 2 * crate::scratch::ENTRY_COST).sum();
+        (self.tree.clone(), copied + limits.get(Limit::Write) + limits.get(Limit::Home))
+    }
+
+    fn in_tree(&self, path: &Path) -> PathBuf {
+        roots::below(&self.tree, path)
+    }
+
+    /// Without the manifest, everything is only copied again.
+    fn save(&self) {
+        let entries: Vec<_> = self.manifest.iter().map(|(path, copied)| (path.as_os_str(), copied)).collect();
+        let _ = fs::write(self.folder.join(MANIFEST), postcard::to_stdvec(&entries).unwrap_or_default());
+    }
+}
+
+/// Deletes an extension's copies, or with none named, all that have not been used lately.
+pub fn sweep(cache: &Path, extension: Option<&ExtensionName>) {
+    let entries =
+        |folder: PathBuf| fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
+    let is_old = |copy: &PathBuf| {
+        let used =
+            copy.join(MANIFEST).metadata().or_else(|_| copy.metadata()).and_then(|found| found.modified());
+        used.is_ok_and(|used| used.elapsed().is_ok_and(|age| age > KEPT_FOR))
+    };
+    let unwanted: Vec<PathBuf> = match extension {
+        Some(name) => entries(cache.join(COPIES).join(name.as_str())).collect(),
+        None => entries(cache.join(COPIES)).flat_map(entries).filter(is_old).collect(),
+    };
+    if !unwanted.is_empty() {
+        std::thread::spawn(move || {
+            for copy in unwanted {
+                let lock = open_private(&copy.join(LOCK)).ok().filter(|lock| lock.try_lock().is_ok());
+                let _ = lock.map(|_held| remove_tree(&copy));
+            }
+        });
+    }
+}

@@ -1,0 +1,87 @@
+//! Passes a run's input and output between its caller and its pipes.
+
+use std::os::fd::OwnedFd;
+
+use cordon_container::{CatchUp, Streams};
+use cordon_protocol::skill::frame;
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
+use tokio::net::unix::pipe;
+use tokio::sync::mpsc;
+use tokio_util::sync::CancellationToken;
+
+const PIECE: usize = 64 << 10;
+
+/// Of the job's errors, in which a hint's cause is looked for.
+const TAIL: usize = 8 << 10;
+
+/// A kind of [`frame`], and data.
+pub type Output = mpsc::Sender<(u8, Vec<u8>)>;
+
+/// The caller's side of a run's streams.
+pub struct Relay<R> {
+    pub input: R,
+    pub output: Output,
+    /// Each is cancelled once nobody reads the output, or the errors. The job then finds that pipe closed.
+    pub unread: [CancellationToken; 2],
+}
+
+impl<R: AsyncRead + Unpin> Relay<R> {
+    /// Gives what `run` does, and the last of the job's errors.
+    pub(super) async fn around<T>(
+        self,
+        catch_up: &CatchUp,
+        run: impl AsyncFnOnce(Streams) -> T,
+    ) -> anyhow::Result<(T, String)> {
+        let (input, to_job) = std::io::pipe()?;
+        let (from_job, output) = std::io::pipe()?;
+        let (errors_from_job, errors) = std::io::pipe()?;
+        let streams = Streams { input: input.into(), output: output.into(), errors: errors.into() };
+        let running = async {
+            tokio::join!(
+                run(streams),
+                pass_on(from_job.into(), frame::OUTPUT, &self.output, &self.unread[0]),
+                pass_on(errors_from_job.into(), frame::ERRORS, &self.output, &self.unread[1]),
+            )
+        };
+        tokio::select! {
+            (ran, _, errors) = running => Ok((ran, String::from_utf8_lossy(&errors).into())),
+            never = feed(self.input, to_job.into(), catch_up) => match never {},
+        }
+    }
+}
+
+/// A job need not read all its input.
+async fn feed(
+    mut input: impl AsyncRead + Unpin,
+    job: OwnedFd,
+    catch_up: &CatchUp,
+) -> std::convert::Infallible {
+    let mut piece = Vec::with_capacity(PIECE);
+    if let Ok(mut job) = pipe::Sender::from_owned_fd(job) {
+        loop {
+            let has_more = matches!(input.read_buf(&mut piece).await, Ok(1..));
+            catch_up.wait().await;
+            if !has_more || job.write_all(&piece).await.is_err() {
+                break;
+            }
+            piece.clear();
+        }
+    }
+    std::future::pending().await
+}
+
+/// Gives the last of what it passed on.
+async fn pass_on(job: OwnedFd, kind: u8, output: &Output, unread: &CancellationToken) -> Vec<u8> {
+    let (mut tail, Ok(mut job)) = (Vec::new(), pipe::Receiver::from_owned_fd(job)) else { return Vec::new() };
+    loop {
+        let mut piece = Vec::with_capacity(PIECE);
+        if !matches!(unread.run_until_cancelled(job.read_buf(&mut piece)).await, Some(Ok(1..))) {
+            return tail;
+        }
+        tail.extend_from_slice(&piece[piece.len().saturating_sub(TAIL)..]);
+        tail.drain(..tail.len().saturating_sub(TAIL));
+        if output.send((kind, piece)).await.is_err() {
+            return tail;
+        }
+    }
+}

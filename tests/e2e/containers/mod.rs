@@ -1,0 +1,9 @@
+//! What a skill's script can and can't do.
+
+mod copies;
+mod engines;
+mod escapes;
+mod live;
+mod programs;
+mod rules;
+mod running;
