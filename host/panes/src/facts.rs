@@ -39,6 +39,9 @@ const FURTHER: [&str; 14] = [
     "window_name",
 ];
 
+/// The command of a pane that relays a container's own terminal, whose programs can't be seen from here.
+pub const RELAYED: &str = "container";
+
 #[derive(Debug, Clone, Default)]
 pub struct Facts {
     pub id: String,
@@ -83,7 +86,7 @@ impl Facts {
         let mut fields = fields.iter();
         let mut next = || fields.next().copied().unwrap_or_default().to_owned();
         let number = |field: String| field.parse().unwrap_or(0);
-        Self {
+        let mut facts = Self {
             id: next().trim_start().into(),
             pid: next(),
             session: label(&next()).unwrap_or("unnamed".into()),
@@ -104,7 +107,12 @@ impl Facts {
             command: next(),
             directory: next(),
             window: next(),
+        };
+        // With no process in the foreground, tmux knows no path, and names the program that the pane began with.
+        if facts.command == "cordon" && facts.directory.is_empty() && !facts.is_dead {
+            facts.command = RELAYED.into();
         }
+        facts
     }
 }
 

@@ -182,7 +182,7 @@ impl Pane {
     }
 
     pub fn class(&self, facts: &Facts) -> Class {
-        if shell::is_shell(&facts.command) {
+        if shell::is_shell(&facts.command) && facts.command != crate::facts::RELAYED {
             return Class::Idle;
         }
         let is_named = self

@@ -4,12 +4,12 @@ use std::sync::LazyLock;
 
 use unicode_width::UnicodeWidthStr;
 
-use crate::facts::Facts;
+use crate::facts::{Facts, RELAYED};
 use crate::pane::Look;
 use crate::tty::Tty;
 
 const POSIX: [&str; 7] = ["sh", "bash", "zsh", "dash", "ash", "ksh", "mksh"];
-const OTHERS: [&str; 6] = ["fish", "csh", "tcsh", "nu", "pwsh", "xonsh"];
+const OTHERS: [&str; 7] = ["fish", "csh", "tcsh", "nu", "pwsh", "xonsh", RELAYED];
 
 /// The variable in the question, by which its echo is known. No other output has it.
 pub static QUESTION_WORD: LazyLock<String> =

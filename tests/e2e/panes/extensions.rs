@@ -143,7 +143,7 @@ fn remote_podman() {
     let socket = world.own_socket().display().to_string();
     world.tmux(&["-S", &socket, "resize-window", "-x", "91", "-y", "33"]);
     eventually("it has the pane's size", || act(&world, "run", &id, size).out.contains("Some(0) 91 33"));
-    act(&world, "run", &id, "echo new > made; false").gives("Outcome::Finished Some(1) ");
+    act(&world, "run", &id, "sleep 2; echo new | tee made; false").gives("Outcome::Finished Some(1) new");
     assert_has(act(&world, "run", &id, "exit 3").ok().out, "Ended Some(3)");
     assert_eq!(world.read("made"), "new\n");
 }

@@ -1,7 +1,7 @@
 """The first process in a Docker or Podman container.
 
-It runs the job within its limits, and ends with the daemon. The job's streams and its connections to the proxy travel
-over this process's own, in the frames that channels.rs describes.
+It runs the job within its limits, and ends with the daemon. The job's streams and its connections to the
+proxy travel over this process's own, in the frames that channels.rs describes.
 """
 
 import contextlib
