@@ -9,7 +9,7 @@ pub const MAX_SIZE: u64 = 4 << 20;
 
 /// The one group that takes part in a match is the secret.
 static SECRETS: LazyLock<Regex> = LazyLock::new(|| {
-    let pattern = r#"(?imx-u)
+    let pattern = r#"(?imRx-u)
         # A token may stand in the user's place as well as the password's.
           https?://([^/\s"]+)@
         | [a-z0-9]://[^/\s:@"]*:([^/\s"]+)@
@@ -57,6 +57,7 @@ mod tests {
             ("[url \"https://abc@example.com/\"]", "[url \"https://***@example.com/\"]"),
             ("proxy = socks5://ada:abc@example.com", "proxy = socks5://ada:***@example.com"),
             ("\textraHeader = AUTHORIZATION: basic abc\r\n", "\textraHeader = ************************\r\n"),
+            ("[a]\rtoken = abc\r", "[a]\rtoken = ***\r"),
             ("[github] token = abc", "[github] token = ***"),
             ("smtpPass = \"a\\\nb\"\nname = c", "smtpPass = ******\nname = c"),
             ("helper = \"!echo password=a\"", "helper = ******************"),

@@ -33,9 +33,11 @@ static PROJECT: LazyLock<Regex> = LazyLock::new(|| {
 /// The words of one hook or server, and the project that it is for if the settings say.
 type Command = (Option<PathBuf>, Vec<String>);
 
+type Commands = Arc<Vec<Command>>;
+
 /// The commands in each settings file, read again only when the file changes.
 #[derive(Default)]
-pub struct NamedFiles(Mutex<HashMap<PathBuf, (Stamp, Arc<Vec<Command>>)>>);
+pub struct NamedFiles(Mutex<HashMap<PathBuf, (Stamp, Commands)>>);
 
 impl NamedFiles {
     /// Relative names are taken from `project`.
@@ -68,7 +70,7 @@ impl NamedFiles {
         files
     }
 
-    fn commands(&self, settings: &Path) -> Arc<Vec<Command>> {
+    fn commands(&self, settings: &Path) -> Commands {
         let syntax = match settings.extension().and_then(|ending| ending.to_str()) {
             Some("json" | "jsonc") => Syntax::LooseJson,
             Some("toml") => Syntax::Toml,
