@@ -175,9 +175,10 @@ async def test_stops_the_guest_by_cancelling(home, connect):
             await until(file.exists)
             calls.cancel_scope.cancel()
         await until(lambda: cancelled_calls() > earlier)
-        size = None
-        while size != (size := file.stat().st_size):
-            await anyio.sleep(0.3)
+        with anyio.fail_after(30):
+            while f"rolled back: {file}" not in words(await client.call_tool("probe_act", {"op": "echo"})):
+                await anyio.sleep(0.05)
+        assert not file.exists()
         await assert_answers(client)
 
 

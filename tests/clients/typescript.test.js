@@ -1,9 +1,8 @@
 import assert from "node:assert/strict";
 import { randomUUID } from "node:crypto";
-import { existsSync, statSync, writeFileSync } from "node:fs";
+import { existsSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { after, before, describe, test } from "node:test";
-import { setTimeout as sleep } from "node:timers/promises";
 
 import { clients, connect } from "./support/clients.js";
 import { guest, Home } from "./support/home.js";
@@ -114,11 +113,10 @@ const everywhere = {
     abort.abort();
     await ended;
     await until("the call is recorded as cancelled", async () => (await cancelledCalls()) > earlier);
-    await until("the guest stops writing", async () => {
-      const { size } = statSync(file);
-      await sleep(300);
-      return statSync(file).size === size;
-    });
+    await until("the next call tells of the rollback", async () =>
+      words(await session.call("probe_act", { op: "echo", a: "" })).includes(`rolled back: ${file}`),
+    );
+    assert.ok(!existsSync(file));
     await assertAnswers(session);
   },
 };
