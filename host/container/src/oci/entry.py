@@ -229,7 +229,9 @@ def main() -> NoReturn:
     for output in outputs:
         output.join()
     send(EXIT, data=json.dumps({"code": code, "limit": passed[0] if passed else None}).encode())
-    os._exit(0)
+    # Podman drops the output that it still holds if the daemon writes to a container that has ended.
+    while True:
+        signal.pause()
 
 
 main()
