@@ -42,6 +42,8 @@ impl World {
         let mut world = Self::podman();
         let socket = world.base.join("podman.sock");
         let mut service = Command::new(format!("{}/podman", std::env::var("CORDON_CONTAINER_PATH").unwrap()));
+        // Podman leaves a file in its working folder when a container runs out of memory.
+        service.current_dir(&world.base);
         service.args(["system", "service", "--time=0", &format!("unix://{}", socket.display())]);
         world
             .services
