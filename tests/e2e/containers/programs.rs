@@ -135,6 +135,44 @@ fn sqlite_shares_a_database_with_the_host(world: World) {
     }
 }
 
+/// Reads the newest rows until the host has written them all. A short read would be reported as damage.
+const FOLLOWING: &str = "import sqlite3, sys
+db = sqlite3.connect('file:' + sys.argv[1], uri=True, timeout=80, isolation_level=None)
+db.execute('pragma journal_mode = wal'); db.execute('create table if not exists rows (filling)')
+print('ready', flush=True)
+while (db.execute('select rowid, hex(filling) from rows order by 1 desc').fetchone() or [0])[0] < 1000: pass
+print('done', flush=True)";
+
+const GROWING: &str = "import sqlite3, sys
+db = sqlite3.connect(sys.argv[1], timeout=80, isolation_level=None)
+db.execute('pragma wal_autocheckpoint = 1'); db.execute('pragma synchronous = off')
+for _ in range(1000): db.execute('insert into rows values (zeroblob(9000))')";
+
+#[test]
+fn sqlite_follows_the_host_in_a_database_that_it_made_or_only_reads() {
+    let world = World::bubblewrap().with_demo("write:project");
+    world.write("follow.py", FOLLOWING);
+    world.write("grow.py", GROWING);
+    let make = "import sqlite3; sqlite3.connect('old.db').executescript('pragma journal_mode = wal; create table rows (filling)')";
+    world.on_host("python3 -", make).ok();
+    for (file, how) in [("new.db", "rwc"), ("old.db", "ro")] {
+        let mut inside = world.start_inside(&["python3", "follow.py", &format!("{file}?mode={how}")]);
+        assert_eq!(inside.line(), "ready");
+        world.on_host(&format!("python3 grow.py {file}"), "").ok();
+        assert_eq!((inside.line(), inside.finish().err), ("done".into(), String::new()));
+    }
+}
+
+#[test]
+fn a_new_file_of_another_kind_can_be_mapped_for_sharing() {
+    let world = World::bubblewrap().with_demo("write:project");
+    let script = "import mmap, tempfile
+for file in open('plain', 'w+b'), tempfile.NamedTemporaryFile(dir='.'):
+    file.truncate(4096); memory = mmap.mmap(file.fileno(), 0); memory[:2] = b'ok'; memory.flush(); print(file.read(2))";
+    world.write("map.py", script);
+    assert_eq!(world.inside("python3 map.py").ok().out, "b'ok'\nb'ok'\n");
+}
+
 #[test]
 fn npm_installs_into_a_new_folder() {
     let world = World::bubblewrap().with_demo("write:project");

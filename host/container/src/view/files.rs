@@ -45,10 +45,11 @@ fn options(flags: i32) -> OpenOptions {
 
 /// A file that is only written skips the kernel's pages. Each `close` is a request only where the file could be mapped or
 /// locked for writing.
-fn open_flags(options: OpenOptions, name: &OsStr, file: &OpenFile) -> FopenFlags {
+fn open_flags(asked: i32, name: &OsStr, file: &OpenFile) -> FopenFlags {
+    let options = options(asked);
     let mut flags = FopenFlags::empty();
     flags.set(FopenFlags::FOPEN_NOFLUSH, !(options.read && options.write));
-    flags.set(FopenFlags::FOPEN_DIRECT_IO, !options.read || shared_memory::is_database(name, file));
+    flags.set(FopenFlags::FOPEN_DIRECT_IO, !options.read || shared_memory::is_database(name, file, asked));
     flags
 }
 
@@ -68,7 +69,7 @@ impl Shared {
             let suits =
                 |file: &Arc<OpenFile>| file.readable >= options.read && file.writable >= options.write;
             let file = state.open_files(id).find(suits).filter(|_| !options.truncate).ok_or(Errno::NOENT)?;
-            let flags = open_flags(options, &state.nodes.get(id)?.name, &file);
+            let flags = open_flags(flags, &state.nodes.get(id)?.name, &file);
             return Ok((state.add_handle(id, file)?, flags));
         }
         let (path, inode) = (state.nodes.path(id)?, state.nodes.get(id)?.status.inode);
@@ -85,7 +86,7 @@ impl Shared {
             // Dropping only the attributes waits for nothing.
             let _ = self.notifier.get().map(|notifier| notifier.inval_inode(INodeNo(id), -1, 0));
         }
-        let mut flags = open_flags(options, &node.name, &file);
+        let mut flags = open_flags(flags, &node.name, &file);
         flags.set(FopenFlags::FOPEN_KEEP_CACHE, node.is_cached);
         node.is_cached = SystemTime::from(file.opened_as.changed) + SETTLED < SystemTime::now();
         Ok((state.add_handle(id, Arc::new(file))?, flags))
@@ -106,7 +107,7 @@ impl Shared {
             Ok(created.insert(as_file(session.open(path, options)?)?).opened_as)
         })?;
         let file = created.expect("it was just opened");
-        let flags = open_flags(options, name, &file);
+        let flags = open_flags(flags, name, &file);
         let handle = state.add_handle(entry.id, Arc::new(file))?;
         Ok((entry, handle, flags))
     }

@@ -17,6 +17,12 @@ pub const ENDING: &str = "-shm";
 
 const MAGIC: &[u8; 16] = b"SQLite format 3\0";
 
+const SMALLEST_PAGE: u64 = 512;
+
+/// The flags that SQLite opens a database with, and those that it never adds to them.
+const OPENING: i32 = libc::O_RDWR | libc::O_NOFOLLOW;
+const OPENING_MASK: i32 = OPENING | libc::O_ACCMODE | libc::O_EXCL | libc::O_TRUNC;
+
 /// Enough for a log of 8 million pages. Past it, whole pages are written.
 const MAX_SIZE: usize = 64 << 20;
 
@@ -33,12 +39,17 @@ pub fn is_named(name: &OsStr) -> bool {
     name.as_encoded_bytes().ends_with(ENDING.as_bytes())
 }
 
-/// Whether it is a database or its log, which must be read past the kernel's caches. The kernel drops a file's new size if
-/// it hears of another change while it asks, and SQLite would take the short read for damage.
-pub fn is_database(name: &OsStr, file: &OpenFile) -> bool {
+/// Whether a file that was opened with these flags is a database or its log, which must be read past the kernel's caches.
+/// The kernel drops a file's new size if it hears of another change while it asks, and SQLite would take the short read
+/// for damage.
+pub fn is_database(name: &OsStr, file: &OpenFile, flags: i32) -> bool {
     let mut start = [0; MAGIC.len()];
-    name.as_encoded_bytes().ends_with(b"-wal")
-        || file.writable && file.read_at(&mut start, 0).is_ok() && start == *MAGIC
+    match file.opened_as.size {
+        _ if name.as_encoded_bytes().ends_with(b"-wal") => true,
+        // A new database is still empty, and only the way that SQLite opens it gives it away.
+        0 => !is_named(name) && flags & OPENING_MASK == OPENING,
+        size => size % SMALLEST_PAGE == 0 && file.read_at(&mut start, 0).is_ok() && start == *MAGIC,
+    }
 }
 
 impl SharedMemory {
