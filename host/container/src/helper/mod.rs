@@ -2,6 +2,7 @@
 
 mod entry;
 mod mount;
+mod prefetch;
 
 use std::ffi::OsString;
 use std::io;

@@ -12,8 +12,10 @@ use std::path::Path;
 
 use rustix::event::{PollFd, PollFlags, poll};
 use rustix::mount::{MountFlags, MountPropagationFlags};
+use rustix::net::{AddressFamily, Shutdown, SocketFlags, SocketType, socketpair};
 use rustix::thread::UnshareFlags;
 
+use super::prefetch;
 use crate::descriptors;
 
 /// The daemon sends notices as the kernel takes them, each starting with its length. This in a length's place asks for
@@ -30,12 +32,21 @@ pub fn run(folder: &Path) -> io::Result<()> {
     let (device, own_device) = mount(folder)?;
     let daemon = File::from(io::stdin().as_fd().try_clone_to_owned()?);
     let [users, mounts] = ["user", "mnt"].map(|kind| File::open(format!("/proc/self/ns/{kind}")));
-    descriptors::send(&daemon, &[device, users?, mounts?])?;
+    let (folders, daemons_end) =
+        socketpair(AddressFamily::UNIX, SocketType::SEQPACKET, SocketFlags::CLOEXEC, None)?;
+    descriptors::send(&daemon, &[device, users?, mounts?, daemons_end.into()])?;
     let ids = [rustix::process::getuid().as_raw(), rustix::process::getgid().as_raw()];
     (&daemon).write_all(ids.map(u32::to_le_bytes).as_flattened())?;
     std::thread::scope(|scope| {
         scope.spawn(|| answer_the_rest(&daemon, &own_device));
-        let _ = pass_notices(&daemon, &own_device);
+        // These threads must end first, since each may wait for an answer from the one above.
+        std::thread::scope(|scope| {
+            for _ in 0..prefetch::THREADS {
+                scope.spawn(|| prefetch::serve(&folders, folder));
+            }
+            let _ = pass_notices(&daemon, &own_device);
+            let _ = rustix::net::shutdown(&folders, Shutdown::Both);
+        });
         std::process::exit(0)
     })
 }

@@ -10,6 +10,7 @@ mod mounted;
 mod names;
 mod nodes;
 mod notices;
+mod prefetch;
 mod requests;
 mod shared_memory;
 mod watch;

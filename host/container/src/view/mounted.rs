@@ -21,6 +21,7 @@ use tokio::sync::watch;
 use super::files::Handle;
 use super::nodes::Nodes;
 use super::notices::Notices;
+use super::prefetch::Prefetcher;
 use super::requests::Requests;
 use super::watch::Watcher;
 use super::{Key, Views, locks};
@@ -42,6 +43,7 @@ pub(super) struct Shared {
     /// The user's and the group's id in the mount's namespace. Every file is shown as theirs.
     pub owner: (u32, u32),
     pub notices: Notices,
+    pub prefetcher: Prefetcher,
     pub watcher: Watcher,
     /// Only for notices that never wait.
     pub notifier: OnceLock<fuser::Notifier>,
@@ -71,7 +73,7 @@ impl View {
         drop(command);
         ours.set_nonblocking(true)?;
         let mut socket = tokio::net::UnixStream::from_std(ours)?;
-        let Ok([device, users, mounts]) = descriptors::wait_for(&socket).await else {
+        let Ok([device, users, mounts, folders]) = descriptors::wait_for(&socket).await else {
             return Err(last_words(&mut child).await);
         };
         let owner = (socket.read_u32_le().await?, socket.read_u32_le().await?);
@@ -91,6 +93,7 @@ impl View {
             roots: key.roots.clone(),
             owner,
             notices: Notices::new(socket),
+            prefetcher: Prefetcher(folders),
             watcher: Watcher::new(),
             notifier: OnceLock::new(),
             passed: watch::Sender::default(),

@@ -33,10 +33,16 @@ pub struct Entry {
 
 impl Shared {
     pub fn look_up(&self, state: &mut State, parent: NodeId, name: &OsStr, process: u32) -> Result<Entry> {
-        let path = state.nodes.path(parent)?.join(name);
+        let folder = state.nodes.path(parent)?;
+        let path = folder.join(name);
         let is_watched = self.watch(state, parent);
         match self.status_at(state, &path) {
-            Ok(status) => self.entry(state, parent, &path, status),
+            Ok(status) => {
+                if is_watched && status.kind == Kind::File {
+                    self.count_lookup(state, parent, &folder);
+                }
+                self.entry(state, parent, &path, status)
+            }
             Err(Error::System(Errno::NOENT)) => {
                 state.nodes.detach(parent, name);
                 let status = state.nodes.get(parent)?.status;
@@ -162,6 +168,7 @@ impl State {
     /// An entry's position is a hash of its name, so that a listing can go on after the folder has changed.
     fn list_anew(&mut self, id: NodeId, path: &Path, is_first: bool) -> Result<Arc<Listing>> {
         let listing = self.gated.session.list(path)?;
+        self.nodes.folder(id)?.was_listed = true;
         listing.refusal.filter(|_| is_first).map(&*self.gated.refused);
         self.nodes.of_this_job.extend((!listing.is_whole).then_some(id));
         let position =

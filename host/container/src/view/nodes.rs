@@ -40,6 +40,9 @@ pub struct Folder {
     pub watch: Watch,
     /// The listing that is being read.
     pub listing: Option<Arc<Listing>>,
+    /// How many of its files were looked up one by one.
+    pub lookups: u64,
+    pub was_listed: bool,
 }
 
 #[derive(Default, Clone, Copy, PartialEq, Eq)]

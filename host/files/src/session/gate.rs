@@ -34,6 +34,7 @@ impl State {
         if self.survey.as_ref().is_none_or(|(_, since)| since.elapsed() > SURVEY_LASTS) {
             self.survey = Some((Survey::new(Arc::clone(&self.disk), &self.rights), Instant::now()));
             self.own_folders.clear();
+            self.listable.clear();
         }
         &mut self.survey.as_mut().expect("it was just made").0
     }
@@ -62,18 +63,25 @@ impl State {
     }
 
     pub(super) fn check(&mut self, spot: &Spot, access: Access) -> std::result::Result<(), Refusal> {
-        let facts = self.facts(spot, access);
-        let verdict = self.ask(&spot.path, facts, access);
         // Whoever may list a folder knows what is in it, and listing looks at each entry.
-        match (verdict, spot.path.parent()) {
-            (Err(_), Some(parent)) if access == Access::Stat && self.may_list(parent) => Ok(()),
-            (verdict, _) => verdict,
+        if access == Access::Stat && spot.path.parent().is_some_and(|parent| self.may_list(parent)) {
+            return Ok(());
         }
+        let facts = self.facts(spot, access);
+        self.ask(&spot.path, facts, access)
     }
 
     pub(super) fn may_list(&mut self, folder: &Path) -> bool {
-        let made = if self.is_in_temp(folder) { self.made_of(&Spot::at(folder.into())) } else { Made::No };
-        self.ask(folder, FileFacts { made, ..FileFacts::of_folder() }, Access::Read).is_ok()
+        // A new survey empties the set.
+        self.survey();
+        if self.listable.contains(folder.as_os_str()) {
+            return true;
+        }
+        let is_in_temp = self.is_in_temp(folder);
+        let made = if is_in_temp { self.made_of(&Spot::at(folder.into())) } else { Made::No };
+        let is_allowed = self.ask(folder, FileFacts { made, ..FileFacts::of_folder() }, Access::Read).is_ok();
+        self.listable.extend((is_allowed && !is_in_temp).then(|| folder.into()));
+        is_allowed
     }
 
     /// The facts about what is at a spot.

@@ -10,7 +10,8 @@ mod moving;
 mod open_file;
 mod reading;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Instant;
@@ -42,6 +43,8 @@ struct State {
     made: Option<MadeFiles>,
     /// For each folder, the depth of the outermost one on its path that the extension made.
     own_folders: HashMap<PathBuf, Option<usize>>,
+    /// The folders outside the temp folder that may be listed, as far as the gate was asked.
+    listable: HashSet<OsString>,
     /// None once the session has ended.
     writer: Option<Writer>,
     /// For the files in mounts.
@@ -70,6 +73,7 @@ impl Session {
             survey: None,
             made: None,
             own_folders: HashMap::new(),
+            listable: HashSet::new(),
             unrecorded: Writer::default(),
             added_in_temp: 0,
             added: 0,

@@ -54,6 +54,13 @@ impl Session {
         }
     }
 
+    /// Whether every run with these rights may list all of a folder.
+    pub fn may_always_list(&self, path: &Path) -> bool {
+        let real = self.rights.on_host(path);
+        let mut state = self.state.lock();
+        !self.rights.leads_to_mount(path) && !state.is_in_temp(&real) && state.may_list(&real)
+    }
+
     pub fn list(&self, path: &Path) -> Result<Listing> {
         let mut state = self.state.lock();
         let spot = Spot::find(&self.rights.on_host(path));
