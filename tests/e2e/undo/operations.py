@@ -127,5 +127,7 @@ for step in range(int(sys.argv[3]) if sys.argv[3:] else 150):
     try:
         outcome = operations[number]()
     except OSError as error:
-        outcome = errno.errorcode[error.errno]
+        # Where a rename fails for two reasons, the kernel names the wrong kind first for a FUSE mount.
+        is_either = error.filename2 and os.geteuid() != 0 and error.errno in (errno.EISDIR, errno.ENOTDIR)
+        outcome = errno.errorcode[errno.EACCES if is_either else error.errno]
     print(step, number, outcome, flush=True)
