@@ -17,6 +17,9 @@ use crate::{Extensions, Result, manifest};
 /// For a setting or a variable.
 const MAX_VALUE: usize = 64 << 10;
 
+/// A script starts interpreters and converters, and installs packages, where a tool answers one question.
+pub const SCRIPT_LIMITS: [(Limit, &str); 2] = [(Limit::Time, "10m"), (Limit::Memory, "2GiB")];
+
 impl Extensions {
     pub fn change(&self, name: &ExtensionName, change: Change) -> Result<Extension> {
         let ((), installed) = self.edit(|installed| {
@@ -29,7 +32,15 @@ impl Extensions {
                 }
                 Change::Grant(grants) => self.grant(extension, &mut wish, grants)?,
                 Change::Revoke(grants) => self.revoke(extension, &mut wish, grants)?,
-                Change::Limits(amounts) => limit(&mut wish, &amounts)?,
+                Change::Limits(mut amounts) => {
+                    if extension.skill().is_some()
+                        && extension.tools().is_empty()
+                        && extension.subscriptions().is_empty()
+                    {
+                        use_script_defaults(&mut amounts);
+                    }
+                    limit(&mut wish, &amounts)?
+                }
                 Change::Config(values) => self.configure(extension, &mut wish, values)?,
             };
             installed.write_wish(&self.home, name, Some(wish))?;
@@ -123,6 +134,15 @@ pub fn add_grants(wish: &mut Wish, consent: &mut Consent, grants: &[Capability])
         held.extend_from_slice(grants);
         held.sort();
         held.dedup();
+    }
+}
+
+/// Puts a script's own defaults in the place of `default`.
+pub fn use_script_defaults(amounts: &mut BTreeMap<Limit, String>) {
+    for (limit, usual) in SCRIPT_LIMITS {
+        if let Some(amount) = amounts.get_mut(&limit).filter(|amount| *amount == "default") {
+            *amount = usual.into();
+        }
     }
 }
 

@@ -16,6 +16,7 @@ use cordon_store::{Consent, Identity};
 use futures::StreamExt;
 use parking_lot::Mutex;
 
+use crate::change::{SCRIPT_LIMITS, use_script_defaults};
 use crate::component::{self, ComponentFile};
 use crate::contents::Contents;
 use crate::installed::{Installed, InstalledExtension, Record};
@@ -31,9 +32,6 @@ const MAX_WAIT: Duration = Duration::from_secs(24 * 60 * 60);
 
 /// Most of staging a skill is waiting for the disk, which serves several together as fast as one.
 const AT_ONCE: usize = 16;
-
-/// A script starts interpreters and converters, and installs packages, where a tool answers one question.
-const SCRIPT_LIMITS: [(Limit, &str); 2] = [(Limit::Time, "10m"), (Limit::Memory, "2GiB")];
 
 #[derive(Default)]
 pub struct Staging(Mutex<BTreeMap<u64, Candidate>>);
@@ -143,9 +141,12 @@ impl Extensions {
         signature::check_signer(signer.as_deref(), request.signer.as_deref(), pinned).map_err(refused)?;
         let earlier = installed.extensions.get(&name).cloned();
         if !has_code && earlier.is_none() {
-            SCRIPT_LIMITS
-                .into_iter()
-                .for_each(|(limit, amount)| _ = request.limits.entry(limit).or_insert(amount.into()));
+            for (limit, _) in SCRIPT_LIMITS {
+                request.limits.entry(limit).or_insert("default".into());
+            }
+        }
+        if !has_code {
+            use_script_defaults(&mut request.limits);
         }
         let replaces = request.replace.or_else(|| earlier.as_ref()?.replaces().cloned());
 

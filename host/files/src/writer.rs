@@ -159,6 +159,7 @@ impl Writer {
         let item = recorder.confirm(&record);
         kept.zip(replaced).inspect(|(kept, status)| recorder.gone(*kept, status));
         recorder.left(item, to.look_again().ok());
+        recorder.note_staged(item);
         Ok(())
     }
 

@@ -74,6 +74,70 @@ fn an_undo_leaves_the_commits_that_the_user_has_built_on() {
 }
 
 #[test]
+fn a_refreshed_index_is_no_later_work() {
+    let world = World::bubblewrap();
+    repository(&world);
+    let world = world.with_demo("write:project git");
+    let refresh = "touch -d yesterday src/a.txt; git status >/dev/null";
+    world.inside("echo new > b.txt && git add b.txt && git commit -qm two").ok();
+    world.on_host(refresh, "").ok();
+    world.run("undo --yes").ok();
+    world.on_host("git status -s; git log --format=%s; ls .git | grep -c before; true", "").gives("one\n0");
+
+    let mut running =
+        world.start_inside(&["sh", "-c", "touch c d; git add c; echo; read _; git add d; echo; read _"]);
+    running.line();
+    world.on_host(&refresh.replace("yesterday", "tomorrow"), "").ok();
+    running.ask("");
+    running.child.kill().unwrap();
+    eventually("all is rolled back", || {
+        world.on_host("git --no-optional-locks status -s", "").out.is_empty()
+    });
+}
+
+#[test]
+fn a_repository_with_later_work_stays_whole() {
+    for (inside, later, status) in [
+        (
+            "git checkout -qb fix && git commit -qam two",
+            "touch mine && git add mine && git commit -qm mine",
+            " M src/a.txt\n",
+        ),
+        ("git add src", "git commit -qm mine", " M src/a.txt\n"),
+        ("git commit -qam two", "touch mine && git add mine", "A  mine\n M src/a.txt\n"),
+    ] {
+        let world = World::bubblewrap();
+        repository(&world);
+        let world = world.with_demo("write:project git");
+        world.inside(&format!("sed -i s/one/two/ src/a.txt && {inside}")).ok();
+        world.on_host(&format!("sleep 0.05 && {later}"), "").ok();
+        let git_folder = tree(&world.project.join(".git"));
+        for flag in ["--dry-run", "--yes"] {
+            let changes = world.json(&format!("undo {flag}"))["changes"].take();
+            let actions: Vec<_> = changes.as_array().unwrap().iter().map(|step| &step["action"]).collect();
+            assert_eq!(actions, ["keep", "restore"], "{changes}");
+        }
+        assert_same_tree(&git_folder, &tree(&world.project.join(".git")), inside);
+        assert_eq!(world.on_host("git status -s", "").out, status);
+    }
+}
+
+#[test]
+fn python_makes_a_virtual_environment() {
+    let world = World::bubblewrap().with_demo("write:project write:project/.venv");
+    for folder in [".venv", "tools/env"] {
+        let line = format!(
+            "python3 -m venv --without-pip {folder} && touch $(echo {folder}/lib/*/site-packages)/a.py"
+        );
+        world.inside(&format!("{line} && {folder}/bin/python -c 'import a'")).ok();
+    }
+    assert_has(
+        world.inside("mkdir -p own/site-packages && touch own/site-packages/a.pth").err,
+        "at start-up",
+    );
+}
+
+#[test]
 fn a_linked_worktree_has_its_git_folder() {
     let mut world = World::bubblewrap();
     repository(&world);

@@ -112,3 +112,26 @@ fn folders_that_a_script_closed_are_no_obstacle() {
     world.run("undo --yes").ok();
     assert_same_tree(&first, &tree(&world.project), "after the undo");
 }
+
+#[test]
+fn an_interrupt_at_a_terminal_says_that_it_rolls_back() {
+    let world = World::bubblewrap().with_demo("write:project");
+    let typist = "import os, pty, sys
+process, terminal = pty.fork()
+process or os.execv(sys.argv[1], sys.argv[1:])
+os.read(terminal, 99); os.write(terminal, b'\\x03'); status = os.waitpid(process, 0)[1]
+print(os.WTERMSIG(status), os.read(terminal, 999))";
+    let mut python = std::process::Command::new("python3");
+    python.args(["-c", typist]).arg(&world.program).envs(world.env.clone()).current_dir(&world.project);
+    python.args(["skill", "exec", "demo", "--", "sh", "-c", "touch a; printf .; sleep 99"]);
+    let said = Ran::of(python, "").ok().out;
+    assert!(said.starts_with("2 ") && said.contains("rolled back"), "{said}");
+    eventually("the file has gone", || !world.project.join("a").exists());
+}
+
+#[test]
+fn a_scripts_default_time_is_its_own() {
+    let world = World::bubblewrap().with_demo("");
+    world.run("ext limit demo time=1s").ok();
+    assert_has(world.run("ext limit demo time=default").ok().out, "time=10m");
+}

@@ -6,6 +6,7 @@ mod plan;
 mod preview;
 mod record;
 mod recorder;
+mod report;
 mod repositories;
 mod rollback;
 mod store;
@@ -81,7 +82,8 @@ impl Journal {
             .map_err(|error| Error::conflict(format!("can't read the journal's entry {id}: {error}")))?;
         let described = listed.describe(&entry);
         if request.dry_run {
-            return Ok(Undo { entry: described, changes: preview::preview(&entry), recorded_as: None });
+            let changes = report::by_path(preview::preview(&entry));
+            return Ok(Undo { entry: described, changes, recorded_as: None });
         }
         let (changes, recorded_as) = self.undo_entry(id, &mut entry, false);
         Ok(Undo { entry: described, changes, recorded_as: recorded_as.map(|id| id.to_string()) })
@@ -149,7 +151,7 @@ impl Journal {
         };
         let mut writer = Writer::recording(Recorder::new(self.clone(), header));
         writer.goes_on_unrecorded = is_rollback;
-        let steps = undo::undo(entry, &mut writer);
+        let steps = report::by_path(undo::undo(entry, &mut writer));
         let has_failed = steps.iter().any(|step| matches!(step.action, UndoAction::Failed { .. }));
         let has_gap = writer.has_gap;
         let own = writer.recorder.and_then(|recorder| recorder.close().0).and_then(|(own, file)| {

@@ -54,6 +54,7 @@ pub fn plan(entry: &Entry) -> Plan {
         }
         plan.extend(step.map(|step| (id, step)));
     }
+    repositories::keep_those_with_later_work(entry, &mut plan);
     plan
 }
 
@@ -75,7 +76,7 @@ fn step(entry: &Entry, id: ItemId, spot: &Spot, leaving: &HashSet<ItemId>) -> Op
         }
     };
     let is_folder = now.kind == Kind::Folder && item.left.is_some_and(|left| left.kind == Kind::Folder);
-    let is_as_left = item.left == Some(now) || is_folder;
+    let is_as_left = item.left == Some(now) || is_folder || item.has_same_staged(spot);
     let Some(before) = &item.before else {
         let leaves =
             |name: &OsString| entry.tree.child(id, name).is_some_and(|child| leaving.contains(&child));

@@ -9,6 +9,7 @@ use std::io::Read;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use super::repositories::Staged;
 use super::tree::ItemId;
 use crate::{Kind, Status, Time};
 
@@ -70,6 +71,11 @@ pub enum Record {
     Left {
         item: ItemId,
         stamp: Option<Stamp>,
+    },
+    /// What a git index held as the entry left it.
+    Staged {
+        item: ItemId,
+        staged: Staged,
     },
 }
 

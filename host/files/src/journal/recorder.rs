@@ -14,7 +14,7 @@ use rustix::io::Errno;
 use super::entry::{Entry, IN_FLIGHT_SECONDS, linked_path};
 use super::record::{BLOCK, Before, Header, Record, encode};
 use super::tree::{Item, ItemId, Tree};
-use super::{EntryId, Journal, MAX_SIZE};
+use super::{EntryId, Journal, MAX_SIZE, repositories};
 use crate::spot::{Spot, errno};
 use crate::{Inode, Kind, Status};
 
@@ -79,7 +79,7 @@ impl Recorder {
             let is_touched = item.before.is_some() || item.is_made();
             let is_same = match status.kind {
                 Kind::Folder => was == Kind::Folder,
-                _ => item.left == Some(status.into()),
+                _ => item.left == Some(status.into()) || item.has_same_staged(spot),
             };
             match (is_touched, is_same) {
                 (true, true) => return Ok(self.known.entry(status.inode).insert_entry((id, status)).get().0),
@@ -218,6 +218,19 @@ impl Recorder {
         self.known.extend(status.map(|status| (status.inode, (id, status))));
     }
 
+    /// Notes what an item has staged, if it is a git index and still as the entry left it.
+    pub fn note_staged(&mut self, id: ItemId) {
+        let item = &self.tree.items[id];
+        if item.position.name != "index" || item.staged.is_some() || !item.is_present {
+            return;
+        }
+        let spot = Spot::at(self.tree.path(id));
+        let is_own = repositories::is_index(&spot.path) && spot.status.ok().map(Into::into) == item.left;
+        if is_own && let Some(staged) = repositories::staged(&spot) {
+            let _ = self.push(Record::Staged { item: id, staged });
+        }
+    }
+
     /// Writes what is waiting. If that fails, the last operation counts as having been in flight.
     pub fn settle(&mut self) {
         if !self.buffer.is_empty() {
@@ -227,6 +240,7 @@ impl Recorder {
 
     /// Gives the entry's file, which is still locked, unless nothing was ever recorded.
     pub fn close(mut self) -> (Option<(EntryId, File)>, Tree) {
+        (0..self.tree.items.len()).for_each(|id| self.note_staged(id));
         self.settle();
         (self.file, self.tree)
     }

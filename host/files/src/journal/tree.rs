@@ -6,7 +6,9 @@ use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 
 use super::record::{BLOCK, Before, Record, Stamp};
+use super::repositories::{self, Staged};
 use crate::Kind;
+use crate::spot::Spot;
 
 pub type ItemId = usize;
 
@@ -33,6 +35,8 @@ pub struct Item {
     /// By their offset in the file: each one's offset in the entry, and its length.
     pub blocks: BTreeMap<u64, (u64, u32)>,
     pub left: Option<Stamp>,
+    /// For a git index, what it held as the entry left it.
+    pub staged: Option<Staged>,
     /// Something else changed it in the middle of the entry.
     pub is_superseded: bool,
     /// It is what a superseded item became.
@@ -54,6 +58,7 @@ impl Item {
             is_changed: false,
             blocks: BTreeMap::new(),
             left: None,
+            staged: None,
             is_superseded: false,
             is_successor: false,
             children: HashMap::new(),
@@ -74,6 +79,11 @@ impl Item {
             true => self.is_present,
             false => self.is_changed || self.is_moved() || !self.is_present,
         }
+    }
+
+    /// Whether it is a git index, and the one at a spot has the same staged.
+    pub fn has_same_staged(&self, spot: &Spot) -> bool {
+        self.staged.is_some() && self.staged == repositories::staged(spot)
     }
 
     /// Whether its blocks hold all of the content that it had.
@@ -105,6 +115,7 @@ impl Tree {
             | Record::Change { item }
             | Record::Rename { item, .. }
             | Record::Remove { item }
+            | Record::Staged { item, .. }
             | Record::Left { item, .. } => Some(item).filter(|item| (1..self.items.len()).contains(item))?,
         };
         let item = &mut self.items[id];
@@ -123,7 +134,8 @@ impl Tree {
                 }
             }
             Record::Create { .. } => {}
-            Record::Change { .. } => item.is_changed = true,
+            Record::Change { .. } => (item.is_changed, item.staged) = (true, None),
+            Record::Staged { staged, .. } => item.staged = Some(*staged),
             Record::Rename { to, .. } => {
                 let position = self.position_of(Path::new(to))?;
                 self.put(id, position);

@@ -48,7 +48,6 @@ pub fn undo(entry: &mut Entry, writer: &mut Writer) -> Vec<UndoStep> {
         undoing.report(if matches!(step, Step::Keep { .. }) { &last } else { &original }, action);
     }
     undoing.close_folders(opened);
-    undoing.done.sort_by(|a, b| a.path.cmp(&b.path));
     undoing.done
 }
 

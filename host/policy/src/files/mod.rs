@@ -163,6 +163,8 @@ impl FileScope {
     }
 
     fn protection(&self, access: Access, path: &Path, folded: &[String], facts: FileFacts) -> Option<Hit> {
+        let is_new_folder =
+            access == Access::Write && facts.folder && facts.missing && facts.environment.is_none();
         let applies = |hit: Hit| match hit.why {
             why if access < Access::Write => why.closes_reads(),
             // With the checkout itself on PATH, only that folder's own entries can be found as commands.
@@ -170,6 +172,8 @@ impl FileScope {
                 folded.len() == hit.depth + 1
             }
             Why::CurrentFolderOnPath => facts.executable && facts.own_folder.is_none(),
+            // Python makes this folder before the file that marks a virtual environment. Empty, it does nothing.
+            Why::SitePackages if is_new_folder && folded.len() == hit.depth => facts.own_folder.is_none(),
             Why::SitePackages => facts.environment.is_none_or(|environment| environment >= hit.depth),
             _ => true,
         };

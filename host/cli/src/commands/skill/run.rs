@@ -9,6 +9,8 @@ use cordon_home::files::resolve;
 use cordon_home::{Home, Location};
 use cordon_policy::{ExtensionName, Principal, text};
 use cordon_protocol::skill::{RUN_TOOL, RunRequest, frame};
+use signal_hook::consts::SIGINT;
+use signal_hook::iterator::Signals;
 
 use crate::output;
 
@@ -57,6 +59,9 @@ pub fn run(Args { home, xdg, name, mut words }: Args, what: What) -> Result<()> 
         directory: directory.map(|folder| folder.to_string_lossy().into()),
     };
 
+    if rustix::termios::tcgetpgrp(io::stderr()) == Ok(rustix::process::getpgrp()) {
+        explain_an_interrupt()?;
+    }
     let (mut out, mut errors) = (Sink::new(io::stdout()), Sink::new(io::stderr()));
     let client = Client::new(home, Principal::Agent, env::current_exe);
     let finished = client.run_skill(&name, &request, input(), |kind, data| {
@@ -79,6 +84,19 @@ pub fn run(Args { home, xdg, name, mut words }: Args, what: What) -> Result<()> 
     };
     finished.notes.iter().for_each(|note| output::note(format!("cordon: {note}")));
     std::process::exit(finished.code.into())
+}
+
+/// The daemon stops the job when this process ends, and by then nobody is left to tell.
+fn explain_an_interrupt() -> io::Result<()> {
+    let mut interrupts = Signals::new([SIGINT])?;
+    std::thread::spawn(move || {
+        interrupts.forever().next();
+        output::note(
+            "\ncordon: stopped, so any changes that it made to files are rolled back; see: cordon undo --list",
+        );
+        signal_hook::low_level::emulate_default_handler(SIGINT)
+    });
+    Ok(())
 }
 
 /// Where the shell was before, and then where the programs that started this one are.
