@@ -295,6 +295,7 @@ impl Typing<'_> {
             .follow(&self.facts)
             .await
             .ok()
+            .and_then(Result::ok)
             .map(|stream| stream.mark(echo, prompt, self.facts.agent_state.clone()));
 
         let is_at_once = enter && (tty.reads_lines || self.prompt.is_some());

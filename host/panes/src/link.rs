@@ -24,6 +24,9 @@ const IDLE: Duration = Duration::from_secs(300);
 /// After a detach, as by `tmux attach -d`.
 const REATTACH_AFTER: Duration = Duration::from_millis(500);
 
+/// A session may end, or the user may detach its clients, just as Cordon attaches to it.
+pub const ATTACH_TRIES: usize = 3;
+
 const PROCESS: &str = "#{pid} #{start_time}";
 
 /// The tmux process has ended, or has no session left.
@@ -37,6 +40,11 @@ impl std::fmt::Display for ServerGone {
 }
 
 impl std::error::Error for ServerGone {}
+
+/// False if the server is gone or stuck, and true if only one connection to it failed.
+pub fn is_worth_retrying(error: &anyhow::Error) -> bool {
+    !error.is::<ServerGone>() && !error.is::<tokio::time::error::Elapsed>()
+}
 
 pub struct Link {
     pub shared: Arc<Shared>,
@@ -133,20 +141,29 @@ impl Link {
             return Ok(());
         }
         let sighted = Arc::new(Notify::new());
-        let attach = async || {
-            let (_, session) = probe(&self.socket)
-                .await
-                .ok()
-                .filter(|(process, _)| *process == self.process)
-                .context(ServerGone)?;
-            Control::attach(&self.shared.runtime, &self.socket, &session, observe::Sightings(sighted.clone()))
-                .await
-        };
-        // The session may have ended meanwhile.
-        let control = match attach().await {
-            Err(_) => attach().await?,
-            attached => attached?,
-        };
+        let mut attached = self.attach(&sighted).await;
+        for _ in 1..ATTACH_TRIES {
+            if !attached.as_ref().is_err_and(is_worth_retrying) {
+                break;
+            }
+            attached = self.attach(&sighted).await;
+        }
+        let control = attached?;
+        observe::install(self, &control).await;
+        let control = slot.insert(Arc::new(control)).clone();
+        self.shared.runtime.spawn(self.clone().keep(control, sighted));
+        Ok(())
+    }
+
+    /// Starts the client that carries commands, and checks that it reached the same process.
+    async fn attach(&self, sighted: &Arc<Notify>) -> Result<Control> {
+        let (_, session) = probe(&self.socket)
+            .await
+            .ok()
+            .filter(|(process, _)| *process == self.process)
+            .context(ServerGone)?;
+        let listener = observe::Sightings(sighted.clone());
+        let control = Control::attach(&self.shared.runtime, &self.socket, &session, listener).await?;
         let replies = control
             .run(format!("display-message -p {} ; list-commands paste-buffer", quote(PROCESS)))
             .await?;
@@ -156,10 +173,7 @@ impl Link {
             }
             _ => bail!(ServerGone),
         }
-        observe::install(self, &control).await;
-        let control = slot.insert(Arc::new(control)).clone();
-        self.shared.runtime.spawn(self.clone().keep(control, sighted));
-        Ok(())
+        Ok(control)
     }
 
     /// An error leaves open whether the commands ran.
@@ -171,9 +185,7 @@ impl Link {
     /// For commands that may run twice.
     pub async fn query(self: &Arc<Self>, commands: String) -> Result<Vec<Reply>> {
         match self.run(commands.clone()).await {
-            Err(error) if !error.is::<ServerGone>() && !error.is::<tokio::time::error::Elapsed>() => {
-                self.run(commands).await
-            }
+            Err(error) if is_worth_retrying(&error) => self.run(commands).await,
             answered => answered,
         }
     }

@@ -218,12 +218,44 @@ fn a_wait_outlasts_a_detach_and_a_move_and_ends_with_its_pane() {
             eventually("it has matched", || {
                 world.try_tmux(&["send-keys", "-t", "%0", word, "Enter"]).code == 0 && waiting.is_finished()
             });
-            assert_eq!(waiting.join().unwrap()["outcome"], "matched");
+            let waited = waiting.join().unwrap();
+            assert_eq!(waited["outcome"], "matched", "{waited}");
         });
     }
     world
         .cordon(&["send", "%0", "--no-enter", "--match", "never", "\x04"])
         .fails("nothing matched, and the pane is gone");
+}
+
+#[test]
+fn a_session_that_ends_just_as_a_wait_attaches_to_it_is_no_error() {
+    for (ending, outcome) in
+        [("tmux move-window -s moving:0 -t other:9", "matched"), ("tmux kill-session -t moving", "pane-gone")]
+    {
+        let mut world = world();
+        let interruption = world.interrupt_following();
+        let (target, mut api) =
+            (world.pane("moving", "while read line; do echo \"got $line\"; done"), Api::of(&world));
+        world.pane("other", "exec cat");
+        let handle = api.run(&send(&target, "start", true))["handle"].take();
+        // The pause lets the clients of the session leave: tmux before 3.7 can crash if one does as another attaches.
+        world.write(&interruption, &format!("{ending}; sleep 0.5"));
+        world.tmux(&["detach-client", "-s", "moving"]);
+        eventually("the listener has left", || {
+            !world.tmux(&["list-clients", "-F", "#{client_flags}"]).contains("pause-after")
+        });
+        std::thread::scope(|scope| {
+            let waiting =
+                scope.spawn(|| api.post("wait", json!({ "handle": handle, "match": "got word" })).1);
+            eventually("the wait attaches", || !interruption.exists());
+            eventually("the wait has ended", || {
+                world.try_tmux(&["send-keys", "-t", "%0", "word", "Enter"]);
+                waiting.is_finished()
+            });
+            let waited = waiting.join().unwrap();
+            assert_eq!(waited["outcome"], outcome, "{waited}");
+        });
+    }
 }
 
 #[test]

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use super::containers::set_mode;
 use super::web::Connection;
 use super::{Ran, Value, World, eventually, json};
 
@@ -19,6 +20,22 @@ impl World {
         self.set("PATH", format!("{}:{path}", terminal_programs()));
         self.set("LANG", "C.UTF-8");
         self
+    }
+
+    /// Makes a race certain. Just before the daemon attaches to a session to follow a pane's output, the shell commands
+    /// in the returned file run, once. They reach the world's server as `tmux`.
+    pub fn interrupt_following(&mut self) -> PathBuf {
+        let (folder, commands) = (self.base.join("interrupting"), self.base.join("interruption"));
+        let (real, file) = (terminal_programs(), commands.display());
+        let wrapper = format!(
+            "#!/bin/sh\nPATH='{real}':$PATH\n\
+             case $* in *pause-after*) mv '{file}' '{file}.taken' && sh '{file}.taken' </dev/null >&2 ;; esac\n\
+             exec tmux \"$@\"\n"
+        );
+        set_mode(&self.write(folder.join("tmux"), &wrapper), 0o755);
+        let path = self.env.iter().rfind(|(name, _)| name == "PATH").unwrap().1.clone();
+        self.set("PATH", format!("{}:{path}", folder.display()));
+        commands
     }
 
     pub fn default_socket(&self) -> PathBuf {

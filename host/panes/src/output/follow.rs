@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 use super::Stream;
 use crate::Result;
 use crate::facts::Facts;
-use crate::link::Link;
+use crate::link::{ATTACH_TRIES, Link, ServerGone, is_worth_retrying};
 use crate::pane::{Gone, Pane};
 use crate::tmux::{Control, Listener, Notice, Teller, quote};
 
@@ -132,7 +132,8 @@ async fn tidy_while_open(link: Weak<Link>, follower: Weak<Follower>) {
 
 impl Pane {
     /// When it returns, all that the pane printed before has arrived, and all that follows will.
-    pub async fn follow(&self, facts: &Facts) -> Result<Arc<Stream>> {
+    /// The inner error is for a pane that isn't there.
+    pub async fn follow(&self, facts: &Facts) -> Result<Result<Arc<Stream>, Gone>> {
         let (id, followers) = (&self.known.id, &self.link.followers);
         let (stream, is_new) = {
             let mut own = self.known.stream.lock();
@@ -144,7 +145,10 @@ impl Pane {
         stream.refresh(facts.width);
         let (follower, is_moved) = match self.follower(&stream, facts) {
             Some(follower) => (follower, false),
-            None => (followers.of_session(&self.link, facts).await.map_err(Gone::or_fault)?, true),
+            None => match self.attach_follower(facts).await? {
+                Ok(follower) => (follower, true),
+                Err(gone) => return Ok(Err(gone)),
+            },
         };
         if is_moved {
             let earlier = followers.holding(id, &stream);
@@ -157,7 +161,26 @@ impl Pane {
         }
         follower.panes.lock().paused.remove(id);
         let _ = tokio::time::timeout(CATCH_UP, follower.control.run(flow(id, "continue"))).await;
-        Ok(stream)
+        Ok(Ok(stream))
+    }
+
+    /// The session in `facts` may have ended since, so after a failure this asks tmux where the pane is now.
+    async fn attach_follower(&self, facts: &Facts) -> Result<Result<Arc<Follower>, Gone>> {
+        let followers = &self.link.followers;
+        let mut attached = followers.of_session(&self.link, facts).await;
+        for _ in 1..ATTACH_TRIES {
+            if !attached.as_ref().is_err_and(is_worth_retrying) {
+                break;
+            }
+            attached = match self.facts(true).await? {
+                Ok(facts) => followers.of_session(&self.link, &facts).await,
+                Err(gone) => return Ok(Err(gone)),
+            };
+        }
+        match attached {
+            Err(error) if error.is::<ServerGone>() => Ok(Err(Gone::Server)),
+            attached => Ok(Ok(attached?)),
+        }
     }
 
     /// False once its listener was detached, or the pane was moved to another session.

@@ -139,7 +139,7 @@ impl Pane {
 
     /// So many of the last lines count too.
     pub async fn wait_from_screen(&self, lines: usize, terms: Terms) -> Result<Waited> {
-        let stream = self.follow(&self.facts(true).await??).await?;
+        let stream = self.follow(&self.facts(true).await??).await??;
         let (reader, mut transcript) =
             (stream.read_from(stream.now()), Transcript::new(terms.pattern.clone(), None, false));
         if lines > 0 {
@@ -161,7 +161,8 @@ impl Pane {
     pub async fn wait_after(&self, sent: Arc<Sent>, terms: Terms) -> Result<Waited> {
         let mut reader = sent.stream.upgrade().ok_or(Gone::Pane)?.read_from(sent.position);
         if let Ok(facts) = self.facts(true).await? {
-            self.follow(&facts).await?;
+            // If the pane is gone, the wait reports that as its outcome.
+            let _ = self.follow(&facts).await?;
         }
         let is_edited = sent.prompt.as_ref().is_some_and(|prompt| prompt.is_edited);
         let is_past_echo = is_edited
@@ -223,7 +224,8 @@ impl Pane {
                 seen.forget_match();
             }
             if !self.is_followed(&reader.stream, &look.facts) {
-                self.follow(&look.facts).await?;
+                // If the pane is gone, the next look sees that.
+                let _ = self.follow(&look.facts).await?;
             }
             if let Some(sent) = command.filter(|_| !seen.is_finished && !is_behind) {
                 self.track(sent, &look, &mut seen, &mut asked_at, terms.may_ask).await?;
