@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
+use crate::losses::Losses;
 use crate::paths::Mounts;
 use crate::paths::Protected;
 use crate::patterns::Patterns;
@@ -49,6 +50,7 @@ pub struct Judge<'a> {
     pub is_remote: bool,
     /// Each answer of [`Place::resolve`], since it is a call to the host.
     pub resolved: BTreeMap<String, String>,
+    pub losses: Losses,
     /// The command being judged, for the reason.
     pub subject: String,
     disabled: &'a [String],
@@ -68,6 +70,7 @@ impl<'a> Judge<'a> {
             mounts: None,
             is_remote: false,
             resolved: BTreeMap::new(),
+            losses: Losses::default(),
             subject: String::new(),
             disabled,
             worst: patterns.fault.as_ref().map(alert).filter(|alert| !disabled.contains(&alert.rule)),
@@ -104,6 +107,17 @@ impl<'a> Judge<'a> {
         if self.counts(level, rule) {
             self.worst = Some(Finding { level, rule: rule.into(), reason });
         }
+    }
+
+    /// Adds a sentence to the reason for which the call is held. False if it isn't held.
+    pub fn add_to_question(&mut self, sentence: &str) -> bool {
+        let question = self.worst.as_mut().filter(|worst| worst.level == Level::Ask);
+        question.map(|question| question.reason += &format!(". {sentence}")).is_some()
+    }
+
+    /// Of the worst finding so far.
+    pub fn level(&self) -> Option<Level> {
+        self.worst.as_ref().map(|worst| worst.level)
     }
 
     fn counts(&self, level: Level, rule: &str) -> bool {

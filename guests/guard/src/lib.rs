@@ -2,6 +2,7 @@
 
 mod judge;
 mod listing;
+mod losses;
 mod options;
 mod paths;
 mod patterns;
@@ -18,7 +19,7 @@ use std::path::Path;
 use std::rc::Rc;
 
 use cordon_sdk::hook::{Action, Answer, Event, Session};
-use cordon_sdk::{paths as host_paths, profile, serde_json};
+use cordon_sdk::{paths as host_paths, profile, serde_json, undo};
 
 use crate::judge::{Finding, Judge, Place};
 use crate::paths::{Protected, Use};
@@ -48,6 +49,7 @@ fn handle(session: Session, event: Event) -> Answer {
         Action::Delete(path) => judge.removal(Path::new(path), false),
         Action::Other(_) => {}
     }
+    judge.keep_losses(&mut undo::keep);
     match judge.finish() {
         None => Answer::Pass,
         Some(Finding { level: Level::Alert, rule, reason }) => Answer::Context(format!("[{rule}] {reason}")),

@@ -35,6 +35,8 @@ rules! {
     REMOVE_OUTSIDE "remove-outside-project" Ask "would delete files outside the project";
     REMOVE_PROJECT "remove-project" Ask "would delete the whole project or its git history";
     REMOVE_UNKNOWN "remove-unknown" Ask "would delete a folder whose path is not known until it runs";
+    REMOVE_WORKTREE "remove-worktree" Ask "would remove a worktree that has uncommitted work";
+    NOT_KEPT "not-kept" Ask "would destroy what the journal can't keep, so that it can't be undone";
     SENSITIVE_FILE "sensitive-file" Ask "would change secrets or a start-up file";
     FORCE_PUSH "force-push" Ask "can overwrite commits on the remote";
     HARD_RESET "hard-reset" Ask "discards uncommitted work";

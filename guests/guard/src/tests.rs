@@ -1,6 +1,7 @@
 //! The commands here are data. None is ever run.
 
 mod limits;
+mod losses;
 mod own_commands;
 mod patterns;
 
@@ -12,7 +13,7 @@ use cordon_sdk::serde_json::{self, Value};
 use crate::judge::{Finding, Judge, Place};
 use crate::paths::{Protected, Use};
 use crate::patterns::Patterns;
-use crate::rules::{ALL, Level};
+use crate::rules::{ALL, Level, NOT_KEPT, REMOVE_WORKTREE};
 use crate::shell::Scope;
 
 const PROJECT: &str = "/home/ada/code/app";
@@ -28,7 +29,7 @@ const LINKS: [(&str, &str); 5] = [
 
 /// All else that is on the disk, from the home folder.
 const FILES: &str = "Documents/notes.txt .config/cordon/user/goals.md code/app/.env code/app/Makefile code/app/tests \
-    code/app/docs code/app/app/models code/app/README.markdown code/app/scripts/deploy.ps1";
+    code/app/docs/guide.md code/app/.git/HEAD code/app/app/models code/app/README.markdown code/app/scripts/deploy.ps1";
 
 const TABLES: [&str; 7] = [
     include_str!("../../../tests/cases/guard-rules.txt"),
@@ -59,8 +60,10 @@ fn resolve(path: &Path) -> PathBuf {
 }
 
 fn exists(path: &Path) -> bool {
-    let path = resolve(path);
-    FILES.split_ascii_whitespace().any(|file| Path::new("/home/ada").join(file).starts_with(&path))
+    // Only what has something in it is a folder here.
+    let (is_folder, path) = (path.to_string_lossy().ends_with("/."), resolve(path));
+    let mut files = FILES.split_ascii_whitespace().map(|file| Path::new("/home/ada").join(file));
+    files.any(|file| file.starts_with(&path) && !(is_folder && file == path))
 }
 
 fn place() -> Place {
@@ -77,6 +80,10 @@ fn place() -> Place {
 
 /// A call that starts with `Read`, `Write` or `Delete` is that file tool's.
 fn judged_at(place: &Place, call: &str, patterns: &Patterns) -> Option<Finding> {
+    judge_call(place, call, patterns).finish()
+}
+
+fn judge_call<'a>(place: &'a Place, call: &str, patterns: &'a Patterns) -> Judge<'a> {
     let mut judge = Judge::new(place, patterns, &[]);
     let folder = place.project.as_ref().unwrap_or(&place.home);
     match call.split_once(' ') {
@@ -85,7 +92,7 @@ fn judged_at(place: &Place, call: &str, patterns: &Patterns) -> Option<Finding> 
         Some(("Delete", path)) => judge.removal(&folder.join(path), false),
         _ => judge.script(call, &mut Scope::new(place, &folder.to_string_lossy())),
     }
-    judge.finish()
+    judge
 }
 
 fn judged(call: &str, patterns: &str) -> Option<Finding> {
@@ -146,7 +153,12 @@ fn each_rule_covers_its_kind() {
     let tables = TABLES.concat();
     check(&place(), &tables, "");
     for rule in ALL {
-        assert!(tables.contains(&format!("\n{} ", rule.name)), "{} has no case", rule.name);
+        let depends_on_journal = [NOT_KEPT.name, REMOVE_WORKTREE.name].contains(&rule.name);
+        assert!(
+            depends_on_journal || tables.contains(&format!("\n{} ", rule.name)),
+            "{} has no case",
+            rule.name
+        );
         assert!(
             include_str!("../../../docs/guard.md").contains(&format!("`{}`", rule.name)),
             "{} is not in the docs",

@@ -35,6 +35,7 @@ pub mod settings;
 mod tools;
 pub mod transcript;
 pub mod ui;
+pub mod undo;
 
 pub use anyhow::{Context, Error, Result, anyhow, bail, ensure};
 /// Marks the type that a tool takes. Its doc comments and its `serde` and `schemars` attributes make the schema.
@@ -81,7 +82,7 @@ pub mod __private {
 
     pub mod hook_bindings {
         wit_bindgen::generate!({
-            path: "../../wit/0.1.0",
+            path: "../../wit/0.1.1",
             world: "hook-extension",
             pub_export_macro: true,
             export_macro_name: "export_hooks",
@@ -90,7 +91,7 @@ pub mod __private {
 
     pub mod bindings {
         wit_bindgen::generate!({
-            path: "../../wit/0.1.0",
+            path: "../../wit/0.1.1",
             world: "tool-extension",
             pub_export_macro: true,
             export_macro_name: "export_tools",

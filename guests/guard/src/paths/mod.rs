@@ -8,6 +8,8 @@ use std::path::Path;
 
 pub use self::protected::Protected;
 use crate::judge::{Judge, Place};
+use crate::losses::Effect;
+use crate::options::is_among;
 use crate::shell::UNKNOWN;
 
 /// No system opens a longer one.
@@ -30,7 +32,10 @@ pub enum Use {
     },
     /// Read with everything in it, as by an archiver.
     ReadAll,
+    /// Written so that what it held may be lost.
     Write,
+    /// Written so that what it held stays.
+    Append,
     /// Written where nothing was.
     Create,
     /// Given another mode or owner.
@@ -94,11 +99,14 @@ impl Judge<'_> {
             self.own_paths(path, used);
             self.protected(path, used);
         }
+        if used == Use::Write {
+            self.loses_on_host(&resolved, Effect::OverwriteFile);
+        }
     }
 
     /// None for what is no file of the host's.
-    fn on_host(&mut self, path: &str) -> Option<String> {
-        if path.len() > MAX_PATH || path == "/dev/null" || !self.spend(COST_OF_A_PATH + path.len()) {
+    pub fn on_host(&mut self, path: &str) -> Option<String> {
+        if path.len() > MAX_PATH || is_stream(path) || !self.spend(COST_OF_A_PATH + path.len()) {
             return None;
         }
         let Some(mounts) = &self.mounts else { return Some(path.into()) };
@@ -161,6 +169,14 @@ impl Place {
             None => is_inside_temporary(path) && !is_beside_project(),
         }
     }
+}
+
+/// These mean something else to each process, so the daemon must not follow them as its own.
+fn is_stream(path: &str) -> bool {
+    let is_descriptor =
+        |folder: &str| below(path, folder).is_some_and(|number| number.parse::<u32>().is_ok());
+    is_among(path, "/dev/null /dev/stdin /dev/stdout /dev/stderr /dev/tty")
+        || ["/dev/fd", "/proc/self/fd"].into_iter().any(is_descriptor)
 }
 
 fn is_inside_temporary(path: &str) -> bool {

@@ -99,7 +99,7 @@ impl Judge<'_> {
         let is_anyones = ["/root/", "/home/", "/Users/"].iter().any(|homes| path.starts_with(homes))
             && path.contains("/.ssh/")
             && !self.place.is_in_project(path);
-        let is_folder = name == ".ssh" && matches!(used, Use::Read | Use::Write);
+        let is_folder = name == ".ssh" && matches!(used, Use::Read | Use::Write | Use::Append);
         is_anyones
             || path.starts_with("/etc/ssh/ssh_host_")
             || is_in_home(self.place, path, used, ".ssh .ssh/id_rsa .ssh/id_ed25519 .ssh/id_ecdsa")

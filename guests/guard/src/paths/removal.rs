@@ -5,6 +5,7 @@ use std::path::Path;
 use super::glob::{self, Reach};
 use super::{Use, below, file_name, normal, text};
 use crate::judge::{Judge, Place};
+use crate::losses::Effect;
 use crate::options::is_among;
 use crate::rules::*;
 use crate::shell::UNKNOWN;
@@ -36,13 +37,15 @@ impl Judge<'_> {
             let is_data = CONTAINER_DATA.split(' ').any(|data| below(&path, data).is_some());
             return self.flag_if(is_data && recursive && self.mounts.is_some(), VOLUME_REMOVAL);
         };
-        let loss = loss(self.place, &self.target(&path, Use::Delete), recursive);
+        let target = self.target(&path, Use::Delete);
+        let loss = loss(self.place, &target, recursive);
         // Of two findings at one level the first is shown, so the more telling goes first.
         if let Some(rule) = loss.filter(|rule| rule.name != REMOVE_OUTSIDE.name) {
             self.flag(rule);
         }
         self.touch_on_host(&path, Use::Delete);
         loss.into_iter().for_each(|rule| self.flag(rule));
+        self.loses_on_host(&target, if recursive { Effect::RemoveTree } else { Effect::RemoveFile });
     }
 
     /// For a file that stays but loses what it held.

@@ -2,17 +2,21 @@
 
 use super::Run;
 use crate::judge::Judge;
+use crate::losses::Effect;
 use crate::options::{Options, is_among};
 use crate::shell::unknown;
 
 /// Stands for the name of a file that was picked by something other than its name.
 pub const PICKED: &str = "picked";
 
+/// Stands for the name of an empty file or folder, whose removal loses nothing.
+const EMPTY: &str = "empty";
+
 /// Stands for the name of a file that git doesn't track.
 pub const UNTRACKED: &str = "untracked\u{fdd8}";
 
 const NARROWING: &str = "-path -ipath -wholename -regex -iregex -lname -mtime -mmin -atime -amin -ctime -cmin -newer \
-    -newermt -size -empty -user -group -perm -xtype -inum -samefile";
+    -newermt -size -user -group -perm -xtype -inum -samefile";
 
 pub fn judge(judge: &mut Judge, program: &str, run: &mut Run) -> Option<String> {
     match program {
@@ -44,6 +48,8 @@ fn find(judge: &mut Judge, run: &mut Run) -> String {
             "-delete" => {
                 let found = found(judge, roots, &names, is_narrowed);
                 run.remove(judge, found.iter().map(String::as_str), true);
+                // A root may itself be a file that is found.
+                roots.iter().for_each(|root| judge.loses(&run.scope.path(root), Effect::RemoveFile));
             }
             "-exec" | "-execdir" | "-ok" | "-okdir" => {
                 let (command, after) =
@@ -53,6 +59,7 @@ fn find(judge: &mut Judge, run: &mut Run) -> String {
                 // It is a test for the actions after it.
                 (rest, is_narrowed) = (after, true);
             }
+            "-empty" if !is_negated => (names, is_narrowed) = (vec![EMPTY], true),
             test => is_narrowed |= !is_negated && is_among(test, NARROWING),
         }
         is_negated = word == "!" || word == "-not";

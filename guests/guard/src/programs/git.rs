@@ -1,10 +1,13 @@
 //! Git's ways to lose work.
 
+use std::path::Path;
+
 use super::Run;
 use super::batches::PICKED;
 use crate::judge::Judge;
+use crate::losses::Effect;
 use crate::options::{Options, is_among};
-use crate::paths::{Use, file_name};
+use crate::paths::{Use, file_name, glob, normal};
 use crate::rules::*;
 use crate::shell::{REVISION, UNKNOWN};
 
@@ -57,9 +60,51 @@ pub fn judge(judge: &mut Judge, run: &mut Run) {
             false => format!("{folder}/{next}"),
         }
     });
-    if let Some(rule) = loss(command, &options, &global, |operand| is_path(judge, &folder, operand)) {
+    let rule = loss(command, &options, &global, |operand| is_path(judge, &folder, operand));
+    if let Some(rule) = rule {
         judge.flag(rule);
     }
+    note_losses(judge, command, &options, &folder, rule.is_some());
+}
+
+/// Notes which files the command would destroy. `is_held` says whether it is one that loses work at all.
+fn note_losses(judge: &mut Judge, command: &str, options: &Options, folder: &str, is_held: bool) {
+    let inside = |path: &str| if path.starts_with('/') { path.into() } else { format!("{folder}/{path}") };
+    // To git a wildcard crosses folders, and a colon starts a pattern.
+    let is_pattern =
+        |path: &&str| glob::has_wildcard(path) || path.contains([':', UNKNOWN]) || *path == PICKED;
+    let paths = &options.operands[options.before_separator.unwrap_or(0)..];
+    let named = |judge: &mut Judge| match paths.is_empty() || paths.iter().any(is_pattern) {
+        true => vec![top_of_checkout(judge, folder)],
+        false => paths.iter().map(|path| inside(path)).collect(),
+    };
+    let (effect, paths) = match command {
+        "worktree" if options.is("remove *") => (Effect::RemoveTree, vec![inside(options.operands[1])]),
+        _ if !is_held => return,
+        "clean" => {
+            let effect = if options.has("-x -X") {
+                Effect::RemoveUntrackedAndIgnored
+            } else {
+                Effect::RemoveUntracked
+            };
+            (effect, if paths.is_empty() { vec![folder.into()] } else { named(judge) })
+        }
+        "submodule" if paths.len() > 1 => {
+            (Effect::RemoveTree, paths[1..].iter().map(|path| inside(path)).collect())
+        }
+        "restore" | "rm" => (Effect::DiscardEdits, named(judge)),
+        "checkout" if options.before_separator.is_some() => (Effect::DiscardEdits, named(judge)),
+        "push" | "branch" | "reflog" | "gc" | "update-ref" | "prune" => return,
+        // Among these is `stash drop`, since the same call may have just made that stash.
+        _ => (Effect::DiscardEdits, vec![top_of_checkout(judge, folder)]),
+    };
+    paths.iter().for_each(|path| judge.loses(path, effect));
+}
+
+fn top_of_checkout(judge: &mut Judge, folder: &str) -> String {
+    let folder = normal(folder);
+    let mut above = Path::new(&folder).ancestors().filter_map(Path::to_str);
+    above.find(|top| judge.exists(&format!("{top}/.git")) == Some(true)).unwrap_or(&folder).into()
 }
 
 fn loss(

@@ -17,6 +17,7 @@ mod sql;
 mod wrappers;
 mod writers;
 
+pub use self::batches::{PICKED, UNTRACKED};
 pub use self::builtins::DECLARATIONS;
 use crate::judge::Judge;
 use crate::options::{Options, is_among};

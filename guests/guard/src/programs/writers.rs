@@ -2,6 +2,7 @@
 
 use super::{Run, readers};
 use crate::judge::Judge;
+use crate::losses::Effect;
 use crate::options::{Options, is_among};
 use crate::paths::{Use, below, file_name, normal};
 use crate::rules::REMOVE_OUTSIDE;
@@ -29,8 +30,12 @@ pub fn judge(judge: &mut Judge, program: &str, run: &mut Run) -> bool {
         }
         "tee" | "sponge" => {
             let options = parse("");
-            run.touch(judge, options.operands.iter().copied(), Use::Write);
             let appends = options.has("-a --append");
+            run.touch(
+                judge,
+                options.operands.iter().copied(),
+                if appends { Use::Append } else { Use::Write },
+            );
             for path in options.operands.iter().map(|word| run.scope.path(word)) {
                 if !appends {
                     judge.overwritten(&path);
@@ -38,7 +43,7 @@ pub fn judge(judge: &mut Judge, program: &str, run: &mut Run) -> bool {
                 judge.remember(&path, run.input, appends);
             }
         }
-        "touch" => run.touch(judge, parse("-d -t -r").operands, Use::Write),
+        "touch" => run.touch(judge, parse("-d -t -r").operands, Use::Append),
         "vi" | "vim" | "nvim" | "nano" | "ed" | "ex" | "emacs" => {
             [Use::Read, Use::Write].into_iter().for_each(|used| run.touch(judge, parse("-c").operands, used))
         }
@@ -57,7 +62,14 @@ pub fn judge(judge: &mut Judge, program: &str, run: &mut Run) -> bool {
             run.touch(judge, options.operands.into_iter().filter(|_| !keeps), Use::Delete);
         }
         "patch" => run.touch(judge, parse("-p -i -d").operands.into_iter().take(1), Use::Write),
-        "unzip" => run.touch(judge, parse("-d").values("-d"), Use::Write),
+        "unzip" => {
+            let options = parse("-d");
+            run.touch(judge, options.values("-d"), Use::Write);
+            // Without `-o` it asks before it overwrites.
+            if options.has("-o") {
+                judge.may_overwrite_in(&run.scope.path(options.value("-d").unwrap_or(".")));
+            }
+        }
         "dd" => {
             run.touch(judge, arguments.iter().filter_map(|word| word.strip_prefix("if=")), Use::Read);
             run.touch(judge, arguments.iter().filter_map(|word| word.strip_prefix("of=")), Use::Write);
@@ -121,10 +133,26 @@ fn copy(judge: &mut Judge, program: &str, run: &Run) {
         let is_new = program == "cp" && judge.exists(&run.scope.path(target)) == Some(false);
         run.touch(judge, [target], if is_new { Use::Create } else { Use::Write });
         run.touch(judge, [&*inside].into_iter().chain(contents.as_deref()), Use::Write);
+        let is_folder = judge.exists(&run.scope.path(&format!("{target}/."))) == Some(true);
+        let destination = run.scope.path(if is_folder { &inside } else { target });
+        if contents.is_some() {
+            judge.loses(&destination, Effect::OverwriteTree);
+        }
+        if program == "mv" {
+            moved(judge, &run.scope.path(source), &destination);
+        }
         if program == "mv" && is_swept(judge, &normal(&run.scope.path(&inside))) {
             run.remove(judge, [source], false);
         }
     }
+}
+
+/// An undo that puts back the file which a move replaced must put back the moved file too.
+fn moved(judge: &mut Judge, source: &str, destination: &str) {
+    if judge.exists(destination) != Some(false) {
+        judge.loses(source, Effect::RemoveFile);
+    }
+    judge.moves(source, destination);
 }
 
 /// Whether the system will delete what is put there.
@@ -178,6 +206,9 @@ fn tar(judge: &mut Judge, run: &Run) {
     let members = members.iter().map(String::as_str);
     if options.has("-x --extract") {
         run.touch(judge, members.chain([folder]).filter(|_| !options.has("-O")), Use::Write);
+        if !options.has("-O -k --to-stdout --keep-old-files --skip-old-files") {
+            judge.may_overwrite_in(&run.scope.path(folder));
+        }
     } else if options.has("-c -r -u --create") {
         run.touch(judge, members, Use::ReadAll);
         run.touch(judge, options.values("-f --file"), Use::Write);

@@ -113,9 +113,8 @@ impl Judge<'_> {
         for redirect in redirects {
             let (word, operator, used) = match redirect {
                 Redirect::Read(word) => (word, "<", Use::Read),
-                Redirect::Write { target, appends, .. } => {
-                    (target, if *appends { ">>" } else { ">" }, Use::Write)
-                }
+                Redirect::Write { target, appends: true, .. } => (target, ">>", Use::Append),
+                Redirect::Write { target, .. } => (target, ">", Use::Write),
                 Redirect::Text(word) => {
                     own_input = Some(self.text(word, scope) + "\n");
                     continue;

@@ -73,8 +73,8 @@ fn everyday_commands_seldom_call_the_host() {
     for (command, most) in [
         ("git status --short && cargo check 2>&1 | tail -20", 0),
         ("npm run build > /dev/null", 0),
-        ("rm -rf dist node_modules", 0),
-        ("cat src/a.rs src/a.rs > notes.txt", 2),
+        ("rm -rf dist node_modules", 2),
+        ("cat src/a.rs src/a.rs > notes.txt", 3),
     ] {
         HOST_CALLS.set(0);
         judged(command, "");

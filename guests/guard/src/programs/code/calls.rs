@@ -194,6 +194,7 @@ impl<'t> Reader<'t> {
             _ => is_among(name, RUNNERS),
         };
         let known_others = || others.iter().map_while(Option::as_deref);
+        let mode = known_others().next().unwrap_or_default();
         let is_files = is_among(owner, "os fs promises File FileUtils")
             || owner.is_empty() && self.language != Language::Python;
         Some(match name {
@@ -208,13 +209,11 @@ impl<'t> Reader<'t> {
             }
             "rm" if is_files => Effect::Remove(first, true),
             "remove" | "unlink" | "unlinkSync" | "delete" if is_files => Effect::Remove(first, false),
-            "open" if known_others().next().is_some_and(|mode| mode.starts_with(['w', 'a'])) => {
-                Effect::Touch(first, Use::Write)
-            }
+            "open" if mode.starts_with('a') => Effect::Touch(first, Use::Append),
+            "open" if mode.starts_with('w') || mode.contains('+') => Effect::Touch(first, Use::Write),
             "open" | "readFile" | "readFileSync" | "file_get_contents" => Effect::Touch(first, Use::Read),
-            "writeFile" | "writeFileSync" | "appendFileSync" | "file_put_contents" => {
-                Effect::Touch(first, Use::Write)
-            }
+            "appendFileSync" => Effect::Touch(first, Use::Append),
+            "writeFile" | "writeFileSync" | "file_put_contents" => Effect::Touch(first, Use::Write),
             "read" | "write" if owner == "File" => {
                 Effect::Touch(first, if name == "read" { Use::Read } else { Use::Write })
             }
