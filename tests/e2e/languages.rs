@@ -254,7 +254,7 @@ fn the_tutorial_works() {
 fn the_raw_route_works() {
     let world = World::of_author();
     write_titled_blocks(&world, "wit");
-    world.on_host(&format!("cp -R {REPOSITORY}/wit/0.1.0 wit"), "").ok();
+    world.on_host(&format!("cp -R {REPOSITORY}/wit/0.1.1 wit"), "").ok();
     world.run("ext test").ok();
 }
 

@@ -95,7 +95,7 @@ fn oras_pulls_what_is_published_and_the_reverse() {
         (&config["os"], &config["layerDigests"][0]),
         (&json!("wasip2"), &manifest["layers"][0]["digest"])
     );
-    assert_eq!(config["component"]["exports"], json!(["cordon:ext/tools@0.1.0"]));
+    assert_eq!(config["component"]["exports"], json!(["cordon:ext/tools@0.1.1"]));
 
     oras(&format!("push {place}:text notes.wasm"));
     world.run(&format!("ext install oci://{place}:text --yes")).fails("no Wasm artifact");

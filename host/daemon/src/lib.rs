@@ -94,6 +94,9 @@ pub fn repair(home: &Home, stop: impl FnOnce() -> Result<bool>) -> Result<Vec<Re
 async fn serve(home: Home, start: Start) -> Result<()> {
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
     let store = Arc::new(Store::open(&home.database())?);
+    if let Err(error) = store.redact_stored() {
+        tracing::error!("can't redact the audit log: {error:#}");
+    }
     let audit = AuditLog::open(&home.database())?;
     let (listeners, tokens) = Listeners::bind(&home, &store)?;
     let machine = Arc::new(ThisMachine::new(&home, listeners.port));
@@ -135,9 +138,9 @@ async fn serve(home: Home, start: Start) -> Result<()> {
         hooks: Arc::new(Hooks::new(
             home.clone(),
             extensions.clone(),
+            Arc::clone(&disk),
             store,
             audit.clone(),
-            inference,
             memory.clone(),
         )),
         extensions,

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use cordon_files::Snapshot;
 use cordon_policy::{Caller, Capability, ExtensionName, HookEvent};
 use cordon_protocol::Error;
 use cordon_protocol::audit::{Entry, Kind};
@@ -29,7 +30,14 @@ pub fn compile_matcher(matcher: &str) -> Result<Regex, regex::Error> {
 
 impl Extensions {
     /// The answers of those that didn't pass, built-ins first. They run side by side.
-    pub async fn dispatch(&self, caller: &Caller, session: &Session, event: &Event) -> Result<Vec<Answer>> {
+    /// Without a `snapshot`, what a hook asks the journal to keep is found but not kept.
+    pub async fn dispatch(
+        &self,
+        caller: &Caller,
+        session: &Session,
+        event: &Event,
+        snapshot: Option<&Arc<Snapshot>>,
+    ) -> Result<Vec<Answer>> {
         let (installed, occasion) = (self.installed()?, &Arc::new(caller.into()));
         let built_ins = self.built_ins().await?.iter();
         let first: Vec<_> = built_ins
@@ -40,7 +48,7 @@ impl Extensions {
         let others = installed.extensions.values().filter(|hook| hook.record.wish.enabled && !is_first(hook));
         let all = first.iter().copied().chain(others.map(|hook| (hook, false)));
         let asked = all.filter(|(hook, _)| hook.wants(event)).map(async |(hook, is_built_in)| {
-            let (verdict, text) = self.run_hook(hook, occasion, session, event).await?;
+            let (verdict, text) = self.run_hook(hook, occasion, session, event, snapshot).await?;
             Some(Answer {
                 extension: hook.name().clone(),
                 is_built_in,
@@ -55,7 +63,10 @@ impl Extensions {
     /// Runs the hook that keeps a conversation's summary. It has failed unless it passes or gives context.
     pub async fn summarize(&self, occasion: &Arc<Occasion>, session: &Session, event: &Event) -> Result<()> {
         let (installed, own) = (self.installed()?, self.built_in(SESSION_END).await?);
-        match self.ask_hook(installed.replacement_of(own).unwrap_or(own), occasion, session, event).await {
+        match self
+            .ask_hook(installed.replacement_of(own).unwrap_or(own), occasion, session, event, None)
+            .await
+        {
             Ok(None | Some((Verdict::Allow, _))) => Ok(()),
             Ok(Some((_, why))) | Err(HookFailure { why, .. }) => Err(anyhow::anyhow!(why).into()),
         }
@@ -75,7 +86,7 @@ impl Extensions {
             .values()
             .filter(|hook| hook.record.wish.enabled && Some(hook.name()) != keeper && hook.wants(event));
         futures::future::join_all(
-            others.map(|hook| self.run_hook(hook, occasion, session, event)).collect::<Vec<_>>(),
+            others.map(|hook| self.run_hook(hook, occasion, session, event, None)).collect::<Vec<_>>(),
         )
         .await;
         Ok(())
@@ -124,7 +135,11 @@ impl Extensions {
             has_model: true,
         });
         let occasion = Arc::new(Occasion { caller: caller.clone(), ending });
-        Ok(if hook.wants(&event) { self.run_hook(&hook, &occasion, &session, &event).await } else { None })
+        Ok(if hook.wants(&event) {
+            self.run_hook(&hook, &occasion, &session, &event, None).await
+        } else {
+            None
+        })
     }
 
     async fn run_hook(
@@ -133,15 +148,18 @@ impl Extensions {
         occasion: &Arc<Occasion>,
         session: &Session,
         event: &Event,
+        snapshot: Option<&Arc<Snapshot>>,
     ) -> Option<(Verdict, String)> {
-        self.ask_hook(hook, occasion, session, event).await.unwrap_or_else(|HookFailure { why, rollback }| {
-            let told = rollback.as_ref().map_or(why.clone(), |rollback| format!("{why}\n{rollback}"));
-            // It might have objected. No other event is worth holding up a turn for.
-            match event.kind() {
-                HookEvent::ToolBefore => Some((Verdict::Ask, format!("[hook-failed] {told}"))),
-                _ => rollback.map(|_| (Verdict::Allow, told)),
-            }
-        })
+        self.ask_hook(hook, occasion, session, event, snapshot).await.unwrap_or_else(
+            |HookFailure { why, rollback }| {
+                let told = rollback.as_ref().map_or(why.clone(), |rollback| format!("{why}\n{rollback}"));
+                // It might have objected. No other event is worth holding up a turn for.
+                match event.kind() {
+                    HookEvent::ToolBefore => Some((Verdict::Ask, format!("[hook-failed] {told}"))),
+                    _ => rollback.map(|_| (Verdict::Allow, told)),
+                }
+            },
+        )
     }
 
     async fn ask_hook(
@@ -150,11 +168,15 @@ impl Extensions {
         occasion: &Arc<Occasion>,
         session: &Session,
         event: &Event,
+        snapshot: Option<&Arc<Snapshot>>,
     ) -> Result<Option<(Verdict, String)>, HookFailure> {
         let template =
             Entry { extension: Some(hook.name().clone()), ..Entry::new(Kind::Log, &occasion.caller, "") };
         let witness = Arc::new(Witness { audit: self.audit.clone(), template, progress: None });
-        let call = HookCall { session, event, occasion: occasion.clone(), observer: witness.clone() };
+        let snapshot = matches!(event, Event::ToolBefore(_))
+            .then(|| snapshot.cloned().unwrap_or_else(|| self.disk.dry_snapshot(occasion.checkout())));
+        let call =
+            HookCall { session, event, snapshot, occasion: occasion.clone(), observer: witness.clone() };
         let answered = match self.programs.get(&hook.record.wish.digest).await {
             Ok(program) => self.sandbox.handle(hook.guest(&self.store), program, call).await,
             Err(error) => Err(format!("can't load {}: {error:#}", hook.name()).into()),

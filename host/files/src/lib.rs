@@ -3,9 +3,11 @@
 
 mod error;
 mod git_config;
+mod git_index;
 mod journal;
 mod made;
 mod session;
+mod snapshot;
 mod spot;
 mod status;
 mod survey;
@@ -24,6 +26,7 @@ use sha2::{Digest, Sha256};
 pub use crate::error::{Error, Result};
 pub use crate::journal::{Journal, Rollback};
 pub use crate::session::{Listing, OpenFile, OpenOptions, Opened, Session, Subject};
+pub use crate::snapshot::{Effect, KeepOutcome, KeepRequest, Loss, Snapshot, SnapshotId};
 pub use crate::status::{Inode, Kind, Status, Time};
 use crate::survey::NamedFiles;
 
@@ -69,6 +72,8 @@ pub struct Disk {
     pub journal: Arc<Journal>,
     /// Free of links.
     pub temp_folders: Vec<PathBuf>,
+    /// Cordon's state folder, free of links.
+    state: PathBuf,
     made_folder: PathBuf,
     named_files: NamedFiles,
     /// Rollbacks that no caller was there to hear of.
@@ -93,6 +98,7 @@ impl Disk {
             machine,
             journal: Journal::new(home.state.join("journal")),
             temp_folders,
+            state: resolve(&home.state),
             made_folder: home.state.join("made"),
             named_files: NamedFiles::default(),
             untold: Mutex::default(),

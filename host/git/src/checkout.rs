@@ -46,7 +46,7 @@ impl Checkout {
 
     /// What git printed, without the last newline.
     pub(crate) fn ask(&self, arguments: &[&str]) -> Result<String> {
-        Ok(run(self.git()?, arguments)?.text.trim_end_matches('\n').into())
+        Ok(run(self.git()?, arguments)?.text().trim_end_matches('\n').into())
     }
 
     /// Nobody is there to unlock a signing key, and a machine may have no identity set.
@@ -94,12 +94,12 @@ impl Checkout {
             run(git, arguments)
         };
         with_copy(&["add", "--all"])?;
-        let tree = with_copy(&["write-tree"])?.text.trim_end().to_owned();
+        let tree = with_copy(&["write-tree"])?.text().trim_end().to_owned();
         if self.find("HEAD^{tree}")?.as_ref() == Some(&tree) {
             return Ok(head);
         }
         let made = run(self.committing(self.git()?), &["commit-tree", "-p", &head, "-m", subject, &tree])?;
-        Ok(made.text.trim_end().into())
+        Ok(made.text().trim_end().into())
     }
 
     /// How many of the branch's commits no other branch has.

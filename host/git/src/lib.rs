@@ -5,6 +5,7 @@
 
 mod checkout;
 mod status;
+mod unsaved;
 mod worktree;
 
 use std::io::Read;
@@ -19,6 +20,7 @@ use cordon_policy::text;
 use tempfile::TempDir;
 
 pub use crate::checkout::Checkout;
+pub use crate::unsaved::Unsaved;
 pub use crate::worktree::{Worktree, add_worktree, has_branch, remove_worktree, worktrees_folder};
 
 /// Git sets these for its hooks, and they would lead what a hook starts to the user's own checkout.
@@ -44,8 +46,14 @@ pub struct Repository {
 
 /// What git printed, and whether there was more.
 struct Printed {
-    text: String,
+    bytes: Vec<u8>,
     is_cut: bool,
+}
+
+impl Printed {
+    fn text(&self) -> String {
+        String::from_utf8_lossy(&self.bytes).into()
+    }
 }
 
 impl Repository {
@@ -81,21 +89,21 @@ pub fn branch(checkout: &Path) -> Option<String> {
 
 /// Where the host's git looks for this checkout's hooks.
 pub fn hooks_folder(checkout: &Path) -> Result<PathBuf> {
-    let path = run(git(checkout)?, &["rev-parse", "--git-path", "hooks"])?.text;
+    let path = run(git(checkout)?, &["rev-parse", "--git-path", "hooks"])?.text();
     Ok(files::resolve(&checkout.join(path.trim_end())))
 }
 
 /// The user's name and address, and the settings that decide what a commit holds. Of two values for a key the later holds.
 pub fn commit_settings(checkout: &Path) -> Result<Vec<(String, String)>> {
     let keys = r"^(user\.(name|email)|core\.(autocrlf|eol|excludesfile))$";
-    let listed = run(git(checkout)?, &["config", "--null", "--type=path", "--get-regexp", keys])?.text;
+    let listed = run(git(checkout)?, &["config", "--null", "--type=path", "--get-regexp", keys])?.text();
     let entries = listed.split('\0').filter_map(|entry| entry.split_once('\n'));
     Ok(entries.map(|(key, value)| (key.into(), value.into())).collect())
 }
 
 /// The text of a `config` file with the checkout's settings that can do no harm, and then these.
 pub fn harmless_config(checkout: &Path, own: &[[&str; 2]]) -> Result<String> {
-    let listed = run(git(checkout)?, &["config", "--null", "--get-regexp", PASSED_ON])?.text;
+    let listed = run(git(checkout)?, &["config", "--null", "--get-regexp", PASSED_ON])?.text();
     let passed = listed.split('\0').filter_map(|entry| entry.split_once('\n'));
     let quoted =
         |text: &str| format!("\"{}\"", text.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n"));
@@ -160,5 +168,5 @@ fn run(mut git: Command, arguments: &[&str]) -> Result<Printed> {
             ""
         }
     );
-    Ok(Printed { text: String::from_utf8_lossy(&bytes).into(), is_cut })
+    Ok(Printed { bytes, is_cut })
 }

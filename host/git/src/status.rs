@@ -8,7 +8,7 @@ use crate::Repository;
 const MAX_FILES: usize = 2000;
 
 /// Git would read a submodule's own settings to look into it.
-const SUBMODULES: &str = "--ignore-submodules=dirty";
+pub(crate) const SUBMODULES: &str = "--ignore-submodules=dirty";
 
 const DIFF: [&str; 7] = [
     "diff",
@@ -24,10 +24,11 @@ impl Repository {
     pub fn status(&self) -> Result<GitStatus> {
         let printed =
             self.ask(&["status", "--porcelain=v2", "--branch", "-z", "--untracked-files=all", SUBMODULES])?;
-        let mut status = parse(&printed.text[..printed.text.rfind('\0').unwrap_or(0)]);
+        let text = printed.text();
+        let mut status = parse(&text[..text.rfind('\0').unwrap_or(0)]);
         status.truncated = printed.is_cut || status.files.len() > MAX_FILES;
         status.files.truncate(MAX_FILES);
-        if !printed.text.starts_with("# branch.oid (initial)") {
+        if !text.starts_with("# branch.oid (initial)") {
             let log = self.ask(&[
                 "log",
                 "-20",
@@ -37,7 +38,7 @@ impl Repository {
                 "HEAD",
                 "--",
             ])?;
-            status.commits = log.text.split('\0').filter_map(commit).collect();
+            status.commits = log.text().split('\0').filter_map(commit).collect();
         }
         Ok(status)
     }
@@ -51,13 +52,13 @@ impl Repository {
             _ => &[SUBMODULES, "--", path],
         };
         let printed = self.ask(&[&DIFF, own].concat())?;
-        Ok(Diff { diff: printed.text, truncated: printed.is_cut })
+        Ok(Diff { diff: printed.text(), truncated: printed.is_cut })
     }
 
     /// Every file that isn't ignored.
     pub fn paths(&self) -> Result<Paths> {
         let printed = self.ask(&["ls-files", "-z", "--cached", "--others", "--exclude-standard"])?;
-        let mut paths: Vec<String> = printed.text.split('\0').map(Into::into).collect();
+        let mut paths: Vec<String> = printed.text().split('\0').map(Into::into).collect();
         paths.pop();
         paths.dedup();
         Ok(Paths { paths, truncated: printed.is_cut })

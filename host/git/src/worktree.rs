@@ -169,7 +169,7 @@ impl Worktree {
     /// Up to 4MiB of it.
     pub fn staged_diff(&self) -> Result<String> {
         let plain = ["--no-color", "--no-ext-diff", "--no-textconv", "--src-prefix=a/", "--dst-prefix=b/"];
-        Ok(run(self.checkout.git()?, &[&["diff", "--cached", "--binary"], &plain[..]].concat())?.text)
+        Ok(run(self.checkout.git()?, &[&["diff", "--cached", "--binary"], &plain[..]].concat())?.text())
     }
 
     /// Commits what is staged, if anything is, without the repository's hooks. Gives the branch's commit.

@@ -33,23 +33,41 @@ pub fn resolve(path: &Path) -> PathBuf {
         }
         resolved
     }
-    if has_no_link(path) { path.components().collect() } else { follow(PathBuf::new(), path, &mut 0) }
+    match exists_without_links(path, false) {
+        Some(_) => path.components().collect(),
+        None => follow(PathBuf::new(), path, &mut 0),
+    }
 }
 
-/// One call in place of one for each folder. False if it can't tell.
+/// Whether a path exists, if it has no link in it and the kernel can tell that without asking a file system.
+/// So it never waits for a mount.
+pub fn exists_as_cached(path: &Path) -> Option<bool> {
+    exists_without_links(path, true)
+}
+
+/// One call in place of one for each folder. None if the path has a link in it, or that can't be told.
 #[cfg(target_os = "linux")]
-fn has_no_link(path: &Path) -> bool {
+fn exists_without_links(path: &Path, only_cached: bool) -> Option<bool> {
     use rustix::fs::{CWD, Mode, OFlags, ResolveFlags, openat2};
-    let open =
-        || openat2(CWD, path, OFlags::PATH | OFlags::CLOEXEC, Mode::empty(), ResolveFlags::NO_SYMLINKS);
-    path.is_absolute()
-        && !path.components().any(|part| part == Component::ParentDir)
-        && matches!(open(), Ok(_) | Err(rustix::io::Errno::NOENT))
+    use rustix::io::Errno;
+    (path.is_absolute() && !path.components().any(|part| part == Component::ParentDir)).then_some(())?;
+    let cached = if only_cached { ResolveFlags::CACHED } else { ResolveFlags::empty() };
+    match openat2(
+        CWD,
+        path,
+        OFlags::PATH | OFlags::CLOEXEC,
+        Mode::empty(),
+        ResolveFlags::NO_SYMLINKS | cached,
+    ) {
+        Ok(_) => Some(true),
+        Err(Errno::NOENT | Errno::NOTDIR) => Some(false),
+        Err(_) => None,
+    }
 }
 
 #[cfg(not(target_os = "linux"))]
-fn has_no_link(_: &Path) -> bool {
-    false
+fn exists_without_links(_: &Path, _: bool) -> Option<bool> {
+    None
 }
 
 pub fn create_private_folder(path: &Path) -> Result<()> {

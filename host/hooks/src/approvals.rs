@@ -21,7 +21,7 @@ impl Hooks {
             .collect();
         let held = Held {
             directory: text::line(&session.directory, 500),
-            summary: text::line(&summary.join("; "), 2000),
+            summary: text::line(&self.store.redactor()?.redact(&summary.join("; ")), 2000),
         };
         Ok(self.store.hold_unless_approved(&hex::encode(digest), &held)?)
     }

@@ -242,10 +242,8 @@ impl Hooks {
     }
 
     fn transcribe(&self, assistant: &dyn Assistant, directory: &str, source: Source) -> Result<Conversation> {
-        let (mut conversation, redactor) = (
-            Reader::new(directory, &self.home.user).read(assistant, source)?,
-            self.inference.redactor(false)?,
-        );
+        let (mut conversation, redactor) =
+            (Reader::new(directory, &self.home.user).read(assistant, source)?, self.store.redactor()?);
         conversation.entries.iter_mut().for_each(|entry| entry.text = redactor.redact(&entry.text));
         Ok(conversation)
     }

@@ -6,14 +6,15 @@ mod context;
 mod endings;
 mod rules;
 mod security_log;
+mod snapshots;
 mod whereabouts;
 
 use std::sync::Arc;
 
 use cordon_assistants::Assistant;
 use cordon_extensions::Extensions;
+use cordon_files::Disk;
 use cordon_home::Home;
-use cordon_inference::Inference;
 use cordon_memory::Memory;
 use cordon_policy::Caller;
 use cordon_protocol::Error;
@@ -36,10 +37,11 @@ type Result<T> = std::result::Result<T, Error>;
 pub struct Hooks {
     home: Home,
     extensions: Arc<Extensions>,
+    disk: Arc<Disk>,
     store: Arc<Store>,
     audit: Arc<AuditLog>,
-    inference: Arc<Inference>,
     memory: Arc<Memory>,
+    running_calls: snapshots::RunningCalls,
     security_log: SecurityLog,
     editing: Mutex<()>,
     /// A conversation has ended.
@@ -51,19 +53,20 @@ impl Hooks {
     pub fn new(
         home: Home,
         extensions: Arc<Extensions>,
+        disk: Arc<Disk>,
         store: Arc<Store>,
         audit: Arc<AuditLog>,
-        inference: Arc<Inference>,
         memory: Arc<Memory>,
     ) -> Self {
         Self {
-            security_log: SecurityLog::new(&home),
+            security_log: SecurityLog::open(&home, &store),
             home,
             extensions,
+            disk,
             store,
             audit,
-            inference,
             memory,
+            running_calls: Default::default(),
             editing: Mutex::default(),
             queued: Notify::new(),
             whereabouts: Default::default(),
@@ -82,6 +85,8 @@ impl Hooks {
         if session.id == PROBE_SESSION && events.iter().filter_map(Event::call).all(is_harmless) {
             return Ok((self.answer_probe(caller, &session, &events).await?, None));
         }
+        self.note_ended_calls(&session, &events).await;
+        let snapshot = self.snapshot(caller, &events);
         let mut answers = Vec::new();
         for event in &events {
             if let Event::SessionEnd { reason } = event {
@@ -94,7 +99,7 @@ impl Hooks {
             self.whereabouts.note(caller, &session);
             answers.extend(
                 self.extensions
-                    .dispatch(caller, &session, event)
+                    .dispatch(caller, &session, event, snapshot.as_ref())
                     .await?
                     .into_iter()
                     .map(|answer| (answer, event.call().cloned())),
@@ -103,14 +108,17 @@ impl Hooks {
         let outcome = if answers.is_empty() {
             Outcome::Pass
         } else if assistant.awaits_verdict(payload) {
-            let (hooks, caller) = (self.clone(), caller.clone());
-            let can_ask = assistant.can_ask(payload);
-            let decide = move || hooks.decide(&caller, can_ask, &session, &events, &answers);
-            tokio::task::spawn_blocking(decide).await.map_err(anyhow::Error::from)??
+            tokio::task::block_in_place(|| {
+                self.decide(caller, assistant.can_ask(payload), &session, &events, &answers)
+            })?
         } else {
             // No other event blocks a turn, so an objection there is only something for the model to read.
             context::join(answers.iter().map(|(answer, _)| answer), session.context_limit)
         };
+        let snapshot = snapshot.filter(|_| !matches!(outcome, Outcome::Deny(_)));
+        if let Some(kept) = snapshot.and_then(|snapshot| self.commit(&snapshot, &session, &events)) {
+            self.await_end(kept, &session, &events);
+        }
         let status = if matches!(outcome, Outcome::Ask(_)) {
             Some(AgentStatus::Blocked)
         } else {
@@ -129,7 +137,7 @@ impl Hooks {
         let mut report =
             ProbeReport { reached: self.home.state.to_string_lossy().into(), objections: Vec::new() };
         for event in events.iter().filter(|event| matches!(event, Event::ToolBefore(_))) {
-            let answers = self.extensions.dispatch(caller, session, event).await?;
+            let answers = self.extensions.dispatch(caller, session, event, None).await?;
             report.objections.extend(
                 answers.iter().filter(|answer| answer.verdict > Verdict::Allow).map(answers::objection),
             );
@@ -145,10 +153,11 @@ impl Hooks {
         events: &[Event],
         answers: &[(Answer, Option<ToolCall>)],
     ) -> Result<Outcome> {
+        let redactor = self.store.redactor()?;
         for (answer, call) in
             answers.iter().filter(|(answer, _)| answer.is_built_in || answer.verdict > Verdict::Allow)
         {
-            call.iter().for_each(|call| self.security_log.write(session, call, answer));
+            call.iter().for_each(|call| self.security_log.write(session, call, answer, &redactor));
         }
         let all = answers.iter().map(|(answer, _)| answer);
         let Some(strictest) =
@@ -166,6 +175,9 @@ impl Hooks {
             _ => Outcome::Deny(message),
         };
         let (rule, reason) = answers::rule_and_reason(strictest);
+        let targets: Vec<&str> =
+            events.iter().filter_map(Event::call).map(|call| call.action.parts().1).collect();
+        let [_, reason] = redactor.redact_together([&targets.join("\n"), &reason]);
         self.audit.record(Entry {
             extension: Some(strictest.extension.clone()),
             ..Entry::new(Kind::Refusal, caller, format!("{rule}: {reason}"))
@@ -186,25 +198,28 @@ impl Hooks {
         };
         let (events, mut answers): (Vec<_>, _) =
             (readings.into_iter().map(call).map(Event::ToolBefore).collect(), Vec::new());
+        let snapshot = self.snapshot(caller, &events);
         for event in &events {
-            let answered = self.extensions.dispatch(caller, &session, event).await?;
+            let answered = self.extensions.dispatch(caller, &session, event, snapshot.as_ref()).await?;
             answers.extend(answered.into_iter().map(|answer| (answer, event.call().cloned())));
         }
-        if answers.is_empty() && !is_opaque {
-            return Ok(None);
-        }
-        let (hooks, caller) = (self.clone(), caller.clone());
-        let decide = move || -> Result<_> {
+        let decide = || -> Result<_> {
             let is_held = is_opaque && answers.iter().all(|(answer, _)| answer.verdict == Verdict::Allow);
-            Ok(match hooks.decide(&caller, false, &session, &events, &answers)? {
+            Ok(match self.decide(caller, false, &session, &events, &answers)? {
                 Outcome::Ask(objection) | Outcome::Deny(objection) => Some(objection),
-                _ if is_held => hooks.hold(&session, &events)?.map(|id| {
+                _ if is_held => self.hold(&session, &events)?.map(|id| {
                     format!("Cordon can't tell what keys that edit a shell's line come to. Send the whole command instead.\n{}", approval(&id))
                 }),
                 _ => None,
             })
         };
-        tokio::task::spawn_blocking(decide).await.map_err(anyhow::Error::from)?
+        let objection =
+            if answers.is_empty() && !is_opaque { None } else { tokio::task::block_in_place(decide)? };
+        // Nothing tells when a pane's command ends.
+        snapshot
+            .filter(|_| objection.is_none())
+            .and_then(|snapshot| self.commit(&snapshot, &session, &events));
+        Ok(objection)
     }
 
     /// What would come of a command. Nothing is held or logged.
@@ -218,7 +233,7 @@ impl Hooks {
             name: "shell".into(),
             action: Action::Shell { command, directory },
         });
-        let answers = self.extensions.dispatch(caller, &session, &event).await?;
+        let answers = self.extensions.dispatch(caller, &session, &event, None).await?;
         let strictest = answers::strictest(answers.iter());
         let (rule, reason) = strictest.map(answers::rule_and_reason).unzip();
         Ok(Check { verdict: strictest.map_or(Verdict::Allow, |answer| answer.verdict), rule, reason })

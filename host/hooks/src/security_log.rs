@@ -2,15 +2,17 @@
 
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Write};
-use std::os::unix::fs::OpenOptionsExt;
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use cordon_home::Home;
+use cordon_home::{Home, files};
 use cordon_protocol::hook::{Answer, Session, ToolCall, Verdict};
+use cordon_redaction::Redactor;
+use cordon_store::Store;
 use jiff::Timestamp;
 use parking_lot::Mutex;
-use serde_json::json;
+use serde_json::{Map, Value, json};
 
 use crate::answers;
 
@@ -23,6 +25,12 @@ const KEPT: usize = 5000;
 /// Trimming lists every file.
 const TRIM_EVERY: usize = 500;
 
+/// A larger file is not one of the log's.
+const MAX_FILE: u64 = 1 << 20;
+
+/// The store's note of the second from which files have yet to be looked through.
+const REDACTED_UNTIL: &str = "security-log-redacted-until";
+
 pub struct SecurityLog {
     folder: PathBuf,
     /// How many files this daemon has written. Held while one is.
@@ -30,14 +38,58 @@ pub struct SecurityLog {
 }
 
 impl SecurityLog {
-    pub fn new(home: &Home) -> Self {
-        Self { folder: home.root.join("memory/security"), written: Mutex::new(0) }
+    /// It first redacts the files that it has not seen, which an older Cordon or another machine wrote.
+    pub fn open(home: &Home, store: &Store) -> Self {
+        let log = Self { folder: home.root.join("memory/security"), written: Mutex::new(0) };
+        if let Err(error) = log.redact_stored(store) {
+            tracing::error!("can't redact the security log: {error:#}");
+        }
+        log
+    }
+
+    fn redact_stored(&self, store: &Store) -> anyhow::Result<()> {
+        if !self.folder.exists() {
+            return Ok(());
+        }
+        self.keep_out_of_git()?;
+        let (now, since) = (Timestamp::now().as_second(), store.note(REDACTED_UNTIL)?);
+        let since = since.and_then(|seconds| seconds.parse().ok()).unwrap_or(0);
+        let mut unseen = files_in(&self.folder);
+        unseen.retain(|file| {
+            file.symlink_metadata().is_ok_and(|status| status.is_file() && status.ctime() >= since)
+        });
+        if unseen.is_empty() {
+            return Ok(());
+        }
+        let redactor = store.redactor()?;
+        for file in unseen {
+            let Ok(stored) = files::read_bounded(&file, MAX_FILE) else { continue };
+            let Ok(mut entry) = serde_json::from_slice::<Map<String, Value>>(&stored) else { continue };
+            let fields =
+                ["target", "reason"].map(|name| entry.get(name).and_then(Value::as_str).unwrap_or_default());
+            let redacted = redactor.redact_together(fields);
+            if redacted != fields {
+                entry.extend(
+                    ["target", "reason"].map(String::from).into_iter().zip(redacted.map(Value::from)),
+                );
+                files::replace(&file, format!("{:#}\n", Value::from(entry)).as_bytes(), 0o600)?;
+            }
+        }
+        store.set_note(REDACTED_UNTIL, &now.to_string())
+    }
+
+    /// Cordon's home is made to be kept in git, and redaction can't know every password.
+    fn keep_out_of_git(&self) -> io::Result<()> {
+        match File::create_new(self.folder.join(".gitignore")) {
+            Err(error) if error.kind() == ErrorKind::AlreadyExists => Ok(()),
+            file => file?.write_all(b"*\n"),
+        }
     }
 
     /// The verdict stands even if it can't be logged.
-    pub fn write(&self, session: &Session, call: &ToolCall, answer: &Answer) {
+    pub fn write(&self, session: &Session, call: &ToolCall, answer: &Answer, redactor: &Redactor) {
         let mut written = self.written.lock();
-        if let Err(error) = self.try_write(session, call, answer) {
+        if let Err(error) = self.try_write(session, call, answer, redactor) {
             tracing::error!("can't write to the security log: {error}");
         }
         // With the first too, or a daemon that never lives long would never trim.
@@ -47,16 +99,24 @@ impl SecurityLog {
         *written += 1;
     }
 
-    fn try_write(&self, session: &Session, call: &ToolCall, answer: &Answer) -> io::Result<()> {
+    fn try_write(
+        &self,
+        session: &Session,
+        call: &ToolCall,
+        answer: &Answer,
+        redactor: &Redactor,
+    ) -> io::Result<()> {
         let (kind, (rule, reason)) = (kind_of(answer.verdict), answers::rule_and_reason(answer));
         let cut = |text: &str| text.chars().take(MAX_FIELD).collect::<String>();
-        let (id, tool, target) = (cut(&session.id), cut(&call.name), cut(call.action.parts().1));
+        let [target, reason] = redactor.redact_together([call.action.parts().1, &reason]);
+        let (id, tool, target) = (cut(&session.id), cut(&call.name), cut(&target));
         loop {
             let time = format!("{:.3}", Timestamp::now());
             let folder = self.folder.join(&time[..4]).join(&time[5..7]);
             fs::create_dir_all(&folder)?;
+            self.keep_out_of_git()?;
             let name = format!("security-{kind}-{}.json", time.replace([':', '.'], "-"));
-            // A command may hold a secret. Two in one millisecond take turns.
+            // A command is private even once it is redacted. Two in one millisecond take turns.
             match File::options().write(true).create_new(true).mode(0o600).open(folder.join(name)) {
                 Err(error) if error.kind() == ErrorKind::AlreadyExists => {
                     std::thread::sleep(Duration::from_micros(200));
@@ -81,11 +141,16 @@ fn kind_of(verdict: Verdict) -> &'static str {
     }
 }
 
-/// Deletes all but the newest files of each kind, whose paths sort by time.
-fn trim(folder: &Path, kept: usize) {
+/// They are in a folder for each year and month.
+fn files_in(folder: &Path) -> Vec<PathBuf> {
     let inside =
         |folder: PathBuf| fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
-    let files: Vec<PathBuf> = inside(folder.to_owned()).flat_map(inside).flat_map(inside).collect();
+    inside(folder.to_owned()).flat_map(inside).flat_map(inside).collect()
+}
+
+/// Deletes all but the newest files of each kind, whose paths sort by time.
+fn trim(folder: &Path, kept: usize) {
+    let files = files_in(folder);
     for verdict in [Verdict::Deny, Verdict::Ask, Verdict::Allow] {
         let start = format!("security-{}-", kind_of(verdict));
         let mut own: Vec<&PathBuf> = files

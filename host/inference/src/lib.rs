@@ -4,7 +4,6 @@ mod assistant;
 mod contained;
 mod endpoint;
 mod process;
-mod redact;
 
 use std::fmt;
 use std::sync::Arc;
@@ -18,11 +17,10 @@ use cordon_home::Home;
 use cordon_policy::{ExtensionName, text};
 use cordon_protocol::audit::{Entry, Kind};
 use cordon_protocol::transcript::Occasion;
+use cordon_redaction::Redactor;
 use cordon_store::{AuditLog, Store};
 use serde::de::DeserializeOwned;
 use tokio::sync::Semaphore;
-
-pub use crate::redact::Redactor;
 
 /// A long conversation, with room to spare.
 const MAX_QUESTION: usize = 512 << 10;
@@ -95,8 +93,7 @@ impl Inference {
 
     /// Masking the owner's stored secrets for a third party would let it test guesses at them.
     pub fn redactor(&self, is_third_party: bool) -> anyhow::Result<Redactor> {
-        let known = if is_third_party { Default::default() } else { self.store.secrets()? };
-        Ok(Redactor::new(known.into_values().map(|secret| secret.value)))
+        if is_third_party { Ok(Redactor::default()) } else { self.store.redactor() }
     }
 
     /// Tries each model in turn. Dropping the future ends whatever it started.

@@ -6,7 +6,7 @@ use std::str::FromStr;
 
 use crate::{EnvName, HookEvent, HostPattern, Invalid, PathGrant, SecretName, serde_as_text, text};
 
-const KINDS: [&str; 17] = [
+const KINDS: [&str; 18] = [
     "read",
     "write",
     "git",
@@ -24,6 +24,7 @@ const KINDS: [&str; 17] = [
     "transcript",
     "memory",
     "ui",
+    "undo",
 ];
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -49,6 +50,7 @@ pub enum Capability {
     MemoryReadAll,
     MemoryWrite,
     Ui,
+    Undo,
 }
 
 impl Capability {
@@ -85,6 +87,9 @@ impl Capability {
             Self::Ui => {
                 "arrange tabs and panes and open files in your window, but for terminals and chats".into()
             }
+            Self::Undo => {
+                "have the journal keep files before an assistant destroys them, for `cordon undo`".into()
+            }
         }
     }
 
@@ -114,6 +119,9 @@ impl Capability {
             }
             Self::MemoryRead | Self::MemoryReadAll => "memory says what you worked on and what you said",
             Self::Ui => "it can change what you are looking at, and learn which of the project's files exist",
+            Self::Undo => {
+                "it learns the names of files that it can't open, and can push older entries out of the journal"
+            }
             Self::MemoryWrite => {
                 "what it writes reaches the model in later conversations, even once it is removed"
             }
@@ -140,6 +148,7 @@ impl FromStr for Capability {
             "paths" if value.is_empty() => Ok(Self::Paths),
             "panes" if value.is_empty() => Ok(Self::Panes),
             "ui" if value.is_empty() => Ok(Self::Ui),
+            "undo" if value.is_empty() => Ok(Self::Undo),
             "packages" if value.is_empty() => Ok(Self::Packages),
             "inference" if value.is_empty() => Ok(Self::Inference),
             "transcript" if value.is_empty() => Ok(Self::Transcript),
@@ -150,7 +159,7 @@ impl FromStr for Capability {
                 _ => Err(Invalid("it is memory:read, memory:write or memory:read-all".into())),
             },
             kind @ ("git" | "kv" | "packages" | "profile" | "paths" | "panes" | "inference"
-            | "transcript" | "ui") => Err(Invalid(format!("`{kind}` stands alone"))),
+            | "transcript" | "ui" | "undo") => Err(Invalid(format!("`{kind}` stands alone"))),
             "hook" => value.parse().map(Self::Hook),
             kind => Err(Invalid(format!(
                 "there is no such kind{}; the kinds are {}",
@@ -179,6 +188,7 @@ impl fmt::Display for Capability {
             Self::Paths => f.write_str("paths"),
             Self::Panes => f.write_str("panes"),
             Self::Ui => f.write_str("ui"),
+            Self::Undo => f.write_str("undo"),
             Self::Inference => f.write_str("inference"),
             Self::Transcript => f.write_str("transcript"),
             Self::MemoryRead => f.write_str("memory:read"),

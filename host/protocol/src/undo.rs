@@ -5,14 +5,14 @@ use serde::{Deserialize, Serialize};
 pub const JOURNAL_ROUTE: &str = "/api/journal";
 pub const UNDO_ROUTE: &str = "/api/journal/undo";
 
-/// One call, one run or one undo that changed files.
+/// One call, one run, one command of an assistant's or one undo that changed files.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct JournalEntry {
     pub id: String,
     pub time: jiff::Timestamp,
     /// None for an undo.
     pub extension: Option<String>,
-    /// The tool, hook or script.
+    /// The tool, hook or script, or an assistant's command.
     pub what: String,
     /// The checkout that it was called from.
     pub project: Option<String>,
@@ -21,6 +21,8 @@ pub struct JournalEntry {
     pub changed: usize,
     /// The first few of them.
     pub paths: Vec<String>,
+    /// How many more files it removed that the journal didn't keep, because git has them.
+    pub left_to_git: u64,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -75,6 +77,10 @@ pub enum UndoAction {
     /// Something else has changed it since. `earlier` is where its version from before the entry is put.
     Keep {
         earlier: Option<String>,
+    },
+    /// It gets its content back. What it holds now may be later work, so that is moved to `later`.
+    Exchange {
+        later: String,
     },
     Failed {
         error: String,

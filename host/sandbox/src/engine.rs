@@ -14,7 +14,8 @@ use crate::instance::State;
 /// settings or another processor, so this only keeps two versions of Cordon from undoing each other's work.
 pub const ENGINE_KEY: &str = concat!("wasmtime-48-cordon-", env!("CARGO_PKG_VERSION"));
 
-pub const MAX_RUNNING: usize = 128;
+/// How many guests may run at once, by [`Lane`](crate::scheduler::Lane).
+pub const MAX_RUNNING: [usize; 2] = [128, 48];
 pub const MAX_WARM: usize = 64;
 
 /// With 16 calls at once for each extension, these let one take at most a quarter of the pool.
@@ -122,7 +123,7 @@ fn config(concurrent: bool) -> Config {
 }
 
 fn pool() -> PoolingAllocationConfig {
-    let instances = (MAX_RUNNING + MAX_WARM) as u32;
+    let instances = (MAX_RUNNING.iter().sum::<usize>() + MAX_WARM) as u32;
     let mut pool = PoolingAllocationConfig::new();
     let keep_resident = if PoolingAllocationConfig::is_pagemap_scan_available() {
         KEEP_RESIDENT_IF_WRITTEN

@@ -17,6 +17,7 @@ use tokio::time::Instant;
 use crate::instance::Instance;
 use crate::meter::Meter;
 use crate::program::Program;
+use crate::scheduler::Lane;
 use crate::{KeyValues, Shared};
 
 /// Further calls wait, so that one extension can't take the pool from the rest.
@@ -58,7 +59,8 @@ impl std::ops::Deref for Equipped {
 /// Made anew whenever its profile changes, which also ends its warm instances.
 pub struct Guest {
     pub(crate) profile: Arc<Equipped>,
-    turns: Arc<Semaphore>,
+    /// By lane.
+    turns: [Arc<Semaphore>; 2],
     warm: parking_lot::Mutex<WarmSlots>,
 }
 
@@ -106,18 +108,22 @@ impl Guest {
         let held = profile.secrets.iter().filter(|(name, _)| profile.gate.holds_secret(name));
         let scrubber = Scrubber::new(held.map(|(_, secret)| secret.value.as_str()));
         let profile = Arc::new(Equipped { profile, scrubber });
-        Arc::new(Self { profile, turns: Arc::new(Semaphore::new(CALLS_AT_ONCE)), warm: Default::default() })
+        let turns = [CALLS_AT_ONCE; 2].map(|turns| Arc::new(Semaphore::new(turns)));
+        Arc::new(Self { profile, turns, warm: Default::default() })
     }
 
     /// Waits until the extension and the pool have room for another call.
-    pub(crate) async fn turn(&self, shared: &Shared, checkout: &Option<PathBuf>) -> Turn {
+    pub(crate) async fn turn(&self, shared: &Shared, checkout: &Option<PathBuf>, lane: Lane) -> Turn {
         let slot = match self.profile.lifetime {
             Lifetime::Warm => Some(self.warm_slot(checkout).lock_owned().await),
             Lifetime::Fresh => None,
         };
         let place =
             async |places: &Arc<Semaphore>| places.clone().acquire_owned().await.expect("it is never closed");
-        Turn { slot, places: [place(&self.turns).await, place(&shared.running).await] }
+        Turn {
+            slot,
+            places: [place(&self.turns[lane as usize]).await, place(&shared.running[lane as usize]).await],
+        }
     }
 
     fn warm_slot(&self, checkout: &Option<PathBuf>) -> Arc<WarmSlot> {

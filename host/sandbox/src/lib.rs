@@ -19,9 +19,10 @@ mod script;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::Instant;
 
 use cordon_egress::Clients;
-use cordon_files::{Disk, Rollback};
+use cordon_files::{Disk, Rollback, Snapshot};
 use cordon_home::Home;
 use cordon_policy::{HookEvent, Limit, Refusal, text};
 use cordon_protocol::Object;
@@ -43,7 +44,7 @@ use crate::engine::Engines;
 use crate::guest::Spent;
 use crate::instance::Instance;
 use crate::meter::Meter;
-use crate::scheduler::Scheduler;
+use crate::scheduler::{Lane, Scheduler};
 
 const TURNS_AWAITED: u32 = 4;
 
@@ -86,6 +87,8 @@ pub struct Call<'a> {
 pub struct HookCall<'a> {
     pub session: &'a Session,
     pub event: &'a Event,
+    /// It takes the files that a `tool.before` hook has the journal keep.
+    pub snapshot: Option<Arc<Snapshot>>,
     pub occasion: Arc<Occasion>,
     pub observer: Arc<dyn Observer>,
 }
@@ -125,7 +128,8 @@ struct Shared {
     disk: Arc<Disk>,
     services: Arc<Services>,
     clients: Clients,
-    running: Arc<Semaphore>,
+    /// By lane.
+    running: [Arc<Semaphore>; 2],
     kept_warm: Arc<Semaphore>,
 }
 
@@ -139,7 +143,7 @@ impl Sandbox {
             disk,
             services: Arc::new(services),
             clients: Clients::default(),
-            running: Arc::new(Semaphore::new(engine::MAX_RUNNING)),
+            running: engine::MAX_RUNNING.map(|places| Arc::new(Semaphore::new(places))),
             kept_warm: Arc::new(Semaphore::new(engine::MAX_WARM)),
         };
         Ok(Self { shared: Arc::new(shared), scheduler })
@@ -224,6 +228,9 @@ impl Sandbox {
                 Some(call.occasion),
             ),
         );
+        if let Some(snapshot) = call.snapshot {
+            meter.snapshot.get_or_init(|| snapshot);
+        }
         let answer = self.in_turn(&guest, program, &meter, checkout, limit, |instance| {
             Box::pin(instance.handle(session, event))
         });
@@ -257,7 +264,9 @@ impl Sandbox {
         work: impl for<'a> FnOnce(&'a mut Instance) -> BoxFuture<'a, wasmtime::Result<T>> + Send + 'static,
     ) -> Result<T, String> {
         let patience = guest.profile.limits.duration(limit) * TURNS_AWAITED;
-        let Ok(turn) = tokio::time::timeout(patience, guest.turn(&self.shared, &checkout)).await else {
+        let Ok(turn) =
+            tokio::time::timeout(patience, guest.turn(&self.shared, &checkout, Lane::of(limit))).await
+        else {
             return Err(format!("{} is busy with other calls; try again", guest.profile.gate.extension()));
         };
         let running = turn.run(self.shared.clone(), program, meter.clone(), checkout, work);
@@ -273,7 +282,8 @@ impl Sandbox {
         limit: Limit,
         work: BoxFuture<'static, wasmtime::Result<T>>,
     ) -> Result<T, String> {
-        let outcome = self.scheduler.run(meter.profile.limits.duration(limit), work).await;
+        let deadline = *meter.deadline.get_or_init(|| Instant::now() + meter.profile.limits.duration(limit));
+        let outcome = self.scheduler.run(Lane::of(limit), deadline, work).await;
         meter.flush_output();
         match outcome {
             Ok(Ok(value)) => Ok(value),

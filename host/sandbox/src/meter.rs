@@ -1,8 +1,10 @@
 //! What one call has used, logged and been refused.
 
+use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, OnceLock};
+use std::time::{Duration, Instant};
 
-use cordon_files::{Rollback, Session};
+use cordon_files::{Rollback, Session, Snapshot};
 use cordon_policy::{Limit, Refusal, text};
 use cordon_protocol::tool::{Progress, ToolResult};
 use cordon_protocol::transcript::Occasion;
@@ -28,6 +30,12 @@ pub struct Meter {
     pub log: Mutex<Log>,
     /// Begun when the call first touches a file.
     pub files: OnceLock<Arc<Session>>,
+    /// Set for a `tool.before` hook. It takes the files that the hook has the journal keep.
+    pub snapshot: OnceLock<Arc<Snapshot>>,
+    /// Set when the guest starts.
+    pub deadline: OnceLock<Instant>,
+    /// Whether a path's lookup has run out of time.
+    pub has_met_slow_disk: AtomicBool,
     tally: Mutex<Tally>,
 }
 
@@ -71,8 +79,17 @@ impl Meter {
             occasion,
             log: Mutex::default(),
             files: OnceLock::new(),
+            snapshot: OnceLock::new(),
+            deadline: OnceLock::new(),
+            has_met_slow_disk: AtomicBool::new(false),
             tally: Mutex::default(),
         })
+    }
+
+    pub fn time_left(&self) -> Duration {
+        self.deadline
+            .get()
+            .map_or(Duration::ZERO, |deadline| deadline.saturating_duration_since(Instant::now()))
     }
 
     /// Notes a refusal that the guest is told of and may handle.

@@ -11,6 +11,7 @@ use std::task::{Context, Poll, Waker};
 use std::thread::{self, Thread};
 use std::time::{Duration, Instant};
 
+use cordon_policy::Limit;
 use futures::future::BoxFuture;
 use tokio::runtime::Runtime;
 use tokio_util::task::AbortOnDropHandle;
@@ -29,14 +30,28 @@ thread_local! {
     static IS_GUEST_THREAD: Cell<bool> = const { Cell::new(false) };
 }
 
+/// An assistant waits for its hooks before each step, so they have places and threads that no tool can take.
+#[derive(Clone, Copy)]
+pub enum Lane {
+    Calls,
+    Hooks,
+}
+
+impl Lane {
+    /// A hook at a conversation's end may run long, and nobody waits for it.
+    pub fn of(limit: Limit) -> Self {
+        if limit == Limit::HookTime { Self::Hooks } else { Self::Calls }
+    }
+}
+
 pub enum Halt {
     OutOfTime,
     Panicked,
 }
 
 pub struct Scheduler {
-    /// None only while it is being dropped.
-    guests: Option<Runtime>,
+    /// By lane. None only while it is being dropped.
+    guests: Option<[Runtime; 2]>,
     activity: Arc<Activity>,
     ticker: Thread,
 }
@@ -56,12 +71,15 @@ impl Scheduler {
     pub fn new(engines: Arc<Engines>) -> std::io::Result<Self> {
         // More threads than cores, since guests' file and database calls block them.
         let threads = thread::available_parallelism().map_or(1, usize::from).clamp(4, 16);
-        let guests = tokio::runtime::Builder::new_multi_thread()
-            .worker_threads(threads)
-            .thread_name("guest")
-            .on_thread_start(|| IS_GUEST_THREAD.set(true))
-            .enable_all()
-            .build()?;
+        let runtime = |name: &str, threads: usize| {
+            tokio::runtime::Builder::new_multi_thread()
+                .worker_threads(threads)
+                .thread_name(name)
+                .on_thread_start(|| IS_GUEST_THREAD.set(true))
+                .enable_all()
+                .build()
+        };
+        let guests = [runtime("guest", threads)?, runtime("hook", threads / 2)?];
         let activity = Arc::<Activity>::default();
         let watched = activity.clone();
         let ticker = thread::Builder::new().name("epoch".into()).spawn(move || watched.tick(&engines))?;
@@ -71,11 +89,11 @@ impl Scheduler {
     /// Dropping the future stops the work. Epochs don't fire while a host call waits, so the limit is kept here.
     pub async fn run<T: Send + 'static>(
         &self,
-        limit: Duration,
+        lane: Lane,
+        deadline: Instant,
         mut work: BoxFuture<'static, T>,
     ) -> Result<T, Halt> {
-        let deadline = Instant::now() + limit;
-        let guests = self.guests.as_ref().expect("only `drop` takes it");
+        let guests = &self.guests.as_ref().expect("only `drop` takes it")[lane as usize];
         let running = self.begin();
         let first = {
             // Its timers and requests must not belong to the caller's runtime, which may end first.
@@ -108,9 +126,7 @@ impl Scheduler {
 
 impl Drop for Scheduler {
     fn drop(&mut self) {
-        if let Some(guests) = self.guests.take() {
-            guests.shutdown_background();
-        }
+        self.guests.take().into_iter().flatten().for_each(Runtime::shutdown_background);
     }
 }
 

@@ -11,6 +11,7 @@ use wasmtime_wasi::cli::{AsyncStdinStream, AsyncStdoutStream};
 
 use crate::instance::Instance;
 use crate::meter::Meter;
+use crate::scheduler::Lane;
 use crate::{Guest, Observer, Program, Sandbox};
 
 /// How much output may wait for its reader.
@@ -61,7 +62,7 @@ impl Sandbox {
         meter.files.get_or_init(|| files);
         let (shared, own_meter) = (self.shared.clone(), meter.clone());
         let work = async move {
-            let _place = shared.running.clone().acquire_owned().await?;
+            let _place = shared.running[Lane::Calls as usize].clone().acquire_owned().await?;
             let mut instance =
                 Instance::with(shared, interpreter, own_meter, checkout, Some(surroundings.into())).await?;
             instance.call_typed(function, arguments).await

@@ -10,8 +10,8 @@ use parking_lot::{Condvar, Mutex};
 use rusqlite::{Connection, params};
 use tokio::sync::watch;
 
-use crate::begin;
 use crate::database::connect;
+use crate::{Store, begin, secrets};
 
 /// How long an entry waits for others. A crash loses at most this much of calls, refusals and logs.
 const BATCH_DELAY: Duration = Duration::from_millis(100);
@@ -27,6 +27,9 @@ const KEPT_FOR_ONE: i64 = 20_000;
 const TRIM_AFTER: usize = 5_000;
 
 const DEFAULT_PAGE: u32 = 50;
+
+/// The store's note of which rules the stored entries were redacted by.
+const REDACTED_BY: &str = "audit-redacted-by";
 
 pub struct AuditLog {
     waiting: Mutex<Vec<Entry>>,
@@ -82,11 +85,11 @@ impl AuditLog {
 
     pub fn flush(&self) {
         let mut writer = self.writer.lock();
-        let entries = std::mem::take(&mut *self.waiting.lock());
+        let mut entries = std::mem::take(&mut *self.waiting.lock());
         if entries.is_empty() {
             return;
         }
-        match writer.write(&entries) {
+        match writer.write(&mut entries) {
             Ok(()) => self.written.send_replace(()),
             Err(error) => tracing::error!("{} audit entries were lost: {error:#}", entries.len()),
         }
@@ -121,8 +124,45 @@ impl AuditLog {
     }
 }
 
+impl Store {
+    /// Redacts the audit log and the held calls that a Cordon with other rules for that has stored.
+    pub fn redact_stored(&self) -> Result<()> {
+        if self.note(REDACTED_BY)?.as_deref() == Some(cordon_redaction::RULES_VERSION) {
+            return Ok(());
+        }
+        let (redactor, mut connection) = (self.redactor()?, self.connection.lock());
+        let (transaction, mut has_changed) = (begin(&mut connection)?, false);
+        for (select, update) in [
+            (
+                "SELECT id, entry ->> 'message' FROM audit WHERE kind != 'call' AND json_valid(entry)",
+                "UPDATE audit SET entry = json_set(entry, '$.message', ?) WHERE id = ?",
+            ),
+            ("SELECT rowid, summary FROM held", "UPDATE held SET summary = ? WHERE rowid = ?"),
+        ] {
+            let mut rows = transaction.prepare(select)?;
+            for row in rows.query_map([], |row| Ok((row.get::<_, i64>(0)?, row.get::<_, String>(1)?)))? {
+                let (id, text) = row?;
+                let redacted = redactor.redact(&text);
+                has_changed |= redacted != text && transaction.execute(update, params![redacted, id])? > 0;
+            }
+        }
+        transaction.commit()?;
+        // The old text is still in free pages and in the write-ahead log.
+        if has_changed {
+            connection.execute_batch("VACUUM; PRAGMA wal_checkpoint(TRUNCATE)")?;
+        }
+        drop(connection);
+        self.set_note(REDACTED_BY, cordon_redaction::RULES_VERSION)
+    }
+}
+
 impl Writer {
-    fn write(&mut self, entries: &[Entry]) -> Result<()> {
+    fn write(&mut self, entries: &mut [Entry]) -> Result<()> {
+        let redactor = secrets::redactor(&self.connection)?;
+        // A call's message is one of a few words.
+        for entry in entries.iter_mut().filter(|entry| entry.kind != Kind::Call) {
+            entry.message = redactor.redact(&entry.message);
+        }
         let transaction = begin(&mut self.connection)?;
         let mut insert =
             transaction.prepare_cached("INSERT INTO audit (kind, extension, entry) VALUES (?, ?, ?)")?;
@@ -160,7 +200,6 @@ impl Writer {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::Store;
 
     #[test]
     fn a_flood_is_bounded_and_spares_other_kinds_and_extensions() {

@@ -5,6 +5,8 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 use cordon_policy::SecretName;
 use cordon_protocol::secret::Secret;
+use cordon_redaction::Redactor;
+use rusqlite::Connection;
 
 use crate::Store;
 
@@ -20,6 +22,11 @@ impl Store {
         rows?.collect()
     }
 
+    /// It knows the owner's stored secrets.
+    pub fn redactor(&self) -> Result<Redactor> {
+        redactor(&self.connection.lock())
+    }
+
     pub fn set_secret(&self, name: &SecretName, secret: &Secret) -> Result<()> {
         let row = [name.as_str(), &secret.host.to_string(), &secret.header, &secret.value];
         self.connection.lock().execute("REPLACE INTO secrets VALUES (?, ?, ?, ?)", row)?;
@@ -30,4 +37,10 @@ impl Store {
     pub fn remove_secret(&self, name: &SecretName) -> Result<bool> {
         Ok(self.connection.lock().execute("DELETE FROM secrets WHERE name = ?", [name.as_str()])? > 0)
     }
+}
+
+pub fn redactor(connection: &Connection) -> Result<Redactor> {
+    let mut query = connection.prepare_cached("SELECT value FROM secrets")?;
+    let values: Vec<String> = query.query_map([], |row| row.get(0))?.collect::<rusqlite::Result<_>>()?;
+    Ok(Redactor::new(values.into_iter()))
 }

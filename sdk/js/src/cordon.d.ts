@@ -1,19 +1,19 @@
 // `cordon:ext` as ComponentizeJS binds it. A function throws its WIT error as the `payload` of an Error.
 
-declare module "cordon:ext/log@0.1.0" {
+declare module "cordon:ext/log@0.1.1" {
   export function write(level: "debug" | "info" | "warn" | "error", message: string): void;
 }
 
-declare module "cordon:ext/progress@0.1.0" {
+declare module "cordon:ext/progress@0.1.1" {
   export function report(done: number, total?: number, message?: string): void;
 }
 
-declare module "cordon:ext/settings@0.1.0" {
+declare module "cordon:ext/settings@0.1.1" {
   export function get(key: string): string | undefined;
   export function all(): string;
 }
 
-declare module "cordon:ext/kv@0.1.0" {
+declare module "cordon:ext/kv@0.1.1" {
   export function get(key: string): Uint8Array | undefined;
   export function set(key: string, value: Uint8Array): void;
   function remove(key: string): void;
@@ -22,7 +22,7 @@ declare module "cordon:ext/kv@0.1.0" {
   export function swap(key: string, expected?: Uint8Array, value?: Uint8Array): boolean;
 }
 
-declare module "cordon:ext/profile@0.1.0" {
+declare module "cordon:ext/profile@0.1.1" {
   export function read(path: string): string | undefined;
   export function listFiles(folder: string): string[];
   export function getConfig(): string;
@@ -30,12 +30,12 @@ declare module "cordon:ext/profile@0.1.0" {
   export function getFolders(): { home: string; state: string };
 }
 
-declare module "cordon:ext/paths@0.1.0" {
+declare module "cordon:ext/paths@0.1.1" {
   export function resolve(path: string): string;
   export function exists(path: string): boolean;
 }
 
-declare module "cordon:ext/panes@0.1.0" {
+declare module "cordon:ext/panes@0.1.1" {
   interface Pane {
     id: string;
     title: string;
@@ -55,15 +55,15 @@ declare module "cordon:ext/panes@0.1.0" {
   export function close(id: string): void;
 }
 
-declare module "cordon:ext/inference@0.1.0" {
+declare module "cordon:ext/inference@0.1.1" {
   export function ask(prompt: string, system: string | undefined): string;
 }
 
-declare module "cordon:ext/transcript@0.1.0" {
+declare module "cordon:ext/transcript@0.1.1" {
   export function read(): { entries: { kind: string; text: string }[]; omitted: number };
 }
 
-declare module "cordon:ext/memory@0.1.0" {
+declare module "cordon:ext/memory@0.1.1" {
   interface Note {
     kind: string;
     title: string;
@@ -88,7 +88,7 @@ declare module "cordon:ext/memory@0.1.0" {
   export function saveSummary(summary: { title: string; tags: string[]; body: string; plain: boolean }): void;
 }
 
-declare module "cordon:ext/ui@0.1.0" {
+declare module "cordon:ext/ui@0.1.1" {
   export function state(): string;
   export function run(steps: string): string;
 }

@@ -11,7 +11,7 @@ const source = `
   export const wait = (id, pattern, timeoutMs) => ({ pattern, timeoutMs });
   export function read(tag) { throw { payload: { tag, val: "why" } }; }`;
 const HOST = { url: `data:text/javascript,${encodeURIComponent(source)}`, shortCircuit: true };
-registerHooks({ resolve: (name, from, next) => (name === "cordon:ext/panes@0.1.0" ? HOST : next(name, from)) });
+registerHooks({ resolve: (name, from, next) => (name === "cordon:ext/panes@0.1.1" ? HOST : next(name, from)) });
 const panes = await import("../../../sdk/js/src/capabilities/panes.ts");
 finishBuilding();
 

@@ -9,7 +9,7 @@ import { format } from "../../../sdk/js/src/runtime/format.ts";
 import { setLineTable, trace } from "../../../sdk/js/src/runtime/stack.ts";
 
 const LOG = { url: "data:text/javascript,export function write() {}", shortCircuit: true };
-registerHooks({ resolve: (name, from, next) => (name === "cordon:ext/log@0.1.0" ? LOG : next(name, from)) });
+registerHooks({ resolve: (name, from, next) => (name === "cordon:ext/log@0.1.1" ? LOG : next(name, from)) });
 const { serveHooks } = await import("../../../sdk/js/src/runtime/hooks.ts");
 const { serveTools } = await import("../../../sdk/js/src/runtime/tools.ts");
 

@@ -13,7 +13,7 @@ const source = `
     return JSON.stringify({ client_id: "a", ...reply });
   }`;
 const HOST = { url: `data:text/javascript,${encodeURIComponent(source)}`, shortCircuit: true };
-registerHooks({ resolve: (name, from, next) => (name === "cordon:ext/ui@0.1.0" ? HOST : next(name, from)) });
+registerHooks({ resolve: (name, from, next) => (name === "cordon:ext/ui@0.1.1" ? HOST : next(name, from)) });
 const ui = await import("../../../sdk/js/src/capabilities/ui.ts");
 finishBuilding();
 

@@ -210,6 +210,7 @@ pub fn is_harmless(capability: &Capability) -> bool {
                 | Capability::MemoryReadAll
                 | Capability::MemoryWrite
                 | Capability::Ui
+                | Capability::Undo
         ),
     }
 }

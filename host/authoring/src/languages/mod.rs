@@ -90,7 +90,7 @@ impl Language {
         let own = project.join(OWN);
         let (wit, work, built) = (own.join("wit"), own.join("build"), own.join("component.wasm"));
         embedded::unpack("sdk/wit", &wit)?;
-        embedded::unpack("wit/0.1.0", &wit.join("deps/cordon"))?;
+        embedded::unpack("wit/0.1.1", &wit.join("deps/cordon"))?;
         fs::create_dir_all(&work)?;
         let drive = |interpreter: &OsStr, driver: PathBuf| {
             compile(

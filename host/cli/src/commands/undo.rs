@@ -12,7 +12,7 @@ use crate::{example, output};
 /// A question shows this many steps. `--dry-run` shows them all.
 const STEPS_SHOWN: usize = 30;
 
-/// Undo what an extension's call or a script's run did to your files
+/// Undo what an assistant's command, an extension's call or a script's run did to your files
 ///
 /// Later work is never overwritten: both versions stay. An undo can be undone too.
 #[derive(clap::Args)]
@@ -107,6 +107,9 @@ fn account(Undo { entry, changes, .. }: &Undo, is_preview: bool, most: usize) ->
                     shown(earlier, entry)
                 ),
             ),
+            UndoAction::Exchange { later } => {
+                ("restore", format!("it may have been changed since; that version: {}", shown(later, entry)))
+            }
             UndoAction::Failed { error } => ("FAILED", error.clone()),
         };
         vec![what.into(), shown(path, entry), note]
@@ -120,8 +123,14 @@ fn account(Undo { entry, changes, .. }: &Undo, is_preview: bool, most: usize) ->
     let more = (changes.len() > most)
         .then(|| format!("  and {} more, which --dry-run shows\n", changes.len() - most));
     let steps = output::table("  ", &changes.iter().take(most).map(row).collect::<Vec<_>>());
+    let in_git = match entry.left_to_git {
+        0 => String::new(),
+        files => format!(
+            "Git has the other {files} files. Bring back those that are missing with: git checkout-index --all --quiet\n"
+        ),
+    };
     format!(
-        "{verb} {} ({}, {}){outcome}\n{steps}{}",
+        "{verb} {} ({}, {}){outcome}\n{steps}{}{in_git}",
         entry.id,
         who(entry),
         local_time(entry),

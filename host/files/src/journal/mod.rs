@@ -2,6 +2,7 @@
 
 mod databases;
 mod entry;
+mod foreseen;
 mod plan;
 mod preview;
 mod record;
@@ -26,11 +27,13 @@ use cordon_protocol::undo::{EntryState, JournalEntry, Undo, UndoAction, UndoRequ
 use parking_lot::Mutex;
 
 use self::entry::Entry;
-pub(crate) use self::record::{FORMAT, Header, Record, decode, encode};
+use self::plan::Step;
+pub(crate) use self::record::{FORMAT, Fate, Header, Record, decode, encode};
 pub(crate) use self::recorder::Recorder;
 pub use self::rollback::Rollback;
 pub(crate) use self::store::EntryId;
 use self::store::State;
+use self::tree::Item;
 pub(crate) use self::tree::ItemId;
 use crate::writer::Writer;
 
@@ -65,7 +68,14 @@ impl Journal {
 
     pub(crate) fn list(&self, checkout: Option<&Path>) -> Vec<JournalEntry> {
         let listed = self.listed().filter(|listed| checkout.is_none() || listed.is_of(checkout));
-        let read = |listed: Listed| Some(listed.describe(&self.read(listed.id, listed.file_state).ok()?));
+        let read = |listed: Listed| {
+            let entry = self.read(listed.id, listed.file_state).ok()?;
+            let described = listed.describe(&entry);
+            // A call that was held and never allowed has changed nothing.
+            let is_idle =
+                entry.tree.is_foreseen() && described.changed == 0 && listed.state == EntryState::Done;
+            (!is_idle).then_some(described)
+        };
         listed.filter_map(read).take(MAX_LISTED).collect()
     }
 
@@ -93,7 +103,12 @@ impl Journal {
         let Some(id) = id else {
             // What was stopped has left nothing to undo, and nobody means to bring half of it back unasked.
             let is_usual = |listed: &Listed| listed.state == EntryState::Done && !listed.header.is_rollback;
-            return self.listed().find(|listed| listed.is_of(checkout) && is_usual(listed)).ok_or_else(|| {
+            let has_effect = |listed: &Listed| {
+                self.read(listed.id, listed.file_state).map_or(true, |entry| has_effect(&entry))
+            };
+            let is_chosen =
+                |listed: &Listed| listed.is_of(checkout) && is_usual(listed) && has_effect(listed);
+            return self.listed().find(is_chosen).ok_or_else(|| {
                 Error::not_found("the journal has nothing to undo in this project\n  see its entries with: cordon undo --list")
             });
         };
@@ -178,6 +193,14 @@ impl Journal {
     }
 }
 
+/// False for a call outside Cordon that never ran, or whose changes are gone.
+fn has_effect(entry: &Entry) -> bool {
+    let tree = &entry.tree;
+    let has_done_nothing = tree.has_ended && !tree.has_run();
+    let counts = |(_, step): &(ItemId, Step)| !has_done_nothing || *step == Step::Recreate;
+    !tree.is_foreseen() || plan::plan(entry).iter().any(counts)
+}
+
 impl Listed {
     fn is_of(&self, checkout: Option<&Path>) -> bool {
         self.header.checkout.as_deref().map(Path::new) == checkout
@@ -185,8 +208,8 @@ impl Listed {
 
     fn describe(&self, entry: &Entry) -> JournalEntry {
         let tree = &entry.tree;
-        let changed =
-            || (0..tree.items.len()).filter(|id| tree.items[*id].differs() && !tree.items[*id].is_successor);
+        let is_changed = |item: &Item| item.differs() && !item.is_successor || item.found.is_some();
+        let changed = || (0..tree.items.len()).filter(|id| is_changed(&tree.items[*id]));
         let mut paths: Vec<String> = changed().map(|id| tree.path(id).to_string_lossy().into()).collect();
         paths.sort();
         paths.dedup();
@@ -194,10 +217,11 @@ impl Listed {
             id: self.id.to_string(),
             time: self.id.time(),
             extension: self.header.extension.clone(),
-            what: self.header.what.clone(),
+            what: tree.description.as_ref().unwrap_or(&self.header.what).clone(),
             project: self.header.checkout.as_ref().map(|checkout| checkout.to_string_lossy().into()),
             state: self.state,
             changed: paths.len(),
+            left_to_git: tree.left_to_git,
             paths: paths.into_iter().take(PATHS_SHOWN).collect(),
         }
     }

@@ -11,6 +11,7 @@ use rustix::fs::OFlags;
 use rustix::io::Errno;
 
 use super::entry::Entry;
+use super::foreseen::InGit;
 use super::tree::{ItemId, Position};
 use super::{databases, record::Stamp, repositories};
 use crate::Kind;
@@ -26,6 +27,8 @@ pub enum Step {
     },
     /// If its place is taken, it is put beside that.
     Recreate,
+    /// Its earlier version takes its place. It may be later work, so it is put beside that.
+    Exchange,
     /// It holds later work. Its earlier version is put beside it, if the entry has that whole.
     Keep {
         with_earlier: bool,
@@ -42,12 +45,19 @@ pub fn plan(entry: &Entry) -> Plan {
     items.sort_by(|a, b| b.cmp(a));
     let in_use = databases::in_use(entry, &items);
     let mut leaving = HashSet::new();
+    let mut in_git = InGit::default();
     let mut plan = Plan::new();
     for (path, id) in items {
         let step = match in_use.contains(&id) {
             _ if tree.items[id].is_made() && repositories::is_object(&path) => None,
             true => tree.items[id].is_present.then_some(Step::Keep { with_earlier: false }),
-            false => step(entry, id, &Spot::at(path), &leaving),
+            false => {
+                let spot = Spot::at(path);
+                let may_lose_work = tree.items[id].may_be_later_work
+                    && !has_earlier_content(entry, id, &spot)
+                    && !in_git.has(&spot);
+                if may_lose_work { Some(Step::Exchange) } else { step(entry, id, &spot, &leaving) }
+            }
         };
         if matches!(step, Some(Step::Remove | Step::Revert { position: true, .. })) {
             leaving.insert(id);
@@ -114,10 +124,19 @@ pub fn has_earlier_content(entry: &Entry, id: ItemId, spot: &Spot) -> bool {
 
 /// The first free name for an earlier version of what is at a path.
 pub fn beside(path: &Path) -> PathBuf {
+    free_name(path, EARLIER_VERSION)
+}
+
+/// The first free name for the version that an undo moves out of the way.
+pub fn aside(path: &Path) -> PathBuf {
+    free_name(path, &format!("{EARLIER_VERSION}undo-"))
+}
+
+fn free_name(path: &Path, mark: &str) -> PathBuf {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     // A name has at most 255 bytes.
     let name = &name[..name.floor_char_boundary(230)];
-    let mut names = (1..).map(|number| path.with_file_name(format!("{name}{EARLIER_VERSION}{number}")));
+    let mut names = (1..).map(|number| path.with_file_name(format!("{name}{mark}{number}")));
     names.find(|path| path.symlink_metadata().is_err()).expect("the numbers don't end")
 }
 

@@ -10,7 +10,7 @@ use cordon_protocol::undo::{UndoAction, UndoStep};
 use rustix::fs::OFlags;
 
 use super::entry::Entry;
-use super::plan::{Step, beside, blocker, has_earlier_content, plan};
+use super::plan::{Step, aside, beside, blocker, has_earlier_content, plan};
 use super::tree::ItemId;
 use crate::Kind;
 use crate::spot::Spot;
@@ -43,6 +43,9 @@ pub fn preview(entry: &Entry) -> Vec<UndoStep> {
         let (path, action, sides) = match (step, blocker(entry, id, &steps)) {
             (Step::Remove, _) if replacing.contains(&id) => continue,
             (Step::Remove, _) => (&now, UndoAction::Remove, Some((Some(id), false))),
+            (Step::Exchange, _) => {
+                (&now, UndoAction::Exchange { later: shown(&aside(&now)) }, Some((Some(id), true)))
+            }
             (Step::Keep { with_earlier: false }, _) => (&now, kept, None),
             (Step::Keep { .. }, _) => (&now, kept_with_earlier(), None),
             (Step::Recreate, Some(there)) if has_earlier_content(entry, id, &there) => continue,

@@ -77,6 +77,33 @@ pub enum Record {
         item: ItemId,
         staged: Staged,
     },
+    /// A call that runs outside Cordon may destroy this item, which is kept whole.
+    Foreseen {
+        item: ItemId,
+        fate: Fate,
+    },
+    /// That call also removes this many files which git has, and which were not kept.
+    LeftToGit {
+        files: u64,
+    },
+    /// That call in words, which take the place of the header's.
+    Described {
+        what: String,
+    },
+    /// That call has ended. A `Found` follows for each item that it has changed, and earlier ones no longer count.
+    CallEnded,
+    /// It has no stamp if it is gone.
+    Found {
+        item: ItemId,
+        stamp: Option<Stamp>,
+    },
+}
+
+/// What a call may do to a file.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Fate {
+    pub is_removed: bool,
+    pub is_overwritten: bool,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]

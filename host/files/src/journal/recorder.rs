@@ -12,7 +12,7 @@ use rustix::fs::{AtFlags, CWD, OFlags};
 use rustix::io::Errno;
 
 use super::entry::{Entry, IN_FLIGHT_SECONDS, linked_path};
-use super::record::{BLOCK, Before, Header, Record, encode};
+use super::record::{BLOCK, Before, Fate, Header, Record, encode};
 use super::tree::{Item, ItemId, Tree};
 use super::{EntryId, Journal, MAX_SIZE, repositories};
 use crate::spot::{Spot, errno};
@@ -24,6 +24,9 @@ const SMALL_FILE: u64 = 256 << 10;
 
 /// Records are written out once this much has gathered.
 const BUFFER: usize = 1 << 20;
+
+/// While a large file is copied, the clock is read after this much.
+const PIECE: u64 = 4 << 20;
 
 /// A run of writes to one file is announced again this often.
 const ANNOUNCE_EVERY: Duration = Duration::from_secs(IN_FLIGHT_SECONDS as u64 / 2);
@@ -139,6 +142,49 @@ impl Recorder {
             return Ok(id);
         }
         self.keep_content(id, 0..u64::MAX).map(|()| id)
+    }
+
+    /// Keeps all of what a call outside Cordon may destroy. It copies even a large file, since the call may write to it,
+    /// and fails with [`Errno::TIMEDOUT`] at the deadline.
+    pub fn keep_at_risk(&mut self, spot: &Spot, fate: Fate, deadline: Instant) -> Result<(), Errno> {
+        self.open()?;
+        let Status { kind, mode, size, .. } = spot.status?;
+        if let Some(item) = self.tree.find(&spot.path).filter(|id| self.tree.items[*id].fate.is_some()) {
+            return self.push(Record::Foreseen { item, fate }).map(drop);
+        } else if kind == Kind::File && mode & 0o400 == 0 {
+            return Err(Errno::ACCESS);
+        } else if size > PIECE {
+            self.flush()?;
+        }
+        let (start, item) = (self.length, self.keep(spot)?);
+        let copied = (0..size).step_by(PIECE as usize).try_for_each(|offset| {
+            let is_in_time = offset == 0 || Instant::now() < deadline;
+            if is_in_time { self.keep_content(item, offset..offset + PIECE) } else { Err(Errno::TIMEDOUT) }
+        });
+        if copied.is_err() && size > PIECE {
+            // Half of a large file is of no use, and would push other entries out.
+            self.length = start;
+            self.drop_unwritten()?;
+        }
+        copied.and_then(|()| self.push(Record::Foreseen { item, fate }).map(drop))
+    }
+
+    /// Writes out all that [`Self::keep_at_risk`] has kept.
+    pub fn finish_keeping(&mut self, left_to_git: u64) -> Result<(), Errno> {
+        if left_to_git > 0 {
+            self.push(Record::LeftToGit { files: left_to_git })?;
+        }
+        self.flush()
+    }
+
+    /// If there is no room for the words, the header's stay.
+    pub fn describe(&mut self, what: String) {
+        let _ = self.push(Record::Described { what });
+    }
+
+    /// Whether the entry has its file.
+    pub fn is_open(&self) -> bool {
+        self.file.is_some()
     }
 
     /// It fails if the journal is on another file system.
@@ -270,14 +316,21 @@ impl Recorder {
 
     fn flush(&mut self) -> Result<(), Errno> {
         self.in_flight = None;
-        let Some((id, file)) = &self.file else { return Ok(()) };
+        let Some((_, file)) = &self.file else { return Ok(()) };
         let written = file.write_all_at(&self.buffer, self.length);
         if written.is_ok() {
             self.length += self.buffer.len() as u64;
             self.buffer.clear();
             return Ok(());
         }
-        // The tree is ahead of the file, so it is read again. The run can then go on once there is room.
+        // The run can go on once there is room.
+        self.drop_unwritten()?;
+        written.map_err(errno)
+    }
+
+    /// Drops all after the file's `length`. The tree is ahead of that, so it is read again.
+    fn drop_unwritten(&mut self) -> Result<(), Errno> {
+        let Some((id, file)) = &self.file else { return Ok(()) };
         self.buffer.clear();
         file.set_len(self.length).map_err(errno)?;
         let entry =
@@ -287,6 +340,6 @@ impl Recorder {
         self.length = entry.length;
         self.tree = entry.tree;
         self.known.clear();
-        written.map_err(errno)
+        Ok(())
     }
 }

@@ -1,10 +1,8 @@
 //! A repository's index, references and logs only make sense together, so an undo puts all of them back or none.
 
 use std::collections::HashMap;
-use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use rustix::fs::OFlags;
 use sha2::{Digest, Sha256};
 
 use super::entry::Entry;
@@ -14,9 +12,6 @@ use crate::spot::Spot;
 
 /// Stands for what an index has staged. `git status` writes the index anew and leaves that as it is.
 pub type Staged = [u8; 32];
-
-/// Enough for two million files.
-const MAX_INDEX: u64 = 256 << 20;
 
 /// One of these changes with each commit, reset and switch.
 const MOVES_WITH_HEAD: [&str; 3] = ["HEAD", "logs/HEAD", "reftable/tables.list"];
@@ -34,15 +29,7 @@ pub fn is_index(path: &Path) -> bool {
 
 /// None if it can't be read as an index.
 pub fn staged(spot: &Spot) -> Option<Staged> {
-    let mut bytes = Vec::new();
-    spot.open(OFlags::RDONLY, 0).ok()?.take(MAX_INDEX).read_to_end(&mut bytes).ok()?;
-    let options = gix_index::decode::Options {
-        thread_limit: Some(1),
-        alloc_limit_bytes: Some(MAX_INDEX as usize),
-        ..Default::default()
-    };
-    let (time, hash) = (std::time::UNIX_EPOCH.into(), gix_index::hash::Kind::Sha1);
-    let (index, _) = gix_index::State::from_bytes(&bytes, time, hash, options).ok()?;
+    let index = crate::git_index::decode(spot)?;
     let mut digest = Sha256::new();
     for entry in index.entries() {
         let (mode, flags) = (entry.mode.bits().to_le_bytes(), entry.flags.bits().to_le_bytes());

@@ -15,7 +15,7 @@ use cordon_home::files::{create_private_folder, remove_tree};
 
 use super::entry::{Entry, read_header};
 use super::record::Header;
-use super::{Journal, MAX_AGE, MAX_SIZE};
+use super::{Journal, MAX_AGE, MAX_SIZE, foreseen};
 
 /// Old entries are looked for after this much has been added, or this long has passed.
 const PRUNE_AFTER_BYTES: u64 = 64 << 20;
@@ -120,7 +120,9 @@ impl Journal {
     }
 
     pub(super) fn read(&self, id: EntryId, state: State) -> io::Result<Entry> {
-        Entry::read(File::open(self.path(id, state))?, self.removed_files(id))
+        let mut entry = Entry::read(File::open(self.path(id, state))?, self.removed_files(id))?;
+        foreseen::compare_with_disk(&mut entry.tree, id);
+        Ok(entry)
     }
 
     /// Gives the entry's file unless another holds it.

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 
-use super::record::{BLOCK, Before, Record, Stamp};
+use super::record::{BLOCK, Before, Fate, Record, Stamp};
 use super::repositories::{self, Staged};
 use crate::Kind;
 use crate::spot::Spot;
@@ -41,11 +41,23 @@ pub struct Item {
     pub is_superseded: bool,
     /// It is what a superseded item became.
     pub is_successor: bool,
+    /// Set if it was kept before a call that runs outside Cordon.
+    pub fate: Option<Fate>,
+    /// Set if it was no longer as before when that call ended. The stamp is missing if it was gone.
+    pub found: Option<Option<Stamp>>,
+    /// It can't be told whether `left` is that call's work or someone's later work.
+    pub may_be_later_work: bool,
     pub children: HashMap<OsString, ItemId>,
 }
 
 pub struct Tree {
     pub items: Vec<Item>,
+    /// The rest is for a call that runs outside Cordon.
+    pub description: Option<String>,
+    /// Whether its end was heard of.
+    pub has_ended: bool,
+    /// How many of the files that it removes only git can bring back.
+    pub left_to_git: u64,
 }
 
 impl Item {
@@ -61,6 +73,9 @@ impl Item {
             staged: None,
             is_superseded: false,
             is_successor: false,
+            fate: None,
+            found: None,
+            may_be_later_work: false,
             children: HashMap::new(),
         }
     }
@@ -97,7 +112,12 @@ impl Item {
 impl Default for Tree {
     fn default() -> Self {
         let root = Position { folder: ROOT, name: "/".into() };
-        Self { items: vec![Item::at(root.clone(), Some(root))] }
+        Self {
+            items: vec![Item::at(root.clone(), Some(root))],
+            description: None,
+            has_ended: false,
+            left_to_git: 0,
+        }
     }
 }
 
@@ -110,7 +130,10 @@ impl Tree {
                 let position = self.position_of(Path::new(path))?;
                 self.add(Item::at(position, None))
             }
+            Record::LeftToGit { .. } | Record::Described { .. } | Record::CallEnded => ROOT,
             Record::Block { item, .. }
+            | Record::Foreseen { item, .. }
+            | Record::Found { item, .. }
             | Record::Superseded { item }
             | Record::Change { item }
             | Record::Rename { item, .. }
@@ -142,8 +165,30 @@ impl Tree {
             }
             Record::Remove { .. } => self.take_out(id),
             Record::Left { stamp, .. } => item.left = *stamp,
+            Record::Foreseen { fate, .. } => {
+                let known = item.fate.get_or_insert_default();
+                known.is_removed |= fate.is_removed;
+                known.is_overwritten |= fate.is_overwritten;
+            }
+            Record::LeftToGit { files } => self.left_to_git = self.left_to_git.saturating_add(*files),
+            Record::Described { what } => self.description = Some(what.clone()),
+            Record::CallEnded => {
+                self.has_ended = true;
+                self.items.iter_mut().for_each(|item| item.found = None);
+            }
+            Record::Found { stamp, .. } => item.found = Some(*stamp),
         }
         Some(id)
+    }
+
+    /// Whether it is of a call that runs outside Cordon.
+    pub fn is_foreseen(&self) -> bool {
+        self.left_to_git > 0 || self.items.iter().any(|item| item.fate.is_some())
+    }
+
+    /// Whether such a call had changed anything when it ended.
+    pub fn has_run(&self) -> bool {
+        self.items.iter().any(|item| item.found.is_some())
     }
 
     pub fn find(&self, path: &Path) -> Option<ItemId> {

@@ -12,7 +12,7 @@ use rustix::fs::{AtFlags, Gid, OFlags, Timespec, Timestamps, UTIME_OMIT, Uid};
 use rustix::io::Errno;
 
 use super::entry::Entry;
-use super::plan::{Step, beside, has_earlier_content, plan};
+use super::plan::{Step, aside, beside, has_earlier_content, plan};
 use super::record::Before;
 use super::tree::{ItemId, Position};
 use crate::spot::{Spot, errno};
@@ -137,7 +137,7 @@ impl Undoing<'_> {
                     self.set_aside(id)?;
                 }
             }
-            Step::Recreate | Step::Keep { .. } => {}
+            Step::Recreate | Step::Exchange | Step::Keep { .. } => {}
         }
         Ok(None)
     }
@@ -166,6 +166,12 @@ impl Undoing<'_> {
                 let spot = Spot::at(beside(&self.origin(id)?.path));
                 self.recreate(id, &spot)?;
                 return Ok(Some(UndoAction::Keep { earlier: Some(shown(&spot.path)) }));
+            }
+            Step::Exchange => {
+                let later = Spot::at(aside(last));
+                self.writer.rename(&self.spot(id), &later)?;
+                self.recreate(id, &self.spot(id))?;
+                return Ok(Some(UndoAction::Exchange { later: shown(&later.path) }));
             }
             Step::Recreate => (false, true),
             Step::Revert { content, position } => (content, position),

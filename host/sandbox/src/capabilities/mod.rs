@@ -15,6 +15,7 @@ mod settings;
 mod sockets;
 mod transcript;
 pub mod ui;
+mod undo;
 
 use std::sync::Arc;
 
@@ -43,7 +44,8 @@ pub fn link(linker: &mut Linker<State>) -> wasmtime::Result<()> {
     settings::link(linker)?;
     sockets::link(linker)?;
     transcript::link(linker)?;
-    ui::link(linker)
+    ui::link(linker)?;
+    undo::link(linker)
 }
 
 impl State {

@@ -1,7 +1,9 @@
 //! `paths`: where a path leads.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::Ordering::Relaxed;
 
+use cordon_home::files;
 use cordon_policy::{Capability, MAX_PATH};
 use wasmtime::Result;
 use wasmtime::component::{HasSelf, Linker};
@@ -9,23 +11,56 @@ use wasmtime::component::{HasSelf, Linker};
 use crate::bindings::paths;
 use crate::instance::State;
 
+/// The share of a call's remaining time for which a lookup waits on a file system that doesn't answer.
+const SHARE_FOR_WAITING: f32 = 0.25;
+
 pub fn link(linker: &mut Linker<State>) -> Result<()> {
     paths::add_to_linker::<_, HasSelf<_>>(linker, |state| state)
 }
 
 impl paths::Host for State {
     async fn resolve(&mut self, path: String) -> Result<Result<String, String>> {
-        let entered = self.enter(Capability::Paths, "follow a path's links").await;
-        Ok(entered.and(checked(&path)).map(|path| cordon_home::files::resolve(path).to_string_lossy().into()))
+        let known = |path: &Path, _| path.components().collect();
+        let resolved: Result<PathBuf, _> =
+            self.look_up(&path, "follow a path's links", known, files::resolve).await;
+        Ok(resolved.map(|path| path.to_string_lossy().into()))
     }
 
     async fn exists(&mut self, path: String) -> Result<Result<bool, String>> {
-        let entered = self.enter(Capability::Paths, "look for a path").await;
-        Ok(entered.and(checked(&path)).map(|path| path.symlink_metadata().is_ok()))
+        let ask_disk = |path: &Path| path.symlink_metadata().is_ok();
+        Ok(self.look_up(&path, "look for a path", |_, exists| exists, ask_disk).await)
     }
 }
 
-fn checked(path: &str) -> Result<&Path, String> {
+impl State {
+    /// `known` gives the answer for a path with no link in it, of which the kernel knows whether it exists.
+    /// For any other path `ask_disk` runs on a thread of its own, since a mount may never answer.
+    async fn look_up<T: Send + 'static>(
+        &mut self,
+        path: &str,
+        tried: &str,
+        known: fn(&Path, bool) -> T,
+        ask_disk: fn(&Path) -> T,
+    ) -> Result<T, String> {
+        self.enter(Capability::Paths, tried).await?;
+        let path = checked(path)?;
+        if let Some(exists) = files::exists_as_cached(path) {
+            return Ok(known(path, exists));
+        }
+        let (meter, path) = (self.meter.get(), path.to_owned());
+        // A command may name many paths on one mount, and one wait for it is enough.
+        if !meter.has_met_slow_disk.load(Relaxed) {
+            let asking = tokio::task::spawn_blocking(move || ask_disk(&path));
+            match tokio::time::timeout(meter.time_left().mul_f32(SHARE_FOR_WAITING), asking).await {
+                Ok(Ok(answer)) => return Ok(answer),
+                _ => meter.has_met_slow_disk.store(true, Relaxed),
+            }
+        }
+        Err("a file system gave no answer in time".into())
+    }
+}
+
+pub fn checked(path: &str) -> Result<&Path, String> {
     if !path.starts_with('/') || path.len() > MAX_PATH {
         return Err(format!("the path must be absolute, with at most {MAX_PATH} bytes"));
     }

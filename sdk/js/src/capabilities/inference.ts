@@ -1,6 +1,6 @@
 /** The user's cheap model, which has no tools. Needs the `inference` capability. */
 
-import * as inference from "cordon:ext/inference@0.1.0";
+import * as inference from "cordon:ext/inference@0.1.1";
 
 import type { Json } from "../schema.ts";
 import { callHost, type Case, optionalText, requireOptions, text } from "./host.ts";

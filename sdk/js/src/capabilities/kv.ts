@@ -1,6 +1,6 @@
 /** A private, durable store. Needs the `kv` capability. A change is on disk when its function returns. */
 
-import * as store from "cordon:ext/kv@0.1.0";
+import * as store from "cordon:ext/kv@0.1.1";
 
 import type { Json } from "../schema.ts";
 import { callHost, type Case, text } from "./host.ts";

@@ -1,6 +1,6 @@
 /** The extension's log, which `cordon audit` shows. Each function takes what `console.log` does. */
 
-import { write } from "cordon:ext/log@0.1.0";
+import { write } from "cordon:ext/log@0.1.1";
 
 import { format } from "../runtime/format.ts";
 import { isBuilding } from "../runtime/phase.ts";

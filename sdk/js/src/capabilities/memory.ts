@@ -4,7 +4,7 @@
  * What an extension writes is marked with its name. A read-only tool can't write.
  */
 
-import * as memory from "cordon:ext/memory@0.1.0";
+import * as memory from "cordon:ext/memory@0.1.1";
 
 import { callHost, type Case, optionalText, requireOptions, text } from "./host.ts";
 

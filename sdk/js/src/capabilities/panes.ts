@@ -5,7 +5,7 @@
  * open, type into or close one.
  */
 
-import * as panes from "cordon:ext/panes@0.1.0";
+import * as panes from "cordon:ext/panes@0.1.1";
 
 import { callHost, type Case, text } from "./host.ts";
 

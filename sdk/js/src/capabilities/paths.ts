@@ -1,6 +1,6 @@
 /** Where a path leads. Needs the `paths` capability. */
 
-import * as paths from "cordon:ext/paths@0.1.0";
+import * as paths from "cordon:ext/paths@0.1.1";
 
 import { callHost, text } from "./host.ts";
 

@@ -1,6 +1,6 @@
 /** The user's context files. Needs the `profile` capability. */
 
-import * as profile from "cordon:ext/profile@0.1.0";
+import * as profile from "cordon:ext/profile@0.1.1";
 
 import type { Json } from "../schema.ts";
 import { callHost, text } from "./host.ts";

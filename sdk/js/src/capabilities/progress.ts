@@ -1,4 +1,4 @@
-import { report } from "cordon:ext/progress@0.1.0";
+import { report } from "cordon:ext/progress@0.1.1";
 
 import { callHost } from "./host.ts";
 

@@ -1,6 +1,6 @@
 /** The manifest's `[settings]`, with the owner's changes. */
 
-import * as settings from "cordon:ext/settings@0.1.0";
+import * as settings from "cordon:ext/settings@0.1.1";
 
 import type { Json } from "../schema.ts";
 import { callHost, text } from "./host.ts";

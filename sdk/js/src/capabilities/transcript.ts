@@ -1,6 +1,6 @@
 /** The conversation that is ending, in one form for every assistant. Needs the `transcript` capability. */
 
-import * as transcript from "cordon:ext/transcript@0.1.0";
+import * as transcript from "cordon:ext/transcript@0.1.1";
 
 import { callHost } from "./host.ts";
 

@@ -4,7 +4,7 @@
  * No step may add, close or touch a terminal or a chat. A read-only tool can only look.
  */
 
-import * as ui from "cordon:ext/ui@0.1.0";
+import * as ui from "cordon:ext/ui@0.1.1";
 
 import { callHost, type Case } from "./host.ts";
 

@@ -58,7 +58,7 @@ pub enum Command {
     ///
     /// The capabilities are read:PATH, write:PATH, net:HOST[:PORT], net-private:HOST[:PORT], secret:NAME,
     /// env:NAME, packages, kv, hook:EVENT, profile, paths, panes, ui, memory:read, memory:read-all, memory:write,
-    /// transcript and inference. A PATH is `project`, a path in the project, `~/…` or `/…`.
+    /// transcript, inference and undo. A PATH is `project`, a path in the project, `~/…` or `/…`.
     #[command(after_help = example!("cordon ext grant search read:~/notes"))]
     Grant(Capabilities),
     /// Take capabilities back
