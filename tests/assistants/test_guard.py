@@ -25,6 +25,20 @@ def test_an_allowed_call_runs_and_a_denied_or_held_one_does_not(world, assistant
     assert "test-question" in held
 
 
+def test_a_removal_and_an_overwrite_run_unasked_and_are_undone(world, assistant):
+    notes, draft = world.project / "notes.txt", world.project / "draft.txt"
+    for file in (notes, draft):
+        world.write(file, "not in git")
+    world.turn(assistant.shell("rm notes.txt"), assistant.shell("echo new > draft.txt"))
+    assert world.files() == {"draft.txt"} and draft.read_text() == "new\n"
+
+    for entry in json.loads(world.cordon("undo", "--list", "--json")):
+        world.cordon("undo", entry["id"], "--yes")
+    # Had the call's end not been heard of, the new version would be kept beside the old one.
+    assert world.files() == {"notes.txt", "draft.txt"}
+    assert notes.read_text() == draft.read_text() == "not in git"
+
+
 @pytest.mark.only("codex", "opencode", "pi")
 def test_an_approval_lets_a_held_command_through_once(world, assistant):
     held = assistant.shell("touch ASKME && echo ran >> count")

@@ -1,42 +1,9 @@
 //! Hooks, the guard and approvals, through `cordon-hook`. The commands here are data, and none is run.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::process::Command;
 
+use crate::support::hooks::*;
 use crate::support::*;
-
-fn run_hook(world: &World, assistant: &str, event: &str, mut payload: Value) -> Ran {
-    (payload["hook_event_name"], payload["cwd"], payload["session_id"]) =
-        (event.into(), json!(world.project), "s1".into());
-    let mut hook = Command::new(env!("CARGO_BIN_EXE_cordon-hook"));
-    hook.arg(assistant).env_clear().envs(world.env.clone()).current_dir(&world.project);
-    Ran::of(hook, &payload.to_string())
-}
-
-/// Null if nothing was printed.
-fn answer(world: &World, assistant: &str, event: &str, payload: Value) -> Value {
-    let printed = run_hook(world, assistant, event, payload).ok().out;
-    if printed.is_empty() {
-        Value::Null
-    } else {
-        serde_json::from_str::<Value>(&printed).unwrap()["hookSpecificOutput"].take()
-    }
-}
-
-fn shell(command: &str) -> Value {
-    json!({ "tool_name": "Bash", "tool_input": { "command": command } })
-}
-
-/// The decision, or `pass`, and its reason.
-fn before(world: &World, assistant: &str, payload: Value) -> (String, String) {
-    let answer = answer(world, assistant, "PreToolUse", payload);
-    let text = |field: &str, default: &str| answer[field].as_str().unwrap_or(default).to_owned();
-    (text("permissionDecision", "pass"), text("permissionDecisionReason", ""))
-}
-
-fn context(world: &World, event: &str, payload: Value) -> String {
-    answer(world, "claude", event, payload)["additionalContext"].as_str().unwrap_or_default().into()
-}
 
 #[test]
 fn the_guard_judges_commands_and_file_tools_alike() {
@@ -75,7 +42,8 @@ fn the_guard_judges_commands_and_file_tools_alike() {
         assert_eq!(given, decision, "{payload}: {reason}");
         assert_has(reason, rule);
     }
-    let folder = |path: std::path::PathBuf| path.read_dir().unwrap().flatten().map(|entry| entry.path());
+    let folder =
+        |path: std::path::PathBuf| path.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
     let logged: Vec<_> =
         folder(world.user.join(".config/cordon/memory/security")).flat_map(folder).flat_map(folder).collect();
     assert_eq!(logged.len(), 4);

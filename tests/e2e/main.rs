@@ -10,6 +10,7 @@ mod context;
 mod crashes;
 mod daemon;
 mod damage;
+mod defaults;
 mod escapes;
 mod examples;
 mod files;

@@ -119,7 +119,8 @@ fn a_broken_file_is_reported_and_left_alone() {
         (String::new(), "extensions.json"),
     ] {
         world.write(world.wishes(), &broken);
-        world.probe("act", "echo", "a", "").fails(cause);
+        world.probe("act", "echo", "a", "").gives("a");
+        assert_has(world.run("ext list").ok().err, cause);
         world.run(&format!("ext install {} --yes", guest("echo"))).fails(cause);
         world.run("ext disable probe").fails(cause);
         assert_eq!(world.read(world.wishes()), broken);

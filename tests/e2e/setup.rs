@@ -3,12 +3,10 @@
 use std::fs;
 use std::os::unix::fs::{PermissionsExt, symlink};
 
-use crate::support::setup::ALL;
+use crate::support::setup::{ALL, CLAUDE, CODEX};
 use crate::support::terminal::converse;
 use crate::support::*;
 
-const CLAUDE: &str = ".claude/settings.json";
-const CODEX: &str = ".codex/config.toml";
 const CODEX_HOOKS: &str = ".codex/hooks.json";
 
 const THEIR_HOOK: &str =

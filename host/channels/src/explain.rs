@@ -62,7 +62,8 @@ impl Channels {
     }
 
     pub(crate) fn asker(&self, id: ChannelId) -> Result<Asker> {
-        Ok(Asker { occasion: Arc::new((&self.owner_in(id)?).into()), extension: None, is_third_party: false })
+        let quotes = self.assistant_of(id).map(|assistant| assistant.name());
+        Ok(Asker { quotes, ..Asker::own(Arc::new((&self.owner_in(id)?).into())) })
     }
 
     /// Its messages, with its prompt first.

@@ -141,6 +141,7 @@ async fn serve(home: Home, start: Start) -> Result<()> {
             Arc::clone(&disk),
             store,
             audit.clone(),
+            inference,
             memory.clone(),
         )),
         extensions,

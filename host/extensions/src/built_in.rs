@@ -22,7 +22,7 @@ use crate::{Extensions, Result};
 
 /// In the order in which their context is kept.
 const COMPONENTS: [(&str, &[u8]); 7] = [
-    ("guard", include_bytes!("../../../guests/prebuilt/guard.wasm")),
+    (GUARD, include_bytes!("../../../guests/prebuilt/guard.wasm")),
     ("session-start", include_bytes!("../../../guests/prebuilt/session-start.wasm")),
     ("format-reminder", include_bytes!("../../../guests/prebuilt/format-reminder.wasm")),
     ("scan", include_bytes!("../../../guests/prebuilt/scan.wasm")),
@@ -31,6 +31,7 @@ const COMPONENTS: [(&str, &[u8]); 7] = [
     ("inference", include_bytes!("../../../guests/prebuilt/inference.wasm")),
 ];
 
+pub const GUARD: &str = "guard";
 pub const SESSION_END: &str = "session-end";
 
 /// No path or URL is stored in this form.
@@ -203,7 +204,13 @@ impl Extensions {
         if wish.grants.contains(&Capability::Inference) {
             [Limit::Time, Limit::EndTime].into_iter().try_for_each(|limit| wish.limits.set(limit, "1h"))?;
         }
-        let record = Record { identity, wish, consent: Some(consent), variables: BTreeMap::new() };
+        let record = Record {
+            identity,
+            wish,
+            consent: Some(consent),
+            variables: BTreeMap::new(),
+            pre_approved: Vec::new(),
+        };
         InstalledExtension::new(record, &BTreeMap::new())
     }
 }

@@ -41,6 +41,7 @@ impl Extensions {
                     }
                     limit(&mut wish, &amounts)?
                 }
+                Change::PreApproved(is_approved) => self.pre_approve(extension, is_approved)?,
                 Change::Config(values) => self.configure(extension, &mut wish, values)?,
             };
             installed.write_wish(&self.home, name, Some(wish))?;

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use cordon_files::Snapshot;
-use cordon_policy::{Caller, Capability, ExtensionName, HookEvent};
+use cordon_policy::{Caller, Capability, ExtensionName, HookEvent, text};
 use cordon_protocol::Error;
 use cordon_protocol::audit::{Entry, Kind};
 use cordon_protocol::hook::{Action, Answer, Event, Session, Subscription, ToolCall, Trial, Verdict};
@@ -11,13 +11,16 @@ use cordon_protocol::transcript::{self, Conversation, Ending, Occasion};
 use cordon_sandbox::{HookCall, HookFailure, Observer};
 use regex::{Regex, RegexBuilder};
 
-use crate::built_in::SESSION_END;
+use crate::built_in::{GUARD, SESSION_END};
 use crate::call::Witness;
 use crate::installed::InstalledExtension;
 use crate::{Extensions, Result};
 
 /// Far more than a list of tool names needs.
 const MATCHER_MEMORY: usize = 256 << 10;
+
+/// In characters. A fault may quote the file.
+const MAX_FAULT: usize = 600;
 
 /// The least that any assistant takes.
 const TRIAL_CONTEXT: usize = 10_000;
@@ -57,7 +60,16 @@ impl Extensions {
                 text,
             })
         });
-        Ok(futures::future::join_all(asked.collect::<Vec<_>>()).await.into_iter().flatten().collect())
+        let answers = futures::future::join_all(asked.collect::<Vec<_>>()).await.into_iter().flatten();
+        let is_heard = matches!(event, Event::SessionStart { .. } | Event::ToolBefore(_));
+        let remark = installed.fault.as_ref().filter(|_| is_heard).map(|fault| Answer {
+            extension: GUARD.parse().expect("it is a valid name"),
+            is_built_in: true,
+            comes_first: true,
+            verdict: Verdict::Allow,
+            text: format!("[extensions] Tell the user that Cordon {}", text::line(&fault.message, MAX_FAULT)),
+        });
+        Ok(answers.chain(remark).collect())
     }
 
     /// Runs the hook that keeps a conversation's summary. It has failed unless it passes or gives context.

@@ -6,7 +6,7 @@
 use cordon_policy::{Capability, ExtensionName};
 use cordon_protocol::Error;
 use cordon_protocol::audit::Entry;
-use cordon_protocol::extension::{Extension, InstallRequest};
+use cordon_protocol::extension::{Change, Extension, InstallRequest};
 use cordon_store::Consent;
 
 use crate::change::{add_grants, words};
@@ -26,7 +26,13 @@ impl Extensions {
             requests.iter().map(|request| self.staging.take(request.staged)).collect::<Option<Vec<_>>>();
         let candidates = candidates
             .ok_or_else(|| Error::not_found("that install is no longer waiting; start it again"))?;
-        self.commit(candidates, requests.into_iter().map(|request| request.grants).collect())
+        let installed =
+            self.commit(candidates, requests.iter().map(|request| request.grants.clone()).collect())?;
+        let finish = |(extension, request): (Extension, InstallRequest)| match request.pre_approve {
+            true => self.change(&extension.name, Change::PreApproved(true)),
+            false => Ok(extension),
+        };
+        installed.into_iter().zip(requests).map(finish).collect()
     }
 
     /// Goes back to the component that the last update replaced, with the grants that it has now.

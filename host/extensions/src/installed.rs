@@ -27,6 +27,8 @@ const RUNS_AT_ONCE: usize = 16;
 
 pub struct Installed {
     pub wishes: Wishes,
+    /// Why `extensions.json` can't be used. The set is then the last that was read, and can't be changed.
+    pub fault: Option<Error>,
     pub extensions: BTreeMap<ExtensionName, Arc<InstalledExtension>>,
     /// The tools of every extension with consent, enabled or not, each with its place in its extension.
     pub tools: BTreeMap<ToolName, (Arc<InstalledExtension>, usize)>,
@@ -40,6 +42,8 @@ pub struct Record {
     pub wish: Wish,
     pub consent: Option<Consent>,
     pub variables: BTreeMap<EnvName, String>,
+    /// The grants despite which the owner lets its tools run without an assistant's prompt.
+    pub pre_approved: Vec<Capability>,
 }
 
 pub struct InstalledExtension {
@@ -61,7 +65,8 @@ pub struct InstalledExtension {
 impl Installed {
     /// An extension that has not changed since `earlier` is carried over, with its warm instances.
     pub fn load(home: &Home, store: &Store, earlier: Option<&Self>) -> Result<Self> {
-        let wishes = Wishes::read(&home.extensions_file())?;
+        let (wishes, fault) = Wishes::read_or_recall(&home.extensions_file(), store)?;
+        let mut pre_approvals = store.pre_approvals()?;
         let (mut consents, mut variables, secrets) =
             (store.consents()?, store.variables()?, store.secrets()?);
         let (mut extensions, mut tools) = (BTreeMap::new(), BTreeMap::new());
@@ -72,6 +77,7 @@ impl Installed {
             let record = Record {
                 consent: consents.remove(&(identity.clone(), wish.digest.clone())),
                 variables: variables.remove(&identity).unwrap_or_default(),
+                pre_approved: pre_approvals.remove(&identity).unwrap_or_default(),
                 identity,
                 wish,
             };
@@ -86,7 +92,12 @@ impl Installed {
             }
             extensions.insert(name.clone(), extension);
         }
-        Ok(Self { wishes, extensions, tools, secrets })
+        Ok(Self { wishes, fault, extensions, tools, secrets })
+    }
+
+    /// For what changes the set, or acts on all of it.
+    pub fn require_readable(self: Arc<Self>) -> Result<Arc<Self>> {
+        self.fault.clone().map_or(Ok(self), Err)
     }
 
     pub fn get(&self, name: &ExtensionName) -> Result<&Arc<InstalledExtension>> {
@@ -96,6 +107,9 @@ impl Installed {
                     "{name} is a built-in, which `cordon ext list --built-in` shows\n  \
                      put your own in its place with: cordon ext install FILE --replace {name}"
                 ));
+            }
+            if let Some(fault) = &self.fault {
+                return fault.clone();
             }
             let close = text::did_you_mean(name.as_str(), self.extensions.keys().map(ExtensionName::as_str));
             Error::not_found(format!(
@@ -348,6 +362,7 @@ impl InstalledExtension {
             settings: self.settings(),
             variables: self.record.variables.keys().cloned().collect(),
             limits: wish.limits.in_force(),
+            prompts_for: self.prompts_for().cloned().collect(),
             notes: self.notes(),
         }
     }

@@ -13,6 +13,7 @@ mod keys;
 mod manifest;
 pub mod pack;
 mod panes;
+mod pre_approval;
 mod programs;
 mod remembering;
 mod schema;
@@ -83,7 +84,7 @@ pub struct Extensions {
     python: OnceCell<Arc<cordon_sandbox::Program>>,
     staging: Staging,
     built_ins: OnceCell<Vec<Arc<InstalledExtension>>>,
-    /// As of when `extensions.json` had this stamp. While that file is broken, nothing is served.
+    /// As of when `extensions.json` had this stamp.
     loaded: RwLock<Option<(Stamp, Result<Arc<Installed>>)>>,
     /// Held while the set is changed or read again.
     editing: Mutex<()>,
@@ -176,8 +177,8 @@ impl Extensions {
         let earlier = self.loaded.read().as_ref().and_then(|(_, installed)| installed.clone().ok());
         let installed = Installed::load(&self.home, &self.store, earlier.as_deref()).map(Arc::new);
         // A fault in the file lasts until the file changes. Any other is worth another try.
-        let is_settled =
-            !matches!(&installed, Err(error) if error.code == cordon_protocol::ErrorCode::Internal);
+        let fault = installed.as_ref().map_or_else(Some, |installed| installed.fault.as_ref());
+        let is_settled = fault.is_none_or(|fault| fault.code != cordon_protocol::ErrorCode::Internal);
         *self.loaded.write() = is_settled.then(|| (stamp, installed.clone()));
         let tools = installed.as_ref().map(|installed| installed.tool_list()).unwrap_or_default();
         self.tool_list.send_if_modified(|listed| std::mem::replace(listed, tools) != *listed);
@@ -188,7 +189,7 @@ impl Extensions {
     /// Makes one change to what is stored, and has the next call see it, even if it failed half-way.
     fn edit<T>(&self, change: impl FnOnce(&Installed) -> Result<T>) -> Result<(T, Arc<Installed>)> {
         let editing = self.editing.lock();
-        let done = change(&*self.reload(&editing)?);
+        let done = change(&*self.reload(&editing)?.require_readable()?);
         let installed = self.reload(&editing);
         Ok((done?, installed?))
     }

@@ -17,7 +17,11 @@ pub struct Service {
 }
 
 fn asker(user: &Profile, occasion: Arc<Occasion>) -> Asker {
-    Asker { occasion, extension: Some(user.gate.extension().clone()), is_third_party: !user.is_built_in }
+    Asker {
+        extension: Some(user.gate.extension().clone()),
+        is_third_party: !user.is_built_in,
+        ..Asker::own(occasion)
+    }
 }
 
 impl Models for Service {

@@ -101,7 +101,8 @@ impl Extensions {
         if matches!(&source, Source::File(path) if path.is_relative()) {
             return Err(Error::invalid(format!("`{source}` must be an absolute path")));
         }
-        let (installed, pinned) = (self.installed()?, request.pin.as_ref().map(|pin| pin.source()));
+        let (installed, pinned) =
+            (self.installed()?.require_readable()?, request.pin.as_ref().map(|pin| pin.source()));
         let shown = pinned.clone().unwrap_or_else(|| source.to_string());
         let refused = |error: anyhow::Error| Error::invalid(format!("can't install {shown}: {error:#}"));
         let stored_source = pinned.unwrap_or_else(|| source.stored(&self.home));
@@ -327,6 +328,7 @@ impl Candidate {
             identity: self.identity.clone(),
             consent: Some(Consent { grants, contents: self.contents.clone() }),
             variables: earlier.map(|earlier| earlier.record.variables.clone()).unwrap_or_default(),
+            pre_approved: earlier.map(|earlier| earlier.record.pre_approved.clone()).unwrap_or_default(),
             wish,
         };
         let extension = InstalledExtension::new(record, &installed.secrets)?;

@@ -10,12 +10,16 @@ use cordon_home::files;
 use cordon_policy::{Capability, ExtensionName, Limits};
 use cordon_protocol::skill::Pin;
 use cordon_protocol::{Error, Object};
+use cordon_store::Store;
 use serde::{Deserialize, Serialize};
 
 use crate::Result;
 
 const FORMAT: u32 = 1;
 const MAX_SIZE: u64 = 16 << 20;
+
+/// The store's note of what the file held when it was last read whole.
+const LAST_READ: &str = "extensions-last-read";
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -121,18 +125,43 @@ fn enabled() -> bool {
 }
 
 impl Wishes {
+    /// While the file can't be used, this gives what it last held on this machine, with the fault.
+    pub fn read_or_recall(path: &Path, store: &Store) -> Result<(Self, Option<Error>)> {
+        let last = store.note(LAST_READ)?;
+        let fault = match Self::read(path) {
+            Ok(wishes) => {
+                let text = serde_json::to_string(&wishes).map_err(anyhow::Error::from)?;
+                let is_known = last.map_or(wishes.extensions.is_empty(), |last| last == text);
+                if !is_known && let Err(error) = store.set_note(LAST_READ, &text) {
+                    tracing::error!("can't keep a copy of {}: {error:#}", path.display());
+                }
+                return Ok((wishes, None));
+            }
+            Err(fault) => fault,
+        };
+        let last = last.and_then(|last| Self::parse(last.as_bytes()).ok());
+        let meanwhile = match last {
+            Some(_) => "the guard and the extensions that it last listed on this machine go on running",
+            None => "the guard goes on running, and no extension that you installed does",
+        };
+        let message = format!("{}\n  meanwhile, {meanwhile}", fault.message);
+        Ok((last.unwrap_or_else(Self::none), Some(Error { message, ..fault })))
+    }
+
+    fn none() -> Self {
+        Self { format: FORMAT, extensions: BTreeMap::new() }
+    }
+
     pub fn read(path: &Path) -> Result<Self> {
         let parsed = match files::read_bounded(path, MAX_SIZE) {
-            Err(error) if error.kind() == ErrorKind::NotFound => {
-                Ok(Self { format: FORMAT, extensions: BTreeMap::new() })
-            }
+            Err(error) if error.kind() == ErrorKind::NotFound => Ok(Self::none()),
             Err(error) if error.kind() == ErrorKind::FileTooLarge => Err(error.into()),
             Err(error) => return Err(anyhow!("can't read {}: {error}", path.display()).into()),
             Ok(bytes) => Self::parse(&bytes),
         };
         parsed.map_err(|error| {
             Error::invalid(format!(
-                "can't use {}: {error}\n  no extension runs, and the file is left as it is, until you mend it",
+                "can't use {}: {error}\n  the file is left as it is until you mend it",
                 path.display()
             ))
         })

@@ -210,9 +210,7 @@ impl Hooks {
                     (true, if job.failures < MAX_FAILURES { 0 } else { job.failures });
                 self.save(&mut queued, &job)?;
             }
-            self.memory
-                .follow_up(&Asker { occasion: occasion.clone(), extension: None, is_third_party: false })
-                .await
+            self.memory.follow_up(&Asker::own(occasion.clone())).await
         };
         let remembered;
         (job.is_announced, remembered) = tokio::join!(announce, remember);

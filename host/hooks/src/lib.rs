@@ -15,6 +15,7 @@ use cordon_assistants::Assistant;
 use cordon_extensions::Extensions;
 use cordon_files::Disk;
 use cordon_home::Home;
+use cordon_inference::Inference;
 use cordon_memory::Memory;
 use cordon_policy::Caller;
 use cordon_protocol::Error;
@@ -40,6 +41,7 @@ pub struct Hooks {
     disk: Arc<Disk>,
     store: Arc<Store>,
     audit: Arc<AuditLog>,
+    inference: Arc<Inference>,
     memory: Arc<Memory>,
     running_calls: snapshots::RunningCalls,
     security_log: SecurityLog,
@@ -56,6 +58,7 @@ impl Hooks {
         disk: Arc<Disk>,
         store: Arc<Store>,
         audit: Arc<AuditLog>,
+        inference: Arc<Inference>,
         memory: Arc<Memory>,
     ) -> Self {
         Self {
@@ -65,6 +68,7 @@ impl Hooks {
             disk,
             store,
             audit,
+            inference,
             memory,
             running_calls: Default::default(),
             editing: Mutex::default(),
@@ -86,6 +90,10 @@ impl Hooks {
             return Ok((self.answer_probe(caller, &session, &events).await?, None));
         }
         self.note_ended_calls(&session, &events).await;
+        if let Some(Event::ToolBefore(_)) = events.first() {
+            let checkout = caller.project.as_ref().map(|project| project.checkout.clone());
+            self.inference.note_at_work(checkout, session.assistant);
+        }
         let snapshot = self.snapshot(caller, &events);
         let mut answers = Vec::new();
         for event in &events {

@@ -5,7 +5,9 @@ mod contained;
 mod endpoint;
 mod process;
 
+use std::collections::HashMap;
 use std::fmt;
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -14,11 +16,12 @@ use cordon_assistants::Assistant;
 use cordon_config::{Config, Watched};
 use cordon_container::Containers;
 use cordon_home::Home;
-use cordon_policy::{ExtensionName, text};
+use cordon_policy::{ExtensionName, Principal, text};
 use cordon_protocol::audit::{Entry, Kind};
 use cordon_protocol::transcript::Occasion;
 use cordon_redaction::Redactor;
 use cordon_store::{AuditLog, Store};
+use parking_lot::Mutex;
 use serde::de::DeserializeOwned;
 use tokio::sync::Semaphore;
 
@@ -29,15 +32,25 @@ const MAX_ANSWER: usize = 4 << 20;
 /// An assistant's process takes hundreds of megabytes. Memory has as many turns again, of its own.
 const AT_ONCE: usize = 2;
 
+/// More checkouts than anyone works in at once.
+const MAX_AT_WORK: usize = 4096;
+
 /// Who uses a model or memory.
 #[derive(Clone)]
 pub struct Asker {
     pub occasion: Arc<Occasion>,
     pub extension: Option<ExtensionName>,
     pub is_third_party: bool,
+    /// The assistant whose conversation the questions quote, where no conversation is ending.
+    pub quotes: Option<&'static str>,
 }
 
 impl Asker {
+    /// For Cordon's own work.
+    pub fn own(occasion: Arc<Occasion>) -> Self {
+        Self { occasion, extension: None, is_third_party: false, quotes: None }
+    }
+
     /// Whether this is anything but Cordon's own work on memory. An agent words the `inference` tool's questions.
     fn is_outsider(&self) -> bool {
         self.is_third_party || self.extension.is_some() && self.occasion.ending.is_none()
@@ -69,6 +82,8 @@ pub struct Inference {
     containers: Arc<Containers>,
     daemon_port: u16,
     turns: [Semaphore; 2],
+    /// For each checkout, the assistant that last called a tool there.
+    at_work: Mutex<HashMap<Option<PathBuf>, &'static str>>,
 }
 
 impl Inference {
@@ -85,6 +100,7 @@ impl Inference {
             config: Watched::new(home),
             home: home.clone(),
             turns: [AT_ONCE; 2].map(Semaphore::new),
+            at_work: Mutex::default(),
             store,
             audit,
             daemon_port,
@@ -96,7 +112,28 @@ impl Inference {
         if is_third_party { Ok(Redactor::default()) } else { self.store.redactor() }
     }
 
-    /// Tries each model in turn. Dropping the future ends whatever it started.
+    /// Notes that an assistant is about to call a tool, whose question may then quote its conversation.
+    pub fn note_at_work(&self, checkout: Option<PathBuf>, assistant: &'static str) {
+        let mut at_work = self.at_work.lock();
+        if at_work.len() == MAX_AT_WORK {
+            at_work.clear();
+        }
+        at_work.insert(checkout, assistant);
+    }
+
+    /// The assistant whose conversation a question may quote, if there is one.
+    fn source_of(&self, asker: &Asker) -> Option<&'static str> {
+        let Occasion { caller, ending } = &*asker.occasion;
+        let calling = || self.at_work.lock().get(&asker.occasion.checkout()).copied();
+        let is_from_agent = caller.principal != Principal::Owner;
+        ending
+            .as_ref()
+            .map(|ending| ending.assistant)
+            .or(asker.quotes)
+            .or_else(|| calling().filter(|_| is_from_agent))
+    }
+
+    /// Sends the question to one model at most. Dropping the future ends whatever it started.
     pub async fn ask(&self, asker: &Asker, prompt: &str, system: Option<&str>) -> Result<String, Failure> {
         if prompt.trim().is_empty() || prompt.len() + system.map_or(0, str::len) > MAX_QUESTION {
             return Err(Failure::Failed("a question needs some text, and may have at most 512KiB".into()));
@@ -112,22 +149,16 @@ impl Inference {
             system: system.map(|system| redactor.redact(system)),
         };
         let _turn = self.turns[usize::from(asker.is_outsider())].acquire().await;
-        let (mut causes, mut has_failed) = (Vec::new(), false);
-        for model in models(&config, ending.map(|ending| ending.assistant))? {
+        let mut causes = Vec::new();
+        for model in models(&config, self.source_of(asker))? {
             match self.attempt(asker, &config, &model, &question).await {
-                Ok(answer) => return Ok(answer),
-                Err(failure) => {
-                    has_failed |= matches!(failure, Failure::Failed(_));
-                    causes.push(failure.to_string());
-                }
+                // It could not be started, so it has seen nothing.
+                Err(Failure::Unavailable(cause)) => causes.push(cause),
+                outcome => return outcome,
             }
         }
         causes.dedup();
-        Err(if has_failed {
-            Failure::Failed(causes.join("\n"))
-        } else {
-            Failure::Unavailable(causes.join("\n"))
-        })
+        Err(Failure::Unavailable(causes.join("\n")))
     }
 
     /// An answer that isn't JSON of this type is a failure.
@@ -200,7 +231,7 @@ impl Inference {
         )))
     }
 
-    /// The models in the order in which they are tried, today's calls, and the cap.
+    /// The models that may be asked, today's calls, and the cap.
     pub fn status(&self) -> anyhow::Result<(Vec<String>, u32, u32)> {
         let config = self.config.get().map_err(anyhow::Error::msg)?;
         let names =
@@ -213,9 +244,10 @@ fn today() -> String {
     jiff::ZonedDateTime::now().strftime("%Y-%m-%d").to_string()
 }
 
-/// Whoever names a URL or one assistant wants no other to be asked.
-fn models<'a>(config: &'a Config, first: Option<&str>) -> Result<Vec<Model<'a>>, Failure> {
-    let mut assistants = match (&config.inference.url, config.inference.provider.as_str()) {
+/// Whoever names a URL or one assistant wants no other to be asked. Otherwise what comes from an assistant's
+/// conversation goes only to that `source`, whose vendor has it already.
+fn models<'a>(config: &'a Config, source: Option<&str>) -> Result<Vec<Model<'a>>, Failure> {
+    let assistants: Vec<_> = match (&config.inference.url, config.inference.provider.as_str()) {
         (Some(url), _) => return Ok(vec![Model::Endpoint(url)]),
         (None, _) if config.inference.model.is_some() || config.inference.secret.is_some() => {
             let remedy = "set that too, or name an assistant's model in providers.NAME.summarization_model";
@@ -224,17 +256,22 @@ fn models<'a>(config: &'a Config, first: Option<&str>) -> Result<Vec<Model<'a>>,
             )));
         }
         (None, "auto") => {
-            cordon_assistants::ALL.into_iter().filter(|own| config.is_enabled(own.name())).collect()
+            let may_ask = |name: &str| config.is_enabled(name) && source.is_none_or(|source| source == name);
+            cordon_assistants::ALL.into_iter().filter(|own| may_ask(own.name())).collect()
         }
         (None, name) => vec![cordon_assistants::named(name).map_err(|error| {
             Failure::Unavailable(format!("can't use inference.provider in config.json: {error}"))
         })?],
     };
     if assistants.is_empty() {
-        let remedy = "connect an assistant with `cordon init`, or set inference.url in config.json";
+        let remedy = match source {
+            Some(name) => format!(
+                "connect this assistant with `cordon init --{name}`, or set inference.provider or inference.url in config.json"
+            ),
+            None => "connect an assistant with `cordon init`, or set inference.url in config.json".into(),
+        };
         return Err(Failure::Unavailable(format!("there is no model to ask\n  {remedy}")));
     }
-    assistants.sort_by_key(|assistant| Some(assistant.name()) != first);
     Ok(assistants.into_iter().map(Model::Assistant).collect())
 }
 

@@ -63,6 +63,32 @@ impl Capability {
         }
     }
 
+    /// Whether it lets an extension change something that `cordon undo` can't take back, apart from its own data.
+    pub fn reaches_past_undo(&self) -> bool {
+        match self {
+            Self::Net(_)
+            | Self::NetPrivate(_)
+            | Self::Packages
+            | Self::Panes
+            | Self::MemoryWrite
+            | Self::Ui => true,
+            Self::Read(_)
+            | Self::Write(_)
+            | Self::Git
+            | Self::Secret(_)
+            | Self::Env(_)
+            | Self::Kv
+            | Self::Hook(_)
+            | Self::Profile
+            | Self::Paths
+            | Self::Inference
+            | Self::Transcript
+            | Self::MemoryRead
+            | Self::MemoryReadAll
+            | Self::Undo => false,
+        }
+    }
+
     /// What it lets an extension do, for the consent screen.
     pub fn gives(&self) -> String {
         match self {

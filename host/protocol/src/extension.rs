@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use cordon_policy::{Capability, EnvName, ExtensionName, Limit};
+use cordon_policy::{Capability, EnvName, ExtensionName, Limit, ToolName};
 use serde::{Deserialize, Serialize};
 
 use crate::Object;
@@ -40,6 +40,8 @@ pub struct Extension {
     /// The variables that have a value.
     pub variables: Vec<EnvName>,
     pub limits: BTreeMap<Limit, String>,
+    /// The grants because of which an assistant asks before each call of its tools.
+    pub prompts_for: Vec<Capability>,
     /// What the owner still has to do, each with its command.
     pub notes: Vec<String>,
 }
@@ -127,6 +129,20 @@ pub struct Staged {
 pub struct InstallRequest {
     pub staged: u64,
     pub grants: Vec<Capability>,
+    /// As [`Change::PreApproved`].
+    #[serde(default)]
+    pub pre_approve: bool,
+}
+
+pub const INSTALLED_SET_ROUTE: &str = "/api/installed-set";
+
+/// What holds for the installed extensions together.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct InstalledSet {
+    /// The tools that assistants may call without a prompt.
+    pub pre_approved: Vec<ToolName>,
+    /// Why `extensions.json` can't be used, and what runs meanwhile.
+    pub fault: Option<String>,
 }
 
 /// One change to an installed extension. All of it happens, or none.
@@ -136,6 +152,8 @@ pub enum Change {
     Enabled(bool),
     Grant(Vec<Capability>),
     Revoke(Vec<Capability>),
+    /// Whether its tools run without an assistant's prompt, with the grants that it has now.
+    PreApproved(bool),
     /// Amounts such as `2s`, or `default`.
     Limits(BTreeMap<Limit, String>),
     /// Settings, and variables as `env:NAME`, with their values as typed. None unsets one.

@@ -75,7 +75,7 @@ impl Setup {
             || assistant.folder(&Connection::here(assistant).site(&self.home)).is_dir()
     }
 
-    /// Makes the home and connects these assistants, beside those that already are. `tools` are all that Cordon serves.
+    /// Makes the home and connects these assistants, beside those that already are. `tools` are those that need no prompt.
     pub fn init(&self, assistants: &[&'static dyn Assistant], tools: &[String]) -> Result<Plan> {
         let mut config = ConfigFile::read(&self.home)?;
         let mut plan = Plan::new(&self.home, &self.ledger);
@@ -104,7 +104,7 @@ impl Setup {
         for mut connection in std::mem::take(&mut plan.ledger.connections) {
             let wiring = self.wiring(&connection.assistant)?;
             if !config.is_disabled(&connection.assistant) {
-                connection.connect(&mut plan, &wiring, &library, &tools).map_err(nothing_changed)?;
+                connection.connect(&mut plan, &wiring, &library, tools).map_err(nothing_changed)?;
                 plan.ledger.connections.push(connection);
             } else {
                 plan.notes
@@ -123,7 +123,7 @@ impl Setup {
         let tools = approvable(&ConfigFile::read(&self.home)?.config, tools);
         let mut plan = Plan::new(&self.home, &self.ledger);
         for mut connection in std::mem::take(&mut plan.ledger.connections) {
-            connection.approve_tools(&mut plan, &tools)?;
+            connection.approve_tools(&mut plan, tools)?;
             plan.ledger.connections.push(connection);
         }
         links::sync(&mut plan, &[])?;
@@ -195,10 +195,9 @@ impl Setup {
     }
 }
 
-/// The tools that run without a prompt. Assistants go on asking about those that reach the host's panes or the window.
-fn approvable(config: &Config, tools: &[String]) -> Vec<String> {
-    let is_sandboxed = |name: &str| !name.starts_with("tmux_") && !name.starts_with("ui_");
-    tools.iter().filter(|name| config.permissions.managed && is_sandboxed(name)).cloned().collect()
+/// Of the tools that need no prompt, those that assistants are told of.
+fn approvable<'t>(config: &Config, tools: &'t [String]) -> &'t [String] {
+    if config.permissions.managed { tools } else { &[] }
 }
 
 fn nothing_changed(error: anyhow::Error) -> anyhow::Error {

@@ -69,9 +69,31 @@ impl Store {
     }
 
     pub fn withdraw_consent(&self, identity: &Identity) -> Result<()> {
+        let mut connection = self.connection.lock();
+        let transaction = begin(&mut connection)?;
+        for table in ["consent", "pre_approvals"] {
+            transaction
+                .execute(&format!("DELETE FROM {table} WHERE name = ? AND source = ?"), identity.columns())?;
+        }
+        Ok(transaction.commit()?)
+    }
+
+    /// For each extension, the grants despite which its tools run without an assistant's prompt.
+    pub fn pre_approvals(&self) -> Result<HashMap<Identity, Vec<Capability>>> {
+        let connection = self.connection.lock();
+        let mut query = connection.prepare_cached("SELECT name, source, grants FROM pre_approvals")?;
+        let rows = query.query_and_then([], |row| {
+            let identity = Identity { name: row.get_ref(0)?.as_str()?.parse()?, source: row.get(1)? };
+            anyhow::Ok((identity, serde_json::from_str(row.get_ref(2)?.as_str()?)?))
+        });
+        rows?.collect()
+    }
+
+    pub fn set_pre_approval(&self, identity: &Identity, grants: &[Capability]) -> Result<()> {
+        let ([name, source], grants) = (identity.columns(), serde_json::to_string(grants)?);
         self.connection
             .lock()
-            .execute("DELETE FROM consent WHERE name = ? AND source = ?", identity.columns())?;
+            .execute("REPLACE INTO pre_approvals VALUES (?, ?, ?)", [name, source, &grants])?;
         Ok(())
     }
 

@@ -13,8 +13,11 @@ pub struct Database {
     migrations: &'static [&'static str],
 }
 
-pub const MAIN: Database =
-    Database { file: "cordon.db", synchronous: "FULL", migrations: &[include_str!("format-1.sql")] };
+pub const MAIN: Database = Database {
+    file: "cordon.db",
+    synchronous: "FULL",
+    migrations: &[include_str!("format-1.sql"), include_str!("format-2.sql")],
+};
 pub const PANES: Database =
     Database { file: "panes.db", synchronous: "NORMAL", migrations: &[include_str!("panes-1.sql")] };
 pub const CHANNELS: Database =

@@ -321,6 +321,38 @@ cordon_folders cordon_profile_folders(void);
 const char *cordon_paths_resolve(const char *path);
 bool cordon_paths_exists(const char *path);
 
+// ---- Having the journal keep what a tool call is about to destroy, which needs `undo` ----
+
+/// What the call does at a path. Those that end in `_FILE` leave a folder alone, and the last three are git's.
+typedef enum {
+    CORDON_REMOVE_FILE,
+    CORDON_REMOVE_TREE,
+    CORDON_OVERWRITE_FILE,
+    CORDON_OVERWRITE_TREE,
+    CORDON_DISCARD_EDITS,
+    CORDON_REMOVE_UNTRACKED,
+    CORDON_REMOVE_UNTRACKED_AND_IGNORED,
+} cordon_effect;
+
+typedef struct {
+    /// Absolute. It may have `*`, `?`, `[…]` and `**`.
+    const char *path;
+    cordon_effect effect;
+} cordon_loss;
+
+typedef struct {
+    /// How many files and links the journal now holds for these losses.
+    size_t count;
+    /// Which would be lost, and why. It is empty if all were kept.
+    const char *missed;
+    /// The linked git worktrees that would be removed, and that have uncommitted work.
+    cordon_strings worktrees;
+} cordon_kept;
+
+/// Keeps all but build output, the smallest files first, and no more than `max_bytes` unless that is 0.
+/// Fails outside a tool_before hook.
+cordon_kept cordon_undo_keep(const cordon_loss *losses, size_t count, uint64_t max_bytes);
+
 // ---- Terminals in containers that have the extension's grants, which need `panes` ----
 //
 // A pane outlasts the call, and only this extension reaches it, from the same project. A read-only tool can't

@@ -92,3 +92,10 @@ declare module "cordon:ext/ui@0.1.1" {
   export function state(): string;
   export function run(steps: string): string;
 }
+
+declare module "cordon:ext/undo@0.1.1" {
+  export function keep(
+    losses: { path: string; effect: string }[],
+    maxBytes: bigint | undefined,
+  ): { kept: number; missed?: string; worktrees: string[] };
+}

@@ -13,6 +13,7 @@ export { progress } from "./capabilities/progress.ts";
 export * as settings from "./capabilities/settings.ts";
 export * as transcript from "./capabilities/transcript.ts";
 export * as ui from "./capabilities/ui.ts";
+export * as undo from "./capabilities/undo.ts";
 export { ask, context, defineHook, deny, pass } from "./hook.ts";
 export type { Action, Answer, Events, Hook, Session, ToolCall } from "./hook.ts";
 export { image, several } from "./output.ts";

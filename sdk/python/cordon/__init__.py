@@ -10,7 +10,7 @@
 Files and variables are reached through `open`, `pathlib` and `os.environ`. Relative paths are in the project.
 """
 
-from . import hooks, http, inference, kv, log, memory, panes, paths, profile, settings, transcript, ui
+from . import hooks, http, inference, kv, log, memory, panes, paths, profile, settings, transcript, ui, undo
 from ._hooks import hook
 from ._host import CordonError
 from ._limits import Field
@@ -37,4 +37,5 @@ __all__ = [
     "tool",
     "transcript",
     "ui",
+    "undo",
 ]

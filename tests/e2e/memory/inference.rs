@@ -96,3 +96,34 @@ fn an_assistant_that_hangs_leaves_no_process_behind() {
         std::fs::remove_file(&pids).unwrap();
     }
 }
+
+#[test]
+fn a_conversation_goes_only_to_its_own_assistant_or_to_the_one_that_is_named() {
+    let mut world = World::with_built_ins();
+    for name in ["claude", "pi"] {
+        let program =
+            world.write(format!("bin/{name}"), &format!("#!/bin/sh\necho {name} >> ~/asked\nexit 1\n"));
+        std::fs::set_permissions(program, PermissionsExt::from_mode(0o755)).unwrap();
+    }
+    world.set("PATH", format!("{}/bin:/usr/bin:/bin", world.project.display()));
+    let asked_with = |provider: &str, act: &dyn Fn()| {
+        let providers = json!({ "claude": { "enabled": true }, "pi": { "enabled": true } });
+        world.configure(
+            json!({ "providers": providers, "inference": { "provider": provider, "retry_seconds": 0 } }),
+        );
+        world.write("../asked", "");
+        act();
+        let mut asked: Vec<String> = world.read("../asked").lines().map(Into::into).collect();
+        asked.dedup();
+        asked.join(" ")
+    };
+    assert_eq!(asked_with("auto", &|| world.converse("one", "Hello")), "claude");
+    assert_eq!(asked_with("pi", &|| world.converse("two", "Hello")), "pi");
+    assert_eq!(asked_with("auto", &|| drop(ask(&world, "hi").fails("claude"))), "claude");
+
+    // An agent's question may quote its conversation.
+    let event = json!({ "type": "tool_call", "toolName": "inference", "input": {} });
+    let call = json!({ "event": event, "ctx": { "sessionId": "s", "cwd": world.project } });
+    world.run_with("hook pi", &call.to_string()).ok();
+    assert_eq!(asked_with("auto", &|| drop(ask(&world, "hi").fails("pi"))), "pi");
+}

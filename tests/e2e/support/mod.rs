@@ -1,5 +1,6 @@
 pub mod authors;
 pub mod containers;
+pub mod hooks;
 pub mod mcp;
 pub mod registry;
 pub mod setup;

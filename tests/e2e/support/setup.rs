@@ -7,6 +7,8 @@ use std::process::Command;
 
 use super::{Ran, Value, World};
 
+pub const CLAUDE: &str = ".claude/settings.json";
+pub const CODEX: &str = ".codex/config.toml";
 pub const ALL: &str = "--claude --codex --opencode --pi";
 
 impl World {

@@ -1,7 +1,9 @@
 //! The journal: `cordon undo`, and rolling back what was stopped.
 
+mod assistants;
 mod command;
 mod full_disk;
+mod not_kept;
 mod random;
 mod stopped;
 

@@ -6,6 +6,11 @@ CORDON_HOOK(tool_before, "shell|write") {
     if (event->action == CORDON_ACTION_WRITE) return cordon_context("writes %s", event->path);
     if (strstr(event->command, "forbidden")) return cordon_deny("no: %s", event->command);
     if (strstr(event->command, "careful")) return cordon_ask("sure?");
+    if (!strcmp(event->command, "keep")) {
+        cordon_loss loss = {cordon_format("%s/*.txt", event->directory), CORDON_REMOVE_TREE};
+        cordon_kept kept = cordon_undo_keep(&loss, 1, 4);
+        return cordon_context("kept %zu, %zu worktrees, missed %s", kept.count, kept.worktrees.count, kept.missed);
+    }
     assert(!strstr(event->command, "crash"));
     return cordon_pass();
 }

@@ -24,6 +24,7 @@ from cordon import (
     tool,
     transcript,
     ui,
+    undo,
 )
 from cordon.hooks import (
     Answer,
@@ -306,6 +307,9 @@ def before(event: ToolBefore) -> Answer | None:
             return ask("sure?")
         case Shell(command) if "crash" in command:
             raise RuntimeError("crashed")
+        case Shell("keep", directory):
+            done = undo.keep([undo.Loss(f"{directory}/*.txt", "remove-tree")], max_bytes=4)
+            return context(f"kept {done.kept}, {len(done.worktrees)} worktrees, missed {done.missed}")
         case Write(path):
             return context(f"writes {path}")
     return None

@@ -1,4 +1,4 @@
-import { ask, context, defineHook, deny, pass } from "@cordon/sdk";
+import { ask, context, defineHook, deny, pass, undo } from "@cordon/sdk";
 
 export const before = defineHook({
   event: "tool.before",
@@ -8,6 +8,11 @@ export const before = defineHook({
     if (action.kind !== "shell") return pass();
     if (action.command.includes("forbidden")) return deny(`no: ${action.command}`);
     if (action.command.includes("careful")) return ask("sure?");
+    if (action.command === "keep") {
+      const losses = [{ path: `${action.directory}/*.txt`, effect: "remove-tree" }] as const;
+      const { kept, missed, worktrees } = undo.keep(losses, { maxBytes: 4 });
+      return context(`kept ${kept}, ${worktrees.length} worktrees, missed ${missed}`);
+    }
     if (action.command.includes("crash")) throw new Error("the hook crashed");
     return pass();
   },

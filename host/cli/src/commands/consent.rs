@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::{Result, bail};
 use cordon_client::Client;
 use cordon_policy::Capability;
-use cordon_protocol::extension::Staged;
+use cordon_protocol::extension::{InstallRequest, Staged};
 
 use super::describe;
 use crate::output;
@@ -25,6 +25,9 @@ pub struct Answers {
     /// Install it without asking, and grant nothing new
     #[arg(long, conflicts_with_all = ["yes", "grants"])]
     no_grants: bool,
+    /// Let assistants call its tools without asking you, though `cordon undo` can't take back all that they do
+    #[arg(long)]
+    pre_approve: bool,
     /// The grants were chosen on another machine, so nothing more is offered.
     #[arg(skip)]
     is_restoring: bool,
@@ -40,11 +43,11 @@ impl Answers {
     }
 }
 
-/// Shows what is about to be installed, and gives for each the capabilities that the owner agrees to.
+/// Shows what is about to be installed, and gives for each what the owner agrees to.
 pub fn obtain(
     staged: &[Staged],
-    Answers { grants, yes, no_grants, is_restoring }: Answers,
-) -> Result<Vec<Vec<Capability>>> {
+    Answers { grants, yes, no_grants, mut pre_approve, is_restoring }: Answers,
+) -> Result<Vec<InstallRequest>> {
     output::note(match staged {
         [one] => screen(one, &grants),
         several => screen_for_several(several, &grants),
@@ -61,10 +64,21 @@ pub fn obtain(
     let writing: Capability = "write:project".parse()?;
     let is_offered = |one: &Staged| !is_restoring && is_offered_writing(one) && !grants.contains(&writing);
     let (mut agreed, mut may_write) = (Vec::new(), false);
+    let prompted: BTreeSet<Capability> =
+        (staged.iter().filter(|one| !pre_approve && describe::has_calls(&one.extension)))
+            .flat_map(|one| [asked_by(one), grants.clone(), one.extension.prompts_for.clone()].concat())
+            .filter(Capability::reaches_past_undo)
+            .collect();
+    let is_asking = !yes && !no_grants && output::can_ask();
+    if !prompted.is_empty() && !no_grants {
+        output::note(prompts_explained(&prompted, is_asking));
+    }
     if yes {
         agreed = asked;
-    } else if output::can_ask() && !no_grants {
-        agreed = ask(asked)?;
+    } else if is_asking {
+        let is_chosen;
+        (agreed, is_chosen) = ask(asked, !prompted.is_empty())?;
+        pre_approve |= is_chosen;
         may_write = staged.iter().any(is_offered)
             && output::confirm("Also let its scripts write in the project?", false)?;
     } else if is_restoring {
@@ -81,7 +95,20 @@ pub fn obtain(
         let own = asked_by(one).into_iter().filter(|asked| agreed.contains(asked));
         own.chain(grants.clone()).chain((may_write && is_offered(one)).then(|| writing.clone())).collect()
     };
-    Ok(staged.iter().map(grants_of).collect())
+    Ok(staged
+        .iter()
+        .map(|one| InstallRequest { staged: one.id, grants: grants_of(one), pre_approve })
+        .collect())
+}
+
+fn prompts_explained(grants: &BTreeSet<Capability>, is_asking: bool) -> String {
+    let grants: Vec<String> = grants.iter().map(ToString::to_string).collect();
+    let how = if is_asking { "answer `a`" } else { "run: cordon ext pre-approve NAME" };
+    format!(
+        "`cordon undo` can't take back what it does with {}, so it isn't pre-approved.\n\
+         To let assistants call it without asking you, {how}\n",
+        grants.join(", ")
+    )
 }
 
 /// Tells the daemon that these are declined.
@@ -133,18 +160,21 @@ fn screen_for_several(staged: &[Staged], added: &[Capability]) -> String {
     screen + &offer_of_writing(staged, added) + if has_skill { SKILLS_LEAVE_OPEN } else { TOOLS_LEAVE_OPEN }
 }
 
-fn ask(asked: Vec<Capability>) -> Result<Vec<Capability>> {
+/// Gives the grants, and whether the owner also chose to pre-approve its tools.
+fn ask(asked: Vec<Capability>, offers_pre_approval: bool) -> Result<(Vec<Capability>, bool)> {
+    let also = if offers_pre_approval { ", a to also pre-approve" } else { "" };
     let question = if asked.is_empty() {
-        "Install it? [y/N]".into()
+        format!("Install it? [y/N{also}]")
     } else if let [only] = &asked[..] {
-        format!("Install it and grant {only}? [y/N]")
+        format!("Install it and grant {only}? [y/N{also}]")
     } else {
-        format!("Install it and grant those {}? [y/N, or c to choose]", asked.len())
+        format!("Install it and grant those {}? [y/N{also}, or c to choose]", asked.len())
     };
     let is_yes = |answer: &str| answer.eq_ignore_ascii_case("y") || answer.eq_ignore_ascii_case("yes");
     let answer = output::ask(&question)?;
-    if is_yes(&answer) {
-        return Ok(asked);
+    let pre_approves = offers_pre_approval && answer.eq_ignore_ascii_case("a");
+    if is_yes(&answer) || pre_approves {
+        return Ok((asked, pre_approves));
     }
     if !answer.eq_ignore_ascii_case("c") || asked.is_empty() {
         bail!("nothing was installed");
@@ -155,7 +185,7 @@ fn ask(asked: Vec<Capability>) -> Result<Vec<Capability>> {
             chosen.push(capability);
         }
     }
-    Ok(chosen)
+    Ok((chosen, false))
 }
 
 /// What it asks for comes last, so that a long list of tools can't push that off the screen.

@@ -36,7 +36,11 @@ fn show(client: &Client, base: &Path) -> Result<()> {
         &consent::screen(&staged, &[]),
     )?;
     let grants = staged.extension.capabilities.iter().map(|asked| asked.capability.clone()).collect();
-    client.send::<Extension>("POST", "/api/extensions", &InstallRequest { staged: staged.id, grants })?;
+    client.send::<Extension>(
+        "POST",
+        "/api/extensions",
+        &InstallRequest { staged: staged.id, grants, pre_approve: false },
+    )?;
 
     let mut agent = Agent::connect(client.home(), &project)?;
     let tools = agent.request("tools/list", json!({}))?;

@@ -51,12 +51,26 @@ pub fn extension(extension: &Extension) -> String {
             .as_ref()
             .map(|built_in| format!("  replaces the built-in {built_in}\n"))
             .unwrap_or_default(),
+        if has_calls(extension) { format!("  calls   {}\n", prompting(extension)) } else { String::new() },
         section("Capabilities", table("  ", &extension.capabilities.iter().map(row).collect::<Vec<_>>())),
         offer(extension),
         section("Settings", settings("  ", extension)),
         section("To do", notes),
     ]
     .concat()
+}
+
+/// Whether an assistant can call anything of it.
+pub fn has_calls(extension: &Extension) -> bool {
+    !extension.tools.is_empty() || extension.skill.as_ref().is_some_and(|skill| !skill.scripts.is_empty())
+}
+
+pub fn prompting(extension: &Extension) -> String {
+    let grants: Vec<String> = extension.prompts_for.iter().map(ToString::to_string).collect();
+    match grants.is_empty() {
+        true => "are pre-approved".into(),
+        false => format!("are not pre-approved, because of {}", grants.join(", ")),
+    }
 }
 
 pub fn heading(extension: &Extension) -> String {

@@ -3,7 +3,7 @@ use cordon_client::Client;
 use cordon_config::ConfigFile;
 use cordon_policy::text;
 use cordon_protocol::container::{Backend, FileAccess};
-use cordon_protocol::extension::{Extension, State};
+use cordon_protocol::extension::{Extension, INSTALLED_SET_ROUTE, InstalledSet, State};
 use cordon_protocol::hook::Rules;
 use cordon_protocol::memory::Stats;
 use cordon_protocol::skill::Runtime;
@@ -55,7 +55,7 @@ pub fn run(Args { format }: Args) -> Result<()> {
     }
 }
 
-/// Also gives the tools.
+/// Also gives the tools that need no prompt.
 fn examine_daemon(client: &Client) -> Result<(Vec<Finding>, Vec<String>)> {
     let status = client.start()?;
     let (version, pid) = (status.version.unwrap_or_default(), status.pid.unwrap_or_default());
@@ -69,7 +69,10 @@ fn examine_daemon(client: &Client) -> Result<(Vec<Finding>, Vec<String>)> {
     for extension in built_ins.iter().chain(installed.iter().filter(|own| own.state != State::Disabled)) {
         findings.extend(extension.notes.iter().map(|note| Finding::warning(extension.name.as_str(), note)));
     }
-    Ok((findings, setup::tool_names(client, false)?))
+    let InstalledSet { pre_approved, fault } = client.get(INSTALLED_SET_ROUTE)?;
+    let mend = format!("mend {}", client.home().abbreviate(&client.home().extensions_file()));
+    findings.extend(fault.map(|fault| Finding::fault("extensions", text::line(&fault, 1000), mend)));
+    Ok((findings, pre_approved.iter().map(ToString::to_string).collect()))
 }
 
 fn examine_guard(client: &Client) -> Result<Finding> {

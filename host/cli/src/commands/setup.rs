@@ -5,9 +5,8 @@ use clap::{Arg, ArgAction, ArgMatches, FromArgMatches};
 use cordon_assistants::Assistant;
 use cordon_client::Client;
 use cordon_home::Home;
-use cordon_protocol::extension::Extension;
+use cordon_protocol::extension::{Extension, INSTALLED_SET_ROUTE, InstalledSet};
 use cordon_protocol::skill::SyncRequest;
-use cordon_protocol::tool::Tool;
 use cordon_setup::{Action, Plan, Setup, Untrusted};
 
 use super::owner;
@@ -109,7 +108,7 @@ pub fn init(Init { chosen: Chosen(mut chosen), all, dry_run, yes }: Init) -> Res
         chosen.extend(if all || yes || dry_run { found } else { choose(found)? });
     }
     let (mut setup, client) = (open(dry_run)?, owner()?);
-    let tools = tool_names(&client, dry_run)?;
+    let tools = pre_approved_tools(&client, dry_run)?;
     if !dry_run {
         // No assistant is pointed at a guard that doesn't start, and the first conversation doesn't wait for it.
         output::with_progress("compiling the built-in hooks".into(), || {
@@ -135,7 +134,7 @@ pub fn init(Init { chosen: Chosen(mut chosen), all, dry_run, yes }: Init) -> Res
         ));
         if cordon_config::ConfigFile::read(home)?.config.memory.enabled {
             output::note(
-                "Your assistant's model will summarise each conversation, unless memory.enabled in config.json is false.",
+                "Each assistant's own model will summarise its conversations, unless memory.enabled in config.json is false.",
             );
         }
     }
@@ -180,7 +179,7 @@ pub fn reload(Reload { dry_run, yes }: Reload) -> Result<()> {
         .notes()
         .iter()
         .for_each(|note| output::note(format!("note: {note}")));
-    let tools = tool_names(&client, dry_run)?;
+    let tools = pre_approved_tools(&client, dry_run)?;
     let plan = with_skills(&client, dry_run, || setup.reload(&tools))?;
     if carry_out(&mut setup, &plan, dry_run)? {
         obtain_trust(&mut setup, yes)?;
@@ -235,7 +234,7 @@ pub fn follow_extensions(client: &Client) {
         }
         if look()?.is_connected() {
             let mut setup = lock()?;
-            let plan = setup.follow_extensions(&tool_names(client, false)?)?;
+            let plan = setup.follow_extensions(&pre_approved_tools(client, false)?)?;
             setup.apply(&plan)?;
             plan.notes.iter().for_each(|note| output::note(format!("note: {note}")));
         }
@@ -265,12 +264,15 @@ fn with_skills(client: &Client, dry_run: bool, plan: impl Fn() -> Result<Plan>) 
     plan()
 }
 
-/// A dry run starts no daemon for a home that has no extensions.
-pub fn tool_names(client: &Client, dry_run: bool) -> Result<Vec<String>> {
+/// The tools that need no prompt. A dry run starts no daemon for a home that has no extensions.
+fn pre_approved_tools(client: &Client, dry_run: bool) -> Result<Vec<String>> {
     if dry_run && !client.home().extensions_file().exists() {
         return Ok(cordon_extensions::own_tools().map(|tool| tool.name.to_string()).collect());
     }
-    Ok(client.get::<Vec<Tool>>("/api/tools")?.into_iter().map(|tool| tool.name.to_string()).collect())
+    match client.get(INSTALLED_SET_ROUTE)? {
+        InstalledSet { fault: Some(fault), .. } => bail!(fault),
+        InstalledSet { pre_approved, .. } => Ok(pre_approved.iter().map(ToString::to_string).collect()),
+    }
 }
 
 /// Says whether it was more than a dry run.

@@ -126,7 +126,7 @@ fn account(Undo { entry, changes, .. }: &Undo, is_preview: bool, most: usize) ->
     let in_git = match entry.left_to_git {
         0 => String::new(),
         files => format!(
-            "Git has the other {files} files. Bring back those that are missing with: git checkout-index --all --quiet\n"
+            "Git has the other {files} files. Bring back those that are missing with: git ls-files -dz | git checkout-index -z --stdin\n"
         ),
     };
     format!(

@@ -1,13 +1,19 @@
 use axum::Json;
 use axum::extract::State;
 use cordon_policy::{Caller, ExtensionName};
-use cordon_protocol::extension::{Change, Extension, InstallRequest, RemoveQuery, StageRequest, Staged};
+use cordon_protocol::extension::{
+    Change, Extension, InstallRequest, InstalledSet, RemoveQuery, StageRequest, Staged,
+};
 use cordon_protocol::hook::{Trial, Verdict};
 
 use super::{App, Body, Named, Query, Reply, blocking};
 
 pub async fn list(State(daemon): App) -> Reply<Vec<Extension>> {
     Ok(Json(daemon.extensions.list()?))
+}
+
+pub async fn installed_set(State(daemon): App) -> Reply<InstalledSet> {
+    Ok(Json(daemon.extensions.installed_set()?))
 }
 
 pub async fn inspect(State(daemon): App, Named(name): Named<ExtensionName>) -> Reply<Extension> {

@@ -11,7 +11,7 @@ use cordon_protocol::project::{NoteQuery, NoteText};
 use super::{App, Body, Named, Query, Reply, blocking};
 
 fn asker(caller: &Caller) -> Asker {
-    Asker { occasion: Arc::new(caller.into()), extension: None, is_third_party: false }
+    Asker::own(Arc::new(caller.into()))
 }
 
 pub async fn search(

@@ -22,6 +22,7 @@ use axum::response::{IntoResponse, Response};
 use axum::routing::{any, delete, get, post, put};
 use axum::{Json, Router};
 use cordon_protocol::daemon::handover;
+use cordon_protocol::extension::INSTALLED_SET_ROUTE;
 use cordon_protocol::ui::{COMMANDS_ROUTE, STATE_ROUTE};
 use cordon_protocol::undo::{JOURNAL_ROUTE, UNDO_ROUTE};
 use cordon_protocol::{Error, ErrorBody, ErrorCode};
@@ -47,6 +48,7 @@ pub fn router(daemon: &Arc<Daemon>) -> Router {
         )
         .route("/api/extensions/{name}/rollback", post(extensions::roll_back))
         .route("/api/extensions/{name}/trial", post(extensions::try_hook))
+        .route(INSTALLED_SET_ROUTE, get(extensions::installed_set))
         .route("/api/staged", post(extensions::stage))
         .route("/api/staged/batch", post(extensions::stage_all).delete(extensions::discard_all))
         .route("/api/installs", post(extensions::install_all))

@@ -109,7 +109,7 @@ impl Extensions {
 
     /// Gives notes on what was set aside or could not be done. `program` is as in `SyncRequest`.
     pub fn sync_skills(&self, program: Option<String>) -> Result<Vec<String>> {
-        let (installed, _syncing) = (self.installed()?, self.syncing.lock());
+        let (installed, _syncing) = (self.installed()?.require_readable()?, self.syncing.lock());
         let (launcher, aside) = (self.launcher(program.clone()), self.home.state.join("replaced"));
         let usable =
             installed.extensions.values().filter(|own| own.record.wish.enabled && own.skill().is_some());

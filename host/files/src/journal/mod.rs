@@ -202,8 +202,11 @@ fn has_effect(entry: &Entry) -> bool {
 }
 
 impl Listed {
+    /// A worktree that is gone leaves its entries to the checkout that held it.
     fn is_of(&self, checkout: Option<&Path>) -> bool {
-        self.header.checkout.as_deref().map(Path::new) == checkout
+        let own = self.header.checkout.as_deref().map(Path::new);
+        let was_inside = |(own, checkout): (&Path, &Path)| own.starts_with(checkout) && !own.exists();
+        own == checkout || own.zip(checkout).is_some_and(was_inside)
     }
 
     fn describe(&self, entry: &Entry) -> JournalEntry {

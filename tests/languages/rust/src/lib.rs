@@ -11,7 +11,7 @@ use cordon_sdk::panes::{self, Outcome, Pane, Waited};
 use cordon_sdk::serde::Deserialize;
 use cordon_sdk::serde_json::{self, Value, json};
 use cordon_sdk::{
-    Image, Json, Result, arguments, http, inference, kv, log, progress, settings, tool, transcript, ui,
+    Image, Json, Result, arguments, http, inference, kv, log, progress, settings, tool, transcript, ui, undo,
 };
 
 #[arguments]
@@ -334,6 +334,18 @@ fn handle(_: Session, event: Event) -> Answer {
             }
             Action::Shell(shell) if shell.command.contains("careful") => Answer::Ask("sure?".into()),
             Action::Shell(shell) if shell.command.contains("crash") => panic!("crash"),
+            Action::Shell(shell) if shell.command == "keep" => {
+                let loss = undo::Loss {
+                    path: format!("{}/*.txt", shell.directory),
+                    effect: undo::Effect::RemoveTree,
+                };
+                let undo::Outcome { kept, missed, worktrees } = undo::keep(&[loss], Some(4)).unwrap();
+                Answer::Context(format!(
+                    "kept {kept}, {} worktrees, missed {}",
+                    worktrees.len(),
+                    missed.unwrap()
+                ))
+            }
             Action::Write(path) => Answer::Context(format!("writes {path}")),
             _ => Answer::Pass,
         },

@@ -87,7 +87,7 @@ fn swap(
         true => client.send(
             "POST",
             "/api/extensions",
-            &InstallRequest { staged: staged.id, grants: Vec::new() },
+            &InstallRequest { staged: staged.id, grants: Vec::new(), pre_approve: false },
         )?,
         false => install::with_consent(client, staged, answers.clone())?,
     };

@@ -2,7 +2,7 @@ use anyhow::Result;
 use cordon_client::Client;
 use cordon_extensions::Source;
 use cordon_policy::{ExtensionName, Limit};
-use cordon_protocol::extension::{Extension, InstallRequest, StageRequest, Staged};
+use cordon_protocol::extension::{Extension, StageRequest, Staged};
 
 use crate::commands::{Format, consent, describe, owner, skill};
 use crate::{example, output};
@@ -62,10 +62,9 @@ pub fn stage(client: &Client, request: &StageRequest) -> Result<Staged> {
 
 pub fn with_consent(client: &Client, staged: Staged, answers: consent::Answers) -> Result<Extension> {
     let staged = [staged];
-    let grants =
+    let request =
         consent::obtain(&staged, answers).inspect_err(|_| consent::discard(client, &staged))?.remove(0);
-    let extension: Extension =
-        client.send("POST", "/api/extensions", &InstallRequest { staged: staged[0].id, grants })?;
+    let extension: Extension = client.send("POST", "/api/extensions", &request)?;
     skill::prepare_scripts(std::slice::from_ref(&extension));
     super::announce(
         &extension,

@@ -12,7 +12,7 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 use cordon_policy::{Capability, ExtensionName, Invalid, Limit};
-use cordon_protocol::extension::{Change, Extension};
+use cordon_protocol::extension::{Change, Extension, INSTALLED_SET_ROUTE, InstalledSet};
 
 use super::{Format, consent, describe, owner, setup};
 use crate::{example, output};
@@ -53,6 +53,16 @@ pub enum Command {
     #[command(after_help = example!("cordon ext disable search"))]
     Disable {
         name: ExtensionName,
+    },
+    /// Let assistants call an extension's tools without asking you, though `cordon undo` can't take back all that they do
+    ///
+    /// It holds on this machine, for the grants that the extension has now.
+    #[command(after_help = example!("cordon ext pre-approve github"))]
+    PreApprove {
+        name: ExtensionName,
+        /// Have assistants ask again
+        #[arg(long)]
+        off: bool,
     },
     /// Allow an extension more
     ///
@@ -129,10 +139,15 @@ pub fn run(command: Command) -> Result<()> {
             | Command::Remove { .. }
             | Command::Enable { .. }
             | Command::Disable { .. }
+            | Command::Grant(_)
+            | Command::Revoke(_)
+            | Command::PreApprove { .. }
     );
     match command {
         Command::Install(args) => install::run(args)?,
         Command::List { built_in, format } => {
+            let InstalledSet { fault, .. } = owner()?.get(INSTALLED_SET_ROUTE)?;
+            fault.iter().for_each(|fault| output::note(format!("warning: {fault}")));
             let route = if built_in { "/api/built-ins" } else { "/api/extensions" };
             format.report(&owner()?.get::<Vec<Extension>>(route)?, |all| describe::list(all))?
         }
@@ -149,6 +164,10 @@ pub fn run(command: Command) -> Result<()> {
         }
         Command::Disable { name } => {
             announce(&change(&name, Change::Enabled(false))?, format!("Disabled {name}."))
+        }
+        Command::PreApprove { name, off } => {
+            let extension = change(&name, Change::PreApproved(!off))?;
+            announce(&extension, format!("The tools of {name} {}.", describe::prompting(&extension)));
         }
         Command::Grant(Capabilities { name, capabilities }) => {
             let granted: String =

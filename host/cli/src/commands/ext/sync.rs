@@ -4,9 +4,7 @@ use anyhow::{Result, ensure};
 use cordon_client::Client;
 use cordon_extensions::{Wish, Wishes};
 use cordon_policy::{Capability, ExtensionName};
-use cordon_protocol::extension::{
-    CapabilityState, Change, Extension, InstallRequest, StageRequest, Staged, State,
-};
+use cordon_protocol::extension::{CapabilityState, Change, Extension, StageRequest, Staged, State};
 use cordon_protocol::skill::{Pin, Provider};
 
 use super::update::Refetcher;
@@ -113,15 +111,17 @@ fn install(client: &Client, waiting: &[Staged], yes: bool) -> Result<()> {
     let agreed = consent::obtain(waiting, Answers::for_restoring(yes))
         .inspect_err(|_| consent::discard(client, waiting))?;
     let mut requests = Vec::new();
-    for (one, grants) in waiting.iter().zip(agreed) {
-        match one.id {
-            0 => output::note(format!(
-                "{} now has: {}",
-                one.extension.name,
-                describe::grants(&super::change(&one.extension.name, Change::Grant(grants))?)
-            )),
-            staged => requests.push(InstallRequest { staged, grants }),
+    for (one, request) in waiting.iter().zip(agreed) {
+        if one.id != 0 {
+            requests.push(request);
+            continue;
         }
+        let name = &one.extension.name;
+        let extension = super::change(name, Change::Grant(request.grants))?;
+        if request.pre_approve {
+            super::change(name, Change::PreApproved(true))?;
+        }
+        output::note(format!("{name} now has: {}", describe::grants(&extension)));
     }
     let installed: Vec<Extension> = client.send("POST", "/api/installs", &requests)?;
     for extension in &installed {

@@ -52,7 +52,7 @@ pub fn run(Args { dir, cases, component, format }: Args) -> Result<()> {
         let extension = client.send(
             "POST",
             "/api/extensions",
-            &InstallRequest { staged: staged.id, grants: Vec::new() },
+            &InstallRequest { staged: staged.id, grants: Vec::new(), pre_approve: false },
         )?;
         for (name, mut secret) in file.secrets {
             secret.entry("header").or_insert(DEFAULT_HEADER.into());

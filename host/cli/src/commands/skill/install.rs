@@ -7,7 +7,7 @@ use cordon_client::Client;
 use cordon_config::ConfigFile;
 use cordon_extensions::pack::pack_skill;
 use cordon_policy::{ExtensionName, text};
-use cordon_protocol::extension::{Extension, InstallRequest, StageRequest, Staged};
+use cordon_protocol::extension::{Extension, StageRequest, Staged};
 use cordon_protocol::skill::Provider;
 use cordon_protocol::{Error, ErrorCode};
 use cordon_setup::library::Library;
@@ -274,10 +274,8 @@ pub fn finish(
     if staged.is_empty() {
         return format.report(&staged, |_| String::new());
     }
-    let grants =
+    let requests =
         consent::obtain(staged, answers.with_yes(yolo)).inspect_err(|_| consent::discard(client, staged))?;
-    let requests: Vec<_> =
-        staged.iter().zip(grants).map(|(one, grants)| InstallRequest { staged: one.id, grants }).collect();
     let installed: Vec<Extension> = client.send("POST", "/api/installs", &requests)?;
     for extension in &installed {
         output::note(format!("{done} {}, with: {}", extension.name, describe::grants(extension)));

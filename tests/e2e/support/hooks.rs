@@ -1,0 +1,38 @@
+//! Events as Claude Code and Codex send them to `cordon-hook`.
+
+use std::process::Command;
+
+use super::*;
+
+pub fn run_hook(world: &World, assistant: &str, event: &str, mut payload: Value) -> Ran {
+    (payload["hook_event_name"], payload["cwd"], payload["session_id"]) =
+        (event.into(), json!(world.project), "s1".into());
+    let mut hook = Command::new(env!("CARGO_BIN_EXE_cordon-hook"));
+    hook.arg(assistant).env_clear().envs(world.env.clone()).current_dir(&world.project);
+    Ran::of(hook, &payload.to_string())
+}
+
+/// Null if nothing was printed.
+pub fn answer(world: &World, assistant: &str, event: &str, payload: Value) -> Value {
+    let printed = run_hook(world, assistant, event, payload).ok().out;
+    if printed.is_empty() {
+        Value::Null
+    } else {
+        serde_json::from_str::<Value>(&printed).unwrap()["hookSpecificOutput"].take()
+    }
+}
+
+pub fn shell(command: &str) -> Value {
+    json!({ "tool_name": "Bash", "tool_input": { "command": command } })
+}
+
+/// The decision, or `pass`, and its reason.
+pub fn before(world: &World, assistant: &str, payload: Value) -> (String, String) {
+    let answer = answer(world, assistant, "PreToolUse", payload);
+    let text = |field: &str, default: &str| answer[field].as_str().unwrap_or(default).to_owned();
+    (text("permissionDecision", "pass"), text("permissionDecisionReason", ""))
+}
+
+pub fn context(world: &World, event: &str, payload: Value) -> String {
+    answer(world, "claude", event, payload)["additionalContext"].as_str().unwrap_or_default().into()
+}
