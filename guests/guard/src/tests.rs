@@ -1,5 +1,6 @@
 //! The commands here are data. None is ever run.
 
+mod corpus;
 mod limits;
 mod losses;
 mod own_commands;
