@@ -154,6 +154,11 @@ impl<'a> Judge<'a> {
         self.budget > 0
     }
 
+    /// Whether the current command is inside no other, so that the assistant sees what it prints.
+    pub fn is_outermost(&self) -> bool {
+        self.depth == 0
+    }
+
     /// Takes a step that may lead to further ones, and gives what it prints.
     pub fn deeper(&mut self, step: impl FnOnce(&mut Self) -> String) -> String {
         if self.depth == MAX_DEPTH {

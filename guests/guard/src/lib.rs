@@ -10,9 +10,11 @@ mod programs;
 #[cfg(any(test, fuzzing))]
 pub mod properties;
 mod rules;
+mod secrets;
 mod shell;
 #[cfg(test)]
 mod tests;
+mod tools;
 
 use std::cell::RefCell;
 use std::path::Path;
@@ -29,7 +31,7 @@ use crate::rules::Level;
 const PATTERNS: &str = "customizations/security/patterns.yaml";
 const PROTECTED: &str = "system/protected.json";
 
-cordon_sdk::export_hook!(handle, "tool.before" => "shell|read|write|delete");
+cordon_sdk::export_hook!(handle, "tool.before" => "shell|read|write|delete|ExitWorktree|Artifact|Projects");
 cordon_sdk::export!(listing::rules);
 
 fn handle(session: Session, event: Event) -> Answer {
@@ -47,7 +49,7 @@ fn handle(session: Session, event: Event) -> Answer {
         Action::Read(path) => judge.search(Path::new(path)),
         Action::Write(path) => judge.path(Path::new(path), Use::Write),
         Action::Delete(path) => judge.removal(Path::new(path), false),
-        Action::Other(_) => {}
+        Action::Other(other) => judge.tool(&call.name, &other.fields, &session.directory),
     }
     judge.keep_losses(&mut undo::keep);
     match judge.finish() {

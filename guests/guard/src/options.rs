@@ -1,5 +1,7 @@
 //! A program's options, in any order, read as `getopt_long` reads them.
 
+use crate::paths::glob;
+
 #[derive(Default)]
 pub struct Options<'a> {
     /// Each name without its first dash, and its value if it has one.
@@ -61,11 +63,6 @@ impl<'a> Options<'a> {
         self.value(names).is_some()
     }
 
-    /// As [`Options::has`], for programs that take any unambiguous start of a long option.
-    pub fn has_start_of(&self, name: &str, shortest: usize) -> bool {
-        self.given.iter().any(|(given, _)| given.len() + 1 >= shortest && name[1..].starts_with(given))
-    }
-
     pub fn value(&self, names: &str) -> Option<&'a str> {
         self.values(names).next()
     }
@@ -74,28 +71,61 @@ impl<'a> Options<'a> {
         self.given.iter().filter(move |(name, _)| is_named(name, names)).map(|(_, value)| *value)
     }
 
-    /// Whether the operands start with these words, each of which may be choices as in `a|b`, or `*` for any.
+    /// The operands that follow these words, if the operands start with them. See [`after`].
+    pub fn after(&self, words: &str) -> Option<&[&'a str]> {
+        after(&self.operands, words)
+    }
+
     pub fn is(&self, words: &str) -> bool {
-        starts_with(&self.operands, words)
+        self.after(words).is_some()
     }
 
     /// As [`Options::is`], anywhere among the operands.
     pub fn mentions(&self, words: &str) -> bool {
-        (0..self.operands.len()).any(|start| starts_with(&self.operands[start..], words))
+        after_any(&self.operands, words).is_some()
     }
 }
 
-fn starts_with(operands: &[&str], words: &str) -> bool {
-    let mut operands = operands.iter();
-    words.split(' ').all(|choices| {
-        operands
-            .next()
-            .is_some_and(|operand| choices.split('|').any(|choice| choice == *operand || choices == "*"))
+/// What follows the words at the start of a list. Each word is read by [`is_one_of`]. One `..` among them stands
+/// for any number of items, and a last `$` for the end of the list.
+pub fn after<'l, 'a>(items: &'l [&'a str], words: &str) -> Option<&'l [&'a str]> {
+    match words.split_once(".. ") {
+        Some((start, later)) => after_any(after_plain(items, start)?, later),
+        None => after_plain(items, words),
+    }
+}
+
+fn after_any<'l, 'a>(items: &'l [&'a str], words: &str) -> Option<&'l [&'a str]> {
+    (0..items.len()).find_map(|start| after_plain(&items[start..], words))
+}
+
+fn after_plain<'l, 'a>(items: &'l [&'a str], words: &str) -> Option<&'l [&'a str]> {
+    words.split_ascii_whitespace().try_fold(items, |items, choices| match items {
+        _ if choices == "$" => items.is_empty().then_some(items),
+        [item, rest @ ..] if is_one_of(item, choices) => Some(rest),
+        _ => None,
     })
 }
 
+/// The choices have `|` between them, and each may hold wildcards.
+pub fn is_one_of(word: &str, choices: &str) -> bool {
+    choices.split('|').any(|choice| glob::matches(choice, word))
+}
+
+/// Among the names, `--rec[ursive]` stands for `--rec` and every longer start of `--recursive`, and `--remove-*`
+/// for all that start so.
 fn is_named(name: &str, names: &str) -> bool {
-    names.contains(name) && names.split(' ').any(|own| own.strip_prefix('-') == Some(name))
+    // Most names are single letters, which this rules out quickly.
+    if !name.starts_with('-') && !names.contains(name) {
+        return false;
+    }
+    names.split(' ').filter_map(|own| own.strip_prefix('-')).any(|own| match own.as_bytes().last() {
+        Some(b'*') => name.starts_with(&own[..own.len() - 1]),
+        Some(b']') => own[..own.len() - 1].split_once('[').is_some_and(|(shortest, optional)| {
+            name.strip_prefix(shortest).is_some_and(|more| optional.starts_with(more))
+        }),
+        _ => own == name,
+    })
 }
 
 pub fn is_among(word: &str, words: &str) -> bool {

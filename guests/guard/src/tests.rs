@@ -5,6 +5,7 @@ mod limits;
 mod losses;
 mod own_commands;
 mod patterns;
+mod rows;
 
 use std::cell::Cell;
 use std::path::{Component, Path, PathBuf};
@@ -30,9 +31,10 @@ const LINKS: [(&str, &str); 5] = [
 
 /// All else that is on the disk, from the home folder.
 const FILES: &str = "Documents/notes.txt .config/cordon/user/goals.md code/app/.env code/app/Makefile code/app/tests \
-    code/app/docs/guide.md code/app/.git/HEAD code/app/app/models code/app/README.markdown code/app/scripts/deploy.ps1";
+    code/app/docs/guide.md code/app/.git/HEAD code/app/app/models code/app/README.markdown code/app/scripts/deploy.ps1 \
+    code/app/data/app.db code/app/data/app.db-wal code/app/data/log code/app/data/log.gz";
 
-const TABLES: [&str; 7] = [
+const TABLES: [&str; 15] = [
     include_str!("../../../tests/cases/guard-rules.txt"),
     include_str!("../../../tests/cases/guard/everyday.txt"),
     include_str!("../../../tests/cases/guard/destructive.txt"),
@@ -40,6 +42,14 @@ const TABLES: [&str; 7] = [
     include_str!("../../../tests/cases/guard/cordon.txt"),
     include_str!("../../../tests/cases/guard/scripts.txt"),
     include_str!("../../../tests/cases/guard/files.txt"),
+    include_str!("../../../tests/cases/guard/secrets.txt"),
+    include_str!("../../../tests/cases/guard/secret-printers.txt"),
+    include_str!("../../../tests/cases/guard/services.txt"),
+    include_str!("../../../tests/cases/guard/requests.txt"),
+    include_str!("../../../tests/cases/guard/machine.txt"),
+    include_str!("../../../tests/cases/guard/processes.txt"),
+    include_str!("../../../tests/cases/guard/version-control.txt"),
+    include_str!("../../../tests/cases/guard/clouds.txt"),
 ];
 
 thread_local! {
@@ -79,7 +89,7 @@ fn place() -> Place {
     }
 }
 
-/// A call that starts with `Read`, `Write` or `Delete` is that file tool's.
+/// A call that starts with `Read`, `Write` or `Delete` is that file tool's. `Tool NAME JSON` is any other tool's.
 fn judged_at(place: &Place, call: &str, patterns: &Patterns) -> Option<Finding> {
     judge_call(place, call, patterns).finish()
 }
@@ -91,6 +101,9 @@ fn judge_call<'a>(place: &'a Place, call: &str, patterns: &'a Patterns) -> Judge
         Some(("Read", path)) => judge.search(&folder.join(path)),
         Some(("Write", path)) => judge.path(&folder.join(path), Use::Write),
         Some(("Delete", path)) => judge.removal(&folder.join(path), false),
+        Some(("Tool", call)) if let Some((name, arguments)) = call.split_once(' ') => {
+            judge.tool(name, arguments, &folder.to_string_lossy())
+        }
         _ => judge.script(call, &mut Scope::new(place, &folder.to_string_lossy())),
     }
     judge
@@ -222,7 +235,8 @@ fn tokens_are_closed_where_the_state_is_inside_cordons_home() {
 #[test]
 fn in_the_home_folder_there_is_no_project() {
     let table = "
-        - rm -rf /tmp/scratch; echo a > notes.txt; rg TODO; grep -r TODO .
+        - rm -rf /tmp/scratch; echo a > notes.txt; rg TODO
+        search-secrets grep -r TODO .
         wipe-home rm -rf *
         remove-outside-project rm -rf Documents
     ";

@@ -49,6 +49,10 @@ pub fn covers(pattern: &str, name: &str) -> bool {
 
 pub fn matches(pattern: &str, name: &str) -> bool {
     let (pattern, name) = (pattern.as_bytes(), name.as_bytes());
+    // Most names differ in their ending, which spares trying a leading `*` at every place.
+    if pattern.last().is_some_and(|last| !b"*?]".contains(last) && name.last() != Some(last)) {
+        return false;
+    }
     let (mut at, mut position, mut last_star) = (0, 0, None);
     while position < name.len() {
         if pattern.get(at) == Some(&b'*') {

@@ -73,7 +73,11 @@ impl Judge<'_> {
 
     /// Judges a tool's reading of a file, or its search of a folder or a glob.
     pub fn search(&mut self, path: &Path) {
-        self.path(path, self.place.search_of(&path.to_string_lossy(), true));
+        let text = path.to_string_lossy();
+        self.path(path, self.place.search_of(&text, true));
+        self.searches(&text, true, &[]);
+        let content = self.content(&text);
+        self.prints(&content);
     }
 
     /// None where it can't be told.
@@ -150,7 +154,8 @@ impl Place {
         self.project().is_some_and(|project| below(path, project).is_some())
     }
 
-    /// A search of the whole home folder is after something other than its hidden files.
+    /// A search of the whole home folder is after something other than its hidden files, so it is not denied for
+    /// them. [`Judge::searches`] holds it instead.
     pub fn search_of(&self, path: &str, sees_hidden: bool) -> Use {
         Use::Search { sees_hidden: sees_hidden && below(self.home(), &normal(path)).is_none() }
     }

@@ -8,6 +8,7 @@ use super::{COST_OF_A_PATH, Use, below, file_name, text};
 use crate::judge::{Judge, Place};
 use crate::options::is_among;
 use crate::rules::*;
+use crate::secrets::is_env_file;
 
 /// The guard's part of Cordon's one list of protected paths, which follows moved profiles. The paths are absolute, or
 /// else in any project.
@@ -65,6 +66,7 @@ impl Judge<'_> {
         let is_disk =
             below(path, "/dev").is_some_and(|name| DISKS.split(' ').any(|disk| name.starts_with(disk)));
         self.flag_if(is_disk && used != Use::Mode, DISK_FORMAT);
+        self.flag_if(path == "/proc/sysrq-trigger", POWER);
         let is_users =
             below(path, place.home()).or(below(path, "/usr/local")).is_some() || place.is_in_project(path);
         self.flag_if(
@@ -76,8 +78,7 @@ impl Judge<'_> {
             self.flag(CORDON_SETTINGS);
         }
         let name = file_name(path);
-        let is_env = name == ".env"
-            || name.strip_prefix(".env.").is_some_and(|end| !is_among(end, "example sample template dist"));
+        let is_env = is_env_file(name);
         let is_start_up = is_listed(place, path, used, &place.protected.shell)
             || is_in_home(place, path, used, ".ssh") && !name.starts_with("known_hosts");
         self.flag_if(
@@ -143,7 +144,7 @@ impl Judge<'_> {
     fn reaches(&mut self, path: &str, used: Use, setting: &str, may_be_linked: bool) -> bool {
         let extends_to = |target: &str| used.extends_to(glob::reach(path, target));
         // Finding files by name under a project is not aimed at the settings.
-        !path.contains("/**/") && (extends_to(setting) || may_be_linked && extends_to(&self.resolve(setting)))
+        !path.contains("/**") && (extends_to(setting) || may_be_linked && extends_to(&self.resolve(setting)))
     }
 }
 
@@ -165,7 +166,11 @@ fn is_named_like_hook_settings(place: &Place, path: &str, used: Use) -> bool {
 
 fn ends_with(path: &str, end: &str) -> bool {
     let mut parts = glob::parts(path);
-    glob::parts(end).rev().all(|name| parts.next_back().is_some_and(|part| glob::covers(part, name)))
+    // A wildcard for all hidden files is not aimed at these, in a folder that may well have none.
+    let is_aimed_at = |part: &str, name: &str| {
+        glob::covers(part, name) && (!name.starts_with('.') || part.contains(char::is_alphabetic))
+    };
+    glob::parts(end).rev().all(|name| parts.next_back().is_some_and(|part| is_aimed_at(part, name)))
 }
 
 fn is_listed(place: &Place, path: &str, used: Use, listed: &[String]) -> bool {

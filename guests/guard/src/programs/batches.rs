@@ -4,6 +4,7 @@ use super::Run;
 use crate::judge::Judge;
 use crate::losses::Effect;
 use crate::options::{Options, is_among};
+use crate::paths::Use;
 use crate::shell::unknown;
 
 /// Stands for the name of a file that was picked by something other than its name.
@@ -16,7 +17,8 @@ const EMPTY: &str = "empty";
 pub const UNTRACKED: &str = "untracked\u{fdd8}";
 
 const NARROWING: &str = "-path -ipath -wholename -regex -iregex -lname -mtime -mmin -atime -amin -ctime -cmin -newer \
-    -newermt -size -user -group -perm -xtype -inum -samefile";
+    -newermt -newerat -newerct -anewer -cnewer -used -size -user -group -uid -gid -nouser -nogroup -perm -xtype -inum \
+    -samefile -links -iwholename -ilname -executable -Btime -Bmin";
 
 pub fn judge(judge: &mut Judge, program: &str, run: &mut Run) -> Option<String> {
     match program {
@@ -35,13 +37,25 @@ fn find(judge: &mut Judge, run: &mut Run) -> String {
     let (roots, mut rest) =
         arguments.split_at(arguments.iter().take_while(|word| !word.starts_with(['-', '(', '!'])).count());
     let (mut names, mut is_narrowed, mut is_negated, mut output) = (Vec::new(), false, false, None);
+    let (mut kind, mut depth) = ("", "");
     // An action sees only the tests that come before it.
     while let Some(word) = rest.split_off_first() {
         match word.as_str() {
             "-name" | "-iname" => names.extend(
                 rest.split_off_first().map(String::as_str).filter(|name| !is_negated && *name != "*"),
             ),
-            "-type" => is_narrowed |= rest.first().is_some_and(|kind| !is_among(kind, "f d")),
+            "-type" | "-maxdepth" => {
+                let value = rest.first().map_or("", String::as_str);
+                *(if word == "-type" { &mut kind } else { &mut depth }) = if is_negated { "" } else { value };
+                // The files at the top of a folder are not all of it.
+                is_narrowed |= !matches!(kind, "" | "f" | "d") || (kind, depth) == ("f", "1");
+            }
+            "-o" | "-or" => kind = "",
+            "-fprint" | "-fprint0" | "-fprintf" | "-fls" => {
+                run.touch(judge, rest.split_off_first().map(String::as_str), Use::Write)
+            }
+            // It can remove only the folders that are empty.
+            "-delete" if kind == "d" => {}
             "-prune" if rest.first().is_some_and(|next| next == "-o") => {
                 (names, is_narrowed) = (Vec::new(), false)
             }

@@ -3,7 +3,7 @@
 use super::Run;
 use crate::judge::Judge;
 use crate::options::{Options, is_among};
-use crate::shell::{SPLIT, unknown};
+use crate::shell::{ENVIRONMENT, SPLIT, unknown};
 
 pub const DECLARATIONS: &str = "export declare local readonly typeset";
 
@@ -28,6 +28,10 @@ pub fn judge(judge: &mut Judge, program: &str, run: &mut Run) -> Option<String> 
             let (folder, rest) = stack.split_once(SPLIT).unwrap_or((&stack, &stack));
             scope.enter(folder);
             scope.set("DIRSTACK", rest);
+        }
+        "set" if arguments.is_empty() => return Some(judge.secret(ENVIRONMENT)),
+        "export" | "declare" | "typeset" if arguments.iter().all(|word| is_among(word, "-p -x -px -xp")) => {
+            return Some(judge.secret(ENVIRONMENT));
         }
         _ if is_among(program, DECLARATIONS) => {
             for word in operands() {

@@ -1,11 +1,11 @@
 //! Containers. Their files are their own, apart from mounts, but a database in one may be the only copy.
 
-use super::Run;
+use super::{PROJECT_TOOLS, Run, copies};
 use crate::judge::Judge;
 use crate::options::{Options, is_among};
-use crate::paths::{Mounts, normal};
-use crate::rules::VOLUME_REMOVAL;
-use crate::shell::{Scope, unknown};
+use crate::paths::{Mounts, Use, file_name, normal};
+use crate::rules::{BROAD_KILL, VOLUME_REMOVAL};
+use crate::shell::{ENVIRONMENT, PROCESSES, Scope, unknown};
 
 /// Most options take a value, so those that don't are listed.
 const GLOBAL_FLAGS: &str =
@@ -27,7 +27,8 @@ pub fn judge(judge: &mut Judge, program: &str, run: &mut Run) -> Option<String> 
     if rest.first().is_some_and(|word| is_among(word, "compose container")) {
         (global, rest) = Options::leading(&rest[1..], GLOBAL_FLAGS);
     }
-    if is_among(rest.first()?, "exec run") {
+    let action = rest.first()?;
+    if is_among(action, "exec run") {
         let (options, rest) = Options::leading(&rest[1..], RUN_FLAGS);
         let mounts = options.values("-v --volume").filter_map(|mount| {
             let (outside, inside) =
@@ -36,7 +37,10 @@ pub fn judge(judge: &mut Judge, program: &str, run: &mut Run) -> Option<String> 
         });
         let (mounts, entry) = (mounts.take(64).collect(), options.value("--entrypoint").map(String::from));
         let command: Vec<String> = entry.into_iter().chain(rest.iter().skip(1).cloned()).collect();
-        return Some(inside(judge, run, &command, mounts, options.value("-w --workdir")));
+        let output = inside(judge, run, &command, mounts, options.value("-w --workdir"));
+        // A new container's environment has only what its image and this command put there.
+        let is_fresh = action == "run" && !options.has("--env-file");
+        return Some(if is_fresh { output.replace(ENVIRONMENT, &unknown()) } else { output });
     }
     let options = Options::parse(rest, "-t --rmi --filter");
     let removes = options.is("down|rm") && options.has("-v --volumes")
@@ -44,7 +48,17 @@ pub fn judge(judge: &mut Judge, program: &str, run: &mut Run) -> Option<String> 
         || options.is("volume rm|remove|prune")
         || options.is("system reset");
     judge.flag_if(removes && !options.has("--help --dry-run") && !global.has("--dry-run"), VOLUME_REMOVAL);
-    Some(unknown())
+    let ends_all = options.is("kill|stop|rm") && options.operands.iter().any(|word| word.contains(PROCESSES));
+    judge.flag_if(ends_all && (action != "rm" || options.has("-f --force")), BROAD_KILL);
+    if let ["cp", source, target] = options.operands[..]
+        && !copies::is_remote(target)
+    {
+        run.touch(judge, [target, &format!("{target}/{}", file_name(source))], Use::Write);
+    }
+    PROJECT_TOOLS.judge(judge, program, run);
+    let is_whole_engine = !program.ends_with("compose") && !arguments.iter().any(|word| word == "compose");
+    let lists_all = is_whole_engine && options.is("ps|ls") && !options.has("-f --filter -l --latest");
+    Some(if lists_all { PROCESSES.into() } else { unknown() })
 }
 
 fn inside(judge: &mut Judge, run: &Run, command: &[String], mounts: Mounts, folder: Option<&str>) -> String {

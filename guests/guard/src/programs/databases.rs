@@ -1,78 +1,41 @@
-//! Tools that empty a database without being given SQL.
+//! Ways to empty a database that take more reading than a row of `tables/databases.rs` can do.
 
+use super::tables::{RESET_SCRIPTS, is_rehearsal};
 use super::{Run, sql};
 use crate::judge::Judge;
 use crate::options::{Options, is_among};
 use crate::rules::DATABASE_RESET;
-
-/// Programs, the words that make them empty a database, and the options of which they need one for that.
-const RESETS: &[(&str, &str, &str)] = &[
-    ("prisma", "migrate reset", ""),
-    ("prisma", "db push", "--force-reset --accept-data-loss"),
-    ("supabase", "db reset", ""),
-    ("supabase", "stop", "--no-backup"),
-    ("drizzle-kit", "drop", ""),
-    ("drizzle-kit", "push", "--force"),
-    ("knex", "migrate:rollback", "--all"),
-    ("sequelize sequelize-cli", "db:drop|db:migrate:undo:all", ""),
-    ("typeorm typeorm-ts-node-commonjs mikro-orm", "schema:drop|schema:fresh|migration:fresh", ""),
-    (
-        "rails rake",
-        "db:drop|db:drop:all|db:reset|db:purge|db:schema:load|db:migrate:reset|db:truncate_all|db:seed:replant",
-        "",
-    ),
-    ("artisan ace", "migrate:fresh|migrate:reset|migrate:refresh|migration:fresh|db:wipe", ""),
-    ("console symfony", "doctrine:database:drop|doctrine:schema:drop", ""),
-    ("manage.py django-admin django", "flush|reset_db", ""),
-    ("manage.py django-admin django", "migrate * zero", ""),
-    ("rails rake", "db:migrate VERSION=0", ""),
-    ("alembic flask", "downgrade base", ""),
-    ("mix", "ecto.drop|ecto.drop,|ecto.reset", ""),
-    ("flyway", "clean", ""),
-    ("mvn mvnw gradle gradlew", "flyway:clean|flywayClean|liquibase:dropAll", ""),
-    ("liquibase", "dropAll|drop-all", ""),
-    ("diesel sqlx", "database|db reset|drop", ""),
-    ("dbmate migrate mysqladmin mariadb-admin", "drop", ""),
-    ("goose", "reset", ""),
-    ("atlas", "schema clean", ""),
-    ("dotnet", "ef database drop", ""),
-    ("heroku", "pg:reset", ""),
-    ("turso", "db destroy", ""),
-    ("wp", "db reset|drop|clean", ""),
-    ("firebase", "firestore:delete|database:remove", ""),
-];
-
-/// The usual names of a project's own scripts for it.
-const SCRIPTS: &str = "db:reset db:drop db:wipe db:nuke migrate:reset migrate:fresh prisma:reset";
+use crate::shell::ALL_KEYS;
 
 pub fn judge(judge: &mut Judge, program: &str, run: &Run) {
     let options = || Options::parse(run.arguments(), "-h -p -n -a -u -m");
     let resets = match program {
-        "dropdb" => true,
-        "pg_restore" => options().has("-c --clean") && options().has("-d --dbname"),
-        "mongorestore" => options().has("--drop"),
-        "redis-cli" | "valkey-cli" => {
+        "pg_restore" => options().has("-c --cl[ean]") && options().has("-d --db[name]"),
+        "redis-cli" | "valkey-cli" | "keydb-cli" => {
             let typed = run.content(judge, "-");
             let commands = typed.lines().filter_map(|line| line.split_whitespace().next());
             let mut commands = options().operands.into_iter().take(1).chain(commands);
             commands.any(|command| is_among(&command.to_lowercase(), "flushall flushdb"))
+                || options().is("del|DEL|unlink|UNLINK") && options().operands.contains(&ALL_KEYS)
         }
         "mongo" | "mongosh" => run.arguments().iter().chain([&run.content(judge, "-")]).any(|text| {
             let code = sql::without_text(text.trim_start_matches("--"), true).replace(' ', "");
-            [".DROPDATABASE(", ".DROP()", ".DELETEMANY({})", ".REMOVE({})"]
+            [".DROPDATABASE(", ".DROP()", ".DELETEMANY({})", ".DELETEMANY()", ".REMOVE({})"]
                 .iter()
                 .any(|call| code.contains(call))
         }),
         "make" | "just" | "task" => {
-            options().operands.iter().any(|target| is_among(&target.replace('-', ":"), SCRIPTS))
+            let is_reset = |target: &&str| is_among(&target.replace(['-', '_'], ":"), RESET_SCRIPTS);
+            options().operands.iter().any(is_reset) && !run.arguments().iter().any(|word| word == "-n")
         }
-        _ => {
-            is_among(program, SCRIPTS)
-                || RESETS.iter().filter(|(names, ..)| is_among(program, names)).any(|(_, words, needed)| {
-                    options().mentions(words) && (needed.is_empty() || options().has(needed))
-                })
-        }
+        _ => false,
     };
-    judge
-        .flag_if(resets && !options().has("--dry-run --pretend -T") && !options().is("help"), DATABASE_RESET);
+    judge.flag_if(resets && !is_rehearsal(&options()), DATABASE_RESET);
+}
+
+/// Whether a Redis client is asked to list every key.
+pub fn lists_all_keys(arguments: &[String]) -> bool {
+    let options = Options::parse(arguments, "-h -p -n -a -u --pattern");
+    matches!(options.operands[..], ["keys" | "KEYS", "*"])
+        || options.has("--scan") && options.values("--pattern").all(|pattern| pattern == "*")
 }

@@ -1,29 +1,40 @@
 //! What each program would do with its arguments.
 
+mod archives;
 mod batches;
 mod builtins;
 mod code;
 mod containers;
+mod copies;
 mod cordon;
 mod databases;
+mod filters;
 mod git;
+mod http;
 mod infrastructure;
 mod machine;
 mod output;
 mod panes;
+mod patches;
+mod processes;
 mod readers;
 mod shells;
 mod sql;
+mod tables;
+mod transfers;
 mod wrappers;
 mod writers;
 
 pub use self::batches::{PICKED, UNTRACKED};
 pub use self::builtins::DECLARATIONS;
+pub use self::git::GitState;
+pub use self::tables::{PROJECT_TOOLS, SYSTEM_PROGRAMS};
 use crate::judge::Judge;
 use crate::options::{Options, is_among};
 use crate::paths::Use;
 use crate::patterns::Line;
 use crate::rules::GIT_CLEAN;
+use crate::secrets;
 use crate::shell::{Scope, unknown};
 
 /// An argument is looked at several times over, so it costs more than its bytes.
@@ -71,6 +82,20 @@ impl<'a> Run<'a> {
         }
     }
 
+    /// Judges a file that leaves the machine, where `-` is the input.
+    fn send(&self, judge: &mut Judge, word: &str) {
+        let content = self.content(judge, word);
+        judge.sends(&content);
+    }
+
+    /// Notes that a copy or an archive holds the secrets that its source does.
+    fn copy_secrets(&self, judge: &mut Judge, source: &str, copy: &str) {
+        let marks = secrets::marks_in(&self.content(judge, source));
+        if !marks.is_empty() {
+            judge.remember(&self.scope.path(copy), &marks, true);
+        }
+    }
+
     /// What reading a file gives, where `-` is the input.
     fn content(&self, judge: &mut Judge, word: &str) -> String {
         match word {
@@ -85,7 +110,9 @@ fn name(program: &str) -> &str {
     let name = program.rsplit('/').next().unwrap_or(program);
     let name = name.split('@').next().unwrap_or(name);
     name.strip_prefix('g')
-        .filter(|rest| is_among(rest, "rm cp mv sed awk tar find xargs timeout dd"))
+        .filter(|rest| {
+            is_among(rest, "rm cp mv ln sed awk tar find xargs timeout dd shred truncate install chmod chown")
+        })
         .unwrap_or(name)
 }
 
@@ -132,27 +159,38 @@ pub fn run(judge: &mut Judge, mut run: Run) -> String {
         if let Some(output) = runners.iter().find_map(|runner| runner(judge, program, &mut run)) {
             return output;
         }
-        if !run.arguments().iter().take_while(|word| *word != "--").any(|word| word == "--help") {
-            if !writers::judge(judge, program, &mut run) {
-                readers::judge(judge, program, &run);
-            }
-            machine::judge(judge, program, &run);
-            tool(judge, program, &mut run);
-            code::judge(judge, program, &mut run);
-        }
-        output::of(judge, program, &run)
+        let asks_for_help =
+            run.arguments().iter().take_while(|word| *word != "--").any(|word| word == "--help");
+        let secret = if asks_for_help { None } else { effects(judge, program, &mut run) };
+        secret.unwrap_or_else(|| output::of(judge, program, &run))
     })
 }
 
+/// Judges a program that starts no other, and gives the secret that it prints, if any.
+fn effects(judge: &mut Judge, program: &str, run: &mut Run) -> Option<String> {
+    let knows_its_files = writers::judge(judge, program, run)
+        || archives::judge(judge, program, run)
+        || http::judge(judge, program, run);
+    if !knows_its_files {
+        readers::judge(judge, program, run);
+    }
+    machine::judge(judge, program, run);
+    processes::judge(judge, program, run);
+    SYSTEM_PROGRAMS.judge(judge, program, run);
+    tool(judge, program, run).or(code::judge(judge, program, run))
+}
+
 /// The rules for tools that a project installs, whose names no script of its own is likely to have.
-fn tool(judge: &mut Judge, program: &str, run: &mut Run) {
+fn tool(judge: &mut Judge, program: &str, run: &mut Run) -> Option<String> {
     sql::judge(judge, program, run);
     databases::judge(judge, program, run);
     infrastructure::judge(judge, program, run);
     match program {
-        "git" => git::judge(judge, run),
+        "git" | "hub" | "yadm" => return git::judge(judge, run),
+        "gh" | "glab" => http::forge_api(judge, program, run),
         "cordon" => cordon::judge(judge, run),
-        "rimraf" => run.remove(judge, Options::parse(run.arguments(), "").operands, true),
+        "lftp" | "sftp" | "ftp" => transfers::ftp_client(judge, run),
         _ => {}
     }
+    PROJECT_TOOLS.judge(judge, program, run)
 }

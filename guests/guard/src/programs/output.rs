@@ -1,17 +1,23 @@
 //! What a program prints, as far as that can be told, since another may run it or delete it.
 
 use super::batches::{PICKED, UNTRACKED};
-use super::{Run, readers};
+use super::{Run, databases, filters, processes, readers};
 use crate::judge::Judge;
 use crate::options::{Options, is_among};
 use crate::paths::glob::has_wildcard;
 use crate::paths::{file_name, normal};
-use crate::shell::{DECODED, DOWNLOADED, REVISION, UNKNOWN, unescape, unknown};
+use crate::secrets;
+use crate::shell::{
+    ALL_KEYS, CRONTAB, DECODED, DOWNLOADED, ENVIRONMENT, PROCESSES, REVISION, UNKNOWN, unescape, unknown,
+};
 
 const PRINT_REVISIONS: &str =
     "branch|tag|describe|log|rev-parse|rev-list|merge-base|symbolic-ref|for-each-ref";
 
 pub fn of(judge: &mut Judge, program: &str, run: &Run) -> String {
+    if let Some(marks) = filters::output(judge, program, run) {
+        return marks;
+    }
     let arguments = run.arguments();
     let options = Options::parse(arguments, "");
     let first = options.operands.first().copied();
@@ -26,16 +32,24 @@ pub fn of(judge: &mut Judge, program: &str, run: &Run) -> String {
             return options.operands.iter().map(|file| run.content(judge, file)).collect();
         }
         "cat" | "tee" => return run.content(judge, "-"),
+        "uniq" if first.is_none() && options.has("-u -d") => return selection(judge, "head", run),
         "sort" | "uniq" if first.is_none() => return run.content(judge, "-"),
         "grep" | "egrep" | "rg" | "head" | "tail" => return selection(judge, program, run),
         "mkdir" | "touch" | "rm" | "cp" | "mv" | "chmod" | "true" | ":" | "[" | "test" | "sleep" | "exit" => {
             return String::new();
         }
-        "curl" | "wget" | "fetch" => Some(DOWNLOADED.into()),
+        "curl" | "wget" | "fetch" | "http" | "https" | "xh" | "lwp-request" => Some(DOWNLOADED.into()),
+        "gh" if first == Some("api") => Some(DOWNLOADED.into()),
         "base64" | "xxd" if options.has("-d -D -r --decode") => Some(DECODED.into()),
         "pwd" => Some(run.scope.get_or_unknown("PWD")),
         "whoami" => Some(run.scope.get_or_unknown("USER")),
-        "printenv" => first.map(|name| run.scope.get_or_unknown(name)),
+        "printenv" if first.is_none() => Some(judge.secret(ENVIRONMENT)),
+        "printenv" => Some(variables(judge, run, &options.operands)),
+        "ps" | "pgrep" | "pidof" | "lsof" if processes::lists_many(program, arguments) => {
+            Some(PROCESSES.into())
+        }
+        "crontab" if options.has("-l") => Some(CRONTAB.into()),
+        "redis-cli" | "valkey-cli" if databases::lists_all_keys(arguments) => Some(ALL_KEYS.into()),
         "date" | "seq" | "uuidgen" => Some("1".into()),
         "mktemp" => Some("/tmp/tmp.made".into()),
         "which" => first.map(location),
@@ -57,6 +71,15 @@ pub fn of(judge: &mut Judge, program: &str, run: &Run) -> String {
     // What a filter makes of a download is a download, and so with revisions.
     let filtered = || [DOWNLOADED, REVISION].into_iter().find(|kind| run.input.starts_with(kind));
     line.or_else(|| filtered().map(Into::into)).unwrap_or_else(unknown) + "\n"
+}
+
+fn variables(judge: &mut Judge, run: &Run, names: &[&str]) -> String {
+    let value = |name: &&str| match (run.scope.get(name), secrets::in_variable(name)) {
+        (Some(value), _) if judge.spend(value.len()) => value.to_string(),
+        (_, Some(mark)) => judge.secret(mark),
+        _ => unknown(),
+    };
+    names.iter().map(value).collect::<Vec<_>>().join("\n")
 }
 
 /// Files that are picked by a pattern, such as `*.orig`, are meant.
@@ -92,7 +115,7 @@ fn listing(options: &Options) -> String {
 fn selection(judge: &mut Judge, program: &str, run: &Run) -> String {
     let options = match program {
         "head" | "tail" => Options::parse(run.arguments(), "-n -c"),
-        _ => readers::search_options(program, run.arguments()),
+        _ => readers::search_arguments(program, run.arguments()).0,
     };
     if options.has("-l --files --files-with-matches") {
         let roots = if options.operands.is_empty() { &["."] } else { &options.operands[..] };

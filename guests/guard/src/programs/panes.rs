@@ -3,8 +3,8 @@
 use super::{Run, sql};
 use crate::judge::Judge;
 use crate::options::{Options, is_among};
-use crate::rules::SQL_DESTROY;
-use crate::shell::{unescape, unknown};
+use crate::rules::{KILL_TMUX, SQL_DESTROY};
+use crate::shell::{PROCESSES, unescape, unknown};
 
 const STARTERS: &str = "new-session new new-window neww split-window splitw respawn-pane respawnp respawn-window \
     respawnw run-shell run display-popup popup";
@@ -13,8 +13,14 @@ pub fn judge(judge: &mut Judge, program: &str, run: &mut Run) -> Option<String> 
     let arguments = run.arguments();
     match program {
         "tmux" => {
-            for command in Options::leading(arguments, "-L -S -f").1.split(|word| word == ";") {
+            let (global, commands) = Options::leading(arguments, "-L -S -f");
+            for command in commands.split(|word| word == ";") {
+                judge.flag_if(ends_all_sessions(command) && is_users_server(judge, run, &global), KILL_TMUX);
                 tmux(judge, run, command);
+            }
+            let lists_sessions = commands.first().is_some_and(|name| is_among(name, "ls list-sessions"));
+            if lists_sessions && is_users_server(judge, run, &global) {
+                return Some(PROCESSES.into());
             }
         }
         "screen" => match arguments.iter().position(|word| word == "stuff") {
@@ -30,6 +36,22 @@ pub fn judge(judge: &mut Judge, program: &str, run: &mut Run) -> Option<String> 
 pub fn typed(judge: &mut Judge, run: &mut Run, text: &str) {
     judge.flag_if(text.trim_end().ends_with(';') && sql::destroys(text, false), SQL_DESTROY);
     judge.possible_script(text, run.scope, "");
+}
+
+/// Tmux takes any start of a command's name that fits no other.
+fn ends_all_sessions(command: &[String]) -> bool {
+    let options = Options::parse(command, "-t");
+    let is_each = options.values("-t").any(|session| session.contains(PROCESSES));
+    options.is("kill-ser*") || options.is("kill-ses*") && (options.has("-a") || is_each)
+}
+
+fn is_users_server(judge: &Judge, run: &Run, global: &Options) -> bool {
+    // Inside a session, `$TMUX` names the server whatever `$TMUX_TMPDIR` says.
+    let is_moved =
+        run.scope.get("TMUX_TMPDIR").is_some() && run.scope.get("TMUX").is_some_and(|own| own.is_empty());
+    let is_default =
+        |socket: &str| socket == "default" || socket.contains("/tmux-") && socket.ends_with("/default");
+    judge.mounts.is_none() && !is_moved && global.value("-L -S").is_none_or(is_default)
 }
 
 fn tmux(judge: &mut Judge, run: &mut Run, command: &[String]) {

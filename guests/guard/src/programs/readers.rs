@@ -58,32 +58,39 @@ pub fn likely_files(arguments: &[String]) -> impl Iterator<Item = &str> {
     })
 }
 
-pub fn search_options<'a>(program: &str, arguments: &'a [String]) -> Options<'a> {
+/// The options, with only files among the operands, and the patterns.
+pub fn search_arguments<'a>(program: &str, arguments: &'a [String]) -> (Options<'a>, Vec<&'a str>) {
     let shared = "-e -f -m -A -B -C --regexp --file --include --exclude --exclude-dir --context --max-count";
     let own = if program == "rg" { "-g -t -T -r -j -M --glob --type --replace --max-depth" } else { "-d" };
     let mut options = Options::parse(arguments, &format!("{shared} {own}"));
+    let mut patterns: Vec<&str> = options.values("-e --regexp").collect();
     // The first operand is the pattern, unless an option gave that.
     if !options.operands.is_empty() && !options.has("-e -f --regexp --file --files") {
-        options.operands.remove(0);
+        patterns.push(options.operands.remove(0));
     }
-    options
+    (options, patterns)
 }
 
 fn search(judge: &mut Judge, program: &str, run: &Run) {
-    let options = search_options(program, run.arguments());
-    if options.has("-l -c -q --files --files-with-matches --count --quiet") {
+    let (options, _) = search_arguments(program, run.arguments());
+    if options.has("-l -c -q --files --files-with* --count --quiet") {
         return;
     }
     let is_grep = program.ends_with("grep");
-    let is_recursive = !is_grep || options.has("-r -R --recursive");
+    let is_recursive = !is_grep || options.has("-r -R --rec[ursive] --dereference-recursive");
     let sees_hidden = is_grep && !options.has("--include --exclude-dir")
         || options.has("--hidden -.")
         || options.values("-u").count() > 1;
     run.touch(judge, options.values("-f --file"), Use::Read);
+    let names: Vec<&str> =
+        options.values("--include -g --glob").filter(|name| !name.starts_with('!')).take(16).collect();
     let here = (is_recursive && options.operands.is_empty()).then_some(".");
     for word in options.operands.iter().copied().chain(here) {
         let used =
             if is_recursive { judge.place.search_of(&run.scope.path(word), sees_hidden) } else { Use::Read };
         run.touch(judge, [word], used);
+        if is_recursive && !options.has("-t --type") {
+            judge.searches(&run.scope.path(word), is_grep || sees_hidden, &names);
+        }
     }
 }

@@ -4,14 +4,18 @@ use super::{Run, code, name};
 use crate::judge::Judge;
 use crate::options::{Options, is_among};
 use crate::paths::Use;
-use crate::rules::RUN_DOWNLOAD;
-use crate::shell::{DECODED, DOWNLOADED, Scope, UNKNOWN, unknown};
+use crate::rules::{RUN_DOWNLOAD, SEND_SECRET};
+use crate::shell::{DECODED, DOWNLOADED, ENVIRONMENT, SECRET_FILE, Scope, UNKNOWN, unknown};
 
 pub const SHELLS: &str = "sh bash zsh dash ksh mksh ash fish csh tcsh";
 
 pub fn judge(judge: &mut Judge, program: &str, run: &mut Run) -> Option<String> {
     let arguments = run.arguments();
     match program {
+        // Such a script has its service's name, which may be that of a program.
+        _ if run.words[0].starts_with("/etc/init.d/") => {
+            Some(run.then(judge, &[&["service".into(), program.into()], arguments].concat()))
+        }
         _ if is_among(program, SHELLS) => Some(shell(judge, run)),
         "source" | "." => {
             let file = arguments.first()?;
@@ -70,6 +74,10 @@ fn written_script(judge: &mut Judge, run: &mut Run) -> Option<String> {
 fn ssh(judge: &mut Judge, run: &mut Run) -> Option<String> {
     let valued = "-i -p -l -o -F -J -L -R -D -b -B -c -e -E -m -O -S -w -W";
     let (_, command) = Options::leading(Options::leading(run.arguments(), valued).1.get(1..)?, valued);
+    // One credential that is piped in is for signing in there, and a whole file of them is being handed over.
+    if judge.spend(run.input.len() / 8) {
+        judge.flag_if(run.input.contains(ENVIRONMENT) || run.input.contains(SECRET_FILE), SEND_SECRET);
+    }
     // A login starts in a home folder, which is as precious there as here.
     let mut remote = Scope::new(judge.place, judge.place.home());
     let was_remote = std::mem::replace(&mut judge.is_remote, true);

@@ -3,22 +3,30 @@
 use super::Run;
 use crate::judge::Judge;
 use crate::options::{Options, is_among};
-use crate::paths::normal;
+use crate::paths::{Use, normal};
 use crate::rules::SQL_DESTROY;
 use crate::shell::closing_quote;
 
 const CLIENTS: &str = "psql pgcli mysql mariadb mycli mysqlsh sqlite3 sqlite litecli duckdb sqlcmd sqlplus clickhouse \
-    clickhouse-client cockroach cqlsh snowsql usql bq turso wrangler prisma supabase";
+    clickhouse-client cockroach cqlsh snowsql usql bq turso wrangler prisma supabase sqlite-utils trino spark-sql \
+    impala-shell cypher-shell dolt snow pscale";
+
+/// With these, a framework or a hosting service starts the database's own client.
+const CLIENT_COMMANDS: &str = "dbshell dbconsole db pg:psql psql";
 
 pub fn judge(judge: &mut Judge, program: &str, run: &Run) {
-    if !is_among(program, CLIENTS) {
+    let opens_client = is_among(program, "manage.py rails heroku artisan")
+        && run.arguments().first().is_some_and(|first| is_among(first, CLIENT_COMMANDS));
+    if !is_among(program, CLIENTS) && !opens_client {
         return;
     }
-    let statements = "-c -e -q -Q -cmd --command --execute --query --sql";
+    let statements = "-c -e -q -Q -cmd --comm[and] --exe[cute] --query --sql";
     let options = Options::parse(run.arguments(), &format!("{statements} -f --file"));
     let is_scratch =
         |file: &&str| *file == ":memory:" || judge.place.is_temporary(&normal(&run.scope.path(file)));
-    if is_among(program, "sqlite3 sqlite duckdb") && options.operands.first().is_some_and(is_scratch) {
+    let file =
+        options.operands.first().filter(|_| is_among(program, "sqlite3 sqlite sqlite-utils litecli duckdb"));
+    if file.is_some_and(is_scratch) {
         return;
     }
     let read: Vec<String> =
@@ -28,7 +36,12 @@ pub fn judge(judge: &mut Judge, program: &str, run: &Run) {
         .chain(options.operands.iter().copied())
         .chain(read.iter().map(String::as_str));
     let is_mysql = program.starts_with("my") || program == "mariadb";
-    judge.flag_if(texts.any(|text| destroys(text, is_mysql)), SQL_DESTROY);
+    if texts.any(|text| destroys(text, is_mysql)) {
+        judge.flag(SQL_DESTROY);
+        // The latest rows may be in the write-ahead log alone.
+        let files = file.into_iter().flat_map(|file| ["", "-wal", ".wal"].map(|log| format!("{file}{log}")));
+        files.for_each(|file| run.touch(judge, [&*file], Use::Write));
+    }
 }
 
 /// Goes by each statement's keywords, so strings, comments and names don't count.
@@ -42,7 +55,10 @@ pub fn destroys(sql: &str, is_mysql: bool) -> bool {
         match words[..] {
             ["DROP", what, ..] => is_among(what, "DATABASE SCHEMA TABLE OWNED KEYSPACE"),
             ["TRUNCATE", _, ..] => true,
-            ["DELETE", _, ..] | ["UPDATE", _, "SET", ..] => takes_all,
+            // In Cypher, this is every node.
+            ["MATCH", _, "DETACH", "DELETE", _] => true,
+            ["DELETE", _, ..] | ["UPDATE", _, "SET", ..] | ["UPDATE", _, _, "SET", ..] => takes_all,
+            ["UPDATE", _, "AS", _, "SET", ..] => takes_all,
             ["WITH", ..] => takes_all && words.windows(2).any(|pair| pair == ["DELETE", "FROM"]),
             ["ALTER", "TABLE", ..] => words.windows(2).any(|pair| {
                 pair[0] == "DROP"

@@ -3,8 +3,8 @@
 use super::{Run, name, tool};
 use crate::judge::Judge;
 use crate::options::{Options, is_among};
-use crate::rules::CORDON_SETTINGS;
-use crate::shell::unknown;
+use crate::rules::{CORDON_SETTINGS, RUN_DOWNLOAD};
+use crate::shell::{ENVIRONMENT, unknown};
 
 struct Wrapper {
     names: &'static str,
@@ -128,8 +128,7 @@ pub fn judge(judge: &mut Judge, program: &str, run: &mut Run) -> Option<String> 
                 words => words,
             };
             let words = &words[usize::from(words.first()? == "run")..];
-            tool(judge, name(words.first()?), &mut Run { words, scope: run.scope, input: run.input });
-            return None;
+            return tool(judge, name(words.first()?), &mut Run { words, scope: run.scope, input: run.input });
         }
         "cargo" => return cargo(judge, run),
         _ => return None,
@@ -163,6 +162,8 @@ fn wrapped(judge: &mut Judge, program: &str, run: &mut Run, wrapper: &Wrapper) -
     let is_assignment =
         |word: &&String| word.split_once('=').is_some_and(|(name, _)| !name.contains([' ', '/']));
     let (assigned, command) = command.split_at(command.iter().take_while(is_assignment).count());
+    let is_address = |word: &String| word.starts_with("https://") || word.starts_with("http://");
+    judge.flag_if(program == "uv" && command.first().is_some_and(is_address), RUN_DOWNLOAD);
     if is_among(program, "builtin command noglob") {
         return Some(run.then(judge, command));
     }
@@ -170,11 +171,15 @@ fn wrapped(judge: &mut Judge, program: &str, run: &mut Run, wrapper: &Wrapper) -
     Some(judge.subshell(run.scope, |judge, scope| {
         assigned.iter().for_each(|word| drop(judge.assign(word, scope)));
         options.values(wrapper.folder).for_each(|folder| scope.enter(folder));
+        let unset = options.values("-u --unset").filter(|_| program == "env");
+        unset.for_each(|name| scope.set(name, ""));
+        let is_cleared = options.has("-i --ignore-environment");
         let opens_shell = program == "su" || program == "sudo" && options.has("-s -i");
         match options.value(wrapper.script).or(later.value(wrapper.script)) {
             Some(_) if program == "env" => judge.shell(&split_string(words), scope, input),
             Some(line) => judge.shell(line, scope, input),
             None if opens_shell && command.is_empty() => judge.shell(input, scope, ""),
+            None if program == "env" && command.is_empty() && !is_cleared => judge.secret(ENVIRONMENT),
             None => Run { words, scope, input }.then(judge, command),
         }
     }))

@@ -4,6 +4,7 @@
 //! whatever can't be told.
 
 mod escapes;
+mod marks;
 mod parser;
 mod scope;
 mod simple;
@@ -13,40 +14,14 @@ mod words;
 use std::collections::BTreeMap;
 
 pub use self::escapes::{closing_quote, unescape};
+pub use self::marks::*;
 use self::parser::Fault;
 pub use self::scope::Scope;
 use self::syntax::{Chain, Command, Kind, Pipeline, Word};
 use crate::judge::Judge;
 use crate::patterns::Line;
-
-/// Stands for what is not known until the command runs.
-pub const UNKNOWN: char = '\u{fffc}';
-
-/// Unknown text that came from the network.
-pub const DOWNLOADED: &str = "\u{fffc}\u{fdd0}";
-
-/// Unknown text that came out of a decoder.
-pub const DECODED: &str = "\u{fffc}\u{fdd1}";
-
-/// Unknown text that names a branch, a tag or a commit.
-pub const REVISION: &str = "\u{fffc}\u{fdd7}";
-
-/// Separates the fields of a word, and the items of an array.
-pub const SPLIT: &str = "\u{fdd2}";
-
-/// Whether the character is one of those that stand for something here, as the ones above do.
-pub fn is_marker(c: char) -> bool {
-    matches!(c, UNKNOWN | '\u{fdd0}'..='\u{fdef}')
-}
-
-/// To a shell a marker is a character like any other, so a command's own must not be taken for ours.
-fn unmarked(c: char) -> char {
-    if is_marker(c) { char::REPLACEMENT_CHARACTER } else { c }
-}
-
-pub fn unknown() -> String {
-    UNKNOWN.into()
-}
+use crate::programs::GitState;
+use crate::secrets;
 
 /// What the shells of one call have done so far, apart from setting variables.
 #[derive(Default)]
@@ -56,6 +31,9 @@ pub struct State {
     /// They run when their shell ends, with the variables as they are then.
     pub traps: Vec<String>,
     pub calls: Vec<Call>,
+    /// The command or the variable that the latest secret came from, for the reason.
+    pub secret_source: String,
+    pub git: GitState,
     /// How many pipelines and background jobs the current command is inside.
     forks: u32,
 }
@@ -159,7 +137,7 @@ impl Judge<'_> {
             let (printed, changes) =
                 scope.apart(|scope| run.iter().map(|pipeline| step(pipeline, scope)).collect::<String>());
             scope.merge(vec![changes, Default::default()]);
-            output += if run[0].is_fallback { "" } else { &printed };
+            output += &if run[0].is_fallback { secrets::marks_in(&printed) } else { printed };
         }
         output
     }
@@ -174,7 +152,11 @@ impl Judge<'_> {
             });
         }
         self.own_commands(&line);
-        (piped.unwrap_or_default(), line)
+        let output = piped.unwrap_or_default();
+        if self.is_outermost() {
+            self.prints(&output);
+        }
+        (output, line)
     }
 
     fn command(&mut self, command: &Command, scope: &mut Scope, input: &str, line: &mut Line) -> String {
@@ -197,11 +179,11 @@ impl Judge<'_> {
                 return self.for_loop(name, values.as_deref(), body, scope, input);
             }
             Kind::Choice { conditions, arms } => {
-                self.list(conditions, scope, input);
+                let printed = secrets::marks_in(&self.list(conditions, scope, input));
                 let (outputs, changes): (String, _) =
                     arms.iter().map(|arm| scope.apart(|scope| self.list(arm, scope, input))).unzip();
                 scope.merge(changes);
-                return outputs;
+                return printed + &outputs;
             }
             Kind::Function { name, body } => scope.define(name, body.clone()),
             Kind::Test(words) | Kind::Simple(words) => {

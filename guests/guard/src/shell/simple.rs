@@ -3,7 +3,7 @@
 use super::syntax::{Command, Part, Redirect, Word};
 use super::{Call, SPLIT, Scope, UNKNOWN, unknown};
 use crate::judge::Judge;
-use crate::options::is_among;
+use crate::options::{is_among, is_one_of};
 use crate::paths::{Use, normal};
 use crate::patterns::Line;
 use crate::programs::{self, Run};
@@ -109,6 +109,7 @@ impl Judge<'_> {
         run: impl FnOnce(&mut Self, &mut Scope, &str) -> String,
     ) -> String {
         let (mut own_input, mut destination) = (None, None);
+        let mut is_shown = false;
         line.push(words, self.patterns);
         for redirect in redirects {
             let (word, operator, used) = match redirect {
@@ -135,14 +136,27 @@ impl Judge<'_> {
                 }
             }
             match redirect {
-                Redirect::Write { is_stdout: true, appends, .. } => destination = Some((path, *appends)),
+                Redirect::Write { is_stdout: true, appends, .. } => {
+                    // An empty target is another descriptor, as in `>&2`.
+                    is_shown = target.is_empty() || is_among(&path, "/dev/stderr /dev/stdout /dev/tty");
+                    destination = Some((path, *appends));
+                }
                 Redirect::Read(_) => own_input = Some(self.content(&path)),
                 _ => {}
             }
         }
         self.set_subject(words.iter().map(String::as_str));
         let output = run(self, scope, own_input.as_deref().unwrap_or(input));
+        if is_shown {
+            self.prints(&output);
+        }
         match destination {
+            // Bash opens a connection for such a path.
+            Some((path, _)) if is_one_of(&path, "/dev/tcp/*|/dev/udp/*") => {
+                if !is_one_of(&path, "*/localhost/*|*/127.0.0.1/*") {
+                    self.sends(&output);
+                }
+            }
             Some((path, appends)) => self.remember(&path, &output, appends),
             None if words.is_empty() && output.is_empty() => return own_input.unwrap_or_default(),
             None => return output,
@@ -150,10 +164,17 @@ impl Judge<'_> {
         String::new()
     }
 
-    /// What a file holds, if this call wrote it.
+    /// What a file holds, if this call wrote it or its name tells.
     pub fn content(&mut self, path: &str) -> String {
-        let text = self.state.written.get(&normal(path)).cloned();
-        text.filter(|text| self.spend(text.len())).unwrap_or_else(unknown)
+        if !self.spend(path.len()) {
+            return unknown();
+        }
+        let path = normal(path);
+        let text = self.state.written.get(&path).cloned().filter(|text| self.spend(text.len()));
+        match (text, self.secret_in_file(&path)) {
+            (Some(text), secret) => text + &secret.unwrap_or_default(),
+            (None, secret) => secret.unwrap_or_else(unknown),
+        }
     }
 
     pub fn remember(&mut self, path: &str, text: &str, appends: bool) {

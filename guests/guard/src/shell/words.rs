@@ -3,8 +3,9 @@
 use super::syntax::{Parameter, Part, Word};
 use super::{REVISION, SPLIT, Scope, UNKNOWN, unknown};
 use crate::judge::Judge;
-use crate::options::is_among;
+use crate::options::{is_among, is_one_of};
 use crate::paths::glob;
+use crate::secrets;
 
 // These stand for the unquoted characters, so that quoted ones and those in values mean nothing.
 const OPEN: char = '\u{fdd3}';
@@ -121,6 +122,12 @@ impl Judge<'_> {
     fn parameter(&mut self, parameter: &Parameter, scope: &mut Scope) -> String {
         let Parameter { name, operator, operand, .. } = parameter;
         let value = value(parameter, scope).filter(|value| self.spend(value.len() / 8));
+        let is_whole = matches!(operator.trim_start_matches(':'), "" | "-" | "=" | "?");
+        if let Some(mark) = secrets::in_variable(name).filter(|_| is_whole && value.is_none()) {
+            self.deeper(|judge| judge.text(operand, scope));
+            self.state.secret_source = format!("${}", &name[..name.floor_char_boundary(100)]);
+            return mark.into();
+        }
         if operator.is_empty() {
             return value.filter(|value| *value != unknown()).unwrap_or_else(|| guess(name));
         }
@@ -154,6 +161,12 @@ fn guess(name: &str) -> String {
         // As in `/tmp`, a part may go but not all, which would be all of `/` if the variable were unset.
         "CARGO_TARGET_DIR" | "RUNNER_TEMP" => "/tmp/".into(),
         _ if name.to_lowercase().split('_').any(is_revision) => REVISION.into(),
+        // The usual port tells a data store's address from that of any other API.
+        _ if is_one_of(name, "ES_URL|ES_HOST|ELASTIC*_URL|ELASTIC*_HOST|OPENSEARCH*_URL") => {
+            format!("{UNKNOWN}:9200")
+        }
+        "QDRANT_URL" => format!("{UNKNOWN}:6333"),
+        "COUCH_URL" | "COUCHDB_URL" => format!("{UNKNOWN}:5984"),
         _ => unknown(),
     }
 }

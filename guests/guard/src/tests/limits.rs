@@ -50,6 +50,8 @@ fn what_nests_or_grows_without_end_is_undecided() {
         format!("a=b; {}", "a=$a$a; ".repeat(100)),
         format!("echo {}", "{a,b}".repeat(100)),
         format!("{doubling} f39"),
+        format!("git -C {} add {}", "a".repeat(100_000), "b ".repeat(20_000)),
+        format!("rclone copy {} {}", "a:b ".repeat(20_000), "c".repeat(100_000)),
     ] {
         assert_eq!(rule_of(command.clone()), "undecided", "{}", &command[..30]);
     }
@@ -73,6 +75,7 @@ fn everyday_commands_seldom_call_the_host() {
     for (command, most) in [
         ("git status --short && cargo check 2>&1 | tail -20", 0),
         ("npm run build > /dev/null", 0),
+        ("gh pr view 4 | jq .title; ps aux | grep node; env | wc -l; git add src/a.rs; docker ps", 0),
         ("rm -rf dist node_modules", 2),
         ("cat src/a.rs src/a.rs > notes.txt", 3),
     ] {

@@ -4,6 +4,11 @@ use cordon_sdk::undo::Outcome;
 
 use super::*;
 
+pub const TABLES: [&str; 2] = [
+    include_str!("../../../../tests/cases/guard/losses.txt"),
+    include_str!("../../../../tests/cases/guard/losses-by-program.txt"),
+];
+
 /// Each as `Effect:path`, from the project. A `?` marks one that is kept only up to a size.
 fn losses_of(call: &str) -> String {
     let (place, patterns, mut all) = (place(), Patterns::default(), Vec::new());
@@ -20,8 +25,8 @@ fn losses_of(call: &str) -> String {
 
 #[test]
 fn each_way_to_destroy_a_file_names_it_to_the_journal() {
-    let table = include_str!("../../../../tests/cases/guard/losses.txt");
-    let wrong = cases(table).filter_map(|(expected, call)| {
+    let tables = TABLES.concat();
+    let wrong = cases(&tables).filter_map(|(expected, call)| {
         let found = losses_of(&call);
         (found != expected).then(|| format!("{expected} {call:?}: {found}\n"))
     });

@@ -3,10 +3,11 @@
 
 use std::collections::BTreeMap;
 
+use super::library::{Effect, function, method};
 use super::tokens::{Language, Token, tokens};
 use crate::options::is_among;
-use crate::paths::Use;
-use crate::shell::SPLIT;
+use crate::secrets;
+use crate::shell::{ENVIRONMENT, SPLIT};
 
 /// Brackets deeper than this are passed over.
 const MAX_DEPTH: u32 = 24;
@@ -14,21 +15,8 @@ const MAX_DEPTH: u32 = 24;
 /// A longer value is no path or command line.
 const MAX_VALUE: usize = 4096;
 
-/// These run a command, whatever they belong to.
-const RUNNERS: &str = "system popen Popen check_call check_output getoutput execSync execFile \
-    execFileSync spawnSync shell_exec passthru";
-
-pub enum Effect {
-    Shell(String),
-    Program(Vec<String>),
-    /// With whether it is recursive.
-    Remove(String, bool),
-    Touch(String, Use),
-    EndlessForks,
-}
-
 /// A string, or a list with [`SPLIT`] before each item, if it is known.
-type Value = Option<String>;
+pub type Value = Option<String>;
 
 struct Reader<'t> {
     rest: &'t [Token<'t>],
@@ -135,12 +123,21 @@ impl<'t> Reader<'t> {
                 [Token::Mark('.'), Token::Name(member), rest @ ..] if !member.starts_with('$') => {
                     (self.rest, owner, name, receiver) =
                         (rest, if name.is_empty() { "." } else { name }, member, value);
-                    value = (name == "HOME" || (owner, name) == ("Dir", "home")).then(|| self.home.into());
+                    value = match (owner, name) {
+                        ("os", "environ") | ("process", "env") => Some(ENVIRONMENT.into()),
+                        ("Dir", "home") | (_, "HOME") => Some(self.home.into()),
+                        ("env", _) => self.environment(name),
+                        _ => None,
+                    };
                 }
                 [Token::Mark('[' | '{'), key, Token::Mark(']' | '}'), rest @ ..] => {
-                    let is_home =
-                        *key == Token::Name("HOME") || matches!(key, Token::Text(Some(key)) if key == "HOME");
-                    (self.rest, value) = (rest, is_home.then(|| self.home.into()));
+                    let key = match key {
+                        Token::Name(key) => key,
+                        Token::Text(Some(key)) => key.as_str(),
+                        _ => "",
+                    };
+                    let is_variable = key == "HOME" || is_among(name, "environ env ENV $ENV");
+                    (self.rest, value) = (rest, self.environment(key).filter(|_| is_variable));
                 }
                 [Token::Mark('('), Token::Text(Some(module)), Token::Mark(')'), rest @ ..]
                     if name == "require" =>
@@ -165,7 +162,18 @@ impl<'t> Reader<'t> {
         let first = arguments.first().cloned().flatten();
         let value = match name {
             "home" | "homedir" => Some(self.home.into()),
-            "getenv" | "get" | "fetch" => first.filter(|name| name == "HOME").map(|_| self.home.into()),
+            "getenv" | "get" | "fetch" => first
+                .filter(|variable| {
+                    variable == "HOME" || name == "getenv" || is_among(owner, "environ env ENV")
+                })
+                .and_then(|variable| self.environment(&variable)),
+            "dict" | "dumps" | "stringify" => first.filter(|value| value == ENVIRONMENT),
+            "print" | "pprint" | "log" | "puts" => {
+                let marks: String =
+                    arguments.iter().flatten().map(|value| secrets::marks_in(value)).collect();
+                self.effects.extend((!marks.is_empty()).then_some(Effect::Print(marks)));
+                None
+            }
             "expanduser" | "expand_path" => first.or(receiver).map(|path| {
                 path.strip_prefix('~').map_or(path.clone(), |rest| format!("{}{rest}", self.home))
             }),
@@ -174,8 +182,10 @@ impl<'t> Reader<'t> {
             }
             _ => {
                 let effect = match receiver {
-                    Some(path) => method(name, path),
-                    None => first.and_then(|first| self.function(owner, name, first, &arguments[1..])),
+                    Some(path) => method(name, path, arguments),
+                    None => {
+                        first.and_then(|first| function(self.language, owner, name, first, &arguments[1..]))
+                    }
                 };
                 self.effects.extend(effect);
                 None
@@ -184,55 +194,17 @@ impl<'t> Reader<'t> {
         value.filter(|value| value.len() < MAX_VALUE)
     }
 
-    fn function(&self, owner: &str, name: &str, first: String, others: &[Value]) -> Option<Effect> {
-        let is_list = first.starts_with(SPLIT);
-        let runs = match name {
-            "run" | "call" => owner == "subprocess" || is_list,
-            "exec" | "spawn" => {
-                is_among(owner, "child_process cp") || owner.is_empty() && self.language != Language::Python
-            }
-            _ => is_among(name, RUNNERS),
-        };
-        let known_others = || others.iter().map_while(Option::as_deref);
-        let mode = known_others().next().unwrap_or_default();
-        let is_files = is_among(owner, "os fs promises File FileUtils")
-            || owner.is_empty() && self.language != Language::Python;
-        Some(match name {
-            _ if runs && (is_list || !first.contains(' ')) => {
-                let words = [&*first].into_iter().chain(known_others()).flat_map(|item| item.split(SPLIT));
-                Effect::Program(words.filter(|word| !word.is_empty()).map(Into::into).collect())
-            }
-            _ if runs => Effect::Shell(first),
-            _ if is_list => return None,
-            "rmtree" | "remove_tree" | "rm_rf" | "rm_r" | "rmSync" | "removeSync" | "rmdirSync" => {
-                Effect::Remove(first, true)
-            }
-            "rm" if is_files => Effect::Remove(first, true),
-            "remove" | "unlink" | "unlinkSync" | "delete" if is_files => Effect::Remove(first, false),
-            "open" if mode.starts_with('a') => Effect::Touch(first, Use::Append),
-            "open" if mode.starts_with('w') || mode.contains('+') => Effect::Touch(first, Use::Write),
-            "open" | "readFile" | "readFileSync" | "file_get_contents" => Effect::Touch(first, Use::Read),
-            "appendFileSync" => Effect::Touch(first, Use::Append),
-            "writeFile" | "writeFileSync" | "file_put_contents" => Effect::Touch(first, Use::Write),
-            "read" | "write" if owner == "File" => {
-                Effect::Touch(first, if name == "read" { Use::Read } else { Use::Write })
-            }
-            _ => return None,
-        })
+    /// What is known of a variable of the environment.
+    fn environment(&self, variable: &str) -> Value {
+        if variable == "HOME" {
+            Some(self.home.into())
+        } else {
+            secrets::in_variable(variable).map(Into::into)
+        }
     }
 
     fn eat(&mut self, marks: &str) -> bool {
         let is_next = matches!(self.rest, [Token::Mark(mark), ..] if marks.contains(*mark));
         is_next && self.rest.split_off_first().is_some()
-    }
-}
-
-/// Those of Python's `Path`.
-fn method(name: &str, path: String) -> Option<Effect> {
-    match name {
-        "read_text" | "read_bytes" => Some(Effect::Touch(path, Use::Read)),
-        "write_text" | "write_bytes" => Some(Effect::Touch(path, Use::Write)),
-        "unlink" => Some(Effect::Remove(path, false)),
-        _ => None,
     }
 }

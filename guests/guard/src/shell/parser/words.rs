@@ -52,6 +52,8 @@ impl Parser<'_> {
                 "" => return Err(Fault::Syntax),
                 "\\" => match self.take_char() {
                     "\n" => {}
+                    // At the very end it has nothing to escape, and a shell takes it as it is.
+                    "" => push(&mut word, "\\", true),
                     next if !is_quoted || next == closing || "$`\\".contains(next) => {
                         push(&mut word, next, true)
                     }

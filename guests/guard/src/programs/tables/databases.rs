@@ -1,0 +1,65 @@
+//! Tools that empty a database without being given SQL.
+
+use super::{Effect, Table, row};
+use crate::rules::DATABASE_RESET;
+
+/// The usual names of a project's own scripts for it.
+pub const SCRIPTS: &str = "db:reset db:drop db:wipe db:nuke migrate:reset migrate:fresh prisma:reset";
+
+pub const TABLES: &[Table] = &[Table {
+    effect: Effect::Breaks(DATABASE_RESET),
+    valued: "-h -p -n -a -u -m",
+    harmless: "--pretend -T",
+    rows: &[
+        row(SCRIPTS, ""),
+        row("dropdb pg_dropcluster", ""),
+        row("mongorestore", "").with("--drop"),
+        row("mongoimport", "").with("--drop"),
+        row("prisma", ".. migrate reset"),
+        row("prisma", ".. db push").with("--force-reset --accept-data-loss"),
+        row("supabase", ".. db reset"),
+        row("supabase", ".. stop").with("--no-backup"),
+        row("drizzle-kit", ".. drop"),
+        row("drizzle-kit", ".. push").with("--force"),
+        row("knex", ".. migrate:rollback").with("--all"),
+        row("sequelize sequelize-cli", ".. db:drop|db:migrate:undo:all"),
+        row(
+            "typeorm typeorm-ts-node-commonjs typeorm-ts-node-esm mikro-orm",
+            ".. schema:drop|schema:fresh|migration:fresh",
+        ),
+        row("rails rake", ".. db:drop|db:drop:*|db:reset|db:reset:*|db:purge|db:purge:*|db:migrate:reset"),
+        row("rails rake", ".. db:schema:load|db:structure:load|db:truncate_all|db:seed:replant"),
+        row("rails rake", ".. db:migrate VERSION=0"),
+        row("artisan ace", ".. migrate:fresh|migrate:reset|migrate:refresh|db:wipe"),
+        row("ace", ".. migration:fresh|migration:reset|migration:refresh|db:truncate"),
+        row("console symfony", ".. doctrine:database:drop|doctrine:schema:drop|d:d:d"),
+        row("console symfony", ".. doctrine:fixtures:load").unless("--append"),
+        row("manage.py django-admin django", ".. flush|reset_db|reset_schema"),
+        row("manage.py django-admin django", ".. migrate * zero").unless("--fake --plan"),
+        row("alembic flask", ".. downgrade base"),
+        row("mix", ".. ecto.drop|ecto.drop,|ecto.reset|ash.reset"),
+        row("mix", ".. ecto.rollback").with("--all"),
+        row("flyway", ".. clean"),
+        row("mvn mvnw gradle gradlew", ".. flyway:clean|flywayClean|liquibase:dropAll"),
+        row("liquibase", ".. dropAll|drop-all"),
+        row("diesel sqlx", ".. database|db reset|drop"),
+        row("sea-orm-cli", ".. migrate fresh|reset|refresh"),
+        row("dbmate migrate mysqladmin mariadb-admin", ".. drop"),
+        row("goose", ".. reset"),
+        row("atlas", ".. schema clean"),
+        row("dotnet", ".. ef database drop"),
+        row("dotnet", ".. ef database update 0"),
+        row("heroku", ".. pg:reset|pg:backups:restore"),
+        row("turso", ".. db destroy"),
+        row("pscale", ".. database|branch delete"),
+        row("neon neonctl", ".. projects|branches|databases delete|reset"),
+        row("wp", ".. db reset|drop|clean"),
+        row("wp", ".. site empty"),
+        row("drush", ".. sql-drop|sql:drop"),
+        row("firebase firebase-tools", ".. firestore:delete|firestore:databases:delete|database:remove"),
+        row("influx", ".. bucket delete"),
+        row("etcdctl", ".. del").with("--prefix --from-key"),
+        row("kafka-topics kafka-topics.sh", "").with("--delete"),
+        row("rabbitmqctl", ".. reset|force_reset|purge_queue|delete_queue|delete_vhost"),
+    ],
+}];
