@@ -37,10 +37,11 @@ pub const TABLES: &[Table] = &[
     },
     Table {
         effect: Effect::WritesLastOperand,
-        valued: "-f -s -w -c -l -g --skip-fields --skip-chars --check-chars",
+        valued: "-f -s -w -l -g -o -n --skip-fields --skip-chars --check-chars",
         harmless: "",
         rows: &[
-            row("uniq xxd", "*"),
+            row("uniq", "*"),
+            row("xxd", "*").unless("-c"),
             row("convert magick", "*").except("identify|mogrify"),
             row("ffmpeg", "").with("-y"),
             row("gio", "save"),
