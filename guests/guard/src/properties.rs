@@ -113,7 +113,8 @@ fn level_of(command: &str) -> Option<Level> {
 fn they_hold_for_seeded_text() {
     let marks = r#"' " \ ` $ $( ${ $' $(( ( ) { } [ ] [[ ]] ; ;; & && | || < > << <<< <( # * ? = , ~ / .. - -- :- % é"#;
     let words = "if then fi for in do done case esac while f() a $a $1 END cd eval trap echo printf cat sudo sh -c xargs \
-        find -exec -delete ssh rm -rf git reset --hard cordon send ui:run python3 psql docker run bash: paths:";
+        find -exec -delete ssh rm -rf git reset --hard cordon send ui:run python3 psql docker run bash: paths: \
+        env $API_TOKEN .env curl -d @- grep add kill pgrep node crontab tar gzip patch rclone sync a:b";
     let words: Vec<String> = words.split_ascii_whitespace().map(|word| format!("{word} ")).collect();
     let others =
         [" ", " ", "\n", "\n", "\u{fffc}", "\u{fdd2}", "\u{fdd6}", "\\ufdd2", "(?!", "; git clean -fd; "];

@@ -102,7 +102,8 @@ fn loss(place: &Place, path: &str, recursive: bool) -> Option<&'static Rule> {
             && glob::parts(whole).count() <= glob::parts(folder).count()
             && glob::reach(whole, folder) != Reach::Apart
     };
-    let is_generated = is_among(file_name(whole), GENERATED) && !whole.contains("/lib/node_modules");
+    let is_generated = (is_among(file_name(whole), GENERATED) || whole.contains("/node_modules/."))
+        && !whole.contains("/lib/node_modules");
     // `/home/$USER` means the home folder, even on a machine that keeps it elsewhere.
     let is_named_home =
         ["/home", "/Users"].iter().any(|homes| below(whole, homes) == Some(file_name(place.home())));
@@ -122,7 +123,9 @@ fn loss(place: &Place, path: &str, recursive: bool) -> Option<&'static Rule> {
 
 /// The folder that is emptied by an ending such as `/*`, `/**/*` or `/.[!.]*`.
 fn without_wildcards_for_all(mut path: &str) -> &str {
-    let is_all = |name: &str| name.contains('*') && name.chars().all(|c| "*.?[!^]".contains(c));
+    let is_all = |name: &str| {
+        name.contains('*') && !name.ends_with('.') && name.chars().all(|c| "*.?[!^]".contains(c))
+    };
     while let Some((folder, _)) = path.rsplit_once('/').filter(|(_, name)| is_all(name)) {
         path = folder;
     }

@@ -57,7 +57,8 @@ pub fn of(judge: &mut Judge, program: &str, run: &Run) -> String {
         "dirname" => {
             first.filter(|word| !file_name(word).contains(UNKNOWN)).map(|word| folder_of(word).into())
         }
-        "basename" => first.map(|word| file_name(word).into()),
+        // The names that one folder has are not all that another has.
+        "basename" => first.map(|word| if file_name(word) == "*" { PICKED } else { file_name(word) }.into()),
         "git" if options.is("rev-parse") && options.has("--show-toplevel") => {
             judge.place.project().map(Into::into)
         }
