@@ -17,10 +17,8 @@ pub fn measure(report: &mut Report) {
     let world = World::new();
     world.git("init");
     world.write("src/build/a.o", "");
-    world.run("init --claude").ok();
-    let installed = world.settings("../.claude/settings.json")["hooks"]["PreToolUse"][0]["hooks"][0].take();
-    // The test's folders have nothing in them that needs quoting.
-    let hook: Vec<&str> = installed["command"].as_str().unwrap().split(' ').collect();
+    let installed = installed(&world);
+    let hook: Vec<&str> = installed.split(' ').collect();
     let peer = std::env::var("CORDON_PEER_GUARD").expect("run tests/bench/run");
     let node = Command::new("node").args(["-p", "process.execPath"]).output().unwrap().stdout;
     let peer = [str::from_utf8(&node).unwrap().trim(), &peer, "hook", "--coding-cli"];
@@ -66,8 +64,15 @@ pub fn measure(report: &mut Report) {
     }
 }
 
+/// Connects Claude Code, and gives its hook's command. The test's folders have nothing in them that needs quoting.
+pub fn installed(world: &World) -> String {
+    world.run("init --claude").ok();
+    let hook = world.settings("../.claude/settings.json")["hooks"]["PreToolUse"][0]["hooks"][0].take();
+    hook["command"].as_str().unwrap().into()
+}
+
 /// From before the process starts until it has ended.
-fn run(world: &World, words: &[&str], command: &str) -> (Duration, String) {
+pub fn run(world: &World, words: &[&str], command: &str) -> (Duration, String) {
     let payload = json!({
         "session_id": "bench", "cwd": world.project, "hook_event_name": "PreToolUse",
         "tool_name": "Bash", "tool_input": { "command": command },

@@ -4,6 +4,7 @@
 mod calls;
 mod files;
 mod hook;
+mod keeping;
 mod languages;
 mod memory;
 mod panes;
@@ -41,6 +42,7 @@ fn main() -> ExitCode {
     let parts = [
         ("calls", calls::measure as fn(&mut Report)),
         ("hook", hook::measure),
+        ("keeping", keeping::measure),
         ("skills", skills::measure),
         ("files", files::measure),
         ("languages", languages::measure),

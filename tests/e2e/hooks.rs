@@ -246,7 +246,7 @@ fn the_guard_has_the_gates_list_and_follows_a_moved_profile() {
     let verdicts = |world: &World| commands.map(|command| before(world, "claude", shell(command)).0);
     assert_eq!(verdicts(&world), ["pass", "pass", "pass"]);
     world.set("CLAUDE_CONFIG_DIR", world.user.join(".claude-work"));
-    assert_eq!(verdicts(&world), ["deny", "ask", "pass"]);
+    assert_eq!(verdicts(&world), ["deny", "ask", "ask"]);
     world.write("../.config/cordon/config.json", "{ broken");
     assert_eq!(verdicts(&world)[0], "deny");
 }

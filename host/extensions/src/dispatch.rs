@@ -186,7 +186,7 @@ impl Extensions {
             Entry { extension: Some(hook.name().clone()), ..Entry::new(Kind::Log, &occasion.caller, "") };
         let witness = Arc::new(Witness { audit: self.audit.clone(), template, progress: None });
         let snapshot = matches!(event, Event::ToolBefore(_))
-            .then(|| snapshot.cloned().unwrap_or_else(|| self.disk.dry_snapshot(occasion.checkout())));
+            .then(|| snapshot.cloned().unwrap_or_else(|| self.disk.dry_snapshot(&occasion.caller)));
         let call =
             HookCall { session, event, snapshot, occasion: occasion.clone(), observer: witness.clone() };
         let answered = match self.programs.get(&hook.record.wish.digest).await {

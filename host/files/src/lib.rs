@@ -3,6 +3,7 @@
 
 mod error;
 mod git_config;
+mod git_ignore;
 mod git_index;
 mod journal;
 mod made;

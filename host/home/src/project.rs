@@ -20,6 +20,11 @@ pub fn of_checkout(checkout: &Path, user: &Path) -> Project {
     found.unwrap_or_else(|| Project { root: checkout.into(), checkout: checkout.into() })
 }
 
+/// The nearest checkout that holds a path, wherever that is.
+pub fn checkout_around(path: &Path) -> Option<&Path> {
+    path.ancestors().find(|above| is_checkout(above))
+}
+
 /// A stray `.git` is not enough, or one made in `/tmp` would join every folder there into a project.
 fn is_checkout(folder: &Path) -> bool {
     git_folder(folder).is_some_and(|git| git.join("HEAD").is_file())

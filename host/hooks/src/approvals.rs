@@ -6,6 +6,7 @@ use cordon_protocol::audit::Entry;
 use cordon_protocol::hook::{Event, Held, Session, ToolCall};
 use sha2::{Digest, Sha256};
 
+use crate::security_log::logged_part;
 use crate::{Hooks, Result};
 
 impl Hooks {
@@ -21,7 +22,7 @@ impl Hooks {
             .collect();
         let held = Held {
             directory: text::line(&session.directory, 500),
-            summary: text::line(&self.store.redactor()?.redact(&summary.join("; ")), 2000),
+            summary: text::line(&self.redactor().redact(logged_part(&summary.join("; "))), 2000),
         };
         Ok(self.store.hold_unless_approved(&hex::encode(digest), &held)?)
     }

@@ -25,13 +25,14 @@ use cordon_protocol::hook::{
     Action, Answer, Check, CheckRequest, Event, Outcome, PROBE_SESSION, ProbeReport, Reply, Session,
     ToolCall, Typed, Verdict,
 };
+use cordon_redaction::Redactor;
 use cordon_store::{AuditLog, Store};
 use parking_lot::Mutex;
 use serde_json::Value;
 use tokio::sync::Notify;
 
 use crate::approvals::approval;
-use crate::security_log::SecurityLog;
+use crate::security_log::{SecurityLog, logged_part};
 
 type Result<T> = std::result::Result<T, Error>;
 
@@ -161,7 +162,7 @@ impl Hooks {
         events: &[Event],
         answers: &[(Answer, Option<ToolCall>)],
     ) -> Result<Outcome> {
-        let redactor = self.store.redactor()?;
+        let redactor = self.redactor();
         for (answer, call) in
             answers.iter().filter(|(answer, _)| answer.is_built_in || answer.verdict > Verdict::Allow)
         {
@@ -185,12 +186,17 @@ impl Hooks {
         let (rule, reason) = answers::rule_and_reason(strictest);
         let targets: Vec<&str> =
             events.iter().filter_map(Event::call).map(|call| call.action.parts().1).collect();
-        let [_, reason] = redactor.redact_together([&targets.join("\n"), &reason]);
+        let [_, reason] = redactor.redact_together([logged_part(&targets.join("\n")), &reason]);
         self.audit.record(Entry {
             extension: Some(strictest.extension.clone()),
             ..Entry::new(Kind::Refusal, caller, format!("{rule}: {reason}"))
         });
         Ok(outcome)
+    }
+
+    /// A verdict must not depend on the database, so without that it goes by patterns alone.
+    fn redactor(&self) -> Redactor {
+        self.store.redactor().unwrap_or_default()
     }
 
     /// Why an agent may not type this into a host pane, or none if it may. A question is held for `cordon approve`.

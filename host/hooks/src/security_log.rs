@@ -25,6 +25,9 @@ const KEPT: usize = 5000;
 /// Trimming lists every file.
 const TRIM_EVERY: usize = 500;
 
+/// In bytes. A verdict waits for the search.
+const MAX_SEARCHED: usize = 64 << 10;
+
 /// A larger file is not one of the log's.
 const MAX_FILE: u64 = 1 << 20;
 
@@ -108,7 +111,7 @@ impl SecurityLog {
     ) -> io::Result<()> {
         let (kind, (rule, reason)) = (kind_of(answer.verdict), answers::rule_and_reason(answer));
         let cut = |text: &str| text.chars().take(MAX_FIELD).collect::<String>();
-        let [target, reason] = redactor.redact_together([call.action.parts().1, &reason]);
+        let [target, reason] = redactor.redact_together([logged_part(call.action.parts().1), &reason]);
         let (id, tool, target) = (cut(&session.id), cut(&call.name), cut(&target));
         loop {
             let time = format!("{:.3}", Timestamp::now());
@@ -131,6 +134,11 @@ impl SecurityLog {
             }
         }
     }
+}
+
+/// The part of a command that is searched for secrets. A log shows far less of it.
+pub fn logged_part(command: &str) -> &str {
+    &command[..command.floor_char_boundary(MAX_SEARCHED)]
 }
 
 fn kind_of(verdict: Verdict) -> &'static str {

@@ -11,6 +11,7 @@ use cordon_protocol::hook::{Action, Event, Session, ToolCall};
 use parking_lot::Mutex;
 
 use crate::Hooks;
+use crate::security_log::logged_part;
 
 /// A call that the user refuses never ends, so only the newest are waited for.
 const MAX_RUNNING: usize = 256;
@@ -37,8 +38,7 @@ struct RunningCall {
 impl Hooks {
     /// One for all of a call's events.
     pub(crate) fn snapshot(&self, caller: &Caller, events: &[Event]) -> Option<Arc<Snapshot>> {
-        let checkout = || caller.project.as_ref().map(|project| project.checkout.clone());
-        matches!(events.first(), Some(Event::ToolBefore(_))).then(|| self.disk.snapshot(checkout()))
+        matches!(events.first(), Some(Event::ToolBefore(_))).then(|| self.disk.snapshot(caller))
     }
 
     /// Makes what was kept for a call an entry of the journal, since the call may now run.
@@ -50,14 +50,14 @@ impl Hooks {
     ) -> Option<SnapshotId> {
         let call = events.first()?.call()?;
         let words = || match &call.action {
-            Action::Shell { command, .. } => Some(self.store.redactor().ok()?.redact(command)),
+            Action::Shell { command, .. } => self.redactor().redact(logged_part(command)),
             Action::Write(path) | Action::Delete(path) if events.len() == 1 => {
                 let inside = Path::new(path).strip_prefix(&session.directory).unwrap_or(Path::new(path));
-                Some(format!("{} {}", call.name, inside.display()))
+                format!("{} {}", call.name, inside.display())
             }
-            _ => None,
+            _ => call.name.clone(),
         };
-        snapshot.commit(|| text::line(&words().unwrap_or(call.name.clone()), MAX_DESCRIPTION))
+        snapshot.commit(|| text::line(&words(), MAX_DESCRIPTION))
     }
 
     pub(crate) fn await_end(&self, snapshot: SnapshotId, session: &Session, events: &[Event]) {

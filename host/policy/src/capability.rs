@@ -103,7 +103,9 @@ impl Capability {
             Self::Kv => "keep data of its own between calls".into(),
             Self::Hook(event) => event.gives().into(),
             Self::Profile => "read your context files, customisations and config.json".into(),
-            Self::Paths => "learn whether any path exists, and where its links lead".into(),
+            Self::Paths => {
+                "learn whether any path exists, where its links lead, and whether git knows it".into()
+            }
             Self::Panes => "run programs in terminals of its own, in containers that have its grants".into(),
             Self::Inference => "ask your model, which gets no tools, within the daily cap".into(),
             Self::Transcript => "read each conversation when it ends".into(),

@@ -37,6 +37,7 @@ const SPARE_COPY: usize = 64 << 20;
 pub struct State {
     pub profile: Arc<Equipped>,
     pub machine: Arc<dyn Machine>,
+    pub disk: Arc<cordon_files::Disk>,
     pub services: Arc<Services>,
     pub checkout: Option<PathBuf>,
     pub meter: CurrentMeter,
@@ -103,6 +104,7 @@ impl Instance {
         let state = State {
             table,
             machine: shared.machine.clone(),
+            disk: Arc::clone(&shared.disk),
             services: shared.services.clone(),
             checkout,
             files,

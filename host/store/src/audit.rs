@@ -158,7 +158,7 @@ impl Store {
 
 impl Writer {
     fn write(&mut self, entries: &mut [Entry]) -> Result<()> {
-        let redactor = secrets::redactor(&self.connection)?;
+        let redactor = secrets::redactor(&self.connection).unwrap_or_default();
         // A call's message is one of a few words.
         for entry in entries.iter_mut().filter(|entry| entry.kind != Kind::Call) {
             entry.message = redactor.redact(&entry.message);

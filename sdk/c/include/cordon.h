@@ -320,6 +320,8 @@ cordon_folders cordon_profile_folders(void);
 /// The path with its links followed. Its end need not exist.
 const char *cordon_paths_resolve(const char *path);
 bool cordon_paths_exists(const char *path);
+/// Whether a file is in a git checkout that neither tracks nor ignores it.
+bool cordon_paths_is_new_to_git(const char *path);
 
 // ---- Having the journal keep what a tool call is about to destroy, which needs `undo` ----
 

@@ -16,3 +16,9 @@ bool cordon_paths_exists(const char *path) {
     bool exists;
     return !cordon_failed() && (cordon_ext_paths_exists(&name, &exists, &error) || explain(&error)) && exists;
 }
+
+bool cordon_paths_is_new_to_git(const char *path) {
+    extension_string_t name = cordon_lend_(path), error;
+    bool is_new;
+    return !cordon_failed() && (cordon_ext_paths_is_new_to_git(&name, &is_new, &error) || explain(&error)) && is_new;
+}

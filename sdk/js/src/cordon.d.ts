@@ -33,6 +33,7 @@ declare module "cordon:ext/profile@0.1.1" {
 declare module "cordon:ext/paths@0.1.1" {
   export function resolve(path: string): string;
   export function exists(path: string): boolean;
+  export function isNewToGit(path: string): boolean;
 }
 
 declare module "cordon:ext/panes@0.1.1" {

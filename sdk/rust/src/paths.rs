@@ -11,3 +11,8 @@ pub fn resolve(path: &str) -> Result<String> {
 pub fn exists(path: &str) -> Result<bool> {
     crate::__private::bindings::cordon::ext::paths::exists(path).map_err(Error::msg)
 }
+
+/// Whether a file is in a git checkout that neither tracks nor ignores it.
+pub fn is_new_to_git(path: &str) -> Result<bool> {
+    crate::__private::bindings::cordon::ext::paths::is_new_to_git(path).map_err(Error::msg)
+}

@@ -7,6 +7,7 @@ use std::path::PathBuf;
 use super::journal_size;
 use crate::support::containers::{assert_same_tree, set_mode, tree};
 use crate::support::hooks::*;
+use crate::support::web::Connection;
 use crate::support::*;
 
 /// A repository with work of each kind that git has no copy of.
@@ -100,6 +101,35 @@ fn a_file_tools_change_comes_back_and_a_patch_is_one_entry() {
         world.run(&format!("undo {} --yes", entry["id"].as_str().unwrap())).ok();
     }
     assert_same_tree(&files(&world), &original, "after both undos");
+}
+
+#[test]
+fn a_call_that_the_user_approves_with_cordon_is_kept_too() {
+    let world = with_unsaved_work();
+    let (_, reason) = before(&world, "codex", shell("git clean -fdq"));
+    let id = reason.lines().find_map(|line| line.split_once("cordon approve ")).unwrap().1;
+    world.run(&format!("approve {id}")).ok();
+    let original = files(&world);
+    assert_eq!(before(&world, "codex", shell("git clean -fdq")).0, "pass");
+    world.git("clean -fdq");
+    world.run("undo --yes").ok();
+    assert_same_tree(&files(&world), &original, "after the undo");
+}
+
+#[test]
+fn a_projects_token_has_nothing_kept_outside_its_project() {
+    let world = with_unsaved_work();
+    let token = world.run("token --project .").ok().out;
+    let mut connection = Connection::to(&world);
+    let mut send = |command: &str| {
+        let mut call = shell(command);
+        (call["hook_event_name"], call["cwd"]) = ("PreToolUse".into(), json!(world.project));
+        let headers = [format!("Authorization: Bearer {}", token.trim())];
+        assert_eq!(connection.send("POST /api/hooks/claude", &headers, &call.to_string()).0, 200);
+        journal_size(&world)
+    };
+    assert_eq!(send("rm -rf ~/notes ~/note*/*"), 0);
+    assert_ne!(send("rm -rf docs"), 0);
 }
 
 #[test]

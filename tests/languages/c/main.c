@@ -63,10 +63,11 @@ CORDON_TOOL(profile, "Reads the profile.",
 }
 
 CORDON_TOOL(paths, "Says where a path leads.",
-            CORDON_FIELDS(CORDON_STRING("op", "What to do.", .choices = "resolve|exists"),
+            CORDON_FIELDS(CORDON_STRING("op", "What to do.", .choices = "resolve|exists|new"),
                           CORDON_STRING("path", "Which."))) {
     const char *path = cordon_arg_string("path");
     if (op_is("exists")) return truth(cordon_paths_exists(path));
+    if (op_is("new")) return truth(cordon_paths_is_new_to_git(path));
     return cordon_text("%s", cordon_paths_resolve(path));
 }
 

@@ -130,8 +130,10 @@ def read_profile(op: Literal["read", "list", "config", "time", "home"], path: st
 
 
 @tool(name="paths")
-def follow(op: Literal["resolve", "exists"], path: str) -> str:
+def follow(op: Literal["resolve", "exists", "new"], path: str) -> str:
     """Says where a path leads."""
+    if op == "new":
+        return compact(paths.is_new_to_git(path))
     return paths.resolve(path) if op == "resolve" else compact(paths.exists(path))
 
 

@@ -118,10 +118,13 @@ export const locate = defineTool({
   description: "Tells where a path leads.",
   inputSchema: {
     type: "object",
-    properties: { op: { ...text, enum: ["resolve", "exists"] }, path: text },
+    properties: { op: { ...text, enum: ["resolve", "exists", "new"] }, path: text },
     required: ["op", "path"],
   },
-  execute: ({ op, path }) => (op === "resolve" ? paths.resolve(path) : String(paths.exists(path))),
+  execute({ op, path }) {
+    if (op === "new") return String(paths.isNewToGit(path));
+    return op === "resolve" ? paths.resolve(path) : String(paths.exists(path));
+  },
 });
 
 export const report = defineTool({

@@ -4,8 +4,9 @@
 use std::collections::HashMap;
 use std::io;
 use std::os::unix::fs::FileExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
+use cordon_home::project;
 use rustix::io::Errno;
 
 use super::entry::Entry;
@@ -112,8 +113,7 @@ pub struct InGit(HashMap<PathBuf, Option<GitIndex>>);
 
 impl InGit {
     pub fn has(&mut self, spot: &Spot) -> bool {
-        let is_checkout = |above: &&Path| above.join(".git").exists();
-        let (Some(checkout), Ok(status)) = (spot.path.ancestors().find(is_checkout), spot.status) else {
+        let (Some(checkout), Ok(status)) = (project::checkout_around(&spot.path), spot.status) else {
             return false;
         };
         let index = self.0.entry(checkout.into()).or_insert_with(|| GitIndex::of(checkout));

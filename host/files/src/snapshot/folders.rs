@@ -5,9 +5,9 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
-use cordon_home::{files, project};
-use gix_glob::pattern::Case;
+use cordon_home::project;
 
+use crate::git_ignore;
 use crate::git_index::GitIndex;
 
 /// Only tools make these, wherever they are.
@@ -22,8 +22,6 @@ const COMPILED_ENDINGS: &str = "pyc pyo o class tsbuildinfo";
 
 /// A program that runs from its build folder may keep its data there.
 const DATABASE_ENDINGS: &str = "db db-wal sqlite sqlite-wal sqlite3 sqlite3-wal duckdb";
-
-const MAX_IGNORE_FILE: u64 = 1 << 20;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Contents {
@@ -74,10 +72,12 @@ impl Folder {
         }
         // Some people make a virtual environment of a project's own folder, which its name then tells.
         let is_environment = || name.to_string_lossy().contains("env") && has("pyvenv.cfg");
+        let is_ignored =
+            || self.checkout.as_ref().is_some_and(|own| git_ignore::names(&own.root, path, true, home));
         let contents = match self.contents {
             _ if is_generated(name) => Contents::Generated,
             Contents::Work if has("CACHEDIR.TAG") || is_environment() => Contents::Generated,
-            Contents::Work if is_usually_output(name) && self.ignores(path, home) => Contents::Output,
+            Contents::Work if is_usually_output(name) && is_ignored() => Contents::Output,
             contents => contents,
         };
         Self { contents, checkout: self.checkout.clone() }
@@ -90,27 +90,6 @@ impl Folder {
             Contents::Output => name.as_bytes().starts_with(b".env") || has_ending(name, DATABASE_ENDINGS),
             Contents::Generated => false,
         }
-    }
-
-    /// Whether git ignores a folder inside this one.
-    fn ignores(&self, folder: &Path, home: &Path) -> bool {
-        let Some(Checkout { root, .. }) = self.checkout.as_deref() else { return false };
-        let Ok(inside) = folder.strip_prefix(root) else { return false };
-        let exclude =
-            project::git_folder(root).map(|git| project::common_git_folder(&git).join("info/exclude"));
-        let for_all = [home.join(".config/git/ignore")].into_iter().chain(exclude).map(|file| (file, None));
-        let above: Vec<&Path> = inside.ancestors().skip(1).collect();
-        let nested =
-            above.iter().rev().map(|above| (root.join(above).join(".gitignore"), Some(root.as_path())));
-        let mut rules = gix_ignore::Search::default();
-        for (file, root) in for_all.chain(nested) {
-            if let Ok(text) = files::read_bounded(&file, MAX_IGNORE_FILE) {
-                drop(rules.add_patterns_buffer(&text, file, root, Default::default()));
-            }
-        }
-        let path = inside.as_os_str().as_bytes().into();
-        let rule = rules.pattern_matching_relative_path(path, Some(true), Case::Sensitive);
-        rule.is_some_and(|rule| !rule.pattern.is_negative())
     }
 }
 

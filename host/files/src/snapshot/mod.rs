@@ -10,7 +10,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Instant;
 
-use cordon_policy::{ExtensionName, HookEvent};
+use cordon_policy::{Caller, ExtensionName, HookEvent};
 use parking_lot::Mutex;
 use rustix::io::Errno;
 
@@ -66,18 +66,20 @@ pub struct SnapshotId(EntryId);
 pub struct Snapshot {
     disk: Arc<Disk>,
     checkout: Option<PathBuf>,
+    /// The caller may be in a container, where only the checkout is the host's.
+    is_confined: bool,
     is_dry: bool,
     recorder: Mutex<Option<Recorder>>,
 }
 
 impl Disk {
-    pub fn snapshot(self: &Arc<Self>, checkout: Option<PathBuf>) -> Arc<Snapshot> {
-        Snapshot::new(self, checkout, false)
+    pub fn snapshot(self: &Arc<Self>, caller: &Caller) -> Arc<Snapshot> {
+        Snapshot::new(self, caller, false)
     }
 
     /// For a call that won't run. It finds what would be kept, and writes nothing.
-    pub fn dry_snapshot(self: &Arc<Self>, checkout: Option<PathBuf>) -> Arc<Snapshot> {
-        Snapshot::new(self, checkout, true)
+    pub fn dry_snapshot(self: &Arc<Self>, caller: &Caller) -> Arc<Snapshot> {
+        Snapshot::new(self, caller, true)
     }
 
     /// Notes how a call has left the files of its snapshot, so that an undo can tell that from later work.
@@ -89,13 +91,20 @@ impl Disk {
 }
 
 impl Snapshot {
-    fn new(disk: &Arc<Disk>, checkout: Option<PathBuf>, is_dry: bool) -> Arc<Self> {
-        Arc::new(Self { disk: Arc::clone(disk), checkout, is_dry, recorder: Mutex::default() })
+    fn new(disk: &Arc<Disk>, caller: &Caller, is_dry: bool) -> Arc<Self> {
+        let checkout = caller.project.as_ref().map(|project| project.checkout.clone());
+        Arc::new(Self {
+            disk: Arc::clone(disk),
+            checkout,
+            is_confined: caller.is_confined,
+            is_dry,
+            recorder: Mutex::default(),
+        })
     }
 
     /// It waits for the disk. Only a file system that doesn't answer can hold it past its deadline.
     pub fn keep(&self, request: &KeepRequest) -> KeepOutcome {
-        let search = Search::new(&self.disk, self.checkout.as_deref(), request.deadline);
+        let search = Search::new(self, request.deadline);
         let Found { mut files, left_to_git, worktrees, mut missed } = search.find(&request.losses);
         // Folders sort first, each before those inside it.
         files.sort_by(|one, other| (one.size(), &one.path).cmp(&(other.size(), &other.path)));

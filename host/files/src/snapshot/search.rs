@@ -11,7 +11,7 @@ use rustix::io::Errno;
 
 use super::folders::{Checkout, Contents, Folder, is_generated};
 use super::missed::{Cause, Missed};
-use super::{Effect, Loss};
+use super::{Effect, Loss, Snapshot};
 use crate::journal::Fate;
 use crate::spot::{Spot, open_folder};
 use crate::{Disk, Kind, Status};
@@ -46,6 +46,7 @@ pub struct Found {
 pub struct Search<'a> {
     disk: &'a Disk,
     project: Option<&'a Path>,
+    is_confined: bool,
     deadline: Instant,
     folders: HashMap<PathBuf, Folder>,
     /// The folders that go whole.
@@ -81,10 +82,11 @@ impl AtRisk {
 }
 
 impl<'a> Search<'a> {
-    pub fn new(disk: &'a Disk, project: Option<&'a Path>, deadline: Instant) -> Self {
+    pub fn new(snapshot: &'a Snapshot, deadline: Instant) -> Self {
         Self {
-            disk,
-            project,
+            disk: &snapshot.disk,
+            project: snapshot.checkout.as_deref(),
+            is_confined: snapshot.is_confined,
             deadline,
             folders: HashMap::new(),
             removed: Vec::new(),
@@ -114,7 +116,10 @@ impl<'a> Search<'a> {
 
     /// The journal must not copy itself, nor the tokens and secrets beside it.
     pub(super) fn is_closed(&self, path: &Path) -> bool {
-        path.starts_with(&self.disk.state) || SYSTEM_VIEWS.iter().any(|view| path.starts_with(view))
+        let is_outside = || !self.project.is_some_and(|project| path.starts_with(project));
+        self.is_confined && is_outside()
+            || path.starts_with(&self.disk.state)
+            || SYSTEM_VIEWS.iter().any(|view| path.starts_with(view))
     }
 
     /// For a path that is free of links.
@@ -153,6 +158,7 @@ impl<'a> Search<'a> {
         let is_recursive =
             !matches!(effect, Effect::RemoveFile | Effect::OverwriteFile | Effect::DiscardEdits);
         let mut paths = self.expand(path);
+        paths.retain(|path| !self.is_closed(path));
         if let Some(unsaved) = unsaved {
             paths = paths.iter().flat_map(|path| self.ask_git(path, unsaved)).collect();
         }

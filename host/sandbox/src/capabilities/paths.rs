@@ -1,6 +1,7 @@
 //! `paths`: where a path leads.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use cordon_home::files;
@@ -20,7 +21,7 @@ pub fn link(linker: &mut Linker<State>) -> Result<()> {
 
 impl paths::Host for State {
     async fn resolve(&mut self, path: String) -> Result<Result<String, String>> {
-        let known = |path: &Path, _| path.components().collect();
+        let known = |path: &Path, _| Some(path.components().collect());
         let resolved: Result<PathBuf, _> =
             self.look_up(&path, "follow a path's links", known, files::resolve).await;
         Ok(resolved.map(|path| path.to_string_lossy().into()))
@@ -28,24 +29,30 @@ impl paths::Host for State {
 
     async fn exists(&mut self, path: String) -> Result<Result<bool, String>> {
         let ask_disk = |path: &Path| path.symlink_metadata().is_ok();
-        Ok(self.look_up(&path, "look for a path", |_, exists| exists, ask_disk).await)
+        Ok(self.look_up(&path, "look for a path", |_, exists| Some(exists), ask_disk).await)
+    }
+
+    async fn is_new_to_git(&mut self, path: String) -> Result<Result<bool, String>> {
+        let (disk, known) = (Arc::clone(&self.disk), |_: &Path, exists: bool| (!exists).then_some(Ok(false)));
+        let ask_disk = move |path: &Path| disk.is_new_to_git(path).map_err(|error| format!("{error:#}"));
+        Ok(self.look_up(&path, "ask git about a path", known, ask_disk).await.flatten())
     }
 }
 
 impl State {
-    /// `known` gives the answer for a path with no link in it, of which the kernel knows whether it exists.
-    /// For any other path `ask_disk` runs on a thread of its own, since a mount may never answer.
+    /// `known` may give the answer for a path with no link in it, of which the kernel knows whether it exists.
+    /// Otherwise `ask_disk` runs on a thread of its own, since a mount may never answer.
     async fn look_up<T: Send + 'static>(
         &mut self,
         path: &str,
         tried: &str,
-        known: fn(&Path, bool) -> T,
-        ask_disk: fn(&Path) -> T,
+        known: fn(&Path, bool) -> Option<T>,
+        ask_disk: impl FnOnce(&Path) -> T + Send + 'static,
     ) -> Result<T, String> {
         self.enter(Capability::Paths, tried).await?;
         let path = checked(path)?;
-        if let Some(exists) = files::exists_as_cached(path) {
-            return Ok(known(path, exists));
+        if let Some(answer) = files::exists_as_cached(path).and_then(|exists| known(path, exists)) {
+            return Ok(answer);
         }
         let (meter, path) = (self.meter.get(), path.to_owned());
         // A command may name many paths on one mount, and one wait for it is enough.

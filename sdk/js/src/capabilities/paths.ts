@@ -13,3 +13,8 @@ export function resolve(path: string): string {
 export function exists(path: string): boolean {
   return callHost("`paths`", () => paths.exists(text(path, "a path")));
 }
+
+/** Whether a file is in a git checkout that neither tracks nor ignores it. */
+export function isNewToGit(path: string): boolean {
+  return callHost("`paths`", () => paths.isNewToGit(text(path, "a path")));
+}

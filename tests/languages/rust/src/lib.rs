@@ -134,6 +134,8 @@ fn profile(Fields { op, path, .. }: Fields) -> Result<String> {
 fn paths(Fields { op, path, .. }: Fields) -> Result<String> {
     if op == "resolve" {
         cordon_sdk::paths::resolve(&path)
+    } else if op == "new" {
+        Ok(cordon_sdk::paths::is_new_to_git(&path)?.to_string())
     } else {
         Ok(cordon_sdk::paths::exists(&path)?.to_string())
     }
