@@ -44,6 +44,7 @@ fn secrets_go_and_prose_stays() {
         "docker run -u ubuntu:ubuntu, ssh://git@example.com, mkdir -parents, SORT_KEY=name",
         "allow it with: cordon ext grant notes secret:api_key2",
         "docker run -p 8080:8080 app; mkdir -p src/components; PWD=/home/ada; --password-stdin --token --verbose",
+        "vault login -method=oidc; TOKEN=`gh auth token`; the password for it is different",
         "PASS: test_login_flow in commit 9fceb02d0ae598e95dc970b74767f19372d61af8 at src/main.rs:1200:14",
         "max_tokens: 100000, npm_config_registry_address",
     ] {
@@ -91,6 +92,28 @@ const FORMS: &str = r#"
     config["secret"] = "X"
     {"auths": {"a": {"auth": "X"}}}
     -H 'X-Auth-Key: X'
+    db_pass: X
+    {"user": "ada", "pass": "X"}
+    db.createUser({user: "ada", pwd: "X"})
+    psk="X"
+    tls.key: X
+    - name: DB_PASSWORD⏎  value: X
+    <add key="ApiKey" value="X"/>
+    const apiKey = `X`;
+    requests.get(url, auth=("ada", "X"))
+    storePassword 'X'
+    the password for the database is X
+    SET PASSWORD FOR ada = 'X';
+    mysqladmin -u root password X
+    nmcli dev wifi connect Home password X
+    lftp -u ada,X example.com
+    smbclient -U ada%X //example.com/share
+    twine upload -u __token__ -p X
+    7z a -pX a.7z
+    ssh-keygen -t ed25519 -N X
+    openssl enc -aes256 -k X
+    vault login X
+    rabbitmqctl add_user ada X
 "#;
 
 #[test]

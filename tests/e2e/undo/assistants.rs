@@ -173,6 +173,7 @@ fn a_call_that_never_ran_is_no_entry() {
     assert_eq!(before(&world, "codex", shell("git reset --hard")).0, "deny");
     // The user refuses this one, and goes on working.
     assert_eq!(before(&world, "claude", shell("git checkout -- src/a.txt")).0, "ask");
+    assert_eq!(world.json("undo --list")[0]["state"], "running");
     context(&world, "UserPromptSubmit", json!({ "prompt": "No" }));
     assert_eq!(world.json("undo --list").as_array().unwrap().len(), 1);
     world.write("src/a.txt", "later\n");

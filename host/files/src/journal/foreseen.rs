@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use std::io;
 use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use cordon_home::project;
 use rustix::io::Errno;
@@ -19,7 +20,7 @@ use crate::spot::Spot;
 use crate::{Kind, Status};
 
 /// No assistant lets a command run longer. If a call's end was never heard of, a change after this is later work.
-const LONGEST_CALL_SECONDS: i64 = 600;
+pub const LONGEST_CALL: Duration = Duration::from_secs(600);
 
 /// Who made a file what it is now.
 #[derive(PartialEq)]
@@ -59,7 +60,7 @@ impl Journal {
 
 /// Puts what has become of each kept file into the tree, as if the entry had recorded it.
 pub fn compare_with_disk(tree: &mut Tree, id: EntryId) {
-    let began = id.time().as_second();
+    let latest_end = id.time().as_second() + LONGEST_CALL.as_secs() as i64;
     let has_run = tree.has_run();
     for (id, now) in differing(tree) {
         let (path, item) = (tree.path(id), &tree.items[id]);
@@ -69,7 +70,7 @@ pub fn compare_with_disk(tree: &mut Tree, id: EntryId) {
             // The call spared it. But a removal in the background goes on after its call has ended.
             None if has_run && !(fate.is_removed && now.is_none()) => continue,
             None if !tree.has_ended && fate.is_overwritten => match now {
-                Some(now) if now.changed.seconds <= began + LONGEST_CALL_SECONDS => Author::Unknown,
+                Some(now) if now.changed.seconds <= latest_end => Author::Unknown,
                 _ => Author::Another,
             },
             _ => Author::Another,

@@ -71,10 +71,12 @@ impl Journal {
         let read = |listed: Listed| {
             let entry = self.read(listed.id, listed.file_state).ok()?;
             let described = listed.describe(&entry);
-            // A call that was held and never allowed has changed nothing.
-            let is_idle =
-                entry.tree.is_foreseen() && described.changed == 0 && listed.state == EntryState::Done;
-            (!is_idle).then_some(described)
+            if !entry.tree.is_foreseen() || described.changed > 0 || listed.state != EntryState::Done {
+                return Some(described);
+            }
+            // An assistant's call that has changed nothing is either yet to run, or was refused.
+            let may_yet_run = !entry.tree.has_ended && listed.id.age() < foreseen::LONGEST_CALL;
+            may_yet_run.then_some(JournalEntry { state: EntryState::Running, ..described })
         };
         listed.filter_map(read).take(MAX_LISTED).collect()
     }

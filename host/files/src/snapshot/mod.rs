@@ -107,7 +107,7 @@ impl Snapshot {
         let search = Search::new(self, request.deadline);
         let Found { mut files, left_to_git, worktrees, mut missed } = search.find(&request.losses);
         // Folders sort first, each before those inside it.
-        files.sort_by(|one, other| (one.size(), &one.path).cmp(&(other.size(), &other.path)));
+        files.sort_by(|one, other| (one.size(), one.path.as_os_str()).cmp(&(other.size(), other.path.as_os_str())));
         let mut room = request.max_bytes.unwrap_or(MAX_SIZE).min(MAX_SIZE);
         let limit = room;
         let too_large = files.extract_if(.., |file| match room.checked_sub(file.size().unwrap_or(0)) {
