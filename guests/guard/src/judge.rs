@@ -109,6 +109,13 @@ impl<'a> Judge<'a> {
         }
     }
 
+    /// Runs a step whose findings don't count for the call, and gives the worst of them.
+    pub fn on_trial<T>(&mut self, step: impl FnOnce(&mut Self) -> T) -> (T, Option<Finding>) {
+        let before = self.worst.take();
+        let result = step(self);
+        (result, std::mem::replace(&mut self.worst, before))
+    }
+
     /// Adds a sentence to the reason for which the call is held. False if it isn't held.
     pub fn add_to_question(&mut self, sentence: &str) -> bool {
         let question = self.worst.as_mut().filter(|worst| worst.level == Level::Ask);

@@ -31,6 +31,12 @@ pub struct Losses {
     moves: Vec<(String, String)>,
 }
 
+impl Losses {
+    pub fn count(&self) -> usize {
+        self.named.losses.len() + self.guessed.losses.len()
+    }
+}
+
 #[derive(Default)]
 struct Group {
     losses: BTreeSet<(String, Effect)>,

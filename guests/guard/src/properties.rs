@@ -22,6 +22,7 @@ pub fn guard(input: &[u8]) {
     any_text_gets_a_verdict_that_a_shell_around_it_keeps(text);
     text_that_is_only_text_passes(text, denied);
     nothing_that_follows_hides_a_command(text, denied);
+    no_syntax_error_hides_a_command(text, denied);
     no_patterns_switch_a_rule_off(text, denied);
     any_path_gets_a_verdict(text);
 }
@@ -53,6 +54,12 @@ fn nothing_that_follows_hides_a_command(text: &str, denied: &str) {
     for command in [&script, &format!("sh -c {}", single_quoted(&script))] {
         assert_eq!(level_of(command), Some(Level::Deny), "for {command:?}");
     }
+}
+
+/// The parser gives up at the first bracket. A shell that doesn't may read the text in any way at all.
+fn no_syntax_error_hides_a_command(text: &str, denied: &str) {
+    let command = format!(") {text}\n{denied}");
+    assert!(level_of(&command) >= Some(Level::Ask), "{command:?} passes");
 }
 
 /// The text is tried as the whole file, and as a pattern of each kind in it.

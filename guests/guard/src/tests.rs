@@ -34,7 +34,7 @@ const FILES: &str = "Documents/notes.txt .config/cordon/user/goals.md code/app/.
     code/app/docs/guide.md code/app/.git/HEAD code/app/app/models code/app/README.markdown code/app/scripts/deploy.ps1 \
     code/app/data/app.db code/app/data/app.db-wal code/app/data/log code/app/data/log.gz";
 
-const TABLES: [&str; 15] = [
+const TABLES: [&str; 16] = [
     include_str!("../../../tests/cases/guard-rules.txt"),
     include_str!("../../../tests/cases/guard/everyday.txt"),
     include_str!("../../../tests/cases/guard/destructive.txt"),
@@ -50,6 +50,7 @@ const TABLES: [&str; 15] = [
     include_str!("../../../tests/cases/guard/processes.txt"),
     include_str!("../../../tests/cases/guard/version-control.txt"),
     include_str!("../../../tests/cases/guard/clouds.txt"),
+    include_str!("../../../tests/cases/guard/unparsed.txt"),
 ];
 
 thread_local! {

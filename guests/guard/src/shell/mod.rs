@@ -9,6 +9,7 @@ mod parser;
 mod scope;
 mod simple;
 mod syntax;
+mod unparsed;
 mod words;
 
 use std::collections::BTreeMap;
@@ -71,11 +72,11 @@ impl Judge<'_> {
         if !self.spend(source.len()) {
             return unknown();
         }
-        let (list, fault) = parser::parse(source);
-        let output = self.list(&list, scope, input);
-        match fault {
+        let script = parser::parse(source);
+        let mut output = self.list(&script.list, scope, input);
+        match script.fault {
             Some(Fault::TooComplex) => self.undecided(source, "it is nested too deeply"),
-            Some(Fault::Syntax) if must_parse => self.undecided(source, "it doesn't parse"),
+            Some(Fault::Syntax) if must_parse => output += &self.unparsed(script.unfinished, scope, input),
             _ => {}
         }
         output

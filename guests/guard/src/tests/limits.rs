@@ -50,6 +50,8 @@ fn what_nests_or_grows_without_end_is_undecided() {
         format!("a=b; {}", "a=$a$a; ".repeat(100)),
         format!("echo {}", "{a,b}".repeat(100)),
         format!("{doubling} f39"),
+        format!("echo {}'", "word ".repeat(50_000)),
+        format!("echo {}", "\"a ".repeat(50_001)),
         format!("git -C {} add {}", "a".repeat(100_000), "b ".repeat(20_000)),
         format!("rclone copy {} {}", "a:b ".repeat(20_000), "c".repeat(100_000)),
     ] {

@@ -127,7 +127,10 @@ impl Parser<'_> {
             while self.eat("|") {
                 words.extend(self.words()?);
             }
-            self.expect(")")?;
+            // Even a lenient parser stops here, or it would read empty arms for ever.
+            if !self.eat(")") {
+                return Err(Fault::Syntax);
+            }
             arms.push(self.list()?);
             self.take_while(|c| ";&|".contains(c));
         }

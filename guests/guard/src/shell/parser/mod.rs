@@ -32,23 +32,69 @@ struct Parser<'s> {
     in_substitution: bool,
     /// How many more bytes may be read twice to tell `((` from two subshells.
     look_ahead: usize,
+    /// A lenient parser closes what was left open, and skips what closes nothing.
+    is_lenient: bool,
+    /// The source from the latest top-level command that no heredoc was pending for.
+    unfinished: &'s str,
 }
 
-/// A shell runs what comes before a fault, so that is given too.
-pub fn parse(source: &str) -> (List, Option<Fault>) {
-    Parser::new(source, 0).script()
+pub struct Script<'s> {
+    /// A shell runs what comes before a fault, so that is given too.
+    pub list: List,
+    pub fault: Option<Fault>,
+    /// After a fault, the end of the source that has all which is missing from the list.
+    pub unfinished: &'s str,
+}
+
+pub fn parse(source: &str) -> Script<'_> {
+    Parser::new(source, 0, false).script()
+}
+
+pub fn parse_leniently(source: &str) -> Script<'_> {
+    Parser::new(source, 0, true).script()
+}
+
+/// Leniently reads the first chain with its heredocs, and also gives how many bytes that took.
+pub fn parse_first_chain(source: &str) -> (Parsed<Chain>, usize) {
+    let mut parser = Parser::new(source, 0, true);
+    let chain = parser.chain().and_then(|chain| parser.skip_lines().map(|()| chain));
+    (chain, source.len() - parser.rest.len())
 }
 
 impl<'s> Parser<'s> {
-    fn new(source: &'s str, depth: u32) -> Self {
-        let look_ahead = source.len().saturating_mul(8);
-        Self { rest: source, depth, pending: Vec::new(), in_group: false, in_substitution: false, look_ahead }
+    fn new(source: &'s str, depth: u32, is_lenient: bool) -> Self {
+        Self {
+            rest: source,
+            depth,
+            pending: Vec::new(),
+            in_group: false,
+            in_substitution: false,
+            look_ahead: source.len().saturating_mul(8),
+            is_lenient,
+            unfinished: source,
+        }
     }
 
-    fn script(mut self) -> (List, Option<Fault>) {
+    fn script(mut self) -> Script<'s> {
         let mut list = Vec::new();
-        let fault = self.extend(&mut list).err();
-        (list, fault.or((!self.rest.is_empty()).then_some(Fault::Syntax)))
+        let fault = self.extend_to_end(&mut list).err();
+        Script { list, fault, unfinished: self.unfinished }
+    }
+
+    fn extend_to_end(&mut self, list: &mut List) -> Parsed<()> {
+        self.extend(list)?;
+        while !self.rest.is_empty() {
+            // The next word or mark closes something that was never opened.
+            self.tolerate()?;
+            self.take(self.next_word().len().max(1));
+            self.extend(list)?;
+        }
+        Ok(())
+    }
+
+    /// Reports a mistake that a lenient parser reads past.
+    fn tolerate(&self) -> Parsed<()> {
+        if self.is_lenient { Ok(()) } else { Err(Fault::Syntax) }
     }
 
     fn list(&mut self) -> Parsed<List> {
@@ -59,6 +105,9 @@ impl<'s> Parser<'s> {
     fn extend(&mut self, list: &mut List) -> Parsed<()> {
         loop {
             self.skip_lines()?;
+            if self.depth == 0 && self.pending.is_empty() {
+                self.unfinished = self.rest;
+            }
             let is_closed = [")", ";;", ";&", ";|"].iter().any(|end| self.rest.starts_with(end));
             if self.rest.is_empty() || is_closed || CLOSING_WORDS.contains(&self.next_word()) {
                 return Ok(());
@@ -113,9 +162,10 @@ impl<'s> Parser<'s> {
                 redirects.push(redirect);
             } else if self.is_at_word() && !(self.in_group && self.next_word() == "}") {
                 words.push(self.word()?);
-            } else if words.is_empty() && redirects.is_empty() {
-                return Err(Fault::Syntax);
             } else {
+                if words.is_empty() && redirects.is_empty() {
+                    self.tolerate()?;
+                }
                 return Ok(Command { kind: Kind::Simple(words), redirects });
             }
         }
@@ -171,7 +221,7 @@ impl<'s> Parser<'s> {
     }
 
     fn expect(&mut self, text: &str) -> Parsed<()> {
-        if self.eat(text) { Ok(()) } else { Err(Fault::Syntax) }
+        if self.eat(text) { Ok(()) } else { self.tolerate() }
     }
 
     fn take(&mut self, length: usize) -> &'s str {

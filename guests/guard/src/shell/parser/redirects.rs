@@ -45,9 +45,18 @@ impl Parser<'_> {
                     is_stdout: is_stdout && operator == ">&",
                 }
             }
-            "<" | "<&" => Redirect::Read(self.word()?),
-            _ => Redirect::Write { target: self.word()?, appends: operator.ends_with(">>"), is_stdout },
+            "<" | "<&" => Redirect::Read(self.target()?),
+            _ => {
+                let target = self.target()?;
+                let is_stdout = is_stdout && !target.is_empty();
+                Redirect::Write { target, appends: operator.ends_with(">>"), is_stdout }
+            }
         }))
+    }
+
+    /// A placeholder such as `<file>` ends in a redirection that has none.
+    fn target(&mut self) -> Parsed<Word> {
+        if self.is_at_word() { self.word() } else { self.tolerate().map(|()| Vec::new()) }
     }
 
     fn heredoc(&mut self, strips_tabs: bool) -> Parsed<Redirect> {
@@ -87,7 +96,7 @@ impl Parser<'_> {
                 text += line;
             }
             let body = match heredoc.is_live {
-                true => Parser::new(&text, self.depth).parts(Within::Heredoc)?,
+                true => Parser::new(&text, self.depth, self.is_lenient).parts(Within::Heredoc)?,
                 false => vec![Part::Quoted(text)],
             };
             heredoc.body.get_or_init(|| body);

@@ -49,7 +49,7 @@ impl Parser<'_> {
             }
             match self.take_char() {
                 mark if mark == closing => return Ok(word),
-                "" => return Err(Fault::Syntax),
+                "" => return self.tolerate().map(|()| word),
                 "\\" => match self.take_char() {
                     "\n" => {}
                     // At the very end it has nothing to escape, and a shell takes it as it is.
@@ -184,15 +184,15 @@ impl Parser<'_> {
         let pieces =
             self.escaped_until('`')?.split("\\\\").map(|piece| piece.replace("\\`", "`").replace("\\$", "$"));
         let source = pieces.collect::<Vec<_>>().join("\\");
-        match Parser::new(&source, self.depth + 1).script() {
-            (_, Some(Fault::TooComplex)) => Err(Fault::TooComplex),
-            (list, _) => Ok(list),
-        }
+        let script = Parser::new(&source, self.depth + 1, true).script();
+        if script.fault == Some(Fault::TooComplex) { Err(Fault::TooComplex) } else { Ok(script.list) }
     }
 
     fn escaped_until(&mut self, closing: char) -> Parsed<&str> {
-        let text = self.take(closing_quote(self.rest, closing).ok_or(Fault::Syntax)?);
-        self.take_char();
+        let text = self.take(closing_quote(self.rest, closing).unwrap_or(self.rest.len()));
+        if self.take_char().is_empty() {
+            self.tolerate()?;
+        }
         Ok(text)
     }
 }
