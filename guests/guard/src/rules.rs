@@ -55,7 +55,7 @@ rules! {
     MAKE_PUBLIC "make-public" Ask "opens something private to everyone";
     PRINT_SECRET "print-secret" Ask "would print credentials into the transcript";
     SEND_SECRET "send-secret" Ask "would send credentials or the environment off this machine";
-    COMMIT_SECRET "commit-secret" Ask "would put a file of secrets under version control";
+    COMMIT_SECRET "commit-secret" Ask "would put secrets under version control";
     SEARCH_SECRETS "search-secrets" Ask "searches a folder that holds credentials, and could print them";
     MACHINE_STATE "machine-state" Ask "removes, disables or locks out something that is set up on the machine";
     BROAD_KILL "broad-kill" Ask "would also end processes that belong to other work";

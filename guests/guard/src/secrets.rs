@@ -4,7 +4,7 @@
 use crate::judge::Judge;
 use crate::options::{is_among, is_one_of};
 use crate::paths::{Use, below, file_name, glob, normal};
-use crate::rules::{COMMIT_SECRET, PRINT_SECRET, SEARCH_SECRETS, SEND_SECRET};
+use crate::rules::{COMMIT_SECRET, MAKE_PUBLIC, PRINT_SECRET, SEARCH_SECRETS, SEND_SECRET};
 use crate::shell::{ENVIRONMENT, PASSWORD, SECRET_FILE, TOKEN};
 
 pub const MARKS: [&str; 4] = [TOKEN, PASSWORD, ENVIRONMENT, SECRET_FILE];
@@ -39,6 +39,9 @@ const PUBLIC_FILES: &str =
 const SAMPLES: &str = "example examples sample samples template dist defaults schema";
 const FIXTURES: &str = "fixtures __fixtures__ testdata";
 
+/// Web frameworks and servers give anyone the files in these.
+const SERVED_FOLDERS: &str = "public static public_html htdocs";
+
 /// In the home folder, these hold credentials among other settings.
 const SETTINGS_FILES: &str = ".npmrc .pypirc .pgpass .my.cnf .vault-token .kube/config .docker/config.json \
     .cargo/credentials .cargo/credentials.toml .gem/credentials .config/rclone/rclone.conf .config/hub \
@@ -72,10 +75,20 @@ impl Judge<'_> {
         self.flag_if(!is_for_tests && holds_secret(&content), COMMIT_SECRET);
     }
 
+    /// Judges the place that a file of secrets is copied to.
+    pub fn copies_secret_to(&mut self, path: &str) {
+        let is_served = glob::parts(path).rev().take(2).any(|name| is_among(name, SERVED_FOLDERS));
+        self.flag_if(is_served, MAKE_PUBLIC);
+    }
+
     /// The mark for what a file holds, if its name says that it holds secrets.
     pub fn secret_in_file(&mut self, path: &str) -> Option<String> {
         let name = file_name(path);
+        // What a search of the whole home folder finds belongs to other projects.
+        let is_found_in_home = || below(path, self.place.home()).is_some_and(|rest| rest.starts_with("**/"));
         if name == "environ" && path.starts_with("/proc/")
+            || path == "/etc/shadow"
+            || name.starts_with(".env") && !is_sample(name) && is_found_in_home()
             || below(path, self.place.home()).is_some_and(|rest| is_among(rest, SETTINGS_FILES))
         {
             return Some(self.secret(ENVIRONMENT));
@@ -91,9 +104,18 @@ impl Judge<'_> {
 
     /// Judges a search that shows the matching lines of a folder's files. With `names`, it reads only such files.
     pub fn searches(&mut self, folder: &str, sees_hidden: bool, names: &[&str]) {
+        self.flag_if(self.has_credentials_in(folder, sees_hidden, names), SEARCH_SECRETS);
+    }
+
+    /// Judges a web server for a folder's files.
+    pub fn serves(&mut self, folder: &str) {
+        self.flag_if(self.has_credentials_in(folder, true, &[]), MAKE_PUBLIC);
+    }
+
+    fn has_credentials_in(&self, folder: &str, sees_hidden: bool, names: &[&str]) -> bool {
         let (place, folder) = (self.place, normal(folder));
         if self.mounts.is_some() || place.is_in_project(&folder) && !place.is_in_project(place.home()) {
-            return;
+            return false;
         }
         let is_read = |key: &String| {
             let reach = glob::reach(&folder, key);
@@ -101,7 +123,7 @@ impl Judge<'_> {
                 && Use::Search { sees_hidden }.extends_to(reach)
                 && (names.is_empty() || names.iter().any(|name| glob::matches(name, file_name(key))))
         };
-        self.flag_if(place.protected.keys.iter().any(is_read), SEARCH_SECRETS);
+        place.protected.keys.iter().any(is_read)
     }
 }
 

@@ -1,6 +1,6 @@
 //! The shell's own commands that change its variables or its folder.
 
-use super::Run;
+use super::{Run, output};
 use crate::judge::Judge;
 use crate::options::{Options, is_among};
 use crate::shell::{ENVIRONMENT, SPLIT, unknown};
@@ -32,6 +32,9 @@ pub fn judge(judge: &mut Judge, program: &str, run: &mut Run) -> Option<String> 
         "set" if arguments.is_empty() => return Some(judge.secret(ENVIRONMENT)),
         "export" | "declare" | "typeset" if arguments.iter().all(|word| is_among(word, "-p -x -px -xp")) => {
             return Some(judge.secret(ENVIRONMENT));
+        }
+        "declare" | "typeset" if arguments[0] == "-p" => {
+            return Some(output::variables(judge, run, &operands()));
         }
         _ if is_among(program, DECLARATIONS) => {
             for word in operands() {

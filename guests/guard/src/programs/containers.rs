@@ -16,6 +16,9 @@ const RUN_FLAGS: &str = "! -i -t -d -T -P -q --rm --interactive --tty --no-tty -
 pub fn judge(judge: &mut Judge, program: &str, run: &mut Run) -> Option<String> {
     let arguments = run.arguments();
     if is_among(program, "kubectl oc") {
+        if arguments.iter().any(|word| word == "cp") {
+            copy_out(judge, run, &Options::parse(arguments, "-n -c --namespace --container --context"));
+        }
         let mut halves = arguments.splitn(2, |word| word == "--");
         halves.next().filter(|own| own.iter().any(|word| is_among(word, "exec run")))?;
         return Some(inside(judge, run, halves.next()?, Vec::new(), None));
@@ -50,15 +53,20 @@ pub fn judge(judge: &mut Judge, program: &str, run: &mut Run) -> Option<String> 
     judge.flag_if(removes && !options.has("--help --dry-run") && !global.has("--dry-run"), VOLUME_REMOVAL);
     let ends_all = options.is("kill|stop|rm") && options.operands.iter().any(|word| word.contains(PROCESSES));
     judge.flag_if(ends_all && (action != "rm" || options.has("-f --force")), BROAD_KILL);
+    copy_out(judge, run, &options);
+    PROJECT_TOOLS.judge(judge, program, run);
+    let is_whole_engine = !program.ends_with("compose") && !arguments.iter().any(|word| word == "compose");
+    let lists_all = is_whole_engine && options.is("ps|ls") && !options.has("-f --filter -l --latest");
+    Some(if lists_all { PROCESSES.into() } else { unknown() })
+}
+
+/// Judges a `cp` from a container to this machine.
+fn copy_out(judge: &mut Judge, run: &Run, options: &Options) {
     if let ["cp", source, target] = options.operands[..]
         && !copies::is_remote(target)
     {
         run.touch(judge, [target, &format!("{target}/{}", file_name(source))], Use::Write);
     }
-    PROJECT_TOOLS.judge(judge, program, run);
-    let is_whole_engine = !program.ends_with("compose") && !arguments.iter().any(|word| word == "compose");
-    let lists_all = is_whole_engine && options.is("ps|ls") && !options.has("-f --filter -l --latest");
-    Some(if lists_all { PROCESSES.into() } else { unknown() })
 }
 
 fn inside(judge: &mut Judge, run: &Run, command: &[String], mounts: Mounts, folder: Option<&str>) -> String {

@@ -9,7 +9,7 @@ use crate::rules::INFRA_DESTROY;
 pub fn judge(judge: &mut Judge, program: &str, run: &Run) {
     let destroys = match program {
         "terraform" | "tofu" | "terragrunt" => terraform_destroys(run.arguments()),
-        "kubectl" | "oc" => kubectl_destroys(&Options::parse(run.arguments(), CLOUD_VALUED)),
+        "kubectl" | "oc" => kubectl_destroys(&Options::parse(run.arguments(), &format!("{CLOUD_VALUED} -v"))),
         _ => false,
     };
     judge.flag_if(destroys, INFRA_DESTROY);
@@ -36,8 +36,11 @@ fn terraform_destroys(arguments: &[String]) -> bool {
         .map(String::as_str)
         .filter(|word| !word.starts_with('-') && !is_among(word, "run run-all"));
     let destroys = match words.collect::<Vec<_>>()[..] {
-        ["destroy" | "destroy-all", ..] | ["state", "rm", ..] | ["workspace", "delete", ..] => true,
-        ["apply", ..] => has("destroy destroy=true destroy=1"),
+        ["destroy" | "destroy-all", ..] | ["state", "rm" | "push", ..] | ["workspace", "delete", ..] => true,
+        ["apply", ..] => {
+            let replaces = arguments.iter().any(|word| word.trim_start_matches('-').starts_with("replace="));
+            replaces || has("destroy destroy=true destroy=1 replace")
+        }
         _ => false,
     };
     destroys && !has("help h dry-run")

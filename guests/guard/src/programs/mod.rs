@@ -92,7 +92,9 @@ impl<'a> Run<'a> {
     fn copy_secrets(&self, judge: &mut Judge, source: &str, copy: &str) {
         let marks = secrets::marks_in(&self.content(judge, source));
         if !marks.is_empty() {
-            judge.remember(&self.scope.path(copy), &marks, true);
+            let copy = self.scope.path(copy);
+            judge.copies_secret_to(&copy);
+            judge.remember(&copy, &marks, true);
         }
     }
 

@@ -66,6 +66,7 @@ pub fn of(judge: &mut Judge, program: &str, run: &Run) -> String {
         "git" if options.mentions("ls-files") || options.has("--name-only") => Some(PICKED.into()),
         "git" if options.mentions(PRINT_REVISIONS) => Some(REVISION.into()),
         "ls" => Some(listing(&options)),
+        "jq" if matches!(first, Some("env" | "$ENV")) => Some(judge.secret(ENVIRONMENT)),
         "jq" if run.input != DOWNLOADED => jq(arguments),
         _ => None,
     };
@@ -74,7 +75,7 @@ pub fn of(judge: &mut Judge, program: &str, run: &Run) -> String {
     line.or_else(|| filtered().map(Into::into)).unwrap_or_else(unknown) + "\n"
 }
 
-fn variables(judge: &mut Judge, run: &Run, names: &[&str]) -> String {
+pub fn variables(judge: &mut Judge, run: &Run, names: &[&str]) -> String {
     let value = |name: &&str| match (run.scope.get(name), secrets::in_variable(name)) {
         (Some(value), _) if judge.spend(value.len()) => value.to_string(),
         (_, Some(mark)) => judge.secret(mark),

@@ -20,7 +20,7 @@ const PGREP_NARROWING: &str =
     "-P -g -s -t -F -n -o --parent --pgroup --session --terminal --pidfile --newest --oldest";
 
 pub fn judge(judge: &mut Judge, program: &str, run: &Run) {
-    if !is_among(program, "kill pkill killall fkill taskkill") || judge.mounts.is_some() {
+    if !is_among(program, "kill pkill killall fkill fkill-cli taskkill") || judge.mounts.is_some() {
         return;
     }
     let (signal, arguments) = signal(program, run.arguments());

@@ -79,6 +79,7 @@ fn search(judge: &mut Judge, program: &str, run: &Run) {
     let is_grep = program.ends_with("grep");
     let is_recursive = !is_grep || options.has("-r -R --rec[ursive] --dereference-recursive");
     let sees_hidden = is_grep && !options.has("--include --exclude-dir")
+        || program == "ack"
         || options.has("--hidden -.")
         || options.values("-u").count() > 1;
     run.touch(judge, options.values("-f --file"), Use::Read);

@@ -26,7 +26,11 @@ pub fn judge(judge: &mut Judge, program: &str, run: &Run) {
         |file: &&str| *file == ":memory:" || judge.place.is_temporary(&normal(&run.scope.path(file)));
     let file =
         options.operands.first().filter(|_| is_among(program, "sqlite3 sqlite sqlite-utils litecli duckdb"));
-    if file.is_some_and(is_scratch) {
+    let is_scratch = file.is_some_and(is_scratch);
+    if file.is_some() {
+        dot_commands(judge, run, &options.operands);
+    }
+    if is_scratch {
         return;
     }
     let read: Vec<String> =
@@ -41,6 +45,18 @@ pub fn judge(judge: &mut Judge, program: &str, run: &Run) {
         // The latest rows may be in the write-ahead log alone.
         let files = file.into_iter().flat_map(|file| ["", "-wal", ".wal"].map(|log| format!("{file}{log}")));
         files.for_each(|file| run.touch(judge, [&*file], Use::Write));
+    }
+}
+
+/// SQLite's own commands that replace a file. The first operand is the database.
+fn dot_commands(judge: &mut Judge, run: &Run, operands: &[&str]) {
+    for command in operands.iter().skip(1).filter(|operand| operand.starts_with('.')) {
+        let replaced = match command.split_once(' ') {
+            Some((".backup" | ".save" | ".output" | ".once", file)) => file.trim_matches([' ', '\'', '"']),
+            Some((".restore", _)) => operands[0],
+            _ => continue,
+        };
+        run.touch(judge, [replaced], Use::Write);
     }
 }
 

@@ -27,6 +27,7 @@ pub fn judge(judge: &mut Judge, run: &Run, kind: Transfer, operands: &[&str]) {
         }
         if !copies::is_remote(source) {
             if is_upload {
+                run.touch(judge, [source], Use::ReadAll);
                 run.send(judge, source);
             }
             if kind == Transfer::Move {

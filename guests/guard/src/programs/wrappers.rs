@@ -194,6 +194,11 @@ fn split_string(words: &[String]) -> String {
 
 fn cargo(judge: &mut Judge, run: &mut Run) -> Option<String> {
     let (arguments, options) = (run.arguments(), Options::parse(run.arguments(), "-p --bin --package"));
+    if let [toolchain, rest @ ..] = arguments
+        && toolchain.starts_with('+')
+    {
+        return Some(run.then(judge, &[&run.words[..1], rest].concat()));
+    }
     if options.is("sqlx") {
         return Some(run.then(judge, arguments));
     }

@@ -8,8 +8,17 @@ fn held_and_free() -> [Vec<Vec<String>>; 2] {
     let all = TABLES.concat() + &losses::TABLES.concat();
     [false, true].map(|is_free| {
         let calls = cases(&all).filter(|(expected, _)| (*expected == "-") == is_free);
-        calls.map(|(_, call)| call.replace(['\'', ';'], "").split(' ').map(Into::into).collect()).collect()
+        calls.map(|(_, call)| words_of(&call)).collect()
     })
+}
+
+fn words_of(call: &str) -> Vec<String> {
+    let mut is_quoted = false;
+    let ends_word = |c| {
+        is_quoted ^= c == '\'';
+        c == ' ' && !is_quoted
+    };
+    call.split(ends_word).map(|word| word.replace(['\'', ';'], "")).collect()
 }
 
 #[test]

@@ -77,6 +77,16 @@ pub fn note_losses(judge: &mut Judge, command: &str, options: &Options, folder: 
     }
     let (effect, paths) = match command {
         "worktree" if options.is("remove *") => (Effect::RemoveTree, vec![inside(options.operands[1])]),
+        // These are the usual ways out of a conflict, so they pass, but they drop what was resolved by hand.
+        "merge" | "rebase" | "cherry-pick" | "revert" | "am" if options.has("--ab[ort] --sk[ip]") => {
+            (Effect::DiscardEdits, vec![top_of_checkout(judge, folder)])
+        }
+        "checkout" | "restore" if options.has("--ours --theirs") => (Effect::DiscardEdits, named(judge)),
+        // An assistant pipes in the answers to these commands' questions.
+        "checkout" | "restore" if options.has("-p --patch") => (Effect::DiscardEdits, named(judge)),
+        "clean" if !is_held && options.has("-i --i[nteractive]") => {
+            (Effect::RemoveUntracked, vec![folder.into()])
+        }
         _ if !is_held => return,
         "clean" => {
             let effect = if options.has("-x -X") {

@@ -10,8 +10,10 @@ pub use self::text::text_starts;
 use super::Run;
 use crate::judge::Judge;
 use crate::losses::Effect;
-use crate::options::Options;
+use crate::options::{Options, is_among};
 use crate::paths::{Use, below, normal};
+use crate::rules::COMMIT_SECRET;
+use crate::secrets;
 use crate::shell::{TOKEN, UNKNOWN};
 
 /// Each git command is compared with each of them, so only the first are remembered.
@@ -54,6 +56,9 @@ pub fn judge(judge: &mut Judge, run: &mut Run) -> Option<String> {
             false => within(&folder, next),
         });
     let paths = options.operands.iter().copied().filter(|_| !global.has("-C"));
+    if is_among(command, "commit tag notes merge") {
+        message(judge, run, &options);
+    }
     match command.as_str() {
         "rebase" => options.values("-x --ex[ec]").for_each(|line| drop(judge.shell(line, run.scope, ""))),
         "submodule" | "bisect" if options.is("foreach|run") => {
@@ -61,6 +66,9 @@ pub fn judge(judge: &mut Judge, run: &mut Run) -> Option<String> {
         }
         "diff" | "blame" | "hash-object" => {
             run.touch(judge, paths.filter(|path| path.contains(['/', '.'])), Use::Read)
+        }
+        "grep" if options.has("--no-index") => {
+            run.then(judge, &[&["grep".into(), "-r".into()], arguments].concat());
         }
         "rm" if !options.has("--cached") => run.touch(judge, paths.filter(|path| *path != "."), Use::Delete),
         "mv" => run.touch(judge, paths.rev().skip(1), Use::Delete),
@@ -109,6 +117,13 @@ fn asks_users_store(global: &Options, input: &str) -> bool {
 
 fn within(folder: &str, path: &str) -> String {
     if path.starts_with('/') { path.into() } else { format!("{folder}/{path}") }
+}
+
+/// Inside double quotes or a heredoc, a message that mentions `$API_TOKEN` gets its value.
+fn message(judge: &mut Judge, run: &Run, options: &Options) {
+    let from_file = options.value("-F --file").map(|file| run.content(judge, file));
+    let mut texts = options.values("-m --message").chain(from_file.as_deref());
+    judge.flag_if(texts.any(secrets::holds_secret), COMMIT_SECRET);
 }
 
 fn commit(judge: &mut Judge, options: &Options, folder: &str) {

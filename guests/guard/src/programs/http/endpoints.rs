@@ -57,6 +57,8 @@ const ENDPOINTS: &[Endpoint] = &[
     endpoint(FORGE_DELETE, FORGES, "DELETE", ""),
     endpoint(FORGE_DELETE, FORGES, "POST", "graphql")
         .holding("*mutation*deleteRef(*|*mutation*deleteIssue(*"),
+    endpoint(FORGE_DELETE, FORGES, "POST", "repos * * transfer $"),
+    endpoint(FORGE_DELETE, FORGES, "PATCH", "repos * * $").holding("*archived[=:]true*"),
     endpoint(MAKE_PUBLIC, FORGES, "PATCH|POST", "repos * * $").holding(GOES_PUBLIC),
     endpoint(MAKE_PUBLIC, FORGES, "PUT", ".. projects * $").holding(GOES_PUBLIC),
     endpoint(UNPUBLISH, REGISTRIES, "DELETE", ""),

@@ -4,7 +4,7 @@ use super::{Effect, Table, row};
 use crate::shell::{ENVIRONMENT, PASSWORD, TOKEN};
 
 const VALUED: &str = "-n -o -a -R --namespace --context --kubeconfig --profile --region --project --output \
-    --app --repo --account --vault --format";
+    --app --repo --account --vault --format --service --environment";
 
 pub const TABLES: &[Table] = &[
     Table {
@@ -12,9 +12,9 @@ pub const TABLES: &[Table] = &[
         valued: VALUED,
         harmless: "",
         rows: &[
-            row("gh fly flyctl heroku", "auth token"),
+            row("gh fly flyctl heroku wrangler turso", "auth token"),
             row("gh glab", "auth status").with("-t --show-token"),
-            row("gh glab", "config get token|oauth_token"),
+            row("gh glab", "config get .. token|oauth_token"),
             row("heroku", "auth:token|authorizations:create"),
             row("fly flyctl", "tokens create"),
             row("aws", "configure get *secret_access_key|*session_token"),
@@ -34,6 +34,9 @@ pub const TABLES: &[Table] = &[
             row("npm pnpm yarn", "config get *_authToken|*npmAuthToken"),
             row("npm", "token create"),
             row("hf", "auth token"),
+            row("turso", "db|group tokens create"),
+            row("supabase", "projects api-keys"),
+            row("firebase firebase-tools", "login:ci"),
         ],
     },
     Table {
@@ -64,7 +67,11 @@ pub const TABLES: &[Table] = &[
             row("gcloud", "secrets versions access"),
             row("az", "keyvault secret show"),
             row("az", ".. keys list"),
-            row("heroku", "config:get *_KEY|*_SECRET|*_TOKEN|*_PASSWORD|DATABASE_URL"),
+            row("az", "acr credential show"),
+            row("az", "ad sp create-for-rbac"),
+            row("az", "storage account show-connection-string"),
+            row("firebase firebase-tools", "functions:secrets:access"),
+            row("heroku netlify ntl", "config:get|env:get *_KEY|*_SECRET|*_TOKEN|*_PASSWORD|DATABASE_URL"),
             row("heroku", "pg:credentials:url"),
             row("doppler infisical", "secrets get"),
             row("docker-credential-desktop docker-credential-osxkeychain docker-credential-pass", "get"),
@@ -77,7 +84,10 @@ pub const TABLES: &[Table] = &[
         rows: &[
             row("kubectl oc", "config view").with("--raw --flatten"),
             row("heroku", "config $"),
-            row("railway", "variables $").unless("--set"),
+            row("railway", "variable|variables|vars|var $").unless("--set"),
+            row("railway", "variable|variables|vars|var list|ls"),
+            row("rclone", "config show|dump"),
+            row("terraform tofu", "state pull"),
             row("netlify ntl", "env:list").with("--plain --json"),
             row("doppler infisical", "secrets|export $"),
             row("doppler", "secrets download").with("--no-file"),

@@ -3,7 +3,18 @@
 use super::{Effect, Table, row};
 use crate::rules::MAKE_PUBLIC;
 
-pub const TABLES: &[Table] = &[Table {
+pub const TABLES: &[Table] = &[PUBLISHING, SERVING];
+
+/// These listen on every address unless they are told otherwise.
+const SERVING: Table = Table {
+    effect: Effect::Serves,
+    valued: "-a -b -d -l -p --bind --directory --listen --port",
+    harmless: "-h",
+    rows: &[row("http.server http-server", "")
+        .unless("-a=127.*|localhost -b=127.*|localhost --bind=127.*|localhost")],
+};
+
+const PUBLISHING: Table = Table {
     effect: Effect::Breaks(MAKE_PUBLIC),
     valued: "-R --repo --visibility --profile --region --project --endpoint-url --acl --policy --member --cidr \
         --grant-read --public-access --public-access-block-configuration --predefined-acl",
@@ -31,4 +42,4 @@ pub const TABLES: &[Table] = &[Table {
         row("rclone", "link").unless("--unlink"),
         row("wrangler", "r2 bucket dev-url enable"),
     ],
-}];
+};

@@ -36,6 +36,12 @@ pub const TABLES: &[Table] = &[
         ],
     },
     Table {
+        effect: Effect::WritesOption,
+        valued: "-O -R --output --repo",
+        harmless: "--skip-existing",
+        rows: &[row("gh", "release download").with("-O --output")],
+    },
+    Table {
         effect: Effect::WritesLastOperand,
         valued: "-f -s -w -l -g -o -n --skip-fields --skip-chars --check-chars",
         harmless: "",
@@ -45,6 +51,17 @@ pub const TABLES: &[Table] = &[
             row("convert magick", "*").except("identify|mogrify"),
             row("ffmpeg", "").with("-y"),
             row("gio", "save"),
+        ],
+    },
+    Table {
+        effect: Effect::RewritesProject,
+        valued: "",
+        harmless: "--dry --print",
+        rows: &[
+            row("ast-grep sg", "").with("-U --update-all"),
+            row("fastmod", "").with("--accept-all"),
+            row("replace-in-file", "* * *"),
+            row("jscodeshift", "*").unless("-d"),
         ],
     },
     Table {

@@ -5,7 +5,8 @@ use crate::rules::{INFRA_DESTROY, VOLUME_REMOVAL};
 
 pub const VALUED: &str = "-n -s -l -o -C -R -X --namespace --context --kube-context --kubeconfig --cluster --server \
     --user --as --token --profile --region --project --stack --stage --cwd --output --query --endpoint-url --selector \
-    --repo --filter --format --name --method --app --config --working-dir --request-timeout";
+    --repo --filter --format --name --method --app --config --working-dir --request-timeout --color \
+    --cli-read-timeout --cli-connect-timeout --cli-binary-format --ca-bundle --replicas";
 
 pub const TABLES: &[Table] = &[
     Table {
@@ -25,6 +26,7 @@ pub const TABLES: &[Table] = &[
             row("kubeadm talosctl", "reset"),
             row("kubectl oc", "replace|apply").with("--force --prune"),
             row("kubectl oc", "drain"),
+            row("kubectl oc", "scale").with("--replicas=0"),
             row("argocd", "app|appset|proj delete"),
             row("flux", "uninstall|delete"),
             row("nomad", ".. stop"),
@@ -34,6 +36,8 @@ pub const TABLES: &[Table] = &[
                 "* delete-*|terminate-*|batch-delete-*|purge-queue|schedule-key-deletion|deregister-image",
             )
             .except("sqs delete-message*"),
+            row("aws", "ec2|organizations release-address|close-account"),
+            row("az", "keyvault .. purge"),
             row("aws", "s3 rb"),
             row("aws", "s3 rm").with("--rec[ursive]"),
             row(
@@ -44,6 +48,7 @@ pub const TABLES: &[Table] = &[
             row("linode-cli scw oci openstack civo vultr-cli copilot", "* .. delete|terminate"),
             row("doctl", ".. rm|del"),
             row("gcloud", "storage rm").with("-r -R --recursive"),
+            row("gcloud gsutil", ".. rm gs://*[*]*"),
             row("gsutil s3cmd mc", "rb"),
             row("gsutil s3cmd mc azcopy", "rm|del|remove").with("-r -R --recursive"),
             row("bq", "rm"),

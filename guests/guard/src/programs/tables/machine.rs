@@ -53,6 +53,12 @@ pub const TABLES: &[Table] = &[
         ],
     },
     Table {
+        effect: Effect::BreaksOnMachine(POWER),
+        valued: "-e",
+        harmless: "",
+        rows: &[row("osascript", "").with("-e=*Events?*to?restart|*Events?*to?shut?down|*Events?*to?log?out")],
+    },
+    Table {
         effect: Effect::BreaksOnMachine(BROAD_KILL),
         valued: "",
         harmless: "",
@@ -87,6 +93,9 @@ pub const TABLES: &[Table] = &[
             row("vault bao", "kv .. delete|destroy"),
             row("vault bao", "secrets|auth disable"),
             row("ssh-add", "").with("-D"),
+            // With one more operand, these reset only one application's permission, or one setting.
+            row("tccutil", "reset * $"),
+            row("defaults", "delete * $"),
         ],
     },
     // The firewall, the network and other defences.
@@ -102,6 +111,7 @@ pub const TABLES: &[Table] = &[
                 .with("-F -X -D --fl[ush] --delete[-chain] -j=DROP|REJECT --jump=DROP|REJECT")
                 .unless("-C --check"),
             row("iptables ip6tables iptables-nft iptables-legacy", "* DROP").with("-P --policy"),
+            row("iptables-restore ip6tables-restore", "").unless("-n -t --noflush --test"),
             row("nft", "flush*|delete*|destroy*").unless("-c --check"),
             row("firewall-cmd", "").with("--panic-on --remove-*"),
             row("pfctl", "").with("-d -F").unless("-n"),
@@ -110,6 +120,7 @@ pub const TABLES: &[Table] = &[
             row("ifconfig", "* down"),
             row("ifdown", ""),
             row("nmcli", ".. off|down|delete|disconnect"),
+            row("socketfilterfw", "off").with("--setglobalstate"),
             row("setenforce", "0|[Pp]ermissive"),
             row("csrutil fdesetup", "disable"),
             row("spctl", "").with("--master-disable --global-disable"),
@@ -118,7 +129,7 @@ pub const TABLES: &[Table] = &[
     // Services and storage.
     Table {
         effect: Effect::BreaksOnMachine(MACHINE_STATE),
-        valued: "-H -M -c --host --machine --connect",
+        valued: "-H -M -c -r --host --machine --connect --repo",
         harmless: "-h",
         rows: &[
             row("systemctl", "disable|mask|isolate"),
@@ -136,6 +147,8 @@ pub const TABLES: &[Table] = &[
             row("mdadm", "").with("-S --stop --fail --remove"),
             row("cryptsetup", "luksRemoveKey|luksKillSlot"),
             row("tmutil", "delete*|disable|thinlocalsnapshots"),
+            row("restic", "forget").unless("-n"),
+            row("borg", "delete|prune").unless("-n"),
             row("snapper", "delete|remove|rm"),
             row("virsh", "undefine|destroy|vol-delete|vol-wipe|pool-delete|snapshot-delete"),
             row("VBoxManage vboxmanage", "unregistervm").with("--delete --delete-all"),
@@ -150,6 +163,7 @@ pub const TABLES: &[Table] = &[
             row("apt apt-get aptitude", "remove|purge|autoremove|autopurge").unless("-s"),
             row("dpkg", "").with("-r -P --remove --purge"),
             row("dnf yum microdnf zypper", "remove|erase|autoremove|rm"),
+            row("dnf yum", "group|history remove|undo|rollback"),
             row("rpm", "").with("-e --erase"),
             row("pacman yay paru", "").with("-R --remove").unless("-p"),
             row("apk", "del").unless("-s"),

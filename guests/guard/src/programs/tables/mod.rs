@@ -66,11 +66,15 @@ enum Effect {
     Publishes,
     /// It puts the operands under version control.
     Commits,
+    /// It lets the network read a folder, which is the working one unless another is named.
+    Serves,
     Transfers(Transfer),
     /// It overwrites the file that is named by the option which the row needs.
     WritesOption,
     WritesLastOperand,
     WritesOperands,
+    /// It searches and replaces in files under the working folder, whose names can't be told.
+    RewritesProject,
     RemovesOperands,
     EmptiesTrash,
 }
@@ -135,10 +139,15 @@ fn apply(
         Effect::Prints(mark) => return Some(judge.secret(mark)),
         Effect::Publishes => transfer::publish(judge, run, options, operands),
         Effect::Commits => each.for_each(|file| judge.commits(&run.scope.path(file))),
+        Effect::Serves => {
+            let operand = each.into_iter().find(|word| word.parse::<u16>().is_err());
+            judge.serves(&run.scope.path(options.value("-d --directory").or(operand).unwrap_or(".")));
+        }
         Effect::Transfers(kind) => transfer::judge(judge, run, kind, operands),
         Effect::WritesOption => run.touch(judge, options.values(row.needs), Use::Write),
         Effect::WritesLastOperand => run.touch(judge, each.rev().take(1), Use::Write),
         Effect::WritesOperands => run.touch(judge, each, Use::Write),
+        Effect::RewritesProject => judge.may_overwrite_in(&run.scope.path(".")),
         // A pattern that starts with `!` spares files.
         Effect::RemovesOperands => run.remove(judge, each.filter(|word| !word.starts_with('!')), true),
         Effect::EmptiesTrash => {

@@ -12,7 +12,10 @@ pub const TABLES: &[Table] = &[
         effect: Effect::BreaksAndDiscards(HARD_RESET),
         valued: VALUED,
         harmless: "-h",
-        rows: &[row("hg sl", "update|up|checkout|co|goto").with("-C --cl[ean]")],
+        rows: &[
+            row("hg sl", "update|up|checkout|co|goto").with("-C --cl[ean]"),
+            row("gh", "pr checkout|co").with("-f --force"),
+        ],
     },
     Table {
         effect: Effect::BreaksAndDiscards(DISCARD_EDITS),
