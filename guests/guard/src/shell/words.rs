@@ -121,6 +121,9 @@ impl Judge<'_> {
 
     fn parameter(&mut self, parameter: &Parameter, scope: &mut Scope) -> String {
         let Parameter { name, operator, operand, .. } = parameter;
+        // With `${!name}`, the variable that is read is the one whose name this one holds.
+        let target = parameter.is_indirect.then(|| scope.get(name)).flatten();
+        let name = target.as_deref().filter(|target| self.spend(target.len())).unwrap_or(name);
         let value = value(parameter, scope).filter(|value| self.spend(value.len() / 8));
         let is_whole = matches!(operator.trim_start_matches(':'), "" | "-" | "=" | "?");
         if let Some(mark) = secrets::in_variable(name).filter(|_| is_whole && value.is_none()) {
