@@ -6,6 +6,7 @@ mod losses;
 mod own_commands;
 mod patterns;
 mod rows;
+mod unparsed;
 
 use std::cell::Cell;
 use std::path::{Component, Path, PathBuf};
