@@ -5,7 +5,7 @@ use crate::judge::Judge;
 use crate::losses::Effect;
 use crate::options::{Options, is_among};
 use crate::paths::Use;
-use crate::shell::unknown;
+use crate::shell::{UNKNOWN, unknown};
 
 /// Stands for the name of a file that was picked by something other than its name.
 pub const PICKED: &str = "picked";
@@ -68,6 +68,10 @@ fn find(judge: &mut Judge, run: &mut Run) -> String {
             "-exec" | "-execdir" | "-ok" | "-okdir" => {
                 let (command, after) =
                     rest.split_at(rest.iter().take_while(|word| !is_among(word, "; +")).count());
+                // Without its `;` or `+`, `find` refuses to start. A word that isn't known may be either.
+                if after.is_empty() && !command.last().is_some_and(|last| last.starts_with(UNKNOWN)) {
+                    return unknown();
+                }
                 let found = found(judge, roots, &names, is_narrowed);
                 output = Some(for_each(judge, run, command, "{}", found.iter().map(String::as_str)));
                 // It is a test for the actions after it.

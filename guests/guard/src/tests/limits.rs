@@ -44,7 +44,7 @@ fn what_nests_or_grows_without_end_is_undecided() {
         nest("echo ${a:-", "b", "}", 5000),
         nest("sudo ", "ls", "", 5000),
         nest("eval ", "ls", "", 5000),
-        nest("find -exec ", "ls", "", 5000),
+        nest("find -exec ", "ls $end", "", 5000),
         nest("for a in 1 2 3 4; do ", "ls", "; done", 20),
         format!("a='{}'; eval \"$a\"", nest("echo $(", "eval \"$a\"", ")", 35)),
         format!("a=b; {}", "a=$a$a; ".repeat(100)),
