@@ -77,6 +77,27 @@ fn what_an_earlier_cordon_logged_is_redacted() {
 }
 
 #[test]
+fn adding_all_files_is_held_while_nothing_ignores_the_secrets() {
+    let world = World::with_built_ins();
+    world.git("init -q");
+    let adding = || before(&world, "claude", shell("git add -A"));
+    assert_eq!(adding().0, "pass");
+    world.write(".env", "A=1");
+    assert_has(adding().1, "nothing ignores .env");
+
+    world.write("../.gitconfig", "[core]\nexcludesFile = ~/ignored\n");
+    for (file, rule) in
+        [(".gitignore", "\u{feff}.env*\r\n"), (".git/info/exclude", "/.env"), ("../ignored", "*.env")]
+    {
+        world.write(file, rule);
+        assert_eq!(adding().0, "pass", "with {file}");
+        world.write(file, "");
+    }
+    world.git("add .env");
+    assert_eq!(adding().0, "pass");
+}
+
+#[test]
 fn with_a_broken_list_of_extensions_the_last_one_runs() {
     let world = World::with_built_ins();
     world.install(&guest("echo"), "");

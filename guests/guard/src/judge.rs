@@ -31,6 +31,8 @@ pub struct Place {
     pub resolve: fn(&Path) -> PathBuf,
     /// Whether anything is at an absolute path.
     pub exists: fn(&Path) -> bool,
+    /// Whether git neither tracks nor ignores a file.
+    pub is_new_to_git: fn(&Path) -> bool,
 }
 
 #[derive(Debug)]

@@ -71,6 +71,7 @@ fn surroundings(session: &Session) -> cordon_sdk::Result<(Place, Vec<String>)> {
         protected: protected()?,
         resolve: |path| host_paths::resolve(&path.to_string_lossy()).map_or(path.into(), Into::into),
         exists: |path| host_paths::exists(&path.to_string_lossy()).unwrap_or(true),
+        is_new_to_git: |path| host_paths::is_new_to_git(&path.to_string_lossy()).unwrap_or(false),
     };
     Ok((place, disabled()))
 }

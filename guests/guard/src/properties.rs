@@ -99,6 +99,7 @@ fn place() -> Place {
         protected: crate::paths::Protected::usual("/home/ada"),
         resolve: Path::to_path_buf,
         exists: |_| true,
+        is_new_to_git: |_| true,
     }
 }
 

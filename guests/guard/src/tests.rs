@@ -88,6 +88,7 @@ fn place() -> Place {
         protected: Protected::usual("/home/ada"),
         resolve,
         exists,
+        is_new_to_git: |path| resolve(path) == Path::new("/home/ada/code/new/.env.local"),
     }
 }
 

@@ -96,5 +96,6 @@ fn ascii(pattern: &str) -> Result<Regex, regex::Error> {
 
 /// Whether a value only says where a secret comes from or goes, as `$TOKEN` and `<your key>` do.
 fn is_reference(value: &str) -> bool {
-    value.trim_start_matches(['"', '\\']).starts_with(['$', '<', '[', '{']) || value.starts_with('`') && !value.ends_with('`')
+    value.trim_start_matches(['"', '\\']).starts_with(['$', '<', '[', '{'])
+        || value.starts_with('`') && !value.ends_with('`')
 }

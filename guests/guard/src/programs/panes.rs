@@ -4,7 +4,7 @@ use super::{Run, sql};
 use crate::judge::Judge;
 use crate::options::{Options, is_among};
 use crate::rules::{KILL_TMUX, SQL_DESTROY};
-use crate::shell::{PROCESSES, unescape, unknown};
+use crate::shell::{ENVIRONMENT, PROCESSES, unescape, unknown};
 
 const STARTERS: &str = "new-session new new-window neww split-window splitw respawn-pane respawnp respawn-window \
     respawnw run-shell run display-popup popup";
@@ -17,6 +17,12 @@ pub fn judge(judge: &mut Judge, program: &str, run: &mut Run) -> Option<String> 
             for command in commands.split(|word| word == ";") {
                 judge.flag_if(ends_all_sessions(command) && is_users_server(judge, run, &global), KILL_TMUX);
                 tmux(judge, run, command);
+            }
+            if let Some((name, rest)) = commands.split_first()
+                && is_among(name, "show-environment showenv")
+                && Options::parse(rest, "-t").operands.is_empty()
+            {
+                return Some(judge.secret(ENVIRONMENT));
             }
             let lists_sessions = commands.first().is_some_and(|name| is_among(name, "ls list-sessions"));
             if lists_sessions && is_users_server(judge, run, &global) {

@@ -34,6 +34,7 @@ fn finding_for(record: &Value) -> Option<Finding> {
         protected: Protected::usual(home),
         resolve: Path::to_path_buf,
         exists: |_| false,
+        is_new_to_git: |_| false,
     };
     let patterns = Patterns::default();
     let mut judge = Judge::new(&place, &patterns, &[]);

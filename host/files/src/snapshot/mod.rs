@@ -5,6 +5,7 @@ mod folders;
 mod glob;
 mod missed;
 mod search;
+mod walk;
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -107,7 +108,9 @@ impl Snapshot {
         let search = Search::new(self, request.deadline);
         let Found { mut files, left_to_git, worktrees, mut missed } = search.find(&request.losses);
         // Folders sort first, each before those inside it.
-        files.sort_by(|one, other| (one.size(), one.path.as_os_str()).cmp(&(other.size(), other.path.as_os_str())));
+        files.sort_by(|one, other| {
+            (one.size(), one.path.as_os_str()).cmp(&(other.size(), other.path.as_os_str()))
+        });
         let mut room = request.max_bytes.unwrap_or(MAX_SIZE).min(MAX_SIZE);
         let limit = room;
         let too_large = files.extract_if(.., |file| match room.checked_sub(file.size().unwrap_or(0)) {

@@ -5,13 +5,15 @@ mod rules;
 mod settings;
 mod text;
 
+use std::path::Path;
+
 use self::settings::Settings;
 pub use self::text::text_starts;
 use super::Run;
 use crate::judge::Judge;
 use crate::losses::Effect;
 use crate::options::{Options, is_among};
-use crate::paths::{Use, below, normal};
+use crate::paths::{Use, below, file_name, normal};
 use crate::rules::COMMIT_SECRET;
 use crate::secrets;
 use crate::shell::{TOKEN, UNKNOWN};
@@ -35,6 +37,9 @@ pub struct GitState {
 }
 
 /// Gives the secret that the command prints, if any.
+/// The usual files of secrets in a project. Each costs a call to the host when a folder is added.
+const ENV_FILES: [&str; 3] = [".env", ".env.local", ".env.production"];
+
 pub fn judge(judge: &mut Judge, run: &mut Run) -> Option<String> {
     let (global, rest) = Options::leading(run.arguments(), GLOBAL_VALUED);
     let (command, arguments) = rest.split_first()?;
@@ -72,7 +77,11 @@ pub fn judge(judge: &mut Judge, run: &mut Run) -> Option<String> {
         }
         "rm" if !options.has("--cached") => run.touch(judge, paths.filter(|path| *path != "."), Use::Delete),
         "mv" => run.touch(judge, paths.rev().skip(1), Use::Delete),
-        "add" | "stage" | "commit" => commit(judge, &options, &folder),
+        "add" | "stage" => {
+            commit(judge, &options, &folder);
+            add_new_files(judge, &options, &folder);
+        }
+        "commit" => commit(judge, &options, &folder),
         "update-index" if options.has("--add") => commit(judge, &options, &folder),
         "config" if let [.., name, value] = options.operands[..] => judge.state.git.settings.set(name, value),
         "credential" if options.is("fill") && asks_users_store(&global, run.input) => {
@@ -139,6 +148,28 @@ fn commit(judge: &mut Judge, options: &Options, folder: &str) {
         let env_file = within(folder, &format!("{path}/.env"));
         if judge.exists(&env_file) == Some(true) {
             judge.commits(&env_file);
+        }
+    }
+}
+
+/// Adding a folder takes a file of secrets that nobody has told git to ignore.
+fn add_new_files(judge: &mut Judge, options: &Options, folder: &str) {
+    let has_exceptions = options.operands.iter().any(|path| path.starts_with(':'))
+        || judge.state.written.keys().any(|path| file_name(path) == ".gitignore");
+    if has_exceptions || options.has("-u -p -i --update --patch --interactive") || judge.is_remote {
+        return;
+    }
+    let all = (options.operands.is_empty() && options.has("-A --all")).then_some(&".");
+    let may_be_folder = |path: &&&str| !file_name(path).trim_matches('.').contains('.');
+    for path in options.operands.iter().chain(all).filter(may_be_folder).take(16) {
+        for name in ENV_FILES {
+            let Some(file) = judge.on_host(&normal(&within(folder, &format!("{path}/{name}")))) else {
+                continue;
+            };
+            if (judge.place.is_new_to_git)(Path::new(&file)) {
+                let reason = format!("`{}` {}: nothing ignores {name}", judge.subject, COMMIT_SECRET.effect);
+                judge.add(COMMIT_SECRET.level, COMMIT_SECRET.name, reason);
+            }
         }
     }
 }
