@@ -39,16 +39,17 @@ pub fn measure(report: &mut Report) {
             "Keeping what `{command}` destroys, with {CHANGED} changed and {CHANGED} new files among {FILES}"
         );
         let before = entries();
-        let [keeping, passing, status] = time_in_turns(
+        let [keeping, next, status] = time_in_turns(
             ROUNDS,
             [
                 ("keeping", &|| judging(command)),
-                ("ls", &|| judging("ls")),
+                ("the next hook", &|| judging("ls")),
                 ("git status", &|| time(&world, &["/usr/bin/git", "status"])),
             ],
         );
         assert_eq!(entries() - before, ROUNDS);
-        report.ratio("added / git status", keeping.saturating_sub(passing), status, 1.0);
+        // The next event, which is here the `ls`, pays for noting how the call left the files.
+        report.ratio("added / git status", (keeping + next).saturating_sub(2 * listing), status, 1.0);
     }
 }
 

@@ -46,8 +46,10 @@ impl GitIndex {
 
     /// Whether git has a file's content as it is now.
     pub fn has(&self, path: &Path, status: &Status) -> bool {
-        let Ok(inside) = path.strip_prefix(&self.checkout) else { return false };
-        let Some(entry) = self.state.entry_by_path(inside.as_os_str().as_bytes().into()) else {
+        // Comparing bytes is several times quicker than comparing a path's parts.
+        let inside = path.as_os_str().as_bytes().strip_prefix(self.checkout.as_os_str().as_bytes());
+        let inside = inside.and_then(|inside| inside.strip_prefix(b"/"));
+        let Some(entry) = inside.and_then(|inside| self.state.entry_by_path(inside.into())) else {
             return false;
         };
         if entry.stage() != Stage::Unconflicted || entry.flags.contains(Flags::INTENT_TO_ADD) {

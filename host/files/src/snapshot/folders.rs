@@ -11,17 +11,57 @@ use crate::git_ignore;
 use crate::git_index::GitIndex;
 
 /// Only tools make these, wherever they are.
-const GENERATED: &str = "node_modules bower_components __pycache__ .venv .tox .nox .pytest_cache .mypy_cache \
-    .ruff_cache .next .nuxt .turbo .svelte-kit .parcel-cache .angular .dart_tool .zig-cache .stack-work .DS_Store";
+const GENERATED: &[&str] = &[
+    "node_modules",
+    "bower_components",
+    "__pycache__",
+    ".venv",
+    ".tox",
+    ".nox",
+    ".pytest_cache",
+    ".mypy_cache",
+    ".ruff_cache",
+    ".next",
+    ".nuxt",
+    ".turbo",
+    ".svelte-kit",
+    ".parcel-cache",
+    ".angular",
+    ".dart_tool",
+    ".zig-cache",
+    ".stack-work",
+    ".DS_Store",
+];
 
 /// People also keep work under these names, so they are build output only where git ignores them.
-const USUALLY_OUTPUT: &str = "build _build .build dist dist-newstyle target out .output obj bin coverage htmlcov \
-    .cache .gradle vendor deps Pods DerivedData zig-out storybook-static";
+const USUALLY_OUTPUT: &[&str] = &[
+    "build",
+    "_build",
+    ".build",
+    "dist",
+    "dist-newstyle",
+    "target",
+    "out",
+    ".output",
+    "obj",
+    "bin",
+    "coverage",
+    "htmlcov",
+    ".cache",
+    ".gradle",
+    "vendor",
+    "deps",
+    "Pods",
+    "DerivedData",
+    "zig-out",
+    "storybook-static",
+];
 
-const COMPILED_ENDINGS: &str = "pyc pyo o class tsbuildinfo";
+const COMPILED_ENDINGS: &[&str] = &["pyc", "pyo", "o", "class", "tsbuildinfo"];
 
 /// A program that runs from its build folder may keep its data there.
-const DATABASE_ENDINGS: &str = "db db-wal sqlite sqlite-wal sqlite3 sqlite3-wal duckdb";
+const DATABASE_ENDINGS: &[&str] =
+    &["db", "db-wal", "sqlite", "sqlite-wal", "sqlite3", "sqlite3-wal", "duckdb"];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Contents {
@@ -101,14 +141,13 @@ pub fn is_generated(name: &OsStr) -> bool {
 fn is_usually_output(name: &OsStr) -> bool {
     is_among(name, USUALLY_OUTPUT)
         || name.as_bytes().starts_with(b"cmake-build-")
-        || has_ending(name, "egg-info")
+        || has_ending(name, &["egg-info"])
 }
 
-fn has_ending(name: &OsStr, endings: &str) -> bool {
+fn has_ending(name: &OsStr, endings: &[&str]) -> bool {
     Path::new(name).extension().is_some_and(|ending| is_among(ending, endings))
 }
 
-fn is_among(name: &OsStr, names: &str) -> bool {
-    name.to_str()
-        .is_some_and(|name| names.contains(name) && names.split_ascii_whitespace().any(|own| own == name))
+fn is_among(name: &OsStr, names: &[&str]) -> bool {
+    names.iter().any(|own| name == *own)
 }

@@ -18,9 +18,7 @@ impl Search<'_> {
     pub(super) fn expand(&mut self, pattern: &Path) -> Vec<PathBuf> {
         let parts: Vec<&OsStr> = pattern.iter().collect();
         let (plain, rest) = parts.split_at(parts.iter().take_while(|part| !has_wildcard(part)).count());
-        if parts.last().is_some_and(|name| is_generated(name)) {
-            return Vec::new();
-        } else if rest.is_empty() {
+        if rest.is_empty() {
             return vec![Spot::find(pattern).path];
         }
         let (mut found, mut waiting) =

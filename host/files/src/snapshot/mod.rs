@@ -40,6 +40,13 @@ pub struct Loss {
     pub effect: Effect,
 }
 
+impl Loss {
+    /// Whether the path's name alone says that nothing there is worth keeping.
+    pub fn is_generated(&self) -> bool {
+        self.path.file_name().is_some_and(folders::is_generated)
+    }
+}
+
 /// One hook's request to keep files.
 pub struct KeepRequest {
     pub hook: ExtensionName,

@@ -71,7 +71,8 @@ impl<'a> Search<'a> {
     }
 
     pub fn find(mut self, losses: &[Loss]) -> Found {
-        let targets: Vec<Target> = losses.iter().flat_map(|loss| self.targets(loss)).collect();
+        let targets: Vec<Target> =
+            losses.iter().filter(|loss| !loss.is_generated()).flat_map(|loss| self.targets(loss)).collect();
         let goes_whole = |target: &&Target| target.is_recursive && target.fate.is_removed;
         self.removed = targets.iter().filter(goes_whole).map(|target| target.path.clone()).collect();
         let step = self.walk(&targets, false).or_else(|| self.walk(&targets, true)).unwrap_or_default();

@@ -114,8 +114,9 @@ impl Search<'_> {
             entries => (entries?, spot.status?),
         };
         let folder = Arc::new(self.enter(above, path, |name| entries.iter().any(|(own, _)| own == name)));
-        if fate.is_removed && folder.contents == Contents::Work {
-            step.files.push(AtRisk { path: path.into(), status, fate });
+        let goes = fate.is_removed && folder.contents == Contents::Work;
+        let counts_before = (step.files.len(), step.left_to_git);
+        if goes {
             let is_root = folder.checkout.as_ref().is_some_and(|checkout| checkout.root == path);
             step.worktrees.extend((is_root && project::main_checkout(path).is_some()).then(|| path.into()));
         }
@@ -131,6 +132,9 @@ impl Search<'_> {
             }
             self.look_at(&folder, Spot::in_folder(opened.clone(), path.join(name)), fate, lender, step);
         }
+        // Git makes a folder again with the files that it brings back.
+        let is_left_to_git = step.files.len() == counts_before.0 && step.left_to_git > counts_before.1;
+        step.files.extend((goes && !is_left_to_git).then(|| AtRisk { path: path.into(), status, fate }));
         Ok(())
     }
 

@@ -57,6 +57,9 @@ impl State {
             max_bytes,
             deadline: Instant::now() + time_left.mul_f32(SHARE_FOR_KEEPING),
         };
+        if request.losses.iter().all(Loss::is_generated) {
+            return Ok(KeepOutcome::default());
+        }
         let keeping = tokio::task::spawn_blocking(move || snapshot.keep(&request));
         match tokio::time::timeout(time_left.mul_f32(SHARE_FOR_WAITING), keeping).await {
             Ok(outcome) => Ok(outcome.map_err(|_| "the journal failed; the daemon's log has the details")?),
