@@ -16,7 +16,7 @@ Effect = Literal[
     "remove-untracked",
     "remove-untracked-and-ignored",
 ]
-"""What the call does at a path. Those that end in `-file` leave a folder alone, and the last three are git's."""
+"""What the call does at a path. Those with `-file` leave a folder alone, and the last three are git's."""
 
 
 @dataclass(frozen=True)
