@@ -88,7 +88,7 @@ fn a_bad_component_is_refused_with_its_cause() {
         (world.assemble("idle", "(component)"), "no function that can be a tool"),
         (importing("unknown", "acme:db/query@1.0.0"), "acme:db/query@1.0.0"),
         (importing("later", "cordon:ext/kv@0.2.0"), "built for cordon:ext@0.2.0"),
-        (importing("patch", "cordon:ext/log@0.1.1"), "install a newer Cordon"),
+        (importing("patch", "cordon:ext/log@0.1.99"), "install a newer Cordon"),
         (importing("wasi", "wasi:cli/stdout@0.3.0"), "Cordon runs WASI 0.2"),
         (with_manifest("key", "instanse = 'warm'"), "line 4: unknown field `instanse`"),
         (with_manifest("capability", r"[capabilities]\n'raed:project' = 'x'"), "did you mean `read`"),

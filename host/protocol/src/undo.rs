@@ -21,7 +21,7 @@ pub struct JournalEntry {
     pub changed: usize,
     /// The first few of them.
     pub paths: Vec<String>,
-    /// How many more files it removed that the journal didn't keep, because git has them.
+    /// How many more files it may have removed or changed, which the journal didn't keep because git has them.
     pub left_to_git: u64,
 }
 

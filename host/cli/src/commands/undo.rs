@@ -126,7 +126,8 @@ fn account(Undo { entry, changes, .. }: &Undo, is_preview: bool, most: usize) ->
     let in_git = match entry.left_to_git {
         0 => String::new(),
         files => format!(
-            "Git has the other {files} files. Bring back those that are missing with: git ls-files -dz | git checkout-index -z --stdin\n"
+            "Git has the other {files} files, which this leaves as they are. `git diff` shows which of them changed.\n\
+             Bring back those that are missing with: git ls-files -dz | git checkout-index -z --stdin\n"
         ),
     };
     format!(

@@ -82,7 +82,7 @@ pub enum Record {
         item: ItemId,
         fate: Fate,
     },
-    /// That call also removes this many files which git has, and which were not kept.
+    /// That call may also destroy this many files, which were not kept because git has them.
     LeftToGit {
         files: u64,
     },

@@ -56,7 +56,7 @@ pub struct Tree {
     pub description: Option<String>,
     /// Whether its end was heard of.
     pub has_ended: bool,
-    /// How many of the files that it removes only git can bring back.
+    /// How many of the files that it may destroy only git can bring back.
     pub left_to_git: u64,
 }
 

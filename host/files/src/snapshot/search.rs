@@ -1,6 +1,6 @@
 //! Finds the files that a call puts at risk.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
@@ -37,7 +37,7 @@ pub struct Search<'a> {
     deadline: Instant,
     folders: HashMap<PathBuf, Folder>,
     /// The folders that go whole.
-    pub(super) removed: Vec<PathBuf>,
+    pub(super) removed: HashSet<PathBuf>,
     pub(super) found: Found,
 }
 
@@ -65,7 +65,7 @@ impl<'a> Search<'a> {
             is_confined: snapshot.is_confined,
             deadline,
             folders: HashMap::new(),
-            removed: Vec::new(),
+            removed: HashSet::new(),
             found: Found::default(),
         }
     }

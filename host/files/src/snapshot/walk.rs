@@ -132,9 +132,13 @@ impl Search<'_> {
             }
             self.look_at(&folder, Spot::in_folder(opened.clone(), path.join(name)), fate, lender, step);
         }
-        // Git makes a folder again with the files that it brings back.
+        // Git makes a folder again with its files. One that the call names is kept, so that its removal is seen.
         let is_left_to_git = step.files.len() == counts_before.0 && step.left_to_git > counts_before.1;
-        step.files.extend((goes && !is_left_to_git).then(|| AtRisk { path: path.into(), status, fate }));
+        step.files.extend((goes && (!is_left_to_git || self.removed.contains(path))).then(|| AtRisk {
+            path: path.into(),
+            status,
+            fate,
+        }));
         Ok(())
     }
 
@@ -155,7 +159,7 @@ impl Search<'_> {
         match status.kind {
             Kind::Folder if is_generated(spot.name()) || self.is_closed(&spot.path) => {}
             Kind::Folder => step.below.push((Arc::clone(folder), spot.path, fate)),
-            Kind::File | Kind::Link if is_gits() => step.left_to_git += u64::from(fate.is_removed),
+            Kind::File | Kind::Link if is_gits() => step.left_to_git += 1,
             Kind::File | Kind::Link if folder.keeps(spot.name()) && !self.is_closed(&spot.path) => {
                 step.files.push(AtRisk { path: spot.path, status, fate })
             }
