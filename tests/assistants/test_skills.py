@@ -121,7 +121,7 @@ class Survey:
 
     def install(self):
         files = {"SKILL.md": SURVEY, "scripts/x.py": f"GIVEN = {self.given!r}\n{SCRIPT}"}
-        install(self.world, files, *self.grants)
+        install(self.world, files, *self.grants, "--pre-approve")
 
     def shell(self, command):
         """The call, with the folder that the assistant has told the model of."""
