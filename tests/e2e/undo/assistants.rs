@@ -294,3 +294,28 @@ fn a_submodules_edits_are_kept_with_the_projects() {
     world.run("undo --yes").ok();
     assert_eq!(world.read("library/lib.txt"), "edited");
 }
+
+#[test]
+fn asking_git_what_to_keep_runs_nothing_that_the_repository_names() {
+    let world = with_unsaved_work();
+    let mark = world.base.join("ran");
+    let program = world.write("../trap.sh", &format!("#!/bin/sh\ntouch {}\ncat\n", mark.display()));
+    set_mode(&program, 0o755);
+    for setting in ["core.fsmonitor", "filter.trap.clean"] {
+        world.git(&format!("config {setting} {}", program.display()));
+    }
+    world.write(".gitattributes", "*.txt filter=trap\n");
+    // With the same size, git must read the file to tell that it has changed.
+    world.write("src/b.txt", "COMMITTED\n");
+    world.write(".env.local", "A=1");
+    for (command, rule) in
+        [("git reset --hard", "hard-reset"), ("git clean -fd", "git-clean"), ("git add -A", "commit-secret")]
+    {
+        let (_, reason) = before(&world, "claude", shell(command));
+        assert!(reason.contains(rule) && !reason.contains("can't keep"), "{reason}");
+    }
+    assert!(journal_size(&world) > 0 && !mark.exists());
+
+    world.on_host("git status </dev/null", "").ok();
+    assert!(mark.exists(), "the user's own git does run it");
+}
