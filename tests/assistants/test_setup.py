@@ -88,7 +88,7 @@ def test_the_users_own_entry_for_the_server_wins(world):
 def test_uninstall_restores_the_settings(fresh, assistant):
     fresh.init()
     fresh.install("echo")
-    fresh.cordon("uninstall", "--yes")
+    fresh.cordon("uninstall")
     assert {path: (fresh.user / path).read_bytes().decode() for path in fresh.settings} == fresh.settings
 
     turn = fresh.turn(assistant.shell("touch DENYME"))

@@ -67,7 +67,7 @@ fn clawhub_is_read_by_its_published_api() {
     assert!(!world.has(&format!("{HOME}/skills")));
     fs::create_dir(world.project.join("sonos")).unwrap();
     for (source, installed, updated) in
-        [("sonos@1.0.0 --clawdhub", "1.0.0", "1.0.0"), ("Sonos --clawhub", "1.2.0", "1.3.0")]
+        [("sonos@1.0.0 --clawhub", "1.0.0", "1.0.0"), ("Sonos --clawhub", "1.2.0", "1.3.0")]
     {
         *latest.lock().unwrap() = "1.2.0";
         assert_eq!(world.json(&format!("skill install {source} --yes"))[0]["version"], installed);

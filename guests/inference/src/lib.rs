@@ -13,7 +13,7 @@ struct Ask {
     expect_json: bool,
 }
 
-/// Asks the user's cheap model one question.
+/// Asks the user's cheap model one question. It has no tools, and sees nothing but the prompt.
 #[tool(read_only, open_world)]
 fn ask(Ask { prompt, system_prompt, expect_json }: Ask) -> Result<String> {
     if !expect_json {

@@ -5,16 +5,22 @@ use cordon_sdk::{Result, arguments, tool};
 
 #[arguments]
 struct Find {
+    /// Words, or a "quoted phrase".
     query: String,
     #[serde(rename = "type")]
+    #[schemars(extend("enum" = ["session", "learning", "archived", "knowledge", null]))]
     kind: Option<String>,
+    /// Only learnings of this kind.
+    #[schemars(extend("enum" = ["correction", "preference", "pattern", "fact", null]))]
     category: Option<String>,
+    /// Only memories of a folder whose path holds this text.
     cwd: Option<String>,
+    /// Search other projects too.
     #[serde(default)]
     all_projects: bool,
 }
 
-/// Searches what earlier conversations found and decided.
+/// Searches what earlier conversations in this project found and decided, with any assistant. The best match comes first.
 #[tool(read_only, idempotent)]
 fn find(Find { query, kind, category, cwd, all_projects }: Find) -> Result<String> {
     let found =

@@ -28,9 +28,7 @@ struct Prose {
     paragraph: Option<bool>,
 }
 
-/// Checks prose for stock phrases, hedging, spaced dashes and monotonous rhythm.
-///
-/// The score starts at 100 and passes at 80. Each violation has its line, column and a suggestion.
+/// Scores prose from 0 to 100 for the habits of machine writing, and says what to change. 80 passes.
 #[tool(read_only, idempotent)]
 fn prose(Prose { text, paragraph }: Prose) -> Json<Report> {
     Json(scan(&text, paragraph.unwrap_or(false)))

@@ -12,7 +12,7 @@ mod toolchain;
 use std::path::Path;
 
 use anyhow::{Result, ensure};
-use cordon_extensions::pack::{self, Packed};
+use cordon_catalog::pack::{self, Packed};
 
 pub use crate::languages::Language;
 pub use crate::toolchain::Toolchains;

@@ -17,7 +17,7 @@ pub fn is_at_hand(toolchains: &Toolchains) -> bool {
 
 /// Builds nothing if it is there and whole. Two builds at once take turns.
 pub fn build(home: &Home, toolchains: &Toolchains) -> Result<()> {
-    let file = cordon_extensions::python_runner(home);
+    let file = cordon_scripts::python_runner(home);
     let folder = file.parent().unwrap_or(&file);
     files::create_private_folder(folder)?;
     let turn = files::open_private(&folder.join("lock"))?;

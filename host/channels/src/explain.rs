@@ -2,14 +2,13 @@
 
 use std::sync::Arc;
 
-use cordon_inference::Asker;
 use cordon_policy::text;
 use cordon_protocol::Error;
 use cordon_protocol::channel::ChannelId;
 use cordon_protocol::chat::{Author, Explanation, Message, OfTurn, Status};
 use cordon_protocol::window::Event;
 
-use crate::{Channels, Result, shortened};
+use crate::{Channels, Result, Reviewer, shortened};
 
 const SYSTEM: &str = "You explain one turn of a coding assistant to the developer who asked for it. From the record, say in \
     plain Markdown what the assistant did and why, which files it changed, what failed or was refused, and what the \
@@ -35,13 +34,14 @@ impl Channels {
         let prompt = text::line(turn[0].text.trim().lines().next().unwrap_or_default(), 200);
         let pending = Explanation { turn: turn[0].id, status: Status::Running, prompt, text: String::new() };
         self.set_explanation(id, &pending)?;
-        let (channels, asker) = (self.clone(), self.asker(id)?);
+        let channels = Arc::clone(self);
+        let reviewer = self.reviewer(id)?;
         self.runtime.spawn(async move {
-            let (status, text) =
-                match channels.services.inference.ask(&asker, &record_of(&turn), Some(SYSTEM)).await {
-                    Ok(account) => (Status::Done, account),
-                    Err(failure) => (Status::Failed, failure.to_string()),
-                };
+            let (status, text) = match channels.services.model.ask(reviewer, &record_of(&turn), SYSTEM).await
+            {
+                Ok(account) => (Status::Done, account),
+                Err(failure) => (Status::Failed, failure.to_string()),
+            };
             channels.set_explanation(id, &Explanation { status, text, ..pending })
         });
         self.explanations(id)
@@ -61,9 +61,11 @@ impl Channels {
         Ok(())
     }
 
-    pub(crate) fn asker(&self, id: ChannelId) -> Result<Asker> {
-        let quotes = self.assistant_of(id).map(|assistant| assistant.name());
-        Ok(Asker { quotes, ..Asker::own(Arc::new((&self.owner_in(id)?).into())) })
+    pub(crate) fn reviewer(&self, id: ChannelId) -> Result<Reviewer> {
+        Ok(Reviewer {
+            owner: self.owner_in(id)?,
+            assistant: self.assistant_of(id).map(|assistant| assistant.name()),
+        })
     }
 
     /// Its messages, with its prompt first.

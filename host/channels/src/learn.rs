@@ -100,9 +100,10 @@ impl Channels {
             json!(earlier[earlier.len().saturating_sub(30)..]),
             record_of(&said[said.len().saturating_sub(THREAD_SHOWN)..]),
         );
-        let reply = self.services.inference.ask_json(&self.asker(id)?, &question, SYSTEM).await;
-        let Reply { reply, proposals, withdraw } =
-            reply.map_err(|failure| Error::conflict(failure.to_string()))?;
+        let reply = self.services.model.ask(self.reviewer(id)?, &question, SYSTEM).await?;
+        let Reply { reply, proposals, withdraw } = cordon_protocol::json_in(&reply).ok_or_else(|| {
+            Error::conflict("the model's answer is not the JSON that was asked for\n  ask again")
+        })?;
 
         let mut known = self.store.proposals(id)?;
         for own in known
@@ -160,8 +161,9 @@ impl Channels {
                 ChannelChange { description: Some(detail), ..ChannelChange::default() }
             }
             ProposalKind::Memory => {
-                let (memory, asker) = (self.services.memory.clone(), self.asker(id)?);
-                return blocking(move || Ok(memory.learn(&asker, Lesson { category, title, body: detail })?))
+                let model = Arc::clone(&self.services.model);
+                let reviewer = self.reviewer(id)?;
+                return blocking(move || model.learn(reviewer, Lesson { category, title, body: detail }))
                     .await;
             }
         };

@@ -3,7 +3,6 @@
 mod chat;
 mod explain;
 mod files;
-pub mod inside;
 mod learn;
 mod repository;
 mod roster;
@@ -14,11 +13,10 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use cordon_home::Home;
-use cordon_inference::Inference;
-use cordon_memory::Memory;
 use cordon_panes::Panes;
-use cordon_policy::Protection;
+use cordon_policy::{Caller, Protection};
 use cordon_protocol::channel::ChannelId;
+use cordon_protocol::memory::Lesson;
 use cordon_protocol::window::{Event, SavedLayout};
 use cordon_protocol::{Error, Object};
 use cordon_store::{AuditLog, ChannelStore};
@@ -27,7 +25,6 @@ use tokio::sync::{broadcast, watch};
 
 pub use crate::chat::Activity;
 pub use crate::terminals::SIDE;
-pub use crate::workspace::{AGENT_FOLDER, Logins, WorkspacePane};
 
 use crate::chat::Chat;
 use crate::roster::Record;
@@ -40,13 +37,27 @@ const EVENTS_KEPT: usize = 512;
 
 const MAX_LAYOUT: usize = 1 << 20;
 
+/// The owner of a channel, who asks about a turn of this assistant's.
+pub struct Reviewer {
+    pub owner: Caller,
+    pub assistant: Option<&'static str>,
+}
+
+/// The model and the memory behind Explain and Learn.
+#[async_trait::async_trait]
+pub trait Model: Send + Sync {
+    async fn ask(&self, reviewer: Reviewer, prompt: &str, system: &str) -> Result<String>;
+
+    /// It waits for the disk.
+    fn learn(&self, reviewer: Reviewer, lesson: Lesson) -> Result<()>;
+}
+
 /// What channels need from the rest of the daemon.
 pub struct Services {
     pub home: Home,
     pub panes: Arc<Panes>,
     pub audit: Arc<AuditLog>,
-    pub inference: Arc<Inference>,
-    pub memory: Arc<Memory>,
+    pub model: Arc<dyn Model>,
     pub protections: Box<dyn Fn() -> Vec<Protection> + Send + Sync>,
     pub daemon_port: u16,
 }
@@ -56,13 +67,13 @@ pub struct Channels {
     services: Services,
     store: ChannelStore,
     records: Mutex<BTreeMap<ChannelId, Record>>,
-    /// Those that have been used since the daemon started.
+    /// The chats that have been used since the daemon started.
     chats: Mutex<HashMap<ChannelId, Arc<Chat>>>,
     /// Each is held while that pane's terminal is started or ended.
     pane_locks: Mutex<HashMap<(ChannelId, String), Lock>>,
     events: broadcast::Sender<Arc<Event>>,
     changed: watch::Sender<()>,
-    /// The daemon's own. Callers come from runtimes that may end sooner.
+    /// The daemon's runtime. Callers come from runtimes that may end sooner.
     runtime: tokio::runtime::Handle,
 }
 

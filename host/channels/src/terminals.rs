@@ -13,12 +13,13 @@ use cordon_protocol::channel::{ChannelId, OpenMode, SideChat};
 use cordon_protocol::ui::Panel;
 use cordon_protocol::window::Event;
 use cordon_store::StoredTerminal;
+use cordon_workspace::inside;
 use tokio::sync::OwnedMutexGuard;
 use uuid::Uuid;
 
 use crate::roster::{Kind, Record, Session};
-use crate::workspace::{Placed, vendor_grants};
-use crate::{Channels, Result, inside};
+use crate::workspace::{ForChannel, vendor_grants};
+use crate::{Channels, Result};
 
 /// The pane whose terminal is the chat's container.
 pub const SIDE: &str = "side";
@@ -183,7 +184,7 @@ impl Channels {
     ) -> Result<Arc<cordon_panes::Record>> {
         let open = Open { command, title: Some(format!("{id}/{pane}")), grants: self.grants_of(id) };
         let (container, _) =
-            self.launch(&record.owner(), open, Some(Placed { channel: id, assistant })).await?;
+            self.launch(&record.owner(), open, Some(ForChannel { channel: id, assistant })).await?;
         let assistant = assistant.map(|own| own.name().into());
         self.keep(StoredTerminal { channel: id, pane: pane.into(), lifetime: container.lifetime, assistant })
             .await?;

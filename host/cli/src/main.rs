@@ -1,6 +1,9 @@
 //! The `cordon` command. Each subcommand is a thin face of one of the daemon's operations.
 
 mod commands;
+mod connect;
+mod help;
+mod install;
 mod output;
 #[cfg(test)]
 mod tests;
@@ -14,6 +17,7 @@ use crate::commands::{
     audit, channel, daemon, demo, doctor, ext, guard, manual, mcp, memory, open, optimize, panes, run, scan,
     secret, setup, skill, slash_commands, token, tool, ui, undo, update,
 };
+use crate::help::example;
 
 /// Runs strangers' tools for your coding assistants, each in a sandbox
 #[derive(Parser)]
@@ -105,12 +109,6 @@ fn parse() -> Command {
     }
 }
 
-/// The end of a command's help.
-#[macro_export]
-macro_rules! example {
-    ($($line:literal),+) => { concat!("Example:" $(, "\n  ", $line)+) };
-}
-
 fn main() -> ExitCode {
     #[cfg(target_os = "linux")]
     if let Some(code) = cordon_container::helper::run(&std::env::args_os().skip(1).collect::<Vec<_>>()) {
@@ -121,10 +119,10 @@ fn main() -> ExitCode {
     {
         return cordon_daemon::hold_pane(folder.as_ref()).map_or_else(report, Into::into);
     }
-    if std::env::args_os().nth(1).is_some_and(|first| first == cordon_channels::inside::FLAG) {
+    if std::env::args_os().nth(1).is_some_and(|first| first == cordon_workspace::inside::FLAG) {
         let arguments: Vec<_> =
             std::env::args_os().skip(2).map(|word| word.to_string_lossy().into_owned()).collect();
-        return cordon_channels::inside::run(&arguments).map_or_else(report, |()| ExitCode::SUCCESS);
+        return cordon_workspace::inside::run(&arguments).map_or_else(report, |()| ExitCode::SUCCESS);
     }
     let done = match parse() {
         Command::Demo => demo::run(),

@@ -36,6 +36,10 @@ pub fn note(message: impl AsRef<str>) {
     let _ = writeln!(io::stderr(), "{}", text::printable(message.as_ref()));
 }
 
+pub fn notes(notes: &[String]) {
+    notes.iter().for_each(|message| note(format!("note: {message}")));
+}
+
 pub fn can_ask() -> bool {
     io::stdin().is_terminal() && io::stderr().is_terminal()
 }
@@ -85,4 +89,22 @@ pub fn table(indent: &str, rows: &[Vec<String>]) -> String {
         format!("{indent}{}\n", cells.join("  ").trim_end())
     };
     rows.iter().map(line).collect()
+}
+
+/// The flag of a command that reports.
+#[derive(clap::Args, Clone, Copy)]
+pub struct Format {
+    /// Print JSON
+    #[arg(long)]
+    pub json: bool,
+}
+
+impl Format {
+    /// Prints the value as JSON, or as `in_words` puts it.
+    pub fn report<T: Serialize>(self, value: &T, in_words: impl FnOnce(&T) -> String) -> Result<()> {
+        if self.json {
+            return print_json(value);
+        }
+        Some(in_words(value)).filter(|words| !words.is_empty()).map_or(Ok(()), print)
+    }
 }

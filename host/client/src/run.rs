@@ -6,19 +6,20 @@ use std::sync::{Arc, Mutex, mpsc};
 use anyhow::{Context, Result, ensure};
 use cordon_policy::ExtensionName;
 use cordon_protocol::Error;
+use cordon_protocol::skill::frame::FrameKind;
 use cordon_protocol::skill::{Finished, RunRequest, frame};
 
 use crate::Client;
 use crate::http::Request;
 
 impl Client {
-    /// `output` is given each piece with its kind of [`frame`]. If it finds a pipe closed, the job does too.
+    /// `output` is given each piece with its kind. If it finds a pipe closed, the job does too.
     pub fn run_skill(
         &self,
         name: &ExtensionName,
         request: &RunRequest,
         mut input: impl Read + Send + 'static,
-        mut output: impl FnMut(u8, &[u8]) -> io::Result<()>,
+        mut output: impl FnMut(FrameKind, &[u8]) -> io::Result<()>,
     ) -> Result<Finished> {
         let route = format!("/api/skills/{name}/run");
         let request = Request::new("POST", &route, serde_json::to_vec(request)?).upgraded_to(frame::PROTOCOL);
@@ -32,7 +33,7 @@ impl Client {
             let mut piece = vec![0; 64 << 10];
             while room.send(()).is_ok() {
                 let length = input.read(&mut piece).unwrap_or(0);
-                if send_input(frame::INPUT, &piece[..length]).is_none() || length == 0 {
+                if send_input(FrameKind::Input, &piece[..length]).is_none() || length == 0 {
                     break;
                 }
             }
@@ -46,16 +47,15 @@ impl Client {
             ensure!(u32::from_be_bytes(length) as usize <= frame::MAX, "can't read the daemon's answer");
             let mut data = vec![0; u32::from_be_bytes(length) as usize];
             connection.read_exact(&mut data)?;
-            if kind == frame::END {
-                return Ok(serde_json::from_slice::<Result<Finished, Error>>(&data)??);
-            }
-            if kind == frame::TAKEN {
-                let _ = ahead.try_recv();
-                continue;
-            }
-            match output(kind, &data) {
-                Err(error) if error.kind() == ErrorKind::BrokenPipe => drop(send(frame::UNREAD, &[kind])),
-                passed => passed?,
+            match FrameKind::of(kind).context("can't read the daemon's answer")? {
+                FrameKind::End => return Ok(serde_json::from_slice::<Result<Finished, Error>>(&data)??),
+                FrameKind::Taken => ahead.try_recv().unwrap_or_default(),
+                stream => match output(stream, &data) {
+                    Err(error) if error.kind() == ErrorKind::BrokenPipe => {
+                        send(FrameKind::Unread, &[kind]);
+                    }
+                    passed => passed?,
+                },
             }
         }
     }

@@ -8,13 +8,11 @@ mod choose;
 mod copy;
 mod descriptors;
 mod environment;
-mod git_folder;
 mod git_settings;
 #[cfg(target_os = "linux")]
 pub mod helper;
 mod job;
 mod oci;
-mod private_home;
 mod roots;
 mod run;
 mod scratch;
@@ -27,16 +25,15 @@ use std::sync::Arc;
 
 use anyhow::{Result, anyhow};
 use cordon_config::ContainerSettings;
+pub use cordon_egress::proxy::Network;
 use cordon_home::Home;
 use cordon_policy::ExtensionName;
 use parking_lot::Mutex;
 
 use crate::choose::Engine;
 pub use crate::environment::SHELL;
-pub use crate::git_folder::GitFolder;
 pub use crate::git_settings::git_for;
 pub use crate::job::{Bind, Ending, Files, Gated, Job, Lifetime, Streams};
-pub use crate::private_home::PrivateHome;
 pub use crate::run::CatchUp;
 pub use crate::scratch::{Scratch, remove_tree, size_of};
 

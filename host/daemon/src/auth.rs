@@ -9,7 +9,7 @@ use axum::extract::{Extension, Request, State};
 use axum::middleware::Next;
 use axum::response::Response;
 use cordon_home::project;
-use cordon_policy::{Caller, Principal};
+use cordon_policy::{Caller, Principal, is_loopback_name};
 use cordon_protocol::daemon::{DIRECTORY_HEADER, PATHS_HEADER};
 use cordon_protocol::{Error, ErrorCode};
 use http::uri::Authority;
@@ -17,7 +17,7 @@ use http::{HeaderMap, header};
 use subtle::ConstantTimeEq;
 
 use crate::Daemon;
-use crate::listen::Door;
+use crate::listen::Listener;
 use crate::routes::Failed;
 use crate::tokens::Bearer;
 use crate::window::PROTOCOLS;
@@ -30,9 +30,9 @@ pub async fn authenticate(
 ) -> Result<Response, Failed> {
     let headers = request.headers();
     check_origin(headers)?;
-    let by_socket = request.extensions().get() == Some(&Door::Socket);
+    let by_socket = request.extensions().get() == Some(&Listener::Socket);
     let bearer = token_in(headers).and_then(|token| match request.extensions().get() {
-        Some(Door::Workspace(admitted)) => {
+        Some(Listener::Workspace(admitted)) => {
             let is_own = token.as_bytes().ct_eq(admitted.credential.as_bytes());
             bool::from(is_own).then(|| Bearer::Workspace(admitted.project.clone()))
         }
@@ -110,9 +110,9 @@ pub async fn same_version(request: Request, next: Next) -> Result<Response, Fail
 /// Any port passes, so that a forwarded one works.
 pub fn check_origin(headers: &HeaderMap) -> Result<(), Error> {
     let host = text(headers, header::HOST).unwrap_or_default();
-    let is_local =
-        |name: &str| ["localhost", "127.0.0.1", "[::1]"].iter().any(|local| name.eq_ignore_ascii_case(local));
-    if host.contains('@') || !host.parse::<Authority>().is_ok_and(|authority| is_local(authority.host())) {
+    if host.contains('@')
+        || !host.parse::<Authority>().is_ok_and(|authority| is_loopback_name(authority.host()))
+    {
         return Err(Error::new(ErrorCode::Forbidden, "the Host header must be 127.0.0.1 or localhost"));
     }
     if headers

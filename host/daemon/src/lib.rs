@@ -1,7 +1,10 @@
 //! The daemon: routes, MCP, authentication and wiring. The rules live in the crates that it wires.
 
 mod auth;
+mod capabilities;
 mod contained;
+mod daemon;
+mod follower;
 mod listen;
 mod machine;
 mod mcp;
@@ -11,57 +14,32 @@ mod routes;
 mod tokens;
 mod tools;
 mod window;
+mod wiring;
 
+use std::collections::BTreeMap;
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
-use cordon_bridge::Bridge;
-use cordon_channels::Channels;
-use cordon_extensions::Extensions;
-use cordon_files::{Disk, Machine};
 use cordon_home::Home;
-use cordon_hooks::Hooks;
-use cordon_inference::Inference;
-use cordon_memory::Memory;
-use cordon_panes::Panes;
 use cordon_protocol::tool::ToolResult;
-use cordon_store::{AuditLog, Store};
+use cordon_store::Store;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
-use tokio_util::task::{AbortOnDropHandle, TaskTracker};
+use tokio_util::task::AbortOnDropHandle;
 
 pub use cordon_store::{Repaired, remedy};
 
 pub use crate::contained::hold_pane;
 pub use crate::process::Start;
 
+use crate::daemon::Daemon;
 use crate::listen::Listeners;
-use crate::machine::ThisMachine;
 use crate::tokens::Tokens;
 
 /// How long a call may go on once its connection or the daemon is closing.
 const GRACE: Duration = Duration::from_secs(2);
-
-/// What every route and MCP connection can reach.
-struct Daemon {
-    home: Home,
-    machine: Arc<ThisMachine>,
-    disk: Arc<Disk>,
-    extensions: Arc<Extensions>,
-    hooks: Arc<Hooks>,
-    memory: Arc<Memory>,
-    panes: Arc<Panes>,
-    channels: Arc<Channels>,
-    bridge: Arc<Bridge>,
-    audit: Arc<AuditLog>,
-    tokens: Tokens,
-    links: window::Links,
-    url: String,
-    stopping: CancellationToken,
-    /// The connections, which get to answer what they have begun before the daemon ends.
-    connections: TaskTracker,
-}
 
 /// Runs the daemon until it is told to stop.
 pub fn run(home: Home, start: Start) -> Result<()> {
@@ -91,74 +69,36 @@ pub fn repair(home: &Home, stop: impl FnOnce() -> Result<bool>) -> Result<Vec<Re
     cordon_store::repair(&home.state)
 }
 
+/// Gives each package's digest and parts by its name, as JSON. `guests/build` records them for the built-ins.
+pub fn describe_packages(files: &[PathBuf]) -> Result<String> {
+    let scratch = tempfile::tempdir()?;
+    let home = Home::inside(scratch.path().into(), cordon_home::user_folder()?);
+    home.create()?;
+    tokio::runtime::Runtime::new()?.block_on(async {
+        let store = Arc::new(Store::open(&home.database())?);
+        let daemon = Daemon::new(home.clone(), Arc::clone(&store), Tokens::load(&home, store, 0)?, 0)?;
+        let mut packages = BTreeMap::new();
+        for file in files {
+            let (name, digest, package) = daemon.installer.describe_file(file).await?;
+            packages.insert(name, (digest, package));
+        }
+        Ok(serde_json::to_string_pretty(&packages)?)
+    })
+}
+
 async fn serve(home: Home, start: Start) -> Result<()> {
-    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    let mut terminate = signal(SignalKind::terminate())?;
+    let mut interrupt = signal(SignalKind::interrupt())?;
     let store = Arc::new(Store::open(&home.database())?);
     if let Err(error) = store.redact_stored() {
         tracing::error!("can't redact the audit log: {error:#}");
     }
-    let audit = AuditLog::open(&home.database())?;
     let (listeners, tokens) = Listeners::bind(&home, &store)?;
-    let machine = Arc::new(ThisMachine::new(&home, listeners.port));
-    let disk = machine.disk(Arc::clone(&audit));
-    // Before any request, so that none finds a file half written.
-    disk.recover();
-    let journal = Arc::clone(&disk.journal);
+    let daemon = Daemon::new(home, store, tokens, listeners.port)?;
+    // This comes before any request, so that none finds a file half written.
+    daemon.disk.recover();
+    let journal = Arc::clone(&daemon.disk.journal);
     tokio::task::spawn_blocking(move || journal.prune());
-    let panes =
-        Panes::new(&home, audit.clone(), cordon_assistants::ALL.map(|assistant| assistant.name()).into())?;
-    let inference = Arc::new(Inference::new(&home, store.clone(), audit.clone(), listeners.port)?);
-    let memory = Memory::new(&home, inference.clone());
-    let protector = machine.clone();
-    let channels = Channels::new(cordon_channels::Services {
-        home: home.clone(),
-        panes: panes.clone(),
-        audit: audit.clone(),
-        inference: inference.clone(),
-        memory: memory.clone(),
-        protections: Box::new(move || protector.protections()),
-        daemon_port: listeners.port,
-    })?;
-    let bridge = Bridge::new(channels.clone(), audit.clone());
-    let services = cordon_extensions::Services {
-        panes: panes.clone(),
-        inference: inference.clone(),
-        memory: memory.clone(),
-        bridge: bridge.clone(),
-    };
-    let extensions = Arc::new(Extensions::new(
-        home.clone(),
-        machine.clone(),
-        Arc::clone(&disk),
-        store.clone(),
-        audit.clone(),
-        services,
-    )?);
-    let daemon = Arc::new(Daemon {
-        hooks: Arc::new(Hooks::new(
-            home.clone(),
-            extensions.clone(),
-            Arc::clone(&disk),
-            store,
-            audit.clone(),
-            inference,
-            memory.clone(),
-        )),
-        extensions,
-        url: format!("http://127.0.0.1:{}", listeners.port),
-        stopping: CancellationToken::new(),
-        connections: TaskTracker::new(),
-        home,
-        machine,
-        disk,
-        memory,
-        panes,
-        channels,
-        bridge,
-        audit,
-        tokens,
-        links: window::Links::default(),
-    });
     let _watcher = process::stop_when_home_is_deleted(&daemon.home, daemon.stopping.clone());
     start.report_listening(&daemon.url)?;
     contained::serve_workspaces(&daemon);
@@ -166,8 +106,10 @@ async fn serve(home: Home, start: Start) -> Result<()> {
         tracing::error!("can't resume the chats: {error}");
     }
     let keeper = daemon.clone();
-    tokio::spawn(async move { keeper.extensions.keep_panes_within_grants(&keeper.panes).await });
-    let remembering = AbortOnDropHandle::new(tokio::spawn(daemon.hooks.clone().work_off_endings()));
+    tokio::spawn(
+        async move { capabilities::panes::keep_within_grants(&keeper.catalog, &keeper.panes).await },
+    );
+    let remembering = AbortOnDropHandle::new(tokio::spawn(Arc::clone(&daemon.conversations).work()));
 
     // As a task, it serves a new connection on the thread that noticed it. From here that would wake two more.
     let accepting = daemon.clone();

@@ -31,7 +31,7 @@ const IDLE_CONNECTION: Duration = Duration::from_secs(20);
 
 /// Which listener a request came by.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Door {
+pub enum Listener {
     Socket,
     /// With the other end's address.
     Port(SocketAddr),
@@ -39,7 +39,7 @@ pub enum Door {
 }
 
 /// A connection's place among those that its listener allows. A request to upgrade has it, to keep it beyond HTTP.
-pub type Place = Arc<OwnedSemaphorePermit>;
+pub type ConnectionPermit = Arc<OwnedSemaphorePermit>;
 
 pub struct Listeners {
     socket: UnixListener,
@@ -76,13 +76,13 @@ impl Listeners {
         loop {
             let accepted = tokio::select! {
                 accepted = self.socket.accept() => accepted.map(|(stream, _)| {
-                    daemon.connections.spawn(connection(daemon.clone(), router.clone(), Door::Socket, None, stream));
+                    daemon.connections.spawn(connection(daemon.clone(), router.clone(), Listener::Socket, None, stream));
                 }),
                 accepted = self.tcp.accept() => accepted.map(|(stream, peer)| {
                     let Ok(place) = room.clone().try_acquire_owned() else { return };
                     let _ = stream.set_nodelay(true);
-                    let (door, place) = (Door::Port(peer), Some(Arc::new(place)));
-                    daemon.connections.spawn(connection(daemon.clone(), router.clone(), door, place, stream));
+                    let (listener, place) = (Listener::Port(peer), Some(Arc::new(place)));
+                    daemon.connections.spawn(connection(daemon.clone(), router.clone(), listener, place, stream));
                 }),
             };
             if let Err(error) = accepted {
@@ -93,13 +93,13 @@ impl Listeners {
     }
 }
 
-pub async fn serve_socket(daemon: Arc<Daemon>, socket: UnixListener, door: Door) {
+pub async fn serve_socket(daemon: Arc<Daemon>, socket: UnixListener, listener: Listener) {
     let (router, room) = (routes::router(&daemon), Arc::new(Semaphore::new(MAX_WORKSPACE_CONNECTIONS)));
     while let Ok(place) = room.clone().acquire_owned().await {
         match daemon.stopping.run_until_cancelled(socket.accept()).await {
             Some(Ok((stream, _))) => {
-                let (door, place) = (door.clone(), Some(Arc::new(place)));
-                daemon.connections.spawn(connection(daemon.clone(), router.clone(), door, place, stream));
+                let (listener, place) = (listener.clone(), Some(Arc::new(place)));
+                daemon.connections.spawn(connection(daemon.clone(), router.clone(), listener, place, stream));
             }
             Some(Err(_)) => tokio::time::sleep(Duration::from_secs(1)).await,
             None => return,
@@ -110,12 +110,12 @@ pub async fn serve_socket(daemon: Arc<Daemon>, socket: UnixListener, door: Door)
 async fn connection(
     daemon: Arc<Daemon>,
     router: Router,
-    door: Door,
-    place: Option<Place>,
+    listener: Listener,
+    place: Option<ConnectionPermit>,
     stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
 ) {
     let service = hyper::service::service_fn(move |mut request: http::Request<hyper::body::Incoming>| {
-        request.extensions_mut().insert(door.clone());
+        request.extensions_mut().insert(listener.clone());
         if let Some(place) = &place
             && request.headers().contains_key(http::header::UPGRADE)
         {

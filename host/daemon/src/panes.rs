@@ -4,15 +4,15 @@ use std::sync::Arc;
 
 use axum::extract::FromRequestParts;
 use cordon_hooks::Hooks;
-use cordon_panes::{Guard, Requester, Whereabouts};
-use cordon_policy::Caller;
+use cordon_panes::Guard;
+use cordon_policy::{Caller, Requester, TmuxEnvironment};
 use cordon_protocol::automation::{CREDENTIAL_HEADERS, Code, Fault, PANE_HEADER};
 use cordon_protocol::daemon::PATHS_HEADER;
 use cordon_protocol::hook::Typed;
 use http::request::Parts;
 
 use crate::Daemon;
-use crate::listen::Door;
+use crate::listen::Listener;
 use crate::routes::automation::Refused;
 
 pub struct Asker(pub Requester);
@@ -26,13 +26,13 @@ impl<S: Sync> FromRequestParts<S> for Asker {
 }
 
 /// None for a caller that names no pane, which then costs nothing.
-pub struct InPane(pub Option<Whereabouts>);
+pub struct InPane(pub Option<TmuxEnvironment>);
 
 impl<S: Sync> FromRequestParts<S> for InPane {
     type Rejection = std::convert::Infallible;
 
     async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Self::Rejection> {
-        Ok(Self(parts.headers.contains_key(PANE_HEADER).then(|| whereabouts(parts))))
+        Ok(Self(parts.headers.contains_key(PANE_HEADER).then(|| environment(parts))))
     }
 }
 
@@ -41,29 +41,29 @@ pub fn requester(parts: &Parts) -> Result<Requester, Fault> {
         .extensions
         .get::<Caller>()
         .ok_or_else(|| Code::OwnerRequired.because("the caller is unknown"))?;
-    Ok(Requester { caller: caller.clone(), whereabouts: whereabouts(parts) })
+    Ok(Requester { caller: caller.clone(), environment: environment(parts) })
 }
 
-fn whereabouts(Parts { headers, extensions, .. }: &Parts) -> Whereabouts {
+fn environment(Parts { headers, extensions, .. }: &Parts) -> TmuxEnvironment {
     let header =
         |name: &str| headers.get(name).map(|value| String::from_utf8_lossy(value.as_bytes()).into_owned());
     let credential = CREDENTIAL_HEADERS.into_iter().find_map(header);
     match extensions.get() {
-        Some(Door::Socket) => {
+        Some(Listener::Socket) => {
             let paths = headers.get(PATHS_HEADER).map_or(&[][..], |paths| paths.as_bytes());
             let variable = |name: &str| {
                 url::form_urlencoded::parse(paths)
-                    .find(|(own, _)| own == name)
+                    .find(|(key, _)| key == name)
                     .map(|(_, value)| value.into_owned())
             };
             // A client that sends its paths and has none of this name uses tmux's default, and not the daemon's.
             let tmpdir = variable("TMUX_TMPDIR").or_else(|| (!paths.is_empty()).then(|| "/tmp".into()));
-            Whereabouts { tmux: variable("TMUX"), pane: header(PANE_HEADER), tmpdir, credential }
+            TmuxEnvironment { tmux: variable("TMUX"), pane: header(PANE_HEADER), tmpdir, credential }
         }
-        Some(Door::Workspace(admitted)) => {
-            Whereabouts { credential: Some(admitted.credential.clone()), ..Whereabouts::default() }
+        Some(Listener::Workspace(admitted)) => {
+            TmuxEnvironment { credential: Some(admitted.credential.clone()), ..TmuxEnvironment::default() }
         }
-        _ => Whereabouts { credential, ..Whereabouts::default() },
+        _ => TmuxEnvironment { credential, ..TmuxEnvironment::default() },
     }
 }
 

@@ -17,11 +17,14 @@ fn is_rule_name(name: &str) -> bool {
 
 /// A reason may start with `[rule]`. A third party's rule carries its extension's name, so it can't pass for the guard's.
 pub fn rule_and_reason(answer: &Answer) -> (String, String) {
-    let named = answer
-        .text
-        .strip_prefix('[')
-        .and_then(|rest| rest.split_once("] "))
-        .filter(|(rule, _)| is_rule_name(rule));
+    let named = match answer.has_failed {
+        true => Some(("hook-failed", answer.text.as_str())),
+        false => answer
+            .text
+            .strip_prefix('[')
+            .and_then(|rest| rest.split_once("] "))
+            .filter(|(rule, _)| is_rule_name(rule)),
+    };
     let rule = match named {
         Some((rule, _)) if answer.is_built_in => rule.into(),
         Some((rule, _)) => format!("{}/{rule}", answer.extension),
@@ -47,7 +50,7 @@ pub fn objection(answer: &Answer) -> String {
 
 fn remedy(answer: &Answer, rule: &str) -> String {
     match answer.is_built_in {
-        true if rule == "hook-failed" => "see why with: cordon audit --kind log".into(),
+        true if answer.has_failed => "see why with: cordon audit --kind log".into(),
         true => format!("switch the rule off with: cordon guard disable {rule}"),
         false => format!("switch that off with: cordon ext disable {}", answer.extension),
     }

@@ -71,6 +71,7 @@ mod tests {
         let answer = |(name, text): &(&str, String)| Answer {
             extension: name.parse().unwrap(),
             is_built_in: *name == "own",
+            has_failed: false,
             comes_first: *name == "own",
             verdict: Verdict::Allow,
             text: text.clone(),

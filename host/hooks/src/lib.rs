@@ -3,20 +3,15 @@
 mod answers;
 mod approvals;
 mod context;
-mod endings;
 mod rules;
 mod security_log;
 mod snapshots;
-mod whereabouts;
 
 use std::sync::Arc;
 
 use cordon_assistants::Assistant;
-use cordon_extensions::Extensions;
 use cordon_files::Disk;
 use cordon_home::Home;
-use cordon_inference::Inference;
-use cordon_memory::Memory;
 use cordon_policy::Caller;
 use cordon_protocol::Error;
 use cordon_protocol::audit::{Entry, Kind};
@@ -25,60 +20,62 @@ use cordon_protocol::hook::{
     Action, Answer, Check, CheckRequest, Event, Outcome, PROBE_SESSION, ProbeReport, Reply, Session,
     ToolCall, Typed, Verdict,
 };
-use cordon_redaction::Redactor;
-use cordon_store::{AuditLog, Store};
+use cordon_runtime::Runtime;
+use cordon_store::{AuditLog, Redactor, Store};
 use parking_lot::Mutex;
 use serde_json::Value;
-use tokio::sync::Notify;
 
 use crate::approvals::approval;
 use crate::security_log::{SecurityLog, logged_part};
 
 type Result<T> = std::result::Result<T, Error>;
 
+/// Hears of each conversation whose hooks reach Cordon.
+pub trait SessionObserver: Send + Sync {
+    /// It is told of every event but the end, before any hook sees that.
+    fn saw(&self, caller: &Caller, session: &Session, event: &Event);
+
+    /// Assistants wait only a second or two for this. It may wait for the disk.
+    fn ended(
+        &self,
+        caller: &Caller,
+        assistant: &dyn Assistant,
+        session: &Session,
+        reason: &str,
+        payload: &Value,
+    ) -> Result<()>;
+}
+
 pub struct Hooks {
     home: Home,
-    extensions: Arc<Extensions>,
+    runtime: Arc<Runtime>,
     disk: Arc<Disk>,
     store: Arc<Store>,
     audit: Arc<AuditLog>,
-    inference: Arc<Inference>,
-    memory: Arc<Memory>,
+    observer: Box<dyn SessionObserver>,
     running_calls: snapshots::RunningCalls,
     security_log: SecurityLog,
+    /// Held while a rule is switched in `config.json`.
     editing: Mutex<()>,
-    /// A conversation has ended.
-    queued: Notify,
-    whereabouts: whereabouts::Whereabouts,
 }
 
 impl Hooks {
-    pub fn new(
-        home: Home,
-        extensions: Arc<Extensions>,
-        disk: Arc<Disk>,
-        store: Arc<Store>,
-        audit: Arc<AuditLog>,
-        inference: Arc<Inference>,
-        memory: Arc<Memory>,
-    ) -> Self {
-        Self {
+    pub fn new(runtime: Arc<Runtime>, store: Arc<Store>, observer: Box<dyn SessionObserver>) -> Arc<Self> {
+        let home = runtime.catalog.home.clone();
+        Arc::new(Self {
             security_log: SecurityLog::open(&home, &store),
-            home,
-            extensions,
-            disk,
-            store,
-            audit,
-            inference,
-            memory,
+            disk: Arc::clone(&runtime.disk),
+            audit: Arc::clone(&runtime.audit),
             running_calls: Default::default(),
             editing: Mutex::default(),
-            queued: Notify::new(),
-            whereabouts: Default::default(),
-        }
+            home,
+            runtime,
+            store,
+            observer,
+        })
     }
 
-    /// Also gives what the assistant is doing after this event, if that tells.
+    /// Answers an assistant's payload. Also gives what the assistant is doing after this event, if that tells.
     pub async fn handle(
         self: &Arc<Self>,
         caller: &Caller,
@@ -91,23 +88,18 @@ impl Hooks {
             return Ok((self.answer_probe(caller, &session, &events).await?, None));
         }
         self.note_ended_calls(&session, &events).await;
-        if let Some(Event::ToolBefore(_)) = events.first() {
-            let checkout = caller.project.as_ref().map(|project| project.checkout.clone());
-            self.inference.note_at_work(checkout, session.assistant);
-        }
         let snapshot = self.snapshot(caller, &events);
         let mut answers = Vec::new();
         for event in &events {
             if let Event::SessionEnd { reason } = event {
-                // Assistants wait only a second or two for this one.
                 tokio::task::block_in_place(|| {
-                    self.queue(caller, assistant, session.clone(), reason.clone(), payload)
+                    self.observer.ended(caller, assistant, &session, reason, payload)
                 })?;
                 continue;
             }
-            self.whereabouts.note(caller, &session);
+            self.observer.saw(caller, &session, event);
             answers.extend(
-                self.extensions
+                self.runtime
                     .dispatch(caller, &session, event, snapshot.as_ref())
                     .await?
                     .into_iter()
@@ -146,7 +138,7 @@ impl Hooks {
         let mut report =
             ProbeReport { reached: self.home.state.to_string_lossy().into(), objections: Vec::new() };
         for event in events.iter().filter(|event| matches!(event, Event::ToolBefore(_))) {
-            let answers = self.extensions.dispatch(caller, session, event, None).await?;
+            let answers = self.runtime.dispatch(caller, session, event, None).await?;
             report.objections.extend(
                 answers.iter().filter(|answer| answer.verdict > Verdict::Allow).map(answers::objection),
             );
@@ -210,11 +202,11 @@ impl Hooks {
             name: "tmux_execute".into(),
             action: Action::Shell { command, directory: directory.clone() },
         };
-        let (events, mut answers): (Vec<_>, _) =
-            (readings.into_iter().map(call).map(Event::ToolBefore).collect(), Vec::new());
+        let events: Vec<_> = readings.into_iter().map(call).map(Event::ToolBefore).collect();
+        let mut answers = Vec::new();
         let snapshot = self.snapshot(caller, &events);
         for event in &events {
-            let answered = self.extensions.dispatch(caller, &session, event, snapshot.as_ref()).await?;
+            let answered = self.runtime.dispatch(caller, &session, event, snapshot.as_ref()).await?;
             answers.extend(answered.into_iter().map(|answer| (answer, event.call().cloned())));
         }
         let decide = || -> Result<_> {
@@ -222,7 +214,7 @@ impl Hooks {
             Ok(match self.decide(caller, false, &session, &events, &answers)? {
                 Outcome::Ask(objection) | Outcome::Deny(objection) => Some(objection),
                 _ if is_held => self.hold(&session, &events)?.map(|id| {
-                    format!("Cordon can't tell what keys that edit a shell's line come to. Send the whole command instead.\n{}", approval(&id))
+                    format!("These keys edit the shell's line, so Cordon can't tell which command would run. Send the whole command instead.\n{}", approval(&id))
                 }),
                 _ => None,
             })
@@ -247,14 +239,14 @@ impl Hooks {
             name: "shell".into(),
             action: Action::Shell { command, directory },
         });
-        let answers = self.extensions.dispatch(caller, &session, &event, None).await?;
+        let answers = self.runtime.dispatch(caller, &session, &event, None).await?;
         let strictest = answers::strictest(answers.iter());
         let (rule, reason) = strictest.map(answers::rule_and_reason).unzip();
         Ok(Check { verdict: strictest.map_or(Verdict::Allow, |answer| answer.verdict), rule, reason })
     }
 }
 
-/// For a command that comes from no assistant's hook.
+/// The session of a command that comes from no assistant's hook.
 fn own_session(id: &str, directory: &str) -> Session {
     Session { assistant: "cordon", id: id.into(), directory: directory.into(), context_limit: 0 }
 }

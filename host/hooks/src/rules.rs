@@ -10,7 +10,7 @@ use crate::{Hooks, Result};
 
 impl Hooks {
     pub async fn rules(&self) -> Result<Rules> {
-        let listed = self.extensions.ask_built_in("guard", "guard_rules").await?;
+        let listed = self.runtime.ask_built_in("guard", "guard_rules").await?;
         Ok(serde_json::from_value(listed).map_err(anyhow::Error::from)?)
     }
 

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use cordon_home::{Home, files};
 use cordon_protocol::hook::{Answer, Session, ToolCall, Verdict};
-use cordon_redaction::Redactor;
+use cordon_store::Redactor;
 use cordon_store::Store;
 use jiff::Timestamp;
 use parking_lot::Mutex;

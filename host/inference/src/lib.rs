@@ -18,9 +18,8 @@ use cordon_container::Containers;
 use cordon_home::Home;
 use cordon_policy::{ExtensionName, Principal, text};
 use cordon_protocol::audit::{Entry, Kind};
-use cordon_protocol::transcript::Occasion;
-use cordon_redaction::Redactor;
-use cordon_store::{AuditLog, Store};
+use cordon_protocol::transcript::CallContext;
+use cordon_store::{AuditLog, Redactor, Store};
 use parking_lot::Mutex;
 use serde::de::DeserializeOwned;
 use tokio::sync::Semaphore;
@@ -38,7 +37,7 @@ const MAX_AT_WORK: usize = 4096;
 /// Who uses a model or memory.
 #[derive(Clone)]
 pub struct Asker {
-    pub occasion: Arc<Occasion>,
+    pub context: Arc<CallContext>,
     pub extension: Option<ExtensionName>,
     pub is_third_party: bool,
     /// The assistant whose conversation the questions quote, where no conversation is ending.
@@ -47,13 +46,13 @@ pub struct Asker {
 
 impl Asker {
     /// For Cordon's own work.
-    pub fn own(occasion: Arc<Occasion>) -> Self {
-        Self { occasion, extension: None, is_third_party: false, quotes: None }
+    pub fn own(context: Arc<CallContext>) -> Self {
+        Self { context, extension: None, is_third_party: false, quotes: None }
     }
 
     /// Whether this is anything but Cordon's own work on memory. An agent words the `inference` tool's questions.
     fn is_outsider(&self) -> bool {
-        self.is_third_party || self.extension.is_some() && self.occasion.ending.is_none()
+        self.is_third_party || self.extension.is_some() && self.context.ending.is_none()
     }
 }
 
@@ -123,8 +122,8 @@ impl Inference {
 
     /// The assistant whose conversation a question may quote, if there is one.
     fn source_of(&self, asker: &Asker) -> Option<&'static str> {
-        let Occasion { caller, ending } = &*asker.occasion;
-        let calling = || self.at_work.lock().get(&asker.occasion.checkout()).copied();
+        let CallContext { caller, ending } = &*asker.context;
+        let calling = || self.at_work.lock().get(&asker.context.checkout()).copied();
         let is_from_agent = caller.principal != Principal::Owner;
         ending
             .as_ref()
@@ -138,7 +137,7 @@ impl Inference {
         if prompt.trim().is_empty() || prompt.len() + system.map_or(0, str::len) > MAX_QUESTION {
             return Err(Failure::Failed("a question needs some text, and may have at most 512KiB".into()));
         }
-        let ending = asker.occasion.ending.as_ref();
+        let ending = asker.context.ending.as_ref();
         if ending.is_some_and(|ending| !ending.has_model) {
             return Err(Failure::Unavailable("the model has failed too often on this conversation".into()));
         }
@@ -169,11 +168,8 @@ impl Inference {
         system: &str,
     ) -> Result<T, Failure> {
         let answer = self.ask(asker, prompt, Some(system)).await?;
-        // Models put prose or a fence around it.
-        let mut starts = answer.match_indices('{').take(20);
-        let found = starts
-            .find_map(|(at, _)| serde_json::Deserializer::from_str(&answer[at..]).into_iter().next()?.ok());
-        found.ok_or_else(|| Failure::nonsense("it is not the JSON that was asked for"))
+        cordon_protocol::json_in(&answer)
+            .ok_or_else(|| Failure::nonsense("it is not the JSON that was asked for"))
     }
 
     async fn attempt(
@@ -322,7 +318,7 @@ impl Drop for Audited<'_> {
             micros: Some(self.start.elapsed().as_micros() as u64),
             ..Entry::new(
                 Kind::Inference,
-                &self.asker.occasion.caller,
+                &self.asker.context.caller,
                 format!("{}: {}", self.name, self.outcome),
             )
         });

@@ -64,7 +64,7 @@ impl Memory {
     /// Compiles the project's summaries that are new or have changed.
     pub async fn compile(self: &Arc<Self>, asker: &Asker) -> Result<Compiled> {
         let (memory, caller, _tending) =
-            (self.clone(), asker.occasion.caller.clone(), self.tending.lock().await);
+            (self.clone(), asker.context.caller.clone(), self.tending.lock().await);
         let summaries = tokio::task::spawn_blocking(move || memory.summaries_in(&caller)).await??;
         self.compile_from(asker, &summaries).await
     }

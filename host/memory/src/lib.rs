@@ -22,6 +22,7 @@ use cordon_config::{Config, Watched};
 use cordon_home::{Home, files};
 use cordon_inference::{Asker, Failure, Inference};
 use cordon_policy::text;
+use cordon_protocol::transcript::CallContext;
 use jiff::Timestamp;
 use jiff::civil::Date;
 use parking_lot::Mutex;
@@ -70,9 +71,11 @@ impl Memory {
     }
 
     /// The rollups, knowledge and maintenance that follow a conversation's summary. Doing it twice does it once.
-    pub async fn follow_up(&self, asker: &Asker) -> Result<()> {
-        let (config, _tending) = (self.config()?, self.tending.lock().await);
-        let ending = asker.occasion.ending.as_ref().context("no conversation is ending")?;
+    pub async fn follow_up(&self, context: Arc<CallContext>) -> Result<()> {
+        let asker = &Asker::own(context);
+        let config = self.config()?;
+        let _tending = self.tending.lock().await;
+        let ending = asker.context.ending.as_ref().context("no conversation is ending")?;
         let Some((_, summary)) = self.summary_of(ending, self.directory_of(asker)?, None) else {
             return Ok(());
         };
@@ -89,7 +92,7 @@ impl Memory {
 
     /// The folder under which the asker's memories are filed, which is the same for all of a repository's worktrees.
     fn directory_of<'a>(&'a self, asker: &'a Asker) -> Result<&'a Path> {
-        match &asker.occasion.caller.project {
+        match &asker.context.caller.project {
             Some(project) => Ok(&project.root),
             // What is learned there holds for every project below.
             None if asker.is_third_party => {

@@ -69,7 +69,7 @@ impl Memory {
         {
             plan.add(Step::Generalize(entry.id));
         }
-        let scope = Scope::of(asker.occasion.caller.project.as_ref(), &self.user);
+        let scope = Scope::of(asker.context.caller.project.as_ref(), &self.user);
         let mut loaded =
             self.learnings_in(plan.preview.book.clone(), &scope, config.memory.recency_window_days.get());
         // A third party's are loaded last, so they press on nothing.

@@ -21,7 +21,7 @@ pub fn hash(ending: &Ending, source: Option<&str>) -> String {
 
 impl Memory {
     pub fn save_summary(&self, asker: &Asker, summary: Summary) -> Result<()> {
-        let ending = asker.occasion.ending.as_ref().context("only a session.end hook can save a summary")?;
+        let ending = asker.context.ending.as_ref().context("only a session.end hook can save a summary")?;
         let (directory, source) = (self.directory_of(asker)?, source_of(asker));
         ensure!(summary.body.len() + summary.title.len() <= MAX_BODY, "a summary may have at most 64KiB");
         let (title, body) =

@@ -21,7 +21,8 @@ use crate::facts::{Facts, label};
 use crate::link::{Link, ServerGone};
 use crate::pane::{Gone, Known, Pane};
 use crate::tmux::{self, quote};
-use crate::{Panes, Requester, Result, shell};
+use crate::{Panes, Result, shell};
+use cordon_policy::Requester;
 
 /// With this and its folder, `cordon` is a contained pane's process.
 pub const HOST_FLAG: &str = "--hold-pane";

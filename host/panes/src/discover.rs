@@ -10,7 +10,8 @@ use crate::facts::{Facts, MAX_LABEL};
 use crate::link::Link;
 use crate::pane::{Gone, Known, Pane};
 use crate::servers::unless_stuck;
-use crate::{Panes, Requester, Result, identity};
+use crate::{Panes, Result, identity};
+use cordon_policy::Requester;
 
 const MAX_LISTED: usize = 4096;
 
@@ -120,8 +121,8 @@ impl Panes {
     }
 
     pub(crate) async fn source_pane(&self, requester: &Requester) -> Result<Option<Pane>> {
-        let (user, whereabouts) = (requester.user(), &requester.whereabouts);
-        if let Some(credential) = &whereabouts.credential {
+        let (user, environment) = (requester.user(), &requester.environment);
+        if let Some(credential) = &environment.credential {
             let lifetime = self.shared.holder_of(credential).ok_or_else(false_source)?;
             let servers: Vec<_> =
                 self.servers.read().iter().filter(|server| server.admits(user)).cloned().collect();
@@ -135,7 +136,9 @@ impl Panes {
             }
             return Err(false_source());
         }
-        let Some(((socket, process), id)) = whereabouts.server().zip(whereabouts.pane.as_ref()) else {
+        let Some(((socket, process), id)) =
+            crate::servers::callers_server(environment).zip(environment.pane.as_ref())
+        else {
             return Ok(None);
         };
         let Some(server) = self.servers_for(requester)?.into_iter().find(|server| server.socket == socket)

@@ -9,7 +9,8 @@ use cordon_protocol::automation::wait::AgentStatus;
 
 use crate::facts::{Facts, label};
 use crate::pane::Pane;
-use crate::{Panes, Requester, Result, identity, status};
+use crate::{Panes, Result, identity, status};
+use cordon_policy::Requester;
 
 const NAMED: usize = 12;
 
@@ -43,7 +44,8 @@ impl Panes {
             })
         };
         let is_near = |candidate: &Candidate| in_session(candidate) || in_project(candidate);
-        let (lower, socket) = (target.to_lowercase(), requester.whereabouts.sockets().remove(0));
+        let (lower, socket) =
+            (target.to_lowercase(), crate::servers::callers_sockets(&requester.environment).remove(0));
         // An extension chooses its panes' titles, and must not get what is meant for another pane.
         let title = |(pane, facts): &Candidate| {
             pane.title(facts).filter(|_| pane.record.iter().all(|record| record.opener.is_none()))

@@ -11,7 +11,8 @@ use tokio::sync::watch;
 use uuid::Uuid;
 
 use crate::link::Link;
-use crate::{Panes, Requester, Result, Shared};
+use crate::{Panes, Result, Shared};
+use cordon_policy::Requester;
 
 const KEPT: usize = 256;
 const BATCH: usize = 64;

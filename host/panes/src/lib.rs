@@ -27,7 +27,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
 use cordon_home::Home;
-use cordon_policy::{Caller, PaneUser};
+use cordon_policy::Caller;
 use cordon_protocol::automation::Fault;
 use cordon_protocol::hook::Typed;
 use cordon_store::{AuditLog, PaneStore};
@@ -37,7 +37,6 @@ use tokio::runtime::Handle;
 pub use crate::contained::{CONTAINERS_FOLDER, HOST_FLAG, LAUNCH_FILE, Launch, READY_FILE, Record};
 pub use crate::journal::Subscription;
 pub use crate::own::OwnPane;
-pub use crate::servers::Whereabouts;
 pub use crate::terminal::{Awaited, Shown, Terminal, View, Workspace};
 pub use crate::wait::compile as compile_pattern;
 
@@ -47,19 +46,6 @@ use crate::servers::Server;
 use crate::status::Publisher;
 
 type Result<T, E = Fault> = std::result::Result<T, E>;
-
-/// Who asks, and from which pane.
-#[derive(Debug, Clone)]
-pub struct Requester {
-    pub caller: Caller,
-    pub whereabouts: Whereabouts,
-}
-
-impl Requester {
-    fn user(&self) -> PaneUser<'_> {
-        PaneUser::Caller(&self.caller)
-    }
-}
 
 /// Judges what an agent types into a host pane.
 #[async_trait::async_trait]

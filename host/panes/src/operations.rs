@@ -17,7 +17,8 @@ use uuid::Uuid;
 use crate::input::{self, Undelivered};
 use crate::output::Sent;
 use crate::pane::{Gone, HISTORY, Pane, tail};
-use crate::{Guard, Panes, Requester, Result};
+use crate::{Guard, Panes, Result};
+use cordon_policy::Requester;
 
 const LIFETIME: Duration = Duration::from_secs(24 * 3600);
 

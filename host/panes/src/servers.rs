@@ -14,40 +14,34 @@ use parking_lot::Mutex;
 
 use crate::link::{Link, ServerGone};
 use crate::pane::Gone;
-use crate::{Panes, Requester, Result, Shared, tmux};
+use crate::{Panes, Result, Shared, tmux};
+use cordon_policy::{Requester, TmuxEnvironment};
 
-/// What a caller says of where it is.
-#[derive(Debug, Clone, Default)]
-pub struct Whereabouts {
-    /// `TMUX`, `TMUX_PANE` and `TMUX_TMPDIR`. They count only from a caller that could read any credential itself.
-    pub tmux: Option<String>,
-    pub pane: Option<String>,
-    pub tmpdir: Option<String>,
-    pub credential: Option<String>,
+/// The socket and the process of the server that the caller runs in.
+pub(crate) fn callers_server(environment: &TmuxEnvironment) -> Option<(PathBuf, &str)> {
+    let mut parts = environment.tmux.as_ref()?.rsplitn(3, ',').skip(1);
+    let process = parts.next()?;
+    let socket = Path::new(parts.next()?);
+    socket.is_absolute().then(|| (files::resolve(socket), process))
 }
 
-impl Whereabouts {
-    /// The socket and the process of the server that the caller runs in.
-    pub(crate) fn server(&self) -> Option<(PathBuf, &str)> {
-        let mut parts = self.tmux.as_ref()?.rsplitn(3, ',').skip(1);
-        let (process, socket) = (parts.next()?, Path::new(parts.next()?));
-        socket.is_absolute().then(|| (files::resolve(socket), process))
-    }
+fn default_socket(environment: &TmuxEnvironment) -> PathBuf {
+    let folder = environment
+        .tmpdir
+        .clone()
+        .or_else(|| std::env::var("TMUX_TMPDIR").ok())
+        .filter(|folder| folder.starts_with('/'));
+    let below = format!("tmux-{}/default", rustix::process::getuid().as_raw());
+    files::resolve(&Path::new(folder.as_deref().unwrap_or("/tmp")).join(below))
+}
 
-    fn default_socket(&self) -> PathBuf {
-        let folder = self
-            .tmpdir
-            .clone()
-            .or_else(|| std::env::var("TMUX_TMPDIR").ok())
-            .filter(|folder| folder.starts_with('/'));
-        let below = format!("tmux-{}/default", rustix::process::getuid().as_raw());
-        files::resolve(&Path::new(folder.as_deref().unwrap_or("/tmp")).join(below))
-    }
-
-    /// The one that `tmux` would use first.
-    pub(crate) fn sockets(&self) -> Vec<PathBuf> {
-        self.server().map(|(socket, _)| socket).into_iter().chain([self.default_socket()]).collect()
-    }
+/// The sockets of the caller's servers, with the one that `tmux` would use first.
+pub(crate) fn callers_sockets(environment: &TmuxEnvironment) -> Vec<PathBuf> {
+    callers_server(environment)
+        .map(|(socket, _)| socket)
+        .into_iter()
+        .chain([default_socket(environment)])
+        .collect()
 }
 
 pub struct Server {
@@ -170,7 +164,7 @@ impl Panes {
     /// Those on which a requester's panes are looked for.
     pub(crate) fn servers_for(&self, requester: &Requester) -> Result<Vec<Arc<Server>>> {
         let mut near = if requester.caller.principal == Principal::Owner {
-            requester.whereabouts.sockets()
+            callers_sockets(&requester.environment)
         } else {
             Vec::new()
         };
@@ -231,13 +225,15 @@ impl Panes {
     /// The default server may be added before it runs. Any other must be running, so that a slip is noticed.
     pub async fn add_server(&self, requester: &Requester, socket: Option<PathBuf>) -> Result<wire::Server> {
         tmux::program()?;
-        let socket = socket
-            .map_or_else(|| requester.whereabouts.sockets().remove(0), |socket| files::resolve(&socket));
+        let socket = socket.map_or_else(
+            || callers_sockets(&requester.environment).remove(0),
+            |socket| files::resolve(&socket),
+        );
         let shown = text::line(&socket.to_string_lossy(), 300);
         if socket == own_socket(&self.home) {
             return Err(Code::InvalidRequest
                 .because("that is Cordon's own server, where agents reach their project's contained panes"));
-        } else if socket != requester.whereabouts.default_socket() && !tmux::is_listening(&socket) {
+        } else if socket != default_socket(&requester.environment) && !tmux::is_listening(&socket) {
             return Err(Code::InvalidRequest.because(format!(
                 "no tmux server of yours listens at {shown}\n  in one of its panes, see its socket with: tmux display -p '#{{socket_path}}'"
             )));
@@ -254,7 +250,7 @@ impl Panes {
     }
 
     pub async fn remove_server(&self, requester: &Requester, named: Option<PathBuf>) -> Result<PathBuf> {
-        let named = named.unwrap_or_else(|| requester.whereabouts.sockets().remove(0));
+        let named = named.unwrap_or_else(|| callers_sockets(&requester.environment).remove(0));
         let is_named =
             |server: &&Arc<Server>| named.ends_with(&server.id) || server.socket == files::resolve(&named);
         let server = self.servers.read().iter().filter(|server| server.is_added()).find(is_named).cloned();

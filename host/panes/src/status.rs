@@ -11,7 +11,8 @@ use tokio::sync::watch;
 
 use crate::facts::Facts;
 use crate::pane::Pane;
-use crate::{Panes, Requester, Result, Whereabouts, tmux, wait};
+use crate::{Panes, Result, tmux, wait};
+use cordon_policy::{Requester, TmuxEnvironment};
 
 /// An assistant that was killed says nothing more.
 const STALE_SECONDS: i64 = 600;
@@ -79,8 +80,10 @@ pub fn of(facts: &Facts) -> AgentStatus {
 
 impl Panes {
     /// It returns at once. The server need not have been added, since this reads nothing and attaches to nothing.
-    pub fn publish(self: &Arc<Self>, whereabouts: &Whereabouts, status: AgentStatus) {
-        let Some(((socket, process), pane)) = whereabouts.server().zip(whereabouts.pane.clone()) else {
+    pub fn publish(self: &Arc<Self>, environment: &TmuxEnvironment, status: AgentStatus) {
+        let Some(((socket, process), pane)) =
+            crate::servers::callers_server(environment).zip(environment.pane.clone())
+        else {
             return;
         };
         let is_number = |text: &str| text.parse::<u32>().is_ok();

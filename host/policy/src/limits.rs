@@ -161,6 +161,11 @@ impl Limits {
         Self(Limit::ALL.into_iter().map(|limit| (limit, limit.definition().2)).collect())
     }
 
+    /// These limits, with other defaults for those that the owner has not set.
+    pub fn with_defaults(&self, defaults: &[(Limit, u64)]) -> Self {
+        Self(defaults.iter().copied().chain(self.0.clone()).collect())
+    }
+
     pub fn get(&self, limit: Limit) -> u64 {
         self.0.get(&limit).copied().unwrap_or(limit.definition().1)
     }
@@ -178,6 +183,10 @@ impl Limits {
         Ok(())
     }
 
+    pub fn set_all(&mut self, amounts: &BTreeMap<Limit, String>) -> Result<(), Invalid> {
+        amounts.iter().try_for_each(|(limit, amount)| self.set(*limit, amount))
+    }
+
     pub fn is_default(&self) -> bool {
         self.0.is_empty()
     }
@@ -193,7 +202,7 @@ impl TryFrom<BTreeMap<Limit, String>> for Limits {
 
     fn try_from(amounts: BTreeMap<Limit, String>) -> Result<Self, Invalid> {
         let mut limits = Self::default();
-        amounts.iter().try_for_each(|(limit, amount)| limits.set(*limit, amount))?;
+        limits.set_all(&amounts)?;
         Ok(limits)
     }
 }

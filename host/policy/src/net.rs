@@ -224,6 +224,11 @@ impl fmt::Display for HostPattern {
 
 serde_as_text!(HostPattern);
 
+/// Whether a host's name, as a URL has it, is one of this machine's usual three.
+pub fn is_loopback_name(host: &str) -> bool {
+    ["localhost", "127.0.0.1", "[::1]"].iter().any(|local| host.eq_ignore_ascii_case(local))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

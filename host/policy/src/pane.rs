@@ -48,6 +48,29 @@ impl PaneUser<'_> {
     }
 }
 
+/// Who calls a tool or a pane's route, and from which pane.
+#[derive(Debug, Clone)]
+pub struct Requester {
+    pub caller: Caller,
+    pub environment: TmuxEnvironment,
+}
+
+/// What a caller says of the pane that it runs in.
+#[derive(Debug, Clone, Default)]
+pub struct TmuxEnvironment {
+    /// `TMUX`, `TMUX_PANE` and `TMUX_TMPDIR`. They count only from a caller that could read any credential itself.
+    pub tmux: Option<String>,
+    pub pane: Option<String>,
+    pub tmpdir: Option<String>,
+    pub credential: Option<String>,
+}
+
+impl Requester {
+    pub fn user(&self) -> PaneUser<'_> {
+        PaneUser::Caller(&self.caller)
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -16,6 +16,8 @@ pub struct Refusal {
 enum Remedy {
     Grant(Capability),
     Raise(Limit, u64),
+    /// The extension is not installed yet, so only a flag of the install can raise the limit.
+    RaiseAtInstall(Limit, u64),
     /// No grant helps, and this is why.
     Explain(String),
 }
@@ -37,6 +39,14 @@ impl Refusal {
         Self { extension: extension.clone(), tried: text::line(tried, 600), remedy }
     }
 
+    /// The same refusal, for an extension that is still being installed.
+    pub fn during_install(mut self) -> Self {
+        if let Remedy::Raise(limit, amount) = self.remedy {
+            self.remedy = Remedy::RaiseAtInstall(limit, amount);
+        }
+        self
+    }
+
     /// The capability that would allow it, if one would.
     pub fn grant(&self) -> Option<&Capability> {
         match &self.remedy {
@@ -56,12 +66,13 @@ impl fmt::Display for Refusal {
                 ", which it was not granted\n  allow it with: cordon ext grant {extension} {}",
                 text::shell_word(&capability.to_string())
             ),
-            Remedy::Raise(limit, amount) => {
+            Remedy::Raise(limit, amount) | Remedy::RaiseAtInstall(limit, amount) => {
                 write!(f, ", past its {limit} limit of {}", limit.format(*amount))?;
                 let doubled = limit.format(amount * 2);
-                match limit.parse_amount(&doubled) {
-                    Ok(_) => write!(f, "\n  raise it with: cordon ext limit {extension} {limit}={doubled}"),
-                    Err(_) => Ok(()),
+                match remedy {
+                    _ if limit.parse_amount(&doubled).is_err() => Ok(()),
+                    Remedy::RaiseAtInstall(..) => write!(f, "\n  raise it with: --limit {limit}={doubled}"),
+                    _ => write!(f, "\n  raise it with: cordon ext limit {extension} {limit}={doubled}"),
                 }
             }
             Remedy::Explain(why) => write!(f, ", which was refused\n  {why}"),

@@ -114,6 +114,12 @@ pub fn without_lone_surrogates(json: &[u8]) -> Cow<'_, [u8]> {
     mended
 }
 
+/// The items with commas between them, or `nothing`.
+pub fn list(items: impl IntoIterator<Item = impl ToString>) -> String {
+    let items: Vec<String> = items.into_iter().map(|item| item.to_string()).collect();
+    if items.is_empty() { "nothing".into() } else { items.join(", ") }
+}
+
 /// One shell word that stands for exactly this text.
 pub fn shell_word(text: &str) -> Cow<'_, str> {
     let is_safe = |c: char| c.is_ascii_alphanumeric() || "_-./:@,+=".contains(c);

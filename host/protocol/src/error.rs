@@ -4,6 +4,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::automation::{Code, Fault};
 
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum ErrorCode {

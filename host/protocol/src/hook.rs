@@ -113,6 +113,8 @@ pub struct Answer {
     pub is_built_in: bool,
     /// Whether it is a built-in, or takes the place of one.
     pub comes_first: bool,
+    /// Whether the hook gave no answer of its own. The text then says why.
+    pub has_failed: bool,
     pub verdict: Verdict,
     pub text: String,
 }

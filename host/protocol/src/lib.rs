@@ -8,8 +8,10 @@ pub mod container;
 pub mod daemon;
 pub mod extension;
 pub mod hook;
+pub mod install;
 pub mod manifest;
 pub mod memory;
+pub mod package;
 pub mod project;
 pub mod secret;
 pub mod skill;
@@ -19,12 +21,20 @@ pub mod ui;
 pub mod undo;
 pub mod window;
 
+mod digest;
 mod error;
 
-pub use error::{Error, ErrorBody, ErrorCode};
+pub use digest::Digest;
+pub use error::{Error, ErrorBody, ErrorCode, Result};
 
 /// A JSON object.
 pub type Object = serde_json::Map<String, serde_json::Value>;
+
+/// The first JSON object of this type in a model's answer. Models put prose or a fence around it.
+pub fn json_in<T: serde::de::DeserializeOwned>(answer: &str) -> Option<T> {
+    let mut starts = answer.match_indices('{').take(20);
+    starts.find_map(|(at, _)| serde_json::Deserializer::from_str(&answer[at..]).into_iter().next()?.ok())
+}
 
 /// How this build names itself, in `User-Agent` and `Server` headers.
 pub static PRODUCT: &str = concat!("cordon/", env!("CARGO_PKG_VERSION"));

@@ -1,6 +1,9 @@
 //! Skills: where they came from, what the scan found, and running their scripts.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+
+use crate::Digest;
 
 /// The built-in tool that runs a script.
 pub const RUN_TOOL: &str = "cordon_skill_run";
@@ -12,13 +15,13 @@ pub struct Pin {
     pub provider: Provider,
     /// A URL, a name on ClawHub, or a folder.
     pub from: String,
-    /// The skill's folder in there.
+    /// The skill's folder in that repository, archive or folder.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub path: String,
     /// The branch, tag or version that was asked for, and that an update follows.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reference: Option<String>,
-    /// The commit or version that this gave.
+    /// The commit or version that was installed.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub revision: Option<String>,
 }
@@ -48,7 +51,7 @@ impl Pin {
 pub struct Skill {
     pub description: String,
     /// The digest of its files.
-    pub tree: String,
+    pub tree: Digest,
     pub scripts: Vec<String>,
     pub installed_at: jiff::Timestamp,
 }
@@ -59,7 +62,7 @@ pub struct Review {
     pub findings: Vec<Finding>,
     /// What assistants won't get as it was written, and why.
     pub notes: Vec<String>,
-    /// Against the version that is installed.
+    /// The changes since the version that is installed.
     pub diff: String,
 }
 
@@ -87,11 +90,36 @@ impl std::fmt::Display for Finding {
     }
 }
 
-/// Where a script runs.
+/// Where a script runs, and why.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Place {
+pub struct Placement {
     pub runtime: Runtime,
+    pub reason: PlacementReason,
+    /// The reason in words.
     pub why: String,
+}
+
+impl Placement {
+    pub fn in_container(reason: PlacementReason, why: impl Into<String>) -> Self {
+        Self { runtime: Runtime::Container, reason, why: why.into() }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum PlacementReason {
+    /// An interpreter in WASM has all that the script needs.
+    Supported,
+    /// No interpreter in WASM knows its language.
+    OtherLanguage,
+    /// The interpreter for its language has not been built on this machine.
+    InterpreterMissing,
+    /// It imports a package that is not installed.
+    PackageMissing,
+    /// It needs something that WASM lacks, such as processes.
+    Unsupported,
+    /// The interpreter failed to read it.
+    Unreadable,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -104,7 +132,7 @@ pub enum Runtime {
 /// Brings the folders in `skills/` up to date.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct SyncRequest {
+pub struct SyncFoldersRequest {
     /// The `cordon` that stubs are to call. Giving it also repairs folders that seem up to date.
     pub program: Option<String>,
 }
@@ -117,6 +145,22 @@ pub struct RunRequest {
     pub arguments: Vec<String>,
     /// Where it starts, if the skill can see that folder.
     pub directory: Option<String>,
+}
+
+/// Runs one of an installed skill's scripts in that skill's container, in the project's folder.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct RunToolArguments {
+    /// The skill's name.
+    pub skill: String,
+    /// The script's path in the skill, such as scripts/convert.py.
+    pub script: String,
+    /// The script's arguments. No shell reads them.
+    #[serde(default, alias = "args")]
+    pub arguments: Vec<String>,
+    /// The script's standard input.
+    #[serde(default)]
+    pub stdin: String,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -134,18 +178,29 @@ pub mod frame {
     /// How many frames of input may be on their way. With that bound, input that the job doesn't read holds up no other frame.
     pub const INPUT_AHEAD: usize = 4;
 
-    /// From the client. An empty one ends the input.
-    pub const INPUT: u8 = 0;
-    pub const OUTPUT: u8 = 1;
-    pub const ERRORS: u8 = 2;
-    /// The last: a [`super::Finished`] or a [`crate::Error`], as a `Result` in JSON.
-    pub const END: u8 = 3;
-    /// A frame of input has been passed on.
-    pub const TAKEN: u8 = 4;
-    /// From the client: nobody reads the output or the errors any more. Its one byte is the kind of those frames.
-    pub const UNREAD: u8 = 5;
+    #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+    pub enum FrameKind {
+        /// The client sends the job's input. An empty frame ends it.
+        Input,
+        Output,
+        Errors,
+        /// The last frame holds a [`super::Finished`] or a [`crate::Error`], as a `Result` in JSON.
+        End,
+        /// A frame of input has been passed on.
+        Taken,
+        /// The client says that nobody reads the output or the errors any more. Its one byte is the kind of those frames.
+        Unread,
+    }
 
-    pub fn encode(kind: u8, data: &[u8]) -> Vec<u8> {
-        [&[kind][..], &(data.len() as u32).to_be_bytes(), data].concat()
+    impl FrameKind {
+        pub fn of(byte: u8) -> Option<Self> {
+            [Self::Input, Self::Output, Self::Errors, Self::End, Self::Taken, Self::Unread]
+                .get(usize::from(byte))
+                .copied()
+        }
+    }
+
+    pub fn encode(kind: FrameKind, data: &[u8]) -> Vec<u8> {
+        [&[kind as u8][..], &(data.len() as u32).to_be_bytes(), data].concat()
     }
 }

@@ -3,6 +3,8 @@
 use std::sync::Arc;
 
 use cordon_policy::ToolName;
+use schemars::JsonSchema;
+use schemars::transform::{RecursiveTransform, Transform};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -15,6 +17,43 @@ pub struct Tool {
     pub description: String,
     pub input_schema: Arc<Object>,
     pub annotations: Hints,
+}
+
+impl Tool {
+    /// One of Cordon's own tools, whose arguments are a `T` and whose description is that type's doc comment.
+    pub fn taking<T: JsonSchema>(name: &str, annotations: Hints) -> Self {
+        let settings = schemars::generate::SchemaSettings::draft2020_12()
+            .with(|settings| (settings.inline_subschemas, settings.meta_schema) = (true, None));
+        let mut schema = settings.into_generator().into_root_schema_for::<T>();
+        schema.remove("title");
+        let description = schema.remove("description").unwrap_or_default();
+        schema.ensure_object().entry("properties").or_insert(Object::new().into());
+        Self {
+            name: name.parse().expect("it is a valid name"),
+            description: description.as_str().unwrap_or_default().replace('\n', " "),
+            input_schema: Arc::new(std::mem::take(schema.ensure_object())),
+            annotations,
+        }
+        .simplified()
+    }
+
+    /// The same tool with no formats or nulls in its schema, since some assistants refuse those.
+    pub fn simplified(self) -> Self {
+        let simplify = |schema: &mut schemars::Schema| {
+            schema.remove("format");
+            for key in ["type", "enum"] {
+                if let Some(Value::Array(choices)) = schema.get_mut(key) {
+                    choices.retain(|choice| !choice.is_null() && choice != "null");
+                }
+            }
+            if let Some(only) = schema.get("type").and_then(|kinds| kinds.get(0)).cloned() {
+                schema.insert("type".into(), only);
+            }
+        };
+        let mut schema = schemars::Schema::from(Object::clone(&self.input_schema));
+        RecursiveTransform(simplify).transform(&mut schema);
+        Self { input_schema: Arc::new(std::mem::take(schema.ensure_object())), ..self }
+    }
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]

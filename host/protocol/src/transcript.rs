@@ -1,4 +1,4 @@
-//! A conversation in the one form that hooks see, and the occasion on which an extension runs.
+//! A conversation in the one form that hooks see, and the context in which an extension is called.
 
 use std::path::PathBuf;
 
@@ -22,9 +22,11 @@ pub struct Entry {
     pub text: String,
 }
 
+/// Who a tool or a hook is called for.
 #[derive(Debug, Clone)]
-pub struct Occasion {
+pub struct CallContext {
     pub caller: Caller,
+    /// The conversation, for a `session.end` hook.
     pub ending: Option<Ending>,
 }
 
@@ -40,13 +42,13 @@ pub struct Ending {
     pub has_model: bool,
 }
 
-impl Occasion {
+impl CallContext {
     pub fn checkout(&self) -> Option<PathBuf> {
         self.caller.project.as_ref().map(|project| project.checkout.clone())
     }
 }
 
-impl From<&Caller> for Occasion {
+impl From<&Caller> for CallContext {
     fn from(caller: &Caller) -> Self {
         Self { caller: caller.clone(), ending: None }
     }

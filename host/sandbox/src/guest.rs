@@ -33,6 +33,8 @@ pub struct Profile {
     pub source: String,
     /// It changes where the guest runs, and nothing that it may do.
     pub is_built_in: bool,
+    /// False while the guest is asked for its tools, before the owner has agreed to it.
+    pub is_installed: bool,
     pub limits: Limits,
     pub lifetime: Lifetime,
     pub settings: Object,
@@ -159,7 +161,7 @@ impl Turn {
         let room = room.or_else(|| shared.kept_warm.clone().try_acquire_owned().ok());
         slot.warm = room.map(|room| Warm { instance, used: Instant::now(), room });
         if !std::mem::replace(&mut slot.has_timer, true) {
-            tokio::spawn(end_when_idle(Arc::downgrade(OwnedMutexGuard::mutex(slot))));
+            shared.background.spawn(end_when_idle(Arc::downgrade(OwnedMutexGuard::mutex(slot))));
         }
         Ok((result, None))
     }

@@ -27,8 +27,9 @@ use cordon_home::Home;
 use cordon_policy::{HookEvent, Limit, Refusal, text};
 use cordon_protocol::Object;
 use cordon_protocol::hook::{Event, Session, Verdict};
+use cordon_protocol::package::ToolExport;
 use cordon_protocol::tool::{Progress, ToolResult};
-use cordon_protocol::transcript::Occasion;
+use cordon_protocol::transcript::CallContext;
 use futures::future::BoxFuture;
 use tokio::sync::Semaphore;
 
@@ -36,9 +37,9 @@ pub use crate::capabilities::kv::{KeyValues, KvError};
 pub use crate::capabilities::{inference, memory, panes, ui};
 pub use crate::engine::{ENGINE_KEY, compile};
 pub use crate::guest::{Guest, Profile};
-pub use crate::offer::{Entry, Offer, OfferedTool};
+pub use crate::offer::{Offer, OfferedTool};
 pub use crate::program::Program;
-pub use crate::script::{Script, Surroundings};
+pub use crate::script::{Obstacle, ObstacleKind, Script, Surroundings};
 
 use crate::engine::Engines;
 use crate::guest::Spent;
@@ -58,7 +59,7 @@ pub trait Machine: cordon_files::Machine {
     fn daemon_port(&self) -> u16;
 }
 
-/// What capabilities reach outside the sandbox.
+/// The services that a guest reaches through its capabilities.
 pub struct Services {
     pub panes: Arc<dyn panes::OwnPanes>,
     pub models: Arc<dyn inference::Models>,
@@ -76,9 +77,9 @@ pub trait Observer: Send + Sync {
 pub struct Call<'a> {
     /// As agents know it.
     pub tool: &'a str,
-    pub entry: &'a Entry,
+    pub export: &'a ToolExport,
     pub arguments: &'a Object,
-    pub occasion: Arc<Occasion>,
+    pub context: Arc<CallContext>,
     /// The tool said that it only reads, and is held to that.
     pub read_only: bool,
     pub observer: Arc<dyn Observer>,
@@ -89,7 +90,7 @@ pub struct HookCall<'a> {
     pub event: &'a Event,
     /// It takes the files that a `tool.before` hook has the journal keep.
     pub snapshot: Option<Arc<Snapshot>>,
-    pub occasion: Arc<Occasion>,
+    pub context: Arc<CallContext>,
     pub observer: Arc<dyn Observer>,
 }
 
@@ -131,6 +132,8 @@ struct Shared {
     /// By lane.
     running: [Arc<Semaphore>; 2],
     kept_warm: Arc<Semaphore>,
+    /// The daemon's runtime, for what outlasts a call. A caller's own runtime ends with its connection.
+    background: tokio::runtime::Handle,
 }
 
 impl Sandbox {
@@ -145,6 +148,7 @@ impl Sandbox {
             clients: Clients::default(),
             running: engine::MAX_RUNNING.map(|places| Arc::new(Semaphore::new(places))),
             kept_warm: Arc::new(Semaphore::new(engine::MAX_WARM)),
+            background: tokio::runtime::Handle::current(),
         };
         Ok(Self { shared: Arc::new(shared), scheduler })
     }
@@ -182,14 +186,14 @@ impl Sandbox {
         program: Arc<Program>,
         call: Call<'_>,
     ) -> Result<ToolResult, Failure> {
-        let invocation = program.prepare(call.entry, call.arguments).map_err(Failure::Arguments)?;
-        let checkout = call.occasion.checkout();
+        let invocation = program.prepare(call.export, call.arguments).map_err(Failure::Arguments)?;
+        let checkout = call.context.checkout();
         let meter = Meter::new(
             guest.profile.clone(),
             call.observer,
             call.tool.into(),
             call.read_only,
-            Some(call.occasion),
+            Some(call.context),
         );
         let returned = self.in_turn(&guest, program, &meter, checkout, Limit::Time, |instance| {
             Box::pin(instance.invoke(invocation))
@@ -216,7 +220,7 @@ impl Sandbox {
         call: HookCall<'_>,
     ) -> Result<Option<(Verdict, String)>, HookFailure> {
         let limit = if call.event.kind() == HookEvent::SessionEnd { Limit::EndTime } else { Limit::HookTime };
-        let checkout = call.occasion.checkout();
+        let checkout = call.context.checkout();
         let session = events::session(call.session, checkout.as_deref(), self.shared.machine.home());
         let (event, meter) = (
             events::event(call.event.clone()),
@@ -225,7 +229,7 @@ impl Sandbox {
                 call.observer,
                 call.event.kind().to_string(),
                 false,
-                Some(call.occasion),
+                Some(call.context),
             ),
         );
         if let Some(snapshot) = call.snapshot {

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use cordon_files::{Rollback, Session, Snapshot};
 use cordon_policy::{Limit, Refusal, text};
 use cordon_protocol::tool::{Progress, ToolResult};
-use cordon_protocol::transcript::Occasion;
+use cordon_protocol::transcript::CallContext;
 use parking_lot::Mutex;
 use wasmtime::{Trap, WasmBacktrace};
 
@@ -26,7 +26,7 @@ pub struct Meter {
     pub what: String,
     pub read_only: bool,
     /// None unless it is a call of a tool or a hook.
-    pub occasion: Option<Arc<Occasion>>,
+    pub context: Option<Arc<CallContext>>,
     pub log: Mutex<Log>,
     /// Begun when the call first touches a file.
     pub files: OnceLock<Arc<Session>>,
@@ -69,14 +69,14 @@ impl Meter {
         observer: Arc<dyn Observer>,
         what: String,
         read_only: bool,
-        occasion: Option<Arc<Occasion>>,
+        context: Option<Arc<CallContext>>,
     ) -> Arc<Self> {
         Arc::new(Self {
             profile,
             observer,
             what,
             read_only,
-            occasion,
+            context,
             log: Mutex::default(),
             files: OnceLock::new(),
             snapshot: OnceLock::new(),
@@ -158,7 +158,8 @@ impl Meter {
         }
         if let Some(refusal) = error.downcast_ref::<Refusal>() {
             self.observer.refusal(refusal);
-            return refusal.to_string();
+            let refusal = refusal.clone();
+            return if self.profile.is_installed { refusal } else { refusal.during_install() }.to_string();
         }
         if let Some(backtrace) = error.downcast_ref::<WasmBacktrace>() {
             backtrace
@@ -172,8 +173,8 @@ impl Meter {
             (_, Some(exit)) => format!("exited with status {} before it answered", exit.0),
             _ => format!("was stopped: {}", self.clean_line(&error.root_cause().to_string(), 400)),
         };
-        let last_words: String = self.log.lock().last_errors().map(|line| format!("\n  {line}")).collect();
-        format!("{} {cause}{last_words}", self.profile.gate.extension())
+        let last_errors: String = self.log.lock().last_errors().map(|line| format!("\n  {line}")).collect();
+        format!("{} {cause}{last_errors}", self.profile.gate.extension())
     }
 
     /// Makes a result safe to show, and adds what was refused on the way.

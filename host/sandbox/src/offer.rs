@@ -1,21 +1,10 @@
 //! What a component offers, before names and schemas are checked.
 
-use cordon_protocol::extension::Withheld;
+use cordon_protocol::package::{ToolExport, Withheld};
 use cordon_protocol::tool::Hints;
-use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::bindings::tools;
-
-/// How a tool is reached inside its component.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Entry {
-    /// Through the `tools` interface, by this name.
-    Listed(String),
-    /// A plain exported function.
-    Function { interface: Option<String>, name: String },
-}
 
 #[derive(Debug, Default)]
 pub struct Offer {
@@ -32,7 +21,7 @@ pub struct OfferedTool {
     pub description: String,
     pub schema: Value,
     pub hints: Hints,
-    pub entry: Entry,
+    pub export: ToolExport,
 }
 
 impl Offer {
@@ -42,7 +31,7 @@ impl Offer {
             let reason = match (serde_json::from_str(&input_schema), serde_json::from_str(hints)) {
                 (Ok(schema), Ok(hints)) => {
                     self.tools.push(OfferedTool {
-                        entry: Entry::Listed(name.clone()),
+                        export: ToolExport::Listed(name.clone()),
                         name,
                         description,
                         schema,

@@ -5,12 +5,13 @@ use std::path::Path;
 use anyhow::{Result, anyhow, bail};
 use cordon_policy::text;
 use cordon_protocol::Object;
+use cordon_protocol::package::ToolExport;
 use wasmtime::component::{Component, ComponentExportIndex, InstancePre, Val};
 
 use crate::bindings::{self, hooks, tools};
 use crate::engine::{Engines, Linked, host_error};
 use crate::instance::State;
-use crate::offer::Entry;
+
 use crate::plain;
 
 pub struct Program {
@@ -59,13 +60,13 @@ impl Program {
         Ok(Self { pre, tools, hooks })
     }
 
-    pub(crate) fn prepare(&self, entry: &Entry, arguments: &Object) -> Result<Invocation, String> {
-        match entry {
-            Entry::Listed(name) => {
+    pub(crate) fn prepare(&self, export: &ToolExport, arguments: &Object) -> Result<Invocation, String> {
+        match export {
+            ToolExport::Listed(name) => {
                 let arguments = serde_json::to_string(arguments).map_err(|error| error.to_string())?;
                 Ok(Invocation::Listed { name: name.clone(), arguments })
             }
-            Entry::Function { interface, name } => {
+            ToolExport::Function { interface, name } => {
                 plain::prepare(self.pre.component(), interface.as_deref(), name, arguments)
             }
         }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use cordon_files::Session;
 use cordon_policy::Limit;
 use tokio::net::unix::pipe;
-use wasmtime::component::{ComponentNamedList, Lift, Lower};
+use wasmtime::component::{ComponentNamedList, ComponentType, Lift, Lower};
 use wasmtime_wasi::WasiCtxBuilder;
 use wasmtime_wasi::cli::{AsyncStdinStream, AsyncStdoutStream};
 
@@ -34,6 +34,25 @@ pub struct Script {
     pub observer: Arc<dyn Observer>,
 }
 
+/// Why an interpreter can't run a script.
+#[derive(Debug, Clone, ComponentType, Lift)]
+#[component(record)]
+pub struct Obstacle {
+    pub kind: ObstacleKind,
+    /// Completes "the script …".
+    pub description: String,
+}
+
+#[derive(Debug, Clone, Copy, ComponentType, Lift)]
+#[component(enum)]
+#[repr(u8)]
+pub enum ObstacleKind {
+    #[component(name = "missing-package")]
+    MissingPackage,
+    #[component(name = "unsupported")]
+    Unsupported,
+}
+
 impl Surroundings {
     pub(crate) fn connect(&mut self, wasi: &mut WasiCtxBuilder) {
         if let Some((input, [output, errors])) = self.streams.take() {
@@ -60,11 +79,12 @@ impl Sandbox {
         let checkout = files.rights().checkout.clone();
         let meter = Meter::new(guest.profile.clone(), observer, String::new(), false, None);
         meter.files.get_or_init(|| files);
-        let (shared, own_meter) = (self.shared.clone(), meter.clone());
+        let shared = Arc::clone(&self.shared);
+        let guest_meter = Arc::clone(&meter);
         let work = async move {
-            let _place = shared.running[Lane::Calls as usize].clone().acquire_owned().await?;
+            let _permit = shared.running[Lane::Calls as usize].clone().acquire_owned().await?;
             let mut instance =
-                Instance::with(shared, interpreter, own_meter, checkout, Some(surroundings.into())).await?;
+                Instance::with(shared, interpreter, guest_meter, checkout, Some(surroundings.into())).await?;
             instance.call_typed(function, arguments).await
         };
         self.run(&meter, Limit::Time, Box::pin(work)).await

@@ -11,9 +11,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::generated::{self, File};
 use crate::ledger::Digests;
-use crate::library::{Library, Manifest};
 use crate::plan::Plan;
 use crate::shared_settings::SharedSettings;
+use cordon_library::{Library, Manifest};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]

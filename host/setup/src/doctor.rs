@@ -15,8 +15,8 @@ use serde_json::Value;
 
 use crate::Setup;
 use crate::connection::Connection;
-use crate::library::Library;
 use crate::shared_settings::SharedSettings;
+use cordon_library::Library;
 
 #[derive(Debug, Clone, Serialize)]
 pub struct Finding {

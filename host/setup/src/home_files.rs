@@ -7,8 +7,8 @@ use anyhow::Result;
 use cordon_config::ConfigFile;
 
 use crate::generated::{self, File, Kind};
-use crate::library::{self, Library, Manifest};
 use crate::plan::{Change, Plan};
+use cordon_library::{self as library, Library, Manifest};
 
 const USERS_FOLDERS: [&str; 3] = ["user", "memory", "customizations"];
 const VERSION_FILE: &str = ".cordon-version";

@@ -7,7 +7,6 @@ use std::path::PathBuf;
 use anyhow::{Result, anyhow, ensure};
 use cordon_home::{Home, files};
 use serde::{Deserialize, Serialize};
-use sha2::{Digest, Sha256};
 
 use crate::connection::Connection;
 
@@ -39,7 +38,7 @@ pub struct Edited {
 }
 
 pub fn digest(text: &str) -> String {
-    hex::encode(Sha256::digest(text))
+    cordon_protocol::Digest::of(text).hex()
 }
 
 impl Ledger {

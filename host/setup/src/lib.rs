@@ -6,7 +6,6 @@ pub mod doctor;
 mod generated;
 mod home_files;
 mod ledger;
-pub mod library;
 mod links;
 mod plan;
 mod shared_settings;
@@ -32,7 +31,7 @@ pub use crate::workspace::connect_workspace;
 
 use crate::connection::Connection;
 use crate::ledger::Ledger;
-use crate::library::Library;
+use cordon_library::Library;
 
 pub struct Setup {
     home: Home,

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use anyhow::{Context, Result, bail};
 use serde_json::Value;
 
+use crate::contents::{Contents, MAX_SIZE, Node};
 use crate::skill_file::{SKILL_FILE, SkillFile};
-use crate::source::{Contents, Node};
 use crate::tree::{self, File, Tree, name_of};
 
 const MARKETPLACE: &str = ".claude-plugin/marketplace.json";
@@ -100,7 +100,12 @@ pub fn gather(contents: &dyn Contents, folders: &[&str]) -> Result<Vec<(Tree, Ve
     }
     let wanted: Vec<&str> =
         plans.iter().flat_map(|plan| plan.files.values().map(|(real, _)| real.as_str())).collect();
-    crate::source::check_total(plans.iter().map(|plan| plan.size).sum())?;
+    let size: u64 = plans.iter().map(|plan| plan.size).sum();
+    anyhow::ensure!(
+        size <= MAX_SIZE,
+        "it is larger than {}MiB, which is the most for one install",
+        MAX_SIZE >> 20
+    );
     let mut read = contents.read(&wanted)?.into_iter();
     let mut gathered = Vec::new();
     for Gathering { files, notes, .. } in plans {
@@ -159,7 +164,7 @@ impl Gathering {
 }
 
 /// The path without links. It fails if one leads out of the source.
-pub(crate) fn follow(contents: &dyn Contents, path: &str) -> Result<String> {
+pub fn follow(contents: &dyn Contents, path: &str) -> Result<String> {
     let mut real = path.to_owned();
     for _ in 0..MAX_LINKS {
         let mut ends = real.match_indices('/').map(|(at, _)| at).chain([real.len()]);

@@ -6,9 +6,10 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use cordon_home::files;
+use cordon_protocol::Digest;
 use serde::{Deserialize, Serialize};
 
-use crate::source::{Contents, Folder, Node};
+use crate::contents::{Contents, Folder, Node};
 use crate::tree::{self, Tree};
 
 const RECORD: &str = ".cordon.json";
@@ -21,8 +22,8 @@ const UNFINISHED: &str = ".cordon-new-";
 struct Record {
     format: u32,
     /// Differs whenever what should be written does.
-    stamp: String,
-    files: BTreeMap<String, String>,
+    stamp: Option<Digest>,
+    files: BTreeMap<String, Digest>,
 }
 
 pub struct Generated {
@@ -72,8 +73,8 @@ impl Generated {
         !self.is_ours() && self.path.symlink_metadata().is_ok()
     }
 
-    pub fn has_stamp(&self, stamp: &str) -> bool {
-        self.record.as_ref().is_some_and(|record| record.stamp == stamp)
+    pub fn has_stamp(&self, stamp: Digest) -> bool {
+        self.record.as_ref().is_some_and(|record| record.stamp == Some(stamp))
     }
 
     pub fn files(&self) -> impl Iterator<Item = &str> {
@@ -88,19 +89,19 @@ impl Generated {
         files::read_bounded(&self.path.join(path), tree::MAX_SIZE).ok()
     }
 
-    fn recorded(&self, path: &str) -> Option<&String> {
+    fn recorded(&self, path: &str) -> Option<&Digest> {
         self.record.as_ref()?.files.get(path)
     }
 
     /// Whether it holds something other than what was written.
     fn is_edited(&self, path: &str) -> bool {
-        self.read(path).is_some_and(|content| Some(&tree::digest(&content)) != self.recorded(path))
+        self.read(path).is_some_and(|content| Some(&Digest::of(&content)) != self.recorded(path))
     }
 
     /// The files that were changed by hand and that `wanted` changes too.
     pub fn conflicts(&self, wanted: &Tree) -> Vec<String> {
         let differs = |path: &str| {
-            wanted.get(path).map(|file| tree::digest(&file.content)).as_ref() != self.recorded(path)
+            wanted.get(path).map(|file| Digest::of(&file.content)).as_ref() != self.recorded(path)
         };
         let is_as_wanted =
             |path: &str| self.read(path).as_ref() == wanted.get(path).map(|file| &file.content);
@@ -114,9 +115,9 @@ impl Generated {
     }
 
     /// A file in conflict is first copied to below `aside`. Gives those copies.
-    pub fn write(&self, wanted: &Tree, stamp: String, aside: &Path) -> Result<Vec<PathBuf>> {
-        let digests = wanted.iter().map(|(path, file)| (path.clone(), tree::digest(&file.content))).collect();
-        let record = Record { format: FORMAT, stamp, files: digests };
+    pub fn write(&self, wanted: &Tree, stamp: Digest, aside: &Path) -> Result<Vec<PathBuf>> {
+        let digests = wanted.iter().map(|(path, file)| (path.clone(), Digest::of(&file.content))).collect();
+        let record = Record { format: FORMAT, stamp: Some(stamp), files: digests };
         let encoded = tree::File::plain(serde_json::to_vec(&record)?);
         if !self.is_ours() {
             // Made whole beside its place, so that an assistant never finds half of it.
@@ -176,7 +177,7 @@ impl Generated {
 
     fn set_aside(&self, path: &str, aside: &Path) -> Result<PathBuf> {
         let content = self.read(path).unwrap_or_default();
-        let name = format!("{}-{}-{}", &tree::digest(&content)[7..15], self.name(), tree::name_of(path));
+        let name = format!("{}-{}-{}", &Digest::of(&content).hex()[..8], self.name(), tree::name_of(path));
         files::create_private_folder(aside)?;
         files::replace(&aside.join(&name), &content, 0o600)?;
         Ok(aside.join(name))

@@ -1,6 +1,7 @@
-//! Skills as files: fetching and finding them, scanning them, and the harmless copy that assistants load.
+//! Skills as files: finding them, scanning them, and the harmless copy that assistants load.
 //! Nothing here runs a skill's code.
 
+pub mod contents;
 mod diff;
 pub mod discover;
 pub mod folder;
@@ -8,7 +9,6 @@ pub mod render;
 pub mod scan;
 pub mod shipped;
 mod skill_file;
-pub mod source;
 pub mod tree;
 
 pub use crate::diff::diff;

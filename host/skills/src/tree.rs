@@ -1,4 +1,4 @@
-//! A skill's files, and their form in a component: a tar archive that is the same for the same files.
+//! A skill's files, and their form in a package: a tar archive that is the same for the same files.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -8,7 +8,6 @@ use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
 use cordon_policy::text;
-use sha2::{Digest, Sha256};
 
 /// For one skill. The largest in the best-known collections has 6 MB in 83 files.
 pub const MAX_SIZE: u64 = 64 << 20;
@@ -32,14 +31,9 @@ impl File {
 
     /// None for a binary file. What isn't valid in its encoding is replaced.
     pub fn text(&self) -> Option<String> {
-        let decoded = cordon_home::files::decode_text(&self.content);
-        let text = decoded.unwrap_or_else(|_| String::from_utf8_lossy(&self.content).into_owned());
+        let text = encoding_rs::UTF_8.decode(&self.content).0.into_owned();
         (!text.contains('\0')).then_some(text)
     }
-}
-
-pub fn digest(bytes: &[u8]) -> String {
-    format!("sha256:{}", hex::encode(Sha256::digest(bytes)))
 }
 
 pub fn name_of(path: &str) -> &str {

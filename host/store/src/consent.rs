@@ -1,10 +1,13 @@
 //! What the owner agreed to on this machine, and the variables that they set.
 
 use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use cordon_policy::{Capability, EnvName, ExtensionName};
-use rusqlite::params;
+use cordon_protocol::Digest;
+use cordon_protocol::package::Package;
+use rusqlite::{Row, params};
 
 use crate::{Store, begin};
 
@@ -19,51 +22,57 @@ impl Identity {
     pub(crate) fn columns(&self) -> [&str; 2] {
         [self.name.as_str(), &self.source]
     }
+
+    fn in_row(row: &Row) -> Result<Self> {
+        Ok(Self { name: row.get_ref(0)?.as_str()?.parse()?, source: row.get(1)? })
+    }
 }
 
-/// Consent to run one component with these grants.
+/// Consent to run one package with these grants.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Consent {
+    pub package: Arc<Package>,
     pub grants: Vec<Capability>,
-    /// What the component offers, in a form that the caller chooses.
-    pub contents: String,
+    /// The built-in whose place it may take.
+    pub replaces: Option<ExtensionName>,
 }
 
 impl Store {
-    /// By identity and digest.
-    pub fn consents(&self) -> Result<HashMap<(Identity, String), Consent>> {
+    pub fn consents(&self) -> Result<HashMap<(Identity, Digest), Consent>> {
         let connection = self.connection.lock();
-        let mut query =
-            connection.prepare_cached("SELECT name, source, digest, grants, contents FROM consent")?;
+        let mut query = connection
+            .prepare_cached("SELECT name, source, digest, grants, package, replaces FROM consent")?;
         let rows = query.query_and_then([], |row| {
-            let identity = Identity { name: row.get_ref(0)?.as_str()?.parse()?, source: row.get(1)? };
-            let consent =
-                Consent { grants: serde_json::from_str(row.get_ref(3)?.as_str()?)?, contents: row.get(4)? };
-            anyhow::Ok(((identity, row.get(2)?), consent))
+            let identity = Identity::in_row(row)?;
+            let package = serde_json::from_str(row.get_ref(4)?.as_str()?);
+            let consent = Consent {
+                package: package.with_context(|| format!("the record of {} is damaged", identity.name))?,
+                grants: serde_json::from_str(row.get_ref(3)?.as_str()?)?,
+                replaces: row.get_ref(5)?.as_str_or_null()?.map(str::parse).transpose()?,
+            };
+            Ok(((identity, row.get_ref(2)?.as_str()?.parse()?), consent))
         });
         rows?.collect()
     }
 
-    pub fn set_consent(&self, identity: &Identity, digest: &str, consent: &Consent) -> Result<()> {
-        self.set_consents([(identity, digest, consent)])
-    }
-
-    /// All or none.
+    /// Stores all of them, or none.
     pub fn set_consents<'a>(
         &self,
-        consents: impl IntoIterator<Item = (&'a Identity, &'a str, &'a Consent)>,
+        consents: impl IntoIterator<Item = (&'a Identity, Digest, &'a Consent)>,
     ) -> Result<()> {
         let mut connection = self.connection.lock();
         let transaction = begin(&mut connection)?;
         for (identity, digest, consent) in consents {
-            let ([name, source], grants) = (identity.columns(), serde_json::to_string(&consent.grants)?);
-            transaction.prepare_cached("REPLACE INTO consent VALUES (?, ?, ?, ?, ?)")?.execute([
-                name,
-                source,
-                digest,
-                &grants,
-                &consent.contents,
-            ])?;
+            transaction.prepare_cached("REPLACE INTO consent VALUES (?, ?, ?, ?, ?, ?)")?.execute(
+                params![
+                    identity.name.as_str(),
+                    identity.source,
+                    digest.to_string(),
+                    serde_json::to_string(&consent.grants)?,
+                    serde_json::to_string(&consent.package)?,
+                    consent.replaces.as_ref().map(ExtensionName::as_str),
+                ],
+            )?;
         }
         Ok(transaction.commit()?)
     }
@@ -83,28 +92,36 @@ impl Store {
         let connection = self.connection.lock();
         let mut query = connection.prepare_cached("SELECT name, source, grants FROM pre_approvals")?;
         let rows = query.query_and_then([], |row| {
-            let identity = Identity { name: row.get_ref(0)?.as_str()?.parse()?, source: row.get(1)? };
+            let identity = Identity::in_row(row)?;
             anyhow::Ok((identity, serde_json::from_str(row.get_ref(2)?.as_str()?)?))
         });
         rows?.collect()
     }
 
     pub fn set_pre_approval(&self, identity: &Identity, grants: &[Capability]) -> Result<()> {
-        let ([name, source], grants) = (identity.columns(), serde_json::to_string(grants)?);
+        let [name, source] = identity.columns();
+        let grants = serde_json::to_string(grants)?;
         self.connection
             .lock()
             .execute("REPLACE INTO pre_approvals VALUES (?, ?, ?)", [name, source, &grants])?;
         Ok(())
     }
 
-    /// Withdraws consent for all components of this identity but two. The `previous` one loses its grants, so that
+    /// Withdraws consent for all packages of this identity but two. The `previous` one loses its grants, so that
     /// going back to it can't undo a later revoke.
-    pub fn narrow_consent(&self, identity: &Identity, current: &str, previous: Option<&str>) -> Result<()> {
-        let ([name, source], connection) = (identity.columns(), self.connection.lock());
+    pub fn narrow_consent(
+        &self,
+        identity: &Identity,
+        current: Digest,
+        previous: Option<Digest>,
+    ) -> Result<()> {
+        let [name, source] = identity.columns();
+        let current = &current.to_string();
+        let connection = self.connection.lock();
         let others = "WHERE name = ?1 AND source = ?2 AND digest != ?3";
         connection.execute(
             &format!("DELETE FROM consent {others} AND digest IS NOT ?4"),
-            params![name, source, current, previous],
+            params![name, source, current, previous.map(|digest| digest.to_string())],
         )?;
         connection.execute(&format!("UPDATE consent SET grants = '[]' {others}"), [name, source, current])?;
         Ok(())
@@ -127,7 +144,7 @@ impl Store {
         let mut rows = query.query([])?;
         let mut variables: HashMap<_, BTreeMap<_, _>> = HashMap::new();
         while let Some(row) = rows.next()? {
-            let identity = Identity { name: row.get_ref(0)?.as_str()?.parse()?, source: row.get(1)? };
+            let identity = Identity::in_row(row)?;
             variables.entry(identity).or_default().insert(row.get_ref(2)?.as_str()?.parse()?, row.get(3)?);
         }
         Ok(variables)

@@ -5,3 +5,22 @@ CREATE TABLE pre_approvals (
     grants TEXT NOT NULL,
     PRIMARY KEY (name, source)
 ) STRICT;
+
+-- Built-ins need no consent.
+DELETE FROM consent WHERE source = 'built-in';
+
+-- `package` is JSON: the manifest and the parts. `replaces` is the built-in whose place the owner let the extension take.
+ALTER TABLE consent RENAME COLUMN contents TO package;
+ALTER TABLE consent ADD COLUMN replaces TEXT;
+UPDATE consent SET replaces = package ->> 'replaces', package = json_object(
+    'manifest', package -> 'manifest',
+    'parts', (
+        SELECT json_group_array(json(part)) FROM (
+            SELECT json_object('component', json_remove(package, '$.manifest', '$.replaces', '$.skill')) AS part
+            WHERE json_array_length(package, '$.tools') + json_array_length(package, '$.withheld')
+                + json_array_length(package, '$.subscriptions') > 0
+            UNION ALL
+            SELECT json_object('skill', package -> 'skill') WHERE package ->> 'skill' IS NOT NULL
+        )
+    )
+) WHERE json_valid(package);

@@ -23,6 +23,7 @@ use rusqlite::Connection;
 pub use audit::AuditLog;
 pub use channels::{ChannelStore, StoredTerminal};
 pub use consent::{Consent, Identity};
+pub use cordon_redaction::Redactor;
 pub use endings::Queued;
 pub use kv::KvFull;
 pub use panes::{PaneStore, StoredServer};

@@ -84,7 +84,7 @@ impl File {
             }
         }
         // Pasting from a page brings no-break spaces, and editors indent with tabs, which YAML forbids.
-        let text = text.trim_start_matches('\u{feff}').replace('\u{a0}', " ");
+        let text = text.replace('\u{a0}', " ");
         let untabbed = |line: &str| {
             let rest = line.trim_start_matches([' ', '\t']);
             line[..line.len() - rest.len()].replace('\t', "  ") + rest

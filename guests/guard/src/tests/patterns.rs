@@ -113,10 +113,9 @@ paths:
         - cat /etc/hosts .env; rm -rf dist/*
     ";
     check(&place(), table, example);
-    check(&place(), table, &format!("\u{feff}{}", example.replace('\n', "\r\n")));
+    check(&place(), table, &example.replace('\n', "\r\n"));
     for empty in [
         "",
-        "\u{feff}",
         "# nothing\n",
         "---\n",
         "bash:\npaths:\n",

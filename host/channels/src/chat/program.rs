@@ -14,7 +14,7 @@ use tokio::sync::mpsc;
 use tokio_util::codec::{AnyDelimiterCodec, FramedRead};
 use uuid::Uuid;
 
-use crate::inside::{Exit, SOCKET, Start};
+use cordon_workspace::inside::{Exit, SOCKET, Start};
 
 /// A line may hold an image.
 const MAX_LINE: usize = 64 << 20;

@@ -19,9 +19,10 @@ use uuid::Uuid;
 use super::program::{Doors, Heard, Program};
 use super::recorder::Recorder;
 use super::{Activity, Order};
-use crate::inside::Start;
 use crate::roster::{Kind, Session};
-use crate::{AGENT_FOLDER, Channels, Result};
+use crate::{Channels, Result};
+use cordon_workspace::AGENT_FOLDER;
+use cordon_workspace::inside::Start;
 
 /// A program takes hundreds of megabytes, and its end is what has its conversation remembered.
 const IDLE: Duration = Duration::from_secs(600);

@@ -85,7 +85,7 @@ impl Owner for Terminal {
     }
 
     fn tools(&self) -> Result<Vec<String>> {
-        let tools = super::client(Principal::Agent)?.get::<Vec<Tool>>("/api/tools")?;
+        let tools = crate::connect::client(Principal::Agent)?.get::<Vec<Tool>>("/api/tools")?;
         Ok(tools.iter().map(|tool| tool.name.to_string()).collect())
     }
 

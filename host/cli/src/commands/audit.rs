@@ -7,8 +7,9 @@ use cordon_policy::{ExtensionName, text};
 use cordon_protocol::audit::{Entry, Kind};
 use jiff::tz::TimeZone;
 
-use super::{Format, owner};
-use crate::{example, output};
+use crate::connect::owner;
+use crate::help::example;
+use crate::output::{self, Format};
 
 /// Show calls, refusals, extensions' logs and your own changes
 #[derive(clap::Args)]

@@ -4,8 +4,9 @@ use anyhow::Result;
 use cordon_policy::Capability;
 use cordon_protocol::channel::{Channel, ChannelChange, ChannelId, NewChannel};
 
-use super::{Format, owner};
-use crate::{example, output};
+use crate::connect::owner;
+use crate::help::example;
+use crate::output::{self, Format};
 
 #[derive(clap::Subcommand)]
 pub enum Command {

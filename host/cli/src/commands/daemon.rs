@@ -5,8 +5,9 @@ use cordon_daemon::{Repaired, Start};
 use cordon_home::Home;
 use cordon_protocol::daemon::Status;
 
-use super::{Format, owner};
-use crate::{example, output};
+use crate::connect::owner;
+use crate::help::example;
+use crate::output::{self, Format};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -31,6 +32,9 @@ pub enum Command {
     /// What the daemon starts to compile a component
     #[command(hide = true)]
     Compile { component: PathBuf, compiled: PathBuf },
+    /// What `guests/build` runs to record the parts of the built-ins
+    #[command(hide = true)]
+    Describe { packages: Vec<PathBuf> },
 }
 
 pub fn run(command: Command) -> Result<()> {
@@ -54,7 +58,8 @@ pub fn run(command: Command) -> Result<()> {
                 }
             })
         }
-        Command::Compile { component, compiled } => cordon_extensions::compiler::run(&component, &compiled),
+        Command::Compile { component, compiled } => cordon_runtime::compiler::run(&component, &compiled),
+        Command::Describe { packages } => output::print(cordon_daemon::describe_packages(&packages)?),
     }
 }
 

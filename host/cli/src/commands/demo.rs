@@ -9,10 +9,12 @@ use anyhow::{Context, Result, ensure};
 use cordon_client::Client;
 use cordon_home::Home;
 use cordon_protocol::audit::Entry;
-use cordon_protocol::extension::{Extension, InstallRequest, StageRequest, Staged};
+use cordon_protocol::extension::Extension;
+use cordon_protocol::install::{InstallRequest, StageRequest, Staged};
 use serde_json::{Value, json};
 
-use super::{audit, consent, scratch};
+use super::{audit, scratch};
+use crate::install::consent;
 use crate::output::{self, print};
 
 pub fn run() -> Result<()> {

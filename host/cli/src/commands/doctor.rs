@@ -3,16 +3,18 @@ use cordon_client::Client;
 use cordon_config::ConfigFile;
 use cordon_policy::text;
 use cordon_protocol::container::{Backend, FileAccess};
-use cordon_protocol::extension::{Extension, INSTALLED_SET_ROUTE, InstalledSet, State};
+use cordon_protocol::extension::{Extension, INSTALLED_SET_ROUTE, SetStatus, State};
 use cordon_protocol::hook::Rules;
 use cordon_protocol::memory::Stats;
 use cordon_protocol::skill::Runtime;
 use cordon_setup::doctor::{Finding, Status};
 use serde_json::json;
 
-use super::skill::places;
-use super::{Format, owner, setup};
-use crate::{example, output};
+use super::setup;
+use crate::connect::owner;
+use crate::help::example;
+use crate::install::scripts;
+use crate::output::{self, Format};
 
 /// Check the daemon, the guard and each connected assistant, and say how to mend each fault
 ///
@@ -69,7 +71,7 @@ fn examine_daemon(client: &Client) -> Result<(Vec<Finding>, Vec<String>)> {
     for extension in built_ins.iter().chain(installed.iter().filter(|own| own.state != State::Disabled)) {
         findings.extend(extension.notes.iter().map(|note| Finding::warning(extension.name.as_str(), note)));
     }
-    let InstalledSet { pre_approved, fault } = client.get(INSTALLED_SET_ROUTE)?;
+    let SetStatus { pre_approved, fault } = client.get(INSTALLED_SET_ROUTE)?;
     let mend = format!("mend {}", client.home().abbreviate(&client.home().extensions_file()));
     findings.extend(fault.map(|fault| Finding::fault("extensions", text::line(&fault, 1000), mend)));
     Ok((findings, pre_approved.iter().map(ToString::to_string).collect()))
@@ -109,7 +111,7 @@ fn examine_settings(client: &Client) -> Result<Vec<String>> {
 
 /// Having no back end is a fault only if a skill's script needs one.
 fn examine_containers(client: &Client, installed: &[Extension]) -> Result<Finding> {
-    let places = installed.iter().map(places::of).collect::<Result<Vec<_>>>()?;
+    let places = installed.iter().map(scripts::placements).collect::<Result<Vec<_>>>()?;
     let needs_one = places.iter().flatten().any(|(_, place)| place.runtime == Runtime::Container);
     Ok(match client.send::<Backend>("POST", "/api/containers/probe?afresh=true", &()) {
         Ok(Backend { name, files: FileAccess::Live }) => {

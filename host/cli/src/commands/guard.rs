@@ -2,8 +2,9 @@ use anyhow::{Context, Result};
 use cordon_policy::{Invalid, Principal, text};
 use cordon_protocol::hook::{Check, CheckRequest, Held, Rule, RuleChange, Rules, Verdict};
 
-use super::{Format, owner};
-use crate::{example, output};
+use crate::connect::owner;
+use crate::help::example;
+use crate::output::{self, Format};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -73,7 +74,7 @@ fn list(format: Format) -> Result<()> {
 fn check(command: String, format: Format) -> Result<()> {
     let directory =
         std::env::current_dir().context("can't tell the working folder")?.to_string_lossy().into();
-    let check: Check = super::client(Principal::Agent)?.send(
+    let check: Check = crate::connect::client(Principal::Agent)?.send(
         "POST",
         "/api/guard/check",
         &CheckRequest { command, directory },

@@ -5,7 +5,8 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use clap_complete::Shell;
 
-use crate::{example, output};
+use crate::help::example;
+use crate::output;
 
 /// Print the script that completes Cordon's commands in a shell
 #[derive(clap::Args)]

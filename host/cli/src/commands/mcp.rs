@@ -1,7 +1,7 @@
 use anyhow::Result;
 use cordon_policy::Principal;
 
-use crate::example;
+use crate::help::example;
 
 /// Serve the installed tools to an assistant, by MCP on standard input and output
 ///
@@ -16,5 +16,5 @@ pub struct Args {
 }
 
 pub fn run(_: Args) -> Result<()> {
-    cordon_client::stdio::serve(&super::client(Principal::Agent)?)
+    cordon_client::stdio::serve(&crate::connect::client(Principal::Agent)?)
 }

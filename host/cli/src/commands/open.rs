@@ -4,8 +4,10 @@ use anyhow::{Result, anyhow};
 use cordon_protocol::channel::{Channel, NewChannel};
 use cordon_protocol::window::{Link, NewLink};
 
-use super::{browser, owner};
-use crate::{example, output};
+use super::browser;
+use crate::connect::owner;
+use crate::help::example;
+use crate::output;
 
 /// Open the window on a folder's channel, which is made if need be
 #[derive(clap::Args)]

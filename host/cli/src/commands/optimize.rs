@@ -7,8 +7,9 @@ use cordon_workflows::optimize::{self, Author, Cleanup, Options, Removal, Status
 use cordon_workflows::{Session, parse_timeout};
 
 use super::attending::{AgentFlags, attend};
-use super::{Format, browser};
-use crate::{example, output};
+use super::browser;
+use crate::help::example;
+use crate::output::{self, Format};
 
 #[derive(clap::Subcommand)]
 pub enum Command {

@@ -5,10 +5,9 @@ use cordon_policy::text;
 use cordon_workflows::Session;
 use cordon_workflows::workflow::{self, Ended, Listed, MAX_LOOP, Options, Status};
 
-use super::Format;
 use super::attending::{AgentFlags, INTERRUPTED, attend};
-use crate::example;
-use crate::output::{self, ReaderLeft, Reported};
+use crate::help::example;
+use crate::output::{self, Format, ReaderLeft, Reported};
 
 /// Run a workflow: commands, prompts, scripts and tools, one after another
 #[derive(clap::Args)]

@@ -8,8 +8,8 @@ use cordon_protocol::Object;
 use cordon_protocol::tool::{Content, ToolResult};
 use serde_json::{Value, json};
 
-use super::Format;
-use crate::example;
+use crate::help::example;
+use crate::output::Format;
 
 /// Below the limit on a tool's arguments, with room for JSON's escapes.
 const MAX_TEXT: u64 = 2 << 20;
@@ -44,7 +44,7 @@ pub fn run(Args { mut files, dir, stdin, summary, paragraph, format }: Args) -> 
         find_markdown(folder, &mut files).with_context(|| format!("can't read {}", folder.display()))?;
         anyhow::ensure!(files.len() > before, "{} has no .md files", folder.display());
     }
-    let (client, mut reports) = (super::client(Principal::Agent)?, Vec::new());
+    let (client, mut reports) = (crate::connect::client(Principal::Agent)?, Vec::new());
     for file in files.iter().map(Some).chain(stdin.then_some(None)) {
         let name = file.map_or("<stdin>".into(), |file| file.display().to_string());
         let text = read(file).with_context(|| format!("can't scan {name}"))?;

@@ -5,8 +5,9 @@ use cordon_policy::{HostPattern, SecretName};
 use cordon_protocol::secret::{DEFAULT_HEADER, Secret, SecretInfo};
 use rustix::termios::{LocalModes, OptionalActions, tcgetattr, tcsetattr};
 
-use super::{Format, owner};
-use crate::{example, output};
+use crate::connect::owner;
+use crate::help::example;
+use crate::output::{self, Format};
 
 #[derive(clap::Subcommand)]
 pub enum Command {

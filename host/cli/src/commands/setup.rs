@@ -5,12 +5,13 @@ use clap::{Arg, ArgAction, ArgMatches, FromArgMatches};
 use cordon_assistants::Assistant;
 use cordon_client::Client;
 use cordon_home::Home;
-use cordon_protocol::extension::{Extension, INSTALLED_SET_ROUTE, InstalledSet};
-use cordon_protocol::skill::SyncRequest;
+use cordon_protocol::extension::{Extension, INSTALLED_SET_ROUTE, SetStatus};
+use cordon_protocol::skill::SyncFoldersRequest;
 use cordon_setup::{Action, Plan, Setup, Untrusted};
 
-use super::owner;
-use crate::{example, output};
+use crate::connect::owner;
+use crate::help::example;
+use crate::output;
 
 /// Connect your assistants to Cordon's guard, context, tools, commands and agents
 ///
@@ -52,9 +53,6 @@ pub struct Uninstall {
     /// Show what would change, and change nothing
     #[arg(long)]
     dry_run: bool,
-    /// It never asks; this is taken for the sake of scripts
-    #[arg(long = "yes", short = 'y', hide = true)]
-    _yes: bool,
 }
 
 /// A flag for each assistant.
@@ -165,11 +163,11 @@ fn choose(found: Vec<&'static dyn Assistant>) -> Result<Vec<&'static dyn Assista
 
 pub fn reload(Reload { dry_run, yes }: Reload) -> Result<()> {
     if !dry_run && owner()?.home().extensions_file().exists() {
-        super::skill::prepare_scripts(&owner()?.get::<Vec<_>>("/api/extensions").unwrap_or_default());
+        crate::install::scripts::prepare(&owner()?.get::<Vec<_>>("/api/extensions").unwrap_or_default());
     }
     if !look()?.is_set_up()? {
-        if !dry_run {
-            follow_extensions(&owner()?);
+        if !dry_run && owner()?.home().skills().exists() {
+            sync_skills(&owner()?, None)?;
         }
         bail!("no assistant is connected\n  connect yours with: cordon init");
     }
@@ -192,7 +190,7 @@ pub fn follow_config() -> Result<()> {
     if look()?.is_set_up()? { reload(Reload { dry_run: false, yes: false }) } else { Ok(()) }
 }
 
-pub fn uninstall(Uninstall { chosen: Chosen(chosen), dry_run, .. }: Uninstall) -> Result<()> {
+pub fn uninstall(Uninstall { chosen: Chosen(chosen), dry_run }: Uninstall) -> Result<()> {
     let mut setup = open(dry_run)?;
     let plan = setup.uninstall(&chosen)?;
     let is_done = carry_out(&mut setup, &plan, dry_run)?;
@@ -226,29 +224,8 @@ pub fn uninstall(Uninstall { chosen: Chosen(chosen), dry_run, .. }: Uninstall) -
     Ok(())
 }
 
-/// After the installed set has changed. What failed here is mended by a later `cordon reload`.
-pub fn follow_extensions(client: &Client) {
-    let follow = || {
-        if client.home().skills().exists() {
-            sync_skills(client, None)?;
-        }
-        if look()?.is_connected() {
-            let mut setup = lock()?;
-            let plan = setup.follow_extensions(&pre_approved_tools(client, false)?)?;
-            setup.apply(&plan)?;
-            plan.notes.iter().for_each(|note| output::note(format!("note: {note}")));
-        }
-        anyhow::Ok(())
-    };
-    if let Err(error) = follow() {
-        output::note(format!(
-            "note: your assistants are not up to date: {error:#}\n  then run: cordon reload"
-        ));
-    }
-}
-
 fn sync_skills(client: &Client, program: Option<String>) -> Result<()> {
-    let notes: Vec<String> = client.send("POST", "/api/skills/sync", &SyncRequest { program })?;
+    let notes: Vec<String> = client.send("POST", "/api/skills/sync", &SyncFoldersRequest { program })?;
     notes.iter().for_each(|note| output::note(format!("note: {note}")));
     Ok(())
 }
@@ -267,11 +244,11 @@ fn with_skills(client: &Client, dry_run: bool, plan: impl Fn() -> Result<Plan>) 
 /// The tools that need no prompt. A dry run starts no daemon for a home that has no extensions.
 fn pre_approved_tools(client: &Client, dry_run: bool) -> Result<Vec<String>> {
     if dry_run && !client.home().extensions_file().exists() {
-        return Ok(cordon_extensions::own_tools().map(|tool| tool.name.to_string()).collect());
+        return Ok(cordon_catalog::built_in::tools().map(|tool| tool.name.to_string()).collect());
     }
     match client.get(INSTALLED_SET_ROUTE)? {
-        InstalledSet { fault: Some(fault), .. } => bail!(fault),
-        InstalledSet { pre_approved, .. } => Ok(pre_approved.iter().map(ToString::to_string).collect()),
+        SetStatus { fault: Some(fault), .. } => bail!(fault),
+        SetStatus { pre_approved, .. } => Ok(pre_approved.iter().map(ToString::to_string).collect()),
     }
 }
 

@@ -3,12 +3,13 @@
 use anyhow::{Result, bail};
 use cordon_config::ConfigFile;
 use cordon_home::Home;
+use cordon_library::{self as library, CommandFile, Entry, Library};
 use cordon_policy::text;
-use cordon_setup::library::{self, CommandFile, Entry, Library};
 use serde::Serialize;
 
-use super::{Format, setup};
-use crate::{example, output};
+use super::setup;
+use crate::help::example;
+use crate::output::{self, Format};
 
 #[derive(clap::Subcommand)]
 pub enum Command {

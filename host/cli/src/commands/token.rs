@@ -3,8 +3,9 @@ use std::path::PathBuf;
 use anyhow::Result;
 use cordon_protocol::daemon::{Token, TokenRequest};
 
-use super::{Format, owner};
-use crate::example;
+use crate::connect::owner;
+use crate::help::example;
+use crate::output::Format;
 
 /// Print a token for the daemon's HTTP routes: the owner's, or an agent's for one project
 #[derive(clap::Args)]

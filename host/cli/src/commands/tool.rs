@@ -5,8 +5,9 @@ use cordon_policy::{Principal, ToolName};
 use cordon_protocol::Object;
 use cordon_protocol::tool::{Content, ResourceBody, Tool, ToolResult};
 
-use super::{Format, describe};
-use crate::{example, output};
+use crate::help::example;
+use crate::install::describe;
+use crate::output::{self, Format};
 
 /// Call a tool as an agent would, with its arguments as JSON on standard input
 #[derive(clap::Args)]
@@ -22,7 +23,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let client = super::client(Principal::Agent)?;
+    let client = crate::connect::client(Principal::Agent)?;
     let Some(name) = args.name else {
         return args
             .format

@@ -8,7 +8,8 @@ use cordon_home::Home;
 use cordon_policy::{Principal, text};
 use cordon_protocol::ui::{self, COMMANDS_ROUTE, Command, Ran, STATE_ROUTE};
 
-use crate::{example, output};
+use crate::help::example;
+use crate::output;
 
 /// Print the windows, and what each shows, as JSON
 #[derive(clap::Args)]
@@ -41,7 +42,11 @@ pub struct Run {
 
 /// A workspace has only an agent's token, which the bridge takes too.
 fn client() -> Result<Client> {
-    super::client(if Home::from_env()?.is_in_workspace() { Principal::Agent } else { Principal::Owner })
+    crate::connect::client(if Home::from_env()?.is_in_workspace() {
+        Principal::Agent
+    } else {
+        Principal::Owner
+    })
 }
 
 fn in_words(error: anyhow::Error) -> anyhow::Error {

@@ -6,8 +6,9 @@ use cordon_protocol::undo::{
     EntryState, JOURNAL_ROUTE, JournalEntry, UNDO_ROUTE, Undo, UndoAction, UndoRequest, UndoStep,
 };
 
-use super::{Format, owner};
-use crate::{example, output};
+use crate::connect::owner;
+use crate::help::example;
+use crate::output::{self, Format};
 
 /// A question shows this many steps. `--dry-run` shows them all.
 const STEPS_SHOWN: usize = 30;

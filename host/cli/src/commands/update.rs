@@ -4,7 +4,8 @@ use anyhow::{Context, Result, bail, ensure};
 use cordon_setup::update::Origin;
 
 use super::setup;
-use crate::{example, output};
+use crate::help::example;
+use crate::output;
 
 /// Install the newest release from the git repository that Cordon came from
 #[derive(clap::Args)]

@@ -5,16 +5,17 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use cordon_channels::WorkspacePane;
 use cordon_container::{CatchUp, Containers, Ending, Job, terminal};
-use cordon_extensions::{KILLED, StrictPane};
 use cordon_home::{Home, files};
 use cordon_panes::{CONTAINERS_FOLDER, LAUNCH_FILE, READY_FILE};
 use cordon_policy::text;
+use cordon_scripts::strict::KILLED;
 use cordon_store::AuditLog;
+use cordon_workspace::WorkspacePane;
 use serde::Deserialize;
 use tokio::signal::unix::{SignalKind, signal};
 
+use super::extension_pane::ExtensionPane;
 use crate::machine::ThisMachine;
 
 /// tmux drops what a control client has not yet been sent once a pane's process has ended.
@@ -25,7 +26,7 @@ const SYNC_EVERY: Duration = Duration::from_millis(100);
 #[derive(Deserialize)]
 #[serde(untagged)]
 enum Instructions {
-    Strict(StrictPane),
+    Strict(ExtensionPane),
     Workspace(WorkspacePane),
 }
 

@@ -3,14 +3,14 @@
 use std::sync::Arc;
 
 use anyhow::Result;
-use cordon_channels::AGENT_FOLDER;
 use cordon_home::{Home, files};
 use cordon_panes::Record;
 use cordon_policy::Project;
+use cordon_workspace::AGENT_FOLDER;
 use tokio::net::UnixListener;
 
 use crate::Daemon;
-use crate::listen::{self, Door};
+use crate::listen::{self, Listener};
 
 #[derive(Debug, PartialEq, Eq)]
 pub struct Admitted {
@@ -42,7 +42,7 @@ fn listen(daemon: &Arc<Daemon>, record: Arc<Record>) -> Result<()> {
     let serving = listen::serve_socket(
         daemon.clone(),
         UnixListener::from_std(socket)?,
-        Door::Workspace(Arc::new(admitted)),
+        Listener::Workspace(Arc::new(admitted)),
     );
     tokio::spawn(record.forgotten.clone().run_until_cancelled_owned(serving));
     Ok(())

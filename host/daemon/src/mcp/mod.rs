@@ -9,8 +9,8 @@ pub mod stdio;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use cordon_extensions::Extensions;
-use cordon_panes::Requester;
+use cordon_catalog::SkillFolders;
+use cordon_policy::Requester;
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, GetSkillRequestParams, GetSkillResult, Implementation,
     InitializeRequestParams, InitializeResult, ListResourcesResult, ListSkillsResult, ListToolsResult,
@@ -45,10 +45,10 @@ impl Server {
     /// Off this thread, since it reads the disk.
     async fn with_skills<T: Send + 'static>(
         &self,
-        work: impl FnOnce(&Extensions) -> Result<T, ErrorData> + Send + 'static,
+        work: impl FnOnce(&SkillFolders) -> Result<T, ErrorData> + Send + 'static,
     ) -> Result<T, ErrorData> {
-        let extensions = self.daemon.extensions.clone();
-        let done = tokio::task::spawn_blocking(move || work(&extensions)).await;
+        let folders = Arc::clone(&self.daemon.skills);
+        let done = tokio::task::spawn_blocking(move || work(&folders)).await;
         done.map_err(|error| ErrorData::internal_error(error.to_string(), None))?
     }
 
@@ -57,7 +57,7 @@ impl Server {
         if self.announces_changes.swap(true, Ordering::Relaxed) {
             return;
         }
-        let mut tools = self.daemon.extensions.watch_tools();
+        let mut tools = self.daemon.catalog.tool_changes();
         tokio::spawn(self.closing.clone().run_until_cancelled_owned(async move {
             while tools.changed().await.is_ok() {
                 // Over HTTP this fails while the client has no stream open, which it may open later.
@@ -123,9 +123,7 @@ impl ServerHandler for Server {
         request: GetSkillRequestParams,
         _: RequestContext<RoleServer>,
     ) -> Result<GetSkillResult, ErrorData> {
-        self.with_skills(move |extensions| skills::get(extensions, &request.uri))
-            .await
-            .map(GetSkillResult::new)
+        self.with_skills(move |folders| skills::get(folders, &request.uri)).await.map(GetSkillResult::new)
     }
 
     async fn list_resources(
@@ -141,7 +139,7 @@ impl ServerHandler for Server {
         request: ReadResourceRequestParams,
         _: RequestContext<RoleServer>,
     ) -> Result<ReadResourceResponse, ErrorData> {
-        let contents = self.with_skills(move |extensions| skills::read(extensions, &request.uri)).await?;
+        let contents = self.with_skills(move |folders| skills::read(folders, &request.uri)).await?;
         Ok(ReadResourceResult::new(vec![contents]).into())
     }
 
@@ -180,7 +178,7 @@ impl ServerHandler for Server {
     }
 
     async fn listen(&self, subscription: SubscriptionContext) -> Result<(), ErrorData> {
-        let mut tools = self.daemon.extensions.watch_tools();
+        let mut tools = self.daemon.catalog.tool_changes();
         // The list may have changed while no daemon ran.
         if subscription.request_context().extensions.get::<stdio::Resumed>().is_some() {
             tools.mark_changed();

@@ -1,7 +1,7 @@
 //! MCP's Skills extension. It serves the generated folders, so a client gets stubs and inert text as assistants do.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use cordon_extensions::Extensions;
+use cordon_catalog::SkillFolders;
 use cordon_skills::{SKILL_FILE, SkillFile, tree};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use rmcp::ErrorData;
@@ -16,30 +16,34 @@ fn uri(name: &str, path: &str) -> String {
 }
 
 /// Also brings the folders up to date, for a client that was never connected by `cordon init`.
-fn names(extensions: &Extensions) -> Result<Vec<String>, ErrorData> {
-    extensions.sync_skills(None).map_err(convert::error)?;
-    Ok(extensions.generated_skills())
+fn names(folders: &SkillFolders) -> Result<Vec<String>, ErrorData> {
+    folders.sync(None).map_err(convert::error)?;
+    Ok(folders.names())
 }
 
-pub fn list(extensions: &Extensions) -> Result<Vec<Skill>, ErrorData> {
-    Ok(names(extensions)?.iter().filter_map(|name| describe(extensions, name)).collect())
+pub fn list(folders: &SkillFolders) -> Result<Vec<Skill>, ErrorData> {
+    Ok(names(folders)?.iter().filter_map(|name| describe(folders, name)).collect())
 }
 
-pub fn get(extensions: &Extensions, wanted: &str) -> Result<Skill, ErrorData> {
-    let name = names(extensions)?.into_iter().find(|name| uri(name, SKILL_FILE) == wanted);
-    name.and_then(|name| describe(extensions, &name))
+pub fn get(folders: &SkillFolders, wanted: &str) -> Result<Skill, ErrorData> {
+    let name = names(folders)?.into_iter().find(|name| uri(name, SKILL_FILE) == wanted);
+    name.and_then(|name| describe(folders, &name))
         .ok_or_else(|| ErrorData::invalid_params("there is no such skill", None))
 }
 
-fn describe(extensions: &Extensions, name: &str) -> Option<Skill> {
-    let folder = extensions.folder_of(name);
+fn describe(folders: &SkillFolders, name: &str) -> Option<Skill> {
+    let folder = folders.folder(name);
     let read = SkillFile::read(&tree::File::plain(folder.read(SKILL_FILE)?), "");
     let mut front_matter = SkillFrontmatter::new(name, read.description);
     front_matter.extra =
         read.fields.into_iter().filter(|(key, _)| key != "name" && key != "description").collect();
     let resource = |path: &str| {
         let content = folder.read(path)?;
-        Some(SkillResource::new(uri(name, path), tree::digest(&content), content.len() as u64))
+        Some(SkillResource::new(
+            uri(name, path),
+            cordon_protocol::Digest::of(&content).to_string(),
+            content.len() as u64,
+        ))
     };
     Some(Skill::new(
         uri(name, SKILL_FILE),
@@ -49,27 +53,28 @@ fn describe(extensions: &Extensions, name: &str) -> Option<Skill> {
 }
 
 /// Each skill's `SKILL.md`, for clients that know only resources.
-pub fn resources(extensions: &Extensions) -> Result<Vec<Resource>, ErrorData> {
+pub fn resources(folders: &SkillFolders) -> Result<Vec<Resource>, ErrorData> {
     let resource = |name: String| {
-        let read = SkillFile::read(&tree::File::plain(extensions.folder_of(&name).read(SKILL_FILE)?), "");
+        let read = SkillFile::read(&tree::File::plain(folders.folder(&name).read(SKILL_FILE)?), "");
         Some(
             Resource::new(uri(&name, SKILL_FILE), name)
                 .with_description(read.description)
                 .with_mime_type("text/markdown"),
         )
     };
-    Ok(names(extensions)?.into_iter().filter_map(resource).collect())
+    Ok(names(folders)?.into_iter().filter_map(resource).collect())
 }
 
-pub fn read(extensions: &Extensions, wanted: &str) -> Result<ResourceContents, ErrorData> {
-    let names = names(extensions)?;
+pub fn read(folders: &SkillFolders, wanted: &str) -> Result<ResourceContents, ErrorData> {
+    let names = names(folders)?;
     let find = || {
         let (name, path) = wanted
             .strip_prefix("skill://")?
             .split_once('/')
-            .filter(|(name, _)| names.iter().any(|own| own == name))?;
-        let (folder, path) = (extensions.folder_of(name), percent_decode_str(path).decode_utf8().ok()?);
-        folder.read(folder.files().find(|own| *own == path)?)
+            .filter(|(name, _)| names.iter().any(|known| known == name))?;
+        let folder = folders.folder(name);
+        let path = percent_decode_str(path).decode_utf8().ok()?;
+        folder.read(folder.files().find(|known| *known == path)?)
     };
     let content = find().ok_or_else(|| {
         ErrorData::resource_not_found("there is no such resource", Some(serde_json::json!({ "uri": wanted })))

@@ -1,39 +1,28 @@
 use axum::Json;
 use axum::extract::State;
+use cordon_files::Machine;
 use cordon_policy::{Caller, ExtensionName};
-use cordon_protocol::extension::{
-    Change, Extension, InstallRequest, InstalledSet, RemoveQuery, StageRequest, Staged,
-};
+use cordon_protocol::extension::{Change, Extension, RemoveQuery, Removed, SetStatus};
 use cordon_protocol::hook::{Trial, Verdict};
 
 use super::{App, Body, Named, Query, Reply, blocking};
 
 pub async fn list(State(daemon): App) -> Reply<Vec<Extension>> {
-    Ok(Json(daemon.extensions.list()?))
+    Ok(Json(daemon.catalog.installed()?.extensions.values().map(|extension| extension.describe()).collect()))
 }
 
-pub async fn installed_set(State(daemon): App) -> Reply<InstalledSet> {
-    Ok(Json(daemon.extensions.installed_set()?))
+pub async fn status(State(daemon): App) -> Reply<SetStatus> {
+    Ok(Json(daemon.catalog.installed()?.status()))
 }
 
 pub async fn inspect(State(daemon): App, Named(name): Named<ExtensionName>) -> Reply<Extension> {
-    Ok(Json(daemon.extensions.inspect(&name)?))
+    Ok(Json(daemon.catalog.installed()?.get(&name)?.describe()))
 }
 
-pub async fn stage(State(daemon): App, Body(request): Body<StageRequest>) -> Reply<Staged> {
-    Ok(Json(daemon.extensions.stage(request).await?))
-}
-
-pub async fn discard(State(daemon): App, Named(id): Named<u64>) -> Reply<()> {
-    blocking(move || {
-        daemon.extensions.discard(&[id]);
-        Ok(())
-    })
-    .await
-}
-
-pub async fn install(State(daemon): App, Body(request): Body<InstallRequest>) -> Reply<Extension> {
-    blocking(move || daemon.extensions.install(request)).await
+/// It also compiles them, so that `cordon init` points no assistant at a guard that doesn't start.
+pub async fn built_ins(State(daemon): App) -> Reply<Vec<Extension>> {
+    daemon.runtime.prepare_built_ins().await?;
+    Ok(Json(daemon.catalog.installed()?.describe_built_ins()))
 }
 
 pub async fn change(
@@ -41,19 +30,39 @@ pub async fn change(
     Named(name): Named<ExtensionName>,
     Body(change): Body<Change>,
 ) -> Reply<Extension> {
-    blocking(move || daemon.extensions.change(&name, change)).await
+    blocking(move || {
+        let concerns_assistants = !matches!(change, Change::Limits(_) | Change::Config(_));
+        let mut extension = daemon.catalog.change(&name, change, daemon.machine.protections())?;
+        if concerns_assistants {
+            extension.notes.extend(daemon.follower.follow());
+        }
+        Ok(extension)
+    })
+    .await
+}
+
+pub async fn roll_back(State(daemon): App, Named(name): Named<ExtensionName>) -> Reply<Extension> {
+    blocking(move || {
+        let mut extension = daemon.installer.roll_back(&name)?;
+        extension.notes.extend(daemon.follower.follow());
+        Ok(extension)
+    })
+    .await
 }
 
 pub async fn remove(
     State(daemon): App,
     Named(name): Named<ExtensionName>,
     Query(query): Query<RemoveQuery>,
-) -> Reply<()> {
-    blocking(move || daemon.extensions.remove(&name, query.keep_data)).await
-}
-
-pub async fn roll_back(State(daemon): App, Named(name): Named<ExtensionName>) -> Reply<Extension> {
-    blocking(move || daemon.extensions.roll_back(&name)).await
+) -> Reply<Removed> {
+    blocking(move || {
+        if query.only_skill {
+            daemon.catalog.installed()?.get_skill(&name)?;
+        }
+        daemon.installer.remove(&name, query.keep_data)?;
+        Ok(Removed { notes: daemon.follower.follow() })
+    })
+    .await
 }
 
 pub async fn try_hook(
@@ -62,31 +71,9 @@ pub async fn try_hook(
     Named(name): Named<ExtensionName>,
     Body(trial): Body<Trial>,
 ) -> Reply<Option<(Verdict, String)>> {
-    Ok(Json(daemon.extensions.try_hook(&caller, &name, trial).await?))
-}
-
-pub async fn built_ins(State(daemon): App) -> Reply<Vec<Extension>> {
-    Ok(Json(daemon.extensions.list_built_ins().await?))
-}
-
-pub async fn stage_all(
-    State(daemon): App,
-    Body(requests): Body<Vec<StageRequest>>,
-) -> Reply<Vec<Result<Staged, cordon_protocol::Error>>> {
-    Ok(Json(daemon.extensions.stage_all(requests).await))
-}
-
-pub async fn discard_all(State(daemon): App, Body(ids): Body<Vec<u64>>) -> Reply<()> {
-    blocking(move || {
-        daemon.extensions.discard(&ids);
-        Ok(())
-    })
-    .await
-}
-
-pub async fn install_all(
-    State(daemon): App,
-    Body(requests): Body<Vec<InstallRequest>>,
-) -> Reply<Vec<Extension>> {
-    blocking(move || daemon.extensions.install_all(requests)).await
+    let answer = daemon.runtime.try_hook(&caller, &name, trial).await?;
+    Ok(Json(answer.map(|answer| match answer.has_failed {
+        true => (answer.verdict, format!("[hook-failed] {}", answer.text)),
+        false => (answer.verdict, answer.text),
+    })))
 }

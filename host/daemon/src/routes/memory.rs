@@ -23,7 +23,7 @@ pub async fn search(
 }
 
 pub async fn stats(State(daemon): App) -> Reply<Stats> {
-    blocking(move || Ok(Stats { waiting: daemon.hooks.waiting()?, ..daemon.memory.stats()? })).await
+    blocking(move || Ok(Stats { waiting: daemon.conversations.waiting()?, ..daemon.memory.stats()? })).await
 }
 
 pub async fn learnings(State(daemon): App, Query(shelf): Query<Shelf>) -> Reply<Vec<Learning>> {

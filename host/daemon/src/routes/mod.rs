@@ -7,6 +7,7 @@ mod chats;
 mod daemon;
 mod extensions;
 mod hooks;
+mod installs;
 mod journal;
 mod memory;
 mod secrets;
@@ -41,21 +42,17 @@ pub type Reply<T> = Result<Json<T>, Failed>;
 
 pub fn router(daemon: &Arc<Daemon>) -> Router {
     let for_owner = Router::new()
-        .route("/api/extensions", get(extensions::list).post(extensions::install))
+        .route("/api/extensions", get(extensions::list))
         .route(
             "/api/extensions/{name}",
             get(extensions::inspect).patch(extensions::change).delete(extensions::remove),
         )
         .route("/api/extensions/{name}/rollback", post(extensions::roll_back))
         .route("/api/extensions/{name}/trial", post(extensions::try_hook))
-        .route(INSTALLED_SET_ROUTE, get(extensions::installed_set))
-        .route("/api/staged", post(extensions::stage))
-        .route("/api/staged/batch", post(extensions::stage_all).delete(extensions::discard_all))
-        .route("/api/installs", post(extensions::install_all))
+        .route(INSTALLED_SET_ROUTE, get(extensions::status))
         .route("/api/skills/sync", post(skills::sync))
-        .route("/api/skills/{name}/scripts", get(skills::places))
+        .route("/api/skills/{name}/scripts", get(skills::placements))
         .route("/api/containers/probe", post(skills::probe))
-        .route("/api/staged/{id}", delete(extensions::discard))
         .route("/api/secrets", get(secrets::list))
         .route("/api/secrets/{name}", put(secrets::set).delete(secrets::remove))
         .route("/api/tokens", post(daemon::token))
@@ -75,6 +72,7 @@ pub fn router(daemon: &Arc<Daemon>) -> Router {
         .route(JOURNAL_ROUTE, get(journal::list))
         .route(UNDO_ROUTE, post(journal::undo))
         .route("/api/audit", get(audit::read))
+        .merge(installs::router())
         .merge(channels::router())
         .merge(chats::router())
         .merge(window::owner_router())
@@ -129,10 +127,7 @@ async fn read_whole(request: Request, next: Next) -> Result<Response, Failed> {
 async fn blocking<T: Send + 'static>(
     operation: impl FnOnce() -> Result<T, Error> + Send + 'static,
 ) -> Reply<T> {
-    let done = tokio::task::spawn_blocking(operation)
-        .await
-        .map_err(|error| Error::from(anyhow::Error::from(error)))?;
-    Ok(Json(done?))
+    Ok(Json(cordon_catalog::blocking(operation).await?))
 }
 
 pub struct Failed(Error);

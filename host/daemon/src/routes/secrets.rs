@@ -5,7 +5,7 @@ use cordon_protocol::secret::{Secret, SecretInfo};
 use super::{App, Body, Named, Reply, blocking};
 
 pub async fn list(State(daemon): App) -> Reply<Vec<SecretInfo>> {
-    blocking(move || daemon.extensions.secrets()).await
+    blocking(move || daemon.catalog.secrets()).await
 }
 
 pub async fn set(
@@ -13,9 +13,9 @@ pub async fn set(
     Named(name): Named<SecretName>,
     Body(secret): Body<Secret>,
 ) -> Reply<()> {
-    blocking(move || daemon.extensions.set_secret(&name, &secret)).await
+    blocking(move || daemon.catalog.set_secret(&name, &secret)).await
 }
 
 pub async fn remove(State(daemon): App, Named(name): Named<SecretName>) -> Reply<()> {
-    blocking(move || daemon.extensions.remove_secret(&name)).await
+    blocking(move || daemon.catalog.remove_secret(&name)).await
 }

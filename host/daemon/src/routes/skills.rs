@@ -4,11 +4,12 @@ use std::sync::Arc;
 use axum::extract::{FromRequest, Request, State};
 use axum::response::IntoResponse;
 use axum::{Extension, Json};
-use cordon_extensions::{Output, Relay};
 use cordon_policy::{Caller, ExtensionName};
 use cordon_protocol::Error;
 use cordon_protocol::container::Backend;
-use cordon_protocol::skill::{Place, RunRequest, SyncRequest, frame};
+use cordon_protocol::skill::frame::{self, FrameKind};
+use cordon_protocol::skill::{Placement, RunRequest, SyncFoldersRequest};
+use cordon_scripts::{Frame, Relay};
 use http::{StatusCode, header};
 use hyper::upgrade::OnUpgrade;
 use hyper_util::rt::TokioIo;
@@ -26,16 +27,19 @@ pub struct Probe {
     afresh: bool,
 }
 
-pub async fn sync(State(daemon): App, Body(request): Body<SyncRequest>) -> Reply<Vec<String>> {
-    blocking(move || daemon.extensions.sync_skills(request.program)).await
+pub async fn sync(State(daemon): App, Body(request): Body<SyncFoldersRequest>) -> Reply<Vec<String>> {
+    blocking(move || daemon.skills.sync(request.program.as_deref())).await
 }
 
 pub async fn probe(State(daemon): App, Query(Probe { afresh }): Query<Probe>) -> Reply<Backend> {
-    Ok(Json(daemon.extensions.probe_containers(afresh).await?))
+    Ok(Json(daemon.scripts.probe_containers(afresh).await?))
 }
 
-pub async fn places(State(daemon): App, Named(name): Named<ExtensionName>) -> Reply<BTreeMap<String, Place>> {
-    Ok(Json(daemon.extensions.places(&name).await?))
+pub async fn placements(
+    State(daemon): App,
+    Named(name): Named<ExtensionName>,
+) -> Reply<BTreeMap<String, Placement>> {
+    Ok(Json(daemon.scripts.placements(&name).await?))
 }
 
 pub async fn run(
@@ -78,14 +82,14 @@ async fn serve(
     let unread = <[CancellationToken; 2]>::default();
     let running = async {
         let relay = Relay { input, output: output.clone(), unread: unread.clone() };
-        let finished = daemon.extensions.run_skill(&caller, &name, run, relay).await;
-        output.send((frame::END, serde_json::to_vec(&finished)?)).await?;
+        let finished = daemon.scripts.run(&caller, &name, run, relay).await;
+        output.send(Frame { kind: FrameKind::End, data: serde_json::to_vec(&finished)? }).await?;
         std::future::pending().await
     };
     let replying = async {
-        while let Some((kind, data)) = pieces.recv().await {
+        while let Some(Frame { kind, data }) = pieces.recv().await {
             to_client.write_all(&frame::encode(kind, &data)).await?;
-            if kind == frame::END {
+            if kind == FrameKind::End {
                 break;
             }
         }
@@ -105,15 +109,16 @@ async fn receive(
     [output, errors]: &[CancellationToken; 2],
 ) -> anyhow::Result<()> {
     loop {
-        let (kind, length) = (client.read_u8().await?, client.read_u32().await? as usize);
+        let kind = FrameKind::of(client.read_u8().await?);
+        let length = client.read_u32().await? as usize;
         anyhow::ensure!(length <= frame::MAX, "that frame is too long");
         let mut data = vec![0; length];
         client.read_exact(&mut data).await?;
-        match (kind, data.as_slice()) {
-            (frame::INPUT, _) => input.send(data).await?,
-            (frame::UNREAD, [frame::OUTPUT]) => output.cancel(),
-            (frame::UNREAD, [frame::ERRORS]) => errors.cancel(),
-            _ => anyhow::bail!("that is no frame of a client's"),
+        match (kind, data.first().copied().and_then(FrameKind::of)) {
+            (Some(FrameKind::Input), _) => input.send(data).await?,
+            (Some(FrameKind::Unread), Some(FrameKind::Output)) => output.cancel(),
+            (Some(FrameKind::Unread), Some(FrameKind::Errors)) => errors.cancel(),
+            _ => anyhow::bail!("a client may not send that kind of frame"),
         }
     }
 }
@@ -121,12 +126,12 @@ async fn receive(
 async fn feed(
     mut input: mpsc::Receiver<Vec<u8>>,
     mut job: DuplexStream,
-    to_client: &Output,
+    to_client: &mpsc::Sender<Frame>,
 ) -> anyhow::Result<()> {
     while let Some(data) = input.recv().await {
         // The job may have stopped reading.
         let _ = if data.is_empty() { job.shutdown().await } else { job.write_all(&data).await };
-        to_client.send((frame::TAKEN, Vec::new())).await?;
+        to_client.send(Frame { kind: FrameKind::Taken, data: Vec::new() }).await?;
     }
     Ok(())
 }

@@ -3,39 +3,40 @@
 mod tmux;
 mod ui;
 
-use cordon_extensions::ProgressSink;
-use cordon_panes::Requester;
+use cordon_policy::Requester;
+use cordon_protocol::skill::RUN_TOOL;
 use cordon_protocol::tool::{Tool, ToolResult};
-use cordon_protocol::{Error, Object};
+use cordon_protocol::{Object, Result};
+use cordon_runtime::ProgressSink;
 
 use crate::Daemon;
 
 impl Daemon {
-    pub fn tools(&self) -> Result<Vec<Tool>, Error> {
-        Ok(self
-            .extensions
-            .tools()?
-            .into_iter()
-            .chain(tmux::LISTED.iter().chain(&*ui::LISTED).cloned())
-            .collect())
+    pub fn tools(&self) -> Result<Vec<Tool>> {
+        let services = tmux::LISTED.iter().chain(&*ui::LISTED).cloned();
+        Ok(self.catalog.installed()?.tool_list().into_iter().chain(services).collect())
     }
 
     pub fn tool(&self, name: &str) -> Option<Tool> {
-        tmux::named(name).or_else(|| ui::named(name)).cloned().or_else(|| self.extensions.tool(name))
+        match self.catalog.installed().ok()?.tools.get(name) {
+            Some((extension, index)) => Some(extension.tools()[*index].listed.clone()),
+            None => self.tools().ok()?.into_iter().find(|tool| tool.name.as_str() == name),
+        }
     }
 
-    /// Fails only if there is no such tool.
+    /// Fails only if there is no such tool. No extension's tool can have the name of a service's.
     pub async fn call(
         &self,
         requester: &Requester,
         name: &str,
         arguments: Object,
         progress: Option<ProgressSink>,
-    ) -> Result<ToolResult, Error> {
-        match (tmux::named(name), ui::named(name)) {
-            (Some(_), _) => Ok(Box::pin(tmux::call(self, requester, name, arguments)).await),
-            (_, Some(_)) => Ok(Box::pin(ui::call(self, requester, name, arguments)).await),
-            _ => self.extensions.call(&requester.caller, name, arguments, progress).await,
-        }
+    ) -> Result<ToolResult> {
+        Ok(match name {
+            RUN_TOOL => Box::pin(self.scripts.call_tool(&requester.caller, arguments)).await,
+            _ if tmux::named(name).is_some() => Box::pin(tmux::call(self, requester, name, arguments)).await,
+            _ if ui::named(name).is_some() => Box::pin(ui::call(self, requester, name, arguments)).await,
+            _ => self.runtime.call(&requester.caller, name, arguments, progress).await?,
+        })
     }
 }

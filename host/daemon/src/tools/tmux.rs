@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, LazyLock};
 
-use cordon_panes::Requester;
+use cordon_policy::Requester;
 use cordon_policy::text;
 use cordon_protocol::Object;
 use cordon_protocol::automation::{Execute, Fault, Handle, Intent, Origin, Version, unreadable};

@@ -13,7 +13,7 @@ use cordon_store::new_token;
 use parking_lot::Mutex;
 use subtle::ConstantTimeEq;
 
-use crate::listen::Door;
+use crate::listen::Listener;
 use crate::routes::{App, Body, Reply};
 
 const LIFE: Duration = Duration::from_secs(300);
@@ -41,7 +41,7 @@ pub async fn make_link(
 
 pub async fn sign_in(
     State(daemon): App,
-    Extension(door): Extension<Door>,
+    Extension(listener): Extension<Listener>,
     Body(SignIn { link }): Body<SignIn>,
 ) -> Reply<Session> {
     let refused = |why: &str| Error::new(ErrorCode::Unauthorized, why);
@@ -49,7 +49,7 @@ pub async fn sign_in(
     let at = links
         .iter()
         .position(|own| own.made.elapsed() < LIFE && own.code.as_bytes().ct_eq(link.as_bytes()).into());
-    let (Some(at), Door::Port(peer)) = (at, door) else {
+    let (Some(at), Listener::Port(peer)) = (at, listener) else {
         return Err(refused(
             "this link has been used, or is more than five minutes old\n  get another with: cordon open",
         )

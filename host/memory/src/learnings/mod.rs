@@ -87,7 +87,7 @@ impl Memory {
         let (title, body) = (text::line(&self.clean(asker, &title)?, MAX_TITLE), self.clean(asker, &body)?);
         ensure!(!title.is_empty(), "a learning needs a title");
         let (directory, source) = (self.directory_of(asker)?.to_string_lossy(), source_of(asker));
-        let exposure = match &asker.occasion.ending {
+        let exposure = match &asker.context.ending {
             Some(ending) => format!("{}@{}", date_of(ending.time), summaries::hash(ending, None)),
             // Outside a conversation's end, it counts once a day.
             None => format!("{}@{}", today(), digest(&today().to_string(), 8)),

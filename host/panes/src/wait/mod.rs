@@ -19,7 +19,8 @@ use crate::output::{Reader, Sent};
 use crate::pane::{Gone, Look, Pane};
 use crate::shell::{Prompt, Showing};
 use crate::tty::Tty;
-use crate::{Panes, Requester, Result, shell};
+use crate::{Panes, Result, shell};
+use cordon_policy::Requester;
 
 const MAX_TIMEOUT_MS: u64 = 24 * 3600 * 1000;
 const DEFAULT_QUIET_MS: u64 = 800;

@@ -4,7 +4,6 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::Object;
 use crate::channel::OpenMode;
 
 pub const MAX_LINES: u32 = 2000;
@@ -204,6 +203,9 @@ impl Step {
     }
 }
 
+/// Runs steps in the user's Cordon window: tabs, panes, files, and typing into, reading and waiting on contained terminals
+/// and chats. It moves what the user sees, so use it when they ask to be shown something. It runs in your own channel
+/// unless it starts with select_channel. After send_input, a wait_for in the same call counts only new output.
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct TypedCommand {
@@ -214,29 +216,6 @@ pub struct TypedCommand {
     pub client_id: Option<String>,
     /// As in 90s or 5m. The default is 1m, and the most 10m.
     pub timeout: Option<String>,
-}
-
-impl TypedCommand {
-    /// Flat, with no references, formats or nulls, which some assistants refuse.
-    pub fn schema() -> Object {
-        let simplify = |schema: &mut schemars::Schema| {
-            schema.remove("format");
-            for key in ["type", "enum"] {
-                if let Some(Value::Array(choices)) = schema.get_mut(key) {
-                    choices.retain(|choice| !choice.is_null() && choice != "null");
-                }
-            }
-            if let Some(only) = schema.get("type").and_then(|kinds| kinds.get(0)).cloned() {
-                schema.insert("type".into(), only);
-            }
-        };
-        let settings = schemars::generate::SchemaSettings::draft2020_12()
-            .with(|settings| (settings.inline_subschemas, settings.meta_schema) = (true, None))
-            .with_transform(schemars::transform::RecursiveTransform(simplify));
-        let mut schema = settings.into_generator().into_root_schema_for::<Self>();
-        schema.remove("title");
-        std::mem::take(schema.ensure_object())
-    }
 }
 
 #[cfg(test)]
@@ -266,7 +245,8 @@ mod tests {
 
     #[test]
     fn the_schema_is_flat() {
-        let schema = Value::from(TypedCommand::schema());
+        let schema =
+            json!(crate::tool::Tool::taking::<TypedCommand>("ui_run", Default::default()).input_schema);
         assert!(
             ["$ref", "null", "anyOf", "oneOf"].iter().all(|word| !schema.to_string().contains(word)),
             "{schema}"

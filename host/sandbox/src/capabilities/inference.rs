@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use cordon_policy::Capability;
-use cordon_protocol::transcript::Occasion;
+use cordon_protocol::transcript::CallContext;
 use futures::future::BoxFuture;
 use wasmtime::Result;
 use wasmtime::component::{HasSelf, Linker};
@@ -17,7 +17,7 @@ pub trait Models: Send + Sync {
     fn ask(
         &self,
         user: &Profile,
-        occasion: Arc<Occasion>,
+        context: Arc<CallContext>,
         prompt: String,
         system: Option<String>,
     ) -> BoxFuture<'_, Result<String, Error>>;
@@ -29,8 +29,8 @@ pub(crate) fn link(linker: &mut Linker<State>) -> Result<()> {
 
 impl inference::Host for State {
     async fn ask(&mut self, prompt: String, system: Option<String>) -> Result<Result<String, Error>> {
-        Ok(match self.enter(Capability::Inference, "ask a model").await.and_then(|()| self.occasion()) {
-            Ok(occasion) => self.services.models.ask(&self.profile, occasion, prompt, system).await,
+        Ok(match self.enter(Capability::Inference, "ask a model").await.and_then(|()| self.context()) {
+            Ok(context) => self.services.models.ask(&self.profile, context, prompt, system).await,
             Err(message) => Err(Error::Denied(message)),
         })
     }

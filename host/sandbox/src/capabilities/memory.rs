@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use cordon_policy::Capability;
 use cordon_protocol::memory::{Lesson, Note, Search, Summary};
-use cordon_protocol::transcript::Occasion;
+use cordon_protocol::transcript::CallContext;
 use futures::future::BoxFuture;
 use wasmtime::Result;
 use wasmtime::component::{HasSelf, Linker};
@@ -25,7 +25,7 @@ pub trait Memories: Send + Sync {
     fn serve(
         &self,
         user: &Profile,
-        occasion: Arc<Occasion>,
+        context: Arc<CallContext>,
         request: Request,
     ) -> BoxFuture<'_, Result<Vec<Note>, String>>;
 }
@@ -36,11 +36,11 @@ pub(crate) fn link(linker: &mut Linker<State>) -> Result<()> {
 
 impl State {
     async fn with_memory(&mut self, request: Request) -> Result<Vec<memory::Note>, Error> {
-        let occasion = self.occasion().map_err(Error::Denied)?;
+        let context = self.context().map_err(Error::Denied)?;
         let entered = match &request {
             Request::Search(Search { all_projects: true, .. }) => {
                 let tried = "read every project's memory";
-                match occasion.caller.is_confined {
+                match context.caller.is_confined {
                     true => Err(self.refuse(
                         tried,
                         "a project's token, or an agent in a container, has only its own project",
@@ -57,7 +57,7 @@ impl State {
         };
         entered.map_err(Error::Denied)?;
         let notes =
-            self.services.memories.serve(&self.profile, occasion, request).await.map_err(Error::Other)?;
+            self.services.memories.serve(&self.profile, context, request).await.map_err(Error::Other)?;
         let lowered = |Note { kind, title, text, date, category, directories, file, source, .. }| {
             memory::Note { kind, title, text, date, category, directories, file, source }
         };

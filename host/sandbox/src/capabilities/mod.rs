@@ -20,7 +20,7 @@ mod undo;
 use std::sync::Arc;
 
 use cordon_policy::Capability;
-use cordon_protocol::transcript::Occasion;
+use cordon_protocol::transcript::CallContext;
 use wasmtime::component::Linker;
 
 use crate::instance::State;
@@ -76,7 +76,7 @@ impl State {
         self.meter.get().refuse_in_words(self.profile.gate.refuse(tried, why))
     }
 
-    fn occasion(&self) -> Result<Arc<Occasion>, String> {
-        self.meter.get().occasion.clone().ok_or("only a tool or a hook can use this".into())
+    fn context(&self) -> Result<Arc<CallContext>, String> {
+        self.meter.get().context.clone().ok_or("only a tool or a hook can use this".into())
     }
 }

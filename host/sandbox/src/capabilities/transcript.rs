@@ -14,8 +14,8 @@ pub fn link(linker: &mut Linker<State>) -> Result<()> {
 impl transcript::Host for State {
     async fn read(&mut self) -> Result<Result<Conversation, String>> {
         Ok(self.enter(Capability::Transcript, "read the conversation").await.and_then(|()| {
-            let occasion = self.occasion()?;
-            let own = &occasion
+            let context = self.context()?;
+            let own = &context
                 .ending
                 .as_ref()
                 .ok_or("only a session.end hook can read the conversation")?

@@ -22,20 +22,19 @@ pub(crate) fn link(linker: &mut Linker<State>) -> Result<()> {
 
 impl ui::Host for State {
     async fn state(&mut self) -> Result<Result<String, Error>> {
-        Ok(match self.enter(Capability::Ui, "look at the window").await.and_then(|()| self.occasion()) {
-            Ok(occasion) => Ok(self.services.windows.state(&self.profile, &occasion.caller).await),
+        Ok(match self.enter(Capability::Ui, "look at the window").await.and_then(|()| self.context()) {
+            Ok(context) => Ok(self.services.windows.state(&self.profile, &context.caller).await),
             Err(message) => Err(Error::Denied(message)),
         })
     }
 
     async fn run(&mut self, steps: String) -> Result<Result<String, Error>> {
         let tried = "arrange the window";
-        let occasion = match self.enter_to_change(Capability::Ui, tried).await.and_then(|()| self.occasion())
-        {
-            Ok(occasion) => occasion,
+        let context = match self.enter_to_change(Capability::Ui, tried).await.and_then(|()| self.context()) {
+            Ok(context) => context,
             Err(message) => return Ok(Err(Error::Denied(message))),
         };
-        Ok(match self.services.windows.run(&self.profile, &occasion.caller, steps).await {
+        Ok(match self.services.windows.run(&self.profile, &context.caller, steps).await {
             // So that the caller learns the cause, whatever the guest makes of it.
             Err(Error::Denied(why)) => Err(Error::Denied(self.refuse(tried, &why))),
             other => other,

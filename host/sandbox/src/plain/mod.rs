@@ -9,14 +9,14 @@ pub mod to_json;
 
 use cordon_policy::text;
 use cordon_protocol::Object;
-use cordon_protocol::extension::Withheld;
+use cordon_protocol::package::{ToolExport, Withheld};
 use cordon_protocol::tool::{Hints, ToolResult};
 use serde_json::Value;
 use wasmtime::component::types::{ComponentFunc, ComponentItem};
 use wasmtime::component::{Component, Type, Val};
 
 use self::docs::Docs;
-use crate::offer::{Entry, Offer, OfferedTool};
+use crate::offer::{Offer, OfferedTool};
 use crate::program::{Invocation, Program};
 
 /// JavaScript's numbers are exact up to here. Larger integers travel as strings.
@@ -42,7 +42,7 @@ pub fn offer(program: &Program, wit_docs: Option<&[u8]>) -> Offer {
                 name,
                 schema,
                 hints: Hints::default(),
-                entry: Entry::Function { interface: interface.clone(), name: function.clone() },
+                export: ToolExport::Function { interface: interface.clone(), name: function.clone() },
             }),
             Err(reason) => offer.withheld.push(Withheld { name, reason }),
         }

@@ -90,8 +90,8 @@ pub fn kind_of(path: &str, file: &File) -> Kind {
 
 /// What follows `#!`.
 fn first_line(content: &[u8]) -> Option<String> {
-    let rest = content.strip_prefix("\u{feff}".as_bytes()).unwrap_or(content).strip_prefix(b"#!")?;
-    Some(String::from_utf8_lossy(rest.split(|&byte| byte == b'\n').next()?).trim().to_owned())
+    let line = encoding_rs::UTF_8.decode(content.split(|&byte| byte == b'\n').next()?).0;
+    Some(line.strip_prefix("#!")?.trim().to_owned())
 }
 
 /// The words that go before a script's path to run it, given the start of its content.

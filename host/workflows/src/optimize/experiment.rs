@@ -215,7 +215,7 @@ impl Store {
                 .inspect_err(|error| session.owner.say(&format!("note: {error:#}")))
                 .ok()?
         };
-        cordon_setup::library::visible_entries(&self.0).iter().filter_map(read).collect()
+        cordon_library::visible_entries(&self.0).iter().filter_map(read).collect()
     }
 
     /// Without a slug: the one whose worktree this is, else this project's only one, else the only one.

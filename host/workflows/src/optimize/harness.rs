@@ -7,7 +7,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
 use cordon_git::Worktree;
-use cordon_setup::library;
+use cordon_library as library;
 use serde::{Deserialize, Serialize};
 
 pub const SPEC: &str = "autoresearch.md";

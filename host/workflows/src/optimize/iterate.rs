@@ -7,8 +7,8 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use cordon_git::Worktree;
+use cordon_library as library;
 use cordon_policy::text;
-use cordon_setup::library;
 use jiff::Timestamp;
 use serde_json::json;
 

@@ -1,7 +1,7 @@
 //! Gets a working harness into the worktree, and measures the commit that the loop starts from.
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use cordon_setup::library;
+use cordon_library as library;
 use jiff::Timestamp;
 
 use super::experiment::{Baseline, Progress};

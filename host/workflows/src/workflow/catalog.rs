@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use cordon_home::Home;
+use cordon_library as library;
 use cordon_policy::text;
-use cordon_setup::library;
 use serde::Serialize;
 
 use super::load::Loader;

@@ -8,8 +8,8 @@ use std::rc::Rc;
 use anyhow::{Result, anyhow, bail};
 use cordon_config::ConfigFile;
 use cordon_home::{files, project};
+use cordon_library::{self as library, CommandFile, Entry, Library};
 use cordon_policy::{ToolName, text};
-use cordon_setup::library::{self, CommandFile, Entry, Library};
 
 use super::catalog::Catalog;
 use super::fields::{Document, Fields};

@@ -4,13 +4,15 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
+use cordon_authoring::Language;
 use cordon_authoring::template::{self, Kind};
-use cordon_authoring::{Language, Toolchains};
-use cordon_extensions::pack::{self, Packed};
-use cordon_home::{Home, files};
+use cordon_catalog::pack::{self, Packed};
+use cordon_home::files;
 use cordon_policy::{ExtensionName, text};
 
-use crate::{example, output};
+use crate::connect::toolchains;
+use crate::help::example;
+use crate::output;
 
 /// Start an extension of your own
 #[derive(clap::Args)]
@@ -51,10 +53,12 @@ fn one_of<T: Copy + Send + Sync + 'static, const N: usize>(
 
 pub fn new(New { dir, lang, kind, name }: New) -> Result<()> {
     let folder = files::resolve(&std::path::absolute(&dir)?);
-    let own =
+    let folder_name =
         folder.file_name().unwrap_or_default().to_string_lossy().to_lowercase().replace(['.', ' '], "-");
-    let name = name
-        .map_or_else(|| own.parse().map_err(|why| anyhow::anyhow!("{why}\n  choose one with --name")), Ok)?;
+    let name = name.map_or_else(
+        || folder_name.parse().map_err(|why| anyhow::anyhow!("{why}\n  choose one with --name")),
+        Ok,
+    )?;
     template::create(&folder, &name, lang, kind)?;
     let dir = dir.to_string_lossy();
     output::note(format!(
@@ -67,7 +71,7 @@ pub fn new(New { dir, lang, kind, name }: New) -> Result<()> {
 pub fn build(Build { dir, output, component }: Build) -> Result<()> {
     let packed = component.map_or_else(|| from_source(&dir), |component| pack::pack(&dir, &component))?;
     let file = output.unwrap_or_else(|| usual_file(&dir, &packed));
-    files::replace(&file, &packed.component, 0o644)?;
+    files::replace(&file, &packed.file, 0o644)?;
     let path = file.to_str().context("the path is not UTF-8")?;
     output::note(format!(
         "Built {}. Install it with: cordon ext install {}",
@@ -90,8 +94,4 @@ pub fn from_source(folder: &Path) -> Result<Packed> {
         ));
     }
     Ok(packed)
-}
-
-pub fn toolchains() -> Result<Toolchains> {
-    Ok(Toolchains::new(&Home::from_env()?, |doing, work| output::with_progress(doing.into(), work)))
 }

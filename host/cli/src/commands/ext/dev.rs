@@ -6,11 +6,15 @@ use cordon_authoring::sources;
 use cordon_client::Client;
 use cordon_home::files;
 use cordon_policy::{Capability, ExtensionName};
-use cordon_protocol::extension::{Extension, InstallRequest};
+use cordon_protocol::extension::Extension;
+use cordon_protocol::install::InstallRequest;
 
-use super::{author, install};
-use crate::commands::{audit, consent, owner, setup};
-use crate::{example, output};
+use super::author;
+use crate::commands::audit;
+use crate::connect::owner;
+use crate::help::example;
+use crate::install::{consent, flow};
+use crate::output;
 
 const LOOK_EVERY: Duration = Duration::from_millis(200);
 
@@ -27,9 +31,10 @@ pub struct Args {
 }
 
 pub fn run(Args { dir, answers }: Args) -> Result<()> {
-    let (client, folder) = (owner()?, std::path::absolute(dir)?);
-    if !cordon_extensions::pack::is_plain_skill(&folder) {
-        cordon_extensions::pack::read_manifest(&folder)?;
+    let client = owner()?;
+    let folder = std::path::absolute(dir)?;
+    if !cordon_catalog::pack::is_plain_skill(&folder) {
+        cordon_catalog::pack::read_manifest(&folder)?;
     }
     let mut answered: Option<(ExtensionName, Vec<Capability>)> = None;
     loop {
@@ -51,7 +56,7 @@ pub fn run(Args { dir, answers }: Args) -> Result<()> {
                 "error: {error:#}\nWhat is installed stays as it is. Save a file to try again."
             )),
         }
-        // Until it has changed, and then stayed the same for a moment.
+        // This waits until the source has changed, and then stayed the same for a moment.
         let mut last = built_from.clone();
         loop {
             std::thread::sleep(LOOK_EVERY);
@@ -74,11 +79,10 @@ fn swap(
     let packed = author::from_source(folder)?;
     let file = author::usual_file(folder, &packed);
     let last_good = std::fs::read(&file);
-    files::replace(&file, &packed.component, 0o644)?;
-    let staged =
-        install::stage(client, &install::request_for(&file.to_string_lossy())?).inspect_err(|_| {
-            let _ = last_good.map(|last_good| files::replace(&file, &last_good, 0o644));
-        })?;
+    files::replace(&file, &packed.file, 0o644)?;
+    let staged = flow::stage(client, &flow::request_for(&file.to_string_lossy())?).inspect_err(|_| {
+        let _ = last_good.map(|last_good| files::replace(&file, &last_good, 0o644));
+    })?;
     let is_answered = answered.is_some_and(|(name, known)| {
         *name == staged.extension.name
             && staged.extension.capabilities.iter().all(|state| known.contains(&state.capability))
@@ -89,12 +93,11 @@ fn swap(
             "/api/extensions",
             &InstallRequest { staged: staged.id, grants: Vec::new(), pre_approve: false },
         )?,
-        false => install::with_consent(client, staged, answers.clone())?,
+        false => flow::install(client, &[staged], answers.clone(), "Installed")?.remove(0),
     };
     extension
         .withheld
         .iter()
         .for_each(|tool| output::note(format!("warning: {} is withheld: {}", tool.name, tool.reason)));
-    setup::follow_extensions(client);
     Ok(extension)
 }

@@ -1,11 +1,13 @@
 use anyhow::Result;
-use cordon_client::Client;
-use cordon_extensions::Source;
-use cordon_policy::{ExtensionName, Limit};
-use cordon_protocol::extension::{Extension, StageRequest, Staged};
+use cordon_policy::{ExtensionName, Invalid, Limit, Limits};
+use cordon_protocol::Digest;
+use cordon_protocol::install::StageRequest;
 
-use crate::commands::{Format, consent, describe, owner, skill};
-use crate::{example, output};
+use crate::connect::owner;
+use crate::help::example;
+use crate::install::consent::Terms;
+use crate::install::flow;
+use crate::output::Format;
 
 /// Install a component, after showing what it asks for
 ///
@@ -25,13 +27,13 @@ pub struct Args {
     #[arg(long, value_name = "BUILTIN")]
     replace: Option<ExtensionName>,
     #[command(flatten)]
-    answers: consent::Answers,
+    terms: Terms,
     /// Set a limit from the start, such as component=256MiB
-    #[arg(long = "limit", value_name = "LIMIT=AMOUNT", value_parser = super::limit)]
+    #[arg(long = "limit", value_name = "LIMIT=AMOUNT", value_parser = limit)]
     limits: Vec<(Limit, String)>,
     /// Refuse it unless the component has this digest
     #[arg(long, value_name = "sha256:HEX")]
-    digest: Option<String>,
+    digest: Option<Digest>,
     /// Refuse it unless the key with this fingerprint signed it
     #[arg(long, value_name = "FINGERPRINT")]
     signer: Option<String>,
@@ -39,36 +41,31 @@ pub struct Args {
     format: Format,
 }
 
-pub fn run(Args { source, name, replace, answers, limits, digest, signer, format }: Args) -> Result<()> {
-    let (client, limits) = (owner()?, limits.into_iter().collect());
-    let staged =
-        stage(&client, &StageRequest { name, replace, limits, digest, signer, ..request_for(&source)? })?;
-    let extension = with_consent(&client, staged, answers)?;
-    format.report(&extension, |_| String::new())
+pub fn pair(argument: &str) -> Result<(String, String), Invalid> {
+    let (key, value) =
+        argument.split_once('=').ok_or_else(|| Invalid("it needs an `=` and a value".into()))?;
+    Ok((key.into(), value.into()))
 }
 
-/// With the user's login, if it is a registry's.
-pub fn request_for(source: &str) -> Result<StageRequest> {
-    let source = Source::parse(source, &std::env::current_dir().unwrap_or_default())?;
-    let login = if let Source::Registry(artifact) = &source { artifact.login()? } else { None };
-    Ok(StageRequest { source: source.to_string(), login, ..StageRequest::default() })
+pub fn limit(argument: &str) -> Result<(Limit, String), Invalid> {
+    let (name, amount) = pair(argument)?;
+    let limit = name.parse()?;
+    Limits::default().set(limit, &amount)?;
+    Ok((limit, amount))
 }
 
-pub fn stage(client: &Client, request: &StageRequest) -> Result<Staged> {
-    output::with_progress(format!("fetching and compiling {}", request.source), || {
-        client.send("POST", "/api/staged", request)
-    })
-}
-
-pub fn with_consent(client: &Client, staged: Staged, answers: consent::Answers) -> Result<Extension> {
-    let staged = [staged];
-    let request =
-        consent::obtain(&staged, answers).inspect_err(|_| consent::discard(client, &staged))?.remove(0);
-    let extension: Extension = client.send("POST", "/api/extensions", &request)?;
-    skill::prepare_scripts(std::slice::from_ref(&extension));
-    super::announce(
-        &extension,
-        format!("Installed {}, with: {}", extension.name, describe::grants(&extension)),
-    );
-    Ok(extension)
+pub fn run(Args { source, name, replace, terms, limits, digest, signer, format }: Args) -> Result<()> {
+    let client = owner()?;
+    let limits = limits.into_iter().collect();
+    let request = StageRequest {
+        name,
+        replace,
+        limits,
+        digest,
+        signer,
+        skip_scan: terms.yolo,
+        ..flow::request_for(&source)?
+    };
+    let installed = flow::install(&client, &[flow::stage(&client, &request)?], terms.answers(), "Installed")?;
+    format.report(&installed[0], |_| String::new())
 }

@@ -1,21 +1,24 @@
 //! `cordon ext`.
 
-pub mod author;
+mod author;
 mod dev;
-pub mod install;
+mod install;
 mod publish;
 mod sync;
 mod test;
-pub mod update;
 
 use std::collections::BTreeMap;
 
 use anyhow::Result;
-use cordon_policy::{Capability, ExtensionName, Invalid, Limit};
-use cordon_protocol::extension::{Change, Extension, INSTALLED_SET_ROUTE, InstalledSet};
+use cordon_policy::{Capability, ExtensionName, Limit};
+use cordon_protocol::extension::{Change, Extension, INSTALLED_SET_ROUTE, Removed, SetStatus};
 
-use super::{Format, consent, describe, owner, setup};
-use crate::{example, output};
+use self::install::{limit, pair};
+use super::update_extensions;
+use crate::connect::owner;
+use crate::help::example;
+use crate::install::{consent, describe};
+use crate::output::{self, Format};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -97,7 +100,7 @@ pub enum Command {
         #[command(flatten)]
         format: Format,
     },
-    Update(update::Args),
+    Update(update_extensions::Args),
     /// Go back to the version that the last update replaced, and keep grants, settings and data
     #[command(after_help = example!("cordon ext rollback notes"))]
     Rollback {
@@ -118,46 +121,24 @@ pub struct Capabilities {
     capabilities: Vec<Capability>,
 }
 
-fn pair(argument: &str) -> Result<(String, String), Invalid> {
-    let (key, value) =
-        argument.split_once('=').ok_or_else(|| Invalid("it needs an `=` and a value".into()))?;
-    Ok((key.into(), value.into()))
-}
-
-fn limit(argument: &str) -> Result<(Limit, String), Invalid> {
-    let (name, amount) = pair(argument)?;
-    let limit = name.parse()?;
-    cordon_policy::Limits::default().set(limit, &amount)?;
-    Ok((limit, amount))
-}
-
 pub fn run(command: Command) -> Result<()> {
-    let changes_tools = matches!(
-        command,
-        Command::Install(_)
-            | Command::Rollback { .. }
-            | Command::Remove { .. }
-            | Command::Enable { .. }
-            | Command::Disable { .. }
-            | Command::Grant(_)
-            | Command::Revoke(_)
-            | Command::PreApprove { .. }
-    );
     match command {
         Command::Install(args) => install::run(args)?,
         Command::List { built_in, format } => {
-            let InstalledSet { fault, .. } = owner()?.get(INSTALLED_SET_ROUTE)?;
+            let SetStatus { fault, .. } = owner()?.get(INSTALLED_SET_ROUTE)?;
             fault.iter().for_each(|fault| output::note(format!("warning: {fault}")));
             let route = if built_in { "/api/built-ins" } else { "/api/extensions" };
             format.report(&owner()?.get::<Vec<Extension>>(route)?, |all| describe::list(all))?
         }
         Command::Inspect { name, format } => format.report(&inspect(&name)?, describe::extension)?,
         Command::Remove { name, keep_data } => {
-            owner()?.delete::<()>(&format!("/api/extensions/{name}?keep_data={keep_data}"))?;
+            let Removed { notes } =
+                owner()?.delete(&format!("/api/extensions/{name}?keep_data={keep_data}"))?;
             output::note(format!(
                 "Removed {name}, {} its data.",
                 if keep_data { "and kept" } else { "with" }
             ));
+            output::notes(&notes);
         }
         Command::Enable { name } => {
             announce(&change(&name, Change::Enabled(true))?, format!("Enabled {name}."))
@@ -194,11 +175,11 @@ pub fn run(command: Command) -> Result<()> {
                 if values.is_empty() { inspect(&name) } else { change(&name, Change::Config(values)) }?;
             format.report(&extension.settings, |_| describe::settings("", &extension))?;
         }
-        Command::Update(args) => update::run(args, owner()?.get("/api/extensions")?)?,
+        Command::Update(args) => update_extensions::run(args, false)?,
         Command::Rollback { name } => {
             let extension: Extension =
                 owner()?.send("POST", &format!("/api/extensions/{name}/rollback"), &())?;
-            let version = extension.version.as_ref().unwrap_or(&extension.digest);
+            let version = extension.version.clone().unwrap_or(extension.digest.to_string());
             announce(&extension, format!("{name} is back at {version}. Another rollback undoes this."));
         }
         Command::Sync(args) => sync::run(args)?,
@@ -207,9 +188,6 @@ pub fn run(command: Command) -> Result<()> {
         Command::Test(args) => test::run(args)?,
         Command::Dev(args) => dev::run(args)?,
         Command::Publish(args) => publish::run(args)?,
-    }
-    if changes_tools {
-        setup::follow_extensions(&owner()?);
     }
     Ok(())
 }
@@ -224,5 +202,5 @@ fn change(name: &ExtensionName, change: Change) -> Result<Extension> {
 
 fn announce(extension: &Extension, done: String) {
     output::note(done);
-    extension.notes.iter().for_each(|note| output::note(format!("note: {note}")));
+    output::notes(&extension.notes);
 }

@@ -1,11 +1,11 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail};
-use cordon_extensions::{Source, pack, signature};
+use cordon_catalog::{Origin, pack, registry, signature};
 use serde_json::json;
 
-use crate::commands::Format;
-use crate::{example, output};
+use crate::help::example;
+use crate::output::{self, Format};
 
 /// Build an extension and push it to an OCI registry, with the login that Docker or Podman has
 #[derive(clap::Args)]
@@ -27,14 +27,16 @@ pub struct Args {
 }
 
 pub fn run(Args { target, from, key, force, format }: Args) -> Result<()> {
-    let Source::Registry(artifact) = Source::parse(&target, "".as_ref())? else {
-        bail!("`{target}` is no place in a registry\n  write it as oci://REGISTRY/REPOSITORY[:TAG]")
+    let Origin::Registry(artifact) = Origin::of_package(&target, "".as_ref())? else {
+        bail!("`{target}` is not in a registry\n  write it as oci://REGISTRY/REPOSITORY[:TAG]")
     };
     let packed = if from.is_file() { pack::read_packed(&from)? } else { super::author::from_source(&from)? };
-    let signed = key.map(|key| signature::sign(&packed.component, &key)).transpose()?;
-    let signer = signed.as_ref().map(|signed| signature::verify(&packed.component, signed)).transpose();
+    let signed = key.map(|key| signature::sign(&packed.file, &key)).transpose()?;
+    let signer = signed.as_ref().map(|signed| signature::verify(&packed.file, signed)).transpose();
     let signer = signer.context("use an Ed25519, RSA or P-256 key")?;
-    let push = || artifact.publish(&packed.component, &packed.manifest, signed, force);
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let push =
+        || runtime.block_on(registry::publish(&artifact, &packed.file, &packed.manifest, signed, force));
     let published = output::with_progress(format!("pushing to {artifact}"), push)
         .with_context(|| format!("can't publish to {artifact}"))?;
     let (signed_by, flag) = match &signer {
@@ -47,6 +49,6 @@ pub fn run(Args { target, from, key, force, format }: Args) -> Result<()> {
         published.tags.join(" and ")
     ));
     output::note(format!("Others install it with: cordon ext install {artifact}{flag}"));
-    let exact = format!("oci://{}:{}@{}", artifact.repository, published.tags[0], published.digest);
+    let exact = format!("{}:{}@{}", artifact.untagged(), published.tags[0], published.digest);
     format.report(&json!({ "source": exact, "tags": published.tags, "signer": signer }), |_| exact.clone())
 }

@@ -8,13 +8,16 @@ use cordon_authoring::cases::{self, Case, Cases, Input, Model, Seen};
 use cordon_client::Client;
 use cordon_policy::{Capability, ToolName, text};
 use cordon_protocol::audit::{Entry, Kind};
-use cordon_protocol::extension::{Change, Extension, InstallRequest};
+use cordon_protocol::extension::{Change, Extension};
+use cordon_protocol::install::InstallRequest;
 use cordon_protocol::secret::DEFAULT_HEADER;
 use serde::Serialize;
 
-use super::{author, install};
-use crate::commands::{Format, audit, scratch};
-use crate::{example, output};
+use super::author;
+use crate::commands::{audit, scratch};
+use crate::help::example;
+use crate::install::flow;
+use crate::output::{self, Format};
 
 /// Build your extension, and run its cases in the real sandbox. Nothing is installed
 #[derive(clap::Args)]
@@ -25,7 +28,7 @@ pub struct Args {
     /// The file of cases [default: DIR/cases.toml]
     #[arg(long, value_name = "FILE")]
     cases: Option<PathBuf>,
-    /// Build nothing, and test this packed component
+    /// Build nothing, and test this packed.file
     #[arg(long, value_name = "FILE")]
     component: Option<PathBuf>,
     #[command(flatten)]
@@ -47,8 +50,8 @@ pub fn run(Args { dir, cases, component, format }: Args) -> Result<()> {
         let model = Model::start()?;
         scratch::configure(client.home(), None)?;
         let component = component.unwrap_or(base.join("built.wasm"));
-        built.iter().try_for_each(|built| fs::write(&component, &built.component))?;
-        let staged = install::stage(client, &install::request_for(&component.to_string_lossy())?)?;
+        built.iter().try_for_each(|built| fs::write(&component, &built.file))?;
+        let staged = flow::stage(client, &flow::request_for(&component.to_string_lossy())?)?;
         let extension = client.send(
             "POST",
             "/api/extensions",

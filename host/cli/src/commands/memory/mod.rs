@@ -5,8 +5,9 @@ use cordon_policy::text;
 use cordon_protocol::memory::{CATEGORIES, Compiled, Consolidated, Learning, Note, Search, Stats};
 
 use super::guard::word;
-use super::{Format, owner};
-use crate::{example, output};
+use crate::connect::owner;
+use crate::help::example;
+use crate::output::{self, Format};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -144,15 +145,8 @@ pub fn run(command: Command) -> Result<()> {
     }
 }
 
-fn from(source: &Option<String>) -> String {
-    source
-        .as_ref()
-        .map(|source| format!(" (from the extension {})", text::line(source, 64)))
-        .unwrap_or_default()
-}
-
 fn hit(Note { kind, title, text, date, source, .. }: &Note, file: &str) -> String {
-    format!("[{kind}] {title}{}  {date}\n  {text}\n  {file}\n", from(source))
+    format!("[{kind}] {title}{}  {date}\n  {text}\n  {file}\n", review::attribution(source))
 }
 
 fn row(learning: &Learning) -> Vec<String> {
@@ -161,7 +155,7 @@ fn row(learning: &Learning) -> Vec<String> {
         id.clone(),
         text::line(category, 12),
         format!("{exposures}x"),
-        text::line(title, 100) + &from(source),
+        text::line(title, 100) + &review::attribution(source),
     ]
 }
 

@@ -164,7 +164,7 @@ impl Review {
             let row = format!(
                 "{} {category:10} {exposures:2}x  {title}{}",
                 if flagged.is_some() { '!' } else { '·' },
-                super::from(source)
+                attribution(source)
             );
             rows.push((if number == self.chosen { Attribute::Reverse } else { Attribute::Reset }, row));
         }
@@ -229,4 +229,12 @@ fn wrapped(line: &str, width: usize) -> Vec<String> {
     }
     rows.push(row);
     rows
+}
+
+/// Names the extension that wrote a memory, if one did.
+pub fn attribution(source: &Option<String>) -> String {
+    source
+        .as_ref()
+        .map(|source| format!(" (from the extension {})", text::line(source, 64)))
+        .unwrap_or_default()
 }

@@ -8,9 +8,11 @@ use cordon_protocol::automation::{
 };
 use serde_json::{Value, json};
 
-use super::{During, print_line, read_input, servers};
-use crate::commands::{Format, owner};
-use crate::{example, output};
+use super::servers;
+use super::shared::{During, print_line, read_input};
+use crate::connect::owner;
+use crate::help::example;
+use crate::output::{self, Format};
 
 /// Read and type into tmux panes exactly, at most once, with receipts
 #[derive(clap::Args)]
@@ -108,9 +110,11 @@ fn carry_out(client: &Client, command: Command, format: Format) -> Result<()> {
             output::note(format!("Opened {}. Show it with: {}", opened.title, opened.attach));
             output::print(opened.endpoint.semantic_pane_id)
         }
-        Command::Close { target } => {
-            client.automation("POST", "close", &Close { target: super::find(client, target)?.endpoint })
-        }
+        Command::Close { target } => client.automation(
+            "POST",
+            "close",
+            &Close { target: super::shared::find(client, target)?.endpoint },
+        ),
     }
 }
 

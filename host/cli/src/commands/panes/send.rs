@@ -4,10 +4,11 @@ use cordon_protocol::automation::wait::{Outcome, Wait, Waited};
 use cordon_protocol::automation::{Code, Done, Intent, Source};
 use serde_json::json;
 
+use super::shared::{During, print_line, read_input};
 use super::wait::{Patience, conclude, pattern};
-use super::{During, print_line, read_input};
-use crate::commands::{Format, owner};
-use crate::{example, output};
+use crate::connect::owner;
+use crate::help::example;
+use crate::output::{self, Format};
 
 /// Type a message into a tmux pane, and press Enter
 ///
@@ -44,7 +45,7 @@ pub fn run(args: Args) -> Result<()> {
 fn send(Args { mut words, to, no_enter, wait, pattern, patience, format }: Args) -> Result<()> {
     let (client, target) = (owner()?, to.unwrap_or_else(|| words.remove(0)));
     let text = if words.is_empty() { from_input(no_enter)? } else { words.join(" ") };
-    let found = super::find(&client, target)?;
+    let found = super::shared::find(&client, target)?;
     let source = client.automation::<Source>("GET", "source", &())?.source;
     let intent =
         Intent::Send { target: found.endpoint.clone(), source, text: text.clone(), enter: !no_enter };

@@ -4,9 +4,9 @@ use anyhow::Result;
 use cordon_client::Client;
 use cordon_protocol::automation::panes::{Server, ServerChange};
 
-use super::print_line;
-use crate::commands::Format;
-use crate::{example, output};
+use super::shared::print_line;
+use crate::help::example;
+use crate::output::{self, Format};
 
 const RISK: &str = "can then read every pane there and type into it, behind the guard";
 

@@ -4,9 +4,10 @@ use cordon_protocol::automation::wait::{
     AgentStatus, DEFAULT_TIMEOUT_MS, Outcome, Since, StatusWait, StatusWaited, Wait, Waited,
 };
 
-use super::print_line;
-use crate::commands::{Format, owner};
-use crate::{example, output};
+use super::shared::print_line;
+use crate::connect::owner;
+use crate::help::example;
+use crate::output::{self, Format};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -77,7 +78,7 @@ fn wait(command: Command) -> Result<()> {
     match command {
         Command::Output { target, pattern, since, timeout, format } => {
             let since = since.map(|since| if since == "now" { Since::Now } else { Since::Screen });
-            let target = Some(super::find(&client, target)?.endpoint);
+            let target = Some(super::shared::find(&client, target)?.endpoint);
             let request =
                 Wait { target, since, pattern: Some(pattern), timeout_ms: Some(timeout), ..Wait::default() };
             let waited: Waited =

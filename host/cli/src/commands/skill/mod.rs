@@ -1,18 +1,19 @@
 //! `cordon skill`.
 
-pub mod install;
-pub mod places;
+mod install;
 mod run;
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 use cordon_policy::{ExtensionName, text};
-use cordon_protocol::extension::Extension;
+use cordon_protocol::extension::{Extension, Removed};
 use cordon_skills::{SKILL_FILE, SkillFile, shipped};
 use serde_json::{Value, json};
 
-pub use self::places::prepare_scripts;
-use super::{Format, describe, ext, owner, setup};
-use crate::{example, output};
+use super::update_extensions;
+use crate::connect::owner;
+use crate::help::example;
+use crate::install::{describe, scripts};
+use crate::output::{self, Format};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -22,7 +23,7 @@ pub enum Command {
     List(Format),
     #[command(about = "Fetch skills again, scan them, and show what has changed")]
     #[command(after_help = example!("cordon skill update", "cordon skill update pdf --yes"))]
-    Update(ext::update::Args),
+    Update(update_extensions::Args),
     /// Remove a skill, with its grants and the packages in its container
     #[command(after_help = example!("cordon skill remove pdf"))]
     Remove {
@@ -42,11 +43,7 @@ pub enum Command {
 pub fn run(command: Command) -> Result<()> {
     match command {
         Command::Install(args) => install::install(args),
-        Command::Update(args) => {
-            let installed = installed()?;
-            args.name.iter().try_for_each(|name| find(&installed, name).map(drop))?;
-            ext::update::run(args, installed)
-        }
+        Command::Update(args) => update_extensions::run(args, true),
         Command::List(format) => list(format),
         Command::Remove { name, keep_data } => remove(&name, keep_data),
         Command::Run(args) => run::run(args, run::What::Script),
@@ -54,50 +51,29 @@ pub fn run(command: Command) -> Result<()> {
     }
 }
 
-/// Also those that wait for consent on this machine.
-fn installed() -> Result<Vec<Extension>> {
-    let mut all: Vec<Extension> = owner()?.get("/api/extensions")?;
-    all.retain(|extension| extension.skill.is_some() || extension.pin.is_some());
-    Ok(all)
-}
-
-fn find<'a>(installed: &'a [Extension], name: &ExtensionName) -> Result<&'a Extension> {
-    match installed.iter().find(|skill| skill.name == *name) {
-        Some(skill) => Ok(skill),
-        None if shipped::names().any(|own| own == name.as_str()) => {
-            bail!(
-                "{name} is part of Cordon\n  to change it, put your own files in customizations/skills/{name}/ in Cordon's home"
-            )
-        }
-        None => {
-            let close = text::did_you_mean(name.as_str(), installed.iter().map(|skill| skill.name.as_str()));
-            bail!("no skill is installed as `{name}`{close}\n  see them with: cordon skill list")
-        }
-    }
-}
-
 fn remove(name: &ExtensionName, keep_data: bool) -> Result<()> {
-    find(&installed()?, name)?;
-    let client = owner()?;
-    client.delete::<()>(&format!("/api/extensions/{name}?keep_data={keep_data}"))?;
+    let Removed { notes } =
+        owner()?.delete(&format!("/api/extensions/{name}?keep_data={keep_data}&only_skill=true"))?;
     output::note(format!("Removed {name}."));
-    setup::follow_extensions(&client);
+    output::notes(&notes);
     Ok(())
 }
 
 fn list(format: Format) -> Result<()> {
-    let own = shipped::names().map(|name| {
+    let shipped = shipped::names().map(|name| {
         let description = SkillFile::read(&shipped::files(name)[SKILL_FILE], name).description;
         json!({ "name": name, "source": "system", "provider": "system", "version": cordon_protocol::version(), "state": "enabled", "description": description })
     });
-    let installed = installed()?;
-    let places = installed.iter().map(places::of).collect::<Result<Vec<_>>>()?;
+    let mut installed: Vec<Extension> = owner()?.get("/api/extensions")?;
+    // One that waits for consent on this machine has only its pin.
+    installed.retain(|extension| extension.skill.is_some() || extension.pin.is_some());
+    let places = installed.iter().map(scripts::placements).collect::<Result<Vec<_>>>()?;
     let with_places = installed.iter().zip(&places).map(|(skill, places)| {
-        let mut entry = entry(skill);
+        let mut entry = describe::skill(skill);
         entry["runs"] = json!(places);
         entry
     });
-    let listed: Vec<Value> = own.chain(with_places).collect();
+    let listed: Vec<Value> = shipped.chain(with_places).collect();
     format.report(&listed, |listed| {
         let grants = |name: &Value| {
             installed.iter().find(|skill| name == skill.name.as_str()).map_or(String::new(), describe::grants)
@@ -114,25 +90,8 @@ fn list(format: Format) -> Result<()> {
         };
         let header = ["NAME", "VERSION", "STATE", "SOURCE", "GRANTS"].map(String::from).to_vec();
         let scripts =
-            installed.iter().zip(&places).map(|(skill, places)| places::in_words(&skill.name, places));
+            installed.iter().zip(&places).map(|(skill, places)| scripts::in_words(&skill.name, places));
         output::table("", &[header].into_iter().chain(listed.iter().map(row)).collect::<Vec<_>>())
             + &scripts.collect::<String>()
-    })
-}
-
-fn entry(extension: &Extension) -> Value {
-    let (pin, skill) = (extension.pin.as_ref(), extension.skill.as_ref());
-    let digest = skill.map(|skill| skill.tree.trim_start_matches("sha256:").to_owned());
-    json!({
-        "name": extension.name,
-        "source": extension.source,
-        "provider": pin.map_or(json!("component"), |pin| json!(pin.provider)),
-        "version": pin.map_or(extension.version.clone(), |pin| pin.revision.clone().or(digest)),
-        "subdirectory": pin.map(|pin| &pin.path).filter(|path| !path.is_empty()),
-        "installedAt": skill.map(|skill| skill.installed_at),
-        "state": extension.state,
-        "description": skill.map(|skill| &skill.description),
-        "digest": skill.map(|skill| &skill.tree),
-        "scripts": skill.map(|skill| &skill.scripts),
     })
 }

@@ -8,7 +8,8 @@ use cordon_client::Client;
 use cordon_home::files::resolve;
 use cordon_home::{Home, Location};
 use cordon_policy::{ExtensionName, Principal, text};
-use cordon_protocol::skill::{RUN_TOOL, RunRequest, frame};
+use cordon_protocol::skill::frame::FrameKind;
+use cordon_protocol::skill::{RUN_TOOL, RunRequest};
 use signal_hook::consts::SIGINT;
 use signal_hook::iterator::Signals;
 
@@ -39,7 +40,8 @@ pub fn run(Args { home, xdg, name, mut words }: Args, what: What) -> Result<()> 
         .or((!xdg.is_empty()).then(|| [vec!["--xdg".into()], xdg].concat()));
     let user = cordon_home::user_folder()?;
     let home = Home::at(Location::from_arguments(&pinned.unwrap_or_default(), &user)?, user);
-    let (skills, directory) = (resolve(&home.skills()), env::current_dir().ok());
+    let skills = resolve(&home.skills());
+    let directory = env::current_dir().ok();
     if directory.as_ref().is_some_and(|directory| directory.starts_with(&skills)) {
         // A skill's instructions often start in its own folder, which is no project.
         let _ =
@@ -62,10 +64,11 @@ pub fn run(Args { home, xdg, name, mut words }: Args, what: What) -> Result<()> 
     if rustix::termios::tcgetpgrp(io::stderr()) == Ok(rustix::process::getpgrp()) {
         explain_an_interrupt()?;
     }
-    let (mut out, mut errors) = (Sink::new(io::stdout()), Sink::new(io::stderr()));
+    let mut out = Sink::new(io::stdout());
+    let mut errors = Sink::new(io::stderr());
     let client = Client::new(home, Principal::Agent, env::current_exe);
     let finished = client.run_skill(&name, &request, input(), |kind, data| {
-        if kind == frame::ERRORS { errors.put(data) } else { out.put(data) }
+        if kind == FrameKind::Errors { errors.put(data) } else { out.put(data) }
     });
     let kind = finished
         .as_ref()

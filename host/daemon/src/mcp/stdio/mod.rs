@@ -13,8 +13,8 @@ use std::sync::Arc;
 
 use axum::extract::{Request, State};
 use axum::response::IntoResponse;
-use cordon_panes::Requester;
 use cordon_policy::Principal;
+use cordon_policy::Requester;
 use cordon_protocol::Error;
 use cordon_protocol::daemon::handover;
 use http::{StatusCode, header};
@@ -28,7 +28,7 @@ use tokio::net::UnixStream;
 use self::transport::Stdio;
 use super::Server;
 use crate::Daemon;
-use crate::listen::{Door, Place};
+use crate::listen::{ConnectionPermit, Listener};
 use crate::panes::Asker;
 use crate::routes::Failed;
 
@@ -41,10 +41,11 @@ pub async fn accept(
     Asker(caller): Asker,
     mut request: Request,
 ) -> Result<impl IntoResponse, Failed> {
-    if matches!(request.extensions().get(), Some(Door::Port(_))) {
+    if matches!(request.extensions().get(), Some(Listener::Port(_))) {
         return Err(Error::invalid("this route is for `cordon mcp`; over HTTP, use /mcp").into());
     }
-    let (upgrade, place) = (hyper::upgrade::on(&mut request), request.extensions_mut().remove::<Place>());
+    let (upgrade, place) =
+        (hyper::upgrade::on(&mut request), request.extensions_mut().remove::<ConnectionPermit>());
     daemon
         .connections
         .clone()
@@ -67,7 +68,7 @@ async fn start_thread(
     daemon: Arc<Daemon>,
     caller: Requester,
     upgrade: OnUpgrade,
-    place: Option<Place>,
+    place: Option<ConnectionPermit>,
 ) -> anyhow::Result<()> {
     let upgraded = upgrade.await?.downcast::<TokioIo<UnixStream>>();
     let control =

@@ -1,0 +1,172 @@
+//! `extensions.json`: what the owner wants installed. It may come from another machine, so by itself it
+//! allows nothing.
+
+use std::collections::BTreeMap;
+use std::io::ErrorKind;
+use std::path::Path;
+
+use anyhow::{anyhow, bail};
+use cordon_home::files;
+use cordon_policy::{Capability, ExtensionName, Limits};
+use cordon_protocol::skill::Pin;
+use cordon_protocol::{Digest, Error, Object, Result};
+use cordon_store::Store;
+use serde::{Deserialize, Serialize};
+
+/// Format 2 adds the grants `git` and `undo`, and wildcards in paths.
+const NEWEST_FORMAT: u32 = 2;
+const MAX_SIZE: u64 = 16 << 20;
+
+/// The store's note of what the file held when it was last read whole.
+const LAST_READ: &str = "extensions-last-read";
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ExtensionsFile {
+    format: u32,
+    #[serde(default)]
+    pub extensions: BTreeMap<ExtensionName, ExtensionEntry>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ExtensionEntry {
+    pub source: String,
+    #[serde(flatten)]
+    pub release: Release,
+    /// After a rollback, the signer that updates must have, since going back doesn't move the pin.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub trusted: Option<String>,
+    #[serde(default = "enabled")]
+    pub enabled: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub replaces: Option<ExtensionName>,
+    #[serde(default)]
+    pub grants: Vec<Capability>,
+    /// The settings that differ from the manifest's.
+    #[serde(default, skip_serializing_if = "Object::is_empty")]
+    pub settings: Object,
+    #[serde(default, skip_serializing_if = "Limits::is_default")]
+    pub limits: Limits,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub previous: Option<Release>,
+}
+
+/// The part of an entry that an update replaces, and a rollback brings back.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Release {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub version: Option<String>,
+    pub digest: Digest,
+    /// In a registry: the `:TAG` or `@DIGEST` that an update follows, and the digest of the manifest that it gave.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reference: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub revision: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub signer: Option<String>,
+    /// For a skill that Cordon packed: where it came from, and the digest of its files.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub pin: Option<Pin>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tree: Option<Digest>,
+}
+
+fn enabled() -> bool {
+    true
+}
+
+impl ExtensionEntry {
+    pub fn new(source: String, release: Release) -> Self {
+        Self {
+            source,
+            release,
+            trusted: None,
+            enabled: true,
+            replaces: None,
+            grants: Vec::new(),
+            settings: Object::new(),
+            limits: Limits::default(),
+            previous: None,
+        }
+    }
+
+    /// Who must have signed the package with this digest.
+    pub fn pinned_signer(&self, digest: Digest) -> Option<&str> {
+        let trusted = self.trusted.as_deref().filter(|_| digest != self.release.digest);
+        trusted.or(self.release.signer.as_deref())
+    }
+}
+
+impl ExtensionsFile {
+    /// While the file can't be used, this gives what it last held on this machine, with the fault.
+    pub fn read_or_recall(path: &Path, store: &Store) -> Result<(Self, Option<Error>)> {
+        let last = store.note(LAST_READ)?;
+        let fault = match Self::read(path) {
+            Ok(file) => {
+                let text = file.to_json();
+                let is_known = last.map_or(file.extensions.is_empty(), |last| last == text);
+                if !is_known && let Err(error) = store.set_note(LAST_READ, &text) {
+                    tracing::error!("can't keep a copy of {}: {error:#}", path.display());
+                }
+                return Ok((file, None));
+            }
+            Err(fault) => fault,
+        };
+        let last = last.and_then(|last| Self::parse(last.as_bytes()).ok());
+        let meanwhile = match last {
+            Some(_) => "the guard and the extensions that it last listed on this machine go on running",
+            None => "the guard goes on running, and no extension that you installed does",
+        };
+        let message = format!("{}\n  meanwhile, {meanwhile}", fault.message);
+        Ok((last.unwrap_or_default(), Some(Error { message, ..fault })))
+    }
+
+    pub fn read(path: &Path) -> Result<Self> {
+        let parsed = match files::read_bounded(path, MAX_SIZE) {
+            Err(error) if error.kind() == ErrorKind::NotFound => Ok(Self::default()),
+            Err(error) if error.kind() == ErrorKind::FileTooLarge => Err(error.into()),
+            Err(error) => return Err(anyhow!("can't read {}: {error}", path.display()).into()),
+            Ok(bytes) => Self::parse(&bytes),
+        };
+        parsed.map_err(|error| {
+            Error::invalid(format!(
+                "can't use {}: {error}\n  the file is left as it is until you mend it",
+                path.display()
+            ))
+        })
+    }
+
+    fn parse(bytes: &[u8]) -> anyhow::Result<Self> {
+        #[derive(Deserialize)]
+        struct Versioned {
+            format: u32,
+        }
+        let text = files::decode_text(bytes)?;
+        // A newer format may have keys that this one doesn't, so its number is read first.
+        match serde_json::from_str(&text)? {
+            Versioned { format: 1..=NEWEST_FORMAT } => Ok(serde_json::from_str(&text)?),
+            Versioned { format: 0 } => bail!("there is no format 0"),
+            Versioned { format } => bail!(
+                "it has format {format}, and this Cordon reads formats up to {NEWEST_FORMAT}\n  \
+                 a newer Cordon wrote it; get that one with: cordon update"
+            ),
+        }
+    }
+
+    pub fn write(&self, path: &Path) -> Result<()> {
+        Ok(files::replace(path, self.to_json().as_bytes(), 0o644)?)
+    }
+
+    /// The file lives in dotfiles, where an older Cordon may read it. So it states the oldest format that can hold it.
+    fn to_json(&self) -> String {
+        let needs_format_2 = |grant: &Capability| match grant {
+            Capability::Read(path) | Capability::Write(path) => path.has_wildcards(),
+            other => matches!(other, Capability::Git | Capability::Undo),
+        };
+        let mut grants = self.extensions.values().flat_map(|entry| &entry.grants);
+        let file = Self { format: if grants.any(needs_format_2) { 2 } else { 1 }, ..self.clone() };
+        serde_json::to_string_pretty(&file).expect("all its keys are text") + "\n"
+    }
+}

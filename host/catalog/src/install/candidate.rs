@@ -1,0 +1,116 @@
+//! A package that waits for the owner's consent, and what installing it would make of the set.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use cordon_policy::{ExtensionName, Limit};
+use cordon_protocol::package::Package;
+use cordon_protocol::{Error, Result};
+use cordon_store::{Consent, Identity};
+
+use crate::built_in;
+use crate::extension::InstalledExtension;
+use crate::extensions_file::{ExtensionEntry, Release};
+use crate::installed_set::InstalledSet;
+use crate::package::PackageLease;
+
+pub struct Candidate {
+    pub identity: Identity,
+    pub release: Release,
+    pub package: Arc<Package>,
+    pub replaces: Option<ExtensionName>,
+    pub limits: BTreeMap<Limit, String>,
+    /// The signer that stays pinned, whoever signed this package.
+    pub trusted: Option<String>,
+    pub _lease: PackageLease,
+}
+
+impl Candidate {
+    /// The extension that installing it would give, with the grants, settings and limits of the one that it replaces.
+    pub fn preview(&self, set: &InstalledSet) -> Result<InstalledExtension> {
+        check_name(set, &self.identity)?;
+        let name = self.identity.name.clone();
+        let earlier = set.extensions.get(&name);
+        let mut entry = match earlier {
+            Some(earlier) => ExtensionEntry { release: self.release.clone(), ..earlier.entry.clone() },
+            None => ExtensionEntry::new(self.identity.source.clone(), self.release.clone()),
+        };
+        if let Some(earlier) = earlier.filter(|earlier| earlier.digest() != self.release.digest) {
+            entry.trusted =
+                self.trusted.clone().filter(|trusted| Some(trusted) != self.release.signer.as_ref());
+            if earlier.consent.is_some() {
+                entry.previous = Some(earlier.entry.release.clone());
+            }
+        }
+        entry.replaces = self.replaces.clone();
+        entry.limits.set_all(&self.limits)?;
+        let consent = Consent {
+            package: Arc::clone(&self.package),
+            grants: earlier.map(|earlier| earlier.grants.clone()).unwrap_or_default(),
+            replaces: self.replaces.clone(),
+        };
+        let extension = InstalledExtension {
+            variables: earlier.map(|earlier| earlier.variables.clone()).unwrap_or_default(),
+            pre_approved: earlier.map(|earlier| earlier.pre_approved.clone()).unwrap_or_default(),
+            ..InstalledExtension::new(name, entry, Some(consent), &set.secrets)
+        };
+        check_replacement(set, &extension)?;
+        check_tool_names(set, &extension)?;
+        Ok(extension)
+    }
+}
+
+pub fn check_name(set: &InstalledSet, identity: &Identity) -> Result<()> {
+    match set.extensions.get(&identity.name) {
+        Some(other) if other.identity != *identity => Err(Error::conflict(format!(
+            "`{0}` is already installed from {1}\n  choose another name with --name, or first run: cordon ext remove {0}",
+            identity.name, other.identity.source
+        ))),
+        _ => Ok(()),
+    }
+}
+
+/// A replacement that lacked the built-in's tool or events would only switch it off.
+fn check_replacement(set: &InstalledSet, extension: &InstalledExtension) -> Result<()> {
+    let name = extension.name();
+    let Some(replaced) = extension.replaces() else {
+        return match built_in::named(name.as_str()) {
+            Ok(_) => Err(Error::conflict(format!(
+                "`{name}` is a built-in's name\n  choose another with --name, or take its place with --replace {name}"
+            ))),
+            Err(_) => Ok(()),
+        };
+    };
+    let refuse =
+        |why: String| Err(Error::invalid(format!("{name} can't replace {replaced}, since it {why}")));
+    if let Some(tool) = built_in::tool_of(replaced).filter(|tool| tool.index_in(extension).is_none()) {
+        return refuse(format!("has no tool `{}`", tool.export));
+    }
+    let mut events = built_in::named(replaced.as_str())?.subscriptions().iter().map(|hook| hook.event);
+    if let Some(event) =
+        events.find(|event| extension.subscriptions().iter().all(|hook| hook.event != *event))
+    {
+        return refuse(format!("doesn't handle {event}"));
+    }
+    match set.extensions.values().find(|other| other.name() != name && other.replaces() == Some(replaced)) {
+        Some(other) => Err(Error::conflict(format!(
+            "{0} already replaces {replaced}\n  first run: cordon ext remove {0}",
+            other.name()
+        ))),
+        None => Ok(()),
+    }
+}
+
+fn check_tool_names(set: &InstalledSet, extension: &InstalledExtension) -> Result<()> {
+    for tool in extension.tools().iter().map(|tool| &tool.listed.name) {
+        let owner = match set.tools.get(tool) {
+            Some((other, _)) if other.name() != extension.name() => other.name().as_str(),
+            _ if built_in::TOOLS.iter().any(|built_in| built_in.name == tool.as_str()) => "Cordon's",
+            _ => continue,
+        };
+        return Err(Error::conflict(format!(
+            "its tool `{tool}` would clash with one of {owner}\n  install it under another name with --name"
+        )));
+    }
+    Ok(())
+}

@@ -1,0 +1,130 @@
+//! Installing what is staged, rolling back, and removing.
+//!
+//! Writing `extensions.json` is what makes each happen. All that an entry needs is on disk before it is
+//! written, and is deleted only after it is gone, so a crash leaves the old state or the new.
+
+use std::collections::HashMap;
+
+use cordon_policy::{Capability, ExtensionName, text};
+use cordon_protocol::audit::Entry;
+use cordon_protocol::extension::{Change, Extension};
+use cordon_protocol::install::InstallRequest;
+use cordon_protocol::{Error, Result};
+
+use super::candidate::Candidate;
+use super::installer::Installer;
+use crate::catalog::Catalog;
+use crate::change::add_grants;
+use crate::installed_set::InstalledSet;
+
+impl Installer {
+    /// Installs all of them, or none.
+    pub fn install(&self, requests: Vec<InstallRequest>) -> Result<Vec<Extension>> {
+        let take = |request: &InstallRequest| {
+            Some((self.staged.lock().remove(&request.staged)?, request.grants.clone()))
+        };
+        let candidates = requests.iter().map(take).collect::<Option<_>>();
+        let candidates = candidates
+            .ok_or_else(|| Error::not_found("that install is no longer waiting; start it again"))?;
+        let pre_approve = |(extension, request): (Extension, InstallRequest)| match request.pre_approve {
+            true => self.catalog.change(&extension.name, Change::PreApproved(true), Vec::new()),
+            false => Ok(extension),
+        };
+        self.commit(candidates)?.into_iter().zip(requests).map(pre_approve).collect()
+    }
+
+    /// Goes back to the package that the last update replaced, with the grants that the extension has now.
+    pub fn roll_back(&self, name: &ExtensionName) -> Result<Extension> {
+        let set = self.catalog.installed()?;
+        let extension = set.get(name)?;
+        let entry = extension.entry.clone();
+        let mut consents = self.catalog.store.consents()?;
+        let consent = entry
+            .previous
+            .as_ref()
+            .and_then(|old| consents.remove(&(extension.identity.clone(), old.digest)));
+        let Some((release, consent)) = entry.previous.zip(consent) else {
+            return Err(Error::not_found(format!(
+                "this machine has no earlier version of {name}\n  install the one that you want from its source, as by its tag"
+            )));
+        };
+        let candidate = Candidate {
+            _lease: self.catalog.packages.lease(release.digest),
+            identity: extension.identity.clone(),
+            release,
+            package: consent.package,
+            replaces: extension.replaces().cloned(),
+            limits: Default::default(),
+            trusted: entry.trusted.or(entry.release.signer),
+        };
+        Ok(self.commit(vec![(candidate, Vec::new())])?.remove(0))
+    }
+
+    /// Each candidate comes with the grants that it gains.
+    fn commit(&self, candidates: Vec<(Candidate, Vec<Capability>)>) -> Result<Vec<Extension>> {
+        let edited = self.catalog.edit(|set| self.write(set, &candidates));
+        let names: Vec<_> = candidates.into_iter().map(|(candidate, _)| candidate.identity.name).collect();
+        self.sweep();
+        let set = edited?;
+        names.iter().map(|name| Ok(set.get(name)?.describe())).collect()
+    }
+
+    fn write(&self, set: &InstalledSet, candidates: &[(Candidate, Vec<Capability>)]) -> Result<()> {
+        let Catalog { home, store, audit, .. } = &*self.catalog;
+        let mut file = set.file.clone();
+        let mut consents = Vec::new();
+        // The skills of one source mostly have the same grants, which are then checked once.
+        let mut checked = HashMap::new();
+        for (candidate, grants) in candidates {
+            if !checked.contains_key(grants) {
+                checked.insert(grants, self.catalog.grantable(grants.clone(), self.host.protections())?);
+            }
+            let extension = candidate.preview(set)?;
+            if extension.skill().is_some() {
+                self.skills.create_root()?;
+            }
+            let mut consent = extension.require_consent()?.clone();
+            let mut entry = extension.entry;
+            add_grants(&mut entry, &mut consent, &checked[grants]);
+            file.extensions.insert(candidate.identity.name.clone(), entry);
+            consents.push((&candidate.identity, candidate.release.digest, consent));
+        }
+        store
+            .set_consents(consents.iter().map(|(identity, digest, consent)| (*identity, *digest, consent)))?;
+        file.write(&home.extensions_file())?;
+        for (identity, digest, consent) in consents {
+            let previous = file.extensions[&identity.name].previous.as_ref();
+            store.narrow_consent(identity, digest, previous.map(|previous| previous.digest))?;
+            let message = format!(
+                "installed {digest} from {}, granted {}",
+                identity.source,
+                text::list(&consent.grants)
+            );
+            audit.record(Entry::change(Some(&identity.name), message));
+        }
+        audit.flush();
+        Ok(())
+    }
+
+    pub fn remove(&self, name: &ExtensionName, keep_data: bool) -> Result<()> {
+        let Catalog { home, store, audit, .. } = &*self.catalog;
+        self.catalog.edit(|set| {
+            let identity = &set.get(name)?.identity;
+            let mut file = set.file.clone();
+            file.extensions.remove(name);
+            file.write(&home.extensions_file())?;
+            store.withdraw_consent(identity)?;
+            if !keep_data {
+                store.delete_data(identity)?;
+            }
+            self.host.forget(identity, keep_data)?;
+            audit.record_now(Entry::change(
+                Some(name),
+                if keep_data { "removed, keeping its data" } else { "removed" },
+            ));
+            Ok(())
+        })?;
+        self.sweep();
+        Ok(())
+    }
+}

@@ -1,0 +1,227 @@
+//! Stages the skills of a source, which may have many.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, bail, ensure};
+use cordon_policy::{ExtensionName, text};
+use cordon_protocol::install::{Choice, Proposal, SkillSummary, SkillsRequest, StageRequest, Staged};
+use cordon_protocol::skill::Pin;
+use cordon_protocol::{Error, ErrorCode, Result};
+use cordon_skills::discover::{self, Found};
+use cordon_skills::tree;
+use futures::StreamExt;
+
+use super::installer::{Installer, new_id};
+use super::stage::{AT_ONCE, Incoming};
+use crate::catalog::blocking;
+use crate::fetch::download::{Download, FilesDownload, PackageDownload};
+use crate::origin::Origin;
+use crate::package::pack::pack_skill;
+
+/// How long a source is kept while the owner picks from it. After that it is fetched again.
+const TIME_TO_CHOOSE: Duration = Duration::from_secs(15 * 60);
+
+enum Selection {
+    Chosen(Vec<Found>),
+    /// The source has several skills, and the request names none.
+    Open(Vec<SkillSummary>),
+}
+
+impl Installer {
+    /// A fault in one skill stops them all. With `all`, one whose name is taken is only left out.
+    pub async fn stage_skills(self: &Arc<Self>, request: SkillsRequest) -> Result<Proposal> {
+        let origin = Origin::of_skills(&request.source, request.provider, &request.directory)
+            .map_err(|error| refuse(&request, error))?;
+        let options = StageRequest {
+            name: request.name.clone(),
+            skip_scan: request.skip_scan,
+            ..StageRequest::default()
+        };
+        let kept = self.awaiting_choice.lock().take_if(|(id, _)| Some(*id) == request.download);
+        let download = match kept {
+            Some((_, files)) => Download::Files(files),
+            None => self.download(&origin, &request.credentials, &options).await?,
+        };
+        let (mut proposal, packages) = match download {
+            Download::Package(package) => {
+                let source = origin.stored_source(&self.catalog.home);
+                (Proposal::default(), vec![Incoming::of_package(&origin, source, package)])
+            }
+            Download::Files(files) => {
+                let installer = Arc::clone(self);
+                let request = request.clone();
+                blocking(move || {
+                    installer
+                        .pack_selection(files, &origin, &request)
+                        .map_err(|error| refuse(&request, error))
+                })
+                .await?
+            }
+        };
+        let is_one = packages.len() == 1;
+        let each = futures::stream::iter(packages).map(|package| {
+            let name =
+                options.name.clone().or_else(|| package.pin.as_ref().and(package.fallback_name.parse().ok()));
+            self.stage_incoming(package, StageRequest { name, ..options.clone() })
+        });
+        let mut faults = Vec::new();
+        for result in each.buffered(AT_ONCE).collect::<Vec<_>>().await {
+            match result.and_then(|staged| self.check_belongs(staged, &proposal, &request)) {
+                Ok(staged) => proposal.staged.push(staged),
+                Err(error) if error.code == ErrorCode::Conflict && request.all => {
+                    proposal.failures.push(error.message)
+                }
+                Err(error) => faults.push(error.message),
+            }
+        }
+        if faults.is_empty() {
+            return Ok(proposal);
+        }
+        self.discard(&proposal.staged.iter().map(|staged| staged.id).collect::<Vec<_>>());
+        let remedy = "\n  nothing was installed; leave that one out by naming the others with --skill";
+        Err(Error::invalid(faults.join("\n") + if is_one { "" } else { remedy }))
+    }
+
+    /// Discards a package that has no skill, or that has the name of another in the proposal.
+    fn check_belongs(&self, staged: Staged, proposal: &Proposal, request: &SkillsRequest) -> Result<Staged> {
+        let name = &staged.extension.name;
+        let error = if staged.extension.skill.is_none() {
+            let source = text::shell_word(&request.source);
+            Error::invalid(format!(
+                "{name} has no skill in it\n  install it with: cordon ext install {source}"
+            ))
+        } else if proposal.staged.iter().any(|other| other.extension.name == *name) {
+            Error::conflict(format!(
+                "two of the skills are named `{name}`\n  install one of them with --name"
+            ))
+        } else {
+            return Ok(staged);
+        };
+        self.discard(&[staged.id]);
+        Err(error)
+    }
+
+    /// Packs the skills that the request selects. If it leaves that open, the proposal has the choice.
+    fn pack_selection(
+        self: Arc<Self>,
+        files: FilesDownload,
+        origin: &Origin,
+        request: &SkillsRequest,
+    ) -> anyhow::Result<(Proposal, Vec<Incoming>)> {
+        let found = discover::find(&*files.contents, &files.pin.path, &origin.base_name())?;
+        let mut proposal = Proposal { notes: files.warnings.clone(), ..Proposal::default() };
+        match select(found, request, &mut proposal.notes)? {
+            Selection::Chosen(chosen) => {
+                let count = chosen.len();
+                ensure!(
+                    request.name.is_none() || count == 1,
+                    "--name is for one skill, and {count} were chosen"
+                );
+                Ok((proposal, pack_skills(&files, chosen, request.name.as_ref())?))
+            }
+            Selection::Open(skills) => {
+                ensure!(
+                    request.offer_choice,
+                    "it has {} skills:{}\n  choose with --skill NAME, or take them all with --all",
+                    skills.len(),
+                    listing(&skills)
+                );
+                let download = new_id();
+                *self.awaiting_choice.lock() = Some((download, files));
+                tokio::spawn(async move {
+                    tokio::time::sleep(TIME_TO_CHOOSE).await;
+                    self.awaiting_choice.lock().take_if(|(id, _)| *id == download);
+                });
+                Ok((Proposal { choice: Some(Choice { download, skills }), ..proposal }, Vec::new()))
+            }
+        }
+    }
+}
+
+fn refuse(request: &SkillsRequest, error: anyhow::Error) -> Error {
+    Error::invalid(format!("can't install {}: {error:#}", text::line(&request.source, 200)))
+}
+
+fn select(found: Vec<Found>, request: &SkillsRequest, notes: &mut Vec<String>) -> anyhow::Result<Selection> {
+    ensure!(!found.is_empty(), "it has no SKILL.md");
+    if !request.skills.is_empty() {
+        let paths =
+            request.skills.iter().map(|name| path_of(name, &found)).collect::<anyhow::Result<Vec<_>>>()?;
+        return Ok(Selection::Chosen(
+            found.into_iter().filter(|skill| paths.contains(&skill.path)).collect(),
+        ));
+    }
+    let mut usual = Vec::new();
+    for skill in found {
+        let path = text::line(&skill.path, 200);
+        match &skill.stray {
+            Some(why) => notes.push(format!(
+                "{path} is skipped, as {why}; ask for it with --skill {}",
+                text::shell_word(&path)
+            )),
+            None => usual.push(skill),
+        }
+    }
+    Ok(if request.all || usual.len() == 1 {
+        Selection::Chosen(usual)
+    } else {
+        Selection::Open(summaries(&usual))
+    })
+}
+
+/// The folder of the skill that the user names by its name, its path or its folder's name.
+fn path_of(name: &str, found: &[Found]) -> anyhow::Result<String> {
+    let by = |key: fn(&Found) -> &str| {
+        found.iter().find(|skill| key(skill).eq_ignore_ascii_case(name.trim_matches('/')))
+    };
+    let Some(skill) =
+        by(|found| &found.skill.name).or(by(|found| &found.path)).or(by(|found| tree::name_of(&found.path)))
+    else {
+        let close = text::did_you_mean(name, found.iter().map(|found| found.skill.name.as_str()));
+        bail!("it has no skill `{}`{close}{}", text::line(name, 80), listing(&summaries(found)))
+    };
+    Ok(skill.path.clone())
+}
+
+fn summaries(found: &[Found]) -> Vec<SkillSummary> {
+    let summary = |Found { path, skill, .. }: &Found| SkillSummary {
+        name: skill.name.clone(),
+        path: path.clone(),
+        description: text::line(&skill.description, 70),
+    };
+    found.iter().map(summary).collect()
+}
+
+fn listing(skills: &[SkillSummary]) -> String {
+    skills.iter().map(|skill| format!("\n  {skill}")).collect()
+}
+
+/// `name` serves for a skill that has no usable name of its own.
+pub fn pack_skills(
+    files: &FilesDownload,
+    chosen: Vec<Found>,
+    name: Option<&ExtensionName>,
+) -> anyhow::Result<Vec<Incoming>> {
+    let folders: Vec<&str> = chosen.iter().map(|found| found.path.as_str()).collect();
+    let gathered = discover::gather(&*files.contents, &folders)?;
+    let mut packages = Vec::new();
+    for (Found { path, skill, .. }, (skill_files, left_out)) in chosen.into_iter().zip(gathered) {
+        let name = skill.name.parse().ok().or(name.cloned());
+        let name = name.with_context(|| {
+            format!("the skill at ./{path} has no usable name\n  give it one with --name")
+        })?;
+        let pin = Pin { path, ..files.pin.clone() };
+        packages.push(Incoming {
+            source: pin.source(),
+            fallback_name: name.to_string(),
+            download: PackageDownload {
+                file: pack_skill(name, &skill_files)?.file,
+                ..PackageDownload::default()
+            },
+            pin: Some(pin),
+            notes: [skill.notes, left_out].concat(),
+        });
+    }
+    Ok(packages)
+}

@@ -1,0 +1,201 @@
+//! Stages listed extensions again from their origins: the newest for an update, or the very one for a sync.
+
+use std::sync::Arc;
+
+use anyhow::Context;
+use cordon_policy::{Capability, ExtensionName};
+use cordon_protocol::extension::CapabilityState;
+use cordon_protocol::install::{Credentials, Proposal, StageRequest, Staged, SyncRequest, UpdateRequest};
+use cordon_protocol::skill::Pin;
+use cordon_protocol::{Error, Result};
+use cordon_skills::{discover, tree};
+
+use super::candidate::Candidate;
+use super::installer::Installer;
+use super::skills::pack_skills;
+use super::stage::Incoming;
+use crate::catalog::blocking;
+use crate::extension::InstalledExtension;
+use crate::fetch::download::{Download, FilesDownload};
+use crate::origin::Origin;
+use crate::origin::stored::Version;
+
+impl Installer {
+    /// An extension that can't be updated stays as it is, and stops no other.
+    pub async fn stage_updates(self: &Arc<Self>, request: UpdateRequest) -> Result<Proposal> {
+        let set = self.catalog.installed()?.require_readable()?;
+        let chosen: Vec<_> = match (&request.name, request.only_skills) {
+            (Some(name), true) => vec![set.get_skill(name)?],
+            (Some(name), false) => vec![set.get(name)?],
+            (None, true) => set.skills().collect(),
+            (None, false) => set.extensions.values().collect(),
+        };
+        let mut refetcher = Refetcher::new(self, request.credentials, Version::Newest);
+        let mut proposal = Proposal::default();
+        let mut unchanged = Vec::new();
+        for old in chosen {
+            let options = StageRequest {
+                signer: request.signer.clone(),
+                skip_scan: request.skip_scan,
+                ..StageRequest::default()
+            };
+            match refetcher.stage(old, options).await {
+                Ok(new) if is_same(old, &new) => {
+                    unchanged.push(new.id);
+                    proposal.up_to_date.push(old.name().clone());
+                }
+                Ok(new) => proposal.staged.push(without_declined(old, new)),
+                Err(error) => proposal.failures.push(format!("{} is as it was: {error}", old.name())),
+            }
+        }
+        self.discard(&unchanged);
+        Ok(Proposal { notes: refetcher.warnings(), ..proposal })
+    }
+
+    /// Stages all that `extensions.json` lists and the owner has not agreed to on this machine.
+    pub async fn stage_missing(self: &Arc<Self>, request: SyncRequest) -> Result<Proposal> {
+        let set = self.catalog.installed()?.require_readable()?;
+        let mut refetcher = Refetcher::new(self, request.credentials, Version::Listed);
+        let mut proposal = Proposal::default();
+        for extension in set.extensions.values() {
+            let listed = &extension.entry;
+            let staged = if extension.consent.is_none() || extension.replaces() != listed.replaces.as_ref() {
+                refetcher.restore(extension, request.skip_scan).await
+            } else if listed.grants.iter().any(|grant| !extension.grants.contains(grant)) {
+                self.stage_as_it_is(extension)
+            } else {
+                continue;
+            };
+            match staged {
+                Ok(staged) => proposal.staged.push(asking_for(&listed.grants, staged)),
+                Err(error) => {
+                    proposal.failures.push(format!("{} was not installed: {error}", extension.name()))
+                }
+            }
+        }
+        self.sweep();
+        Ok(Proposal { notes: refetcher.warnings(), ..proposal })
+    }
+
+    /// Stages an extension that is here already, so that the owner can agree to more grants.
+    fn stage_as_it_is(&self, extension: &InstalledExtension) -> Result<Staged> {
+        let candidate = Candidate {
+            identity: extension.identity.clone(),
+            release: extension.entry.release.clone(),
+            package: Arc::clone(&extension.require_consent()?.package),
+            replaces: extension.replaces().cloned(),
+            limits: Default::default(),
+            trusted: None,
+            _lease: self.catalog.packages.lease(extension.digest()),
+        };
+        self.hold(candidate, None)
+    }
+}
+
+fn is_same(old: &InstalledExtension, Staged { extension: new, .. }: &Staged) -> bool {
+    old.consent.is_some() && old.digest() == new.digest && old.entry.release.signer == new.signer
+}
+
+/// What the owner has declined or revoked is not asked for again, so that `--yes` can't bring it back.
+fn without_declined(old: &InstalledExtension, mut new: Staged) -> Staged {
+    let was_asked =
+        |capability: &Capability| old.manifest().is_some_and(|old| old.capabilities.contains_key(capability));
+    new.extension.capabilities.retain(|state| state.granted || !was_asked(&state.capability));
+    new
+}
+
+/// In a sync the owner is asked about the grants that the file lists, and not about those that the manifest would like.
+fn asking_for(grants: &[Capability], mut staged: Staged) -> Staged {
+    let state = |capability: &Capability| {
+        let known =
+            staged.extension.capabilities.iter().find(|state| state.capability == *capability).cloned();
+        known.unwrap_or(CapabilityState { capability: capability.clone(), reason: None, granted: false })
+    };
+    staged.extension.capabilities = grants.iter().map(state).collect();
+    Staged { suggested: Vec::new(), ..staged }
+}
+
+/// Fetches each source of skills once, however many came from it.
+struct Refetcher<'a> {
+    installer: &'a Arc<Installer>,
+    credentials: Credentials,
+    version: Version,
+    sources: Vec<(Origin, Arc<FilesDownload>)>,
+}
+
+impl<'a> Refetcher<'a> {
+    fn new(installer: &'a Arc<Installer>, credentials: Credentials, version: Version) -> Self {
+        Self { installer, credentials, version, sources: Vec::new() }
+    }
+
+    /// Stages the very package, or the very files, that the entry lists.
+    async fn restore(&mut self, extension: &InstalledExtension, skip_scan: bool) -> Result<Staged> {
+        let release = &extension.entry.release;
+        let options = StageRequest {
+            digest: release.pin.is_none().then_some(release.digest),
+            replace: extension.entry.replaces.clone(),
+            skip_scan,
+            ..StageRequest::default()
+        };
+        let staged = self.stage(extension, options).await?;
+        if release.pin.is_some() && release.tree != staged.extension.skill.as_ref().map(|skill| skill.tree) {
+            self.installer.discard(&[staged.id]);
+            return Err(Error::conflict(format!(
+                "its files have another digest than extensions.json lists\n  to take them as they are, run: cordon skill update {}",
+                extension.name()
+            )));
+        }
+        Ok(staged)
+    }
+
+    async fn stage(&mut self, extension: &InstalledExtension, options: StageRequest) -> Result<Staged> {
+        let name = extension.name().clone();
+        let home = &self.installer.catalog.home;
+        let origin = Origin::of_entry(&extension.entry, self.version, home)?;
+        if matches!(&origin, Origin::File(path) | Origin::Folder(path) if !path.exists()) {
+            return Err(Error::not_found(format!(
+                "its source {} is not on this machine\n  copy it there, or run: cordon ext remove {name}",
+                extension.identity.source
+            )));
+        }
+        let options = StageRequest { name: Some(name.clone()), ..options };
+        let files = match self.sources.iter().find(|(known, _)| *known == origin) {
+            Some((_, files)) => Arc::clone(files),
+            None => match self.installer.download(&origin, &self.credentials, &options).await? {
+                Download::Files(files) => {
+                    Arc::clone(&self.sources.push_mut((origin.clone(), Arc::new(files))).1)
+                }
+                Download::Package(package) => {
+                    let incoming = Incoming::of_package(&origin, origin.stored_source(home), package);
+                    return self.installer.stage_incoming(incoming, options).await;
+                }
+            },
+        };
+        let pin = extension.entry.release.pin.clone().context("its entry has no pin")?;
+        let reference = pin.reference.clone();
+        let mut incoming = blocking(move || Ok(repack(&files, &origin, &pin, &name)?)).await?;
+        // A sync fetches by commit, and updates are still to follow the branch.
+        incoming.pin = incoming.pin.map(|pin| Pin { reference, ..pin });
+        self.installer.stage_incoming(incoming, options).await
+    }
+
+    fn warnings(&self) -> Vec<String> {
+        self.sources.iter().flat_map(|(_, files)| files.warnings.clone()).collect()
+    }
+}
+
+fn repack(
+    files: &FilesDownload,
+    origin: &Origin,
+    pin: &Pin,
+    name: &ExtensionName,
+) -> anyhow::Result<Incoming> {
+    if !pin.path.is_empty() {
+        tree::check_path(&pin.path)?;
+    }
+    let mut found = discover::find(&*files.contents, &pin.path, &origin.base_name())?;
+    found.retain(|skill| skill.path == pin.path);
+    pack_skills(files, found, Some(name))?.pop().with_context(|| {
+        format!("{} has no skill any more\n  remove it, and install it from its new place", pin.source())
+    })
+}

@@ -1,0 +1,227 @@
+//! An origin as a user types it. A bare name is a file for `ext install`, and a skill on ClawHub for `skill install`.
+
+use std::path::Path;
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use cordon_policy::text;
+use cordon_protocol::skill::Provider;
+use cordon_skills::{SKILL_FILE, tree};
+use url::Url;
+
+use super::artifact::{self, Artifact};
+use super::{BUNDLED, GITHUB, Origin};
+
+const BUNDLED_PREFIX: &str = "bundled:";
+
+impl Origin {
+    /// Reads the source of `cordon ext install`. A relative path is below `folder`.
+    pub fn of_package(typed: &str, folder: &Path) -> Result<Self> {
+        if let Some(name) = typed.strip_prefix(BUNDLED_PREFIX) {
+            let names = BUNDLED.map(|(name, _)| name);
+            return names.iter().position(|known| *known == name).map(Self::Bundled).with_context(|| {
+                format!("nothing is bundled as `{name}`; there are {}", names.join(" and "))
+            });
+        }
+        if let Some(artifact) = typed.strip_prefix(artifact::SCHEME) {
+            return Artifact::parse(artifact).map(Self::Registry);
+        }
+        if !typed.contains("://") {
+            return Ok(Self::File(folder.join(typed)));
+        }
+        let url = Url::parse(typed).map_err(|error| anyhow!("`{typed}` is not a URL: {error}"))?;
+        match (url.scheme(), url.to_file_path()) {
+            ("https", _) if url.username().is_empty() && url.password().is_none() => Ok(Self::Https(url)),
+            ("https", _) => bail!(
+                "the URL holds a login, which would be written to extensions.json\n  download the file, and install that"
+            ),
+            ("http", _) => bail!("anyone on the way can change a download over http\n  use an https URL"),
+            ("file", Ok(path)) => Ok(Self::File(path)),
+            _ => bail!(
+                "can't install from `{typed}`\n  use a .wasm file, an https URL or oci://REGISTRY/REPOSITORY"
+            ),
+        }
+    }
+
+    /// Reads the source of `cordon skill install`. A relative path is below `folder`.
+    pub fn of_skills(typed: &str, provider: Option<Provider>, folder: &Path) -> Result<Self> {
+        if typed.ends_with(".wasm")
+            || typed.starts_with(BUNDLED_PREFIX)
+            || typed.starts_with(artifact::SCHEME)
+        {
+            return Self::of_package(typed, folder);
+        }
+        let shown = text::line(typed, 200);
+        ensure!(
+            text::is_plain(typed) && !typed.starts_with('-') && !typed.is_empty(),
+            "`{shown}` is not a source"
+        );
+        let (provider, typed) = match typed.split_once(':') {
+            Some(("clawhub", slug)) => (Some(Provider::Clawhub), slug),
+            Some(("github", repository)) => (Some(Provider::Github), repository),
+            _ => (provider, typed),
+        };
+        let (address, reference) = match typed.rsplit_once('#') {
+            Some((address, reference)) if !folder.join(typed).exists() => (address, Some(reference)),
+            _ => (typed, None),
+        };
+        let origin = if address.contains("://") && provider != Some(Provider::Clawhub) {
+            of_url(address, reference)?
+        } else if provider.is_none()
+            && (address.starts_with(['/', '.', '~']) || folder.join(address).is_dir())
+        {
+            of_path(address, reference, folder)?
+        } else if provider == Some(Provider::Clawhub) || provider.is_none() && !address.contains(['/', ':']) {
+            on_clawhub(address)?
+        } else if address.split('/').next().is_some_and(|host| host.contains(':')) {
+            ensure!(!address.contains("::"), "`{shown}` names a program for git to run, and no repository");
+            let (url, path) = address.split_once("//").unwrap_or((address, ""));
+            in_git(url, reference, path)
+        } else {
+            let repository = address.trim_start_matches("github.com/");
+            ensure!(
+                repository.contains('/'),
+                "`{shown}` is not a GitHub repository; write it as OWNER/REPOSITORY"
+            );
+            of_url(&format!("{GITHUB}{repository}"), reference)?
+        };
+        origin.checked()
+    }
+
+    /// Refuses a reference that git would take for an option or a refspec, and a path that leaves its repository.
+    pub(crate) fn checked(self) -> Result<Self> {
+        if let Self::Git { reference: Some(reference), .. } | Self::ClawHub { version: Some(reference), .. } =
+            &self
+        {
+            ensure!(
+                !reference.is_empty()
+                    && !reference.starts_with(['-', '+'])
+                    && !reference.contains([':', ' ', '*']),
+                "`{}` is not a branch, tag, commit or version",
+                text::line(reference, 100)
+            );
+        }
+        if let Self::Git { path, .. } = &self
+            && !path.is_empty()
+        {
+            tree::check_path(path)?;
+        }
+        Ok(self)
+    }
+}
+
+fn in_git(url: &str, reference: Option<&str>, path: &str) -> Origin {
+    Origin::Git { url: url.into(), reference: reference.map(Into::into), path: path.trim_matches('/').into() }
+}
+
+/// A folder is taken as it is, unless it is a bare repository or a reference is named.
+fn of_path(typed: &str, reference: Option<&str>, folder: &Path) -> Result<Origin> {
+    let shown = text::line(typed, 200);
+    let is_repository = |(top, _): &(&str, &str)| folder.join(top).join("HEAD").is_file();
+    let (top, below) = typed.split_once("//").filter(is_repository).unwrap_or((typed, ""));
+    let Ok(mut top) = folder.join(top).canonicalize() else { bail!("there is no folder {shown}") };
+    if top.is_file() && top.ends_with(SKILL_FILE) {
+        top.pop();
+    }
+    ensure!(top.is_dir(), "{shown} is neither a folder nor a .wasm file");
+    let is_bare = top.join("HEAD").is_file() && top.join("objects").is_dir();
+    Ok(match Url::from_file_path(&top) {
+        Ok(url) if is_bare || reference.is_some() => in_git(url.as_str(), reference, below),
+        _ => Origin::Folder(top),
+    })
+}
+
+fn of_url(typed: &str, reference: Option<&str>) -> Result<Origin> {
+    let mut url = Url::parse(typed).map_err(|error| anyhow!("it is not a URL: {error}"))?;
+    let has_login =
+        url.password().is_some() || url.scheme().starts_with("http") && !url.username().is_empty();
+    ensure!(
+        !has_login,
+        "the URL holds a login, which would be written to extensions.json\n  use git's credential helper"
+    );
+    ensure!(
+        ["https", "http", "ssh", "git", "file"].contains(&url.scheme()),
+        "git can't fetch a {}: URL",
+        url.scheme()
+    );
+    url.set_query(None);
+    let path = percent_encoding::percent_decode_str(url.path()).decode_utf8_lossy().into_owned();
+    let parts: Vec<&str> = path.split('/').filter(|part| !part.is_empty()).collect();
+
+    match (url.host_str().map(|host| host.trim_start_matches("www.")), parts.as_slice()) {
+        (Some("clawhub.ai"), [.., slug]) => on_clawhub(slug),
+        (Some("github.com"), [owner, name, rest @ ..]) if url.scheme().starts_with("http") => {
+            let url = format!("{GITHUB}{owner}/{}", name.trim_end_matches(".git"));
+            Ok(match rest {
+                ["tree" | "blob", rest @ ..] if !rest.is_empty() => {
+                    Origin::GitHubPage { url, reference_and_path: rest.join("/") }
+                }
+                rest => in_git(&url, reference, &rest.join("/")),
+            })
+        }
+        _ => {
+            let whole = url.path().to_owned();
+            let (repository, below) = whole.split_once("//").unwrap_or((&whole, ""));
+            url.set_path(repository);
+            Ok(in_git(url.as_str().trim_end_matches('/'), reference, below))
+        }
+    }
+}
+
+/// Reads `[OWNER/]SLUG[@VERSION]`.
+fn on_clawhub(typed: &str) -> Result<Origin> {
+    let named = tree::name_of(typed.trim_end_matches('/'));
+    let (slug, version) = named.split_once('@').unwrap_or((named, "latest"));
+    let is_slug = slug.starts_with(char::is_alphanumeric)
+        && slug.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c));
+    ensure!(is_slug, "`{}` is not a folder, a repository or a name on ClawHub", text::line(typed, 100));
+    Ok(Origin::ClawHub { slug: slug.to_lowercase(), version: (version != "latest").then(|| version.into()) })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_form_of_a_skills_source() {
+        let hub = |version: Option<&str>| Origin::ClawHub {
+            slug: "sonos".into(),
+            version: version.map(Into::into),
+        };
+        let github = "https://github.com/a/b";
+        let page = Origin::GitHubPage { url: github.into(), reference_and_path: "x/y z".into() };
+        for (typed, provider, expected) in [
+            ("a/b", None, in_git(github, None, "")),
+            ("a/b#v1.0", None, in_git(github, Some("v1.0"), "")),
+            ("github.com/a/b/skills/c/", None, in_git(github, None, "skills/c")),
+            ("https://www.github.com/a/b.git?tab=x", Some(Provider::Github), in_git(github, None, "")),
+            ("https://github.com/a/b//c#d/e", None, in_git(github, Some("d/e"), "c")),
+            ("https://github.com/a/b/tree/x/y%20z", None, page),
+            ("git@example.com:a/b.git//c", None, in_git("git@example.com:a/b.git", None, "c")),
+            ("ssh://git@example.com/a/b//c#d", None, in_git("ssh://git@example.com/a/b", Some("d"), "c")),
+            ("Sonos", None, hub(None)),
+            ("sonos@1.2.0", None, hub(Some("1.2.0"))),
+            ("owner/sonos", Some(Provider::Clawhub), hub(None)),
+            ("https://clawhub.ai/owner/skills/sonos", None, hub(None)),
+            ("a.wasm", None, Origin::File("/nowhere/a.wasm".into())),
+        ] {
+            assert_eq!(
+                Origin::of_skills(typed, provider, Path::new("/nowhere")).unwrap(),
+                expected,
+                "{typed}"
+            );
+        }
+        for (typed, provider, cause) in [
+            ("sonos", Some(Provider::Github), "OWNER/REPOSITORY"),
+            ("https://token@example.com/a", None, "login"),
+            ("ext::sh -c x", None, "no repository"),
+            ("--upload-pack=x", None, "not a source"),
+            ("a/b#--upload-pack=x", None, "not a branch"),
+            ("git@example.com:a//../c", None, "leaves its folder"),
+            ("./missing", None, "no folder"),
+            ("a?b", None, "ClawHub"),
+        ] {
+            let error = Origin::of_skills(typed, provider, Path::new("/nowhere")).unwrap_err().to_string();
+            assert!(error.contains(cause), "{typed}: {error}");
+        }
+    }
+}

@@ -1,0 +1,70 @@
+//! The files of installed and staged packages, by digest.
+
+use std::collections::HashSet;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Weak};
+
+use anyhow::{Context, Result, ensure};
+use cordon_home::{Home, files};
+use cordon_protocol::Digest;
+use parking_lot::Mutex;
+
+/// Keeps a package's file from being swept while it is on its way to being installed.
+pub type PackageLease = Arc<Digest>;
+
+pub struct PackageStore {
+    folder: PathBuf,
+    leases: Mutex<Vec<Weak<Digest>>>,
+}
+
+impl PackageStore {
+    pub fn open(home: &Home) -> Result<Self> {
+        let folder = home.components();
+        files::create_private_folder(&folder)?;
+        files::remove_unfinished(&folder);
+        Ok(Self { folder, leases: Mutex::default() })
+    }
+
+    pub fn lease(&self, digest: Digest) -> PackageLease {
+        let lease = Arc::new(digest);
+        self.leases.lock().push(Arc::downgrade(&lease));
+        lease
+    }
+
+    pub fn add(&self, file: &[u8]) -> Result<PackageLease> {
+        let lease = self.lease(Digest::of(file));
+        files::replace(&self.path(*lease), file, 0o600)?;
+        Ok(lease)
+    }
+
+    pub fn path(&self, digest: Digest) -> PathBuf {
+        self.folder.join(format!("{}.wasm", digest.hex()))
+    }
+
+    pub fn read(&self, digest: Digest) -> Result<Vec<u8>> {
+        let path = self.path(digest);
+        let file = fs::read(&path).with_context(|| format!("can't read {}", path.display()))?;
+        ensure!(Digest::of(&file) == digest, "{} is damaged", path.display());
+        Ok(file)
+    }
+
+    /// Deletes every package but these and the leased ones. Gives all that are kept.
+    pub(crate) fn sweep(&self, mut kept: HashSet<Digest>) -> HashSet<Digest> {
+        let mut leases = self.leases.lock();
+        leases.retain(|lease| lease.strong_count() > 0);
+        kept.extend(leases.iter().filter_map(|lease| Some(*lease.upgrade()?)));
+        Self::remove_others(&self.folder, &kept);
+        kept
+    }
+
+    /// In a folder whose files are named by digest, deletes those of any other digest.
+    pub fn remove_others(folder: &Path, kept: &HashSet<Digest>) {
+        for path in fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path()) {
+            let digest = path.file_stem().and_then(|stem| stem.to_str()?.parse().ok());
+            if digest.is_some_and(|digest| !kept.contains(&digest)) {
+                let _ = fs::remove_file(path);
+            }
+        }
+    }
+}

@@ -1,0 +1,8 @@
+//! The skill part of a package: its review before an install, the copy that assistants load, and its real files.
+
+mod folders;
+mod review;
+mod unpacked;
+
+pub use self::folders::SkillFolders;
+pub use self::unpacked::UnpackedSkill;

@@ -1,0 +1,203 @@
+//! Extensions and tools in words.
+
+use std::collections::BTreeSet;
+
+use cordon_policy::{Limit, text};
+use cordon_protocol::extension::{CapabilityState, Extension, State};
+use cordon_protocol::hook::Subscription;
+use cordon_protocol::install::Staged;
+use cordon_protocol::manifest::Instance;
+use cordon_protocol::package::PartKind;
+use cordon_protocol::skill::{Review, Severity};
+use cordon_protocol::tool::Tool;
+
+use serde_json::{Value, json};
+
+use crate::output::{self, table};
+
+const ITEMS_SHOWN: usize = 8;
+
+pub fn list(extensions: &[Extension]) -> String {
+    if extensions.is_empty() {
+        output::note("Nothing is installed. Try: cordon ext install bundled:search");
+        return String::new();
+    }
+    let row = |extension: &Extension| {
+        let version = text::line(extension.version.as_deref().unwrap_or("-"), 64);
+        vec![
+            extension.name.to_string(),
+            version,
+            state(extension).into(),
+            extension.tools.len().to_string(),
+            grants(extension),
+        ]
+    };
+    let header = ["NAME", "VERSION", "STATE", "TOOLS", "GRANTS"].map(String::from).to_vec();
+    table("", &[header].into_iter().chain(extensions.iter().map(row)).collect::<Vec<_>>())
+}
+
+pub fn extension(extension: &Extension) -> String {
+    let row = |state: &CapabilityState| {
+        let reason = state.reason.as_ref().map_or("(not asked for)".into(), |reason| format!("\"{reason}\""));
+        vec![
+            state.capability.to_string(),
+            if state.granted { "granted" } else { "not granted" }.into(),
+            reason,
+        ]
+    };
+    let instance = if extension.instance == Instance::Warm { "kept warm" } else { "fresh for each call" };
+    let notes: String = extension.notes.iter().map(|note| format!("  {note}\n")).collect();
+    [
+        heading(extension),
+        format!("  state   {}, {instance}\n  limits  {}\n", state(extension), limits(extension)),
+        extension
+            .replaces
+            .as_ref()
+            .map(|built_in| format!("  replaces the built-in {built_in}\n"))
+            .unwrap_or_default(),
+        if has_calls(extension) { format!("  calls   {}\n", prompting(extension)) } else { String::new() },
+        section("Capabilities", table("  ", &extension.capabilities.iter().map(row).collect::<Vec<_>>())),
+        offer(extension),
+        section("Settings", settings("  ", extension)),
+        section("To do", notes),
+    ]
+    .concat()
+}
+
+/// Whether an assistant can call anything of it.
+pub fn has_calls(extension: &Extension) -> bool {
+    !extension.tools.is_empty() || extension.skill.as_ref().is_some_and(|skill| !skill.scripts.is_empty())
+}
+
+pub fn prompting(extension: &Extension) -> String {
+    let grants: Vec<String> = extension.prompts_for.iter().map(ToString::to_string).collect();
+    match grants.is_empty() {
+        true => "are pre-approved".into(),
+        false => format!("are not pre-approved, because of {}", grants.join(", ")),
+    }
+}
+
+pub fn heading(extension: &Extension) -> String {
+    let version =
+        extension.version.as_ref().map_or("(no manifest)".into(), |version| text::line(version, 64));
+    let description =
+        if extension.description.is_empty() { String::new() } else { format!(": {}", extension.description) };
+    let source = text::line(&extension.source, 2000);
+    let digest = extension.digest;
+    let revision = extension.pin.as_ref().and_then(|pin| pin.revision.as_ref());
+    let source =
+        revision.map_or(source.clone(), |revision| format!("{source}, at {}", text::line(revision, 64)));
+    let signer = extension
+        .signer
+        .as_ref()
+        .map(|signer| format!("  signer  {}\n", text::line(signer, 80)))
+        .unwrap_or_default();
+    let reference = text::line(extension.reference.as_deref().unwrap_or_default(), 200);
+    format!(
+        "{} {version}{description}\n  source  {source}{reference}\n  digest  {digest}\n{signer}",
+        extension.name
+    )
+}
+
+/// The findings of its scan. The result is empty unless it has a skill.
+pub fn review(Staged { review, .. }: &Staged) -> String {
+    let Some(Review { findings, notes, diff }) = review else { return String::new() };
+    let (routine, warnings): (Vec<_>, Vec<_>) =
+        findings.iter().partition(|finding| finding.severity == Severity::Note);
+    let mut lines = String::new();
+    for (kind, label) in [("executable", "scripts"), ("unknown-file", "unknown files"), ("url", "links to")] {
+        let of_kind = routine.iter().filter(|finding| finding.kind == kind);
+        let items: BTreeSet<&str> = of_kind
+            .map(|finding| if kind == "url" { &finding.text } else { &finding.file }.as_str())
+            .collect();
+        let more = if items.len() > ITEMS_SHOWN {
+            format!(" and {} more", items.len() - ITEMS_SHOWN)
+        } else {
+            String::new()
+        };
+        let shown: Vec<_> = items.into_iter().take(ITEMS_SHOWN).collect();
+        lines.extend((!shown.is_empty()).then(|| format!("  {label}: {}{more}\n", shown.join(", "))));
+    }
+    lines.extend(notes.iter().map(|note| format!("  note: {}\n", text::line(note, 400))));
+    lines.extend(warnings.iter().map(|finding| format!("  warning: {finding}\n")));
+    lines + &section("Changes", text::visible(diff))
+}
+
+pub fn offer(extension: &Extension) -> String {
+    let withheld: Vec<_> =
+        extension.withheld.iter().map(|tool| vec![tool.name.clone(), tool.reason.clone()]).collect();
+    let hook = |hook: &Subscription| {
+        vec![hook.event.to_string(), text::line(hook.matcher.as_deref().unwrap_or(""), 100)]
+    };
+    let hooks: Vec<_> = extension.hooks.iter().map(hook).collect();
+    section("Tools", tools("  ", &extension.tools))
+        + &section("Withheld from agents", table("  ", &withheld))
+        + &section("Hooks", table("  ", &hooks))
+}
+
+pub fn tools(indent: &str, tools: &[Tool]) -> String {
+    let summary = |tool: &Tool| text::line(tool.description.split("\n\n").next().unwrap_or_default(), 100);
+    table(indent, &tools.iter().map(|tool| vec![tool.name.to_string(), summary(tool)]).collect::<Vec<_>>())
+}
+
+pub fn grants(extension: &Extension) -> String {
+    let granted: Vec<_> = extension
+        .capabilities
+        .iter()
+        .filter(|state| state.granted)
+        .map(|state| state.capability.to_string())
+        .collect();
+    if granted.is_empty() { "no grants".into() } else { granted.join(" ") }
+}
+
+/// The limits of its first part, and then those in which its scripts differ.
+pub fn limits(extension: &Extension) -> String {
+    let word = |(limit, amount): (&Limit, &String)| format!("{limit}={amount}");
+    let mut words: Vec<_> = extension.limits.iter().map(word).collect();
+    let of_scripts =
+        extension.parts.iter().filter(|part| part.kind == PartKind::Skill).flat_map(|part| &part.limits);
+    let differing: Vec<_> =
+        of_scripts.filter(|(limit, amount)| extension.limits[limit] != **amount).map(word).collect();
+    if !differing.is_empty() {
+        words.push(format!("(its scripts: {})", differing.join(" ")));
+    }
+    words.join(" ")
+}
+
+pub fn settings(indent: &str, extension: &Extension) -> String {
+    let settings =
+        extension.settings.iter().map(|(key, value)| vec![key.clone(), text::inert_json(value.to_string())]);
+    let variables = extension.variables.iter().map(|name| vec![format!("env:{name}"), "(set)".into()]);
+    table(indent, &settings.chain(variables).collect::<Vec<_>>())
+}
+
+/// An installed skill as `cordon skill list --json` has it.
+pub fn skill(extension: &Extension) -> Value {
+    let pin = extension.pin.as_ref();
+    let skill = extension.skill.as_ref();
+    let digest = skill.map(|skill| skill.tree.hex());
+    json!({
+        "name": extension.name,
+        "source": extension.source,
+        "provider": pin.map_or(json!("component"), |pin| json!(pin.provider)),
+        "version": pin.map_or(extension.version.clone(), |pin| pin.revision.clone().or(digest)),
+        "subdirectory": pin.map(|pin| &pin.path).filter(|path| !path.is_empty()),
+        "installedAt": skill.map(|skill| skill.installed_at),
+        "state": extension.state,
+        "description": skill.map(|skill| &skill.description),
+        "digest": skill.map(|skill| &skill.tree),
+        "scripts": skill.map(|skill| &skill.scripts),
+    })
+}
+
+fn state(extension: &Extension) -> &'static str {
+    match extension.state {
+        State::Enabled => "enabled",
+        State::Disabled => "disabled",
+        State::NeedsConsent => "needs consent",
+    }
+}
+
+fn section(title: &str, body: String) -> String {
+    if body.is_empty() { body } else { format!("\n{title}:\n{body}") }
+}

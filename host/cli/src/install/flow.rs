@@ -1,0 +1,81 @@
+//! From a request, through the owner's consent, to the install.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Result, ensure};
+use cordon_catalog::{Origin, registry};
+use cordon_client::Client;
+use cordon_protocol::extension::Extension;
+use cordon_protocol::install::{Credentials, Proposal, StageRequest, Staged};
+
+use super::consent::{self, Answers};
+use super::{describe, scripts};
+use crate::output;
+
+/// A request for a typed source, with the user's login if that is a registry's.
+pub fn request_for(source: &str) -> Result<StageRequest> {
+    let origin = Origin::of_package(source, &std::env::current_dir().unwrap_or_default())?;
+    let login = if let Origin::Registry(artifact) = &origin { registry::login(artifact)? } else { None };
+    Ok(StageRequest { source: origin.to_string(), login, ..StageRequest::default() })
+}
+
+pub fn stage(client: &Client, request: &StageRequest) -> Result<Staged> {
+    output::with_progress(format!("fetching and compiling {}", request.source), || {
+        client.send("POST", "/api/staged", request)
+    })
+}
+
+/// This shell's variables, and the user's logins for the registries among these sources.
+pub fn credentials<'a>(sources: impl IntoIterator<Item = &'a str>) -> Credentials {
+    let mut logins = BTreeMap::new();
+    for source in sources {
+        if let Ok(Origin::Registry(artifact)) = Origin::of_package(source, "".as_ref()) {
+            logins.entry(artifact.registry.clone()).or_insert_with(|| {
+                registry::login(&artifact)
+                    .inspect_err(|error| output::note(format!("warning: {error:#}")))
+                    .ok()?
+            });
+        }
+    }
+    let variables =
+        std::env::vars_os().filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
+    Credentials {
+        logins: logins.into_iter().filter_map(|(registry, login)| Some((registry, login?))).collect(),
+        environment: Some(variables.collect()),
+    }
+}
+
+/// Asks the daemon for a proposal, and shows its notes.
+pub fn propose(
+    client: &Client,
+    doing: &str,
+    route: &str,
+    request: &impl serde::Serialize,
+) -> Result<Proposal> {
+    let proposal: Proposal = output::with_progress(doing.into(), || client.send("POST", route, request))?;
+    output::notes(&proposal.notes);
+    Ok(proposal)
+}
+
+/// Asks the owner, and installs what is staged. Each report starts with `done`.
+pub fn install(client: &Client, staged: &[Staged], answers: Answers, done: &str) -> Result<Vec<Extension>> {
+    if staged.is_empty() {
+        return Ok(Vec::new());
+    }
+    let requests = consent::obtain(staged, answers).inspect_err(|_| {
+        let ids: Vec<_> = staged.iter().map(|declined| declined.id).collect();
+        let _ = client.send::<()>("DELETE", "/api/staged/batch", &ids);
+    })?;
+    let installed: Vec<Extension> = client.send("POST", "/api/installs", &requests)?;
+    for extension in &installed {
+        output::note(format!("{done} {}, with: {}", extension.name, describe::grants(extension)));
+        output::notes(&extension.notes);
+    }
+    scripts::prepare(&installed);
+    Ok(installed)
+}
+
+pub fn check_no_failures(failures: &[String]) -> Result<()> {
+    ensure!(failures.is_empty(), "{}", failures.join("\n"));
+    Ok(())
+}

@@ -1,0 +1,85 @@
+//! Where skills' scripts run.
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+use cordon_authoring::runner;
+use cordon_policy::{ExtensionName, text};
+use cordon_protocol::container::Backend;
+use cordon_protocol::extension::{Extension, State};
+use cordon_protocol::skill::{Placement, PlacementReason, Runtime};
+
+use crate::connect::{owner, toolchains};
+use crate::output;
+
+type Placements = BTreeMap<String, Placement>;
+
+fn scripts(extension: &Extension) -> impl Iterator<Item = &String> {
+    extension.skill.iter().filter(|_| extension.state == State::Enabled).flat_map(|skill| &skill.scripts)
+}
+
+pub fn placements(extension: &Extension) -> Result<Placements> {
+    if scripts(extension).next().is_none() {
+        return Ok(Placements::new());
+    }
+    let name = &extension.name;
+    output::with_progress(format!("reading the scripts of {name}"), || {
+        owner()?.get(&format!("/api/skills/{name}/scripts"))
+    })
+}
+
+pub fn in_words(name: &ExtensionName, places: &Placements) -> String {
+    let row = |(script, Placement { runtime, why, .. }): (&String, &Placement)| {
+        vec![
+            text::line(script, 100),
+            if *runtime == Runtime::Wasm { "WASM" } else { "container" }.into(),
+            why.clone(),
+        ]
+    };
+    let rows = output::table("  ", &places.iter().map(row).collect::<Vec<_>>());
+    if rows.is_empty() { rows } else { format!("\nThe scripts of {name} run in:\n{rows}") }
+}
+
+/// Tries a container, and sets up Python for WASM if that is at hand or needed, so that nobody finds out in mid-task.
+pub fn prepare(installed: &[Extension]) {
+    if installed.iter().flat_map(scripts).next().is_none() {
+        return;
+    }
+    let probe = || owner()?.send::<Backend>("POST", "/api/containers/probe", &());
+    let lack = output::with_progress("trying a container".into(), probe).err();
+    let set_up_python = || {
+        let toolchains = toolchains()?;
+        let has_python = installed.iter().flat_map(scripts).any(|script| script.ends_with(".py"));
+        if has_python && (lack.is_some() || runner::is_at_hand(&toolchains)) {
+            runner::build(owner()?.home(), &toolchains)?;
+            installed.iter().try_for_each(|skill| placements(skill).map(drop))?;
+        }
+        anyhow::Ok(())
+    };
+    if let Err(error) = set_up_python() {
+        output::note(format!("note: Python scripts can't run in WASM: {error:#}\n  then run: cordon reload"));
+    }
+    let Some(lack) = lack else { return };
+    let mut stranded = String::new();
+    let mut lacks_package = false;
+    for skill in installed {
+        let places = placements(skill)
+            .unwrap_or_default()
+            .into_iter()
+            .filter(|(_, place)| place.runtime == Runtime::Container);
+        for (script, Placement { reason, why, .. }) in places {
+            stranded += &format!("\n  {}/{}: {why}", skill.name, text::line(&script, 100));
+            lacks_package |= reason == PlacementReason::PackageMissing;
+        }
+    }
+    if !stranded.is_empty() {
+        output::note(format!(
+            "warning: scripts can't run yet, unless in WASM: {lack:#}\nThese can't run in WASM:{stranded}"
+        ));
+    }
+    if lacks_package {
+        output::note(
+            "Add a pure package for WASM with: cordon ext grant NAME packages; cordon skill exec NAME -- pip install PACKAGE",
+        );
+    }
+}

@@ -1,0 +1,154 @@
+//! Loads every command and agent. A file that can't be used costs only itself.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use cordon_assistants::content::{Agent, Command};
+use cordon_config::Config;
+use cordon_config::front_matter::Markdown;
+use cordon_home::Home;
+use cordon_skills::folder::Generated;
+
+use crate::command::{self, CommandFile, check_name};
+use crate::files::{name_of, read_text, shipped, visible_entries};
+use crate::{agent, scripts};
+
+pub struct Library {
+    pub commands: Vec<Entry<CommandFile>>,
+    agents: Vec<Entry<BTreeMap<&'static str, Agent>>>,
+    scripts: Vec<String>,
+}
+
+pub struct Entry<T> {
+    pub name: String,
+    /// With `~` for the user's folder.
+    pub file: String,
+    pub is_shipped: bool,
+    pub enabled: bool,
+    /// The error says why it can't be used.
+    pub loaded: Result<T, String>,
+    pub warnings: Vec<String>,
+}
+
+impl Library {
+    pub fn load(home: &Home, config: &Config) -> Self {
+        let mut agents = load(home, "agents", None, agent::parse);
+        let mut names = BTreeMap::new();
+        for entry in agents.iter_mut().filter(|entry| !entry.is_shipped) {
+            let name = entry
+                .loaded
+                .as_ref()
+                .ok()
+                .and_then(|by_assistant| Some(by_assistant.values().next()?.name.clone()));
+            if let Some(first) = name
+                .map(|name| names.entry(name).or_insert(entry.file.clone()))
+                .filter(|first| **first != entry.file)
+            {
+                entry.loaded = Err(format!("{first} has the same `name`"));
+            }
+        }
+        Self { commands: Self::load_commands(home, config), agents, scripts: scripts::notes(home) }
+    }
+
+    pub fn load_commands(home: &Home, config: &Config) -> Vec<Entry<CommandFile>> {
+        Self::commands_named(home, config, None)
+    }
+
+    /// Whether a command of this name is enabled and can be used. No other command is read.
+    pub fn has_command(home: &Home, config: &Config, name: &str) -> bool {
+        Self::commands_named(home, config, Some(name))
+            .iter()
+            .any(|command| command.enabled && command.loaded.is_ok())
+    }
+
+    fn commands_named(home: &Home, config: &Config, only: Option<&str>) -> Vec<Entry<CommandFile>> {
+        let mut commands = load(home, "commands", only, |name, markdown, warnings| {
+            // Some assistants keep both in one folder.
+            let is_skill = cordon_skills::shipped::names().any(|shipped| shipped == name)
+                || Generated::at(home.skills().join(name)).is_ours();
+            anyhow::ensure!(!is_skill, "a skill has that name");
+            command::parse(home, name, markdown, warnings)
+        });
+        commands
+            .iter_mut()
+            .for_each(|command| command.enabled = !config.commands.disabled.contains(&command.name));
+        commands
+    }
+
+    /// Each with the project that it is for, unless it is for all.
+    pub fn commands_for(&self, assistant: &str) -> Vec<(&Command, Option<&Path>)> {
+        let usable =
+            self.commands.iter().filter(|entry| entry.enabled).filter_map(|entry| entry.loaded.as_ref().ok());
+        let each = usable.flat_map(|file| {
+            file.places().into_iter().map(|project| (&file.by_assistant[assistant], project))
+        });
+        each.collect()
+    }
+
+    /// The user's come first, since of two that give themselves one name the first is used.
+    pub fn agents_for(&self, assistant: &str) -> impl Iterator<Item = &Agent> {
+        let (shipped, users): (Vec<_>, Vec<_>) = self.agents.iter().partition(|entry| entry.is_shipped);
+        users.into_iter().chain(shipped).filter_map(move |entry| entry.loaded.as_ref().ok()?.get(assistant))
+    }
+
+    pub fn notes(&self) -> Vec<String> {
+        let commands = self.commands.iter().filter(|entry| entry.enabled).flat_map(Entry::notes);
+        commands.chain(self.agents.iter().flat_map(Entry::notes)).chain(self.scripts.clone()).collect()
+    }
+}
+
+impl<T> Entry<T> {
+    pub fn notes(&self) -> Vec<String> {
+        let fault = self.loaded.as_ref().err().map(|why| format!("{} was left out: {why}", self.file));
+        fault
+            .into_iter()
+            .chain(self.warnings.iter().map(|warning| format!("{}: {warning}", self.file)))
+            .collect()
+    }
+}
+
+fn load<T>(
+    home: &Home,
+    kind: &str,
+    only: Option<&str>,
+    parse: impl Fn(&str, Markdown, &mut Vec<String>) -> Result<T>,
+) -> Vec<Entry<T>> {
+    let entry = |path: PathBuf, is_shipped, text: Result<String>| {
+        let name = name_of_file(&path);
+        let mut warnings = Vec::new();
+        let loaded =
+            check_name(&name).and(text).and_then(|text| parse(&name, Markdown::parse(&text)?, &mut warnings));
+        warnings.sort();
+        warnings.dedup();
+        let loaded = loaded.map_err(|error| format!("{error:#}"));
+        Entry { name, file: home.abbreviate(&path), is_shipped, enabled: true, loaded, warnings }
+    };
+    let is_wanted = |path: &Path| only.is_none_or(|name| name == name_of_file(path));
+    let shipped = shipped(Path::new("system").join(kind)).into_iter().filter(|(path, _)| is_wanted(path));
+    let mut entries: Vec<_> =
+        shipped.map(|(path, text)| entry(home.root.join(path), true, Ok(text.into()))).collect();
+    for path in visible_entries(&home.root.join("customizations").join(kind))
+        .into_iter()
+        .filter(|path| is_wanted(path))
+    {
+        let text = match path.extension().map(|extension| extension.to_ascii_lowercase()) {
+            Some(extension) if extension == "md" => read_text(&path),
+            _ if path.is_dir() => Err(anyhow::anyhow!("only the .md files directly in {kind}/ are read")),
+            _ => continue,
+        };
+        let mut users = entry(path, false, text);
+        match entries.iter().position(|other| other.name == users.name) {
+            Some(at) if entries[at].is_shipped => drop(entries.remove(at)),
+            Some(at) => users.loaded = Err(format!("{} has the same name", entries[at].file)),
+            None => {}
+        }
+        entries.push(users);
+    }
+    entries.sort_by(|a, b| a.name.cmp(&b.name));
+    entries
+}
+
+fn name_of_file(path: &Path) -> String {
+    name_of(&path.file_stem().unwrap_or_default().to_string_lossy())
+}

@@ -1,0 +1,110 @@
+//! An extension is a package of parts, with one origin, one digest and one set of grants.
+//!
+//! The parts are found at install and stored with the owner's consent, so listing tools runs no guest.
+
+use cordon_policy::{Limit, Limits};
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+
+use crate::hook::Subscription;
+use crate::manifest::Manifest;
+use crate::skill::Skill;
+use crate::tool::Tool;
+
+#[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Package {
+    /// A component that was built with other tools has none.
+    pub manifest: Option<Manifest>,
+    pub parts: Vec<Part>,
+}
+
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Part {
+    Component(Component),
+    Skill(Skill),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum PartKind {
+    Component,
+    Skill,
+}
+
+/// The tools and hooks of a WebAssembly component.
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
+pub struct Component {
+    pub tools: Vec<ComponentTool>,
+    pub withheld: Vec<Withheld>,
+    pub subscriptions: Vec<Subscription>,
+}
+
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
+pub struct ComponentTool {
+    /// What agents are shown, with a schema that every assistant takes.
+    pub listed: Tool,
+    /// The guest's own schema, by which arguments are checked.
+    pub schema: RawSchema,
+    #[serde(rename = "entry")]
+    pub export: ToolExport,
+}
+
+/// A JSON Schema, which stays text until its tool is called.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct RawSchema(pub Box<RawValue>);
+
+/// How a tool is reached inside its component.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum ToolExport {
+    /// Through the `tools` interface, by this name.
+    Listed(String),
+    /// A plain exported function.
+    Function { interface: Option<String>, name: String },
+}
+
+/// A tool that agents are not offered.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Withheld {
+    pub name: String,
+    pub reason: String,
+}
+
+impl Package {
+    pub fn component(&self) -> Option<&Component> {
+        self.parts.iter().find_map(|part| if let Part::Component(found) = part { Some(found) } else { None })
+    }
+
+    pub fn skill(&self) -> Option<&Skill> {
+        self.parts.iter().find_map(|part| if let Part::Skill(found) = part { Some(found) } else { None })
+    }
+}
+
+impl Part {
+    pub fn kind(&self) -> PartKind {
+        match self {
+            Self::Component(_) => PartKind::Component,
+            Self::Skill(_) => PartKind::Skill,
+        }
+    }
+}
+
+impl PartKind {
+    /// The limits of a part of this kind: those that the owner set, and the kind's defaults for the rest.
+    pub fn limits(self, set_by_owner: &Limits) -> Limits {
+        match self {
+            Self::Component => set_by_owner.clone(),
+            // A script starts interpreters and converters, and installs packages, where a tool answers one question.
+            Self::Skill => {
+                set_by_owner.with_defaults(&[(Limit::Time, 10 * 60_000), (Limit::Memory, 2 << 30)])
+            }
+        }
+    }
+}
+
+impl PartialEq for RawSchema {
+    fn eq(&self, other: &Self) -> bool {
+        self.0.get() == other.0.get()
+    }
+}

@@ -1,0 +1,22 @@
+//! Calls the tools and hooks of the installed extensions. It installs nothing, and decides no grant.
+
+mod admit;
+mod call;
+pub mod compiler;
+mod executor;
+mod hooks;
+mod keys;
+mod matcher;
+mod notes;
+mod programs;
+mod recorder;
+mod runtime;
+mod schema;
+mod table;
+mod validation;
+
+pub use cordon_sandbox::{Obstacle, ObstacleKind, Program, Script, Surroundings};
+
+pub use crate::notes::Notes;
+pub use crate::recorder::{CallOutcome, CallRecorder, NoObserver, ProgressSink};
+pub use crate::runtime::Runtime;

@@ -1,0 +1,12 @@
+//! Runs skills' scripts: in an interpreter in WASM where that is enough, and else in a container.
+
+mod hints;
+mod python;
+mod relay;
+mod run;
+pub mod strict;
+mod tool;
+
+pub use crate::python::runner_file as python_runner;
+pub use crate::relay::{Frame, Relay};
+pub use crate::run::Scripts;

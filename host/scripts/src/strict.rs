@@ -1,0 +1,154 @@
+//! An extension's program under its own grants: what a skill's script and a pane have in common.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::Result;
+use cordon_catalog::{Identity, InstalledExtension};
+use cordon_container::{Ending, Files, Gated, HOME, Job, Lifetime, Network};
+use cordon_files::{Disk, Kind, Rights, Session};
+use cordon_home::{Home, files};
+use cordon_policy::{Capability, Limit};
+use cordon_protocol::Digest;
+use cordon_protocol::package::PartKind;
+use cordon_runtime::Notes;
+
+/// The exit codes of `timeout`, and of a process that was killed.
+pub const OUT_OF_TIME: u8 = 124;
+pub const KILLED: u8 = 137;
+
+pub struct StrictProgram {
+    pub rights: Rights,
+    pub command: Vec<String>,
+    pub variables: Vec<(String, String)>,
+    /// The folder in which it starts, if it can see that one.
+    pub directory: Option<PathBuf>,
+    pub lifetime: Lifetime,
+    pub daemon_port: u16,
+}
+
+/// A program's use of files. Dropping it before [`StrictRun::end`] rolls the program's changes back.
+pub struct StrictRun {
+    pub session: Arc<Session>,
+    pub notes: Arc<Notes>,
+    lifetime: Lifetime,
+}
+
+impl StrictProgram {
+    /// Opens the program's session, and describes its container. It waits for the disk.
+    pub fn prepare(self, home: &Home, disk: &Arc<Disk>, notes: Arc<Notes>) -> Result<(Job, StrictRun)> {
+        let Self { mut rights, command, variables, directory, lifetime, daemon_port } = self;
+        let has_git = rights.gate.grants().contains(&Capability::Git);
+        let git = cordon_container::git_for(rights.checkout.as_deref().filter(|_| has_git), &home.user);
+        rights.mounts.extend(git.ignore_file);
+        let private_home =
+            home_of(home, &Identity { name: rights.gate.extension().clone(), source: rights.source.clone() });
+        files::create_private_folder(&private_home)?;
+
+        let session = Arc::new(disk.session(rights));
+        let rights = session.rights();
+        make_granted_folders(&session, &home.user);
+        let is_visible =
+            |folder: &PathBuf| session.look(folder, false).is_ok_and(|found| found.kind == Kind::Folder);
+        let for_files = Arc::clone(&notes);
+        let for_notes = Arc::clone(&notes);
+        let for_network = Arc::clone(&notes);
+        let job = Job {
+            command,
+            variables: [git.variables, variables].concat(),
+            directory: directory
+                .into_iter()
+                .chain(rights.checkout.clone())
+                .find(is_visible)
+                .unwrap_or(HOME.into()),
+            home: private_home,
+            files: Files::Gated(Gated {
+                session: Arc::clone(&session),
+                refused: Arc::new(move |refusal| for_files.refuse(refusal.to_string())),
+                noted: Arc::new(move |note| for_notes.tell(note)),
+            }),
+            network: Network {
+                gate: rights.gate.clone(),
+                daemon_port,
+                refused: Arc::new(move |refusal| for_network.explain(refusal)),
+            },
+            limits: rights.limits.clone(),
+            lifetime,
+        };
+        Ok((job, StrictRun { session, notes, lifetime }))
+    }
+}
+
+impl StrictRun {
+    /// Keeps the program's changes or rolls them back, notes which, and gives the exit code. It waits for the disk.
+    pub fn end(self, ending: Ending) -> u8 {
+        let Rights { gate, limits, .. } = self.session.rights();
+        let code = match ending {
+            // In a pane, whoever types has seen the error and gone on.
+            Ending::Exited(code)
+                if !self.session.has_run_out_of_space() || self.lifetime == Lifetime::Pane =>
+            {
+                self.session.commit();
+                return code;
+            }
+            Ending::Exited(code) => code.max(1),
+            Ending::Stopped(limit) => {
+                self.notes.passed(gate.extension(), limit, limits);
+                if limit == Limit::Time { OUT_OF_TIME } else { KILLED }
+            }
+            Ending::NotApplied { code, why } => {
+                self.notes.tell(why);
+                let unfinished = self.session.roll_back().filter(|rollback| !rollback.is_whole());
+                unfinished.inspect(|rollback| self.notes.tell(rollback.to_string()));
+                return code.max(1);
+            }
+        };
+        self.roll_back();
+        code
+    }
+
+    pub fn roll_back(&self) {
+        self.session.roll_back().inspect(|rollback| self.notes.tell(rollback.to_string()));
+    }
+}
+
+impl Drop for StrictRun {
+    fn drop(&mut self) {
+        self.session.abandon();
+    }
+}
+
+/// The rights of a skill's scripts outside any project. `what` names the run in the journal.
+pub(crate) fn rights_of(extension: &InstalledExtension, what: &str) -> Rights {
+    Rights {
+        gate: extension.gate(),
+        source: extension.identity.source.clone(),
+        what: what.into(),
+        checkout: None,
+        limits: extension.limits(PartKind::Skill),
+        read_only: false,
+        mounts: Vec::new(),
+        temp: None,
+    }
+}
+
+/// The private home of an extension's containers. As with its keys, another source under the same name has another.
+pub fn home_of(home: &Home, Identity { name, source }: &Identity) -> PathBuf {
+    home.state.join("homes").join(format!("{name}-{}", Digest::of(source).short()))
+}
+
+/// A script expects the folder that it may write to be there. A name with an ending is more likely a file that it makes.
+fn make_granted_folders(session: &Session, user: &Path) {
+    let Rights { gate, checkout, .. } = session.rights();
+    let writable = gate.paths().filter(|(grant, writable)| *writable && !grant.has_wildcards());
+    for granted in writable.filter_map(|(grant, _)| grant.locate(user, checkout.as_deref(), true)) {
+        if !granted.base.exists() && granted.base.extension().is_none() && !is_dot_named(&granted.base) {
+            let _ = session.create_folder(&granted.base, None);
+        }
+    }
+}
+
+/// Such a name may be a file's as well as a folder's.
+fn is_dot_named(path: &Path) -> bool {
+    path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."))
+}

@@ -1,0 +1,117 @@
+//! The files of a repository, an archive or a folder in which skills are looked for.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+
+use crate::tree::{self, File, Tree};
+
+/// The most that a whole repository or archive may have.
+pub const MAX_SIZE: u64 = 512 << 20;
+pub const MAX_ENTRIES: usize = 200_000;
+
+/// Names that tools make, for this machine alone.
+const MADE: [&str; 4] = ["node_modules", "__pycache__", ".venv", ".DS_Store"];
+
+pub enum Node {
+    File {
+        size: u64,
+        executable: bool,
+    },
+    Link(String),
+    /// Completes "it is …".
+    Other(&'static str),
+}
+
+/// A source's files, which are read only when they are wanted.
+pub trait Contents: Send + Sync {
+    fn nodes(&self) -> &BTreeMap<String, Node>;
+    fn read(&self, files: &[&str]) -> Result<Vec<Vec<u8>>>;
+}
+
+/// A folder on this machine, as it is now.
+pub struct Folder {
+    root: PathBuf,
+    nodes: BTreeMap<String, Node>,
+}
+
+impl Folder {
+    pub fn read(root: &Path) -> Result<Self> {
+        let mut nodes = BTreeMap::new();
+        let mut waiting = vec![String::new()];
+        while let Some(prefix) = waiting.pop() {
+            let folder = root.join(&prefix);
+            for entry in fs::read_dir(&folder).with_context(|| format!("can't read {}", folder.display()))? {
+                let entry = entry?;
+                let name = entry.file_name();
+                let kind = entry.file_type()?;
+                let path = format!("{prefix}{}", name.to_string_lossy());
+                let node = match name.to_str() {
+                    Some(".git") => continue,
+                    None => Node::Other("named in another encoding than UTF-8"),
+                    Some(name) if MADE.contains(&name) => Node::Other("made by a tool"),
+                    _ if kind.is_dir() => {
+                        waiting.push(path + "/");
+                        continue;
+                    }
+                    _ if kind.is_symlink() => {
+                        Node::Link(fs::read_link(entry.path())?.to_string_lossy().into())
+                    }
+                    _ if kind.is_file() => {
+                        let metadata = entry.metadata()?;
+                        Node::File {
+                            size: metadata.len(),
+                            executable: metadata.permissions().mode() & 0o111 != 0,
+                        }
+                    }
+                    _ => Node::Other("a device, pipe or socket"),
+                };
+                nodes.insert(path, node);
+                ensure!(
+                    nodes.len() <= MAX_ENTRIES,
+                    "it has more than {MAX_ENTRIES} files; name the skill's own folder"
+                );
+            }
+        }
+        Ok(Self { root: root.into(), nodes })
+    }
+
+    /// All of a folder that is the user's own, whose links to files may lead anywhere.
+    pub fn read_own(root: &Path) -> Result<Tree> {
+        let mut tree = Tree::new();
+        let mut size = 0;
+        for (path, node) in if root.is_dir() { Self::read(root)?.nodes } else { BTreeMap::new() } {
+            let Some(metadata) = root
+                .join(&path)
+                .metadata()
+                .ok()
+                .filter(|found| found.is_file() && !matches!(node, Node::Other(_)))
+            else {
+                continue;
+            };
+            size += metadata.len();
+            tree::check_path(&path).and(tree::check_size(tree.len() + 1, size))?;
+            let content = read(&root.join(&path))?;
+            tree.insert(path, File { content, executable: metadata.permissions().mode() & 0o111 != 0 });
+        }
+        Ok(tree)
+    }
+}
+
+impl Contents for Folder {
+    fn nodes(&self) -> &BTreeMap<String, Node> {
+        &self.nodes
+    }
+
+    fn read(&self, files: &[&str]) -> Result<Vec<Vec<u8>>> {
+        files.iter().map(|file| read(&self.root.join(file))).collect()
+    }
+}
+
+fn read(path: &Path) -> Result<Vec<u8>> {
+    cordon_home::files::read_bounded(path, tree::MAX_SIZE)
+        .with_context(|| format!("can't read {}", path.display()))
+}
