@@ -42,12 +42,16 @@ def judge(folder: Path, files: dict[str, str]) -> Judge:
 @pytest.mark.parametrize("case", TABLE["case"], ids=lambda case: case["script"][:60])
 def test_case(case: dict[str, Any], tmp_path: Path) -> None:
     files = {"scripts/x.py": case["script"], **case.get("files", {})}
-    assert judge(tmp_path, files).reason(str(tmp_path / "skill/scripts/x.py")) == case.get("reason")
+    fault = judge(tmp_path, files).fault(str(tmp_path / "skill/scripts/x.py"))
+    assert (fault and fault.reason) == case.get("reason")
+    assert (fault is not None and fault.is_missing_package) == case.get("missing-package", False)
 
 
 def test_a_missing_script_is_a_reason(tmp_path: Path) -> None:
-    reason = judge(tmp_path, {}).reason(str(tmp_path / "skill/gone.py"))
-    assert reason == "needs gone.py, which can't be read: No such file or directory"
+    fault = judge(tmp_path, {}).fault(str(tmp_path / "skill/gone.py"))
+    assert fault is not None
+    assert fault.reason == "needs gone.py, which can't be read: No such file or directory"
+    assert not fault.is_missing_package
 
 
 def test_scripts_share_parsing_and_nothing_else(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> None:
@@ -66,8 +70,8 @@ def test_scripts_share_parsing_and_nothing_else(tmp_path: Path, monkeypatch: pyt
     subject = judge(tmp_path, files)
     with monkeypatch.context() as patch:
         patch.setattr(ast, "parse", record)
-        reasons = [subject.reason(str(tmp_path / "skill" / name)) for name in ("a.py", "b.py")]
-    assert reasons == [None, "imports extra, which is not installed"]
+        faults = [subject.fault(str(tmp_path / "skill" / name)) for name in ("a.py", "b.py")]
+    assert [fault and fault.reason for fault in faults] == [None, "imports extra, which is not installed"]
     assert len(parsed) == len(set(parsed))
     assert not any(b"def convert" in source for source in parsed)
     assert "pure" not in sys.modules

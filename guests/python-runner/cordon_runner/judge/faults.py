@@ -18,6 +18,8 @@ class Fault:
     reason: str
     # The package whose native code is needed.
     native: str | None = None
+    # Whether installing a package would remove the fault.
+    is_missing_package: bool = False
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,5 @@ class Place:
         return Fault(Kind.OTHER, f"imports {self.through}, which needs the native code of {package}", package)
 
 
-def absent(name: str) -> Fault:
-    """Cordon knows this wording, and adds the remedy."""
-    return Fault(Kind.ABSENT, f"imports {name}, which is not installed")
+def missing_package(name: str, kind: Kind = Kind.ABSENT) -> Fault:
+    return Fault(kind, f"imports {name}, which is not installed", is_missing_package=True)

@@ -7,7 +7,7 @@ from types import ModuleType
 
 from ..shadowing import shadowed
 from . import rules
-from .faults import Fault, Kind, Place, absent
+from .faults import Fault, Kind, Place, missing_package
 from .files import Files
 from .finder import Module
 from .steps import Attempt, Import, Obstacle, Perhaps, Step, Use
@@ -23,16 +23,16 @@ class Judge:
         self._files = Files(search)
         self._library = library
 
-    def reason(self, script: str) -> str | None:
-        """Why it can't run. A missing package is named only if nothing else is known to be in the way."""
+    def fault(self, script: str) -> Fault | None:
+        """Why the script can't run. An absent package is named only if nothing else is in the way."""
         script, missing = os.path.normpath(script), None
         try:
             for fault in _Walk(self._files, self._library, os.path.dirname(script)).file(script, None, None):
                 if fault.kind is not Kind.ABSENT:
-                    return fault.reason
-                missing = missing or fault.reason
+                    return fault
+                missing = missing or fault
         except RecursionError:
-            return "has imports that are nested too deeply to follow"
+            return Fault(Kind.OTHER, "has imports that are nested too deeply to follow")
         return missing
 
 
@@ -132,7 +132,7 @@ class _Walk:
             yield place.cannot_import(lacking, line, LACKING)
         elif top == "zoneinfo" and not place.through and not self._files.finder.find("tzdata", self._path):
             # A container has the system's zones, so a guard around this import doesn't settle it.
-            yield Fault(Kind.OTHER, absent("tzdata").reason)
+            yield missing_package("tzdata", Kind.OTHER)
 
     def _import_files(self, name: str, step: Import, place: Place) -> Faults:
         top, *parts = name.split(".")
@@ -147,7 +147,7 @@ class _Walk:
             yield from self._load(name, module, place)
             module, name = self._files.finder.find(parts[0], module.folders), f"{name}.{parts.pop(0)}"
         if module is None:
-            yield absent(name)
+            yield missing_package(name)
             return
         yield from self._load(name, module, place)
         for member in step.names:
