@@ -21,7 +21,8 @@ const NOT_AN_ENTRY = /^\.|\.(?:d|test|spec|config)\.\w+$/;
 export function readPackage(root) {
   const path = join(root, "package.json");
   if (!existsSync(path)) return {};
-  const text = readFileSync(path, "utf8").replace(/^\uFEFF/, "");
+  // Like npm, `TextDecoder` accepts a byte-order mark.
+  const text = new TextDecoder().decode(readFileSync(path));
   try {
     return JSON.parse(text) ?? {};
   } catch (error) {

@@ -6,7 +6,7 @@ import { test } from "node:test";
 import { bundle } from "../../../sdk/js/builder/bundle.mjs";
 import { SDK } from "../../../sdk/js/builder/imports.mjs";
 import { expandProperties } from "../../../sdk/js/builder/patterns.mjs";
-import { findEntry } from "../../../sdk/js/builder/project.mjs";
+import { findEntry, readPackage } from "../../../sdk/js/builder/project.mjs";
 import { explainStartup } from "../../../sdk/js/builder/startup.mjs";
 import { project } from "./project.mjs";
 
@@ -68,6 +68,10 @@ test("the entry is `main`, else index or main, else the only source", (t) => {
   ]) {
     assert.equal(findEntry(project(t, Object.fromEntries(names.map((name) => [name, ""]))), { main }), entry);
   }
+});
+
+test("package.json may start with a byte-order mark", (t) => {
+  assert.deepEqual(readPackage(project(t, { "package.json": '\uFEFF{"main": "a.js"}' })), { main: "a.js" });
 });
 
 test("a package may try for a built-in, and the bundle names no folder of this machine", async (t) => {
