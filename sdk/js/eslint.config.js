@@ -5,7 +5,7 @@ import typescript from "typescript-eslint";
 export default [
   js.configs.recommended,
   ...typescript.configs.recommended,
-  { ignores: ["**/.cordon/"] },
+  { ignores: ["**/.cordon/", "**/src/generated/"] },
   { languageOptions: { globals: globals.nodeBuiltin } },
   // An author's editor reaches the SDK through index.ts alone, and must find the host's declarations.
   { files: ["**/src/index.ts"], rules: { "@typescript-eslint/triple-slash-reference": "off" } },

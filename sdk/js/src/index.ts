@@ -1,6 +1,6 @@
 /** Write Cordon extensions in JavaScript or TypeScript. Files, HTTP and variables have their usual APIs. */
 
-/// <reference path="./cordon.d.ts" />
+/// <reference path="./generated/cordon.d.ts" />
 
 export * as inference from "./capabilities/inference.ts";
 export * as kv from "./capabilities/kv.ts";

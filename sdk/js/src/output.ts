@@ -1,9 +1,6 @@
 /** What a tool can return. */
 
-export type Content =
-  | { tag: "text" | "structured"; val: string }
-  | { tag: "image"; val: { mediaType: string; data: Uint8Array } }
-  | { tag: "other"; val: { kind: string; fields: string } };
+import type { Content } from "cordon:ext/tools@0.1.1";
 
 /** What `image` and `several` make. */
 export class Output {

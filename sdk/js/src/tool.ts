@@ -1,3 +1,5 @@
+import type { Tool as Listing } from "cordon:ext/tools@0.1.1";
+
 import { type Arguments, type InputSchema, toJsonSchema } from "./schema.ts";
 
 /** MCP's hints. Cordon refuses the writes to files of a tool with `readOnlyHint`. */
@@ -19,14 +21,6 @@ export interface Tool<S = InputSchema> {
   annotations?: Annotations;
   /** Returns text, a JSON value, `image(…)`, `several(…)`, an MCP result or nothing. Throw to fail. */
   execute(args: Arguments<S>): unknown;
-}
-
-/** A tool as the `tools` interface lists it. */
-export interface Listing {
-  name: string;
-  description: string;
-  inputSchema: string;
-  hints: string;
 }
 
 const HINTS = new Map([

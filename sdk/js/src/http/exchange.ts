@@ -47,7 +47,10 @@ export async function exchange(outgoing: Outgoing): Promise<Reply> {
   using pending = started;
   if (sink && body) await upload(sink, body, signal);
   await ready(pending, signal);
-  const result = pending.get().val;
+  const polled = pending.get();
+  // WASI has no result before it is ready, and gives an error if the result was already taken.
+  if (polled?.tag !== "ok") throw new NetworkError("the host gave no reply");
+  const result = polled.val;
   if (result.tag === "err") throw explain(result.val);
 
   using response = result.val;

@@ -1,7 +1,6 @@
 /** Waits for WASI's streams from within the engine's event loop, which can't be told of them. */
 
 import { subscribeDuration } from "wasi:clocks/monotonic-clock@0.2.0";
-import type { Source } from "wasi:http/types@0.2.0";
 import { poll, type Pollable } from "wasi:io/poll@0.2.0";
 
 /** The most by which a timer is late while a request is under way, in nanoseconds. */
@@ -10,7 +9,7 @@ const TURN = 5_000_000n;
 const waiting = new Map<Pollable, { signal: AbortSignal; wake: () => void }>();
 let isScheduled = false;
 
-export async function ready(source: Source, signal: AbortSignal): Promise<void> {
+export async function ready(source: { subscribe(): Pollable }, signal: AbortSignal): Promise<void> {
   using pollable = source.subscribe();
   if (!pollable.ready()) {
     await new Promise<void>((wake) => {

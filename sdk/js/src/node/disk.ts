@@ -1,6 +1,7 @@
 /** `wasi:filesystem` by path, with Node's errors. */
 
-import { type Descriptor, getDirectories, type OpenFlags } from "wasi:filesystem/preopens@0.2.0";
+import { getDirectories } from "wasi:filesystem/preopens@0.2.0";
+import type { Descriptor, OpenFlags } from "wasi:filesystem/types@0.2.0";
 
 import { payloadOf } from "../capabilities/host.ts";
 import { requireCall } from "../runtime/phase.ts";

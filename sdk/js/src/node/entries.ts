@@ -1,6 +1,6 @@
 /** What `stat` and `readdir` return. */
 
-import type { Stat, Time } from "wasi:filesystem/preopens@0.2.0";
+import type { Datetime, DescriptorStat } from "wasi:filesystem/types@0.2.0";
 
 class Entry {
   readonly #type: string;
@@ -58,7 +58,7 @@ export class Stats extends Entry {
   readonly mtime: Date;
   readonly ctime: Date;
 
-  constructor(stat: Stat) {
+  constructor(stat: DescriptorStat) {
     super(stat.type);
     this.size = Number(stat.size);
     this.atimeMs = milliseconds(stat.dataAccessTimestamp);
@@ -70,6 +70,6 @@ export class Stats extends Entry {
   }
 }
 
-function milliseconds(time: Time | undefined): number {
+function milliseconds(time: Datetime | undefined): number {
   return time ? Number(time.seconds) * 1e3 + time.nanoseconds / 1e6 : 0;
 }

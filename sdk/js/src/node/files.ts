@@ -1,7 +1,7 @@
 /** The functions of `node:fs` that move a file's content. */
 
 import { Buffer } from "buffer";
-import type { OpenFlags } from "wasi:filesystem/preopens@0.2.0";
+import type { OpenFlags } from "wasi:filesystem/types@0.2.0";
 
 import { type PathLike, systemError, withOpen } from "./disk.ts";
 

@@ -1,7 +1,9 @@
 /** Finds the tools and hooks among a module's exports. */
 
+import type { Tool as Listing } from "cordon:ext/tools@0.1.1";
+
 import { checkHook, type Hook } from "../hook.ts";
-import { list, type Listing, type Tool } from "../tool.ts";
+import { list, type Tool } from "../tool.ts";
 
 export interface Definitions {
   tools: Map<string, { tool: Tool<unknown>; listing: Listing }>;

@@ -1,29 +1,12 @@
 /** The `hooks` interface. */
 
+import type * as wit from "cordon:ext/hooks@0.1.1";
+
 import * as log from "../capabilities/log.ts";
 import type { Action, Answer, Events, Hook, Session, ToolCall } from "../hook.ts";
 import type { Json } from "../schema.ts";
 import { runCall } from "./calls.ts";
 import { messageOf, trace } from "./stack.ts";
-
-interface WitCall {
-  name: string;
-  action:
-    | { tag: "shell"; val: { command: string; directory: string } }
-    | { tag: "read" | "write" | "delete"; val: string }
-    | { tag: "other"; val: { fields: string } };
-}
-
-type WitEvent =
-  | { tag: "session-start" | "session-end" | "prompt-submit"; val: string }
-  | { tag: "tool-before"; val: WitCall }
-  | { tag: "tool-after"; val: { call: WitCall; output: string; failed: boolean } }
-  | { tag: "other" };
-
-interface WitAnswer {
-  tag: Answer["kind"];
-  val?: string;
-}
 
 export function serveHooks(hooks: Hook[]) {
   const subscriptions = hooks.map(({ event, matcher }) => ({ event, matcher }));
@@ -34,7 +17,7 @@ export function serveHooks(hooks: Hook[]) {
     return { hook, tag: hook.event.replace(".", "-"), pattern };
   });
 
-  async function handle(session: Session, event: WitEvent): Promise<WitAnswer> {
+  async function handle(session: Session, event: wit.Event): Promise<wit.Answer> {
     const answers: Answer[] = [];
     for (const { hook, tag, pattern } of routes) {
       if (event.tag === "other" || tag !== event.tag) continue;
@@ -47,7 +30,7 @@ export function serveHooks(hooks: Hook[]) {
 
   return {
     subscriptions: () => subscriptions,
-    handle: (session: Session, event: WitEvent) => runCall(() => handle(session, event)).catch(crash),
+    handle: (session: Session, event: wit.Event) => runCall(() => handle(session, event)).catch(crash),
   };
 }
 
@@ -55,7 +38,7 @@ function matches(pattern: RegExp, { name, action }: ToolCall): boolean {
   return pattern.test(action.kind) || pattern.test(name);
 }
 
-function toFields(event: Exclude<WitEvent, { tag: "other" }>): Events[keyof Events] {
+function toFields(event: Exclude<wit.Event, { tag: "other" }>): Events[keyof Events] {
   switch (event.tag) {
     case "tool-before":
       return toCall(event.val);
@@ -68,11 +51,11 @@ function toFields(event: Exclude<WitEvent, { tag: "other" }>): Events[keyof Even
   }
 }
 
-function toCall({ name, action }: WitCall): ToolCall {
+function toCall({ name, action }: wit.ToolCall): ToolCall {
   return { name, action: toAction(action) };
 }
 
-function toAction({ tag, val }: WitCall["action"]): Action {
+function toAction({ tag, val }: wit.Action): Action {
   if (tag === "shell") return { kind: tag, ...val };
   return tag === "other" ? { kind: tag, fields: JSON.parse(val.fields) as Json } : { kind: tag, path: val };
 }
@@ -84,10 +67,11 @@ function checkAnswer(answer: Answer | void): Answer {
   throw new TypeError("a hook must return pass(), context(text), ask(reason), deny(reason) or nothing");
 }
 
-function strictest(answers: Answer[]): WitAnswer {
+function strictest(answers: Answer[]): wit.Answer {
   for (const tag of ["deny", "ask", "context"] as const) {
     const texts = answers.flatMap((answer) => (answer.kind === tag ? [answer.text] : []));
-    if (texts.length > 0) return { tag, val: tag === "context" ? texts.join("\n\n") : texts[0] };
+    const [first] = texts;
+    if (first !== undefined) return { tag, val: tag === "context" ? texts.join("\n\n") : first };
   }
   return { tag: "pass" };
 }

@@ -1,7 +1,9 @@
 /** The `tools` interface. */
 
+import type { Content } from "cordon:ext/tools@0.1.1";
+
 import * as log from "../capabilities/log.ts";
-import { type Content, toContent } from "../output.ts";
+import { toContent } from "../output.ts";
 import { isStandard, parse } from "../schema.ts";
 import { runCall } from "./calls.ts";
 import type { Definitions } from "./definitions.ts";
