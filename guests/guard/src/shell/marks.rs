@@ -1,4 +1,6 @@
 //! The marks that stand for text which is not known, and say where it came from.
+//!
+//! They are made of the characters that [`cordon_shell::is_marker`] reserves.
 
 /// Stands for what is not known until the command runs.
 pub const UNKNOWN: char = '\u{fffc}';
@@ -35,16 +37,6 @@ pub const ALL_KEYS: &str = "\u{fffc}\u{fddf}";
 
 /// Separates the fields of a word, and the items of an array.
 pub const SPLIT: &str = "\u{fdd2}";
-
-/// Whether the character is one of those that stand for something here, as the ones above do.
-pub fn is_marker(c: char) -> bool {
-    matches!(c, UNKNOWN | '\u{fdd0}'..='\u{fdef}')
-}
-
-/// To a shell a marker is a character like any other, so a command's own must not be taken for ours.
-pub(super) fn unmarked(c: char) -> char {
-    if is_marker(c) { char::REPLACEMENT_CHARACTER } else { c }
-}
 
 pub fn unknown() -> String {
     UNKNOWN.into()

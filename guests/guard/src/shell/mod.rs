@@ -3,22 +3,20 @@
 //! Each step takes the text on its standard input and gives the text that it prints, with [`UNKNOWN`] for
 //! whatever can't be told.
 
-mod escapes;
 mod marks;
-mod parser;
 mod scope;
 mod simple;
-mod syntax;
 mod unparsed;
 mod words;
 
 use std::collections::BTreeMap;
 
-pub use self::escapes::{closing_quote, unescape};
+use cordon_shell::syntax::{Chain, Command, Kind, Pipeline, Word};
+use cordon_shell::{Fault, unmarked};
+pub use cordon_shell::{closing_quote, is_marker, unescape};
+
 pub use self::marks::*;
-use self::parser::Fault;
 pub use self::scope::Scope;
-use self::syntax::{Chain, Command, Kind, Pipeline, Word};
 use crate::judge::Judge;
 use crate::patterns::Line;
 use crate::programs::GitState;
@@ -72,7 +70,7 @@ impl Judge<'_> {
         if !self.spend(source.len()) {
             return unknown();
         }
-        let script = parser::parse(source);
+        let script = cordon_shell::parse(source);
         let mut output = self.list(&script.list, scope, input);
         match script.fault {
             Some(Fault::TooComplex) => self.undecided(source, "it is nested too deeply"),
@@ -144,7 +142,8 @@ impl Judge<'_> {
     }
 
     fn pipeline(&mut self, pipeline: &Pipeline, scope: &mut Scope, input: &str) -> (String, Line) {
-        let (mut piped, mut line) = (None::<String>, Line::default());
+        let mut piped = None::<String>;
+        let mut line = Line::default();
         for command in &pipeline.commands {
             let input = piped.as_deref().unwrap_or(input);
             piped = Some(match pipeline.commands.len() {
@@ -237,7 +236,8 @@ impl Judge<'_> {
         mut run: impl FnMut(&mut Self, &mut Scope) -> T,
     ) -> Vec<T> {
         let outer = (scope.choice, scope.choices.replace(1));
-        let (mut results, mut changes) = (Vec::new(), Vec::new());
+        let mut results = Vec::new();
+        let mut changes = Vec::new();
         while results.len() < scope.choices.get() {
             scope.choice = results.len();
             let (result, changed) = scope.apart(|scope| run(self, scope));

@@ -4,7 +4,8 @@ use std::cell::Cell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
-use super::syntax::Command;
+use cordon_shell::syntax::Command;
+
 use super::{SPLIT, UNKNOWN, unknown};
 use crate::judge::Place;
 use crate::paths::normal;

@@ -1,6 +1,7 @@
 //! One command: its assignments, its redirections, and the function or program that it names.
 
-use super::syntax::{Command, Part, Redirect, Word};
+use cordon_shell::syntax::{Command, Part, Redirect, Word};
+
 use super::{Call, SPLIT, Scope, UNKNOWN, unknown};
 use crate::judge::Judge;
 use crate::options::{is_among, is_one_of};
@@ -108,7 +109,8 @@ impl Judge<'_> {
         line: &mut Line,
         run: impl FnOnce(&mut Self, &mut Scope, &str) -> String,
     ) -> String {
-        let (mut own_input, mut destination) = (None, None);
+        let mut redirected_input = None;
+        let mut destination = None;
         let mut is_shown = false;
         line.push(words, self.patterns);
         for redirect in redirects {
@@ -117,11 +119,11 @@ impl Judge<'_> {
                 Redirect::Write { target, appends: true, .. } => (target, ">>", Use::Append),
                 Redirect::Write { target, .. } => (target, ">", Use::Write),
                 Redirect::Text(word) => {
-                    own_input = Some(self.text(word, scope) + "\n");
+                    redirected_input = Some(self.text(word, scope) + "\n");
                     continue;
                 }
                 Redirect::Heredoc(body) => {
-                    own_input = body.get().map(|body| self.text(body, scope));
+                    redirected_input = body.get().map(|body| self.text(body, scope));
                     continue;
                 }
             };
@@ -141,12 +143,12 @@ impl Judge<'_> {
                     is_shown = target.is_empty() || is_among(&path, "/dev/stderr /dev/stdout /dev/tty");
                     destination = Some((path, *appends));
                 }
-                Redirect::Read(_) => own_input = Some(self.content(&path)),
+                Redirect::Read(_) => redirected_input = Some(self.content(&path)),
                 _ => {}
             }
         }
         self.set_subject(words.iter().map(String::as_str));
-        let output = run(self, scope, own_input.as_deref().unwrap_or(input));
+        let output = run(self, scope, redirected_input.as_deref().unwrap_or(input));
         if is_shown {
             self.prints(&output);
         }
@@ -158,7 +160,7 @@ impl Judge<'_> {
                 }
             }
             Some((path, appends)) => self.remember(&path, &output, appends),
-            None if words.is_empty() && output.is_empty() => return own_input.unwrap_or_default(),
+            None if words.is_empty() && output.is_empty() => return redirected_input.unwrap_or_default(),
             None => return output,
         }
         String::new()

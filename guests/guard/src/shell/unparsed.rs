@@ -1,8 +1,9 @@
 //! Text that doesn't parse. It is mostly a typing mistake, which a shell would refuse, but it may be syntax that
 //! only this parser lacks. So it is read in several loose ways, and held if any of them could do harm.
 
+use cordon_shell::Fault;
+
 use super::Scope;
-use super::parser::{self, Fault};
 use crate::judge::Judge;
 use crate::rules::{Level, UNDECIDED};
 
@@ -40,7 +41,7 @@ impl Judge<'_> {
         for rest in
             [text].into_iter().chain(later_starts).filter(|rest| !rest.starts_with(char::is_whitespace))
         {
-            let (chain, length) = parser::parse_first_chain(rest);
+            let (chain, length) = cordon_shell::parse_first_chain(rest);
             if self.level() >= Some(Level::Ask) || !self.spend(length) {
                 break;
             }
@@ -51,7 +52,7 @@ impl Judge<'_> {
         if !self.spend(text.len()) {
             return String::new();
         }
-        let script = parser::parse_leniently(text);
+        let script = cordon_shell::parse_leniently(text);
         if script.fault == Some(Fault::TooComplex) {
             self.undecided(text, "it is nested too deeply");
         }

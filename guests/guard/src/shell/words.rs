@@ -1,6 +1,7 @@
 //! Expands words. Substitutions in them are live, so each is judged on the way.
 
-use super::syntax::{Parameter, Part, Word};
+use cordon_shell::syntax::{Parameter, Part, Word};
+
 use super::{REVISION, SPLIT, Scope, UNKNOWN, unknown};
 use crate::judge::Judge;
 use crate::options::{is_among, is_one_of};
@@ -26,7 +27,8 @@ impl Judge<'_> {
             Part::Substitution { is_quoted, .. } => *is_quoted,
             _ => true,
         });
-        let (mut fields, mut waiting) = (Vec::new(), vec![self.expand(word, scope, true)]);
+        let mut fields = Vec::new();
+        let mut waiting = vec![self.expand(word, scope, true)];
         while let Some(text) = waiting.pop() {
             let braces =
                 text.split_once(CLOSE).and_then(|(start, end)| Some((start.rsplit_once(OPEN)?, end)));

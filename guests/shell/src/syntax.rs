@@ -1,4 +1,4 @@
-//! A parsed script, with only the distinctions that matter to a verdict.
+//! A parsed script, with only the distinctions that matter to what it would do.
 
 use std::cell::OnceCell;
 use std::rc::Rc;
@@ -57,7 +57,7 @@ pub enum Redirect {
         is_stdout: bool,
     },
     Text(Word),
-    /// Filled in when the parser reaches the end of the line.
+    /// The body is filled in when the parser reaches the end of the line.
     Heredoc(Rc<OnceCell<Word>>),
 }
 

@@ -7,7 +7,7 @@ mod compounds;
 mod redirects;
 mod words;
 
-use super::syntax::{Chain, Command, Kind, List, Pipeline};
+use crate::syntax::{Chain, Command, Kind, List, Pipeline};
 
 /// Real commands stay far below this, and it keeps the parser within a small part of the stack.
 const MAX_DEPTH: u32 = 40;
@@ -156,7 +156,8 @@ impl<'s> Parser<'s> {
     }
 
     fn simple(&mut self) -> Parsed<Command> {
-        let (mut words, mut redirects) = (Vec::new(), Vec::new());
+        let mut words = Vec::new();
+        let mut redirects = Vec::new();
         loop {
             if let Some(redirect) = self.redirect()? {
                 redirects.push(redirect);

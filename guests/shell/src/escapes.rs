@@ -1,6 +1,6 @@
 //! Backslash escapes, as in `$'…'`, `printf` and most languages' strings.
 
-use super::unmarked;
+use crate::unmarked;
 
 /// Where the first `quote` is that no backslash escapes.
 pub fn closing_quote(text: &str, quote: char) -> Option<usize> {

@@ -3,8 +3,8 @@
 use std::mem;
 
 use super::{Fault, Parsed, Parser, ends_word};
-use crate::shell::syntax::{List, Parameter, Part, Word};
-use crate::shell::{closing_quote, unescape};
+use crate::syntax::{List, Parameter, Part, Word};
+use crate::{closing_quote, unescape};
 
 const OPERATORS: [&str; 12] = [":-", ":=", ":+", ":?", "-", "=", "+", "?", "%%", "%", "##", "#"];
 

@@ -6,7 +6,7 @@ use std::rc::Rc;
 
 use super::words::Within;
 use super::{Fault, Parsed, Parser, ends_word};
-use crate::shell::syntax::{Part, Redirect, Word};
+use crate::syntax::{Part, Redirect, Word};
 
 /// Longer ones come before their own starts.
 const OPERATORS: [&str; 13] = ["<<<", "<<-", "<<", "<&", "<>", "<", "&>>", "&>", ">>", ">|", ">!", ">&", ">"];
@@ -60,7 +60,8 @@ impl Parser<'_> {
     }
 
     fn heredoc(&mut self, strips_tabs: bool) -> Parsed<Redirect> {
-        let (mut end, mut is_live) = (String::new(), true);
+        let mut end = String::new();
+        let mut is_live = true;
         while self.rest.starts_with(|c| !ends_word(c)) {
             match self.take_char() {
                 quote @ ("'" | "\"") => {

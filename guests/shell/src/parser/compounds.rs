@@ -4,7 +4,7 @@ use std::mem;
 use std::rc::Rc;
 
 use super::{Fault, Parsed, Parser};
-use crate::shell::syntax::{Command, Kind, List, Word};
+use crate::syntax::{Command, Kind, List, Word};
 
 impl Parser<'_> {
     /// None if a simple command comes next.
@@ -96,7 +96,9 @@ impl Parser<'_> {
     }
 
     fn conditional(&mut self) -> Parsed<Kind> {
-        let (mut conditions, mut arms, mut is_short) = (Vec::new(), Vec::new(), true);
+        let mut conditions = Vec::new();
+        let mut arms = Vec::new();
+        let mut is_short = true;
         while arms.is_empty() || self.eat_word("elif") {
             conditions.extend(self.condition()?);
             is_short = !self.eat_word("then");
@@ -114,7 +116,8 @@ impl Parser<'_> {
     }
 
     fn case(&mut self) -> Parsed<Kind> {
-        let (mut words, mut arms) = (vec![self.word()?], vec![Vec::new()]);
+        let mut words = vec![self.word()?];
+        let mut arms = vec![Vec::new()];
         self.skip_lines()?;
         self.expect("in")?;
         loop {
