@@ -5,8 +5,11 @@
 mod escapes;
 mod markers;
 mod parser;
+pub mod source_map;
 pub mod syntax;
+#[cfg(test)]
+mod tests;
 
 pub use self::escapes::{closing_quote, unescape};
 pub use self::markers::{is_marker, unmarked};
-pub use self::parser::{Fault, Script, parse, parse_first_chain, parse_leniently};
+pub use self::parser::{Fault, Script, parse, parse_first_chain, parse_leniently, parse_sh};

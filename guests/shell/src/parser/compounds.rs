@@ -4,6 +4,7 @@ use std::mem;
 use std::rc::Rc;
 
 use super::{Fault, Parsed, Parser};
+use crate::source_map::SimpleCommand;
 use crate::syntax::{Command, Kind, List, Word};
 
 impl Parser<'_> {
@@ -25,14 +26,14 @@ impl Parser<'_> {
         }
         let read: fn(&mut Self) -> Parsed<Kind> = match word {
             "{" => |parser| parser.group().map(Kind::Group),
-            "[[" => Self::test,
+            "[[" => return self.test().map(Some),
             "if" => Self::conditional,
             "case" => Self::case,
-            "for" | "select" => Self::for_loop,
+            "for" | "select" => return self.for_loop().map(Some),
             "while" | "until" => {
                 |parser| Ok(Kind::While { condition: parser.condition()?, body: parser.body()? })
             }
-            "repeat" => Self::repeat,
+            "repeat" if !self.is_sh() => Self::repeat,
             "function" => Self::function,
             _ => return Ok(None),
         };
@@ -43,7 +44,8 @@ impl Parser<'_> {
 
     /// What follows a `{`.
     fn group(&mut self) -> Parsed<List> {
-        let outer = mem::replace(&mut self.in_group, true);
+        let is_zsh = !self.is_sh();
+        let outer = mem::replace(&mut self.in_group, is_zsh);
         let mut list = self.list()?;
         self.expect("}")?;
         if self.eat_word("always") && self.eat_word("{") {
@@ -62,7 +64,11 @@ impl Parser<'_> {
             self.expect(")")?;
         }
         self.skip_lines()?;
-        let body = if self.eat("{") { Kind::Group(self.group()?).into() } else { self.command()? };
+        let body = if self.eat("{") {
+            Kind::Group(self.group()?).into()
+        } else {
+            self.command(SimpleCommand::default())?
+        };
         if !name.is_empty() {
             return Ok(Kind::Function { name, body: Rc::new(body) });
         }
@@ -71,21 +77,32 @@ impl Parser<'_> {
         Ok(Kind::Group(vec![arguments.into(), body.into()]))
     }
 
+    /// Reads the keyword that comes next, as the first word of a command in the map.
+    fn keyword(&mut self) -> SimpleCommand {
+        let mut mapped = SimpleCommand::default();
+        let keyword = self.take(self.next_word().len());
+        self.record_plain_word(keyword, &mut mapped);
+        self.skip_blanks();
+        mapped
+    }
+
     fn test(&mut self) -> Parsed<Kind> {
+        let mut mapped = self.keyword();
         let mut words = Vec::new();
         loop {
             self.skip_lines()?;
             if self.eat_word("]]") {
+                self.record(|map| map.commands.push(mapped));
                 return Ok(Kind::Test(words));
             } else if self.rest.is_empty() {
                 return Err(Fault::Syntax);
             } else if self.take_while(|c| "()|&<>;".contains(c)).is_empty() {
-                words.push(self.word()?);
+                words.push(self.word_of(&mut mapped)?);
             }
         }
     }
 
-    /// It ends at a keyword, or in zsh at a `{` on the same line.
+    /// A condition ends at a keyword, or in zsh at a `{` on the same line.
     fn condition(&mut self) -> Parsed<List> {
         self.skip_lines()?;
         let mut list = vec![self.chain()?];
@@ -140,11 +157,14 @@ impl Parser<'_> {
     }
 
     fn for_loop(&mut self) -> Parsed<Kind> {
+        let mut mapped = self.keyword();
         if let Some(expression) = self.arithmetic()? {
             let condition = vec![Command::from(Kind::Test(vec![expression])).into()];
             return Ok(Kind::While { condition, body: self.body()? });
         }
         let name = self.take(self.next_word().len()).to_owned();
+        self.record_plain_word(&name, &mut mapped);
+        self.record(|map| map.commands.push(mapped));
         self.skip_lines()?;
         let values = if self.eat("(") {
             Some(self.array()?)

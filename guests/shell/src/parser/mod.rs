@@ -4,10 +4,14 @@
 //! recurse without a limit, and refuse zsh.
 
 mod compounds;
+mod mapping;
 mod redirects;
 mod words;
 
-use crate::syntax::{Chain, Command, Kind, List, Pipeline};
+use std::cell::RefCell;
+
+use crate::source_map::{Quoting, SimpleCommand, SourceMap};
+use crate::syntax::{Chain, Command, Kind, List, Part, Pipeline, Redirect};
 
 /// Real commands stay far below this, and it keeps the parser within a small part of the stack.
 const MAX_DEPTH: u32 = 40;
@@ -24,6 +28,10 @@ type Parsed<T> = Result<T, Fault>;
 
 struct Parser<'s> {
     rest: &'s str,
+    /// The offset in the whole script at which `rest` ends. Heredocs and backquotes get parsers of their own.
+    end: usize,
+    /// Only [`parse_sh`] keeps a map.
+    map: Option<&'s RefCell<SourceMap>>,
     depth: u32,
     /// The heredocs whose bodies start on the next line.
     pending: Vec<redirects::Heredoc>,
@@ -54,6 +62,22 @@ pub fn parse_leniently(source: &str) -> Script<'_> {
     Parser::new(source, 0, true).script()
 }
 
+/// Reads a script that is meant for `/bin/sh`, and maps its text.
+///
+/// That may be dash or bash, so zsh's syntax doesn't count where those would read the same text in another way.
+pub fn parse_sh(source: &str) -> (Script<'_>, SourceMap) {
+    let quoting = vec![Quoting::Bare; source.len()];
+    let map = RefCell::new(SourceMap { quoting, commands: Vec::new(), heredocs: Vec::new() });
+    let Script { list, fault, unfinished } =
+        Parser { map: Some(&map), ..Parser::new(source, 0, false) }.script();
+    let start = source.len() - unfinished.len();
+    let mut map = map.into_inner();
+    if fault.is_some() {
+        map.quoting[start..].fill(Quoting::Unparsed);
+    }
+    (Script { list, fault, unfinished: &source[start..] }, map)
+}
+
 /// Leniently reads the first chain with its heredocs, and also gives how many bytes that took.
 pub fn parse_first_chain(source: &str) -> (Parsed<Chain>, usize) {
     let mut parser = Parser::new(source, 0, true);
@@ -65,6 +89,8 @@ impl<'s> Parser<'s> {
     fn new(source: &'s str, depth: u32, is_lenient: bool) -> Self {
         Self {
             rest: source,
+            end: source.len(),
+            map: None,
             depth,
             pending: Vec::new(),
             in_group: false,
@@ -73,6 +99,19 @@ impl<'s> Parser<'s> {
             is_lenient,
             unfinished: source,
         }
+    }
+
+    /// A parser for a heredoc's body or the inside of backquotes, which starts at this offset in the script.
+    fn inner<'t>(&self, source: &'t str, start: usize, depth: u32, is_lenient: bool) -> Parser<'t>
+    where
+        's: 't,
+    {
+        Parser { end: start + source.len(), map: self.map, ..Parser::new(source, depth, is_lenient) }
+    }
+
+    /// Whether the script is for `/bin/sh`, rather than for whichever shell an assistant uses.
+    fn is_sh(&self) -> bool {
+        self.map.is_some()
     }
 
     fn script(mut self) -> Script<'s> {
@@ -132,22 +171,30 @@ impl<'s> Parser<'s> {
     }
 
     fn pipeline(&mut self, is_fallback: bool) -> Parsed<Pipeline> {
-        while self.eat_word("!") || self.eat_word("coproc") || self.eat_word("time") {
+        let start = self.position();
+        let mut first = SimpleCommand::default();
+        while let Some(keyword) = ["!", "coproc", "time"].into_iter().find(|keyword| self.eat_word(keyword)) {
+            // To dash, the last two are programs.
+            if keyword != "!" {
+                self.record_plain_word(keyword, &mut first);
+            }
             self.eat_word("-p");
             if !self.is_at_word() {
                 return Ok(Pipeline { is_fallback, commands: vec![Kind::Test(Vec::new()).into()] });
             }
         }
-        let mut commands = vec![self.command()?];
+        let mut commands = vec![self.command(first)?];
         while !self.rest.starts_with("||") && (self.eat("|&") || self.eat("|")) {
+            let upstream = start..self.position();
             self.skip_lines()?;
-            commands.push(self.command()?);
+            commands.push(self.piped_command(upstream)?);
         }
         Ok(Pipeline { is_fallback, commands })
     }
 
-    fn command(&mut self) -> Parsed<Command> {
-        let Some(kind) = self.nested(Self::compound)? else { return self.simple() };
+    /// `mapped` has the words that were already read, in case the command is a simple one.
+    fn command(&mut self, mapped: SimpleCommand) -> Parsed<Command> {
+        let Some(kind) = self.nested(Self::compound)? else { return self.simple(mapped) };
         let mut command = Command::from(kind);
         while let Some(redirect) = self.redirect()? {
             command.redirects.push(redirect);
@@ -155,18 +202,23 @@ impl<'s> Parser<'s> {
         Ok(command)
     }
 
-    fn simple(&mut self) -> Parsed<Command> {
+    fn simple(&mut self, mut mapped: SimpleCommand) -> Parsed<Command> {
         let mut words = Vec::new();
         let mut redirects = Vec::new();
         loop {
+            let start = self.position();
             if let Some(redirect) = self.redirect()? {
+                if gives_input(&redirect) {
+                    self.record(|_| mapped.redirected_input.push(start..self.position()));
+                }
                 redirects.push(redirect);
             } else if self.is_at_word() && !(self.in_group && self.next_word() == "}") {
-                words.push(self.word()?);
+                words.push(self.word_of(&mut mapped)?);
             } else {
                 if words.is_empty() && redirects.is_empty() {
                     self.tolerate()?;
                 }
+                self.record(|map| map.commands.push(mapped));
                 return Ok(Command { kind: Kind::Simple(words), redirects });
             }
         }
@@ -189,7 +241,7 @@ impl<'s> Parser<'s> {
             self.take_while(|c| matches!(c, ' ' | '\t' | '\r'));
         }
         if self.rest.starts_with('#') {
-            self.take_while(|c| c != '\n');
+            self.with_quoting(Quoting::Comment, |parser| parser.take_while(|c| c != '\n'));
         }
     }
 
@@ -237,6 +289,15 @@ impl<'s> Parser<'s> {
 
     fn take_while(&mut self, holds: impl Fn(char) -> bool) -> &'s str {
         self.take(self.rest.find(|c| !holds(c)).unwrap_or(self.rest.len()))
+    }
+}
+
+/// Whether the input is made by the script's own text, rather than read from a file.
+fn gives_input(redirect: &Redirect) -> bool {
+    match redirect {
+        Redirect::Text(_) | Redirect::Heredoc(_) => true,
+        Redirect::Read(source) => matches!(source[..], [Part::Process(_)]),
+        Redirect::Write { .. } => false,
     }
 }
 

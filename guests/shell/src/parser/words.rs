@@ -3,6 +3,7 @@
 use std::mem;
 
 use super::{Fault, Parsed, Parser, ends_word};
+use crate::source_map::Quoting;
 use crate::syntax::{List, Parameter, Part, Word};
 use crate::{closing_quote, unescape};
 
@@ -20,7 +21,7 @@ pub enum Within {
     Parentheses,
 }
 
-impl Parser<'_> {
+impl<'s> Parser<'s> {
     pub(super) fn word(&mut self) -> Parsed<Word> {
         if self.eat("<(") || self.eat(">(") || self.eat("=(") {
             return Ok(vec![Part::Process(self.substitution()?)]);
@@ -39,18 +40,27 @@ impl Parser<'_> {
             Within::Parentheses => ")",
             Within::Word | Within::Heredoc => "",
         };
+        let quoting = match within {
+            Within::Quotes => Quoting::Double,
+            Within::Heredoc => Quoting::Heredoc,
+            Within::Braces { .. } => Quoting::Parameter,
+            Within::Word | Within::Parentheses => Quoting::Bare,
+        };
         let mut word = Vec::new();
         loop {
+            let start = self.position();
             let plain =
                 self.take_while(|c| !(matches!(c, '\\' | '$' | '`' | '\'' | '"' | '}') || ends_word(c)));
             push(&mut word, plain, is_quoted);
             if within == Within::Word && self.rest.starts_with(|c| c != '(' && ends_word(c)) {
                 return Ok(word);
             }
-            match self.take_char() {
-                mark if mark == closing => return Ok(word),
+            let mark = self.take_char();
+            self.record_quoting(start, quoting);
+            match mark {
+                _ if mark == closing => return Ok(word),
                 "" => return self.tolerate().map(|()| word),
-                "\\" => match self.take_char() {
+                "\\" => match self.with_quoting(Quoting::Escaped, Self::take_char) {
                     "\n" => {}
                     // At the very end it has nothing to escape, and a shell takes it as it is.
                     "" => push(&mut word, "\\", true),
@@ -61,7 +71,8 @@ impl Parser<'_> {
                     next => ["\\", next].into_iter().for_each(|text| push(&mut word, text, true)),
                 },
                 "'" if !is_quoted => {
-                    word.push(Part::Quoted(self.take_while(|c| c != '\'').into()));
+                    let text = self.with_quoting(Quoting::Single, |parser| parser.take_while(|c| c != '\''));
+                    word.push(Part::Quoted(text.into()));
                     self.expect("'")?;
                 }
                 "\"" if within != Within::Heredoc => {
@@ -80,7 +91,9 @@ impl Parser<'_> {
     /// An array's values, an extended glob, or zsh's qualifiers after a glob.
     fn parentheses(&mut self, word: &mut Word) -> Parsed<()> {
         if matches!(&word[..], [Part::Bare(name)] if name.ends_with('=') && name.starts_with(is_in_name)) {
-            word.push(Part::Array(self.nested(Self::array)?));
+            word.push(Part::Array(
+                self.with_quoting(Quoting::Unportable, |parser| parser.nested(Self::array))?,
+            ));
             return Ok(());
         }
         let inside = self.nested(|parser| parser.parts(Within::Parentheses))?;
@@ -107,17 +120,26 @@ impl Parser<'_> {
     }
 
     fn dollar(&mut self, is_quoted: bool) -> Parsed<Option<Part>> {
+        let start = self.position();
         if let Some(expression) = self.arithmetic()? {
             return Ok(Some(Part::Arithmetic(expression)));
         } else if self.eat("(") {
             return Ok(Some(Part::Substitution { script: self.substitution()?, is_quoted }));
+        } else if self.is_sh() && self.rest.starts_with('[') {
+            return self.bracketed_arithmetic().map(Some);
         } else if !is_quoted && self.eat("'") {
-            return Ok(Some(Part::Quoted(unescape(self.escaped_until('\'')?))));
+            let text = unescape(self.escaped_until('\'')?);
+            self.record_quoting(start, Quoting::Unportable);
+            return Ok(Some(Part::Quoted(text)));
         } else if !is_quoted && self.rest.starts_with('"') {
             return Ok(None);
         }
         let parameter = match self.eat("{") {
-            true => self.nested(|parser| parser.parameter(is_quoted))?,
+            true => {
+                let parameter = self.nested(|parser| parser.parameter(is_quoted))?;
+                self.record_quoting(start, Quoting::Parameter);
+                parameter
+            }
             false => match self.name() {
                 "" => return Ok(Some(Part::Quoted("$".into()))),
                 name => Parameter { name: name.into(), ..Parameter::default() },
@@ -153,9 +175,15 @@ impl Parser<'_> {
         Ok(Parameter { name, index, is_indirect, operator, operand })
     }
 
-    /// None unless `((` comes next and is closed by `))`.
+    /// None unless `((` comes next and starts arithmetic, rather than two subshells.
     pub(super) fn arithmetic(&mut self) -> Parsed<Option<Word>> {
         let Some(inside) = self.rest.strip_prefix("((") else { return Ok(None) };
+        if self.is_sh() {
+            self.rest = inside;
+            return self
+                .with_quoting(Quoting::Arithmetic, |parser| parser.nested(Self::sh_arithmetic))
+                .map(Some);
+        }
         let mut open = 1;
         let length = inside.bytes().position(|byte| {
             open += i32::from(byte == b'(') - i32::from(byte == b')');
@@ -171,6 +199,25 @@ impl Parser<'_> {
         self.expect(")").map(|()| Some(expression))
     }
 
+    /// What follows `((`. POSIX wants a space between two subshells, so this is arithmetic however it is closed.
+    fn sh_arithmetic(&mut self) -> Parsed<Word> {
+        let mut expression = self.parts(Within::Parentheses)?;
+        expression.extend(self.parts(Within::Parentheses)?);
+        Ok(expression)
+    }
+
+    /// The old form of arithmetic, `$[…]`, from its bracket on.
+    fn bracketed_arithmetic(&mut self) -> Parsed<Part> {
+        let mut open = 0;
+        let last = self.rest.bytes().position(|byte| {
+            open += i32::from(byte == b'[') - i32::from(byte == b']');
+            open == 0
+        });
+        let length = last.ok_or(Fault::Syntax)? + 1;
+        let expression = self.with_quoting(Quoting::Arithmetic, |parser| parser.take(length));
+        Ok(Part::Arithmetic(vec![Part::Bare(expression.into())]))
+    }
+
     fn substitution(&mut self) -> Parsed<List> {
         let outer = (mem::take(&mut self.pending), self.in_group, self.in_substitution);
         (self.in_group, self.in_substitution) = (false, true);
@@ -179,16 +226,24 @@ impl Parser<'_> {
         self.expect(")").map(|()| list)
     }
 
-    /// A shell parses these only when it runs them, and carries on if they make no sense.
+    /// A shell parses backquotes only when it runs them, and carries on if they make no sense.
     fn backquotes(&mut self) -> Parsed<List> {
-        let pieces =
-            self.escaped_until('`')?.split("\\\\").map(|piece| piece.replace("\\`", "`").replace("\\$", "$"));
-        let source = pieces.collect::<Vec<_>>().join("\\");
-        let script = Parser::new(&source, self.depth + 1, true).script();
+        let start = self.position();
+        let written = self.escaped_until('`')?;
+        let pieces = written.split("\\\\").map(|piece| piece.replace("\\`", "`").replace("\\$", "$"));
+        // A map's offsets are those of the text as it is written.
+        let source = if self.is_sh() { written.into() } else { pieces.collect::<Vec<_>>().join("\\") };
+        let script = self.inner(&source, start, self.depth + 1, !self.is_sh()).script();
+        // Backquotes take one layer of backslashes off, which changes what the quotes in them mean.
+        if written.contains('\\') {
+            self.record_quoting(start, Quoting::Unportable);
+        } else if script.fault.is_some() {
+            self.record_quoting(start, Quoting::Unparsed);
+        }
         if script.fault == Some(Fault::TooComplex) { Err(Fault::TooComplex) } else { Ok(script.list) }
     }
 
-    fn escaped_until(&mut self, closing: char) -> Parsed<&str> {
+    fn escaped_until(&mut self, closing: char) -> Parsed<&'s str> {
         let text = self.take(closing_quote(self.rest, closing).unwrap_or(self.rest.len()));
         if self.take_char().is_empty() {
             self.tolerate()?;
