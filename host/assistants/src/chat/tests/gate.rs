@@ -34,6 +34,8 @@ fn only_plain_reading_changes_nothing() {
         "PATH=. ls", "./ls", "find . -delete", "find . '-ex'ec touch f +", "find . -{delete,ls}", "find *",
         "find . -del\\\nete", "rg --pre=sh x", "sed -i s/a/b/ f", "sed -n '1w f;p' g", "sed -n 1p f -i",
         "git commit", "git -c core.pager=sh log", "git diff --outp=f", "sort -o f g",
+        "ls *(e:'touch f':)", "ls \r#; touch f", r"find . $'-\U00000064elete'", "for PATH in .; do ls; done",
+        "coproc ls [[ 'a[$(touch f)]' -eq 0 ]]", "time -o f ls", "ls; fi", "ls &",
     ];
     reading.iter().for_each(|line| assert_eq!(Effect::of_command(line), Effect::Nothing, "{line}"));
     others.iter().for_each(|line| assert_eq!(Effect::of_command(line), Effect::Change, "{line}"));

@@ -1,7 +1,6 @@
 //! A `run` step's script. Each placeholder becomes a shell variable, quoted to suit its place, so the text that the shell
 //! parses is the same whatever the values are.
 
-mod lexer;
 mod programs;
 #[cfg(test)]
 mod tests;
@@ -12,13 +11,13 @@ use std::os::unix::ffi::OsStringExt;
 use std::process::Command;
 
 use anyhow::{Result, ensure};
+use cordon_shell::source_map::{Quoting, SourceMap};
 use tempfile::NamedTempFile;
 
-use self::lexer::{Lexed, Quoting};
 use self::programs::Danger;
 use super::template::{self, Earlier, Fault, Variable};
 
-/// It is one argument, of which Linux takes 128KiB.
+/// The script is one argument, of which Linux takes 128KiB.
 const MAX_SCRIPT: usize = 100 << 10;
 
 /// Values go in the environment until they add up to this, and the rest in files. Each program that the script starts
@@ -32,7 +31,7 @@ const ECHO: &str = r#"cordon_echo() { cordon_end=$1 cordon_gap=; shift; for cord
 pub struct Script {
     pub source: String,
     code: String,
-    /// `cordon_N` holds the value of the one at N.
+    /// `cordon_N` holds the value of the variable at index N.
     variables: Vec<(String, Variable)>,
 }
 
@@ -46,14 +45,16 @@ impl Script {
                 .push((0..0, "a script may have 100KiB, and no NUL; put it in a file, and run that".into()));
             return script;
         }
-        let lexed = lexer::lex(source);
-        let dangers: Vec<_> = lexed.commands.iter().flat_map(programs::dangers).collect();
-        let (mut edits, mut texts) = (Edits::new(), Vec::new());
+        let (_, map) = cordon_shell::parse_sh(source);
+        let dangers: Vec<_> = map.commands.iter().flat_map(programs::dangers).collect();
+        let mut edits = Edits::new();
+        let mut texts = Vec::new();
         for found in template::braced(source) {
-            let (at, quoting) = (found.span.start, lexed.quoting[found.span.start]);
+            let at = found.span.start;
+            let quoting = map.quoting[found.span.start];
             // As in `${input}`, which is the shell's own if the script gives it a value.
             let is_parameter = quoting == Quoting::Parameter && source[..at].ends_with('$');
-            let is_set = || lexed.commands.iter().any(|command| programs::sets(command, found.name));
+            let is_set = || map.commands.iter().any(|command| programs::sets(command, found.name));
             if found.is_escaped {
                 edits.push((at - 1..at, String::new()));
                 continue;
@@ -68,13 +69,13 @@ impl Script {
                     continue;
                 }
             };
-            let danger = danger_at(at, &lexed, &dangers)
+            let danger = danger_at(at, &map, &dangers)
                 .filter(|danger| !danger.spares_numbers() || !variable.is_number());
             if let Some(why) = objection(quoting, danger, is_parameter) {
                 faults.push((found.span.clone(), format!("`{{{}}}` {why}", found.name)));
             }
             texts.extend((!variable.is_number()).then_some(at));
-            let known = script.variables.iter().position(|(_, own)| *own == variable);
+            let known = script.variables.iter().position(|(_, known)| *known == variable);
             let name = format!("${{cordon_{}}}", known.unwrap_or(script.variables.len()));
             script.variables.extend(known.is_none().then(|| (found.name.into(), variable)));
             edits.push(match quoting {
@@ -83,8 +84,8 @@ impl Script {
                 _ => (found.span, name),
             });
         }
-        open_heredocs(source, &lexed, &mut edits);
-        if replace_echo(&lexed, &texts, &mut edits) {
+        open_heredocs(source, &map, &mut edits);
+        if replace_echo(&map, &texts, &mut edits) {
             script.code += ECHO;
         }
         edits.sort_by_key(|(span, _)| (span.start, span.end));
@@ -106,10 +107,13 @@ impl Script {
         shell: &str,
         mut value_of: impl FnMut(&Variable) -> Result<Vec<u8>>,
     ) -> Result<(Command, Vec<NamedTempFile>)> {
-        let (mut command, mut opening, mut files, mut room) =
-            (Command::new(shell), String::new(), Vec::new(), MAX_ENVIRONMENT);
+        let mut command = Command::new(shell);
+        let mut opening = String::new();
+        let mut files = Vec::new();
+        let mut room = MAX_ENVIRONMENT;
         for (number, (written, variable)) in self.variables.iter().enumerate() {
-            let (name, value) = (format!("cordon_{number}"), value_of(variable)?);
+            let name = format!("cordon_{number}");
+            let value = value_of(variable)?;
             ensure!(
                 !value.contains(&0),
                 "{{{written}}} has a NUL byte, which no shell can hold; read it from the step's `.file`"
@@ -134,16 +138,22 @@ impl Script {
 }
 
 /// A heredoc's body counts as being where its delimiter is.
-fn danger_at(at: usize, lexed: &Lexed, dangers: &[(Range<usize>, Danger)]) -> Option<Danger> {
-    let around =
-        lexed.heredocs.iter().filter(|own| own.body.contains(&at)).map(|own| own.delimiter.span.start);
-    let places: Vec<usize> = around.chain([at]).collect();
-    let found = dangers.iter().filter(|(span, _)| places.iter().any(|place| span.contains(place)));
+fn danger_at(at: usize, map: &SourceMap, dangers: &[(Range<usize>, Danger)]) -> Option<Danger> {
+    let around = map
+        .heredocs
+        .iter()
+        .filter(|heredoc| heredoc.body.contains(&at))
+        .map(|heredoc| heredoc.delimiter.start);
+    let offsets: Vec<usize> = around.chain([at]).collect();
+    let found = dangers.iter().filter(|(span, _)| offsets.iter().any(|offset| span.contains(offset)));
     found.map(|(_, danger)| *danger).min_by_key(|danger| danger.spares_numbers())
 }
 
 fn objection(quoting: Quoting, danger: Option<Danger>, is_parameter: bool) -> Option<&'static str> {
     Some(match (quoting, danger) {
+        (Quoting::Unparsed, _) => {
+            "is in or after a command that doesn't parse, so it can't be quoted; check the script with `sh -n`"
+        }
         _ if is_parameter => "follows a `$`, so the shell would take it for its own; drop the `$`",
         (Quoting::Arithmetic, _) | (_, Some(Danger::Arithmetic)) => {
             "is in arithmetic, which can run its text; compare with `[`, or compute with `expr`"
@@ -162,7 +172,7 @@ fn objection(quoting: Quoting, danger: Option<Danger>, is_parameter: bool) -> Op
             "would be printf's format; pass it after one, as in: printf '%s\\n' VALUE"
         }
         (Quoting::Delimiter, _) => "can't be a heredoc's delimiter",
-        (Quoting::Parameter | Quoting::Unknown, _) => {
+        (Quoting::Parameter | Quoting::Unportable, _) => {
             "is where shells differ about quoting; first assign it to a variable, and use that"
         }
         _ => return None,
@@ -170,8 +180,8 @@ fn objection(quoting: Quoting, danger: Option<Danger>, is_parameter: bool) -> Op
 }
 
 /// A quoted heredoc expands nothing. One with a placeholder becomes a plain one, with all its other text escaped.
-fn open_heredocs(source: &str, lexed: &Lexed, edits: &mut Edits) {
-    for heredoc in lexed.heredocs.iter().filter(|own| own.is_quoted) {
+fn open_heredocs(source: &str, map: &SourceMap, edits: &mut Edits) {
+    for heredoc in map.heredocs.iter().filter(|heredoc| heredoc.is_quoted) {
         let body = &source[heredoc.body.clone()];
         if edits.iter().any(|(span, text)| heredoc.body.contains(&span.start) && !text.is_empty()) {
             // Dash loses a byte that is not ASCII after a line's start that is also the delimiter's.
@@ -180,20 +190,20 @@ fn open_heredocs(source: &str, lexed: &Lexed, edits: &mut Edits) {
             let letter = ('A'..='Z').rev().chain(['_']).find(is_free).unwrap_or('_');
             let delimiter = (0..)
                 .map(|number| format!("{letter}_END_{number}"))
-                .find(|own| !source.contains(own))
+                .find(|delimiter| !source.contains(delimiter))
                 .unwrap_or_default();
             let special = body.match_indices(['\\', '$', '`']).map(|(at, c)| (heredoc.body.start + at, c));
             edits.extend(special.map(|(at, c)| (at..at + 1, format!("\\{c}"))));
-            edits.push((heredoc.delimiter.span.clone(), delimiter.clone()));
-            edits.extend((!heredoc.end.is_empty()).then(|| (heredoc.end.clone(), delimiter)));
+            edits.push((heredoc.delimiter.clone(), delimiter.clone()));
+            edits.extend(heredoc.terminator.clone().map(|span| (span, delimiter)));
         }
     }
 }
 
 /// Says whether any `echo` is given a text's placeholder. `echo -e` asks for its backslashes to be read, and stays.
-fn replace_echo(lexed: &Lexed, texts: &[usize], edits: &mut Edits) -> bool {
+fn replace_echo(map: &SourceMap, texts: &[usize], edits: &mut Edits) -> bool {
     let before = edits.len();
-    for words in lexed.commands.iter().map(programs::invocation) {
+    for words in map.commands.iter().map(programs::invocation) {
         let [echo, first, ..] = words else { continue };
         let has_text = || words.iter().any(|word| texts.iter().any(|at| word.span.contains(at)));
         match first.text.as_str() {

@@ -2,11 +2,11 @@
 
 use std::ops::Range;
 
-use super::lexer::{EXPANSION, Simple, Word};
+use cordon_shell::source_map::{EXPANSION, SimpleCommand, Word};
 
 const SHELLS: [&str; 10] = ["sh", "bash", "dash", "ash", "zsh", "ksh", "mksh", "fish", "csh", "tcsh"];
 
-/// Each with the letters of its options that take code.
+/// Interpreters, each with the letters of its options that take code.
 const INTERPRETERS: [(&str, &str); 7] = [
     ("python", "c"),
     ("node", "ep"),
@@ -17,7 +17,7 @@ const INTERPRETERS: [(&str, &str); 7] = [
     ("osascript", "e"),
 ];
 
-/// These run the command that follows. Each with its options that take a value.
+/// Programs that run the command that follows, each with its options that take a value.
 const WRAPPERS: [(&str, &str); 14] = [
     ("builtin", ""),
     ("busybox", ""),
@@ -35,7 +35,7 @@ const WRAPPERS: [(&str, &str); 14] = [
     ("xargs", "-I -n -P -L -d -a -s -E"),
 ];
 
-/// These pass their input to a command among their arguments.
+/// Programs that pass their input to a command among their arguments.
 const RELAYS: [&str; 5] = ["docker", "podman", "kubectl", "ssh", "chroot"];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -54,7 +54,7 @@ impl Danger {
     }
 }
 
-pub type Places = Vec<(Range<usize>, Danger)>;
+pub type DangerSpans = Vec<(Range<usize>, Danger)>;
 
 fn is_assignment(word: &Word) -> bool {
     word.text.split_once('=').is_some_and(|(name, _)| {
@@ -68,20 +68,20 @@ fn program(word: &Word) -> &str {
     word.text.rsplit('/').next().unwrap_or_default()
 }
 
-fn all<'a>(words: impl IntoIterator<Item = &'a Word>, danger: Danger) -> Places {
+fn all<'a>(words: impl IntoIterator<Item = &'a Word>, danger: Danger) -> DangerSpans {
     words.into_iter().map(|word| (word.span.clone(), danger)).collect()
 }
 
 /// The words from the program's name on.
-pub fn invocation(command: &Simple) -> &[Word] {
+pub fn invocation(command: &SimpleCommand) -> &[Word] {
     &command.words[command.words.iter().take_while(|word| is_assignment(word)).count()..]
 }
 
-/// Whether it gives a value to this variable of the shell's.
-pub fn sets(command: &Simple, name: &str) -> bool {
+/// Whether the command gives a value to this variable of the shell's.
+pub fn sets(command: &SimpleCommand, name: &str) -> bool {
     let takes_names = invocation(command)
         .first()
-        .is_some_and(|own| ["for", "read", "local", "select", "getopts"].contains(&own.text.as_str()));
+        .is_some_and(|first| ["for", "read", "local", "select", "getopts"].contains(&first.text.as_str()));
     command.words.iter().any(|word| {
         word.text
             .strip_prefix(name)
@@ -89,14 +89,16 @@ pub fn sets(command: &Simple, name: &str) -> bool {
     })
 }
 
-pub fn dangers(command: &Simple) -> Places {
-    let (mut words, mut found, mut takes_input_as_words) = (invocation(command), Places::new(), false);
+pub fn dangers(command: &SimpleCommand) -> DangerSpans {
+    let mut words = invocation(command);
+    let mut found = DangerSpans::new();
+    let mut takes_input_as_words = false;
     // As in `docker exec box sh -c …` and `find . -exec …`.
     for (at, word) in words.iter().enumerate().skip(1) {
         let is_run = ["-exec", "-execdir", "-ok"].contains(&words[at - 1].text.as_str());
         found.extend(all(is_run.then_some(word), Danger::Program));
         match code_of(program(word), &words[at + 1..]) {
-            Some(Ok(places)) => found.extend(places),
+            Some(Ok(spans)) => found.extend(spans),
             Some(Err(None)) if SHELLS.contains(&program(word)) && RELAYS.contains(&program(&words[0])) => {
                 found.extend(input(command))
             }
@@ -111,9 +113,9 @@ pub fn dangers(command: &Simple) -> Places {
             found.extend(input(command).filter(|_| is_fed || becomes_code));
             break;
         };
-        while let Some(word) = rest.first().filter(|own| {
-            own.text.starts_with(|c: char| c == '-' || c.is_ascii_digit() && name != "timeout")
-                || is_assignment(own)
+        while let Some(word) = rest.first().filter(|word| {
+            word.text.starts_with(|c: char| c == '-' || c.is_ascii_digit() && name != "timeout")
+                || is_assignment(word)
         }) {
             match (name, word.text.as_str()) {
                 ("command", "-v" | "-V") => return found,
@@ -133,12 +135,12 @@ pub fn dangers(command: &Simple) -> Places {
     found
 }
 
-fn input(command: &Simple) -> impl Iterator<Item = (Range<usize>, Danger)> {
-    command.fed_by.iter().map(|span| (span.clone(), Danger::ShellCode))
+fn input(command: &SimpleCommand) -> impl Iterator<Item = (Range<usize>, Danger)> {
+    command.piped_input.iter().chain(&command.redirected_input).map(|span| (span.clone(), Danger::ShellCode))
 }
 
 /// Says whether the program runs its input.
-fn arguments(name: &str, words: &[Word], found: &mut Places) -> bool {
+fn arguments(name: &str, words: &[Word], found: &mut DangerSpans) -> bool {
     let after = |option: &'static str| words.iter().skip_while(move |word| word.text != option).nth(1);
     let is_input = |word: &Word| ["-", "/dev/stdin"].contains(&word.text.as_str());
     let has = |options: &[&str]| words.iter().any(|word| options.contains(&word.text.as_str()));
@@ -163,7 +165,7 @@ fn arguments(name: &str, words: &[Word], found: &mut Places) -> bool {
             )
         }
         _ => match code_of(name, words) {
-            Some(Ok(places)) => places,
+            Some(Ok(spans)) => spans,
             Some(Err(script)) => {
                 let is_told = SHELLS.contains(&name) && has(&["-s"]);
                 let only_checks = words
@@ -172,7 +174,7 @@ fn arguments(name: &str, words: &[Word], found: &mut Places) -> bool {
                 found.extend(all(script.filter(|_| !is_told && !only_checks), Danger::Program));
                 return is_told || script.is_none_or(is_input);
             }
-            None => Places::new(),
+            None => DangerSpans::new(),
         },
     });
     matches!(name, "." | "source") && words.first().is_some_and(is_input)
@@ -180,14 +182,13 @@ fn arguments(name: &str, words: &[Word], found: &mut Places) -> bool {
 }
 
 /// For a shell or an interpreter: the code among its arguments, or else the word that names its script.
-fn code_of<'a>(name: &str, words: &'a [Word]) -> Option<Result<Places, Option<&'a Word>>> {
+fn code_of<'a>(name: &str, words: &'a [Word]) -> Option<Result<DangerSpans, Option<&'a Word>>> {
     // As in `$SHELL -c`.
-    let may_be_shell =
-        name.starts_with(['$', EXPANSION]) && words.first().is_some_and(|first| first.text == "-c");
+    let may_be_shell = name.starts_with(EXPANSION) && words.first().is_some_and(|first| first.text == "-c");
     let stem = name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
     let interpreter = INTERPRETERS
         .into_iter()
-        .find(|(own, _)| *own == stem)
+        .find(|(interpreter, _)| *interpreter == stem)
         .map(|(_, letters)| (letters, Danger::OtherCode));
     let (letters, danger) =
         interpreter.or((SHELLS.contains(&name) || may_be_shell).then_some(("c", Danger::ShellCode)))?;
@@ -197,7 +198,7 @@ fn code_of<'a>(name: &str, words: &'a [Word]) -> Option<Result<Places, Option<&'
     let operand =
         (0..words.len()).find(|at| !is_option(&words[*at]) && !is_value(*at)).unwrap_or(words.len());
     let takes_code = |word: &Word| match word.text.strip_prefix("--") {
-        Some(long) => ["eval", "print", "command"].iter().any(|own| long.starts_with(own)),
+        Some(long) => ["eval", "print", "command"].iter().any(|option| long.starts_with(option)),
         None => is_option(word) && word.text.contains(|c| letters.contains(c)),
     };
     Some(match words[..operand].iter().any(takes_code) {

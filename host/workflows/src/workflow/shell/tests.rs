@@ -124,6 +124,8 @@ fn the_rest_of_the_script_keeps_its_meaning() {
         ("echo 'a b' | awk '{print}'; echo {input} {input}", "a b\nV V\n"),
         ("input=own; echo ${input} \\{input} '\\{input}'", "own {input} {input}\n"),
         ("cat <<'EOF'\nCómo {input}\nZä\nEOF", "Cómo V\nZä\n"),
+        ("cat <<E\na\\\nE\n'{input}'\nE", "aE\n'V'\n"),
+        ("{ echo } {input}; }", "} V\n"),
         ("echo {input}; echo $#", "V\n0\n"),
         ("sh -c 'echo \"$1\"' sh {input}", "V\n"),
     ] {
@@ -240,6 +242,11 @@ fn places_that_would_run_a_value_are_refused() {
     let others = [
         ("command position", "timeout $T {input}"),
         ("command position", "timeout --signal KILL 5 {input}"),
+        ("command position", "time -f %e {input}"),
+        ("command position", "a &>b {input}"),
+        ("arithmetic", "echo $(( $(grep -c ')' a) + {input} ))"),
+        ("read as code", "echo {input} | { cd a; sh; }"),
+        ("doesn't parse", "if a; then echo {input}"),
         ("name a variable", "export {input}"),
         ("delimiter", "cat <<{input}"),
         ("no variable", "echo {nope}"),
@@ -279,6 +286,9 @@ fn places_that_take_a_value_as_data_are_not() {
         "grep -c {input} sh",
         "awk 'NR=={loop.iteration}' list",
         "timeout {input} true",
+        "time (make {input})",
+        "repeat 3 {input}",
+        "echo {input} | while read -r a; do python3 - \"$a\" <<E\nprint(1)\nE\ndone",
         "bash -n {input}; node --check {input}",
         "python3 - <<'E'\nprint(f'{inputs} {init} {step.name}')\nE",
     ] {
@@ -287,7 +297,7 @@ fn places_that_take_a_value_as_data_are_not() {
 }
 
 #[test]
-fn no_script_makes_the_lexer_fail() {
+fn no_script_makes_the_parser_fail() {
     let more: [&[u8]; 12] = [
         b"$(", b"${", b"$((", b"<<", b"<<'EOF'", b"case ", b" in ", b";;", b"[[ ", b"sh -c ", b"echo ", b"=",
     ];
