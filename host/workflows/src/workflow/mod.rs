@@ -4,7 +4,6 @@ mod catalog;
 mod fields;
 mod load;
 mod outline;
-mod place;
 #[cfg(any(test, fuzzing))]
 pub mod properties;
 mod record;
@@ -12,6 +11,7 @@ mod runner;
 mod shell;
 mod steps;
 mod template;
+mod working_directory;
 mod yaml;
 
 use std::collections::BTreeMap;
@@ -46,9 +46,9 @@ struct Workflow {
 struct Group {
     steps: Rc<[Step]>,
     loops: u32,
-    /// Runs after each pass, and ends the loop by succeeding.
+    /// The step that runs after each pass, and ends the loop by succeeding.
     until: Option<Rc<Step>>,
-    /// How many steps it has at all levels, and how many levels.
+    /// How many steps the group has at all levels, and how many levels.
     size: usize,
     depth: usize,
 }
@@ -113,14 +113,14 @@ impl Group {
 
 #[derive(Debug, Clone, Default)]
 pub struct Options {
-    /// In place of the workflow's own count.
+    /// A count of passes, in place of the workflow's own.
     pub loops: Option<u32>,
     pub agent: AgentChoice,
 }
 
 pub struct Ended {
     pub status: Status,
-    /// That of its folder, by which it is resumed.
+    /// The name of the run's folder, by which the run is resumed.
     pub name: String,
     pub record: PathBuf,
     pub branch: Option<String>,
@@ -129,10 +129,10 @@ pub struct Ended {
     pub failure: Option<String>,
 }
 
-/// Checks it whole, and says what would run.
+/// Checks the whole workflow, and says what would run.
 pub fn outline(session: &Session, name: &str, options: &Options) -> Result<Outline> {
     let workflow = checked(session, name, options.loops)?;
-    place::check(session, &workflow)?;
+    working_directory::check(session, &workflow)?;
     let agent = workflow.body.needs_agent().then(|| Agent::find(session, options.agent.provider.as_deref()));
     if let Some(Err(error)) = &agent {
         session.owner.say(&format!("note: {error:#}"));
@@ -142,7 +142,7 @@ pub fn outline(session: &Session, name: &str, options: &Options) -> Result<Outli
 
 pub fn start(session: &Session, name: &str, input: String, options: &Options) -> Result<Ended> {
     let workflow = checked(session, name, options.loops)?;
-    place::check(session, &workflow)?;
+    working_directory::check(session, &workflow)?;
     let agent = workflow.body.needs_agent().then(|| Agent::engage(session, &options.agent)).transpose()?;
     let run = Run::create(session, &workflow, input, options.loops)?;
     runner::run(session, &workflow, run, agent)

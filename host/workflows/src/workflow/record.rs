@@ -12,10 +12,10 @@ use jiff::{Timestamp, ZonedDateTime};
 use serde::{Deserialize, Serialize};
 
 use super::Workflow;
-use super::place::Origin;
+use super::working_directory::Origin;
 use crate::{Session, files};
 
-/// Of each step's output in `run.json`. Its file has all of it.
+/// How much of each step's output is in `run.json`. The step's file has all of it.
 const MAX_RECORDED: u64 = 64 << 10;
 
 const RECORD: &str = "run.json";
@@ -24,7 +24,7 @@ const JOURNAL: &str = "journal.jsonl";
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Status {
-    /// Also that of a run that was killed.
+    /// A run that was killed keeps this status.
     Running,
     Completed,
     Failed,
@@ -35,13 +35,13 @@ pub enum Status {
 #[serde(rename_all = "camelCase")]
 pub struct Summary {
     format: u32,
-    /// That of its folder.
+    /// The name of the run's folder.
     pub run: String,
     pub workflow: String,
     pub input: String,
     pub folder: PathBuf,
     pub provider: Option<String>,
-    /// As `--loop` gave it.
+    /// The count of passes that `--loop` gave.
     pub loop_flag: Option<u32>,
     pub branch: Option<String>,
     pub origin: Option<Origin>,
@@ -61,7 +61,7 @@ pub struct Ending {
     pub name: String,
     #[serde(rename = "type")]
     pub kind: String,
-    /// With its output, below the run's folder. No two steps of a run share one.
+    /// The file with the step's output, below the run's folder. No two steps of a run share one.
     pub file: PathBuf,
     pub exit_code: i32,
     pub duration_ms: u64,
@@ -216,10 +216,8 @@ fn latest(session: &Session, runs: &Path, workflow: Option<&str>) -> Result<Path
     let root_of = |folder: &Path| {
         project::find(folder, &session.home.user).map_or(folder.into(), |project| project.root)
     };
-    let (mut folders, here) = (
-        fs::read_dir(runs)?.flatten().map(|entry| entry.path()).collect::<Vec<_>>(),
-        root_of(&session.folder),
-    );
+    let mut folders = fs::read_dir(runs)?.flatten().map(|entry| entry.path()).collect::<Vec<_>>();
+    let here = root_of(&session.folder);
     folders.sort_by_cached_key(|folder| {
         folder
             .to_string_lossy()
@@ -233,8 +231,8 @@ fn latest(session: &Session, runs: &Path, workflow: Option<&str>) -> Result<Path
     });
     let fits = |folder: &PathBuf| {
         let summary = files::read_json::<Summary>(&folder.join(RECORD)).ok().flatten();
-        summary.is_some_and(|own| {
-            workflow.is_none_or(|name| name == own.workflow) && root_of(&own.folder) == here
+        summary.is_some_and(|summary| {
+            workflow.is_none_or(|name| name == summary.workflow) && root_of(&summary.folder) == here
         })
     };
     match folders.into_iter().rfind(fits) {

@@ -8,15 +8,15 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use cordon_policy::text;
 
-use super::place::Place;
 use super::record::{Ending, Run, Status};
 use super::steps::{Outcome, Scope, Work};
+use super::working_directory::WorkingDirectory;
 use super::{Action, Ended, Group, Step, Workflow};
 use crate::agent::Agent;
 use crate::processes::{Exit, Supervisor};
 use crate::{Interrupted, Session, files, in_words};
 
-/// For a step that sets none, nor is in a group that does.
+/// The time limit of a step that sets none, nor is in a group that does.
 const TIMEOUT: Duration = Duration::from_secs(3600);
 
 struct Runner<'a> {
@@ -24,7 +24,7 @@ struct Runner<'a> {
     agent: Option<&'a Agent>,
     input: &'a str,
     supervisor: Supervisor,
-    place: Place,
+    directory: WorkingDirectory,
     run: Run,
     previous: Option<Outcome>,
 }
@@ -32,12 +32,12 @@ struct Runner<'a> {
 /// Where in the workflow a step is.
 #[derive(Clone, Default)]
 struct Position {
-    /// Below the run's folder.
+    /// Where the step's files go, below the run's folder.
     folder: PathBuf,
-    /// Of the groups and passes around it, for the user.
+    /// Names the groups and passes around the step, for the user.
     label: String,
     deadline: Option<Instant>,
-    /// A group around it may fail.
+    /// Whether a group around the step may fail.
     is_tolerated: bool,
     is_nested: bool,
 }
@@ -48,10 +48,11 @@ type Failure = Option<String>;
 pub fn run(session: &Session, workflow: &Workflow, mut run: Run, agent: Option<Agent>) -> Result<Ended> {
     let supervisor = Supervisor::new(run.lock.try_clone()?)?;
     run.summary.provider = agent.as_ref().map(|agent| agent.assistant.name().into());
-    (run.summary.total_iterations, run.summary.completed_iterations) = (workflow.body.loops, 0);
+    run.summary.total_iterations = workflow.body.loops;
+    run.summary.completed_iterations = 0;
     run.save(Status::Running)?;
     let summary = run.summary.clone();
-    let place = Place::open(session, summary.origin.as_ref().zip(summary.branch.as_deref()))
+    let directory = WorkingDirectory::open(session, summary.origin.as_ref().zip(summary.branch.as_deref()))
         .map_err(|error| supervisor.explain(error))?;
     let on = summary.branch.as_ref().map(|branch| format!(" on the branch {branch}")).unwrap_or_default();
     session.owner.say(&format!("running {}{on}", workflow.name));
@@ -61,12 +62,12 @@ pub fn run(session: &Session, workflow: &Workflow, mut run: Run, agent: Option<A
         agent: agent.as_ref(),
         input: &summary.input,
         supervisor,
-        place,
+        directory,
         run,
         previous: None,
     };
     let done = runner.group(&workflow.body, &Position::default());
-    let Runner { mut supervisor, place, mut run, previous, .. } = runner;
+    let Runner { mut supervisor, directory, mut run, previous, .. } = runner;
     supervisor.sweep();
     session.owner.show("");
     let (status, failure) = match done.map_err(|error| supervisor.explain(error)) {
@@ -77,9 +78,9 @@ pub fn run(session: &Session, workflow: &Workflow, mut run: Run, agent: Option<A
     };
     let record = run.save(status)?;
     let rest = if status == Status::Completed { "end" } else { "unfinished" };
-    let left = place
+    let left = directory
         .commit(&format!("cordon({rest}): {}", workflow.name))
-        .and_then(|_| place.leave(session, status == Status::Completed));
+        .and_then(|_| directory.leave(session, status == Status::Completed));
     if let Err(error) = left {
         session.owner.say(&format!("note: the worktree stays: {error:#}"));
     }
@@ -88,7 +89,7 @@ pub fn run(session: &Session, workflow: &Workflow, mut run: Run, agent: Option<A
         name: summary.run,
         record,
         branch: summary.branch,
-        output: previous.map(|own| own.file),
+        output: previous.map(|outcome| outcome.file),
         failure,
     })
 }
@@ -129,8 +130,8 @@ impl Runner<'_> {
                 None => false,
             };
             if !outer.is_nested {
-                (self.run.summary.completed_iterations, self.run.summary.satisfied_at) =
-                    (iteration, is_satisfied.then_some(iteration));
+                self.run.summary.completed_iterations = iteration;
+                self.run.summary.satisfied_at = is_satisfied.then_some(iteration);
             }
             if is_satisfied {
                 return Ok(None);
@@ -147,7 +148,8 @@ impl Runner<'_> {
     fn step(&mut self, step: &Step, scope: &Scope, at: &Position) -> Result<Failure> {
         let is_tolerated = at.is_tolerated || step.allows_failure;
         if let Action::Group(group) = &step.action {
-            let (folder, label) = (at.folder.join(&step.name), format!("{}{} › ", at.label, step.name));
+            let folder = at.folder.join(&step.name);
+            let label = format!("{}{} › ", at.label, step.name);
             return self.group(
                 group,
                 &Position { folder, label, deadline: deadline(step, at), is_tolerated, is_nested: true },
@@ -155,8 +157,8 @@ impl Runner<'_> {
         }
         let (ending, is_replayed) =
             self.attempt(step, scope, at, false, |ending| ending.failure.is_none() || is_tolerated)?;
-        let (label, time) =
-            (format!("{}{}", at.label, step.name), in_words(Duration::from_millis(ending.duration_ms)));
+        let label = format!("{}{}", at.label, step.name);
+        let time = in_words(Duration::from_millis(ending.duration_ms));
         self.session.owner.say(&match &ending.failure {
             _ if is_replayed => format!("  done earlier  {label}"),
             None => format!("  ok      {label} ({time})"),
@@ -170,7 +172,8 @@ impl Runner<'_> {
 
     /// Whether the loop is over, or why that can't be told. A script that fails says that it is not.
     fn judge(&mut self, until: &Step, scope: &Scope, at: &Position) -> Result<Result<bool, String>> {
-        let (is_script, label) = (matches!(until.action, Action::Run(_)), format!("{}until", at.label));
+        let is_script = matches!(until.action, Action::Run(_));
+        let label = format!("{}until", at.label);
         let (ending, _) = self.attempt(until, scope, at, true, |ending| {
             is_script || ending.failure.is_none() || at.is_tolerated
         })?;
@@ -200,7 +203,9 @@ impl Runner<'_> {
             return Ok((ending, true));
         }
         self.run.begin_step()?;
-        let (path, start, owner) = (self.run.folder.join(&file), Instant::now(), self.session.owner);
+        let path = self.run.folder.join(&file);
+        let start = Instant::now();
+        let owner = self.session.owner;
         let show = |doing: &str| {
             let time = in_words(Duration::from_secs(start.elapsed().as_secs().max(1)));
             owner.show(&format!("{}{} ({time})  {}", at.label, step.name, text::line(doing, 200)));
@@ -210,7 +215,7 @@ impl Runner<'_> {
             supervisor: &mut self.supervisor,
             agent: self.agent,
             scope,
-            directory: &self.place.directory,
+            directory: &self.directory.path,
             output: &files::create_output(&path)?,
             log: path.with_extension("log"),
             deadline: deadline(step, at).unwrap_or(start + TIMEOUT),
@@ -233,7 +238,7 @@ impl Runner<'_> {
             duration_ms,
             iteration: scope.iteration,
             commit: self
-                .place
+                .directory
                 .commit(&format!("cordon({}){pass}: {}", step.name, self.run.summary.workflow))?,
             failure: failure.map(|why| why + remedy),
         };
@@ -242,7 +247,8 @@ impl Runner<'_> {
     }
 
     fn in_full(&self, label: &str, ending: &Ending) -> Failure {
-        let (why, output) = (ending.failure.as_ref()?, self.run.folder.join(&ending.file));
+        let why = ending.failure.as_ref()?;
+        let output = self.run.folder.join(&ending.file);
         let last = fs::File::open(&output).map(|file| files::tail(&file, 10)).unwrap_or_default();
         let quoted: String = last.lines().map(|line| format!("\n  | {}", text::line(line, 300))).collect();
         let log = output.with_extension("log");

@@ -11,18 +11,19 @@ use serde::{Deserialize, Serialize};
 use super::Workflow;
 use crate::Session;
 
-/// Decided once, as the run starts.
+/// What a run's worktree is made from, and where. This is decided once, as the run starts.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Origin {
     root: PathBuf,
     checkout: PathBuf,
-    /// Has the user's files as they were, committed or not.
+    /// This commit has the user's files as they were, committed or not.
     commit: String,
     worktree: PathBuf,
 }
 
-pub struct Place {
-    pub directory: PathBuf,
+/// The folder in which the steps run.
+pub struct WorkingDirectory {
+    pub path: PathBuf,
     worktree: Option<(Worktree, Origin)>,
 }
 
@@ -57,10 +58,10 @@ impl Origin {
     }
 }
 
-impl Place {
+impl WorkingDirectory {
     pub fn open(session: &Session, origin: Option<(&Origin, &str)>) -> Result<Self> {
         let Some((origin, branch)) = origin else {
-            return Ok(Self { directory: session.folder.clone(), worktree: None });
+            return Ok(Self { path: session.folder.clone(), worktree: None });
         };
         let source = Checkout::at(&origin.checkout)
             .with_context(|| format!("{} is no longer a checkout", origin.checkout.display()))?;
@@ -76,14 +77,16 @@ impl Place {
             anyhow::Ok(worktree)
         };
         let worktree = open().map_err(|error| anyhow::anyhow!("{error:#}\n  the run needs {branch} to itself, so switch away from it wherever it is checked out"))?;
-        let directory = worktree.folder().join(session.folder.strip_prefix(&origin.checkout)?);
-        std::fs::create_dir_all(&directory)?;
-        Ok(Self { directory, worktree: Some((worktree, origin.clone())) })
+        let path = worktree.folder().join(session.folder.strip_prefix(&origin.checkout)?);
+        std::fs::create_dir_all(&path)?;
+        Ok(Self { path, worktree: Some((worktree, origin.clone())) })
     }
 
-    /// None if there is no branch or no change, or while a later step is still to finish a rebase or a merge.
+    /// Commits the changes. Gives none if there is no branch or no change, or while a later step is still to finish a rebase or a merge.
     pub fn commit(&self, subject: &str) -> Result<Option<String>> {
-        let Some((worktree, _)) = self.worktree.as_ref().filter(|(own, _)| !own.is_in_mid_operation()) else {
+        let Some((worktree, _)) =
+            self.worktree.as_ref().filter(|(worktree, _)| !worktree.is_in_mid_operation())
+        else {
             return Ok(None);
         };
         let is_unchanged = worktree.stage(&worktree.base()?, &[])?.is_empty();
