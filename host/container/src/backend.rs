@@ -2,21 +2,20 @@
 
 use std::ffi::OsString;
 use std::os::fd::OwnedFd;
-use std::os::unix::process::ExitStatusExt;
-use std::path::Path;
-use std::process::ExitStatus;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use async_trait::async_trait;
+use cordon_container_entry::descriptors;
+use cordon_container_entry::protocol::{Exceeded, JobSpec};
 use cordon_egress::proxy::Network;
 use cordon_policy::{Limit, Limits, text};
 use tokio::io::AsyncReadExt;
 use tokio::process::{Child, Command};
 
-use crate::environment::Start;
-use crate::{Bind, Lifetime, Streams};
+use crate::job::{Bind, Lifetime, Streams};
 
 #[async_trait]
 pub trait Backend: Send + Sync {
@@ -25,9 +24,6 @@ pub trait Backend: Send + Sync {
     /// The variables that suit the container's system folders.
     fn variables(&self) -> Vec<(String, String)>;
 
-    /// A command that copies its input to the file `probe` in its home, and prints the kernel's boot id.
-    fn probe_command(&self) -> Vec<String>;
-
     /// How a live view gets to its containers, or why none can.
     fn view_access(&self) -> Result<ViewAccess, String>;
 
@@ -35,14 +31,14 @@ pub trait Backend: Send + Sync {
     async fn start(&self, setup: &Setup) -> Result<Box<dyn Container>>;
 }
 
-/// Dropping it ends all its processes.
+/// Dropping a container ends all its processes.
 #[async_trait]
 pub trait Container: Send {
     /// Whether it still waits for its job.
     fn is_waiting(&mut self) -> bool;
 
     /// Gives the job's exit code, or the limit that the back end saw it pass. It serves the proxy meanwhile.
-    async fn run(&mut self, start: &Start, streams: Streams, network: Network) -> Result<Result<u8, Limit>>;
+    async fn run(&mut self, spec: &JobSpec, streams: Streams, network: Network) -> Result<Result<u8, Limit>>;
 
     /// Returns once nothing in the container is alive.
     async fn end(&mut self) -> Result<()>;
@@ -62,9 +58,9 @@ pub struct ViewAccess {
 /// All that is fixed when a container starts.
 #[derive(Clone)]
 pub struct Setup {
-    /// One comes after any that it is inside.
+    /// A bind comes after any that it is inside.
     pub binds: Vec<Bind>,
-    /// Where some of them are bound from.
+    /// The namespaces that have the live view's binds.
     pub namespace: Option<Arc<Namespace>>,
     pub limits: Limits,
     pub lifetime: Lifetime,
@@ -73,9 +69,9 @@ pub struct Setup {
 /// The namespaces in which a live view is mounted. The host has no such mount.
 #[cfg_attr(not(target_os = "linux"), expect(dead_code, reason = "only Linux has the live view"))]
 pub struct Namespace {
-    /// Of the users, and of the mounts.
+    /// The user namespace, and the mount namespace.
     pub descriptors: [OwnedFd; 2],
-    /// Enters those, which it gets on its standard input, and then becomes the program that follows.
+    /// A command that enters the namespaces on its standard input, and then becomes the program that follows.
     pub launcher: Vec<OsString>,
 }
 
@@ -85,7 +81,7 @@ impl Setup {
         let (ours, theirs) = std::os::unix::net::UnixStream::pair()?;
         let mut words: Vec<OsString> = Vec::new();
         if let Some(namespace) = &self.namespace {
-            crate::descriptors::send(&ours, &namespace.descriptors)?;
+            descriptors::send(&ours, &namespace.descriptors)?;
             words.extend(namespace.launcher.clone());
         }
         words.push(program.into());
@@ -102,13 +98,19 @@ impl Setup {
     }
 }
 
-/// As a shell reports it.
-pub fn exit_code(status: ExitStatus) -> u8 {
-    status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8
+pub fn find_program(name: &str) -> Result<PathBuf> {
+    cordon_home::files::find_program(name).with_context(|| format!("{name} is not installed"))
 }
 
-/// Why a back end's program ended before the job started.
-pub async fn last_words(child: &mut Child) -> anyhow::Error {
+pub fn limit_of(exceeded: Exceeded) -> Limit {
+    match exceeded {
+        Exceeded::Memory => Limit::Memory,
+        Exceeded::Processes => Limit::Processes,
+    }
+}
+
+/// What a back end's program printed before it ended, as an error.
+pub async fn stderr_of(child: &mut Child) -> anyhow::Error {
     let mut said = Vec::new();
     if let Some(errors) = child.stderr.take() {
         let _ =

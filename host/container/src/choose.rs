@@ -1,10 +1,11 @@
-//! Finds a back end that works, by running a real job in it.
+//! Finds a back end that works, by running a real job in it, and keeps it for the jobs that follow.
 
 use std::io::Write;
 use std::sync::Arc;
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use cordon_config::{Backend as Setting, ContainerSettings};
+use cordon_container_entry::protocol::{PROBE, PROBE_FILE, PROGRAM};
 use cordon_egress::proxy::Network;
 use cordon_files::Session;
 use cordon_policy::{Gate, Limits, text};
@@ -13,22 +14,29 @@ use tokio::io::AsyncReadExt;
 use tokio::net::unix::pipe;
 
 use crate::backend::Backend;
-use crate::run::CatchUp;
-use crate::{Containers, Ending, Files, Gated, HOME, Job, Lifetime, Streams, oci};
-
-pub struct Engine {
-    pub backend: Arc<dyn Backend>,
-    #[cfg(target_os = "linux")]
-    pub views: Arc<crate::view::Views>,
-}
+use crate::engine::Engine;
+use crate::job::{CatchUp, Ending, Files, Gated, HOME, Job, Lifetime, Streams};
+use crate::{Containers, oci};
 
 impl Containers {
+    /// Calls `started` once the container runs. Dropping the future ends the job.
+    pub async fn run(
+        &self,
+        settings: &ContainerSettings,
+        job: Job,
+        streams: Streams,
+        catch_up: &CatchUp,
+        started: impl FnOnce(),
+    ) -> Result<Ending> {
+        self.run_on(&*self.engine(settings).await?, job, streams, catch_up, started).await
+    }
+
     /// Says what to install if no container can be started.
     pub async fn check(&self, settings: &ContainerSettings) -> Result<()> {
         self.engine(settings).await.map(drop)
     }
 
-    /// Also tries the live view, with a session that needs no grants. It builds the image if need be.
+    /// Finds the back end and tries the live view, with a session that needs no grants. It builds the image if need be.
     pub async fn probe(&self, settings: &ContainerSettings, afresh: bool, session: Session) -> Result<Found> {
         if afresh {
             self.engine.lock().take();
@@ -77,7 +85,7 @@ impl Containers {
 
     #[cfg(target_os = "linux")]
     async fn try_bubblewrap(&self) -> Result<Engine> {
-        let engine = Engine::new(crate::bubblewrap::Bubblewrap::find(self)?, self);
+        let engine = self.engine_for(crate::bubblewrap::Bubblewrap::find(&self.helper, &self.user)?);
         self.trial(&engine, Files::Direct(Vec::new())).await.context("bubblewrap fails")?;
         Ok(engine)
     }
@@ -87,16 +95,31 @@ impl Containers {
         bail!("bubblewrap is only for Linux")
     }
 
-    async fn try_oci(&self, name: &str, settings: &ContainerSettings) -> Result<Engine> {
-        let mut backend = oci::Oci::find(name, settings, self).await?;
-        let mut tried = self.trial(&Engine::new(backend.clone(), self), Files::Direct(Vec::new())).await;
+    async fn try_oci(&self, name: &'static str, settings: &ContainerSettings) -> Result<Engine> {
+        let mut backend = oci::Oci::find(name, settings, &self.cache).await?;
+        let mut tried = self.trial(&self.engine_for(backend.clone()), Files::Direct(Vec::new())).await;
         if tried.is_err() {
-            // Without root or systemd an engine may have no control group. The first process keeps the limits anyway.
+            // Without root or systemd an engine may have no control group. The supervisor keeps the limits anyway.
             backend.sets_limits = false;
-            tried = self.trial(&Engine::new(backend.clone(), self), Files::Direct(Vec::new())).await;
+            tried = self.trial(&self.engine_for(backend.clone()), Files::Direct(Vec::new())).await;
         }
         backend.note_kernel(tried.with_context(|| format!("{name} can't run a job"))?.trim());
-        Ok(Engine::new(backend, self))
+        Ok(self.engine_for(backend))
+    }
+
+    fn engine_for(&self, backend: impl Backend + 'static) -> Engine {
+        let backend: Arc<dyn Backend> = Arc::new(backend);
+        Engine {
+            #[cfg(target_os = "linux")]
+            views: Arc::new(crate::view::Views::new(
+                Arc::clone(&backend),
+                &self.cache,
+                &self.helper,
+                &self.user,
+                self.background.clone(),
+            )),
+            backend,
+        }
     }
 
     /// Runs a job that uses its streams and a folder of the host's, and gives what it printed.
@@ -109,7 +132,7 @@ impl Containers {
             refused: Arc::new(|refusal| refusal.to_string()),
         };
         let job = Job {
-            command: engine.backend.probe_command(),
+            command: vec![PROGRAM.into(), PROBE.into()],
             variables: Vec::new(),
             directory: HOME.into(),
             home: home.0.clone(),
@@ -118,7 +141,8 @@ impl Containers {
             files,
             network,
         };
-        let ((input, mut to_job), (from_job, output)) = (std::io::pipe()?, std::io::pipe()?);
+        let (input, mut to_job) = std::io::pipe()?;
+        let (from_job, output) = std::io::pipe()?;
         to_job.write_all(LINE.as_bytes())?;
         drop(to_job);
         let streams =
@@ -131,56 +155,21 @@ impl Containers {
             from_job.read_to_string(&mut said)
         );
         ensure!(ended? == Ending::Exited(0), "{}", text::line(&said, 400));
-        let written = std::fs::read_to_string(home.0.join("probe")).ok().filter(|written| written == LINE);
-        written
-            .map(|_| said)
-            .ok_or_else(|| anyhow!("it doesn't share {} with this machine", self.cache.display()))
-    }
-}
-
-#[cfg(target_os = "linux")]
-impl Engine {
-    fn new(backend: impl Backend + 'static, containers: &Containers) -> Self {
-        let backend: Arc<dyn Backend> = Arc::new(backend);
-        Self { views: Arc::new(crate::view::Views::new(Arc::clone(&backend), containers)), backend }
-    }
-
-    /// Why strict jobs get a copy, and how to get the live view.
-    fn lack_of_view(&self) -> Option<(String, String)> {
-        let remedy = match self.backend.view_access() {
-            Ok(_) => crate::bubblewrap::apparmor_remedy().unwrap_or_else(|| {
-                "let your user open /dev/fuse, as with `sudo modprobe fuse && sudo chmod 666 /dev/fuse`"
-                    .into()
-            }),
-            Err(_) => "use bubblewrap or a local Podman, with `container.backend` in config.json".into(),
-        };
-        self.views.lack().map(|why| (why, remedy))
-    }
-
-    fn has_had_view(&self) -> bool {
-        self.views.has_worked()
-    }
-}
-
-#[cfg(not(target_os = "linux"))]
-impl Engine {
-    fn new(backend: impl Backend + 'static, _: &Containers) -> Self {
-        Self { backend: Arc::new(backend) }
-    }
-
-    fn lack_of_view(&self) -> Option<(String, String)> {
-        Some((self.backend.view_access().err()?, "the live view needs Linux".into()))
-    }
-
-    fn has_had_view(&self) -> bool {
-        false
+        ensure!(
+            std::fs::read_to_string(home.0.join(PROBE_FILE)).is_ok_and(|written| written == LINE),
+            "it doesn't share {} with this machine, so add that to its virtual machine's shared folders",
+            self.cache.display()
+        );
+        Ok(said)
     }
 }
 
 #[cfg(target_os = "linux")]
 fn remedy(has_tried_bubblewrap: bool) -> String {
-    match (has_tried_bubblewrap && crate::find_program("bwrap").is_ok(), crate::bubblewrap::apparmor_remedy())
-    {
+    match (
+        has_tried_bubblewrap && crate::backend::find_program("bwrap").is_ok(),
+        crate::bubblewrap::apparmor_remedy(),
+    ) {
         (true, Some(remedy)) => remedy,
         (true, None) => {
             "bubblewrap needs user namespaces: switch those on, or install Podman or Docker".into()

@@ -4,119 +4,98 @@ use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
+use std::time::Duration;
 
 use anyhow::Result;
+use cordon_container_entry::protocol::{JobSpec, PROXY_PORT, UsageLimits};
 use cordon_policy::Limit;
-use serde::{Deserialize, Serialize};
 
-use crate::{Files, HOME, Job, Lifetime, PROGRAMS};
+use crate::job::{Files, HOME, Job, Lifetime, PROGRAMS};
 
 pub const TOOLS: &str = "/cordon/tools";
 
-/// On the container's own loopback, where nothing else listens yet.
-pub const PROXY_PORT: u16 = 3128;
+/// A job may have this many threads for each process that its limit allows.
+pub const TASKS_PER_PROCESS: u64 = 8;
 
 /// Skills say `python` and `pip`, which many systems have only with a 3.
 const SHIMS: [(&str, &str); 2] = [("python", "exec python3 \"$@\""), ("pip", "exec python3 -m pip \"$@\"")];
 
 pub const SHELL: [&str; 3] = ["/bin/sh", "-c", "command -v bash >/dev/null && exec bash; exec sh"];
 
-/// Every system knows this terminal. With the other, bash says how each command ended.
+/// Every system knows this `TERM`. With the `PROMPT_COMMAND`, bash says how each command ended.
 const TERMINAL: [(&str, &str); 2] =
     [("TERM", "screen-256color"), ("PROMPT_COMMAND", r"printf '\033]133;D;%s\007' $?")];
 
-/// Reading it means setting it, so that is done once, and to what errs on the private side.
+/// Reading the umask means setting it, so that is done once, and to what errs on the private side.
 static UMASK: LazyLock<u32> = LazyLock::new(|| {
-    let own = rustix::process::umask(rustix::fs::Mode::from_raw_mode(0o077));
-    rustix::process::umask(own);
-    own.as_raw_mode() as _
+    let mask = rustix::process::umask(rustix::fs::Mode::from_raw_mode(0o077));
+    rustix::process::umask(mask);
+    mask.as_raw_mode() as _
 });
 
-/// For the first process in the container. It travels on that one's input, since arguments are public.
-#[derive(Serialize, Deserialize)]
-pub struct Start {
-    pub command: Vec<String>,
-    pub variables: Vec<(String, String)>,
-    pub directory: PathBuf,
-    pub proxy_port: u16,
-    pub file_size: u64,
-    pub memory: u64,
-    pub processes: u64,
-    /// Processes and threads. The limit on processes is kept by looking, and this slows a runaway until then.
-    pub tasks: u64,
-    pub umask: u32,
-    /// Whether its memory and processes are looked at.
-    pub is_watched: bool,
-    /// In seconds.
-    pub look_every: f64,
-    /// Whether its input is a terminal, which it takes as its own.
-    pub has_terminal: bool,
-}
-
-impl Start {
-    /// `system` is the variables that suit the system's folders.
-    pub fn of(job: &Job, system: Vec<(String, String)>) -> Self {
-        let has_terminal = job.lifetime == Lifetime::Pane;
-        // Granting the folder of a toolchain, such as one of nvm's, is how a job gets its programs.
-        let granted: Vec<PathBuf> = match &job.files {
-            Files::Gated(gated) => {
-                gated.session.with_scope(|scope| scope.granted_paths().map(Into::into).collect())
-            }
-            Files::Direct(binds) => {
-                binds.iter().filter(|bind| bind.from == bind.at).map(|bind| bind.at.clone()).collect()
-            }
-        };
-        let toolchains =
-            granted.iter().filter(|path| !job.directory.starts_with(path)).map(|path| path.join("bin"));
-        let toolchains: String =
-            toolchains.filter(|bin| bin.is_dir()).map(|bin| format!("{}:", bin.display())).collect();
-        let proxy = format!("http://127.0.0.1:{PROXY_PORT}");
-        let own = [
-            ("HOME", HOME.into()),
-            (
-                "PATH",
-                format!(
-                    "{PROGRAMS}:{HOME}/.local/bin:{toolchains}/usr/local/bin:/usr/bin:/bin:/run/current-system/sw/bin:{TOOLS}"
-                ),
-            ),
-            ("LANG", "C.UTF-8".into()),
-            ("USER", user_name()),
-            ("LOGNAME", user_name()),
-            ("PYTHONDONTWRITEBYTECODE", "1".into()),
-            ("PIP_BREAK_SYSTEM_PACKAGES", "1".into()),
-            ("PIP_DISABLE_PIP_VERSION_CHECK", "1".into()),
-            ("PIP_ROOT_USER_ACTION", "ignore".into()),
-            ("npm_config_prefix", format!("{HOME}/.local")),
-            ("npm_config_update_notifier", "false".into()),
-            ("NODE_PATH", format!("{HOME}/.local/lib/node_modules")),
-            // Its usual place has a fixed name in the temp folder, which the user's own Node.js has taken.
-            ("NODE_COMPILE_CACHE", format!("{HOME}/.cache/node-compile-cache")),
-            ("NODE_USE_ENV_PROXY", "1".into()),
-            // A job's own servers are at that name, and no grant leads there.
-            ("no_proxy", "localhost".into()),
-            ("NO_PROXY", "localhost".into()),
-        ];
-        let proxies =
-            ["http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY"].map(|name| (name, proxy.clone()));
-        let terminal =
-            TERMINAL.map(|(name, value)| (name, value.to_owned())).into_iter().filter(|_| has_terminal);
-        let own =
-            own.into_iter().chain(proxies).chain(terminal).map(|(name, value)| (name.to_owned(), value));
-        Self {
-            command: if job.command.is_empty() { SHELL.map(Into::into).into() } else { job.command.clone() },
-            umask: *UMASK,
-            is_watched: matches!(job.files, Files::Gated(_)),
-            // A pane may be open for days.
-            look_every: if has_terminal { 0.2 } else { 0.05 },
-            has_terminal,
-            variables: own.chain(system).chain(job.variables.clone()).collect(),
-            directory: job.directory.clone(),
-            proxy_port: PROXY_PORT,
-            file_size: job.limits.get(Limit::Home).max(job.limits.get(Limit::Write)),
-            memory: job.limits.get(Limit::Memory),
-            processes: job.limits.get(Limit::Processes),
-            tasks: job.limits.get(Limit::Processes) * 8,
+/// `system` is the variables that suit the system's folders.
+pub fn job_spec(job: &Job, system: Vec<(String, String)>) -> JobSpec {
+    let has_terminal = job.lifetime == Lifetime::Pane;
+    // Granting the folder of a toolchain, such as one of nvm's, is how a job gets its programs.
+    let granted: Vec<PathBuf> = match &job.files {
+        Files::Gated(gated) => {
+            gated.session.with_scope(|scope| scope.granted_paths().map(Into::into).collect())
         }
+        Files::Direct(binds) => {
+            binds.iter().filter(|bind| bind.from == bind.at).map(|bind| bind.at.clone()).collect()
+        }
+    };
+    let toolchains =
+        granted.iter().filter(|path| !job.directory.starts_with(path)).map(|path| path.join("bin"));
+    let toolchains: String =
+        toolchains.filter(|bin| bin.is_dir()).map(|bin| format!("{}:", bin.display())).collect();
+    let proxy = format!("http://127.0.0.1:{PROXY_PORT}");
+    let defaults = [
+        ("HOME", HOME.into()),
+        (
+            "PATH",
+            format!(
+                "{PROGRAMS}:{HOME}/.local/bin:{toolchains}/usr/local/bin:/usr/bin:/bin:/run/current-system/sw/bin:{TOOLS}"
+            ),
+        ),
+        ("LANG", "C.UTF-8".into()),
+        ("USER", user_name()),
+        ("LOGNAME", user_name()),
+        ("PYTHONDONTWRITEBYTECODE", "1".into()),
+        ("PIP_BREAK_SYSTEM_PACKAGES", "1".into()),
+        ("PIP_DISABLE_PIP_VERSION_CHECK", "1".into()),
+        ("PIP_ROOT_USER_ACTION", "ignore".into()),
+        ("npm_config_prefix", format!("{HOME}/.local")),
+        ("npm_config_update_notifier", "false".into()),
+        ("NODE_PATH", format!("{HOME}/.local/lib/node_modules")),
+        // Its usual place has a fixed name in the temp folder, which the user's own Node.js has taken.
+        ("NODE_COMPILE_CACHE", format!("{HOME}/.cache/node-compile-cache")),
+        ("NODE_USE_ENV_PROXY", "1".into()),
+        // A job's own servers are at that name, and no grant leads there.
+        ("no_proxy", "localhost".into()),
+        ("NO_PROXY", "localhost".into()),
+    ];
+    let proxies =
+        ["http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY"].map(|name| (name, proxy.clone()));
+    let terminal =
+        TERMINAL.map(|(name, value)| (name, value.to_owned())).into_iter().filter(|_| has_terminal);
+    let defaults =
+        defaults.into_iter().chain(proxies).chain(terminal).map(|(name, value)| (name.to_owned(), value));
+    let usage_limits = UsageLimits {
+        memory: job.limits.get(Limit::Memory),
+        processes: job.limits.get(Limit::Processes),
+        // A pane may be open for days.
+        interval: Duration::from_millis(if has_terminal { 200 } else { 50 }),
+    };
+    JobSpec {
+        command: if job.command.is_empty() { SHELL.map(Into::into).into() } else { job.command.clone() },
+        variables: defaults.chain(system).chain(job.variables.clone()).collect(),
+        directory: job.directory.clone(),
+        umask: *UMASK,
+        has_terminal,
+        max_file_size: job.limits.get(Limit::Home).max(job.limits.get(Limit::Write)),
+        max_tasks: Some(usage_limits.processes * TASKS_PER_PROCESS),
+        usage_limits: matches!(job.files, Files::Gated(_)).then_some(usage_limits),
     }
 }
 
@@ -132,12 +111,17 @@ pub fn user_name() -> String {
 pub fn tools(cache: &Path) -> Result<PathBuf> {
     let folder = cache.join("tools");
     for (name, line) in SHIMS {
-        let (path, script) = (folder.join(name), format!("#!/bin/sh\n{line}\n"));
-        if fs::read_to_string(&path).ok().as_ref() != Some(&script) {
-            fs::create_dir_all(&folder)?;
-            cordon_home::files::replace(&path, script.as_bytes(), 0o755)?;
-            fs::set_permissions(&path, fs::Permissions::from_mode(0o755))?;
-        }
+        install_program(&folder.join(name), format!("#!/bin/sh\n{line}\n").as_bytes())?;
     }
     Ok(folder)
+}
+
+/// Writes a program that containers run, unless it is there already.
+pub fn install_program(path: &Path, content: &[u8]) -> Result<()> {
+    if !fs::read(path).is_ok_and(|installed| installed == content) {
+        fs::create_dir_all(path.parent().unwrap_or(path))?;
+        cordon_home::files::replace(path, content, 0o755)?;
+        fs::set_permissions(path, fs::Permissions::from_mode(0o755))?;
+    }
+    Ok(())
 }

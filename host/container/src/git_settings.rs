@@ -6,7 +6,7 @@ use cordon_files::Mount;
 use cordon_home::files::resolve;
 
 /// No grant lets git repack the repository, and the view has no hard links.
-const OWN: [(&str, &str); 3] =
+const REQUIRED_SETTINGS: [(&str, &str); 3] =
     [("gc.auto", "0"), ("maintenance.auto", "false"), ("core.createObject", "rename")];
 
 pub struct GitSettings {
@@ -27,7 +27,7 @@ pub fn git_for(checkout: Option<&Path>, user: &Path) -> GitSettings {
         .filter(|file| file.is_file());
     settings
         .extend(ignore_file.iter().map(|file| ("core.excludesFile".into(), file.to_string_lossy().into())));
-    settings.extend(OWN.map(|(key, value)| (key.into(), value.into())));
+    settings.extend(REQUIRED_SETTINGS.map(|(key, value)| (key.into(), value.into())));
     variables.push(("GIT_CONFIG_COUNT".into(), settings.len().to_string()));
     for (index, (key, value)) in settings.into_iter().enumerate() {
         variables

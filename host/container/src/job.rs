@@ -2,18 +2,24 @@
 
 use std::os::fd::OwnedFd;
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use cordon_egress::proxy::Network;
 use cordon_files::Session;
 use cordon_policy::{Limit, Limits, Refusal};
 
+/// The job's own folder, as it sees it.
+pub const HOME: &str = "/cordon/home";
+
+/// The folder on the job's `PATH` for programs of the host's.
+pub const PROGRAMS: &str = "/cordon/bin";
+
 pub struct Job {
-    /// With a terminal, a shell if it is empty.
+    /// An empty command starts a shell.
     pub command: Vec<String>,
     pub variables: Vec<(String, String)>,
     pub directory: PathBuf,
-    /// The host's folder for [`crate::HOME`].
+    /// The host's folder for [`HOME`].
     pub home: PathBuf,
     pub files: Files,
     pub network: Network,
@@ -63,9 +69,27 @@ pub struct Streams {
 pub enum Ending {
     Exited(u8),
     Stopped(Limit),
-    /// It worked on a copy, and its changes could not all be made on the host. `why` says where they are kept.
+    /// The job worked on a copy, and its changes could not all be made on the host. `why` says where they are kept.
     NotApplied {
         code: u8,
         why: String,
     },
+}
+
+/// The live view hears of the host's changes a moment after they are made. Whoever passes input to a job waits for this
+/// first, so that the job sees all that the host did before it sent that input.
+#[derive(Default)]
+pub struct CatchUp(OnceLock<Arc<dyn Fn() + Send + Sync>>);
+
+impl CatchUp {
+    #[cfg(target_os = "linux")]
+    pub(crate) fn set(&self, catch_up: Arc<dyn Fn() + Send + Sync>) {
+        self.0.get_or_init(|| catch_up);
+    }
+
+    pub async fn wait(&self) {
+        if let Some(catch_up) = self.0.get().cloned() {
+            let _ = tokio::task::spawn_blocking(move || catch_up()).await;
+        }
+    }
 }

@@ -6,7 +6,7 @@ mod backend;
 mod bubblewrap;
 mod choose;
 mod copy;
-mod descriptors;
+mod engine;
 mod environment;
 mod git_settings;
 #[cfg(target_os = "linux")]
@@ -23,25 +23,18 @@ mod view;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 use cordon_config::ContainerSettings;
 pub use cordon_egress::proxy::Network;
 use cordon_home::Home;
 use cordon_policy::ExtensionName;
 use parking_lot::Mutex;
 
-use crate::choose::Engine;
+use crate::engine::Engine;
 pub use crate::environment::SHELL;
 pub use crate::git_settings::git_for;
-pub use crate::job::{Bind, Ending, Files, Gated, Job, Lifetime, Streams};
-pub use crate::run::CatchUp;
+pub use crate::job::{Bind, CatchUp, Ending, Files, Gated, HOME, Job, Lifetime, PROGRAMS, Streams};
 pub use crate::scratch::{Scratch, remove_tree, size_of};
-
-/// The job's own folder, as it sees it.
-pub const HOME: &str = "/cordon/home";
-
-/// On its `PATH`, for programs of the host's.
-pub const PROGRAMS: &str = "/cordon/bin";
 
 pub struct Containers {
     /// Owner-only.
@@ -87,8 +80,4 @@ impl Containers {
     pub fn forget(&self, extension: &ExtensionName) {
         copy::sweep(&self.cache, Some(extension));
     }
-}
-
-fn find_program(name: &str) -> Result<PathBuf> {
-    cordon_home::files::find_program(name).ok_or_else(|| anyhow!("{name} is not installed"))
 }

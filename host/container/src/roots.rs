@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use cordon_files::Session;
 use cordon_home::files::resolve;
 
-use crate::Bind;
+use crate::job::Bind;
 
 /// A container has its own of these, whatever is granted.
 const SYSTEM: [&str; 13] =

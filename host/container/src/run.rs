@@ -1,52 +1,26 @@
 //! A job from its start to its end, within its limits.
 
 use std::path::PathBuf;
-use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow, bail};
-use cordon_config::ContainerSettings;
+use cordon_container_entry::protocol::JobSpec;
 use cordon_files::Error;
 use cordon_policy::{Access, Limit};
 use tokio::task::spawn_blocking;
 
 use crate::backend::{Container, Setup};
-use crate::choose::Engine;
-use crate::copy::Copy;
-use crate::environment::{self, Start};
-use crate::{Bind, Containers, Ending, Files, Gated, HOME, Job, Lifetime, Streams, roots, scratch, terminal};
+use crate::copy::WorkingCopy;
+use crate::engine::Engine;
+use crate::job::{Bind, CatchUp, Ending, Files, Gated, HOME, Job, Lifetime, Streams};
+use crate::{Containers, environment, roots, scratch, terminal};
 
 const FIRST_LOOK: Duration = Duration::from_millis(250);
 
 /// Measuring folders takes at most one part in this many of the time.
 const LOOK_RARELY: u32 = 10;
 
-/// The live view hears of the host's changes a moment after they are made. Whoever passes input to a job waits for this
-/// first, so that the job sees all that the host did before it sent that input.
-#[derive(Default)]
-pub struct CatchUp(OnceLock<Arc<dyn Fn() + Send + Sync>>);
-
-impl CatchUp {
-    pub async fn wait(&self) {
-        if let Some(catch_up) = self.0.get().cloned() {
-            let _ = spawn_blocking(move || catch_up()).await;
-        }
-    }
-}
-
 impl Containers {
-    /// Calls `started` once the container runs. Dropping the future ends the job.
-    pub async fn run(
-        &self,
-        settings: &ContainerSettings,
-        job: Job,
-        streams: Streams,
-        catch_up: &CatchUp,
-        started: impl FnOnce(),
-    ) -> Result<Ending> {
-        self.run_on(&*self.engine(settings).await?, job, streams, catch_up, started).await
-    }
-
     pub(crate) async fn run_on(
         &self,
         engine: &Engine,
@@ -68,37 +42,42 @@ impl Containers {
             limits: job.limits.clone(),
             lifetime: job.lifetime,
         };
-        let start = Start::of(&job, engine.backend.variables());
+        let spec = environment::job_spec(&job, engine.backend.variables());
         let gated = match &job.files {
             Files::Gated(gated) => gated,
             Files::Direct(binds) => {
                 setup.binds.extend(binds.iter().cloned());
                 let container = engine.backend.start(&setup).await.map_err(not_started)?;
                 started();
-                return supervise(container, &job, &start, streams, std::future::pending()).await;
+                return supervise(container, &job, &spec, streams, std::future::pending()).await;
             }
         };
 
         #[cfg(target_os = "linux")]
         if let Some((view, container)) = engine.views.start(gated, &setup).await.map_err(not_started)? {
-            catch_up.0.get_or_init(|| view.catch_up());
+            catch_up.set(view.catch_up());
             note_unseen_arguments(gated, view.roots());
             started();
-            let ending = supervise(container, &job, &start, streams, view.limit_passed()).await?;
+            let ending = supervise(container, &job, &spec, streams, view.limit_passed()).await?;
             return Ok(engine.views.finish(view, &setup).map_or(ending, Ending::Stopped));
         }
         #[cfg(not(target_os = "linux"))]
         let _ = catch_up;
 
-        let (cache, user, own_gated) = (self.cache.clone(), self.user.clone(), gated.clone());
-        let copy = spawn_blocking(move || Copy::synced(&cache, &user, own_gated)).await??;
+        let copy = spawn_blocking({
+            let cache = self.cache.clone();
+            let user = self.user.clone();
+            let gated = gated.clone();
+            move || WorkingCopy::synced(&cache, &user, gated)
+        });
+        let copy = copy.await??;
         note_unseen_arguments(gated, &[]);
         setup.binds.extend(copy.binds());
         let container = engine.backend.start(&setup).await.map_err(not_started)?;
         started();
-        let (tree, most) = copy.size_allowed(&job.limits);
+        let (tree, max_size) = copy.size_allowed(&job.limits);
         let ending =
-            supervise(container, &job, &start, streams, overfilled(tree, most, Limit::Write)).await?;
+            supervise(container, &job, &spec, streams, overfilled(tree, max_size, Limit::Write)).await?;
         let Ending::Exited(code) = ending else { return Ok(ending) };
         let unapplied = self.unapplied.clone();
         Ok(spawn_blocking(move || copy.apply(code, &unapplied)).await?)
@@ -113,16 +92,16 @@ fn not_started(error: anyhow::Error) -> anyhow::Error {
 async fn supervise(
     mut container: Box<dyn Container>,
     job: &Job,
-    start: &Start,
+    spec: &JobSpec,
     streams: Streams,
     files_passed: impl Future<Output = Limit>,
 ) -> Result<Ending> {
     let home = overfilled(job.home.clone(), job.limits.get(Limit::Home), Limit::Home);
     let ended = tokio::select! {
-        ended = container.run(start, streams, job.network.clone()) => ended,
+        ended = container.run(spec, streams, job.network.clone()) => ended,
         () = tokio::time::sleep(job.limits.duration(Limit::Time)), if job.lifetime == Lifetime::Run => Ok(Err(Limit::Time)),
         limit = files_passed => Ok(Err(limit)),
-        limit = home, if start.is_watched => Ok(Err(limit)),
+        limit = home, if spec.usage_limits.is_some() => Ok(Err(limit)),
     };
     container.end().await?;
     // Undoing a container's mounts waits for the kernel, and the caller needn't.
@@ -134,12 +113,14 @@ async fn supervise(
     Ok(ended?.map_or_else(Ending::Stopped, Ending::Exited))
 }
 
-async fn overfilled(folder: PathBuf, most: u64, limit: Limit) -> Limit {
+async fn overfilled(folder: PathBuf, max_size: u64, limit: Limit) -> Limit {
     let mut pause = FIRST_LOOK;
     loop {
         tokio::time::sleep(pause).await;
-        let (folder, start) = (folder.clone(), Instant::now());
-        if spawn_blocking(move || scratch::size_of(&folder, most)).await.is_ok_and(|size| size > most) {
+        let folder = folder.clone();
+        let start = Instant::now();
+        if spawn_blocking(move || scratch::size_of(&folder, max_size)).await.is_ok_and(|size| size > max_size)
+        {
             return limit;
         }
         pause = FIRST_LOOK.max(start.elapsed() * LOOK_RARELY);

@@ -46,9 +46,10 @@ impl Drop for Scratch {
     }
 }
 
-/// It only looks, so a job may be running. It stops counting past `enough`.
+/// Measures a folder without changing it, so a job may be running. It stops counting past `enough`.
 pub fn size_of(folder: &Path, enough: u64) -> u64 {
-    let (mut size, mut waiting) = (0, vec![folder.to_owned()]);
+    let mut size = 0;
+    let mut waiting = vec![folder.to_owned()];
     while let Some(folder) = waiting.pop().filter(|_| size <= enough) {
         for (entry, found) in fs::read_dir(folder)
             .into_iter()

@@ -8,7 +8,7 @@ use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::termios::{OptionalActions, tcgetattr, tcgetwinsize, tcsetattr};
 use tokio::io::{AsyncReadExt, AsyncWriteExt, DuplexStream};
 
-use crate::Streams;
+use crate::job::Streams;
 
 /// This process has given up its terminal, so no signal tells it of a new size.
 const LOOK_AT_SIZE: Duration = Duration::from_millis(200);
@@ -37,7 +37,8 @@ pub(crate) async fn relay(
     raw.make_raw();
     tcsetattr(&terminal, OptionalActions::Now, &raw)?;
     let open = || terminal.try_clone().map(|copy| tokio::fs::File::from_std(copy.into()));
-    let (mut keys, mut screen) = (open()?, open()?);
+    let mut keys = open()?;
+    let mut screen = open()?;
     let showing = async {
         let mut piece = vec![0; 64 << 10];
         while let length @ 1.. = from_job.read(&mut piece).await? {

@@ -5,11 +5,13 @@ mod remedy;
 mod system;
 
 use std::net::TcpListener;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Stdio;
 
 use anyhow::{Context, Result};
 use async_trait::async_trait;
+use cordon_container_entry::descriptors;
+use cordon_container_entry::protocol::{self, ENTER_CONTAINER, JobSpec, PROGRAM, exit_code};
 use cordon_egress::proxy::{self, Network};
 use cordon_policy::Limit;
 use tokio::io::AsyncWriteExt;
@@ -18,12 +20,9 @@ use tokio::process::Child;
 
 use self::namespaces::Namespaces;
 pub use self::remedy::apparmor_remedy;
-use self::system::System;
-use crate::backend::{Backend, Container, Setup, ViewAccess, exit_code, last_words};
-use crate::environment::Start;
-use crate::{Containers, HOME, Streams, descriptors, helper};
-
-const ENTRY: &str = "/cordon/entry";
+use self::system::SystemFolders;
+use crate::backend::{Backend, Container, Setup, ViewAccess, find_program, limit_of, stderr_of};
+use crate::job::{HOME, Streams};
 
 const ISOLATION: [&str; 6] =
     ["--unshare-all", "--unshare-user", "--die-with-parent", "--new-session", "--cap-drop", "ALL"];
@@ -31,22 +30,22 @@ const ISOLATION: [&str; 6] =
 pub struct Bubblewrap {
     program: PathBuf,
     helper: PathBuf,
-    system: System,
+    system: SystemFolders,
 }
 
-struct Started {
+struct BubblewrapContainer {
     child: Child,
-    /// To the first process, which waits on it for the job.
+    /// The socket on which the entry process waits for the job.
     control: UnixStream,
     namespaces: Namespaces,
-    /// On the container's own loopback.
+    /// The proxy's listener, on the container's own loopback.
     proxy: Option<TcpListener>,
 }
 
 impl Bubblewrap {
-    pub fn find(containers: &Containers) -> Result<Self> {
-        let program = crate::find_program("bwrap")?;
-        Ok(Self { program, helper: containers.helper.clone(), system: System::survey(&containers.user) })
+    pub fn find(helper: &Path, user: &Path) -> Result<Self> {
+        let program = find_program("bwrap")?;
+        Ok(Self { program, helper: helper.into(), system: SystemFolders::survey(user) })
     }
 }
 
@@ -58,10 +57,6 @@ impl Backend for Bubblewrap {
 
     fn variables(&self) -> Vec<(String, String)> {
         self.system.variables()
-    }
-
-    fn probe_command(&self) -> Vec<String> {
-        ["/bin/sh", "-c", r#"read -r line && echo "$line" >probe"#].map(Into::into).into()
     }
 
     /// Bubblewrap makes the user namespace, since some systems let no other program make one.
@@ -77,42 +72,39 @@ impl Backend for Bubblewrap {
         if !setup.has_temp() {
             command.args(["--tmpfs", "/tmp"]);
         }
-        command.arg("--ro-bind").arg(&self.helper).arg(ENTRY);
+        command.arg("--ro-bind").arg(&self.helper).arg(PROGRAM);
         // A module finds its imports in the folders above it, and not by NODE_PATH.
         command.args(["--symlink", &format!("{HOME}/.local/lib/node_modules"), "/node_modules"]);
         for bind in &setup.binds {
             command.arg(if bind.writable { "--bind" } else { "--ro-bind" }).args([&bind.from, &bind.at]);
         }
-        command
-            .args(["--remount-ro", "/", "--", ENTRY, helper::ENTER_CONTAINER])
-            .env_clear()
-            .stdout(Stdio::null());
+        command.args(["--remount-ro", "/", "--", PROGRAM, ENTER_CONTAINER]).env_clear().stdout(Stdio::null());
         let mut child = command.spawn().context("can't start bubblewrap")?;
         drop(command);
         let Ok([first, root, mounts, proxy]) = descriptors::wait_for(&control).await else {
-            return Err(last_words(&mut child).await);
+            return Err(stderr_of(&mut child).await);
         };
         let namespaces = Namespaces::new([first, root, mounts]);
-        Ok(Box::new(Started { child, control, namespaces, proxy: Some(proxy.into()) }))
+        Ok(Box::new(BubblewrapContainer { child, control, namespaces, proxy: Some(proxy.into()) }))
     }
 }
 
 #[async_trait]
-impl Container for Started {
+impl Container for BubblewrapContainer {
     fn is_waiting(&mut self) -> bool {
         matches!(self.child.try_wait(), Ok(None))
     }
 
-    async fn run(&mut self, start: &Start, streams: Streams, network: Network) -> Result<Result<u8, Limit>> {
+    async fn run(&mut self, spec: &JobSpec, streams: Streams, network: Network) -> Result<Result<u8, Limit>> {
         descriptors::send(&self.control, &[streams.input, streams.output, streams.errors])?;
-        self.control.write_all(&serde_json::to_vec(start)?).await?;
+        self.control.write_all(&protocol::encode(spec)?).await?;
         self.control.shutdown().await?;
         let listener = self.proxy.take().context("a container runs one job")?;
         listener.set_nonblocking(true)?;
         let listener = tokio::net::TcpListener::from_std(listener)?;
         tokio::select! {
             status = self.child.wait() => Ok(Ok(exit_code(status?))),
-            limit = self.namespaces.overuse(start), if start.is_watched => Ok(Err(limit)),
+            exceeded = self.namespaces.watch(spec.usage_limits) => Ok(Err(limit_of(exceeded))),
             never = proxy::serve(network, || async { Ok(listener.accept().await?.0) }) => match never {},
         }
     }

@@ -6,11 +6,11 @@ use cordon_policy::text;
 
 const RULE: &str = "/proc/sys/kernel/apparmor_restrict_unprivileged_userns";
 
-/// None unless that rule is on, and bubblewrap is installed.
+/// The command that lets bubblewrap run. None unless that rule is on, and bubblewrap is installed.
 pub fn apparmor_remedy() -> Option<String> {
     remedy(
         &std::fs::read_to_string(RULE).ok()?,
-        &cordon_home::files::resolve(&crate::find_program("bwrap").ok()?),
+        &cordon_home::files::resolve(&crate::backend::find_program("bwrap").ok()?),
     )
 }
 

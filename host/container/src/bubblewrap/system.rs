@@ -24,12 +24,12 @@ const FOLDERS: [&str; 10] = [
 const TRUST_STORES: [&str; 2] = ["/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt"];
 const TRUST_VARIABLES: [&str; 4] = ["SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "PIP_CERT", "NODE_EXTRA_CA_CERTS"];
 
-pub struct System {
+pub struct SystemFolders {
     mounts: Vec<OsString>,
     hidden: Vec<PathBuf>,
 }
 
-impl System {
+impl SystemFolders {
     pub fn survey(user: &Path) -> Self {
         let mut mounts: Vec<OsString> = Vec::new();
         for folder in FOLDERS {

@@ -13,14 +13,15 @@ use cordon_policy::text;
 use rustix::fs::{Timespec, Timestamps, UTIME_OMIT};
 use rustix::io::Errno;
 
-use super::{Copied, Copy, Version};
-use crate::{Ending, roots};
+use super::{ManifestEntry, Version, WorkingCopy};
+use crate::job::Ending;
+use crate::roots;
 
 /// A file is compared with the host's in pieces of this size, and only those that differ are written.
 const PIECE: u64 = 64 << 10;
 
 /// What the job left at each path, with its time of birth.
-type Found = BTreeMap<PathBuf, (Version, Option<Time>)>;
+type TreeListing = BTreeMap<PathBuf, (Version, Option<Time>)>;
 
 enum Failure {
     /// Something else changed the host's file while the job ran.
@@ -37,18 +38,22 @@ impl<E: Into<Error>> From<E> for Failure {
     }
 }
 
-impl Copy {
+impl WorkingCopy {
     /// If a change can't be made, the caller rolls the others back, and all are kept below `unapplied`.
     pub fn apply(mut self, code: u8, unapplied: &Path) -> Ending {
         let found = match self.walk() {
             Ok(found) => found,
             Err(error) => {
-                return Ending::NotApplied { code, why: format!("what it changed can't be read: {error}") };
+                let tree = shown(&self.tree);
+                let why = format!(
+                    "none of the script's changes was made, because {tree} can't be read: {error}\n  save them from there before its next run"
+                );
+                return Ending::NotApplied { code, why };
             }
         };
         let is_changed = |path: &&PathBuf| {
-            let (now, known) = (found[*path].0, self.manifest.get(*path));
-            known.is_none_or(|known| now.kind != Kind::Folder && known.copy != now)
+            let now = found[*path].0;
+            self.manifest.get(*path).is_none_or(|known| now.kind != Kind::Folder && known.copy != now)
         };
         let changed: Vec<PathBuf> = found.keys().filter(is_changed).cloned().collect();
         let removed: Vec<PathBuf> =
@@ -82,8 +87,8 @@ impl Copy {
         }
     }
 
-    fn walk(&self) -> io::Result<Found> {
-        let mut found = Found::new();
+    fn walk(&self) -> io::Result<TreeListing> {
+        let mut found = TreeListing::new();
         let root = |path: &PathBuf| Ok((path.clone(), self.in_tree(path).symlink_metadata()?));
         let mut waiting = self.roots.iter().map(root).collect::<io::Result<Vec<_>>>()?;
         while let Some((path, about)) = waiting.pop() {
@@ -98,7 +103,7 @@ impl Copy {
         Ok(found)
     }
 
-    fn apply_all(&mut self, found: &Found) -> Result<(), (PathBuf, Failure)> {
+    fn apply_all(&mut self, found: &TreeListing) -> Result<(), (PathBuf, Failure)> {
         let at = |path: &Path| {
             let path = path.to_owned();
             move |failure| (path, failure)
@@ -108,7 +113,7 @@ impl Copy {
         let mut folder_modes = Vec::new();
         for (path, &(now, born)) in found {
             let was_moved = |old: &&PathBuf| {
-                let is_same = |known: &Copied| known.copy.kind == now.kind && known.born == born;
+                let is_same = |known: &ManifestEntry| known.copy.kind == now.kind && known.born == born;
                 !self.manifest.contains_key(path)
                     && !found.contains_key(*old)
                     && self.manifest.get(*old).is_some_and(is_same)
@@ -134,7 +139,7 @@ impl Copy {
         Ok(())
     }
 
-    fn apply_one(&mut self, path: &Path, known: Option<Copied>, now: Version) -> Result<(), Failure> {
+    fn apply_one(&mut self, path: &Path, known: Option<ManifestEntry>, now: Version) -> Result<(), Failure> {
         let Some(known) = known else { return self.create(path, now) };
         let is_same_file = known.copy.inode == now.inode;
         match now.kind {
@@ -165,8 +170,8 @@ impl Copy {
     }
 
     fn check_unchanged(&self, path: &Path) -> Result<(), Failure> {
-        let (known, now) =
-            (self.manifest[path].host, self.gated.session.look(path, false).ok().map(Version::from));
+        let known = self.manifest[path].host;
+        let now = self.gated.session.look(path, false).ok().map(Version::from);
         let is_same =
             now.is_some_and(|now| now == known || (now.kind, known.kind) == (Kind::Folder, Kind::Folder));
         if is_same { Ok(()) } else { Err(Failure::Conflict) }
@@ -227,7 +232,7 @@ impl Copy {
         Ok(())
     }
 
-    fn rewrite(&self, path: &Path, known: Copied, now: Version) -> Result<(), Failure> {
+    fn rewrite(&self, path: &Path, known: ManifestEntry, now: Version) -> Result<(), Failure> {
         let session = &self.gated.session;
         let subject = Subject::Path { path, follow: false };
         self.check_unchanged(path)?;
@@ -274,7 +279,8 @@ impl Copy {
         mut take: impl FnMut(u64, &[u8]) -> Result<(), Failure>,
     ) -> Result<(), Failure> {
         let mut file = open_whatever_its_mode(&self.in_tree(path))?;
-        let (mut piece, mut offset) = (Vec::new(), 0);
+        let mut piece = Vec::new();
+        let mut offset = 0;
         while (&mut file).take(PIECE).read_to_end(&mut piece)? > 0 {
             take(offset, &piece)?;
             offset += piece.len() as u64;
@@ -289,11 +295,12 @@ impl Copy {
         folder: &Path,
         changed: &[PathBuf],
         removed: &[PathBuf],
-        found: &Found,
+        found: &TreeListing,
     ) -> anyhow::Result<()> {
         create_private_folder(folder)?;
         for path in changed {
-            let (copy, kept) = (self.in_tree(path), roots::below(&folder.join("files"), path));
+            let copy = self.in_tree(path);
+            let kept = roots::below(&folder.join("files"), path);
             fs::create_dir_all(kept.parent().unwrap_or(&kept))?;
             match found[path].0.kind {
                 Kind::Folder => fs::create_dir_all(kept)?,

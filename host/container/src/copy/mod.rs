@@ -13,14 +13,15 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use cordon_files::{Kind, Status, Time};
 use cordon_home::files::{create_private_folder, open_private, remove_tree, resolve};
 use cordon_policy::{ExtensionName, Limit, Limits};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use crate::{Bind, Gated, roots};
+use crate::job::{Bind, Gated};
+use crate::roots;
 
 const COPIES: &str = "copies";
 const LOCK: &str = "lock";
@@ -29,27 +30,27 @@ const MANIFEST: &str = "manifest";
 /// A copy that has not been used for this long is deleted when the daemon starts.
 const KEPT_FOR: Duration = Duration::from_secs(7 * 24 * 3600);
 
-pub struct Copy {
+pub struct WorkingCopy {
     gated: Gated,
-    /// It holds the tree, the manifest and the lock.
+    /// The folder that holds the tree, the manifest and the lock.
     folder: PathBuf,
-    /// It stands for the host's `/`.
+    /// The folder that stands for the host's `/`.
     tree: PathBuf,
     roots: Vec<PathBuf>,
-    /// By the path that the job knows.
-    manifest: BTreeMap<PathBuf, Copied>,
+    /// What was copied, by the path that the job knows.
+    manifest: BTreeMap<PathBuf, ManifestEntry>,
     _lock: File,
 }
 
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
-struct Copied {
+struct ManifestEntry {
     host: Version,
     copy: Version,
     /// When the copy's file came to be, which tells it from a later one with the same inode.
     born: Option<Time>,
-    /// The job may not read it, and has an empty one in its place.
+    /// The job may not read the file, and has an empty one in its place.
     is_hidden: bool,
-    /// It was changed so shortly before it was copied that it could change again and keep its version.
+    /// The file was changed so shortly before it was copied that it could change again and keep its version.
     is_unsettled: bool,
 }
 
@@ -83,9 +84,9 @@ impl From<&Metadata> for Version {
     }
 }
 
-impl Copy {
-    /// Takes a copy that no other run is using, and brings it up to date.
-    pub fn synced(cache: &Path, user: &Path, gated: Gated) -> Result<Self> {
+impl WorkingCopy {
+    /// Takes a copy that no other run is using.
+    fn acquire(cache: &Path, user: &Path, gated: Gated) -> Result<Self> {
         let rights = gated.session.rights();
         let key = hex::encode(&Sha256::digest(format!("{:?}", (&rights.source, &rights.checkout)))[..8]);
         let copies = resolve(cache).join(COPIES).join(rights.gate.extension().as_str());
@@ -100,18 +101,15 @@ impl Copy {
             }
         };
         let stored = fs::read(folder.join(MANIFEST)).unwrap_or_default();
-        let stored: Vec<(OsString, Copied)> = postcard::from_bytes(&stored).unwrap_or_default();
-        let mut copy = Self {
+        let stored: Vec<(OsString, ManifestEntry)> = postcard::from_bytes(&stored).unwrap_or_default();
+        Ok(Self {
             manifest: stored.into_iter().map(|(path, copied)| (path.into(), copied)).collect(),
             roots: roots::of(&gated.session, user, false),
             tree: folder.join("tree"),
             _lock: lock,
             gated,
             folder,
-        };
-        copy.sync(&resolve(cache)).context("can't copy the granted folders for the container")?;
-        copy.save();
-        Ok(copy)
+        })
     }
 
     pub fn binds(&self) -> Vec<Bind> {

@@ -9,10 +9,11 @@ use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, Result, ensure};
 use cordon_files::{Kind, OpenOptions, Opened, Status};
-use cordon_home::files::{open_up, remove_tree};
+use cordon_home::files::{open_up, remove_tree, resolve};
 use cordon_policy::text;
 
-use super::{Copied, Copy, Version};
+use super::{ManifestEntry, Version, WorkingCopy};
+use crate::job::Gated;
 
 const MAX_SIZE: u64 = 8 << 30;
 const MAX_ENTRIES: usize = 500_000;
@@ -24,15 +25,23 @@ const HIDDEN_NAMED: usize = 3;
 
 #[derive(Default)]
 struct Progress {
-    manifest: BTreeMap<PathBuf, Copied>,
+    manifest: BTreeMap<PathBuf, ManifestEntry>,
     size: u64,
     /// The files that the job may not read, each with the grant that would open it.
     hidden: Vec<(PathBuf, String)>,
 }
 
-impl Copy {
+impl WorkingCopy {
+    /// Takes a copy that no other run is using, and brings it up to date.
+    pub fn synced(cache: &Path, user: &Path, gated: Gated) -> Result<Self> {
+        let mut copy = Self::acquire(cache, user, gated)?;
+        copy.sync(&resolve(cache)).context("can't copy the granted folders for the container")?;
+        copy.save();
+        Ok(copy)
+    }
+
     /// `cache` holds the copy, and may be inside a granted folder.
-    pub(super) fn sync(&mut self, cache: &Path) -> Result<()> {
+    fn sync(&mut self, cache: &Path) -> Result<()> {
         let mut progress = Progress::default();
         let mut waiting = Vec::new();
         for root in self.roots.clone() {
@@ -86,7 +95,9 @@ impl Copy {
         found: Option<Metadata>,
         progress: &mut Progress,
     ) -> Result<bool> {
-        let (session, copy, host) = (&self.gated.session, self.in_tree(path), Version::from(status));
+        let session = &self.gated.session;
+        let copy = self.in_tree(path);
+        let host = Version::from(status);
         let refusal = match status.kind {
             Kind::Folder | Kind::Link => None,
             _ => session.check_listed(path, &status).err(),
@@ -100,7 +111,7 @@ impl Copy {
             "they have more than {}GiB or {MAX_ENTRIES} files\n  grant smaller folders, or get the live view as `cordon doctor` says",
             MAX_SIZE >> 30
         );
-        let is_current = |known: &&Copied| {
+        let is_current = |known: &&ManifestEntry| {
             let is_untouched = found.as_ref().map(Version::from) == Some(known.copy);
             is_untouched && known.host == host && known.is_hidden == refusal.is_some() && !known.is_unsettled
         };
@@ -139,7 +150,7 @@ impl Copy {
         let born = made.created().ok().map(Into::into);
         progress
             .manifest
-            .insert(path.into(), Copied { host, copy: (&made).into(), born, is_hidden, is_unsettled });
+            .insert(path.into(), ManifestEntry { host, copy: (&made).into(), born, is_hidden, is_unsettled });
         Ok(status.kind == Kind::Folder)
     }
 

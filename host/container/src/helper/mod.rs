@@ -1,6 +1,5 @@
 //! The small jobs that Cordon's programs do around a container. Each has a socket to the daemon as its standard input.
 
-mod entry;
 mod mount;
 mod prefetch;
 
@@ -9,13 +8,11 @@ use std::io;
 use std::os::unix::process::CommandExt;
 use std::process::Command;
 
+use cordon_container_entry::descriptors;
 use rustix::thread::{LinkNameSpaceType, move_into_link_name_space};
 
 pub(crate) use self::mount::CAUGHT_UP;
-use crate::descriptors;
 
-/// The first process in a bubblewrap container.
-pub(crate) const ENTER_CONTAINER: &str = "--enter-container";
 /// Mounts a live view at the folder that follows.
 pub(crate) const MOUNT_VIEW: &str = "--mount-view";
 /// Runs the command that follows where a live view is mounted.
@@ -25,11 +22,11 @@ pub(crate) const IN_VIEW: &str = "--in-view";
 pub fn run(arguments: &[OsString]) -> Option<u8> {
     let (flag, rest) = arguments.split_first()?;
     let done = match (flag.to_str()?, rest) {
-        (ENTER_CONTAINER, []) => return Some(entry::run()),
         (MOUNT_VIEW, [folder]) => mount::run(folder.as_ref()),
         (IN_VIEW, [program, arguments @ ..]) => {
             enter_view().and_then(|()| Err(Command::new(program).args(arguments).exec()))
         }
+        (flag, []) => return cordon_container_entry::run(flag),
         _ => return None,
     };
     Some(u8::from(done.inspect_err(|error| eprintln!("{error}")).is_err()))

@@ -10,13 +10,13 @@ use std::io::{self, BufReader, Read, Write};
 use std::os::fd::{AsFd, AsRawFd};
 use std::path::Path;
 
+use cordon_container_entry::descriptors;
 use rustix::event::{PollFd, PollFlags, poll};
 use rustix::mount::{MountFlags, MountPropagationFlags};
 use rustix::net::{AddressFamily, Shutdown, SocketFlags, SocketType, socketpair};
 use rustix::thread::UnshareFlags;
 
 use super::prefetch;
-use crate::descriptors;
 
 /// The daemon sends notices as the kernel takes them, each starting with its length. This in a length's place asks for
 /// one byte in answer, once all before it have been given.
@@ -29,7 +29,7 @@ const FUSE_DEV_IOC_CLONE: u32 = 0x8004_e500;
 const MAX_REQUEST: usize = 2 << 20;
 
 pub fn run(folder: &Path) -> io::Result<()> {
-    let (device, own_device) = mount(folder)?;
+    let (device, cloned_device) = mount(folder)?;
     let daemon = File::from(io::stdin().as_fd().try_clone_to_owned()?);
     let [users, mounts] = ["user", "mnt"].map(|kind| File::open(format!("/proc/self/ns/{kind}")));
     let (folders, daemons_end) =
@@ -38,13 +38,13 @@ pub fn run(folder: &Path) -> io::Result<()> {
     let ids = [rustix::process::getuid().as_raw(), rustix::process::getgid().as_raw()];
     (&daemon).write_all(ids.map(u32::to_le_bytes).as_flattened())?;
     std::thread::scope(|scope| {
-        scope.spawn(|| answer_the_rest(&daemon, &own_device));
+        scope.spawn(|| answer_the_rest(&daemon, &cloned_device));
         // These threads must end first, since each may wait for an answer from the one above.
         std::thread::scope(|scope| {
             for _ in 0..prefetch::THREADS {
                 scope.spawn(|| prefetch::serve(&folders, folder));
             }
-            let _ = pass_notices(&daemon, &own_device);
+            let _ = pass_notices(&daemon, &cloned_device);
             let _ = rustix::net::shutdown(&folders, Shutdown::Both);
         });
         std::process::exit(0)
@@ -56,12 +56,14 @@ fn mount(folder: &Path) -> io::Result<(File, File)> {
     let explain =
         |what: &'static str| move |error: io::Error| io::Error::other(format!("can't {what}: {error}"));
     let open = || File::options().read(true).write(true).open("/dev/fuse").map_err(explain("open /dev/fuse"));
-    let (device, own_device) = (open()?, open()?);
+    let device = open()?;
+    let cloned_device = open()?;
     let mount = || {
         // SAFETY: only the table of descriptors is unsafe to unshare.
         unsafe { rustix::thread::unshare_unsafe(UnshareFlags::NEWNS) }?;
         rustix::mount::mount_change("/", MountPropagationFlags::DOWNSTREAM | MountPropagationFlags::REC)?;
-        let (user, group) = (rustix::process::getuid().as_raw(), rustix::process::getgid().as_raw());
+        let user = rustix::process::getuid().as_raw();
+        let group = rustix::process::getgid().as_raw();
         let options = CString::new(format!(
             "fd={},rootmode=40000,user_id={user},group_id={group}",
             device.as_raw_fd()
@@ -77,10 +79,10 @@ fn mount(folder: &Path) -> io::Result<(File, File)> {
     mount().map_err(explain("mount FUSE"))?;
     let original = device.as_raw_fd() as u32;
     // SAFETY: the request reads one `u32`, which outlives the call.
-    if unsafe { libc::ioctl(own_device.as_raw_fd(), FUSE_DEV_IOC_CLONE as _, &original) } != 0 {
+    if unsafe { libc::ioctl(cloned_device.as_raw_fd(), FUSE_DEV_IOC_CLONE as _, &original) } != 0 {
         return Err(explain("clone the FUSE connection")(io::Error::last_os_error()));
     }
-    Ok((device, own_device))
+    Ok((device, cloned_device))
 }
 
 fn pass_notices(mut daemon: &File, mut device: &File) -> io::Result<()> {

@@ -9,24 +9,19 @@ use fuser::{FopenFlags, INodeNo};
 use rustix::fs::Timestamps;
 use rustix::io::Errno;
 
-use super::mounted::{Shared, State};
 use super::names::Entry;
 use super::nodes::{NodeId, ROOT};
 use super::shared_memory;
+use super::state::{Handle, Shared, State};
 
-/// Each takes one of the daemon's descriptors.
+/// Each handle takes one of the daemon's descriptors.
 const MAX_HANDLES: usize = 8192;
 
 /// Longer than a tick of the clock that stamps files. One that changed more lately may change again and keep its time.
 const SETTLED: Duration = Duration::from_millis(20);
 
-pub struct Handle {
-    pub node: NodeId,
-    pub file: Arc<OpenFile>,
-}
-
 /// What `setattr` asks for.
-pub struct Changes {
+pub struct AttributeChanges {
     pub mode: Option<u32>,
     pub size: Option<u64>,
     pub times: Option<Timestamps>,
@@ -72,7 +67,8 @@ impl Shared {
             let flags = open_flags(flags, &state.nodes.get(id)?.name, &file);
             return Ok((state.add_handle(id, file)?, flags));
         }
-        let (path, inode) = (state.nodes.path(id)?, state.nodes.get(id)?.status.inode);
+        let path = state.nodes.path(id)?;
+        let inode = state.nodes.get(id)?.status.inode;
         let opened = match options.write || options.truncate {
             true => state.gated.session.open(&path, options).and_then(as_file),
             false => state.gated.session.open_known(&path, inode),
@@ -128,7 +124,7 @@ impl Shared {
         state: &mut State,
         id: NodeId,
         handle: Option<u64>,
-        changes: &Changes,
+        changes: &AttributeChanges,
     ) -> Result<Entry> {
         let path = state.nodes.path(id);
         let given =
@@ -210,6 +206,11 @@ impl State {
         Ok(())
     }
 
+    pub fn write_shared_memory(&mut self, id: NodeId) -> Result<()> {
+        let memory = self.nodes.get(id).ok().and_then(|node| node.shared_memory.as_mut());
+        memory.map_or(Ok(()), |memory| memory.write_back(&self.gated.session))
+    }
+
     pub fn release(&mut self, handle: u64) -> Option<Handle> {
         let released = self.handles.remove(&handle)?;
         self.nodes.get(released.node).ok()?.handles.retain(|other| *other != handle);
@@ -229,8 +230,8 @@ impl State {
 
     fn open_files(&mut self, id: NodeId) -> impl Iterator<Item = Arc<OpenFile>> + '_ {
         let handles = &self.handles;
-        let own = self.nodes.get(id).into_iter().flat_map(|node| &node.handles);
-        own.filter_map(|handle| Some(Arc::clone(&handles.get(handle)?.file)))
+        let opened = self.nodes.get(id).into_iter().flat_map(|node| &node.handles);
+        opened.filter_map(|handle| Some(Arc::clone(&handles.get(handle)?.file)))
     }
 }
 

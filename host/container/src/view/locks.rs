@@ -14,10 +14,10 @@ use cordon_files::OpenFile;
 use fuser::{Errno, ReplyEmpty, ReplyLock, RequestId};
 use rustix::fs::FlockOperation;
 
-use super::mounted::Shared;
 use super::nodes::NodeId;
 use super::notices::Batch;
 use super::shared_memory;
+use super::state::Shared;
 
 /// A lock that is waited for is tried again this often.
 const RETRY: Duration = Duration::from_millis(2);
@@ -59,7 +59,7 @@ pub struct Lock {
 }
 
 /// One owner's locks on one file. They are those of a descriptor of its own, and end with that.
-struct Holder {
+struct LockHolder {
     file: File,
     is_writable: bool,
     /// The open files that it took them through.
@@ -68,7 +68,7 @@ struct Holder {
 
 struct Locks<'a> {
     shared: &'a Shared,
-    holders: HashMap<(NodeId, u64), Holder>,
+    holders: HashMap<(NodeId, u64), LockHolder>,
     waiting: Vec<(Lock, RequestId, ReplyEmpty)>,
 }
 
@@ -158,12 +158,14 @@ impl Locks<'_> {
         if unlocks { Ok(()) } else { self.refresh(lock.node) }
     }
 
-    fn holder(&mut self, lock: &Lock) -> Result<&Holder, Errno> {
+    fn holder(&mut self, lock: &Lock) -> Result<&LockHolder, Errno> {
         let key = (lock.node, lock.owner);
-        let suits = |holder: &Holder| holder.is_writable || lock.kind != libc::F_WRLCK || !lock.file.writable;
+        let suits =
+            |holder: &LockHolder| holder.is_writable || lock.kind != libc::F_WRLCK || !lock.file.writable;
         if !self.holders.get(&key).is_some_and(suits) {
             let file = self.shared.answer(|_| lock.file.reopen_for_locks())?;
-            self.holders.insert(key, Holder { file, is_writable: lock.file.writable, handles: Vec::new() });
+            self.holders
+                .insert(key, LockHolder { file, is_writable: lock.file.writable, handles: Vec::new() });
         }
         let holder = self.holders.get_mut(&key).expect("it was just made");
         holder.handles.extend((!holder.handles.contains(&lock.handle)).then_some(lock.handle));

@@ -13,24 +13,27 @@ mod notices;
 mod prefetch;
 mod requests;
 mod shared_memory;
+mod state;
 mod watch;
+mod watcher;
 
 use std::os::unix::fs::MetadataExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use cordon_files::{Mount, Rights};
-use cordon_policy::{Gate, Limit};
+use cordon_files::Rights;
+use cordon_policy::Limit;
 use parking_lot::Mutex;
 use tokio::runtime::Handle;
 use tokio_util::task::AbortOnDropHandle;
 
-pub use self::mounted::View;
+use self::mounted::{CacheKey, View};
 use crate::backend::{Backend, Container, Setup};
-use crate::{Bind, Containers, Gated, roots};
+use crate::job::{Bind, Gated};
+use crate::roots;
 
 /// An idle view holds a few small processes, and the kernel's caches for its files.
 const IDLE_FOR: Duration = Duration::from_secs(300);
@@ -43,44 +46,40 @@ pub struct Views {
     /// An empty folder. Each view is mounted there, in a namespace of its own.
     mount_point: PathBuf,
     background: Option<Handle>,
-    idle: Mutex<Vec<Idle>>,
+    idle: Mutex<Vec<IdleView>>,
     /// Why no view can be had.
     lack: Mutex<Option<String>>,
     has_worked: AtomicBool,
 }
 
-/// What a view's caches depend on.
-#[derive(PartialEq)]
-struct Key {
-    gate: Gate,
-    source: String,
-    checkout: Option<PathBuf>,
-    mounts: Vec<Mount>,
-    roots: Vec<PathBuf>,
-}
-
-struct Idle {
+struct IdleView {
     view: View,
     since: Instant,
-    spare: Option<Spare>,
+    spare: Option<SpareContainer>,
 }
 
 /// A container that was started for the next run.
-struct Spare {
+struct SpareContainer {
     /// Each bind, with the inode of the host's folder for it. One that has been replaced since must be bound anew.
     binds: Vec<(Bind, Option<u64>)>,
     starting: AbortOnDropHandle<Result<Box<dyn Container>>>,
 }
 
 impl Views {
-    pub fn new(backend: Arc<dyn Backend>, containers: &Containers) -> Self {
+    pub fn new(
+        backend: Arc<dyn Backend>,
+        cache: &Path,
+        helper: &Path,
+        user: &Path,
+        background: Option<Handle>,
+    ) -> Self {
         Self {
             lack: Mutex::new(backend.view_access().err()),
             backend,
-            helper: containers.helper.clone(),
-            user: containers.user.clone(),
-            mount_point: cordon_home::files::resolve(&containers.cache).join("view"),
-            background: containers.background.clone(),
+            helper: helper.into(),
+            user: user.into(),
+            mount_point: cordon_home::files::resolve(cache).join("view"),
+            background,
             idle: Mutex::default(),
             has_worked: AtomicBool::new(false),
         }
@@ -100,7 +99,8 @@ impl Views {
             return Ok(None);
         }
         let Rights { gate, source, checkout, mounts, .. } = gated.session.rights().clone();
-        let key = Key { gate, source, checkout, mounts, roots: roots::of(&gated.session, &self.user, true) };
+        let key =
+            CacheKey { gate, source, checkout, mounts, roots: roots::of(&gated.session, &self.user, true) };
         let idle = {
             let mut idle = self.idle.lock();
             idle.iter().rposition(|idle| idle.view.key == key).map(|index| idle.remove(index))
@@ -112,7 +112,11 @@ impl Views {
             return Ok(Some(started));
         }
         let start_anew = async {
-            let view = View::mount(self, key, gated.clone()).await?;
+            let access = self.backend.view_access().map_err(anyhow::Error::msg)?;
+            let (view, mut helper) =
+                View::mount(access, &self.helper, &self.mount_point, key, gated.clone()).await?;
+            // The helper ends when its socket does.
+            self.background.as_ref().map(|background| background.spawn(async move { helper.wait().await }));
             let container = self.backend.start(&self.setup_for(&view, setup)).await?;
             anyhow::Ok((view, container))
         };
@@ -131,8 +135,13 @@ impl Views {
         }
     }
 
-    async fn reuse(&self, idle: Idle, gated: &Gated, setup: &Setup) -> Result<(View, Box<dyn Container>)> {
-        let Idle { view, spare, .. } = idle;
+    async fn reuse(
+        &self,
+        idle: IdleView,
+        gated: &Gated,
+        setup: &Setup,
+    ) -> Result<(View, Box<dyn Container>)> {
+        let IdleView { view, spare, .. } = idle;
         view.serve(gated.clone()).await?;
         let setup = self.setup_for(&view, setup);
         if let Some(spare) = spare.filter(|spare| spare.binds == self.identify(&view, &setup))
@@ -150,17 +159,18 @@ impl Views {
         let passed = view.end_job();
         let Some(background) = &self.background else { return passed };
         let spare = self.backend.view_access().is_ok_and(|access| access.keeps_spare).then(|| {
-            let (backend, setup) = (Arc::clone(&self.backend), self.setup_for(&view, setup));
+            let backend = Arc::clone(&self.backend);
+            let setup = self.setup_for(&view, setup);
             let binds = self.identify(&view, &setup);
             let start = async move {
                 // The caller's answer comes first.
                 tokio::time::sleep(Duration::from_millis(1)).await;
                 backend.start(&setup).await
             };
-            Spare { binds, starting: AbortOnDropHandle::new(background.spawn(start)) }
+            SpareContainer { binds, starting: AbortOnDropHandle::new(background.spawn(start)) }
         });
         let mut idle = self.idle.lock();
-        idle.push(Idle { view, since: Instant::now(), spare });
+        idle.push(IdleView { view, since: Instant::now(), spare });
         let surplus = idle.len().saturating_sub(MAX_IDLE);
         idle.drain(..surplus);
         let views = Arc::downgrade(self);

@@ -1,4 +1,4 @@
-//! One mounted view, and the state that its threads share.
+//! One mounted view.
 
 use std::collections::HashMap;
 use std::ffi::OsString;
@@ -9,78 +9,70 @@ use std::process::Stdio;
 use std::sync::{Arc, OnceLock, mpsc};
 
 use anyhow::{Context, Result};
-use cordon_files::Error;
+use cordon_container_entry::descriptors;
+use cordon_files::Mount;
 use cordon_home::files::create_private_folder;
-use cordon_policy::Limit;
-use fuser::{Errno, SessionACL};
+use cordon_policy::{Gate, Limit};
+use fuser::SessionACL;
 use parking_lot::Mutex;
 use tokio::io::AsyncReadExt;
-use tokio::process::Command;
+use tokio::process::{Child, Command};
 use tokio::sync::watch;
 
-use super::files::Handle;
+use super::locks;
 use super::nodes::Nodes;
 use super::notices::Notices;
-use super::prefetch::Prefetcher;
 use super::requests::Requests;
-use super::watch::Watcher;
-use super::{Key, Views, locks};
-use crate::backend::{Namespace, last_words};
-use crate::{Gated, descriptors, helper};
+use super::state::{Shared, State};
+use super::watcher::Watcher;
+use crate::backend::{Namespace, ViewAccess, stderr_of};
+use crate::helper::{IN_VIEW, MOUNT_VIEW};
+use crate::job::Gated;
 
-/// Dropping it unmounts it.
+/// Dropping a view unmounts it.
 pub struct View {
-    pub(super) key: Key,
+    pub(super) key: CacheKey,
     pub(super) namespace: Arc<Namespace>,
     shared: Arc<Shared>,
     locks: mpsc::Sender<locks::Request>,
 }
 
-pub(super) struct Shared {
-    /// No notice may be sent while this is held, since a notice can wait for a request that needs it.
-    pub state: Mutex<State>,
+/// What a view's caches depend on.
+#[derive(PartialEq)]
+pub(super) struct CacheKey {
+    pub gate: Gate,
+    pub source: String,
+    pub checkout: Option<PathBuf>,
+    pub mounts: Vec<Mount>,
     pub roots: Vec<PathBuf>,
-    /// The user's and the group's id in the mount's namespace. Every file is shown as theirs.
-    pub owner: (u32, u32),
-    pub notices: Notices,
-    pub prefetcher: Prefetcher,
-    pub watcher: Watcher,
-    /// Only for notices that never wait.
-    pub notifier: OnceLock<fuser::Notifier>,
-    passed: watch::Sender<Option<Limit>>,
-}
-
-pub(super) struct State {
-    /// The job's, or between jobs the last one's, whose session has ended.
-    pub gated: Gated,
-    pub nodes: Nodes,
-    pub handles: HashMap<u64, Handle>,
-    pub last_handle: u64,
 }
 
 impl View {
-    pub(super) async fn mount(views: &Views, key: Key, gated: Gated) -> Result<Self> {
-        let access = views.backend.view_access().map_err(anyhow::Error::msg)?;
-        create_private_folder(&views.mount_point)?;
-        let helper_for =
-            |with: Vec<OsString>, job: &str| [with, vec![views.helper.clone().into(), job.into()]].concat();
-        let words = helper_for(access.mount_with, helper::MOUNT_VIEW);
+    /// Gives the view, and the helper's process, which holds the mount.
+    pub(super) async fn mount(
+        access: ViewAccess,
+        helper: &Path,
+        mount_point: &Path,
+        key: CacheKey,
+        gated: Gated,
+    ) -> Result<(Self, Child)> {
+        create_private_folder(mount_point)?;
+        let helper_for = |with: Vec<OsString>, job: &str| [with, vec![helper.into(), job.into()]].concat();
+        let words = helper_for(access.mount_with, MOUNT_VIEW);
         let (ours, theirs) = UnixStream::pair()?;
         let mut command = Command::new(&words[0]);
-        command.args(&words[1..]).arg(&views.mount_point).current_dir("/").process_group(0);
+        command.args(&words[1..]).arg(mount_point).current_dir("/").process_group(0);
         let mut child =
             command.stdin(OwnedFd::from(theirs)).stdout(Stdio::null()).stderr(Stdio::piped()).spawn()?;
         drop(command);
         ours.set_nonblocking(true)?;
         let mut socket = tokio::net::UnixStream::from_std(ours)?;
         let Ok([device, users, mounts, folders]) = descriptors::wait_for(&socket).await else {
-            return Err(last_words(&mut child).await);
+            return Err(stderr_of(&mut child).await);
         };
         let owner = (socket.read_u32_le().await?, socket.read_u32_le().await?);
         let socket = socket.into_std()?;
         socket.set_nonblocking(false)?;
-        // The helper ends when its socket does.
-        views.background.as_ref().map(|background| background.spawn(async move { child.wait().await }));
 
         let root = rustix::fs::stat("/")?.into();
         let shared = Arc::new(Shared {
@@ -93,7 +85,7 @@ impl View {
             roots: key.roots.clone(),
             owner,
             notices: Notices::new(socket),
-            prefetcher: Prefetcher(folders),
+            prefetcher: folders,
             watcher: Watcher::new(),
             notifier: OnceLock::new(),
             passed: watch::Sender::default(),
@@ -105,17 +97,14 @@ impl View {
         let session = session.context("can't start the FUSE session")?;
         shared.notifier.get_or_init(|| session.notifier());
         let thread = |name: &str| std::thread::Builder::new().name(name.into());
-        let (for_watching, for_locks) = (Arc::clone(&shared), Arc::clone(&shared));
+        let for_watching = Arc::clone(&shared);
+        let for_locks = Arc::clone(&shared);
         thread("view").spawn(move || session.run())?;
         thread("view-watch").spawn(move || for_watching.watch_host())?;
         thread("view-locks").spawn(move || locks::serve(&for_locks, &lock_requests))?;
-        let launcher = helper_for(access.enter_with, helper::IN_VIEW);
-        Ok(Self {
-            key,
-            namespace: Arc::new(Namespace { descriptors: [users, mounts], launcher }),
-            shared,
-            locks,
-        })
+        let launcher = helper_for(access.enter_with, IN_VIEW);
+        let namespace = Arc::new(Namespace { descriptors: [users, mounts], launcher });
+        Ok((Self { key, namespace, shared, locks }, child))
     }
 
     /// Readies an idle view for another job.
@@ -132,7 +121,8 @@ impl View {
         self.shared.close_all();
         let _ = self.locks.send(locks::Request::ReleaseAll);
         let gated = &mut self.shared.state.lock().gated;
-        (gated.refused, gated.noted) = (Arc::new(drop), Arc::new(drop));
+        gated.refused = Arc::new(drop);
+        gated.noted = Arc::new(drop);
         *self.shared.passed.borrow()
     }
 
@@ -159,30 +149,5 @@ impl View {
 impl Drop for View {
     fn drop(&mut self) {
         self.shared.notices.close();
-    }
-}
-
-impl Shared {
-    /// Notes a refusal or a passed limit, and gives what the program is told.
-    pub fn errno(&self, gated: &Gated, error: Error) -> Errno {
-        let errno = Errno::from_i32(error.errno().raw_os_error());
-        match error {
-            Error::System(_) => {}
-            Error::Refused(_, refusal) => (gated.refused)(*refusal),
-            Error::OverLimit(limit) => drop(self.passed.send_replace(Some(limit))),
-        }
-        errno
-    }
-
-    /// Runs one request.
-    pub fn answer<T>(&self, request: impl FnOnce(&mut State) -> cordon_files::Result<T>) -> Result<T, Errno> {
-        let mut state = self.state.lock();
-        request(&mut state).map_err(|error| self.errno(&state.gated, error))
-    }
-}
-
-impl State {
-    pub fn on_host(&self, path: &Path) -> PathBuf {
-        self.gated.session.rights().on_host(path)
     }
 }

@@ -11,8 +11,8 @@ use cordon_policy::{Access, Refusal};
 use rustix::io::Errno;
 
 use super::attempt;
-use super::mounted::{Shared, State};
 use super::nodes::{Listing, NodeId};
+use super::state::{Shared, State};
 
 /// How long the kernel may keep what a watched folder's entry was. It is told of a change long before that.
 const WATCHED: Duration = Duration::from_secs(600);
@@ -124,11 +124,11 @@ impl Shared {
         let mut fits = |name: &OsStr| {
             room.checked_sub(152 + name.len().next_multiple_of(8)).map(|left| room = left).is_some()
         };
-        let own = Entry { id, status: state.nodes.get(id)?.status, lasts: Duration::ZERO };
+        let folder = Entry { id, status: state.nodes.get(id)?.status, lasts: Duration::ZERO };
         let mut has_added = false;
         for (position, name) in [(1, "."), (2, "..")].into_iter().filter(|(position, _)| *position > after) {
             has_added = fits(name.as_ref());
-            add(position, name.as_ref(), &own);
+            add(position, name.as_ref(), &folder);
         }
         let mut rest =
             &listing.entries[listing.entries.partition_point(|(position, _)| *position <= after)..];
@@ -231,7 +231,7 @@ impl State {
     }
 }
 
-/// None if the program looked for something that isn't there, since no grant would help with that.
+/// Gives no refusal if the program looked for something that isn't there, since no grant would help with that.
 fn refusal_to_note(session: &Session, hidden: &Path, refusal: Refusal, process: u32) -> Option<Refusal> {
     hidden.symlink_metadata().ok()?;
     let Some((path, access)) = attempt::of(process, hidden) else { return Some(refusal) };

@@ -16,9 +16,9 @@ pub const ROOT: NodeId = 1;
 
 pub struct Node {
     pub name: Arc<OsStr>,
-    /// None once it has been removed, or another file has taken its name.
+    /// None once the file has been removed, or another file has taken its name.
     pub parent: Option<NodeId>,
-    /// As the kernel was last told.
+    /// The attributes, as the kernel was last told.
     pub status: Status,
     /// How often the kernel was given it, less what it has forgotten.
     lookups: u64,
@@ -55,14 +55,14 @@ pub enum Watch {
 }
 
 pub struct Listing {
-    /// In the order of their positions.
+    /// The names, in the order of their positions.
     pub entries: Vec<(u64, OsString)>,
     pub is_whole: bool,
 }
 
 pub struct Nodes {
     nodes: HashMap<NodeId, Node>,
-    /// By watch descriptor.
+    /// The watched folders, by watch descriptor.
     pub watched: HashMap<i32, Vec<NodeId>>,
     /// The entries in the temp folder, and the folders that were listed in part. The next job may see those otherwise.
     pub of_this_job: HashSet<NodeId>,
@@ -162,7 +162,8 @@ impl Nodes {
         folder.missing.remove(&*name);
         folder.children.insert(Arc::clone(&name), id);
         let node = self.get(id)?;
-        (node.parent, node.name) = (Some(parent), name);
+        node.parent = Some(parent);
+        node.name = name;
         Ok(())
     }
 

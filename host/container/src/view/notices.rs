@@ -16,7 +16,7 @@ const NOTIFY_INVAL_ENTRY: i32 = 3;
 
 pub struct Notices {
     socket: UnixStream,
-    /// Whether any has been sent that the kernel may not have had yet.
+    /// Whether any notice has been sent that the kernel may not have had yet.
     is_behind: Mutex<bool>,
 }
 
@@ -76,7 +76,7 @@ impl Notices {
         let _ = self.socket.shutdown(std::net::Shutdown::Both);
     }
 
-    /// It hangs up when the view has ended.
+    /// The socket to the helper, which hangs up when the view has ended.
     pub fn socket(&self) -> BorrowedFd<'_> {
         self.socket.as_fd()
     }

@@ -3,22 +3,18 @@
 //! Each look-up is a round trip, while one listing gives the kernel all of a folder's entries. Only a process can ask for
 //! a listing, so the mount's helper does.
 
-use std::os::fd::OwnedFd;
 use std::path::Path;
 
 use rustix::net::SendFlags;
 
-use super::mounted::{Shared, State};
 use super::nodes::NodeId;
+use super::state::{Shared, State};
 
 /// A program that opens one or two files of a folder seldom wants the rest.
 const FEWEST_LOOKUPS: u64 = 3;
 
 /// A large folder takes long to list, so it needs one look-up for this many of its bytes, which hold some 60 names.
 const BYTES_PER_LOOKUP: u64 = 2048;
-
-/// A socket to the helper, on which each message is a folder's path.
-pub struct Prefetcher(pub OwnedFd);
 
 impl Shared {
     /// Counts a look-up that found a file in a watched folder.
@@ -30,7 +26,7 @@ impl Shared {
         if folder.lookups == needed && state.gated.session.may_always_list(path) {
             // A helper that is behind would come too late, so a full socket is no fault.
             let flags = SendFlags::DONTWAIT | SendFlags::NOSIGNAL;
-            let _ = rustix::net::send(&self.prefetcher.0, path.as_os_str().as_encoded_bytes(), flags);
+            let _ = rustix::net::send(&self.prefetcher, path.as_os_str().as_encoded_bytes(), flags);
         }
     }
 }

@@ -16,10 +16,10 @@ use fuser::{
 };
 use rustix::fs::{Timespec, Timestamps, UTIME_NOW, UTIME_OMIT};
 
-use super::files::Changes;
+use super::files::AttributeChanges;
 use super::locks::{self, Lock};
-use super::mounted::{Shared, State};
 use super::names::Entry;
+use super::state::{Shared, State};
 
 const MAX_WRITE: u32 = 1 << 20;
 
@@ -198,7 +198,7 @@ impl Filesystem for Requests {
         let times = accessed
             .or(modified)
             .map(|_| Timestamps { last_access: time(accessed), last_modification: time(modified) });
-        let changes = Changes { mode, size, times };
+        let changes = AttributeChanges { mode, size, times };
         let changed = self
             .shared
             .answer(|state| self.shared.change(state, node.0, handle.map(|handle| handle.0), &changes));
@@ -359,7 +359,8 @@ impl Filesystem for Requests {
             return reply.error(Errno::EOPNOTSUPP);
         }
         self.change(reply, |state| {
-            let (file, end) = (&state.handle(handle.0)?.file, offset.saturating_add(length));
+            let file = &state.handle(handle.0)?.file;
+            let end = offset.saturating_add(length);
             (end > file.status()?.size)
                 .then(|| state.gated.session.set_size(Subject::Open(file), end))
                 .transpose()
@@ -442,7 +443,8 @@ impl Filesystem for Requests {
                 .ok_or(rustix::io::Errno::NOENT)?)
         });
         answer!(reply, found, |disk| {
-            let (block, name) = (disk.f_frsize as u32, disk.f_namemax as u32);
+            let block = disk.f_frsize as u32;
+            let name = disk.f_namemax as u32;
             reply.statfs(
                 disk.f_blocks,
                 disk.f_bfree,
@@ -491,7 +493,8 @@ impl Filesystem for Requests {
         waits: bool,
         reply: ReplyEmpty,
     ) {
-        let (lock, id) = (self.lock(handle, owner, kind, Some((first, last))), request.request_id());
+        let lock = self.lock(handle, owner, kind, Some((first, last)));
+        let id = request.request_id();
         answer!(reply, lock, |lock| self.pass_to_locks(locks::Request::Set { lock, waits, id, reply }));
     }
 
@@ -506,7 +509,8 @@ impl Filesystem for Requests {
         waits: bool,
         reply: ReplyEmpty,
     ) {
-        let (lock, id) = (self.lock(handle, owner, kind, None), request.request_id());
+        let lock = self.lock(handle, owner, kind, None);
+        let id = request.request_id();
         answer!(reply, lock, |lock| self.pass_to_locks(locks::Request::Set { lock, waits, id, reply }));
     }
 }

@@ -8,10 +8,7 @@ use std::collections::BTreeMap;
 use std::ffi::OsStr;
 use std::sync::Arc;
 
-use cordon_files::{OpenFile, Result};
-
-use super::mounted::State;
-use super::nodes::NodeId;
+use cordon_files::{OpenFile, Result, Session};
 
 pub const ENDING: &str = "-shm";
 
@@ -69,6 +66,18 @@ impl SharedMemory {
         self.file = Some(Arc::clone(file));
     }
 
+    /// Writes the job's changes to the host, from the end to the start. Readers there take no lock for the header, which
+    /// must so come last.
+    pub fn write_back(&mut self, session: &Session) -> Result<()> {
+        let Some(file) = self.file.take() else { return Ok(()) };
+        let changed: Vec<(u64, u8)> = std::mem::take(&mut self.changed).into_iter().collect();
+        for run in changed.chunk_by(|a, b| a.0 + 1 == b.0).rev() {
+            let bytes: Vec<u8> = run.iter().map(|(_, byte)| *byte).collect();
+            session.write(&file, &bytes, Some(run[0].0))?;
+        }
+        Ok(())
+    }
+
     /// No transaction changes this much, so the file is not SQLite's after all.
     pub fn is_full(&self) -> bool {
         self.changed.len() > MAX_SIZE / 64
@@ -80,21 +89,5 @@ impl SharedMemory {
             self.served.resize(self.served.len().max(range.end), 0);
             self.served[range].copy_from_slice(bytes);
         }
-    }
-}
-
-impl State {
-    /// Writes from the end to the start. Readers on the host take no lock for the header, which must so come last.
-    pub fn write_shared_memory(&mut self, id: NodeId) -> Result<()> {
-        let Some(memory) = self.nodes.get(id).ok().and_then(|node| node.shared_memory.as_mut()) else {
-            return Ok(());
-        };
-        let Some(file) = memory.file.take() else { return Ok(()) };
-        let changed: Vec<(u64, u8)> = std::mem::take(&mut memory.changed).into_iter().collect();
-        for run in changed.chunk_by(|a, b| a.0 + 1 == b.0).rev() {
-            let bytes: Vec<u8> = run.iter().map(|(_, byte)| *byte).collect();
-            self.gated.session.write(&file, &bytes, Some(run[0].0))?;
-        }
-        Ok(())
     }
 }
