@@ -16,6 +16,27 @@ fn the_shipped_image_is_built_on_first_need() {
 }
 
 #[test]
+fn an_image_needs_no_program_and_no_library() {
+    let world = World::podman();
+    let podman = format!("{}/podman", std::env::var("CORDON_CONTAINER_PATH").unwrap());
+    world
+        .on_host(
+            &format!("tar -cf ../empty.tar -T /dev/null && {podman} import ../empty.tar cordon-empty"),
+            "",
+        )
+        .ok();
+    world.write(
+        format!("{HOME}/config.json"),
+        r#"{"container": {"backend": "podman", "image": "cordon-empty"}}"#,
+    );
+    assert!(!world.install_demo(&[("a.sh", "")], "").err.contains("warning"));
+    assert_has(world.run("doctor").out, "podman, with the image cordon-empty");
+    let ran = world.run("skill exec demo -- sh");
+    assert_eq!(ran.code, 127);
+    assert_has(ran.err, "has no program `sh`");
+}
+
+#[test]
 fn without_a_back_end_nothing_runs_and_the_remedy_is_told_early() {
     let world = World::podman();
     world.write(format!("{HOME}/config.json"), r#"{"container": {"backend": "podman", "image": "absent"}}"#);

@@ -14,6 +14,7 @@ crate::in_each!([bubblewrap, podman, remote_podman] {
     a_stub_passes_arguments_streams_and_the_exit_code_through,
     a_script_sees_only_what_it_was_granted,
     the_only_network_is_what_was_granted,
+    many_large_requests_cross_the_proxy_at_once,
     limits_stop_a_script_and_none_of_its_changes_stays,
     a_closed_pipe_or_its_own_kill_is_no_stop,
     its_home_lasts_and_what_is_missing_is_explained,
@@ -122,13 +123,15 @@ fn a_closed_pipe_or_its_own_kill_is_no_stop(world: World) {
     );
     let ran = world.on_host(&line, "").ok();
     assert_eq!((&*ran.out, &*ran.err, world.read("made.txt")), ("y\n141\n", "", "new\n".into()));
-    let ran = world.inside("echo new > other.txt; timeout -s KILL 0.1 sleep 60");
-    assert_eq!(
-        (ran.code, ran.err.contains("cordon"), world.has("other.txt")),
-        (137, false, true),
-        "{}",
-        ran.err
-    );
+    for (file, ending) in [("killed.txt", "timeout -s KILL 0.1 sleep 60"), ("exited.txt", "exit 137")] {
+        let ran = world.inside(&format!("echo new > {file}; {ending}"));
+        assert_eq!(
+            (ran.code, ran.err.contains("cordon"), world.has(file)),
+            (137, false, true),
+            "{}",
+            ran.err
+        );
+    }
 }
 
 fn the_only_network_is_what_was_granted(world: World) {
@@ -149,6 +152,16 @@ fn the_only_network_is_what_was_granted(world: World) {
     world.run(&format!("ext grant demo net-private:{daemon}")).ok();
     get("proxy", &daemon).fails("Cordon's own port");
     assert_eq!((granted.requests()[0].target(), other.requests().len()), ("/a?b", 0));
+}
+
+fn many_large_requests_cross_the_proxy_at_once(world: World) {
+    let echo = Server::plain(|request| response(200, "", request.body.clone()));
+    let fetch = "import concurrent.futures, sys, urllib.request\n\
+                 body = lambda number: b'%8d' % number * 100000\n\
+                 echoes = lambda number: urllib.request.urlopen(f'http://{sys.argv[1]}', body(number)).read() == body(number)\n\
+                 print(sum(concurrent.futures.ThreadPoolExecutor(20).map(echoes, range(40))))";
+    world.install_demo(&[("get.py", fetch)], &format!("--grant net-private:{}", echo.address));
+    world.run(&format!("skill run demo get.py {}", echo.address)).gives("40");
 }
 
 fn limits_stop_a_script_and_none_of_its_changes_stays(world: World) {
