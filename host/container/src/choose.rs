@@ -22,26 +22,25 @@ impl Containers {
     /// Calls `started` once the container runs. Dropping the future ends the job.
     pub async fn run(
         &self,
-        settings: &ContainerSettings,
         job: Job,
         streams: Streams,
         catch_up: &CatchUp,
         started: impl FnOnce(),
     ) -> Result<Ending> {
-        self.run_on(&*self.engine(settings).await?, job, streams, catch_up, started).await
+        self.run_on(&*self.engine().await?, job, streams, catch_up, started).await
     }
 
     /// Says what to install if no container can be started.
-    pub async fn check(&self, settings: &ContainerSettings) -> Result<()> {
-        self.engine(settings).await.map(drop)
+    pub async fn check(&self) -> Result<()> {
+        self.engine().await.map(drop)
     }
 
     /// Finds the back end and tries the live view, with a session that needs no grants. It builds the image if need be.
-    pub async fn probe(&self, settings: &ContainerSettings, afresh: bool, session: Session) -> Result<Found> {
+    pub async fn probe(&self, afresh: bool, session: Session) -> Result<Found> {
         if afresh {
             self.engine.lock().take();
         }
-        let engine = self.engine(settings).await?;
+        let engine = self.engine().await?;
         let gated = Gated { session: Arc::new(session), refused: Arc::new(drop), noted: Arc::new(drop) };
         if engine.lack_of_view().is_none() && !engine.has_had_view() {
             self.trial(&engine, Files::Gated(gated)).await?;
@@ -52,7 +51,8 @@ impl Containers {
     }
 
     /// Only success is remembered, so that installing a back end needs no restart.
-    pub(crate) async fn engine(&self, settings: &ContainerSettings) -> Result<Arc<Engine>> {
+    pub(crate) async fn engine(&self) -> Result<Arc<Engine>> {
+        let settings = &self.config.get().map_err(anyhow::Error::msg)?.container;
         if let Some((_, engine)) = self.engine.lock().as_ref().filter(|(known, _)| known == settings) {
             return Ok(Arc::clone(engine));
         }

@@ -24,7 +24,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::Result;
-use cordon_config::ContainerSettings;
+use cordon_config::{ContainerSettings, Watched};
 pub use cordon_egress::proxy::Network;
 use cordon_home::Home;
 use cordon_policy::ExtensionName;
@@ -44,6 +44,8 @@ pub struct Containers {
     user: PathBuf,
     /// One of Cordon's programs, the smaller if it is there.
     helper: PathBuf,
+    config: Watched,
+    /// The back end that works, with the settings for which it was chosen.
     engine: Mutex<Option<(ContainerSettings, Arc<Engine>)>>,
     /// Where what outlasts a run is kept going. A process that runs one job has none.
     background: Option<tokio::runtime::Handle>,
@@ -66,6 +68,7 @@ impl Containers {
             unapplied: home.state.join("unapplied"),
             user: home.user.clone(),
             helper: if small.is_file() { small } else { program },
+            config: Watched::new(home),
             engine: Mutex::default(),
             background: None,
         }

@@ -45,10 +45,7 @@ impl Inference {
             model_of(assistant, config).into_iter().flat_map(|model| ["--model".into(), model.into()]),
         );
         if run.container.is_some() {
-            self.containers
-                .check(&config.container)
-                .await
-                .context("it keeps some tools, so it runs only in a container")?;
+            self.containers.check().await.context("it keeps some tools, so it runs only in a container")?;
         }
         Ok(Prepared { assistant, program, run })
     }
@@ -56,12 +53,11 @@ impl Inference {
     pub(crate) async fn run(
         &self,
         Prepared { assistant, program, run }: Prepared,
-        config: &Config,
         question: &Question,
     ) -> Result<String> {
         let input = as_input(question);
         let ended = match &run.container {
-            Some(contained) => self.run_contained(assistant.name(), &run, contained, config, input).await?,
+            Some(contained) => self.run_contained(assistant.name(), &run, contained, input).await?,
             None => {
                 // Always the same, since assistants keep a record of each folder that they have run in.
                 let folder = self.home.cache.join("inference/empty");

@@ -5,7 +5,6 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use cordon_assistants::plain::{Contained, Run};
-use cordon_config::Config;
 use cordon_container::{Bind, CatchUp, Ending, Files, HOME, Job, Lifetime, PROGRAMS, Streams};
 use cordon_egress::proxy::Network;
 use cordon_home::files;
@@ -21,7 +20,6 @@ impl Inference {
         name: &str,
         run: &Run,
         contained: &Contained,
-        config: &Config,
         input: String,
     ) -> Result<Ended> {
         let Contained {
@@ -70,8 +68,7 @@ impl Inference {
             [std::io::pipe()?, std::io::pipe()?, std::io::pipe()?];
         let streams = Streams { input: stdin.into(), output: stdout.into(), errors: stderr.into() };
         let exit = async {
-            let ending =
-                self.containers.run(&config.container, job, streams, &CatchUp::default(), || {}).await?;
+            let ending = self.containers.run(job, streams, &CatchUp::default(), || {}).await?;
             Ok(ending == Ending::Exited(0))
         };
         let (output, errors) =

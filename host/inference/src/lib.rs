@@ -185,11 +185,9 @@ impl Inference {
             Model::Endpoint(url) => {
                 Box::pin(endpoint::ask(self.request(url, config, question).map_err(unavailable)?))
             }
-            Model::Assistant(assistant) => Box::pin(self.run(
-                self.prepare(*assistant, config).await.map_err(unavailable)?,
-                config,
-                question,
-            )),
+            Model::Assistant(assistant) => {
+                Box::pin(self.run(self.prepare(*assistant, config).await.map_err(unavailable)?, question))
+            }
         };
         self.count(asker, config)?;
         let mut audited =

@@ -85,9 +85,10 @@ impl Programs {
 
     async fn load_package(&self, digest: Digest) -> Result<Arc<Program>> {
         let catalog = Arc::clone(&self.catalog);
-        let check = move || match built_in::file(digest) {
-            Some(file) => catalog.packages.add(file).map(drop),
-            None => catalog.packages.read(digest).map(drop),
+        // A built-in's file is written when it is first needed, and again if it is damaged.
+        let check = move || match catalog.packages.read(digest) {
+            Ok(_) => Ok(()),
+            Err(error) => catalog.packages.add(built_in::file(digest).ok_or(error)?).map(drop),
         };
         let compiled = self.compiled.join(format!("{}.cwasm", digest.hex()));
         self.load(&self.catalog.packages.path(digest), &compiled, check).await

@@ -8,7 +8,6 @@ use std::sync::Arc;
 
 use anyhow::{Context, anyhow};
 use cordon_catalog::{Identity, InstalledExtension, SkillFolders, UnpackedSkill, blocking};
-use cordon_config::Watched;
 use cordon_container::{CatchUp, Containers, Ending, Job, Lifetime};
 use cordon_files::{Mount, Rights};
 use cordon_home::files;
@@ -38,7 +37,6 @@ pub struct Scripts {
     runtime: Arc<Runtime>,
     skills: Arc<SkillFolders>,
     containers: Containers,
-    config: Watched,
     python: Python,
     turns: Mutex<HashMap<ExtensionName, Arc<Semaphore>>>,
     daemon_port: u16,
@@ -60,9 +58,8 @@ impl Scripts {
         containers: Containers,
         daemon_port: u16,
     ) -> Arc<Self> {
-        let config = Watched::new(&runtime.catalog.home);
         let python = Python::new(Arc::clone(&runtime));
-        Arc::new(Self { runtime, skills, containers, config, python, turns: Mutex::default(), daemon_port })
+        Arc::new(Self { runtime, skills, containers, python, turns: Mutex::default(), daemon_port })
     }
 
     pub async fn probe_containers(&self, afresh: bool) -> Result<Backend> {
@@ -76,10 +73,7 @@ impl Scripts {
             mounts: Vec::new(),
             temp: Some(Vec::new()),
         });
-        Ok(self
-            .containers
-            .probe(&self.config.get().map_err(Error::invalid)?.container, afresh, session)
-            .await?)
+        Ok(self.containers.probe(afresh, session).await?)
     }
 
     /// Deletes the copies that were kept for a removed extension, and its home and packages unless those are to be kept.
@@ -121,7 +115,6 @@ impl Scripts {
         relay: Relay<impl AsyncRead + Unpin>,
     ) -> Result<Finished> {
         let extension = self.find(name)?;
-        let settings = &self.config.get().map_err(Error::invalid)?.container;
         let recorder = Arc::new(CallRecorder::new(Arc::clone(&self.runtime.audit), caller, name));
         let notes = Notes::new(Arc::clone(&recorder));
         let mut call = recorder.start();
@@ -130,7 +123,7 @@ impl Scripts {
         );
         let _turn = turns.acquire().await.map_err(anyhow::Error::from)?;
 
-        let request = self.with_script_path(&extension, request).await?;
+        let request = self.with_script_path(&extension, request).await;
         let files = self.unpack(&extension).await.inspect_err(|_| call.outcome = CallOutcome::Invalid)?;
         let mut placement = None;
         let mut wasm_layout = None;
@@ -155,7 +148,7 @@ impl Scripts {
         };
         let (job, run) = blocking(prepare).await.inspect_err(|_| call.outcome = CallOutcome::Invalid)?;
         if wasm_layout.is_none()
-            && let Err(lack) = self.containers.check(settings).await
+            && let Err(lack) = self.containers.check().await
         {
             call.outcome = CallOutcome::Stopped;
             let words = wheels::asked_for(&job.command).filter(|_| self.python.is_set_up());
@@ -171,7 +164,7 @@ impl Scripts {
         let catch_up = CatchUp::default();
         let running = relay.around(&catch_up, async |streams| match wasm_layout {
             Some(layout) => self.python.run(&extension, layout, job, streams, &run).await.map(Ending::Exited),
-            None => self.containers.run(settings, job, streams, &catch_up, || {}).await,
+            None => self.containers.run(job, streams, &catch_up, || {}).await,
         });
         let (ending, errors) = running.await?;
         let ending = ending.inspect_err(|_| call.outcome = CallOutcome::Stopped)?;
@@ -205,13 +198,9 @@ impl Scripts {
 
     /// Gives the request with its script as a path in the skill. Assistants know a script by its full path. With no
     /// container, `python3 -m MODULE` names a script too.
-    async fn with_script_path(
-        &self,
-        extension: &InstalledExtension,
-        mut request: RunRequest,
-    ) -> Result<RunRequest> {
+    async fn with_script_path(&self, extension: &InstalledExtension, mut request: RunRequest) -> RunRequest {
         if let Some(script) = python::as_script(extension, &request).filter(|_| self.python.is_set_up())
-            && self.containers.check(&self.config.get().map_err(Error::invalid)?.container).await.is_err()
+            && self.containers.check().await.is_err()
         {
             request.script = Some(script);
             request.arguments.drain(..3);
@@ -221,7 +210,7 @@ impl Scripts {
             let below = Path::new(&script).strip_prefix(&folder).ok().and_then(Path::to_str);
             below.unwrap_or(&script).trim_start_matches("./").into()
         };
-        Ok(RunRequest { script: request.script.map(in_skill), ..request })
+        RunRequest { script: request.script.map(in_skill), ..request }
     }
 
     async fn unpack(&self, extension: &Arc<InstalledExtension>) -> Result<SkillFiles> {

@@ -88,12 +88,11 @@ async fn hold(instructions: Instructions, folder: &Path) -> Result<u8> {
 }
 
 async fn run(home: &Home, folder: &Path, job: Job) -> Result<Ending> {
-    let settings = cordon_config::Watched::new(home).get().map_err(anyhow::Error::msg)?.container.clone();
     let containers = Containers::within(folder.join(CONTAINERS_FOLDER), home, std::env::current_exe()?);
     let catch_up = CatchUp::default();
     let started = || drop(std::fs::write(folder.join(READY_FILE), ""));
     tokio::select! {
-        ended = containers.run(&settings, job, terminal::release()?, &catch_up, started) => ended,
+        ended = containers.run(job, terminal::release()?, &catch_up, started) => ended,
         () = terminal::hangup() => anyhow::bail!("the pane was closed"),
     }
 }
