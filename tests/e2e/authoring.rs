@@ -98,7 +98,7 @@ fn each_way_in_which_a_case_fails_is_told() {
     for (outcome, (_, told)) in outcomes.iter().zip(faults) {
         assert_has(outcome["faults"][0].as_str().unwrap(), told);
     }
-    assert!(!world.wishes().exists());
+    assert!(!world.extensions_file().exists());
 }
 
 #[test]

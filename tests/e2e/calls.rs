@@ -57,7 +57,7 @@ fn only_granted_variables_are_seen() {
     world.probe("act", "env", "", "").gives("");
     world.run("ext config probe env:REGION=north=1").ok();
     world.probe("act", "env", "", "").gives("REGION=north=1;");
-    assert!(!world.read(world.wishes()).contains("north"));
+    assert!(!world.read(world.extensions_file()).contains("north"));
     world.run("ext config probe env:OTHER=1").fails("cordon ext grant probe env:OTHER");
     world.run("ext revoke probe env:REGION").ok();
     world.probe("act", "env", "", "").gives("");

@@ -125,8 +125,8 @@ fn an_extension_takes_a_built_ins_place_only_with_consent_and_while_it_can_run()
     install("").ok();
     world.run("ext grant hook hook:tool.before").ok();
     world.write(
-        world.wishes(),
-        &world.read(world.wishes()).replace("\"enabled\"", "\"replaces\": \"guard\", \"enabled\""),
+        world.extensions_file(),
+        &world.read(world.extensions_file()).replace("\"enabled\"", "\"replaces\": \"guard\", \"enabled\""),
     );
     assert_has(verdict(), "hard-reset");
     assert_has(world.run("ext inspect hook").ok().out, "you have not agreed here that it replaces guard");

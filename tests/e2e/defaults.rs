@@ -103,10 +103,10 @@ fn with_a_broken_list_of_extensions_the_last_one_runs() {
     world.install(&guest("echo"), "");
     world.install(&guest("probe"), "");
     world.run("ext disable probe").ok();
-    let original = world.read(world.wishes());
+    let original = world.read(world.extensions_file());
     let conflict = format!("<<<<<<< HEAD\n{original}=======\n{original}>>>>>>> theirs\n");
     for broken in [conflict, original.replace("enabled", "enabeld")] {
-        world.write(world.wishes(), &broken);
+        world.write(world.extensions_file(), &broken);
         world.run("daemon stop").ok();
         let answer = answer(&world, "claude", "PreToolUse", shell("ls"));
         assert!(answer["permissionDecision"].is_null());
@@ -117,7 +117,7 @@ fn with_a_broken_list_of_extensions_the_last_one_runs() {
     }
 
     let elsewhere = World::with_built_ins();
-    elsewhere.write(elsewhere.wishes(), "<<<<<<< HEAD\n");
+    elsewhere.write(elsewhere.extensions_file(), "<<<<<<< HEAD\n");
     assert_has(context(&elsewhere, "PreToolUse", shell("ls")), "no extension that you installed does");
 }
 

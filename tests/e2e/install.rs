@@ -113,12 +113,12 @@ fn a_bad_component_is_refused_with_its_cause() {
 fn a_clash_refuses_the_install() {
     let world = World::new();
     world.install(&world.scripted("notes", json!([{ "name": "find-all" }])), "");
-    let before = world.read(world.wishes());
+    let before = world.read(world.extensions_file());
     world
         .run(&format!("ext install {} --yes", world.scripted("notes-find", json!([{ "name": "all" }]))))
         .fails("`notes_find_all` would clash");
     world.run(&format!("ext install {} --name notes --yes", guest("echo"))).fails("already installed from");
-    assert_eq!(world.read(world.wishes()), before);
+    assert_eq!(world.read(world.extensions_file()), before);
 }
 
 #[test]

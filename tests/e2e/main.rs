@@ -2,6 +2,7 @@
 
 mod authoring;
 mod calls;
+mod catalog;
 mod channels;
 mod clawhub;
 mod commands;
@@ -34,6 +35,7 @@ mod released;
 mod schemas;
 mod setup;
 mod skills;
+mod structure;
 mod support;
 mod undo;
 mod update;

@@ -45,14 +45,14 @@ fn another_source_does_not_inherit_data() {
 #[test]
 fn mistakes_change_nothing() {
     let world = World::with_probe("kv");
-    let before = world.read(world.wishes());
+    let before = world.read(world.extensions_file());
     world.run("ext grant prob kv").fails("did you mean `probe`");
     world.run("ext grant probe read:project write:~").fails("can't be granted");
     world.run("ext revoke probe kv read:project").fails("was not granted `read:project`; it has kv");
     world.run("ext limit probe time=2").misuses("needs a number and a unit");
     world.run("ext limit probe memroy=1MiB").misuses("did you mean `memory`");
     world.run("ext config probe label").misuses("needs an `=`");
-    assert_eq!(world.read(world.wishes()), before);
+    assert_eq!(world.read(world.extensions_file()), before);
     world.probe("store", "set", "k", "v").gives("done");
 }
 
@@ -64,7 +64,7 @@ fn the_home_holds_only_what_can_be_shared() {
     world.run("ext config probe count=9").ok();
     world.run("ext limit probe time=2s memory=64MiB").ok();
     world.run("ext limit probe memory=default").ok();
-    let wishes: Value = serde_json::from_str(&world.read(world.wishes())).unwrap();
+    let wishes: Value = serde_json::from_str(&world.read(world.extensions_file())).unwrap();
     assert_eq!(
         wishes,
         json!({ "format": 1, "extensions": { "probe": {
@@ -77,32 +77,32 @@ fn the_home_holds_only_what_can_be_shared() {
         "limits": { "time": "2s" },
     } } })
     );
-    assert_eq!(fs::read_dir(world.wishes().parent().unwrap()).unwrap().count(), 1);
+    assert_eq!(fs::read_dir(world.extensions_file().parent().unwrap()).unwrap().count(), 1);
 }
 
 #[test]
 fn editing_the_file_can_take_rights_away_and_never_adds_them() {
     let world = World::with_probe("kv");
-    let original = world.read(world.wishes());
+    let original = world.read(world.extensions_file());
     world.write("a.txt", "a");
-    world.write(world.wishes(), &original.replace("\"kv\"", "\"read:project\""));
+    world.write(world.extensions_file(), &original.replace("\"kv\"", "\"read:project\""));
     world.probe("store", "get", "k", "").fails("not granted");
     world.probe("file", "read", "a.txt", "").fails("not granted");
     assert_has(world.run("ext inspect probe").ok().out, "cordon ext grant probe read:project");
 
-    world.write(world.wishes(), &original.replace("probe.wasm", "other.wasm"));
+    world.write(world.extensions_file(), &original.replace("probe.wasm", "other.wasm"));
     assert_eq!(world.json("ext list")[0]["state"], "needs-consent");
     world.probe("act", "echo", "a", "").fails("there is no tool");
     world.run("ext grant probe kv").fails("cordon ext install");
 
-    world.write(world.wishes(), &format!("\u{feff}{}", original.replace('\n', "\r\n")));
+    world.write(world.extensions_file(), &format!("\u{feff}{}", original.replace('\n', "\r\n")));
     world.probe("store", "get", "k", "").gives("(none)");
 }
 
 #[test]
 fn a_file_from_another_machine_runs_nothing() {
     let (first, second) = (World::with_probe("kv"), World::new());
-    second.write(second.wishes(), &first.read(first.wishes()));
+    second.write(second.extensions_file(), &first.read(first.extensions_file()));
     assert_eq!(second.installed_tools(), [""; 0]);
     second.install(&guest("probe"), "");
     second.probe("store", "get", "k", "").fails("not granted");
@@ -111,21 +111,21 @@ fn a_file_from_another_machine_runs_nothing() {
 #[test]
 fn a_broken_file_is_reported_and_left_alone() {
     let world = World::with_probe("");
-    let original = world.read(world.wishes());
+    let original = world.read(world.extensions_file());
     for (broken, cause) in [
         (original.replace("\"enabled\": true,", "\"enabled\": true"), "at line 9"),
         (original.replace("enabled", "enabeld"), "unknown field `enabeld`"),
         (original.replace("\"format\": 1,", "\"format\": 2, \"later\": 1,"), "format 2"),
         (String::new(), "extensions.json"),
     ] {
-        world.write(world.wishes(), &broken);
+        world.write(world.extensions_file(), &broken);
         world.probe("act", "echo", "a", "").gives("a");
         assert_has(world.run("ext list").ok().err, cause);
         world.run(&format!("ext install {} --yes", guest("echo"))).fails(cause);
         world.run("ext disable probe").fails(cause);
-        assert_eq!(world.read(world.wishes()), broken);
+        assert_eq!(world.read(world.extensions_file()), broken);
     }
-    world.write(world.wishes(), &original);
+    world.write(world.extensions_file(), &original);
     world.probe("act", "echo", "a", "").gives("a");
 }
 
@@ -133,10 +133,10 @@ fn a_broken_file_is_reported_and_left_alone() {
 fn a_linked_file_stays_a_link() {
     let world = World::with_probe("");
     let real = world.user.join("dotfiles.json");
-    fs::rename(world.wishes(), &real).unwrap();
-    std::os::unix::fs::symlink(&real, world.wishes()).unwrap();
+    fs::rename(world.extensions_file(), &real).unwrap();
+    std::os::unix::fs::symlink(&real, world.extensions_file()).unwrap();
     world.run("ext grant probe kv").ok();
-    assert!(world.wishes().is_symlink());
+    assert!(world.extensions_file().is_symlink());
     assert_has(world.read(real), "\"kv\"");
 }
 

@@ -120,7 +120,7 @@ fn a_secret_is_sent_and_never_seen() {
     let everything = ["audit --json", "secret list --json", "ext inspect probe --json"]
         .map(|line| world.run(line).ok().out)
         .concat();
-    assert!(!(everything + &world.read(world.wishes())).contains("s3cr3t"));
+    assert!(!(everything + &world.read(world.extensions_file())).contains("s3cr3t"));
 
     world.run("secret remove api").ok();
     assert_eq!(fetched(fetch(&world, server.url.as_str()))["body"], "none none none");

@@ -230,7 +230,7 @@ fn a_private_registry_takes_dockers_login() {
     world.set("PATH", format!("{}:/usr/bin:/bin", helper.parent().unwrap().display()));
     world.write("../.docker/config.json", r#"{"credsStore": "test"}"#);
     world.run(&format!("ext install {place} --yes")).ok();
-    assert!(!world.read(world.wishes()).contains("made-up"));
+    assert!(!world.read(world.extensions_file()).contains("made-up"));
 }
 
 #[test]
@@ -260,8 +260,8 @@ fn sync_rebuilds_a_machine_by_digest_under_another_home() {
     old.source("skills", &[("SKILL.md", &(named("demo") + "Later."))]);
     old.commit("skills");
 
-    let wishes = old.read(old.wishes());
-    new.write(new.wishes(), &wishes);
+    let wishes = old.read(old.extensions_file());
+    new.write(new.extensions_file(), &wishes);
     new.write("../notes/a.txt", "mine");
     let unasked = new.run("ext sync").fails("--yes").err;
     assert!(
@@ -269,14 +269,14 @@ fn sync_rebuilds_a_machine_by_digest_under_another_home() {
     );
     let told = new.run("ext sync --yes").fails("its source ~/lost.wasm is not on this machine").err;
     assert_has(told, "cordon secret set api");
-    assert_eq!((running(&new), new.read(new.wishes())), ("1.0.0".into(), wishes.clone()));
+    assert_eq!((running(&new), new.read(new.extensions_file())), ("1.0.0".into(), wishes.clone()));
     new.tool("notes_file", json!({ "op": "read", "a": new.user.join("notes/a.txt") })).gives("mine");
     assert!(!new.read("../.config/cordon/skills/demo/SKILL.md").contains("Later"));
 
     new.write("../lost.wasm", "another file");
     new.run("ext sync --yes").fails("its digest is");
     fs::copy(guest("echo"), new.user.join("lost.wasm")).unwrap();
-    new.write(new.wishes(), &wishes.replace("\"secret:api\"", "\"secret:api\", \"kv\""));
+    new.write(new.extensions_file(), &wishes.replace("\"secret:api\"", "\"secret:api\", \"kv\""));
     new.tool("notes_store", json!({ "op": "get" })).fails("kv");
     new.run("ext sync --yes").ok();
     new.tool("notes_store", json!({ "op": "get" })).gives("(none)");

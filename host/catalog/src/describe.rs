@@ -96,6 +96,9 @@ impl InstalledExtension {
                     "extensions.json lists a grant that you have not agreed to here: cordon ext grant {name} {}",
                     text::shell_word(&grant.to_string())
                 )),
+                _ if self.package().is_some_and(|package| package.component().is_none()) && !grant.is_for_programs() => {
+                    notes.push(format!("{grant} has no effect, since only a component can use it: cordon ext revoke {name} {grant}"));
+                }
                 Capability::Secret(secret) if !self.secrets.contains_key(secret) => {
                     notes.push(self.missing_secret(secret));
                 }

@@ -28,7 +28,11 @@ impl Channels {
     /// It replaces an earlier one, unless that is still being written.
     pub fn explain(self: &Arc<Self>, id: ChannelId, of: OfTurn) -> Result<Vec<Explanation>> {
         let turn = self.ended_turn(id, of)?;
-        if self.explanations(id)?.iter().any(|own| own.turn == turn[0].id && own.status == Status::Running) {
+        if self
+            .explanations(id)?
+            .iter()
+            .any(|known| known.turn == turn[0].id && known.status == Status::Running)
+        {
             return self.explanations(id);
         }
         let prompt = text::line(turn[0].text.trim().lines().next().unwrap_or_default(), 200);
@@ -49,9 +53,9 @@ impl Channels {
 
     pub(crate) fn fail_explanations(&self, id: ChannelId) -> Result<()> {
         let text = "the daemon stopped before the model answered\n  ask again";
-        let mut pending = self.explanations(id)?.into_iter().filter(|own| own.status == Status::Running);
-        pending.try_for_each(|own| {
-            self.set_explanation(id, &Explanation { status: Status::Failed, text: text.into(), ..own })
+        let mut pending = self.explanations(id)?.into_iter().filter(|known| known.status == Status::Running);
+        pending.try_for_each(|known| {
+            self.set_explanation(id, &Explanation { status: Status::Failed, text: text.into(), ..known })
         })
     }
 
@@ -90,7 +94,8 @@ impl Channels {
 pub fn record_of(messages: &[Message]) -> String {
     let entry = |message: &Message| {
         let Message { author, status, text, input, output, answer, .. } = message;
-        let (input, output) = (shortened(input, MAX_PART), shortened(output, MAX_PART));
+        let input = shortened(input, MAX_PART);
+        let output = shortened(output, MAX_PART);
         match author {
             Author::Tool => format!("[tool, {status:?}] {text}\ninput: {input}\noutput: {output}\n\n"),
             Author::Card => format!("[asked the user] {text}\nanswer: {answer:?}\n\n"),
@@ -98,7 +103,7 @@ pub fn record_of(messages: &[Message]) -> String {
         }
     };
     let mut record: String =
-        messages.iter().filter(|own| own.author != Author::Thinking).map(entry).collect();
+        messages.iter().filter(|message| message.author != Author::Thinking).map(entry).collect();
     if record.len() > MAX_RECORD {
         let middle = record.floor_char_boundary(MAX_RECORD / 3)
             ..record.floor_char_boundary(record.len() - MAX_RECORD * 2 / 3);

@@ -41,7 +41,8 @@ impl Located {
         let nonblocking = rustix::fs::OFlags::NONBLOCK.bits() as i32;
         let file =
             self.root.open_with(&self.below, OpenOptions::new().read(true).custom_flags(nonblocking))?;
-        let (about, mut content) = (file.metadata()?, Vec::new());
+        let about = file.metadata()?;
+        let mut content = Vec::new();
         if !about.is_file() {
             return Err(io::Error::other(if about.is_dir() {
                 "it is a folder"
@@ -77,7 +78,8 @@ impl Located {
 
 impl Channels {
     fn locate(&self, id: ChannelId, given: &str) -> Result<Located> {
-        let (checkout, user) = (self.record(id)?.project.checkout, &self.services.home.user);
+        let checkout = self.record(id)?.project.checkout;
+        let user = &self.services.home.user;
         let granted = self.grants_of(id).into_iter().filter_map(|grant| match &grant {
             Capability::Read(path) | Capability::Write(path) => Some((
                 Some(path.locate(user, Some(&checkout), false)?.base)
@@ -115,7 +117,8 @@ impl Channels {
         let folder = self.locate(id, path)?;
         let listed = folder.root.read_dir(&folder.below).map_err(|error| folder.failed("list", error))?;
         let describe = |entry: cap_std::fs::DirEntry| {
-            let (name, kind) = (entry.file_name().into_string().ok()?, entry.file_type().ok()?);
+            let name = entry.file_name().into_string().ok()?;
+            let kind = entry.file_type().ok()?;
             let is_folder =
                 kind.is_dir() || kind.is_symlink() && folder.root.is_dir(folder.below.join(&name));
             (name != ".git").then(|| Listed { name, is_folder, is_link: kind.is_symlink() })

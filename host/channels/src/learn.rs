@@ -79,7 +79,8 @@ impl Channels {
 
     /// The pass is a message in the Learn thread, whose `input` is the turn's id.
     pub fn start_learning(self: &Arc<Self>, id: ChannelId, of: OfTurn) -> Result<Learned> {
-        let (prompt, learned) = (self.ended_turn(id, of)?.swap_remove(0), self.learned(id)?);
+        let prompt = self.ended_turn(id, of)?.swap_remove(0);
+        let learned = self.learned(id)?;
         let text = format!("Learn from turn #{}: {}", prompt.id, text::line(&prompt.text, 100));
         let message =
             Message { input: prompt.id.to_string(), ..Message::new(0, Author::User, Status::Queued, text) };
@@ -90,8 +91,10 @@ impl Channels {
     pub(crate) async fn learn(&self, id: ChannelId, thread: ChannelId, prompt: &Message) -> Result<String> {
         let (said, _) = self.store.history_and_queue(thread, prompt.id + 1, THREAD_READ)?;
         let record = self.record(id)?;
-        let turn =
-            self.ended_turn(id, OfTurn { turn: said.iter().rev().find_map(|own| own.input.parse().ok()) })?;
+        let turn = self.ended_turn(
+            id,
+            OfTurn { turn: said.iter().rev().find_map(|message| message.input.parse().ok()) },
+        )?;
         let earlier = self.store.proposals(id)?;
         let question = format!(
             "# The channel\n{}\n\n# The turn\n{}\n# Earlier proposals\n{}\n\n# Your thread with the developer\n{}",
@@ -106,16 +109,16 @@ impl Channels {
         })?;
 
         let mut known = self.store.proposals(id)?;
-        for own in known
-            .iter_mut()
-            .filter(|own| own.status == ProposalStatus::Pending && withdraw.contains(&own.id.into()))
-        {
-            own.status = ProposalStatus::Withdrawn;
-            self.store.set_proposal(id, own)?;
+        for earlier in known.iter_mut().filter(|earlier| {
+            earlier.status == ProposalStatus::Pending && withdraw.contains(&earlier.id.into())
+        }) {
+            earlier.status = ProposalStatus::Withdrawn;
+            self.store.set_proposal(id, earlier)?;
         }
         for new in proposals.iter().filter_map(|given| proposal(turn[0].id, given)).take(MAX_PROPOSALS) {
-            if known.iter().all(|own| {
-                (own.kind, &own.detail) != (new.kind, &new.detail) || own.status == ProposalStatus::Withdrawn
+            if known.iter().all(|earlier| {
+                (earlier.kind, &earlier.detail) != (new.kind, &new.detail)
+                    || earlier.status == ProposalStatus::Withdrawn
             }) {
                 self.store.set_proposal(id, known.push_mut(new))?;
             }
@@ -132,7 +135,7 @@ impl Channels {
         Decision { apply }: Decision,
     ) -> Result<Proposal> {
         let _alone = self.lock_pane(id, "proposals").await;
-        let found = self.learned(id)?.proposals.into_iter().find(|own| own.id == number);
+        let found = self.learned(id)?.proposals.into_iter().find(|earlier| earlier.id == number);
         let mut proposal =
             found.ok_or_else(|| Error::not_found(format!("{id} has no proposal #{number}")))?;
         if !matches!(proposal.status, ProposalStatus::Pending | ProposalStatus::Failed) {

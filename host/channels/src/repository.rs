@@ -31,8 +31,8 @@ impl Channels {
     pub async fn git_diff(&self, id: ChannelId, DiffQuery { path, staged }: DiffQuery) -> Result<Diff> {
         let diff = self.ask_git(id, move |repository| {
             // A file can be both deleted in the index and untracked.
-            let mut files = repository.status()?.files.into_iter().filter(|own| own.path == path);
-            let changed = files.find(|own| if staged { own.staged } else { own.unstaged }.is_some());
+            let mut files = repository.status()?.files.into_iter().filter(|file| file.path == path);
+            let changed = files.find(|file| if staged { file.staged } else { file.unstaged }.is_some());
             changed.map(|changed| repository.diff(&changed, staged)).transpose()
         });
         Ok(diff.await?.flatten().unwrap_or(Diff { diff: String::new(), truncated: false }))
@@ -44,7 +44,9 @@ impl Channels {
         }
         let channels = self.clone();
         blocking(move || {
-            let (mut paths, mut folders, mut seen) = (Vec::new(), VecDeque::from([String::new()]), 0);
+            let mut paths = Vec::new();
+            let mut folders = VecDeque::from([String::new()]);
+            let mut seen = 0;
             while let Some(folder) = folders.pop_front().filter(|_| seen < MAX_PATHS) {
                 for entry in channels.list_folder(id, &folder).into_iter().flat_map(|listing| listing.entries)
                 {

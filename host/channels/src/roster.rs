@@ -64,7 +64,8 @@ impl Record {
     }
 
     pub fn child(&self, parent: ChannelId, kind: Kind, name: String) -> Self {
-        let (project, mode) = (self.project.clone(), self.mode);
+        let project = self.project.clone();
+        let mode = self.mode;
         Self {
             kind,
             parent: Some(parent),
@@ -101,7 +102,10 @@ fn missing(id: ChannelId) -> Error {
 impl Channels {
     pub fn assistants(&self) -> Vec<InstalledAssistant> {
         installed()
-            .map(|own| InstalledAssistant { name: own.name().into(), title: own.title().into() })
+            .map(|assistant| InstalledAssistant {
+                name: assistant.name().into(),
+                title: assistant.title().into(),
+            })
             .collect()
     }
 
@@ -122,8 +126,9 @@ impl Channels {
     /// The one for that very checkout, or else the project's.
     pub fn channel_of(&self, project: &Project) -> Option<ChannelId> {
         let records = self.records.lock();
-        let own = records.iter().filter(|(_, own)| own.is_listed() && own.project.root == project.root);
-        own.min_by_key(|(_, own)| own.project.checkout != project.checkout).map(|(id, _)| *id)
+        let in_project =
+            records.iter().filter(|(_, record)| record.is_listed() && record.project.root == project.root);
+        in_project.min_by_key(|(_, record)| record.project.checkout != project.checkout).map(|(id, _)| *id)
     }
 
     /// Itself first, and then its parents.
@@ -143,7 +148,7 @@ impl Channels {
 
     pub async fn list(&self) -> Result<Vec<Channel>> {
         let listed: Vec<_> =
-            self.records.lock().iter().filter(|(_, own)| own.is_listed()).map(|(id, _)| *id).collect();
+            self.records.lock().iter().filter(|(_, record)| record.is_listed()).map(|(id, _)| *id).collect();
         self.describe(&listed).await
     }
 
@@ -157,14 +162,15 @@ impl Channels {
             self.services.panes.running().await.unwrap_or_default()
         };
         let describe = |&id: &ChannelId| {
-            let (record, activity) = (self.record(id).ok()?, self.activity_within(id));
+            let record = self.record(id).ok()?;
+            let activity = self.activity_within(id);
             Some(Channel {
                 channel_id: id,
                 branch: cordon_git::branch(&record.project.checkout),
                 assistant: self.assistant_of(id).map(|assistant| assistant.name().into()),
                 container_running: containers
                     .iter()
-                    .any(|own| own.channel == id && running.contains(&own.lifetime)),
+                    .any(|terminal| terminal.channel == id && running.contains(&terminal.lifetime)),
                 agent_running: activity.is_running,
                 agent_waiting: activity.is_waiting,
                 worktree: record.kind == Kind::Worktree,
@@ -187,7 +193,8 @@ impl Channels {
     pub async fn create(self: &Arc<Self>, new: NewChannel) -> Result<Channel> {
         let name = new.name.as_deref().map(checked_name).transpose()?;
         new.assistant.as_deref().map(cordon_assistants::named).transpose()?;
-        let (channels, assistant) = (self.clone(), new.assistant);
+        let channels = self.clone();
+        let assistant = new.assistant;
         let id = blocking(move || match (new.dir_path, new.parent_id) {
             (Some(folder), None) if !new.worktree => channels.add_channel(&folder, name, assistant),
             (None, Some(parent)) => channels.add_thread(parent, name, new.worktree, assistant),
@@ -216,8 +223,8 @@ impl Channels {
                 ))
             })?;
         let mut records = self.records.lock();
-        let is_same = |own: &Record| own.is_listed() && own.project.checkout == project.checkout;
-        if let Some(id) = records.iter().find(|(_, own)| is_same(own)).map(|(id, _)| *id) {
+        let is_same = |record: &Record| record.is_listed() && record.project.checkout == project.checkout;
+        if let Some(id) = records.iter().find(|(_, record)| is_same(record)).map(|(id, _)| *id) {
             drop(records);
             let adopt = |record: &mut Record| {
                 record.name = name.unwrap_or(record.name.clone());
@@ -258,7 +265,11 @@ impl Channels {
         }
         let is_taken = |name: &String| {
             is_worktree && cordon_git::has_branch(&above.project.checkout, name)
-                || self.records.lock().values().any(|own| own.parent == Some(parent) && own.name == *name)
+                || self
+                    .records
+                    .lock()
+                    .values()
+                    .any(|record| record.parent == Some(parent) && record.name == *name)
         };
         let name = name
             .or_else(|| (1..).map(|number| format!("thread-{number}")).find(|name| !is_taken(name)))
@@ -295,8 +306,8 @@ impl Channels {
         let records = self.records.lock();
         records
             .iter()
-            .filter(|(_, own)| own.parent == Some(id))
-            .map(|(id, own)| (*id, own.kind.clone()))
+            .filter(|(_, record)| record.parent == Some(id))
+            .map(|(id, record)| (*id, record.kind.clone()))
             .collect()
     }
 
@@ -308,10 +319,12 @@ impl Channels {
         session: Option<Session>,
     ) -> Result<ChannelId> {
         let mut records = self.records.lock();
-        if let Some((child, _)) = records.iter().find(|(_, own)| own.parent == Some(id) && own.kind == kind) {
+        if let Some((child, _)) =
+            records.iter().find(|(_, record)| record.parent == Some(id) && record.kind == kind)
+        {
             return Ok(*child);
         }
-        let parent = records.get(&id).filter(|own| own.is_listed()).ok_or_else(|| missing(id))?;
+        let parent = records.get(&id).filter(|record| record.is_listed()).ok_or_else(|| missing(id))?;
         let record = Record { session, ..parent.child(id, kind, String::new()) };
         self.insert(&mut records, record)
     }
@@ -330,9 +343,11 @@ impl Channels {
     pub async fn change(self: &Arc<Self>, id: ChannelId, change: ChannelChange) -> Result<Channel> {
         let ChannelChange { name, description, assistant, mode, grant, revoke } = change;
         let portable = |grants: Vec<Capability>| -> Vec<_> {
-            grants.into_iter().map(|own| own.portable(&self.services.home.user)).collect()
+            grants.into_iter().map(|grant| grant.portable(&self.services.home.user)).collect()
         };
-        let (grant, revoke, record) = (portable(grant), portable(revoke), self.record(id)?);
+        let grant = portable(grant);
+        let revoke = portable(revoke);
+        let record = self.record(id)?;
         if !record.is_listed() && (assistant.is_some() || !grant.is_empty()) {
             return Err(missing(id));
         } else if mode.is_some_and(|mode| mode != record.mode) && self.is_marked_running(id) {
@@ -344,18 +359,18 @@ impl Channels {
         }
         assistant.as_deref().map(cordon_assistants::named).transpose()?;
         self.update(id, |record| {
-            if let Some(absent) = revoke.iter().find(|own| !record.grants.contains(own)) {
+            if let Some(absent) = revoke.iter().find(|grant| !record.grants.contains(grant)) {
                 return Err(Error::not_found(format!(
                     "{id} doesn't have {absent} itself\n  see what each has with: cordon channel list"
                 )));
             }
             record.name = name.as_deref().map_or(Ok(record.name.clone()), checked_name)?;
             record.description =
-                description.map_or(record.description.clone(), |own| text::line(&own, MAX_DESCRIPTION));
+                description.map_or(record.description.clone(), |typed| text::line(&typed, MAX_DESCRIPTION));
             (record.assistant, record.mode) =
                 (assistant.or(record.assistant.take()), mode.unwrap_or(record.mode));
             record.grants.extend(grant.clone());
-            record.grants.retain(|own| !revoke.contains(own));
+            record.grants.retain(|grant| !revoke.contains(grant));
             record.grants.sort();
             record.grants.dedup();
             Ok(())
@@ -384,15 +399,15 @@ impl Channels {
                 let children = channels.children(*parent).into_iter();
                 family.extend(children.filter_map(|(child, _)| Some((child, channels.record(child).ok()?))));
             }
-            for (own, record) in family.iter().filter(|(_, record)| record.has_worktree() && !force) {
+            for (member, record) in family.iter().filter(|(_, record)| record.has_worktree() && !force) {
                 let checkout = &record.project.checkout;
-                let loss = match channels.git_status(*own).await? {
+                let loss = match channels.git_status(*member).await? {
                     Some(status) if !status.files.is_empty() => "has changes that aren't committed",
                     Some(_) if cordon_git::branch(checkout).is_none() => {
                         "is on no branch, so its commits may be on none"
                     }
                     Some(_)
-                        if project::git_folder(checkout).is_some_and(|own| own.join("modules").exists()) =>
+                        if project::git_folder(checkout).is_some_and(|git| git.join("modules").exists()) =>
                     {
                         "has submodules, which may hold work"
                     }
@@ -403,17 +418,17 @@ impl Channels {
                     checkout.display()
                 )));
             }
-            for (own, record) in family.into_iter().rev() {
-                channels.chats.lock().remove(&own);
-                channels.close_terminals(|terminal| terminal.channel == own).await?;
+            for (member, record) in family.into_iter().rev() {
+                channels.chats.lock().remove(&member);
+                channels.close_terminals(|terminal| terminal.channel == member).await?;
                 if record.has_worktree() {
                     blocking(move || {
                         Ok(cordon_git::remove_worktree(&record.project.root, &record.project.checkout)?)
                     })
                     .await?;
                 }
-                channels.store.remove_channel(own)?;
-                channels.records.lock().remove(&own);
+                channels.store.remove_channel(member)?;
+                channels.records.lock().remove(&member);
                 channels.emit(Event::Channels);
             }
             Ok(())

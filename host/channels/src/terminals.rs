@@ -32,7 +32,8 @@ impl Channels {
         pane: String,
         mode: OpenMode,
     ) -> Result<Option<SideChat>> {
-        let (channels, record) = (self.clone(), self.record(id)?);
+        let channels = self.clone();
+        let record = self.record(id)?;
         match Panel::of(&pane).filter(|_| record.is_listed()) {
             Some(Panel::ChatSide) if mode == OpenMode::Resume => {
                 Err(Error::invalid("a side chat is a fork or fresh"))
@@ -41,7 +42,7 @@ impl Channels {
                 let session = record
                     .session
                     .filter(|_| mode == OpenMode::Fork)
-                    .map(|own| Session { is_borrowed: true, ..own });
+                    .map(|session| Session { is_borrowed: true, ..session });
                 let channel_id = self.hidden_child(id, Kind::Side(pane), session)?;
                 Ok(Some(SideChat { channel_id, mode: self.record(channel_id)?.mode }))
             }
@@ -68,7 +69,7 @@ impl Channels {
     pub fn side_chat(&self, id: ChannelId, pane: &str) -> Option<ChannelId> {
         self.children(id)
             .into_iter()
-            .find(|(_, kind)| matches!(kind, Kind::Side(own) if own == pane))
+            .find(|(_, kind)| matches!(kind, Kind::Side(side) if side == pane))
             .map(|(id, _)| id)
     }
 
@@ -107,8 +108,8 @@ impl Channels {
 
     /// The channel of the workspace that has this credential.
     pub fn channel_holding(&self, credential: &str) -> Option<ChannelId> {
-        let holds = |own: &StoredTerminal| {
-            self.container_of(own)
+        let holds = |terminal: &StoredTerminal| {
+            self.container_of(terminal)
                 .is_some_and(|record| self.services.panes.credential_of(&record) == credential)
         };
         self.store.terminals().ok()?.into_iter().find(holds).map(|terminal| terminal.channel)
@@ -124,7 +125,11 @@ impl Channels {
     }
 
     fn stored(&self, id: ChannelId, pane: &str) -> Result<Option<StoredTerminal>> {
-        Ok(self.store.terminals()?.into_iter().find(|own| own.channel == id && own.pane == pane))
+        Ok(self
+            .store
+            .terminals()?
+            .into_iter()
+            .find(|terminal| terminal.channel == id && terminal.pane == pane))
     }
 
     fn container_of(&self, terminal: &StoredTerminal) -> Option<Arc<cordon_panes::Record>> {
@@ -139,7 +144,8 @@ impl Channels {
     }
 
     async fn start_terminal(&self, id: ChannelId, pane: &str, panel: Panel, mode: OpenMode) -> Result<()> {
-        let (_alone, record) = (self.lock_pane(id, pane).await, self.record(id)?);
+        let _alone = self.lock_pane(id, pane).await;
+        let record = self.record(id)?;
         if let Some(stored) = self.stored(id, pane)?
             && self.services.panes.terminal(stored.lifetime).await?.is_some()
         {
@@ -148,20 +154,22 @@ impl Channels {
         match panel {
             Panel::DockerAgent => {
                 let assistant = self.required_assistant(id)?;
-                let begin =
-                    match (record.session.clone().filter(|own| own.assistant == assistant.name()), mode) {
-                        (Some(session), OpenMode::Resume) => Begin::Resume(session.id),
-                        (Some(session), OpenMode::Fork) => Begin::Fork(session.id),
-                        _ => Begin::Fresh,
-                    };
+                let begin = match (
+                    record.session.clone().filter(|session| session.assistant == assistant.name()),
+                    mode,
+                ) {
+                    (Some(session), OpenMode::Resume) => Begin::Resume(session.id),
+                    (Some(session), OpenMode::Fork) => Begin::Fork(session.id),
+                    _ => Begin::Fresh,
+                };
                 let command = [vec![assistant.name().into()], assistant.terminal_arguments(&begin)].concat();
                 self.start_container(id, &record, pane, command, Some(assistant)).await.map(drop)
             }
             Panel::DockerShell => {
                 // A shell is of use without one.
-                let is_usable = |own: &&dyn Assistant| {
-                    cordon_home::files::find_program(own.name())
-                        .is_some_and(|found| own.program(&found).is_ok())
+                let is_usable = |assistant: &&dyn Assistant| {
+                    cordon_home::files::find_program(assistant.name())
+                        .is_some_and(|found| assistant.program(&found).is_ok())
                 };
                 self.start_container(id, &record, pane, Vec::new(), self.assistant_of(id).filter(is_usable))
                     .await
@@ -185,7 +193,7 @@ impl Channels {
         let open = Open { command, title: Some(format!("{id}/{pane}")), grants: self.grants_of(id) };
         let (container, _) =
             self.launch(&record.owner(), open, Some(ForChannel { channel: id, assistant })).await?;
-        let assistant = assistant.map(|own| own.name().into());
+        let assistant = assistant.map(|assistant| assistant.name().into());
         self.keep(StoredTerminal { channel: id, pane: pane.into(), lifetime: container.lifetime, assistant })
             .await?;
         // A grant may have been revoked while it started.
@@ -211,7 +219,8 @@ impl Channels {
     ) -> Result<Arc<cordon_panes::Record>> {
         let channels = self.clone();
         self.detached(async move {
-            let (_alone, assistant) = (channels.lock_pane(id, SIDE).await, channels.required_assistant(id)?);
+            let _alone = channels.lock_pane(id, SIDE).await;
+let assistant = channels.required_assistant(id)?;
             if let Some(stored) = channels.stored(id, SIDE)?
                 && let Some(container) = channels.container_of(&stored)
                 && channels.services.panes.running().await?.contains(&stored.lifetime)

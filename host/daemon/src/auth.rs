@@ -94,12 +94,12 @@ pub async fn owner_only(
 
 /// Programs other than `cordon` have no version here, and are always served.
 pub async fn same_version(request: Request, next: Next) -> Result<Response, Failed> {
-    let own = cordon_protocol::version();
+    let running = cordon_protocol::version();
     match text(request.headers(), header::USER_AGENT).and_then(cordon_protocol::version_in) {
-        Some(client) if client < own => Err(Error::older_client(&own.to_string()).into()),
-        Some(client) if client > own => Err(Error::new(
+        Some(client) if client < running => Err(Error::older_client(&running.to_string()).into()),
+        Some(client) if client > running => Err(Error::new(
             ErrorCode::Version,
-            format!("the daemon is version {own}\n  stop it with: cordon daemon stop"),
+            format!("the daemon is version {running}\n  stop it with: cordon daemon stop"),
         )
         .into()),
         _ => Ok(next.run(request).await),

@@ -75,16 +75,17 @@ impl Listeners {
         let room = Arc::new(Semaphore::new(MAX_TCP_CONNECTIONS));
         loop {
             let accepted = tokio::select! {
-                accepted = self.socket.accept() => accepted.map(|(stream, _)| {
-                    daemon.connections.spawn(connection(daemon.clone(), router.clone(), Listener::Socket, None, stream));
-                }),
-                accepted = self.tcp.accept() => accepted.map(|(stream, peer)| {
-                    let Ok(place) = room.clone().try_acquire_owned() else { return };
-                    let _ = stream.set_nodelay(true);
-                    let (listener, place) = (Listener::Port(peer), Some(Arc::new(place)));
-                    daemon.connections.spawn(connection(daemon.clone(), router.clone(), listener, place, stream));
-                }),
-            };
+                            accepted = self.socket.accept() => accepted.map(|(stream, _)| {
+                                daemon.connections.spawn(connection(daemon.clone(), router.clone(), Listener::Socket, None, stream));
+                            }),
+                            accepted = self.tcp.accept() => accepted.map(|(stream, peer)| {
+                                let Ok(place) = room.clone().try_acquire_owned() else { return };
+                                let _ = stream.set_nodelay(true);
+                                let listener = Listener::Port(peer);
+            let place = Some(Arc::new(place));
+                                daemon.connections.spawn(connection(daemon.clone(), router.clone(), listener, place, stream));
+                            }),
+                        };
             if let Err(error) = accepted {
                 tracing::error!("can't accept a connection: {error}");
                 tokio::time::sleep(Duration::from_secs(1)).await;
@@ -94,11 +95,13 @@ impl Listeners {
 }
 
 pub async fn serve_socket(daemon: Arc<Daemon>, socket: UnixListener, listener: Listener) {
-    let (router, room) = (routes::router(&daemon), Arc::new(Semaphore::new(MAX_WORKSPACE_CONNECTIONS)));
+    let router = routes::router(&daemon);
+    let room = Arc::new(Semaphore::new(MAX_WORKSPACE_CONNECTIONS));
     while let Ok(place) = room.clone().acquire_owned().await {
         match daemon.stopping.run_until_cancelled(socket.accept()).await {
             Some(Ok((stream, _))) => {
-                let (listener, place) = (listener.clone(), Some(Arc::new(place)));
+                let listener = listener.clone();
+                let place = Some(Arc::new(place));
                 daemon.connections.spawn(connection(daemon.clone(), router.clone(), listener, place, stream));
             }
             Some(Err(_)) => tokio::time::sleep(Duration::from_secs(1)).await,

@@ -21,7 +21,7 @@ pub struct ThisMachine {
     port: u16,
     config: cordon_config::Watched,
     /// From the daemon's own environment.
-    own: BTreeSet<Protection>,
+    at_start: BTreeSet<Protection>,
     /// From its clients', with the latest last.
     learned: Mutex<Vec<Protection>>,
     /// The environment seen last, which is nearly always the next one too.
@@ -32,17 +32,17 @@ pub struct ThisMachine {
 
 impl ThisMachine {
     pub fn new(home: &Home, port: u16) -> Self {
-        let mut own: BTreeSet<_> = protections(&home.user, &|name| std::env::var(name).ok()).collect();
+        let mut at_start: BTreeSet<_> = protections(&home.user, &|name| std::env::var(name).ok()).collect();
         let cordon = [(&home.state, Why::Credentials), (&home.cache, Why::Cordon), (&home.root, Why::Cordon)];
-        own.extend(cordon.map(|(path, why)| Protection { place: Place::Path(path.clone()), why }));
+        at_start.extend(cordon.map(|(path, why)| Protection { place: Place::Path(path.clone()), why }));
         let memory = [home.root.join("memory"), home.cache.join("memory"), home.cache.join("inference")];
-        own.extend(memory.map(|path| Protection { place: Place::Path(path), why: Why::Memory }));
+        at_start.extend(memory.map(|path| Protection { place: Place::Path(path), why: Why::Memory }));
         let config = cordon_config::Watched::new(home);
         Self {
             home: home.clone(),
             port,
             config,
-            own,
+            at_start,
             learned: Mutex::default(),
             last_seen: Mutex::default(),
             guarded: Mutex::default(),
@@ -50,7 +50,8 @@ impl ThisMachine {
     }
 
     pub fn with(mut self, paths: Vec<(PathBuf, Why)>) -> Self {
-        self.own.extend(paths.into_iter().map(|(path, why)| Protection { place: Place::Path(path), why }));
+        self.at_start
+            .extend(paths.into_iter().map(|(path, why)| Protection { place: Place::Path(path), why }));
         self
     }
 
@@ -65,7 +66,7 @@ impl ThisMachine {
         let mut found: Vec<_> =
             protections(&self.home.user, &|name| variables.get(name).map(|value| value.to_string()))
                 .collect();
-        found.retain(|protection| !self.own.contains(protection));
+        found.retain(|protection| !self.at_start.contains(protection));
         let mut learned = self.learned.lock();
         learned.retain(|protection| !found.contains(protection));
         learned.extend(found);
@@ -98,7 +99,7 @@ impl cordon_files::Machine for ThisMachine {
     }
 
     fn protections(&self) -> Vec<Protection> {
-        self.own.iter().chain(&*self.learned.lock()).cloned().collect()
+        self.at_start.iter().chain(&*self.learned.lock()).cloned().collect()
     }
 }
 

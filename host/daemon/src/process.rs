@@ -127,9 +127,9 @@ pub fn lock(home: &Home) -> Result<File> {
 pub fn stop_when_home_is_deleted(home: &Home, stopping: CancellationToken) -> Option<RecommendedWatcher> {
     let socket = home.socket();
     let identity = move || socket.symlink_metadata().ok().map(|socket| socket.ino());
-    let own = identity();
+    let at_start = identity();
     let check = move |_| {
-        if identity() != own {
+        if identity() != at_start {
             stopping.cancel();
         }
     };

@@ -55,7 +55,8 @@ impl SecurityLog {
             return Ok(());
         }
         self.keep_out_of_git()?;
-        let (now, since) = (Timestamp::now().as_second(), store.note(REDACTED_UNTIL)?);
+        let now = Timestamp::now().as_second();
+        let since = store.note(REDACTED_UNTIL)?;
         let since = since.and_then(|seconds| seconds.parse().ok()).unwrap_or(0);
         let mut unseen = files_in(&self.folder);
         unseen.retain(|file| {
@@ -112,7 +113,9 @@ impl SecurityLog {
         let (kind, (rule, reason)) = (kind_of(answer.verdict), answers::rule_and_reason(answer));
         let cut = |text: &str| text.chars().take(MAX_FIELD).collect::<String>();
         let [target, reason] = redactor.redact_together([logged_part(call.action.parts().1), &reason]);
-        let (id, tool, target) = (cut(&session.id), cut(&call.name), cut(&target));
+        let id = cut(&session.id);
+        let tool = cut(&call.name);
+        let target = cut(&target);
         loop {
             let time = format!("{:.3}", Timestamp::now());
             let folder = self.folder.join(&time[..4]).join(&time[5..7]);
@@ -161,12 +164,12 @@ fn trim(folder: &Path, kept: usize) {
     let files = files_in(folder);
     for verdict in [Verdict::Deny, Verdict::Ask, Verdict::Allow] {
         let start = format!("security-{}-", kind_of(verdict));
-        let mut own: Vec<&PathBuf> = files
+        let mut logs: Vec<&PathBuf> = files
             .iter()
             .filter(|file| file.file_name().is_some_and(|name| name.to_string_lossy().starts_with(&start)))
             .collect();
-        own.sort_unstable_by(|one, other| other.as_os_str().cmp(one.as_os_str()));
-        own.into_iter().skip(kept).for_each(|file| drop(fs::remove_file(file)));
+        logs.sort_unstable_by(|one, other| other.as_os_str().cmp(one.as_os_str()));
+        logs.into_iter().skip(kept).for_each(|file| drop(fs::remove_file(file)));
     }
 }
 

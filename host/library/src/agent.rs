@@ -59,7 +59,8 @@ enum Level {
 }
 
 fn limit_tools(agent: &mut Agent, fields: &Fields, warnings: &mut Vec<String>) -> Result<()> {
-    let (tools, permissions) = (fields.get("tools"), fields.get("permissions"));
+    let tools = fields.get("tools");
+    let permissions = fields.get("permissions");
     ensure!(
         permissions.is_null() || permissions.is_object(),
         "`permissions` must hold `allow`, `ask` or `deny`"

@@ -90,13 +90,14 @@ pub(super) fn parse(
     if !body.contains("$ARGUMENTS") && positions.iter().all(|&position| position == 0) {
         body += "\n\n$ARGUMENTS";
     }
-    let (mut by_assistant, mut folders) = (BTreeMap::new(), None);
+    let mut by_assistant = BTreeMap::new();
+    let mut folders = None;
     for (assistant, fields) in Fields::by_assistant(&fields, &FIELDS, warnings)? {
         if fields.text("name")?.is_some_and(|given| crate::files::name_of(&given) != name) {
             warnings.push(format!("a command is named after its file, so this one is `{name}`"));
         }
-        let own = fields::texts(fields.get("cwd"), "cwd")?;
-        ensure!(*folders.get_or_insert(own.clone()) == own, "`cwd` can't differ between assistants");
+        let listed = fields::texts(fields.get("cwd"), "cwd")?;
+        ensure!(*folders.get_or_insert(listed.clone()) == listed, "`cwd` can't differ between assistants");
         let command = Command {
             name: name.into(),
             description: fields.description(&body, warnings)?,
@@ -120,7 +121,8 @@ pub fn projects(home: &Home, folders: &[String], warnings: &mut Vec<String>) -> 
     }
     let mut projects = Vec::new();
     for folder in folders {
-        let (path, shown) = (home.expand(Path::new(folder)), text::line(folder, 200));
+        let path = home.expand(Path::new(folder));
+        let shown = text::line(folder, 200);
         ensure!(path.is_absolute(), "`cwd` has `{shown}`; a project's path starts with `/` or `~/`");
         if path.is_dir() {
             projects.push(path);
@@ -134,7 +136,8 @@ pub fn projects(home: &Home, folders: &[String], warnings: &mut Vec<String>) -> 
 /// Starts the user's file for a command, from the shipped one if that has the name.
 pub fn create(home: &Home, name: &str) -> Result<PathBuf> {
     check_name(name)?;
-    let (folder, file) = (home.root.join("customizations/commands"), format!("{name}.md"));
+    let folder = home.root.join("customizations/commands");
+    let file = format!("{name}.md");
     let shipped = super::shipped("system/commands").into_iter().find(|(path, _)| path.ends_with(&file));
     let path = folder.join(file);
     let cant_write = || format!("can't write {}", path.display());

@@ -14,7 +14,7 @@ const MAX_DESCRIPTION: usize = 900;
 /// The fields that hold for one assistant.
 pub struct Fields {
     shared: Object,
-    own: Object,
+    specific: Object,
     as_written: Object,
 }
 
@@ -35,18 +35,21 @@ impl Fields {
         warn_of_unknown(&providers, &cordon_assistants::ALL.map(|assistant| assistant.name()), warnings);
         let mut all = BTreeMap::new();
         for name in cordon_assistants::ALL.map(|assistant| assistant.name()) {
-            let own = match providers.get(name) {
+            let specific = match providers.get(name) {
                 None => Object::new(),
-                Some(Value::Object(own)) => own.clone(),
+                Some(Value::Object(specific)) => specific.clone(),
                 Some(_) => bail!("`providers.{name}` must hold fields, such as `model`"),
             };
-            all.insert(name, Self { shared: shared.clone(), own: normalised(&own), as_written: own });
+            all.insert(
+                name,
+                Self { shared: shared.clone(), specific: normalised(&specific), as_written: specific },
+            );
         }
         Ok(all)
     }
 
     pub fn get(&self, key: &str) -> &Value {
-        self.own.get(key).or(self.shared.get(key)).unwrap_or(&Value::Null)
+        self.specific.get(key).or(self.shared.get(key)).unwrap_or(&Value::Null)
     }
 
     /// The assistant's own fields that mean nothing to Cordon.
@@ -75,7 +78,11 @@ impl Fields {
     }
 
     pub fn model(&self) -> Result<Option<Model>> {
-        Ok(self.text("model")?.map(if self.own.contains_key("model") { Model::Own } else { Model::Shared }))
+        Ok(self.text("model")?.map(if self.specific.contains_key("model") {
+            Model::Own
+        } else {
+            Model::Shared
+        }))
     }
 
     pub fn description(&self, body: &str, warnings: &mut Vec<String>) -> Result<String> {

@@ -15,9 +15,10 @@ const BUILT_INS: [(&str, &str); 3] = [
 
 /// One for each such file in `customizations/`.
 pub fn notes(home: &Home) -> Vec<String> {
-    let own = home.root.join("customizations");
-    let found =
-        [own.join("hooks"), own.join("tools"), own].into_iter().flat_map(|folder| visible_entries(&folder));
+    let customizations = home.root.join("customizations");
+    let found = [customizations.join("hooks"), customizations.join("tools"), customizations]
+        .into_iter()
+        .flat_map(|folder| visible_entries(&folder));
     let note = |path: PathBuf| {
         let is_script = ["ts", "mts", "js", "mjs", "cjs", "py", "sh"].contains(&path.extension()?.to_str()?);
         let built_in =

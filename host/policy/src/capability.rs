@@ -63,6 +63,12 @@ impl Capability {
         }
     }
 
+    /// Whether a program in a container, or a script, can use it. A component can use every capability.
+    pub fn is_for_programs(&self) -> bool {
+        use Capability::{Env, Git, Net, NetPrivate, Packages, Read, Write};
+        matches!(self, Read(_) | Write(_) | Git | Net(_) | NetPrivate(_) | Packages | Env(_))
+    }
+
     /// Whether it lets an extension change something that `cordon undo` can't take back, apart from its own data.
     pub fn reaches_past_undo(&self) -> bool {
         match self {

@@ -230,10 +230,10 @@ fn has_type(kind: &Value, name: &str) -> bool {
 /// Sets a keyword, or adds to the properties or required names that are there.
 fn merge(schema: &mut Object, keyword: &str, value: Value) {
     match (keyword, schema.get_mut(keyword), value) {
-        ("properties", Some(Value::Object(own)), Value::Object(more)) => own.extend(more),
-        ("required", Some(Value::Array(own)), Value::Array(mut more)) => {
-            more.retain(|name| !own.contains(name));
-            own.extend(more);
+        ("properties", Some(Value::Object(existing)), Value::Object(more)) => existing.extend(more),
+        ("required", Some(Value::Array(existing)), Value::Array(mut more)) => {
+            more.retain(|name| !existing.contains(name));
+            existing.extend(more);
         }
         (_, _, value) => drop(schema.insert(keyword.into(), value)),
     }
@@ -268,9 +268,9 @@ fn flatten(root: &mut Object) -> Result<(), String> {
             let Value::Object(mut branch) = branch else { continue };
             flatten(&mut branch)?;
             for (name, schema) in std::mem::take(properties(&mut branch)) {
-                let own = properties(root).entry(name).or_insert_with(|| schema.clone());
-                if *own != schema && keyword != "allOf" {
-                    *own = either(own.take(), schema);
+                let existing = properties(root).entry(name).or_insert_with(|| schema.clone());
+                if *existing != schema && keyword != "allOf" {
+                    *existing = either(existing.take(), schema);
                 }
             }
             let required = branch.get("required").and_then(Value::as_array).cloned().unwrap_or_default();

@@ -51,8 +51,8 @@ pub fn check(validator: &Validator, arguments: &Value) -> Result<(), String> {
     let faults = || {
         let faults = validator.iter_errors(arguments).take(FAULTS_SHOWN).map(|fault| {
             // The value itself may be megabytes long.
-            let (place, what) =
-                (fault.instance_path().to_string(), fault.masked_with("the value").to_string());
+            let place = fault.instance_path().to_string();
+            let what = fault.masked_with("the value").to_string();
             text::line(&if place.is_empty() { what } else { format!("{place}: {what}") }, 400)
         });
         faults.collect::<Vec<_>>().join("; ")

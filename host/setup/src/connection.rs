@@ -64,14 +64,16 @@ impl Connection {
         library: &Library,
         tools: &[String],
     ) -> Result<()> {
-        let (adapter, site) = (self.adapter()?, self.site(&plan.home));
+        let adapter = self.adapter()?;
+        let site = self.site(&plan.home);
         let settings = SharedSettings::read(self, &plan.home)?;
         settings.edit(plan, self, |values| {
             adapter.connect(&site, values, wiring)?;
             adapter.approve_tools(values, &self.approved, tools)
         })?;
         for (path, cause) in settings.ignored() {
-            let (title, path) = (adapter.title(), plan.home.abbreviate(path));
+            let title = adapter.title();
+            let path = plan.home.abbreviate(path);
             plan.alarms.push(format!("{title} ignores {path}, and runs unguarded, until you remove {cause}"));
         }
         self.approved = tools.into();
@@ -92,12 +94,14 @@ impl Connection {
 
     pub fn disconnect(&self, plan: &mut Plan, wiring: &Wiring, library: &Library) -> Result<()> {
         SharedSettings::read(self, &plan.home)?.restore(plan, self)?;
-        let (files, stale) = (self.files(&plan.home, wiring, library)?, self.listed_commands(&plan.home)?);
+        let files = self.files(&plan.home, wiring, library)?;
+        let stale = self.listed_commands(&plan.home)?;
         generated::remove(plan, files, &self.generated, stale)
     }
 
     fn files(&self, home: &Home, wiring: &Wiring, library: &Library) -> Result<Vec<File>> {
-        let (adapter, site) = (self.adapter()?, self.site(home));
+        let adapter = self.adapter()?;
+        let site = self.site(home);
         let mut files = Vec::from_iter(adapter.plugin(&site, wiring));
         for (command, project) in library.commands_for(adapter.name()) {
             files.extend(adapter.command(&site, command, project).map(|file| file.with(&command.extra)));
@@ -112,7 +116,8 @@ impl Connection {
 
     /// Where the commands in the home's manifest would be. It travels with the home, as the ledger doesn't.
     fn listed_commands(&self, home: &Home) -> Result<Vec<PathBuf>> {
-        let (adapter, site) = (self.adapter()?, self.site(home));
+        let adapter = self.adapter()?;
+        let site = self.site(home);
         let listed = Manifest::read(home).stand_ins(home).into_iter();
         let files =
             listed.filter_map(|(command, project)| adapter.command(&site, &command, project.as_deref()));

@@ -72,7 +72,8 @@ impl Setup {
         };
         let mut findings = Vec::new();
         for assistant in cordon_assistants::ALL {
-            let (name, title) = (assistant.name(), assistant.title());
+            let name = assistant.name();
+            let title = assistant.title();
             let mut connections: Vec<_> =
                 self.ledger.connections.iter().filter(|known| known.assistant == name).cloned().collect();
             match (config.is_enabled(name), connections.is_empty()) {
@@ -139,8 +140,10 @@ impl Setup {
     }
 
     fn examine_connection(&self, connection: &Connection, may_probe: bool) -> Result<Vec<Finding>> {
-        let (adapter, site) = (connection.adapter()?, connection.site(&self.home));
-        let (title, wiring) = (adapter.title(), self.wiring(adapter.name())?);
+        let adapter = connection.adapter()?;
+        let site = connection.site(&self.home);
+        let title = adapter.title();
+        let wiring = self.wiring(adapter.name())?;
         let shared = SharedSettings::read(connection, &self.home)?;
         let settings = shared.values();
         let mut findings = Vec::from_iter(

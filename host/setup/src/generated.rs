@@ -49,7 +49,9 @@ impl File {
 pub fn sync(plan: &mut Plan, wanted: Vec<File>, written: &Digests, stale: Vec<PathBuf>) -> Result<Digests> {
     let mut now = Digests::new();
     for File { path, text, kind } in wanted {
-        let (place, after, shown) = (place_of(&path), digest(&text), plan.home.abbreviate(&path));
+        let place = place_of(&path);
+        let after = digest(&text);
+        let shown = plan.home.abbreviate(&path);
         if !plan.claimed.insert(place.clone()) {
             continue;
         }

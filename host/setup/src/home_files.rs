@@ -26,7 +26,8 @@ pub fn create(plan: &mut Plan, config: &ConfigFile) -> Result<()> {
 }
 
 pub fn save_config(plan: &mut Plan, config: &ConfigFile) -> Result<()> {
-    let (path, before) = (config.read.path.clone(), config.read.text.clone());
+    let path = config.read.path.clone();
+    let before = config.read.text.clone();
     plan.change(Change { path, before, after: config.changed()?.text, is_shared: true, copy: None });
     Ok(())
 }
@@ -34,7 +35,8 @@ pub fn save_config(plan: &mut Plan, config: &ConfigFile) -> Result<()> {
 /// Cordon's part, which each version replaces.
 pub fn unpack(plan: &mut Plan, library: &Library) -> Result<()> {
     let root = plan.home.root.clone();
-    let (files, written) = (system_files(plan), plan.ledger.system.clone());
+    let files = system_files(plan);
+    let written = plan.ledger.system.clone();
     plan.ledger.system = generated::sync(plan, files, &written, Vec::new())?;
     let manifest = serde_json::to_string_pretty(&library.manifest(&plan.home))?;
     write(plan, Manifest::path(&plan.home), Some(manifest + "\n"));
@@ -45,7 +47,8 @@ pub fn unpack(plan: &mut Plan, library: &Library) -> Result<()> {
 pub fn remove(plan: &mut Plan) -> Result<()> {
     write(plan, Manifest::path(&plan.home), None);
     write(plan, plan.home.root.join(VERSION_FILE), None);
-    let (files, written) = (system_files(plan), std::mem::take(&mut plan.ledger.system));
+    let files = system_files(plan);
+    let written = std::mem::take(&mut plan.ledger.system);
     let folders = files
         .iter()
         .flat_map(|file| file.path.ancestors().skip(1).take_while(|above| *above != plan.home.root));

@@ -92,7 +92,8 @@ impl Setup {
     }
 
     fn bring_up_to_date(&self, mut plan: Plan, file: &ConfigFile, tools: &[String]) -> Result<Plan> {
-        let (config, library) = (&file.config, Library::load(&self.home, &file.config));
+        let config = &file.config;
+        let library = Library::load(&self.home, &file.config);
         for assistant in cordon_assistants::ALL {
             let is_known = plan.ledger.connections.iter().any(|known| known.assistant == assistant.name());
             if config.is_enabled(assistant.name()) && !is_known {
@@ -133,7 +134,8 @@ impl Setup {
     pub fn uninstall(&self, only: &[&'static dyn Assistant]) -> Result<Plan> {
         let mut plan = Plan::new(&self.home, &self.ledger);
         let mut config = ConfigFile::read(&self.home).ok().filter(|config| config.read.text.is_some());
-        let (library, mut disconnected) = (Library::load(&self.home, &Default::default()), Vec::new());
+        let library = Library::load(&self.home, &Default::default());
+        let mut disconnected = Vec::new();
         for &assistant in if only.is_empty() { &cordon_assistants::ALL } else { only } {
             let is_own = |connection: &mut Connection| connection.assistant == assistant.name();
             let mut connections: Vec<_> = plan.ledger.connections.extract_if(.., is_own).collect();

@@ -40,7 +40,8 @@ pub fn sync(plan: &mut Plan, earlier: &[Connection]) -> Result<()> {
             }
         }
         for name in names.iter().filter(|_| is_wanted) {
-            let (path, target) = (folder.join(name), skills.join(name));
+            let path = folder.join(name);
+            let target = skills.join(name);
             if path.symlink_metadata().is_err() {
                 plan.links.push(Link { path, target: Some(target) });
             } else if fs::read_link(&path).ok() != Some(target) {

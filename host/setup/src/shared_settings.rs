@@ -83,7 +83,8 @@ impl SharedSettings {
     /// Each file's text without Cordon: the bytes from before if nobody has written it since, else the present
     /// ones less Cordon's entries.
     fn originals(&self, plan: &Plan, connection: &Connection) -> Result<Vec<Option<String>>> {
-        let (adapter, mut values) = (connection.adapter()?, self.values());
+        let adapter = connection.adapter()?;
+        let mut values = self.values();
         // Approvals that aren't where they belong aren't Cordon's.
         let _ = adapter.approve_tools(&mut values, &connection.approved, &[]);
         adapter.disconnect(&connection.site(&plan.home), &mut values);

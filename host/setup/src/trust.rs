@@ -48,7 +48,9 @@ impl Setup {
                 hash.as_ref().is_some_and(|hash| !unless_ours || connection.trusted.contains(hash))
             };
             if !trust.recorded(&connection.site(&self.home), &settings).iter().all(is_good) {
-                let (name, title, by_hand) = (adapter.name(), adapter.title(), trust.by_hand());
+                let name = adapter.name();
+                let title = adapter.title();
+                let by_hand = trust.by_hand();
                 let had_trust = self.had_trust.iter().any(|earlier| earlier.is_same(connection));
                 found.push(Untrusted { name, title, by_hand, had_trust, connection: index, trust });
             }
@@ -72,8 +74,8 @@ impl Setup {
     }
 
     pub fn trust(&self, untrusted: &Untrusted, hooks: &[Trust]) -> Result<Plan> {
-        let (mut plan, connection) =
-            (Plan::new(&self.home, &self.ledger), &self.ledger.connections[untrusted.connection]);
+        let mut plan = Plan::new(&self.home, &self.ledger);
+        let connection = &self.ledger.connections[untrusted.connection];
         SharedSettings::read(connection, &self.home)?
             .edit(&mut plan, connection, |values| untrusted.trust.grant(values, hooks))?;
         plan.ledger.connections[untrusted.connection].trusted =

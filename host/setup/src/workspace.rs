@@ -33,12 +33,14 @@ pub fn connect_workspace(assistant: &dyn Assistant) -> Result<()> {
 
 impl Setup {
     fn move_in(&mut self, assistant: &dyn Assistant, project: &str) -> Result<()> {
-        let (mut plan, mut connection) = (Plan::new(&self.home, &self.ledger), Connection::here(assistant));
+        let mut plan = Plan::new(&self.home, &self.ledger);
+        let mut connection = Connection::here(assistant);
         if let Some(known) = plan.ledger.connections.extract_if(.., |known| known.is_same(&connection)).last()
         {
             connection = known;
         }
-        let (site, wiring) = (connection.site(&self.home), self.workspace_wiring(assistant)?);
+        let site = connection.site(&self.home);
+        let wiring = self.workspace_wiring(assistant)?;
         write_first_files(&assistant.folder(&site), assistant.first_files())?;
 
         let settings = SharedSettings::read(&connection, &self.home)?;

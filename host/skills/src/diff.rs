@@ -14,7 +14,8 @@ const PATIENCE: Duration = Duration::from_millis(200);
 pub fn diff(old: &Tree, new: &Tree) -> String {
     let mut whole = String::new();
     for path in old.keys().chain(new.keys()).collect::<BTreeSet<_>>() {
-        let (before, after) = (old.get(path), new.get(path));
+        let before = old.get(path);
+        let after = new.get(path);
         if before == after {
             continue;
         }

@@ -137,23 +137,23 @@ impl Gathering {
             .map(|(path, _)| path)
             .take_while(|path| path.starts_with(&start))
         {
-            let own = format!("{prefix}{}", &path[start.len()..]);
-            tree::check_path(&own)?;
+            let in_skill = format!("{prefix}{}", &path[start.len()..]);
+            tree::check_path(&in_skill)?;
             let real = follow(contents, path)?;
             match contents.nodes().get(&real) {
                 Some(&Node::File { size, executable }) => {
                     self.size += size;
-                    self.files.insert(own, (real, executable));
+                    self.files.insert(in_skill, (real, executable));
                 }
-                Some(Node::Other(what)) => self.notes.push(format!("{own} was left out: it is {what}")),
+                Some(Node::Other(what)) => self.notes.push(format!("{in_skill} was left out: it is {what}")),
                 _ if is_within(path, &real) || links >= MAX_LINKS => {
-                    self.notes.push(format!("{own} was left out: it is a link that leads in a circle"))
+                    self.notes.push(format!("{in_skill} was left out: it is a link that leads in a circle"))
                 }
                 _ => {
                     let before = self.files.len();
-                    self.add_folder(contents, &real, &format!("{own}/"), links + 1)?;
+                    self.add_folder(contents, &real, &format!("{in_skill}/"), links + 1)?;
                     if self.files.len() == before {
-                        self.notes.push(format!("{own} was left out: it is a link to nothing"));
+                        self.notes.push(format!("{in_skill} was left out: it is a link to nothing"));
                     }
                 }
             }

@@ -78,7 +78,8 @@ struct Scanner<'a> {
 pub fn scan(tree: &Tree) -> Vec<Finding> {
     let mut findings = Vec::new();
     for (path, file) in tree {
-        let (kind, text) = (kind_of(path, file), file.text());
+        let kind = kind_of(path, file);
+        let text = file.text();
         let mut scanner =
             Scanner { file: path, text: text.as_deref().unwrap_or_default(), found: Vec::new() };
         match kind {
@@ -130,7 +131,8 @@ impl Scanner<'_> {
         let is_odd = |c: char| !c.is_ascii_graphic() && !c.is_ascii_whitespace();
         let mut flag_end = 0;
         for (at, c) in text.char_indices().filter(|(_, c)| is_odd(*c)) {
-            let (before, after) = (text[..at].chars().next_back(), text[at + c.len_utf8()..].chars().next());
+            let before = text[..at].chars().next_back();
+            let after = text[at + c.len_utf8()..].chars().next();
             let is_script = |c: Option<char>| {
                 c.is_some_and(|c| {
                     !c.is_ascii() && !text::is_invisible(c) && !matches!(c, '\u{200c}' | '\u{200d}')
@@ -171,7 +173,8 @@ impl Scanner<'_> {
     }
 
     fn prose(&mut self, is_markdown: bool) {
-        let (text, lower) = (self.text, self.text.to_ascii_lowercase());
+        let text = self.text;
+        let lower = self.text.to_ascii_lowercase();
         let mut hosts = BTreeSet::new();
         for url in PATTERNS.url.find_iter(&lower).filter(|url| hosts.insert(url.as_str())) {
             self.add(Severity::Note, "url", Some(url.start()), url.as_str());

@@ -27,7 +27,8 @@ pub struct SkillFile {
 impl SkillFile {
     /// It never fails: whatever is missing or broken has a stand-in.
     pub fn read(file: &File, folder: &str) -> Self {
-        let (text, mut notes) = (file.text().unwrap_or_default(), Vec::new());
+        let text = file.text().unwrap_or_default();
+        let mut notes = Vec::new();
         let Markdown { fields, body } = Markdown::parse(&text).unwrap_or_else(|why| {
             notes.push(format!("only its name and description could be read from its front matter: {why}"));
             Markdown::salvage(&text)

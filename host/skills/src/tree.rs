@@ -78,7 +78,8 @@ pub fn pack(tree: &Tree) -> Result<Vec<u8>> {
 }
 
 pub fn unpack(archive: &[u8]) -> Result<Tree> {
-    let (mut tree, mut size) = (Tree::new(), 0);
+    let mut tree = Tree::new();
+    let mut size = 0;
     for entry in tar::Archive::new(archive).entries()? {
         let mut entry = entry?;
         let path = String::from_utf8_lossy(&entry.path_bytes()).trim_start_matches("./").to_owned();

@@ -46,7 +46,7 @@ pub struct GitFolder {
 
 struct Mirrored {
     host: PathBuf,
-    own: PathBuf,
+    private: PathBuf,
     stamps: [Stamp; 2],
     is_valid: fn(&[u8]) -> bool,
 }
@@ -55,8 +55,9 @@ impl GitFolder {
     /// None for a project that is no repository. `folder` is a new one, for its files.
     pub fn make(checkout: &Path, folder: &Path) -> Result<Option<Self>> {
         let Some(git) = project::git_folder(checkout) else { return Ok(None) };
-        let (common, own, dot_git) =
-            (project::common_git_folder(&git), folder.join("git"), checkout.join(".git"));
+        let common = project::common_git_folder(&git);
+        let private = folder.join("git");
+        let dot_git = checkout.join(".git");
         // An earlier workspace, or whoever made the folder, may have pointed it at another repository.
         let is_own = if git == dot_git {
             common == git
@@ -70,9 +71,9 @@ impl GitFolder {
         );
         ensure!(!common.join("reftable").exists(), "a workspace can't hold a repository that uses reftable");
         let at = if dot_git.is_dir() { dot_git.clone() } else { ELSEWHERE.into() };
-        let mut binds = vec![Bind { from: own.clone(), at: at.clone(), writable: true }];
+        let mut binds = vec![Bind { from: private.clone(), at: at.clone(), writable: true }];
         for shared in SHARED {
-            fs::create_dir_all(own.join(shared))?;
+            fs::create_dir_all(private.join(shared))?;
             binds.push(Bind { from: common.join(shared), at: at.join(shared), writable: true });
         }
         if at != dot_git {
@@ -85,15 +86,15 @@ impl GitFolder {
         }
         // As mounts, these can't be swapped for links.
         for pinned in ["logs", "logs/refs"] {
-            [&own, &common].into_iter().try_for_each(|folder| fs::create_dir_all(folder.join(pinned)))?;
-            binds.push(Bind { from: own.join(pinned), at: at.join(pinned), writable: true });
+            [&private, &common].into_iter().try_for_each(|folder| fs::create_dir_all(folder.join(pinned)))?;
+            binds.push(Bind { from: private.join(pinned), at: at.join(pinned), writable: true });
         }
-        fs::create_dir(own.join("info"))?;
+        fs::create_dir(private.join("info"))?;
         for (from, name) in [(&common, "info/exclude"), (&common, "shallow"), (&git, "info/sparse-checkout")]
         {
-            let _ = fs::copy(from.join(name), own.join(name));
+            let _ = fs::copy(from.join(name), private.join(name));
         }
-        fs::write(own.join("config"), cordon_git::harmless_config(checkout, &OWN)?)?;
+        fs::write(private.join("config"), cordon_git::harmless_config(checkout, &OWN)?)?;
         let hooks = cordon_git::hooks_folder(checkout)?;
         if hooks.starts_with(checkout) && !hooks.starts_with(&common) && hooks != checkout {
             fs::create_dir_all(&hooks)?;
@@ -110,7 +111,7 @@ impl GitFolder {
 
         let mirror = |from: &Path, name: &str, is_valid| Mirrored {
             host: from.join(name),
-            own: own.join(name),
+            private: private.join(name),
             stamps: [Stamp::of(Path::new("")); 2],
             is_valid,
         };
@@ -137,11 +138,11 @@ impl GitFolder {
                 let _ = fs::set_permissions(shared, fs::Permissions::from_mode(mode | 0o700));
             }
         }
-        for Mirrored { host, own, stamps, is_valid } in &mut self.mirrored {
-            let now = [Stamp::of(host), Stamp::of(own)];
+        for Mirrored { host, private, stamps, is_valid } in &mut self.mirrored {
+            let now = [Stamp::of(host), Stamp::of(private)];
             let copied = match (now[0] != stamps[0], now[1] != stamps[1]) {
-                (true, _) => copy(host, own, *is_valid).map(|made| [now[0], made]),
-                (_, true) => copy(own, host, *is_valid).map(|made| [made, now[1]]),
+                (true, _) => copy(host, private, *is_valid).map(|made| [now[0], made]),
+                (_, true) => copy(private, host, *is_valid).map(|made| [made, now[1]]),
                 _ => continue,
             };
             match copied {
@@ -165,7 +166,8 @@ fn copy(from: &Path, to: &Path, is_valid: fn(&[u8]) -> bool) -> io::Result<Stamp
         return fs::remove_file(to).map(|()| Stamp::of(to));
     }
     let source = File::options().read(true).custom_flags(libc::O_NOFOLLOW | libc::O_NONBLOCK).open(from)?;
-    let (about, mut content) = (source.metadata()?, Vec::new());
+    let about = source.metadata()?;
+    let mut content = Vec::new();
     if !about.is_file()
         || about.len() > MAX_FILE
         || source.take(MAX_FILE).read_to_end(&mut content).is_err()

@@ -121,7 +121,8 @@ fn serve_chats() -> Result<()> {
 }
 
 fn offer() -> Result<(UnixStream, Start)> {
-    let (mut stream, mut line) = (UnixStream::connect(Path::new(AGENT_HOME).join(SOCKET))?, Vec::new());
+    let mut stream = UnixStream::connect(Path::new(AGENT_HOME).join(SOCKET))?;
+    let mut line = Vec::new();
     // What follows the line is the program's.
     while line.last() != Some(&b'\n') {
         stream.read_exact(std::slice::from_mut(line.push_mut(0)))?;
@@ -142,16 +143,18 @@ fn host(mut stream: &UnixStream, start: Start) -> Result<()> {
 }
 
 fn attend(stream: &UnixStream, Start { command: words, variables }: Start) -> Result<Exit> {
-    let (own, end) = (command(&[DETACHED]), || stream.try_clone().map(OwnedFd::from));
-    let mut child = Command::new(&own[0])
-        .args(&own[1..])
+    let words = command(&[DETACHED]);
+    let end = || stream.try_clone().map(OwnedFd::from);
+    let mut child = Command::new(&words[0])
+        .args(&words[1..])
         .args(words)
         .envs(variables)
         .stdin(end()?)
         .stdout(end()?)
         .stderr(Stdio::piped())
         .spawn()?;
-    let (mut errors, said) = (child.stderr.take().expect("it was piped"), Arc::new(Mutex::new(Vec::new())));
+    let mut errors = child.stderr.take().expect("it was piped");
+    let said = Arc::new(Mutex::new(Vec::new()));
     let kept = said.clone();
     spawn(move || {
         let mut piece = [0; 4096];
@@ -162,7 +165,8 @@ fn attend(stream: &UnixStream, Start { command: words, variables }: Start) -> Re
             kept.drain(..surplus);
         }
     });
-    let (group, mut unattended) = (Pid::from_child(&child), Duration::ZERO);
+    let group = Pid::from_child(&child);
+    let mut unattended = Duration::ZERO;
     let status = loop {
         sleep(PAUSE);
         if let Some(status) = child.try_wait()? {

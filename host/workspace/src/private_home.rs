@@ -92,7 +92,8 @@ mod tests {
     fn a_login_and_its_end_reach_other_projects_and_no_link_is_followed() {
         let scratch = tempfile::tempdir().unwrap();
         let [one, two] = ["one", "two"].map(|name| PrivateHome { path: scratch.path().join(name) });
-        let (name, shared) = (Path::new(".tool/auth.json"), scratch.path().join("logins/auth.json"));
+        let name = Path::new(".tool/auth.json");
+        let shared = scratch.path().join("logins/auth.json");
         let write = |home: &PrivateHome, text: &str, seconds: u64| {
             fs::create_dir_all(&home.path).unwrap();
             home.write(name, text.as_bytes(), SystemTime::UNIX_EPOCH + Duration::from_secs(seconds)).unwrap();

@@ -96,7 +96,7 @@ fn twenty_endings_around_a_killed_daemon_lose_and_repeat_nothing() {
                 world.run_with("hook claude", payload).ok()
             });
         }
-        std::thread::sleep(Duration::from_millis(50));
+        eventually("the work has begun", || !model.requests().is_empty());
         kill(first);
     });
     for done in [3, 11] {

@@ -116,26 +116,25 @@ fn a_search_keeps_to_the_project_and_its_filters() {
 }
 
 #[test]
-fn hand_edits_are_seen_within_a_second() {
+fn hand_edits_are_seen_without_a_restart() {
     let world = World::with_built_ins();
-    let after = |word: &str| {
-        std::thread::sleep(Duration::from_secs(1));
-        world.found(&[word])
-    };
+    let finds =
+        |word: &str, titles: &[&str]| eventually("the edit is seen", || world.found(&[word]) == titles);
     assert!(world.found(&["otter"]).is_empty());
     let note = |body: &str| session(&world.project, "2026-03-01", "Note", body);
     let file = world.remember("sessions/note.md", &note("otter"));
-    assert_eq!(after("otter"), ["Note"]);
+    finds("otter", &["Note"]);
     world.write(&file, &note("stoat"));
-    assert!(after("otter").is_empty() && world.found(&["stoat"]) == ["Note"]);
+    finds("stoat", &["Note"]);
+    finds("otter", &[]);
     std::fs::rename(world.remember("sessions/note.md~", &note("shrew")), &file).unwrap();
     world.remember(&format!("knowledge/{}/new.md", world.slug()), "# Page\n\nshrew shrew");
-    assert_eq!(after("shrew"), ["Page", "Note"]);
+    finds("shrew", &["Page", "Note"]);
     std::fs::remove_file(&file).unwrap();
-    assert_eq!(after("shrew"), ["Page"]);
+    finds("shrew", &["Page"]);
     std::fs::rename(world.in_memory(""), world.base.join("moved")).unwrap();
     world.remember("learnings.md", &learning("A shrew", "*", &[0]));
-    assert_eq!(after("shrew"), ["A shrew"]);
+    finds("shrew", &["A shrew"]);
 }
 
 #[test]

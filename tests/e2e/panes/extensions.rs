@@ -45,7 +45,9 @@ fn with_every_grant_it_reaches_no_host_pane_and_no_workspace() {
     std::thread::scope(|scope| {
         act(&world, "send", &respawned, "echo begun").ok();
         let waiting = scope.spawn(|| act(&world, "wait", &respawned, "host-secret"));
-        std::thread::sleep(std::time::Duration::from_millis(500));
+        eventually("the wait begins", || {
+            world.audited("log").iter().any(|line| line.contains("host-secret"))
+        });
         world.tmux(&[
             "-S",
             &socket,
@@ -64,7 +66,7 @@ fn with_every_grant_it_reaches_no_host_pane_and_no_workspace() {
             "shell",
         ]);
         let ended = waiting.join().unwrap();
-        assert!(!ended.out.contains("secret") && !ended.out.contains("Matched"), "{ended:?}");
+        assert!(ended.out.contains("Ended") && !ended.out.contains("secret"), "{ended:?}");
     });
     eventually("the shell reads", || world.project.join("respawned").exists());
     let shell = world.endpoint("shell");

@@ -149,3 +149,44 @@ fn each_released_home_opens_whole_and_its_components_run() {
         check(&world);
     }
 }
+
+fn in_database(world: &World, statements: &str) -> String {
+    let program = "import sqlite3, sys\nwith sqlite3.connect(sys.argv[1]) as db:\n  for s in sys.argv[2].split(';'): print(*db.execute(s).fetchone() or [])";
+    let mut python = Command::new("python3");
+    python.args(["-c", program]).arg(world.state().join("cordon.db")).arg(statements);
+    Ran::of(python, "").ok().out.split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+#[test]
+fn a_migration_that_is_killed_leaves_the_old_format_whole() {
+    let world = world();
+    tar(
+        &world,
+        &["-xz", "--no-same-owner"],
+        &snapshot::of_each_release("home.tar.gz").into_iter().min().unwrap(),
+    );
+    // With this many records the migration writes its log for long enough to be killed at chosen points.
+    in_database(
+        &world,
+        "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 10000)
+         INSERT INTO consent SELECT 'filler' || i, source, digest, grants, contents FROM n, consent WHERE name = 'probe'",
+    );
+    let before = "PRAGMA user_version; SELECT count(*), sum(length(contents)) FROM consent";
+    let whole = in_database(&world, before);
+    let log = world.state().join("cordon.db-wal");
+    for written in [1, 4 << 20, 8 << 20] {
+        let mut daemon = world.command(&["daemon", "run"]).spawn().unwrap();
+        while log.metadata().map_or(0, |log| log.len()) < written {
+            assert!(daemon.try_wait().unwrap().is_none());
+        }
+        let pid = world.read(world.state().join("daemon.lock")).trim().parse().unwrap();
+        kill(pid);
+        daemon.wait().unwrap();
+        assert_eq!(in_database(&world, before), whole);
+    }
+    world.run("daemon start").ok();
+    let after = "PRAGMA user_version; SELECT count(*) FROM consent WHERE name LIKE 'filler%' AND json_extract(package, '$.parts[0].component') IS NOT NULL";
+    assert_eq!(in_database(&world, after), "2 10000");
+    in_database(&world, "DELETE FROM consent WHERE name LIKE 'filler%'");
+    check(&world);
+}

@@ -85,7 +85,7 @@ impl World {
         self.user.join(".local/state/cordon")
     }
 
-    pub fn wishes(&self) -> PathBuf {
+    pub fn extensions_file(&self) -> PathBuf {
         self.user.join(".config/cordon/extensions.json")
     }
 

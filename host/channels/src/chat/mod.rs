@@ -90,10 +90,10 @@ impl Channels {
     }
 
     pub fn activity(&self, id: ChannelId) -> Activity {
-        let own = self.chats.lock().get(&id).map(|chat| *chat.activity.lock()).unwrap_or_default();
+        let activity = self.chats.lock().get(&id).map(|chat| *chat.activity.lock()).unwrap_or_default();
         let is_queued = || self.store.with_status(id, Status::Queued).is_ok_and(|queue| !queue.is_empty());
         // In this order, since a message leaves the queue only once its chat is marked as running.
-        Activity { is_running: own.is_running || is_queued() || self.is_marked_running(id), ..own }
+        Activity { is_running: activity.is_running || is_queued() || self.is_marked_running(id), ..activity }
     }
 
     pub(crate) fn is_marked_running(&self, id: ChannelId) -> bool {

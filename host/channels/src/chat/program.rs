@@ -46,14 +46,14 @@ pub enum Heard {
 impl Doors {
     /// `folder` is the one that the container has as its `CORDON_HOME`.
     pub async fn start(&self, container: Uuid, folder: &Path, start: &Start) -> Result<Program> {
-        let mut door = self.0.lock().await;
-        let listener = match door.take().filter(|(own, _)| *own == container) {
-            Some(open) => &door.insert(open).1,
+        let mut listening = self.0.lock().await;
+        let listener = match listening.take().filter(|(known, _)| *known == container) {
+            Some(open) => &listening.insert(open).1,
             None => {
                 let _ = std::fs::remove_file(folder.join(SOCKET));
                 let listener = cordon_home::socket::listen(&folder.join(SOCKET))?;
                 listener.set_nonblocking(true)?;
-                &door.insert((container, UnixListener::from_std(listener)?)).1
+                &listening.insert((container, UnixListener::from_std(listener)?)).1
             }
         };
         let offered = tokio::time::timeout(OFFER_PATIENCE, listener.accept()).await;

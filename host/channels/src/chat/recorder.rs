@@ -145,8 +145,8 @@ impl Recorder {
             return Ok(card
                 .choices
                 .iter()
-                .find(|own| !own.allows)
-                .map(|own| Answer { choice: own.id.clone(), answers: Vec::new() }));
+                .find(|choice| !choice.allows)
+                .map(|choice| Answer { choice: choice.id.clone(), answers: Vec::new() }));
         }
         self.withdraw(&id)?;
         let title = text::line(&card.title, MAX_TITLE);
@@ -167,8 +167,8 @@ impl Recorder {
         let Some(Open { id, message: Message { card: Some(card), answer: given, .. }, .. }) = found else {
             return Err(Error::conflict("that card no longer waits for an answer"));
         };
-        let choices = || card.choices.iter().map(|own| own.id.as_str()).collect::<Vec<_>>().join(", ");
-        let choice = card.choices.iter().find(|own| own.id == answer.choice);
+        let choices = || card.choices.iter().map(|choice| choice.id.as_str()).collect::<Vec<_>>().join(", ");
+        let choice = card.choices.iter().find(|choice| choice.id == answer.choice);
         let allows =
             choice.ok_or_else(|| Error::invalid(format!("the card's choices are {}", choices())))?.allows;
         let is_blank = |answers: &Vec<String>| answers.iter().all(|one| one.trim().is_empty());

@@ -174,7 +174,8 @@ impl Talker {
     }
 
     async fn begin(&mut self, prompt: Message) -> Result<()> {
-        let (channels, record) = (self.channels.clone(), self.channels.record(self.id)?);
+        let channels = self.channels.clone();
+        let record = self.channels.record(self.id)?;
         let place = channels.place_of(self.id)?.0;
         if record.kind == Kind::Learn {
             let reply = channels.learn(place, self.id, &prompt).await?;
@@ -185,15 +186,15 @@ impl Talker {
             .chats_in(place)
             .into_iter()
             .any(|other| other != self.id && channels.is_marked_running(other));
-        let (container, assistant) =
-            (channels.chat_container(place, is_shared).await?, channels.required_assistant(place)?);
+        let container = channels.chat_container(place, is_shared).await?;
+        let assistant = channels.required_assistant(place)?;
         if self
             .speaker
             .as_ref()
-            .is_none_or(|own| (own.container, own.mode) != (container.lifetime, record.mode))
+            .is_none_or(|running| (running.container, running.mode) != (container.lifetime, record.mode))
         {
             self.dismiss().await;
-            let begin = match record.session.filter(|own| own.assistant == assistant.name()) {
+            let begin = match record.session.filter(|session| session.assistant == assistant.name()) {
                 Some(Session { id, is_borrowed: true, .. }) => Begin::Fork(id),
                 Some(Session { id, .. }) => Begin::Resume(id),
                 None => Begin::Fresh,
@@ -273,7 +274,8 @@ impl Talker {
     /// Does what the dialogue makes of something.
     fn tell(&mut self, what: impl FnOnce(&mut dyn Dialogue) -> Vec<Step>) -> Result<()> {
         let Some(Speaker { dialogue, assistant, .. }) = &mut self.speaker else { return Ok(()) };
-        let (assistant, mut steps) = (assistant.name(), VecDeque::from(what(&mut **dialogue)));
+        let assistant = assistant.name();
+        let mut steps = VecDeque::from(what(&mut **dialogue));
         while let Some(step) = steps.pop_front() {
             match step {
                 Step::Send(line) => self.speaker.iter().for_each(|speaker| speaker.program.send(&line)),
@@ -291,7 +293,9 @@ impl Talker {
                 Step::Card { id, card } => {
                     let refused = self.recorder.ask(id.clone(), card)?.zip(self.speaker.as_mut());
                     steps.extend(
-                        refused.into_iter().flat_map(|(refusal, own)| own.dialogue.answer(&id, &refusal)),
+                        refused
+                            .into_iter()
+                            .flat_map(|(refusal, program)| program.dialogue.answer(&id, &refusal)),
                     );
                 }
                 Step::Withdrawn { id } => self.recorder.withdraw(&id)?,

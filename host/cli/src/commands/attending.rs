@@ -20,7 +20,7 @@ pub const INTERRUPTED: u8 = 130;
 #[derive(clap::Args)]
 pub struct AgentFlags {
     /// The assistant to use; by default the first that is connected
-    #[arg(long, value_name = "ASSISTANT", value_parser = cordon_assistants::ALL.map(|own| own.name()))]
+    #[arg(long, value_name = "ASSISTANT", value_parser = cordon_assistants::ALL.map(|assistant| assistant.name()))]
     provider: Option<String>,
     /// Agree that the assistant edits and runs commands unasked, in this and later runs
     #[arg(short, long)]
@@ -40,8 +40,9 @@ struct Terminal {
 
 pub fn attend<T>(work: impl FnOnce(&Session) -> Result<T>) -> Result<T> {
     let terminal = Terminal { program: std::env::current_exe()?, spinner: OnceCell::new() };
-    let folder =
-        std::env::current_dir().and_then(|own| own.canonicalize()).context("the working folder is gone")?;
+    let folder = std::env::current_dir()
+        .and_then(|folder| folder.canonicalize())
+        .context("the working folder is gone")?;
     let done = work(&Session {
         home: Home::from_env()?,
         program: terminal.program.clone(),

@@ -26,7 +26,7 @@ const MAC_BROWSERS: [&str; 5] = ["Google Chrome", "Chromium", "Brave Browser", "
 const START: Duration = Duration::from_millis(1500);
 
 pub fn has_display() -> bool {
-    let is_set = |name| std::env::var_os(name).is_some_and(|own| !own.is_empty());
+    let is_set = |name| std::env::var_os(name).is_some_and(|value| !value.is_empty());
     cfg!(target_os = "macos") || is_set("DISPLAY") || is_set("WAYLAND_DISPLAY")
 }
 
@@ -57,8 +57,8 @@ fn opener() -> Result<PathBuf> {
 fn start(program: &Path, argument: &OsStr) -> Result<()> {
     let mut command = Command::new(program);
     command.arg(argument).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).process_group(0);
-    let (mut browser, start) =
-        (command.spawn().with_context(|| format!("can't start {}", program.display()))?, Instant::now());
+    let mut browser = command.spawn().with_context(|| format!("can't start {}", program.display()))?;
+    let start = Instant::now();
     while start.elapsed() < START {
         if let Some(status) = browser.try_wait()? {
             ensure!(status.success(), "{} didn't open the window ({status})", program.display());

@@ -108,22 +108,22 @@ fn listing(all: &[Channel]) -> String {
         output::note("there are no channels\n  make one, in a project's folder, with: cordon open");
     }
     let mut sorted: Vec<_> = all.iter().collect();
-    sorted.sort_by_key(|own| (own.parent_id.unwrap_or(own.channel_id), own.channel_id));
-    let row = |own: &Channel| {
-        let state = if own.agent_waiting {
+    sorted.sort_by_key(|channel| (channel.parent_id.unwrap_or(channel.channel_id), channel.channel_id));
+    let row = |channel: &Channel| {
+        let state = if channel.agent_waiting {
             "waiting"
-        } else if own.agent_running {
+        } else if channel.agent_running {
             "working"
         } else {
             ""
         };
         vec![
-            own.channel_id.to_string(),
-            format!("{}{}", if own.parent_id.is_some() { "  " } else { "" }, own.name),
-            own.branch.clone().unwrap_or_default(),
-            own.dir_path.display().to_string(),
+            channel.channel_id.to_string(),
+            format!("{}{}", if channel.parent_id.is_some() { "  " } else { "" }, channel.name),
+            channel.branch.clone().unwrap_or_default(),
+            channel.dir_path.display().to_string(),
             state.into(),
-            grants_of(own),
+            grants_of(channel),
         ]
     };
     output::table("", &sorted.into_iter().map(row).collect::<Vec<_>>())

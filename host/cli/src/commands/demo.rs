@@ -23,7 +23,8 @@ pub fn run() -> Result<()> {
 }
 
 fn show(client: &Client, base: &Path) -> Result<()> {
-    let (project, diary) = (base.join("project"), base.join("private/diary.txt"));
+    let project = base.join("project");
+    let diary = base.join("private/diary.txt");
     fs::create_dir(&project)?;
     fs::create_dir(base.join("private"))?;
     fs::write(project.join("notes.md"), "# Release notes\nTODO: thank the testers\n")?;

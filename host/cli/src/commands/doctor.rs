@@ -60,7 +60,8 @@ pub fn run(Args { format }: Args) -> Result<()> {
 /// Also gives the tools that need no prompt.
 fn examine_daemon(client: &Client) -> Result<(Vec<Finding>, Vec<String>)> {
     let status = client.start()?;
-    let (version, pid) = (status.version.unwrap_or_default(), status.pid.unwrap_or_default());
+    let version = status.version.unwrap_or_default();
+    let pid = status.pid.unwrap_or_default();
     let running = Finding::ok("daemon", format!("version {version} is running, as process {pid}"));
     let mut findings = vec![running, examine_guard(client)?];
     let installed = client.get::<Vec<Extension>>("/api/extensions")?;
@@ -68,7 +69,9 @@ fn examine_daemon(client: &Client) -> Result<(Vec<Finding>, Vec<String>)> {
     findings.extend(examine_memory(client));
     findings.extend(examine_settings(client)?.iter().map(|note| Finding::warning("settings", note)));
     let built_ins = client.get::<Vec<Extension>>("/api/built-ins")?;
-    for extension in built_ins.iter().chain(installed.iter().filter(|own| own.state != State::Disabled)) {
+    for extension in
+        built_ins.iter().chain(installed.iter().filter(|extension| extension.state != State::Disabled))
+    {
         findings.extend(extension.notes.iter().map(|note| Finding::warning(extension.name.as_str(), note)));
     }
     let SetStatus { pre_approved, fault } = client.get(INSTALLED_SET_ROUTE)?;

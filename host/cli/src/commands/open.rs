@@ -21,7 +21,8 @@ pub struct Args {
 }
 
 pub fn run(Args { dir, print_url }: Args) -> Result<()> {
-    let (client, folder) = (owner()?, std::path::absolute(dir.clone().unwrap_or(".".into()))?);
+    let client = owner()?;
+    let folder = std::path::absolute(dir.clone().unwrap_or(".".into()))?;
     // In the home folder, the window opens on the channel that it showed last.
     let channel = match dir.is_some() || cordon_home::project::find(&folder, &client.home().user).is_some() {
         true => Some(client.send::<Channel>(
@@ -31,7 +32,8 @@ pub fn run(Args { dir, print_url }: Args) -> Result<()> {
         )?),
         false => None,
     };
-    let request = NewLink { channel_id: channel.as_ref().map(|own| own.channel_id), is_launched: !print_url };
+    let request =
+        NewLink { channel_id: channel.as_ref().map(|channel| channel.channel_id), is_launched: !print_url };
     let Link { url } = client.send("POST", "/api/window/links", &request)?;
     if print_url {
         return output::print(url);

@@ -204,10 +204,8 @@ fn clean_up(session: &Session, flags: Removals) -> Result<()> {
     let describe = |kind, Removal { name, loss }: &Removal| {
         format!("the {kind} {name}{}", loss.as_ref().map(|loss| format!(", with {loss}")).unwrap_or_default())
     };
-    let (worktree, branch) = (
-        cleanup.worktree.as_ref().map(|own| describe("worktree", own)),
-        cleanup.branch.as_ref().map(|own| describe("branch", own)),
-    );
+    let worktree = cleanup.worktree.as_ref().map(|leftover| describe("worktree", leftover));
+    let branch = cleanup.branch.as_ref().map(|leftover| describe("branch", leftover));
     let mut with_branch = flags.branch;
     if flags.yes {
         ensure!(
@@ -239,10 +237,10 @@ fn clean_up(session: &Session, flags: Removals) -> Result<()> {
         }
     }
     cleanup.remove(with_branch, flags.force)?;
-    cleanup.worktree.iter().for_each(|own| output::note(format!("removed {}", own.name)));
+    cleanup.worktree.iter().for_each(|leftover| output::note(format!("removed {}", leftover.name)));
     output::note(match &cleanup.branch {
-        Some(own) if with_branch => format!("removed {} and the logs", own.name),
-        Some(own) => format!("kept {} and the logs", own.name),
+        Some(leftover) if with_branch => format!("removed {} and the logs", leftover.name),
+        Some(leftover) => format!("kept {} and the logs", leftover.name),
         None => "removed the logs".into(),
     });
     Ok(())

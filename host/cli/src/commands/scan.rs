@@ -44,7 +44,8 @@ pub fn run(Args { mut files, dir, stdin, summary, paragraph, format }: Args) -> 
         find_markdown(folder, &mut files).with_context(|| format!("can't read {}", folder.display()))?;
         anyhow::ensure!(files.len() > before, "{} has no .md files", folder.display());
     }
-    let (client, mut reports) = (crate::connect::client(Principal::Agent)?, Vec::new());
+    let client = crate::connect::client(Principal::Agent)?;
+    let mut reports = Vec::new();
     for file in files.iter().map(Some).chain(stdin.then_some(None)) {
         let name = file.map_or("<stdin>".into(), |file| file.display().to_string());
         let text = read(file).with_context(|| format!("can't scan {name}"))?;
@@ -85,7 +86,8 @@ fn find_markdown(folder: &Path, found: &mut Vec<PathBuf>) -> io::Result<()> {
     let mut entries = folder.read_dir()?.collect::<io::Result<Vec<_>>>()?;
     entries.sort_by_key(std::fs::DirEntry::file_name);
     for entry in entries {
-        let (path, name) = (entry.path(), entry.file_name());
+        let path = entry.path();
+        let name = entry.file_name();
         if entry.file_type()?.is_dir() && name != "node_modules" && !name.as_encoded_bytes().starts_with(b".")
         {
             find_markdown(&path, found)?;
@@ -100,11 +102,13 @@ fn find_markdown(folder: &Path, found: &mut Vec<PathBuf>) -> io::Result<()> {
 
 fn in_words(report: &Value, is_summary: bool) -> String {
     let words = |value: &Value| text::line(value.as_str().unwrap_or_default(), 200);
-    let (file, verdict) =
-        (words(&report["file"]), if report["passesReview"] == true { "passes" } else { "fails" });
+    let file = words(&report["file"]);
+    let verdict = if report["passesReview"] == true { "passes" } else { "fails" };
     let mut lines = String::new();
     for one in report["violations"].as_array().into_iter().flatten().filter(|_| !is_summary) {
-        let (kind, found, suggestion) = (words(&one["type"]), words(&one["text"]), words(&one["suggestion"]));
+        let kind = words(&one["type"]);
+        let found = words(&one["text"]);
+        let suggestion = words(&one["suggestion"]);
         lines += &format!("{file}:{}:{}: {kind}: \"{found}\". {suggestion}\n", one["line"], one["column"]);
     }
     for one in report["paragraphs"].as_array().into_iter().flatten() {

@@ -23,7 +23,9 @@ pub fn with_home<T>(prefix: &str, work: impl FnOnce(&Client, &Path) -> Result<T>
     let base = scratch.path().canonicalize()?;
     let home = Home::inside(base.join("home"), cordon_home::user_folder()?);
     let client = Client::new(home, Principal::Owner, std::env::current_exe);
-    let (done, stopped, closed) = (work(&client, &base), client.stop(), close_panes(client.home()));
+    let done = work(&client, &base);
+    let stopped = client.stop();
+    let closed = close_panes(client.home());
     // A container may have made folders that can't be entered.
     let _ = files::remove_tree(&base);
     done.and_then(|done| stopped.and(closed).map(|()| done))
@@ -34,8 +36,9 @@ pub fn with_home<T>(prefix: &str, work: impl FnOnce(&Client, &Path) -> Result<T>
 pub fn configure(home: &Home, model: Option<&str>) -> Result<()> {
     let config = Watched::new(&Home::from_env()?).get().map_err(anyhow::Error::msg)?;
     home.create()?;
-    let own = json!({ "container": config.container, "inference": { "url": model, "daily_cap": u32::MAX } });
-    files::replace(&home.config_file(), own.to_string().as_bytes(), 0o600)
+    let settings =
+        json!({ "container": config.container, "inference": { "url": model, "daily_cap": u32::MAX } });
+    files::replace(&home.config_file(), settings.to_string().as_bytes(), 0o600)
 }
 
 /// Panes outlive their daemon, on the home's own tmux server. Returns once their containers have ended.

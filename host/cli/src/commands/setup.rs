@@ -105,7 +105,8 @@ pub fn init(Init { chosen: Chosen(mut chosen), all, dry_run, yes }: Init) -> Res
         let found = found.filter(|found| chosen.iter().all(|named| named.name() != found.name())).collect();
         chosen.extend(if all || yes || dry_run { found } else { choose(found)? });
     }
-    let (mut setup, client) = (open(dry_run)?, owner()?);
+    let mut setup = open(dry_run)?;
+    let client = owner()?;
     let tools = pre_approved_tools(&client, dry_run)?;
     if !dry_run {
         // No assistant is pointed at a guard that doesn't start, and the first conversation doesn't wait for it.
@@ -200,7 +201,8 @@ pub fn uninstall(Uninstall { chosen: Chosen(chosen), dry_run }: Uninstall) -> Re
     if is_done && chosen.is_empty() {
         let client = owner()?;
         client.stop()?;
-        let (home, panes) = (client.home(), client.home().state.join("panes.sock"));
+        let home = client.home();
+        let panes = client.home().state.join("panes.sock");
         let [root, state, cache] =
             [&home.root, &home.state, &home.cache].map(|folder| home.abbreviate(folder));
         if cordon_home::socket::connect(&panes).is_ok() {
@@ -255,9 +257,9 @@ fn pre_approved_tools(client: &Client, dry_run: bool) -> Result<Vec<String>> {
 /// Says whether it was more than a dry run.
 fn carry_out(setup: &mut Setup, plan: &Plan, dry_run: bool) -> Result<bool> {
     let home = Home::from_env()?;
-    let (shared, own): (Vec<_>, Vec<_>) = plan.changes.iter().partition(|change| change.is_shared);
+    let (shared, generated): (Vec<_>, Vec<_>) = plan.changes.iter().partition(|change| change.is_shared);
     if dry_run {
-        for change in shared.iter().chain(&own) {
+        for change in shared.iter().chain(&generated) {
             let verb = match change.action() {
                 Action::Create => "create",
                 Action::Edit => "edit",
@@ -275,7 +277,7 @@ fn carry_out(setup: &mut Setup, plan: &Plan, dry_run: bool) -> Result<bool> {
             let verb = if change.action() == Action::Remove { "Removed" } else { "Updated" };
             output::note(format!("{verb} {}", home.abbreviate(&change.path)));
         }
-        let removed = own.iter().filter(|change| change.action() == Action::Remove).count();
+        let removed = generated.iter().filter(|change| change.action() == Action::Remove).count();
         for (verb, count) in
             [("Wrote", own.len() - removed), ("Removed", removed)].into_iter().filter(|(_, count)| *count > 0)
         {

@@ -89,7 +89,8 @@ fn list(home: &Home, format: Format) -> Result<()> {
 fn switch(home: &Home, name: &str, enabled: bool) -> Result<()> {
     let turn = setup::lock()?;
     let mut file = ConfigFile::read(home)?;
-    let (name, library) = (name.trim_start_matches('/'), Library::load(home, &file.config));
+    let name = name.trim_start_matches('/');
+    let library = Library::load(home, &file.config);
     let known = || {
         library
             .commands

@@ -17,7 +17,8 @@ pub struct Args {
 }
 
 pub fn run(Args { yes }: Args) -> Result<()> {
-    let (program, current) = (std::env::current_exe()?, cordon_protocol::version());
+    let program = std::env::current_exe()?;
+    let current = cordon_protocol::version();
     let Some(origin) = Origin::of(&program) else {
         return output::print(format!(
             "{} was not installed from git, so it can't update itself. Unpack a newer archive over it and run `cordon reload`, or in the newer source:\n  \

@@ -21,8 +21,8 @@ pub struct Admitted {
 
 /// Those that an earlier daemon opened, and each new one.
 pub fn serve_workspaces(daemon: &Arc<Daemon>) {
-    let own = Arc::downgrade(daemon);
-    daemon.panes.prepare_with(move |record| own.upgrade().map_or(Ok(()), |daemon| listen(&daemon, record)));
+    let weak = Arc::downgrade(daemon);
+    daemon.panes.prepare_with(move |record| weak.upgrade().map_or(Ok(()), |daemon| listen(&daemon, record)));
     for record in daemon.panes.records() {
         if let Err(error) = listen(daemon, record) {
             tracing::warn!("a workspace can't reach the daemon: {error:#}");

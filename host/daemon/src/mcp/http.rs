@@ -36,14 +36,16 @@ pub fn route(daemon: &Arc<Daemon>) -> impl Fn(Request) -> BoxFuture<'static, Res
         .with_max_request_body_bytes(MAX_REQUEST)
         .disable_allowed_hosts();
 
-    let (stopping, streams) = (daemon.stopping.clone(), config.cancellation_token.clone());
+    let stopping = daemon.stopping.clone();
+    let streams = config.cancellation_token.clone();
     let closing = streams.clone().drop_guard();
     tokio::spawn(streams.clone().run_until_cancelled_owned(async move {
         stopping.cancelled().await;
         tokio::time::sleep(crate::GRACE + Duration::from_millis(100)).await;
         streams.cancel();
     }));
-    let (daemon, sessions) = (daemon.clone(), Arc::new(sessions));
+    let daemon = daemon.clone();
+    let sessions = Arc::new(sessions);
     let service =
         StreamableHttpService::new(move || Ok(Server::new(daemon.clone(), None)), sessions.clone(), config);
     let endpoint = Arc::new(Endpoint { service, sessions, held: Mutex::default(), _closing: closing });
@@ -74,19 +76,19 @@ impl Endpoint {
             .is_some_and(|version| version.as_bytes() >= b"2026-07-28".as_slice());
         if let Some(named) = named.as_ref().filter(|_| !is_stateless) {
             let mut held = self.held.lock();
-            let own = held.entry(bearer.clone()).or_default();
-            let Some(index) = own.iter().position(|session| session == named) else {
+            let sessions = held.entry(bearer.clone()).or_default();
+            let Some(index) = sessions.iter().position(|session| session == named) else {
                 return (StatusCode::NOT_FOUND, "there is no such session; initialize again").into_response();
             };
-            own[index..].rotate_left(1);
+            sessions[index..].rotate_left(1);
         }
         let response = self.service.handle(request).await.into_response();
         if let Some(new) = session(response.headers()).filter(|new| named.as_ref() != Some(new)) {
             let oldest = {
                 let mut held = self.held.lock();
-                let own = held.entry(bearer).or_default();
-                own.push(new);
-                (own.len() > MAX_SESSIONS).then(|| own.remove(0))
+                let sessions = held.entry(bearer).or_default();
+                sessions.push(new);
+                (sessions.len() > MAX_SESSIONS).then(|| sessions.remove(0))
             };
             if let Some(oldest) = oldest {
                 let _ = self.sessions.close_session(&oldest).await;

@@ -51,7 +51,8 @@ pub async fn forward<T>(reports: Option<Reports>, call: impl Future<Output = T>)
 }
 
 async fn forward_all<T>(reports: Reports, call: impl Future<Output = T>) -> T {
-    let (mut call, mut sent) = (std::pin::pin!(call), 0);
+    let mut call = std::pin::pin!(call);
+    let mut sent = 0;
     loop {
         let pause = if sent < BURST { Duration::ZERO } else { INTERVAL };
         let more = async {

@@ -6,7 +6,8 @@ use super::{App, Query, Reply, blocking};
 pub async fn read(State(daemon): App, Query(query): Query<audit::Query>) -> Reply<Vec<Entry>> {
     let mut written = daemon.audit.subscribe();
     loop {
-        let (audit, own_query) = (daemon.audit.clone(), query.clone());
+        let audit = daemon.audit.clone();
+        let own_query = query.clone();
         let entries = blocking(move || Ok(audit.read(&own_query)?)).await?;
         if !entries.is_empty()
             || !query.wait

@@ -17,11 +17,11 @@ pub async fn undo(
 ) -> Reply<Undo> {
     blocking(move || {
         let undo = daemon.disk.undo(&request, caller.project.as_ref().map(|project| &*project.checkout))?;
-        if let Some(own) = &undo.recorded_as {
+        if let Some(entry) = &undo.recorded_as {
             daemon.audit.record_now(Entry::new(
                 Kind::Change,
                 &caller,
-                format!("undid {}, as {own}", undo.entry.id),
+                format!("undid {}, as {entry}", undo.entry.id),
             ));
         }
         Ok(undo)

@@ -109,7 +109,9 @@ pub fn router(daemon: &Arc<Daemon>) -> Router {
 /// An oversized body is read to its end too, and dropped, so that the client gets its error and keeps its connection.
 async fn read_whole(request: Request, next: Next) -> Result<Response, Failed> {
     let (head, body) = request.into_parts();
-    let (mut pieces, mut kept, mut size) = (body.into_data_stream(), Vec::new(), 0);
+    let mut pieces = body.into_data_stream();
+    let mut kept = Vec::new();
+    let mut size = 0;
     while let Some(piece) = pieces.next().await {
         let piece = piece.map_err(|error| Error::invalid(format!("the request broke off: {error}")))?;
         size += piece.len();

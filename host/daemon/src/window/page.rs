@@ -49,7 +49,7 @@ pub async fn index(headers: HeaderMap) -> Result<Response, Failed> {
 }
 
 pub async fn asset(Path(name): Path<String>) -> Result<Response, Failed> {
-    let found = ASSETS.into_iter().find(|(own, ..)| *own == name);
+    let found = ASSETS.into_iter().find(|(asset, ..)| *asset == name);
     let (_, kind, body) = found.ok_or_else(|| Error::not_found("the window has no such file"))?;
     Ok(served(kind, "", body))
 }

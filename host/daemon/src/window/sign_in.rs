@@ -31,7 +31,8 @@ pub async fn make_link(
     State(daemon): App,
     Body(NewLink { channel_id, is_launched }): Body<NewLink>,
 ) -> Reply<Link> {
-    let (code, mut links) = (new_token().map_err(Error::from)?, daemon.links.0.lock());
+    let code = new_token().map_err(Error::from)?;
+    let mut links = daemon.links.0.lock();
     let channel = channel_id.map(|id| format!("&channel={id}")).unwrap_or_default();
     let url = format!("{}/window/#link={code}{channel}", daemon.url);
     links.retain(|link| link.made.elapsed() < LIFE);
@@ -48,7 +49,7 @@ pub async fn sign_in(
     let mut links = daemon.links.0.lock();
     let at = links
         .iter()
-        .position(|own| own.made.elapsed() < LIFE && own.code.as_bytes().ct_eq(link.as_bytes()).into());
+        .position(|known| known.made.elapsed() < LIFE && known.code.as_bytes().ct_eq(link.as_bytes()).into());
     let (Some(at), Listener::Port(peer)) = (at, listener) else {
         return Err(refused(
             "this link has been used, or is more than five minutes old\n  get another with: cordon open",
@@ -78,9 +79,10 @@ fn is_another_user(peer: SocketAddr, port: u16) -> bool {
 
 /// Those whose open sockets lead from one port to the other. None if there is none.
 fn users_in(tables: &str, from: u16, to: u16) -> Option<Vec<u32>> {
-    let (from, to) = (format!(":{from:04X}"), format!(":{to:04X}"));
+    let from = format!(":{from:04X}");
+    let to = format!(":{to:04X}");
     let user = |row: &str| match row.split_whitespace().collect::<Vec<_>>()[..] {
-        [_, own, other, "01", _, _, _, user, ..] if own.ends_with(&from) && other.ends_with(&to) => {
+        [_, local, other, "01", _, _, _, user, ..] if local.ends_with(&from) && other.ends_with(&to) => {
             user.parse().ok()
         }
         _ => None,

@@ -25,7 +25,8 @@ pub fn accept<F: Future<Output = Option<()>> + Send + 'static>(
     upgrade: WebSocketUpgrade,
     serve: impl FnOnce(Arc<Daemon>, WebSocket) -> F + Send + 'static,
 ) -> Response {
-    let (stopping, rotation) = (daemon.stopping.clone(), daemon.tokens.rotation());
+    let stopping = daemon.stopping.clone();
+    let rotation = daemon.tokens.rotation();
     let upgrade = upgrade.protocols(PROTOCOLS).max_message_size(MAX_FRAME).read_buffer_size(8 << 10);
     upgrade.on_upgrade(async move |socket| {
         tokio::select! {
@@ -61,7 +62,8 @@ pub async fn bridge(State(daemon): App, upgrade: WebSocketUpgrade) -> Response {
 
 pub async fn events(State(daemon): App, upgrade: WebSocketUpgrade) -> Response {
     accept(daemon, upgrade, async |daemon, mut socket| {
-        let (mut events, mut audited) = (daemon.channels.events(), daemon.audit.subscribe());
+        let mut events = daemon.channels.events();
+        let mut audited = daemon.audit.subscribe();
         let mut quiet_until = tokio::time::Instant::now();
         socket.send(frame(&Event::Ready)).await.ok()?;
         loop {

@@ -40,7 +40,8 @@ pub fn make_inert_if_meant(text: &str) -> (String, Vec<&'static str>) {
 }
 
 fn break_marks(text: &str, applies: fn(&Mark, &str) -> bool) -> (String, Vec<&'static str>) {
-    let (mut text, mut found) = (text.to_owned(), Vec::new());
+    let mut text = text.to_owned();
+    let mut found = Vec::new();
     if !text.contains(['!', '@']) {
         return (text, found);
     }

@@ -59,7 +59,8 @@ const INTERPRETERS: &[(&[&str], Language, &str)] = &[
 const RUN_TYPESCRIPT: &str = r#"command -v tsx >/dev/null && exec tsx "$@"; exec node "$@""#;
 
 pub fn kind_of(path: &str, file: &File) -> Kind {
-    let (name, extension) = (name_of(path).to_lowercase(), extension_of(path));
+    let name = name_of(path).to_lowercase();
+    let extension = extension_of(path);
     let by_extension = INTERPRETERS.iter().find(|(extensions, ..)| extensions.contains(&extension.as_str()));
     let by_first_line = || {
         let line = first_line(&file.content)?;

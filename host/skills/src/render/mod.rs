@@ -50,7 +50,8 @@ pub fn scripts(tree: &Tree) -> Vec<String> {
 
 /// `launcher` is none for a skill of Cordon's own, which has no container.
 pub fn render(name: &str, tree: &Tree, launcher: Option<&Launcher>) -> Rendered {
-    let (mut files, mut notes) = (Tree::new(), Vec::new());
+    let mut files = Tree::new();
+    let mut notes = Vec::new();
     for (path, file) in tree {
         let rendered = match (kind_of(path, file), launcher) {
             (Kind::Markdown, _) if path == SKILL_FILE => {

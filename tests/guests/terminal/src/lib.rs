@@ -22,6 +22,7 @@ fn act(Act { op, id, text }: Act) -> Result<String> {
         "read" => pane.read()?,
         "send" => pane.send(&text)?.to_string(),
         "run" | "wait" => {
+            cordon_sdk::log::info(format!("{op}: {text}"));
             let waited =
                 if op == "run" { pane.send(&text).and_then(|_| pane.wait()) } else { pane.wait_for(&text) }?;
             format!("{:?} {:?} {}", waited.outcome, waited.exit_status, waited.output.trim_end())

@@ -126,8 +126,8 @@ fn run_case(
     // No later case could reach them from its own project, but they would count towards the extension's limit.
     scratch::close_panes(client.home())?;
     change(Change::Config(case.settings.keys().map(|key| (key.clone(), None)).collect()))?;
-    let (mut seen, entries) =
-        (seen?, client.get::<Vec<Entry>>(&format!("/api/audit?after={before}&limit=1000"))?);
+    let mut seen = seen?;
+    let entries = client.get::<Vec<Entry>>(&format!("/api/audit?after={before}&limit=1000"))?;
     let of_kind =
         |kind| entries.iter().filter(|entry| entry.kind == kind).map(|entry| entry.message.clone()).collect();
     (seen.refusals, seen.log) = (of_kind(Kind::Refusal), of_kind(Kind::Log));

@@ -76,7 +76,8 @@ pub fn run(client: &Client, active: Vec<Learning>) -> Result<()> {
 impl Review {
     /// Their places on the shelf.
     fn shown(&self) -> Vec<usize> {
-        let (shelf, filter) = (&self.shelves[usize::from(self.in_archive)], self.filter.to_lowercase());
+        let shelf = &self.shelves[usize::from(self.in_archive)];
+        let filter = self.filter.to_lowercase();
         let fits = |&at: &usize| {
             let Learning { title, body, category, directories, source, .. } = &shelf[at];
             let all = format!(
@@ -123,7 +124,7 @@ impl Review {
             (KeyCode::Char('r'), Some(at)) if self.in_archive => self.restore(client, at, 0)?,
             (KeyCode::Char('u'), _) => {
                 let last = self.deleted.last().and_then(|(id, place)| {
-                    Some((self.shelves[1].iter().position(|own| own.id == *id)?, *place))
+                    Some((self.shelves[1].iter().position(|learning| learning.id == *id)?, *place))
                 });
                 last.into_iter().try_for_each(|(at, place)| self.restore(client, at, place))?;
             }
@@ -148,8 +149,9 @@ impl Review {
     fn draw(&self) -> Result<()> {
         let (width, height) = terminal::size()
             .map(|(width, height)| (usize::from(width).max(10), usize::from(height).max(8)))?;
-        let (shelf, shown, listed) =
-            (&self.shelves[usize::from(self.in_archive)], self.shown(), (height - 3) / 2);
+        let shelf = &self.shelves[usize::from(self.in_archive)];
+        let shown = self.shown();
+        let listed = (height - 3) / 2;
         let category = self.category.map(|at| format!("  category: {}", CATEGORIES[at])).unwrap_or_default();
         let filter = if self.is_typing || !self.filter.is_empty() {
             format!("  filter: {}", self.filter)

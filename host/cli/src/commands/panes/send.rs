@@ -43,7 +43,8 @@ pub fn run(args: Args) -> Result<()> {
 }
 
 fn send(Args { mut words, to, no_enter, wait, pattern, patience, format }: Args) -> Result<()> {
-    let (client, target) = (owner()?, to.unwrap_or_else(|| words.remove(0)));
+    let client = owner()?;
+    let target = to.unwrap_or_else(|| words.remove(0));
     let text = if words.is_empty() { from_input(no_enter)? } else { words.join(" ") };
     let found = super::shared::find(&client, target)?;
     let source = client.automation::<Source>("GET", "source", &())?.source;

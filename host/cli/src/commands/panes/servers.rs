@@ -53,10 +53,8 @@ pub fn run(client: &Client, command: Command, format: Format) -> Result<()> {
         Command::List => {
             let servers: Vec<Server> = client.automation("GET", "servers", &())?;
             let row = |server: &Server| {
-                let (reach, state) = (
-                    if server.added { "agents reach it" } else { "yours alone" },
-                    if server.running { "running" } else { "not running" },
-                );
+                let reach = if server.added { "agents reach it" } else { "yours alone" };
+                let state = if server.running { "running" } else { "not running" };
                 vec![server.socket.display().to_string(), reach.into(), state.into()]
             };
             match format.json {

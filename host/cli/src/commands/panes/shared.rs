@@ -46,8 +46,8 @@ impl Format {
             Err(error)
                 if self.json && !error.is::<output::ReaderLeft>() && !error.is::<output::Reported>() =>
             {
-                let (fault, handle) =
-                    (error.downcast_ref::<Fault>(), error.downcast_ref::<During>().map(|during| during.0));
+                let fault = error.downcast_ref::<Fault>();
+                let handle = error.downcast_ref::<During>().map(|during| during.0);
                 let (message, code) = fault
                     .map_or((format!("{error:#}"), Code::ServerUnavailable), |fault| {
                         (fault.reason.clone(), fault.code)

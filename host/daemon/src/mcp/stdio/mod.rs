@@ -44,8 +44,8 @@ pub async fn accept(
     if matches!(request.extensions().get(), Some(Listener::Port(_))) {
         return Err(Error::invalid("this route is for `cordon mcp`; over HTTP, use /mcp").into());
     }
-    let (upgrade, place) =
-        (hyper::upgrade::on(&mut request), request.extensions_mut().remove::<ConnectionPermit>());
+    let upgrade = hyper::upgrade::on(&mut request);
+    let place = request.extensions_mut().remove::<ConnectionPermit>();
     daemon
         .connections
         .clone()

@@ -100,7 +100,8 @@ mod tests {
     fn a_kill_during_a_write_spoils_only_a_line_that_was_begun() {
         let answer =
             |text: &str| ServerJsonRpcMessage::error(ErrorData::internal_error(text.to_owned(), None), None);
-        let (long, next) = (answer(&"x".repeat(ATOMIC_WRITE)), answer("next"));
+        let long = answer(&"x".repeat(ATOMIC_WRITE));
+        let next = answer("next");
         let line = serde_json::to_string(&long).unwrap() + "\n";
         for (written, spoiled) in [(0, 0), (9, 1), (line.len() - 1, 1), (line.len(), 0)] {
             let scratch = tempfile::tempfile().unwrap();

@@ -46,7 +46,8 @@ impl Stdio {
         rustix::io::ioctl_fionbio(&input, true)?;
         rustix::io::ioctl_fionbio(&output, true)?;
         let mut ledger = Ledger::open(scratch.into())?;
-        let (client, unanswered) = (ledger.client(), ledger.entries.open.clone());
+        let client = ledger.client();
+        let unanswered = ledger.entries.open.clone();
         let subscriptions = ledger.entries.subscriptions.iter().filter_map(|(id, request)| {
             let mut request: ClientRequest = serde_json::from_str(request.get()).ok()?;
             request.extensions_mut().insert(Resumed);
@@ -97,7 +98,8 @@ impl Stdio {
 
     /// Queues or answers each line that the inbox completes.
     fn take_inbox(&mut self, at_end: bool) -> io::Result<()> {
-        let (output, mut rejected) = (self.output.clone(), Vec::new());
+        let output = self.output.clone();
+        let mut rejected = Vec::new();
         {
             let ledger = &mut output.state().ledger;
             for frame in self.unfinished.feed(if at_end { b"\n" } else { ledger.inbox() }) {
