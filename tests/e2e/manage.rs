@@ -115,7 +115,7 @@ fn a_broken_file_is_reported_and_left_alone() {
     for (broken, cause) in [
         (original.replace("\"enabled\": true,", "\"enabled\": true"), "at line 9"),
         (original.replace("enabled", "enabeld"), "unknown field `enabeld`"),
-        (original.replace("\"format\": 1,", "\"format\": 2, \"later\": 1,"), "format 2"),
+        (original.replace("\"format\": 1,", "\"format\": 3, \"later\": 1,"), "format 3"),
         (String::new(), "extensions.json"),
     ] {
         world.write(world.extensions_file(), &broken);
@@ -172,8 +172,8 @@ fn what_an_earlier_version_left_is_deleted_with_no_install() {
     let code = world.write(world.user.join(".cache/cordon/compiled/earlier/0.cwasm"), "");
     world.run("daemon start").ok();
     assert!(!code.exists());
-    let component = world.write(world.state().join("components/0.wasm"), "");
+    let component = world.write(world.state().join(format!("components/{}.wasm", "0".repeat(64))), "");
     world.run("daemon stop").ok();
-    world.run("ext list --built-in").ok();
-    assert!(!component.exists());
+    world.run("daemon start").ok();
+    eventually("the component is deleted", || !component.exists());
 }

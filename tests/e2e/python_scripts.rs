@@ -49,7 +49,10 @@ fn with_no_container_python_scripts_run_under_the_skills_grants() {
         world.json("skill list").as_array().unwrap().last().unwrap()["runs"][format!("scripts/{script}")]
             .clone()
     };
-    assert_eq!(runs("shell.sh"), json!({ "runtime": "container", "why": "it is not a .py file" }));
+    assert_eq!(
+        runs("shell.sh"),
+        json!({ "runtime": "container", "reason": "other-language", "why": "it is not a .py file" })
+    );
 
     // A package is installed only by name, and only with the grant.
     world.run("skill run demo scripts/pages.py a.pdf").fails("cordon skill exec demo -- pip install PACKAGE");

@@ -98,7 +98,7 @@ fn oras_pulls_what_is_published_and_the_reverse() {
     assert_eq!(config["component"]["exports"], json!(["cordon:ext/tools@0.1.1"]));
 
     oras(&format!("push {place}:text notes.wasm"));
-    world.run(&format!("ext install oci://{place}:text --yes")).fails("no Wasm artifact");
+    world.run(&format!("ext install oci://{place}:text --yes")).fails("not a Wasm artifact");
     oras(&format!("push {place}:theirs notes.wasm:application/wasm"));
     world.run(&format!("ext install oci://{place}:theirs --yes")).ok();
     assert_eq!(running(&world), "1.0.0");
@@ -175,7 +175,7 @@ fn a_file_and_a_download_are_checked_against_the_signature_beside_them() {
     });
     for (name, source) in [("notes", file.clone()), ("other", format!("{}/notes.wasm", server.url))] {
         world
-            .run(&format!("ext install {source} --yes --name {name} --digest sha256:00"))
+            .run(&format!("ext install {source} --yes --name {name} --digest sha256:{}", "0".repeat(64)))
             .fails("its digest is sha256:");
         assert_eq!(world.json(&format!("ext install {source} --yes --name {name}"))["signer"], *signer);
     }

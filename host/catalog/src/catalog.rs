@@ -95,7 +95,7 @@ impl Catalog {
     pub(crate) fn sweep(&self) -> Result<HashSet<Digest>> {
         let _editing = self.editing.lock();
         let agreed = self.store.consents()?.into_keys().map(|(_, digest)| digest);
-        let file = ExtensionsFile::read(&self.home.extensions_file()).unwrap_or_default();
+        let file = ExtensionsFile::read(&self.home.extensions_file())?;
         let listed = file.extensions.values().map(|entry| entry.release.digest);
         let built_ins = built_in::ALL.iter().map(|built_in| built_in.digest());
         Ok(self.packages.sweep(agreed.chain(listed).chain(built_ins).collect()))

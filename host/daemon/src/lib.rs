@@ -97,8 +97,11 @@ async fn serve(home: Home, start: Start) -> Result<()> {
     let daemon = Daemon::new(home, store, tokens, listeners.port)?;
     // This comes before any request, so that none finds a file half written.
     daemon.disk.recover();
-    let journal = Arc::clone(&daemon.disk.journal);
-    tokio::task::spawn_blocking(move || journal.prune());
+    let tidying = Arc::clone(&daemon);
+    tokio::task::spawn_blocking(move || {
+        tidying.installer.sweep();
+        tidying.disk.journal.prune()
+    });
     let _watcher = process::stop_when_home_is_deleted(&daemon.home, daemon.stopping.clone());
     start.report_listening(&daemon.url)?;
     contained::serve_workspaces(&daemon);

@@ -93,7 +93,7 @@ impl Gate {
             Closed::Ungranted(needed) => PathGrant::naming(&needed, scope.checkout.as_deref()),
         };
         if scope.checkout.is_none() && self.paths().any(|(path, _)| path.is_in_project()) {
-            tried += " (the caller is in no project; the home folder, or one above it, is never a project)";
+            tried += " (the caller has no project; the home folder, or one above it, is never a project)";
         }
         Err(match needed {
             Some(path) if writes => Refusal::ungranted(&self.extension, &tried, Capability::Write(path)),

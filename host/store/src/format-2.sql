@@ -14,7 +14,7 @@ ALTER TABLE consent RENAME COLUMN contents TO package;
 ALTER TABLE consent ADD COLUMN replaces TEXT;
 UPDATE consent SET replaces = package ->> 'replaces', package = json_object(
     'manifest', package -> 'manifest',
-    'parts', (
+    'parts', json((
         SELECT json_group_array(json(part)) FROM (
             SELECT json_object('component', json_remove(package, '$.manifest', '$.replaces', '$.skill')) AS part
             WHERE json_array_length(package, '$.tools') + json_array_length(package, '$.withheld')
@@ -22,5 +22,5 @@ UPDATE consent SET replaces = package ->> 'replaces', package = json_object(
             UNION ALL
             SELECT json_object('skill', package -> 'skill') WHERE package ->> 'skill' IS NOT NULL
         )
-    )
+    ))
 ) WHERE json_valid(package);

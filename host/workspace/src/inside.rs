@@ -143,10 +143,10 @@ fn host(mut stream: &UnixStream, start: Start) -> Result<()> {
 }
 
 fn attend(stream: &UnixStream, Start { command: words, variables }: Start) -> Result<Exit> {
-    let words = command(&[DETACHED]);
+    let launcher = command(&[DETACHED]);
     let end = || stream.try_clone().map(OwnedFd::from);
-    let mut child = Command::new(&words[0])
-        .args(&words[1..])
+    let mut child = Command::new(&launcher[0])
+        .args(&launcher[1..])
         .args(words)
         .envs(variables)
         .stdin(end()?)

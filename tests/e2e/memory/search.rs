@@ -1,7 +1,5 @@
 //! Finding what is remembered.
 
-use std::time::Duration;
-
 use super::*;
 use crate::support::mcp::{Mcp, text};
 

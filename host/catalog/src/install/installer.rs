@@ -65,7 +65,7 @@ impl Installer {
     }
 
     /// Deletes the files of packages that are neither installed nor staged.
-    pub(super) fn sweep(&self) {
+    pub fn sweep(&self) {
         let oldest = new_id().saturating_sub(MAX_WAIT.as_micros() as u64);
         self.staged.lock().retain(|id, _| *id >= oldest);
         if let Ok(kept) = self.catalog.sweep() {

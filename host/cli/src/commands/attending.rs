@@ -6,6 +6,7 @@ use std::process::Command;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+use cordon_assistants::Assistant;
 use cordon_home::Home;
 use cordon_policy::{Principal, text};
 use cordon_protocol::tool::Tool;
@@ -83,6 +84,10 @@ impl Owner for Terminal {
     fn ask(&self, question: &str) -> Result<String> {
         self.show("");
         output::ask(question)
+    }
+
+    fn check_guard(&self, assistant: &'static dyn Assistant) -> Result<()> {
+        super::setup::look()?.check_guard(assistant)
     }
 
     fn tools(&self) -> Result<Vec<String>> {

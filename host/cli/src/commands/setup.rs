@@ -278,8 +278,9 @@ fn carry_out(setup: &mut Setup, plan: &Plan, dry_run: bool) -> Result<bool> {
             output::note(format!("{verb} {}", home.abbreviate(&change.path)));
         }
         let removed = generated.iter().filter(|change| change.action() == Action::Remove).count();
-        for (verb, count) in
-            [("Wrote", own.len() - removed), ("Removed", removed)].into_iter().filter(|(_, count)| *count > 0)
+        for (verb, count) in [("Wrote", generated.len() - removed), ("Removed", removed)]
+            .into_iter()
+            .filter(|(_, count)| *count > 0)
         {
             output::note(format!("{verb} {count} of Cordon's own files"));
         }

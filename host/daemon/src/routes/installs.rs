@@ -47,7 +47,7 @@ async fn stage_updates(State(daemon): App, via: Via, Body(request): Body<UpdateR
     let mut proposal = daemon.installer.stage_updates(request).await?;
     // Even with nothing to install, an update leaves the skills' folders up to date.
     blocking(move || {
-        if proposal.staged.is_empty() {
+        if proposal.staged.is_empty() && proposal.failures.is_empty() {
             proposal.notes.extend(daemon.follower.follow());
         }
         Ok(proposal)
