@@ -1,3 +1,6 @@
+use std::fs;
+use std::path::Path;
+
 use clap::{Arg, CommandFactory};
 
 use crate::Cli;
@@ -26,8 +29,24 @@ fn every_command_has_help_with_an_example() {
     }
 }
 
+/// Whether a page shows this flag and names its command. A one-letter flag must be on the command's own line.
+fn is_documented(page: &str, command: &str, flag: &str) -> bool {
+    let shows = |text: &str| {
+        let words: Vec<_> = text.split(|c: char| !c.is_alphanumeric() && c != '-').collect();
+        command.split([' ', ':']).skip(1).chain([flag]).all(|word| words.contains(&word))
+    };
+    if flag.starts_with("--") { page.contains(flag) && shows(page) } else { page.lines().any(shows) }
+}
+
+/// A release promises only the flags that its manual shows, and those that an earlier release promised.
 #[test]
 fn released_flags_still_exist() {
+    let root = Path::new(concat!(env!("CARGO_MANIFEST_DIR"), "/../.."));
+    let pages = fs::read_dir(root.join("docs")).unwrap().map(|entry| entry.unwrap().path());
+    let pages = pages.filter(|page| page.extension().is_some_and(|ending| ending == "md"));
+    let read = |path| fs::read_to_string(path).unwrap();
+    let manual: Vec<String> = pages.chain([root.join("README.md")]).map(read).collect();
+    let released: String = snapshot::of_each_release("flags.txt").into_iter().map(read).collect();
     let mut lines = Vec::new();
     for (path, mut command) in commands() {
         command.build();
@@ -41,14 +60,17 @@ fn released_flags_still_exist() {
         let required =
             command.get_arguments().filter(|own| own.is_required_set()).map(|own| spellings(own).remove(0));
         lines.push(format!("{path}: needs [{}]", required.collect::<Vec<_>>().join(" ")));
-        for argument in command.get_arguments().filter(|own| own.get_id() != "help") {
+        for argument in command.get_arguments().filter(|own| own.get_id() != "help" && !own.is_hide_set()) {
             let mut values: Vec<_> =
                 argument.get_possible_values().iter().map(|own| format!(" {}", own.get_name())).collect();
             if values.is_empty() {
                 values.push(if argument.get_action().takes_values() { " VALUE" } else { "" }.into());
             }
             for spelling in spellings(argument) {
-                lines.extend(values.iter().map(|value| format!("{path} {spelling}{value}")));
+                let is_promised = argument.is_positional()
+                    || manual.iter().any(|page| is_documented(page, &path, &spelling));
+                let offered = values.iter().map(|value| format!("{path} {spelling}{value}"));
+                lines.extend(offered.filter(|line| is_promised || released.lines().any(|old| old == line)));
             }
         }
     }
