@@ -5,7 +5,7 @@ import { isTerminal, type Pane } from "../layout/model.ts";
 import { findTerminal } from "../panels/terminal/terminals.ts";
 import { currentWorkspace, type Workspace } from "../state/workspace.ts";
 
-export const hasFocus = signal(document.hasFocus());
+const hasFocus = signal(document.hasFocus());
 addEventListener("focus", () => (hasFocus.value = true));
 addEventListener("blur", () => (hasFocus.value = false));
 

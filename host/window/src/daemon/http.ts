@@ -4,7 +4,7 @@ import { allWindows } from "../state/storage.ts";
 export const token = signal(allWindows.read<string>("token"));
 addEventListener("storage", () => (token.value = allWindows.read<string>("token") ?? token.value));
 
-export class DaemonError extends Error {
+class DaemonError extends Error {
   /** Zero if there was no answer. */
   readonly status: number;
 
