@@ -2,43 +2,53 @@
 
 use std::num::NonZeroU32;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct MemorySettings {
     /// Whether conversations are summarised at their end, and given memory at their start.
     pub enabled: bool,
-    /// In characters, as is the next.
+    /// The most characters of learnings at a start.
     pub learnings_budget: usize,
+    /// The most characters of summaries at a start.
     pub sessions_budget: usize,
+    /// How long being recent adds to a learning's score.
     pub recency_window_days: NonZeroU32,
+    /// For a search that gives no limit.
     pub search_max_results: NonZeroU32,
+    /// Whether knowledge pages are compiled at an end, and listed at a start.
     pub knowledge_enabled: bool,
     pub maintenance: Maintenance,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Maintenance {
+    /// Whether maintenance runs by itself.
     pub enabled: bool,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct InferenceSettings {
-    /// An assistant's name, or `auto`.
+    /// The assistant whose model is asked, or `auto`.
     pub provider: String,
-    /// Of an OpenAI-compatible API. With one, no assistant is asked.
+    /// An OpenAI-compatible API, which is asked in place of any assistant.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub url: Option<String>,
+    /// The model at `url`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub model: Option<String>,
-    /// The name of the secret that is sent to `url`.
+    /// The name of the secret that is sent to `url`. It must be bound to that host.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub secret: Option<String>,
+    /// For one call.
     pub timeout_seconds: NonZeroU32,
+    /// The wait before a summary's second try.
     pub retry_seconds: u32,
+    /// The most model calls in a day.
     pub daily_cap: u32,
 }
 

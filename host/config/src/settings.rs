@@ -9,6 +9,7 @@ use cordon_home::Home;
 use cordon_home::files::{self, Stamp};
 use cordon_policy::text;
 use parking_lot::Mutex;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -16,31 +17,36 @@ use crate::{Document, InferenceSettings, MemorySettings, Syntax};
 
 const MAX_SIZE: u64 = 1 << 20;
 
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Config {
     pub reasoning: Reasoning,
     pub permissions: Permissions,
     pub providers: BTreeMap<String, Provider>,
+    /// The assistant's name, for the start context.
     pub assistant: Named,
+    /// Your name, for the start context.
     pub principal: Named,
+    /// The commands that are switched off.
     pub commands: Switches,
+    /// The guard's rules that are switched off.
     pub guard: Switches,
     pub container: ContainerSettings,
     pub memory: MemorySettings,
     pub inference: InferenceSettings,
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct ContainerSettings {
+    /// What runs skills' scripts and workspaces.
     pub backend: Backend,
     /// For Docker and Podman, in place of the one that Cordon builds.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub image: Option<String>,
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Backend {
     /// The first of the others that works.
@@ -51,35 +57,37 @@ pub enum Backend {
     Docker,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Reasoning {
+    /// Whether sessions get the reasoning framework, and prompts its reminder.
     pub enabled: bool,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Permissions {
     /// Whether assistants are told that sandboxed tools need no prompt.
     pub managed: bool,
 }
 
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Provider {
+    /// `cordon reload` connects the assistant if true, and disconnects it if false.
     enabled: Option<bool>,
-    /// `auto` is the assistant's own choice.
+    /// The assistant's model for inference. `auto` is its own choice.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub summarization_model: Option<String>,
 }
 
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Named {
     pub name: String,
 }
 
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Switches {
     pub disabled: Vec<String>,

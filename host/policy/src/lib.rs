@@ -36,10 +36,20 @@ pub use refusal::Refusal;
 #[error("{0}")]
 pub struct Invalid(pub String);
 
-/// Stores a type as the text that it parses from and displays as.
+/// Stores a type as the text that it parses from and displays as. Any `"keyword": value` goes into its JSON Schema.
 #[macro_export]
 macro_rules! serde_as_text {
-    ($type:ty) => {
+    ($type:ty $(, $keyword:literal: $value:expr)*) => {
+        impl schemars::JsonSchema for $type {
+            fn schema_name() -> std::borrow::Cow<'static, str> {
+                stringify!($type).into()
+            }
+
+            fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+                schemars::json_schema!({ "type": "string" $(, $keyword: $value)* })
+            }
+        }
+
         impl serde::Serialize for $type {
             fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
                 serializer.collect_str(self)

@@ -6,6 +6,7 @@ use std::str::FromStr;
 
 use cordon_policy::{Caller, ExtensionName, Invalid, Principal, ToolName, serde_as_text};
 use jiff::Timestamp;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -56,11 +57,13 @@ impl fmt::Display for Kind {
 
 serde_as_text!(Kind);
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "AuditEntry")]
 pub struct Entry {
     /// Rises with each entry. Zero until it is stored.
     #[serde(default)]
     pub id: i64,
+    #[schemars(with = "String")]
     pub time: Timestamp,
     pub kind: Kind,
     pub caller: Principal,

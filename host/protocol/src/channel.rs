@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::str::FromStr;
 
 use cordon_policy::{Capability, Invalid, serde_as_text, text};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::chat::Mode;
@@ -35,7 +36,7 @@ impl fmt::Display for ChannelId {
 
 serde_as_text!(ChannelId);
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Channel {
     pub channel_id: ChannelId,
     pub name: String,
@@ -72,7 +73,7 @@ pub struct NewChannel {
     pub assistant: Option<String>,
 }
 
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct ChannelChange {
     pub name: Option<String>,
@@ -91,7 +92,7 @@ pub struct Removal {
 }
 
 /// Which conversation an assistant's pane starts with: the chat's own, a copy of it, or a new one.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum OpenMode {
     Resume,
@@ -107,13 +108,13 @@ pub struct OpenPane {
 }
 
 /// A `chat-side` pane's conversation.
-#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Serialize, Deserialize, JsonSchema)]
 pub struct SideChat {
     pub channel_id: ChannelId,
     pub mode: Mode,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct InstalledAssistant {
     pub name: String,
     pub title: String,

@@ -1,10 +1,11 @@
 //! Conversations with an assistant in a channel's container, and what a model makes of their turns.
 
 use jiff::Timestamp;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 /// How much an assistant does without asking.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Mode {
     /// It asks before it changes anything.
@@ -17,7 +18,7 @@ pub enum Mode {
 }
 
 /// Something that an assistant waits for the user to answer.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Card {
     pub kind: CardKind,
     pub title: String,
@@ -29,7 +30,7 @@ pub struct Card {
     pub questions: Vec<Question>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum CardKind {
     Approval,
@@ -37,7 +38,7 @@ pub enum CardKind {
     Question,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Choice {
     pub id: String,
     pub label: String,
@@ -45,7 +46,7 @@ pub struct Choice {
     pub allows: bool,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Question {
     pub text: String,
     /// The user may write another answer.
@@ -53,13 +54,13 @@ pub struct Question {
     pub multiple: bool,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Suggestion {
     pub label: String,
     pub description: String,
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Answer {
     /// The id of one of the card's choices.
@@ -69,7 +70,7 @@ pub struct Answer {
     pub answers: Vec<Vec<String>>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Author {
     User,
@@ -81,7 +82,7 @@ pub enum Author {
     Cordon,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Status {
     Queued,
@@ -92,7 +93,7 @@ pub enum Status {
     Stopped,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Message {
     /// Rises in the order in which messages are shown, so a queued one gets a new id when its turn begins.
     pub id: i64,
@@ -100,6 +101,7 @@ pub struct Message {
     pub turn: i64,
     pub author: Author,
     pub status: Status,
+    #[schemars(with = "String")]
     pub time: Timestamp,
     /// For a tool, one line that says what it does.
     pub text: String,
@@ -144,7 +146,7 @@ pub struct Page {
     pub limit: Option<u32>,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct History {
     /// The oldest first.
     pub messages: Vec<Message>,
@@ -165,7 +167,7 @@ pub struct OfTurn {
     pub turn: Option<i64>,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Explanation {
     pub turn: i64,
     pub status: Status,
@@ -176,7 +178,7 @@ pub struct Explanation {
 }
 
 /// Other kinds would widen someone's rights.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum ProposalKind {
     Memory,
@@ -184,7 +186,7 @@ pub enum ProposalKind {
     Description,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum ProposalStatus {
     Pending,
@@ -194,7 +196,7 @@ pub enum ProposalStatus {
     Withdrawn,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Proposal {
     pub id: i64,
     pub turn: i64,
@@ -216,7 +218,7 @@ pub struct Decision {
     pub apply: bool,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Learned {
     pub proposals: Vec<Proposal>,
     /// The id under which its messages are read and sent.

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use cordon_policy::{Capability, EnvName, ExtensionName, Limit, ToolName};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::hook::Subscription;
@@ -12,7 +13,7 @@ use crate::skill::{Pin, Skill};
 use crate::tool::Tool;
 use crate::{Digest, Object};
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Extension {
     pub name: ExtensionName,
     /// None for a component without a manifest.
@@ -50,14 +51,15 @@ pub struct Extension {
 }
 
 /// One of an extension's parts, with the limits that hold for it.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct PartLimits {
     pub kind: PartKind,
     pub limits: BTreeMap<Limit, String>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
+#[schemars(rename = "ExtensionState")]
 pub enum State {
     Enabled,
     Disabled,
@@ -65,7 +67,7 @@ pub enum State {
     NeedsConsent,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct CapabilityState {
     pub capability: Capability,
     /// The manifest's reason, or none if it did not ask.

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use cordon_policy::{ExtensionName, HookEvent};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 /// How long the hook command waits for the daemon before it denies a call, and before it lets another event go.
@@ -91,7 +92,7 @@ impl Action {
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Subscription {
     pub event: HookEvent,
     pub matcher: Option<String>,

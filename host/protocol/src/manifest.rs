@@ -3,31 +3,50 @@
 use std::collections::BTreeMap;
 
 use cordon_policy::{Capability, ExtensionName};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::Object;
 
 pub const FORMAT: u32 = 1;
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+/// What an editor checks a capability against. Parsing one is stricter.
+const CAPABILITY_PATTERN: &str = "^((read|write|net|net-private|secret|env):.+\
+    |hook:(session\\.(start|end)|prompt\\.submit|tool\\.(before|after))|memory:(read|write|read-all)\
+    |git|kv|packages|profile|transcript|paths|inference|panes|ui|undo)$";
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Manifest {
+    #[schemars(extend("const" = FORMAT))]
     pub format: u32,
+    /// The start of each of its tools' names.
+    #[schemars(pattern("^[a-z][a-z0-9-]*$"))]
     pub name: ExtensionName,
+    /// A semantic version.
+    #[schemars(with = "String", pattern(r"^\d+\.\d+\.\d+([-+].+)?$"), length(max = 64))]
     pub version: semver::Version,
+    /// Shown at install.
     #[serde(default)]
     pub description: String,
     #[serde(default)]
     pub instance: Instance,
-    /// Each with the reason that the user is shown.
+    /// What it asks for, each with the reason that the user is shown.
     #[serde(default)]
+    #[schemars(extend("maxProperties" = 64, "propertyNames" = { "pattern": CAPABILITY_PATTERN }))]
+    #[schemars(extend("additionalProperties" = { "type": "string", "minLength": 1 }))]
     pub capabilities: BTreeMap<Capability, String>,
-    /// The defaults.
+    /// Defaults, which `cordon ext config` changes.
     #[serde(default)]
+    #[schemars(extend("propertyNames" = { "pattern": "^[A-Za-z0-9_-]{1,64}$" }))]
+    #[schemars(extend("additionalProperties" = {
+        "type": ["string", "number", "boolean", "array"],
+        "items": { "type": ["string", "number", "boolean"] },
+    }))]
     pub settings: Object,
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Instance {
     /// A new instance for each call.

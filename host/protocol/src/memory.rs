@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use jiff::Timestamp;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub const CATEGORIES: [&str; 4] = ["correction", "preference", "pattern", "fact"];
@@ -21,7 +22,7 @@ pub struct Search {
 }
 
 /// Its fields are described in `wit/`.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Note {
     #[serde(rename = "type")]
     pub kind: String,

@@ -3,6 +3,7 @@
 //! The parts are found at install and stored with the owner's consent, so listing tools runs no guest.
 
 use cordon_policy::{Limit, Limits};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
@@ -25,7 +26,7 @@ pub enum Part {
     Skill(Skill),
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum PartKind {
     Component,
@@ -65,7 +66,7 @@ pub enum ToolExport {
 }
 
 /// A tool that agents are not offered.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Withheld {
     pub name: String,
     pub reason: String,

@@ -1,6 +1,7 @@
 //! A channel's files, its repository and what is remembered about it, as the window shows them.
 
 use jiff::Timestamp;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::memory::Note;
@@ -13,27 +14,28 @@ pub struct FileQuery {
     pub version: Option<String>,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Listing {
     /// Folders first.
     pub entries: Vec<Listed>,
     pub truncated: bool,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Listed {
     pub name: String,
     pub is_folder: bool,
     pub is_link: bool,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Paths {
     pub paths: Vec<String>,
     pub truncated: bool,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "DiskFile")]
 pub struct File {
     /// With its links resolved, and relative if it is in the channel's own folder.
     pub path: String,
@@ -53,7 +55,7 @@ pub struct Save {
     pub version: Option<String>,
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct GitStatus {
     /// None while the head is detached.
     pub branch: Option<String>,
@@ -66,7 +68,7 @@ pub struct GitStatus {
     pub commits: Vec<Commit>,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Changed {
     /// Relative to the channel's folder.
     pub path: String,
@@ -77,11 +79,12 @@ pub struct Changed {
     pub unstaged: Option<char>,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Commit {
     pub id: String,
     pub subject: String,
     pub author: String,
+    #[schemars(with = "String")]
     pub time: Timestamp,
 }
 
@@ -92,7 +95,7 @@ pub struct DiffQuery {
     pub staged: bool,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Diff {
     /// In git's unified form.
     pub diff: String,
@@ -109,7 +112,7 @@ pub struct Browse {
     pub all_projects: bool,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Remembered {
     /// A learning's id, or a file's path in the memory folder.
     pub id: String,

@@ -9,7 +9,7 @@ use crate::Digest;
 pub const RUN_TOOL: &str = "cordon_skill_run";
 
 /// Where a skill that Cordon packed came from.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Pin {
     pub provider: Provider,
@@ -26,7 +26,7 @@ pub struct Pin {
     pub revision: Option<String>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Provider {
     Github,
@@ -47,12 +47,13 @@ impl Pin {
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Skill {
     pub description: String,
     /// The digest of its files.
     pub tree: Digest,
     pub scripts: Vec<String>,
+    #[schemars(with = "String")]
     pub installed_at: jiff::Timestamp,
 }
 
@@ -156,7 +157,7 @@ pub struct RunToolArguments {
     /// The script's path in the skill, such as scripts/convert.py.
     pub script: String,
     /// The script's arguments. No shell reads them.
-    #[serde(default, alias = "args")]
+    #[serde(default)]
     pub arguments: Vec<String>,
     /// The script's standard input.
     #[serde(default)]

@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use crate::Object;
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Tool {
     pub name: ToolName,
@@ -41,6 +41,9 @@ impl Tool {
     pub fn simplified(self) -> Self {
         let simplify = |schema: &mut schemars::Schema| {
             schema.remove("format");
+            if schema.get("default") == Some(&Value::Null) {
+                schema.remove("default");
+            }
             for key in ["type", "enum"] {
                 if let Some(Value::Array(choices)) = schema.get_mut(key) {
                     choices.retain(|choice| !choice.is_null() && choice != "null");
@@ -56,7 +59,7 @@ impl Tool {
     }
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Hints {
     #[serde(skip_serializing_if = "Option::is_none")]

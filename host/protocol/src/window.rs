@@ -1,5 +1,6 @@
 //! What only the window and the daemon say to each other. `docs/window-api.md` has the order of it.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -40,8 +41,9 @@ pub struct SavedLayout {
     pub by: String,
 }
 
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Serialize, JsonSchema)]
 #[serde(tag = "type", rename_all = "snake_case")]
+#[schemars(rename = "DaemonEvent")]
 pub enum Event {
     Ready,
     Channels,
@@ -61,7 +63,7 @@ pub struct TerminalQuery {
     pub rows: Option<u16>,
 }
 
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Serialize, JsonSchema)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum FromTerminal {
     Screen { cols: u16, rows: u16 },
@@ -87,7 +89,7 @@ pub enum FromWindow {
     Result { id: String, results: Vec<StepResult>, error: Option<String> },
 }
 
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Serialize, JsonSchema)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum ToWindow {
     Command { id: String, steps: Vec<Value>, timeout_ms: u64, restricted: bool },

@@ -1,11 +1,12 @@
 //! The journal of who read and typed into which pane. It never holds a terminal's text.
 
 use jiff::Timestamp;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Endpoint, ServerScope, Uuid, Version};
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Resume {
     pub server: ServerScope,
@@ -36,10 +37,12 @@ pub struct Gap {
     pub through: u64,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct Poll {
     pub resume: Resume,
+    /// 1000 by default.
+    #[schemars(range(min = 1, max = 30_000))]
     pub wait_ms: Option<u64>,
 }
 

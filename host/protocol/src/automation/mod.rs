@@ -3,10 +3,12 @@
 
 pub mod events;
 pub mod panes;
+pub mod tools;
 pub mod wait;
 
 use std::fmt;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 pub use uuid::Uuid;
 
@@ -31,7 +33,8 @@ pub const MAX_CAPTURE: usize = 64 << 10;
 pub const MAX_BODY: usize = 128 << 10;
 
 /// The number 1.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, JsonSchema)]
+#[schemars(with = "u8", extend("const" = 1))]
 pub struct Version;
 
 impl Serialize for Version {
@@ -48,7 +51,7 @@ impl<'de> Deserialize<'de> for Version {
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct ServerScope {
     pub server_id: String,
@@ -56,13 +59,14 @@ pub struct ServerScope {
     pub generation: Uuid,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum EndpointKind {
     Pane,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+/// One process in one pane. Take it from a list of panes, and pass it on unchanged.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct Endpoint {
     pub kind: EndpointKind,
@@ -74,14 +78,14 @@ pub struct Endpoint {
     pub semantic_pane_id: String,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct Handle {
     pub generation: Uuid,
     pub operation_id: Uuid,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "kind", rename_all = "lowercase", deny_unknown_fields)]
 pub enum Intent {
     Read {
@@ -93,7 +97,9 @@ pub enum Intent {
         target: Endpoint,
         #[serde(deserialize_with = "Option::deserialize")]
         source: Option<Endpoint>,
+        /// For a send: at most 16 KiB without NUL, typed as it is.
         text: String,
+        /// Required for a send: press Enter after the text.
         enter: bool,
     },
 }
@@ -120,15 +126,16 @@ pub enum Origin {
     Sdk,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
+#[schemars(rename = "ListedPane")]
 pub struct Listed {
     pub endpoint: Endpoint,
     pub title: Option<String>,
     pub session_name: String,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Discovery {
     pub version: Version,
     pub panes: Vec<Listed>,
@@ -150,7 +157,7 @@ pub struct Reserve {
     pub origin: Origin,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Reserved {
     pub version: Version,
     pub handle: Handle,
@@ -176,21 +183,21 @@ pub struct Executed {
 }
 
 /// All that is kept of an operation.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "kind", rename_all = "lowercase", rename_all_fields = "camelCase")]
 pub enum Done {
     Send { submitted: bool },
     Read { captured_bytes: usize, returned_bytes: usize, truncated: bool },
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "availability", rename_all = "kebab-case")]
 pub enum Read {
     Available { text: String },
     ReplayUnavailable { text: () },
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "status", rename_all = "kebab-case")]
 pub enum Progress {
     Reserved,

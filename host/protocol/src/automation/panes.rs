@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use cordon_policy::Capability;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Endpoint;
@@ -14,7 +15,7 @@ pub struct Find {
 }
 
 /// What runs in a pane's foreground.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Class {
     /// An assistant.
@@ -24,8 +25,9 @@ pub enum Class {
     Busy,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
+#[schemars(rename = "FoundPane")]
 pub struct Found {
     pub endpoint: Endpoint,
     pub pane_id: String,

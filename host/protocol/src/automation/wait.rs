@@ -4,6 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use cordon_policy::{Invalid, serde_as_text};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Endpoint, Handle};
@@ -11,30 +12,35 @@ use super::{Endpoint, Handle};
 pub const DEFAULT_TIMEOUT_MS: u64 = 60_000;
 
 /// It has a `handle` or a `target`.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase", deny_unknown_fields)]
 pub struct Wait {
     /// A send, whose output alone counts.
     pub handle: Option<Handle>,
+    /// In place of a handle, to wait on a pane.
     pub target: Option<Endpoint>,
-    /// With a target, where to start. Without it, at the last send if there was one, and else as `screen`.
+    /// With a target, where to start; `screen` counts the last 200 lines too. Without it, at the last send if
+    /// there was one, and else as `screen`.
     pub since: Option<Since>,
+    /// A regular expression in Rust's syntax, in which ^ and $ match at each line.
     #[serde(rename = "match")]
     pub pattern: Option<String>,
+    /// 60000 by default. After a timeout you can wait again.
+    #[schemars(range(min = 1, max = 86_400_000))]
     pub timeout_ms: Option<u64>,
-    /// How long a silence ends a wait with no pattern, where the pane is no shell.
+    /// How long a silence ends a wait with no `match`, where the pane is no shell. 800 by default.
+    #[schemars(range(min = 1, max = 86_400_000))]
     pub quiet_ms: Option<u64>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Since {
-    /// The last 200 lines count too.
     Screen,
     Now,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Outcome {
     Matched,
@@ -48,7 +54,7 @@ pub enum Outcome {
     ServerGone,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Waited {
     pub outcome: Outcome,
@@ -100,21 +106,25 @@ impl fmt::Display for AgentStatus {
     }
 }
 
-serde_as_text!(AgentStatus);
+serde_as_text!(AgentStatus, "enum": AgentStatus::ALL.map(AgentStatus::as_str));
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[schemars(rename = "AgentStatusRequest")]
 pub struct StatusWait {
     /// A session's name, or else a pane as `cordon send` takes it.
     pub session: String,
     pub status: AgentStatus,
+    /// 60000 by default, and at most a day.
     pub timeout_ms: Option<u64>,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "AgentStatusWaited")]
 pub struct StatusWaited {
     pub session: String,
     /// As it was last seen.
     pub status: AgentStatus,
+    /// False if the time ran out.
     pub ok: bool,
 }

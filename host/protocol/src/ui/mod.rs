@@ -3,6 +3,7 @@
 mod step;
 
 use jiff::Timestamp;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -46,7 +47,7 @@ impl Ran {
     }
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct StepResult {
     pub op: String,
@@ -73,19 +74,25 @@ pub struct StateQuery {
     pub after: Option<u64>,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "UiState")]
 pub struct State {
+    /// Changes whenever a window connects, leaves or reports. It starts again with the daemon.
     pub version: u64,
     /// The first is the one that a command goes to.
     pub clients: Vec<Client>,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "UiWindow")]
 pub struct Client {
     pub client_id: String,
     pub focused: bool,
+    /// In RFC 3339, as is `focused_at`.
+    #[schemars(with = "String")]
     pub connected_at: Timestamp,
     #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<String>")]
     pub focused_at: Option<Timestamp>,
     /// As the window reported it.
     #[serde(default, skip_serializing_if = "Option::is_none")]

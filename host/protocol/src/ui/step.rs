@@ -68,9 +68,9 @@ pub enum Panel {
     Editor,
     FileTree,
     Git,
+    Memory,
     Audit,
     Extensions,
-    Memory,
 }
 
 impl Panel {
