@@ -1,7 +1,7 @@
 // The steps on terminals and chats. The window decides which pane is meant and whether it may be used; the daemon runs them.
 
 import { effect } from "@preact/signals";
-import type { StepResult } from "../daemon/types.ts";
+import { MAX_LINES, type StepResult } from "../daemon/types.ts";
 import type { Pane, Panel } from "../layout/model.ts";
 import { sideChatOf } from "../panels/chat/side-chats.ts";
 import { terminalOf } from "../panels/terminal/terminals.ts";
@@ -14,7 +14,6 @@ import { refuseExtension } from "./steps.ts";
 export const DELEGATED = ["send_input", "read_output", "wait_for"];
 
 const CONTAINED: Panel[] = ["docker-shell", "docker-agent", "chat", "chat-side"];
-const MOST_LINES = 2000;
 
 type Target = Pane | { id: typeof SIDE; view: SideView };
 
@@ -31,7 +30,7 @@ export function targetOf(fields: Fields, command: Command): Target {
   if (fields.op === "send_input") fields.text("text");
   fields.boolean("submit");
   fields.string("match");
-  fields.integer("lines", 1, MOST_LINES);
+  fields.integer("lines", 1, MAX_LINES);
   fields.integer("quiet_ms", 0);
 
   if (name === SIDE) {

@@ -1,26 +1,6 @@
-const KNOWN = [
-  "op",
-  "channel_id",
-  "tab",
-  "canvas",
-  "name",
-  "panel",
-  "pane",
-  "next_to",
-  "direction",
-  "side",
-  "open_mode",
-  "path",
-  "line",
-  "message_id",
-  "view",
-  "text",
-  "submit",
-  "lines",
-  "match",
-  "quiet_ms",
-];
-const FOR_MISSING_PANELS = ["item", "scope"];
+import { STEP_FIELDS } from "../daemon/types.ts";
+
+const KNOWN: readonly string[] = STEP_FIELDS;
 
 /** A step's fields, each checked as it is read. Null counts as absent, and so does an empty name. */
 export class Fields {
@@ -32,11 +12,9 @@ export class Fields {
     this.op = typeof this.#given.op === "string" ? this.#given.op : "";
   }
 
-  refuseUnknown(panels: readonly string[]): void {
+  refuseUnknown(): void {
     const name = Object.keys(this.#given).find((name) => !KNOWN.includes(name) && this.#has(name));
     if (name === undefined) return;
-    if (FOR_MISSING_PANELS.includes(name))
-      throw new Error(`no panel takes "${name}"; the panels are ${panels.join(", ")}`);
     throw new Error(`no step has a field "${name}"; the fields are ${KNOWN.join(", ")}`);
   }
 

@@ -1,6 +1,5 @@
 import { messageOf } from "../daemon/http.ts";
 import type { StepResult } from "../daemon/types.ts";
-import { PANELS } from "../layout/model.ts";
 import { currentId } from "../state/channels.ts";
 import type { Command } from "./command.ts";
 import { delegate, DELEGATED, targetOf } from "./delegate.ts";
@@ -15,7 +14,7 @@ async function runStep(fields: Fields, command: Command): Promise<StepResult> {
       `there is no op "${op}"; the ops are ${[...Object.keys(STEPS), ...DELEGATED].join(", ")}`,
     );
   }
-  fields.refuseUnknown(PANELS);
+  fields.refuseUnknown();
   const selects = op === "select_channel";
   if (!selects) await command.wait(command.workspace.stored.loaded());
   // The window's refusal must not depend on anything that the daemon says.

@@ -1,26 +1,9 @@
 // A channel's tabs and panes. Nothing in this folder does I/O or changes its arguments.
 
-export const PANELS = [
-  "chat",
-  "chat-side",
-  "docker-agent",
-  "docker-shell",
-  "host-shell",
-  "editor",
-  "file-tree",
-  "git",
-  "memory",
-  "audit",
-  "extensions",
-] as const;
-export const OPEN_MODES = ["resume", "fork", "fresh"] as const;
-export const DIRECTIONS = ["horizontal", "vertical"] as const;
-export const SIDES = ["before", "after"] as const;
+import type { Direction, OpenMode, Panel, Side } from "../daemon/types.ts";
 
-export type Panel = (typeof PANELS)[number];
-export type OpenMode = (typeof OPEN_MODES)[number];
-export type Direction = (typeof DIRECTIONS)[number];
-export type Side = (typeof SIDES)[number];
+export type { Direction, Panel, Side };
+export { DIRECTIONS, OPEN_MODES, PANELS, SIDES } from "../daemon/types.ts";
 
 export interface Content {
   panel: Panel;

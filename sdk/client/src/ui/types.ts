@@ -1,73 +1,14 @@
-// The bridge's wire types, as in `host/protocol/src/ui`.
+// The generated wire types, narrower ones that tie a result to its step, and what a window reports of itself.
 
-export type Panel =
-  | "chat"
-  | "chat-side"
-  | "docker-agent"
-  | "docker-shell"
-  | "host-shell"
-  | "editor"
-  | "file-tree"
-  | "git"
-  | "audit"
-  | "extensions"
-  | "memory";
+import type { OpenMode, Panel, SideView, Step } from "../wire.js";
+import type * as wire from "../wire.js";
 
-/** Which conversation a `docker-agent` or `chat-side` starts with. The default is `fork`, a copy of the chat's. */
-export type OpenMode = "resume" | "fork" | "fresh";
+export type { OpenMode, Panel, SideView };
 
-export type SideView = "learn" | "explain" | "shell";
+export type UiStep = Step;
 
 /** A pane's id, a panel for the first such pane, `side`, or `$n` for step n's pane, counted from 1. */
-export type PaneName = Panel | "side" | `$${number}` | (string & {});
-
-export type UiStep =
-  | { op: "select_channel"; channel_id: string }
-  | { op: "set_tab"; tab: string }
-  | { op: "create_tab"; tab?: string; canvas?: boolean }
-  | { op: "rename_tab"; tab: string; name: string }
-  | { op: "remove_tab"; tab: string }
-  | {
-      op: "add_pane";
-      panel: Panel;
-      /** Without it, the tab's edge. */
-      next_to?: PaneName;
-      /** `horizontal`, the default, is left or right. */
-      direction?: "horizontal" | "vertical";
-      /** `before` is left or above. The default is `after`. */
-      side?: "before" | "after";
-      open_mode?: OpenMode;
-    }
-  | { op: "replace_pane"; pane: PaneName; panel: Panel; open_mode?: OpenMode }
-  | { op: "remove_pane"; pane: PaneName }
-  | { op: "maximize_pane"; pane: PaneName }
-  | { op: "restore_pane" }
-  | { op: "open_file"; path: string; line?: number }
-  | { op: "show_message"; message_id: number }
-  | { op: "open_side"; view: SideView }
-  | { op: "close_side" }
-  | {
-      op: "send_input";
-      pane: PaneName;
-      text: string;
-      /** Whether to press Enter, which is the default. */
-      submit?: boolean;
-    }
-  | {
-      op: "read_output";
-      pane: PaneName;
-      /** 50 by default, and at most 2000. */
-      lines?: number;
-    }
-  | {
-      op: "wait_for";
-      pane: PaneName;
-      /** In RE2 syntax. `^` and `$` match at each line. */
-      match?: string;
-      /** Without `match`, how long a silence must be. 2000 by default. */
-      quiet_ms?: number;
-      lines?: number;
-    };
+export type PaneName = Extract<Step, { op: "remove_pane" }>["pane"];
 
 export type UiOp = UiStep["op"];
 
@@ -113,19 +54,12 @@ export interface UiRan<S extends readonly UiStep[] = UiStep[]> {
   results: { -readonly [I in keyof S]: StepDone<S[I]["op"]> };
 }
 
-export interface UiState {
-  /** Changes whenever a window connects, leaves or reports. It starts again with the daemon. */
-  version: number;
+export interface UiState extends Omit<wire.UiState, "clients"> {
   /** The first is the one that a command goes to. */
   clients: UiWindow[];
 }
 
-export interface UiWindow {
-  client_id: string;
-  focused: boolean;
-  /** In RFC 3339, as is `focused_at`. */
-  connected_at: string;
-  focused_at?: string;
+export interface UiWindow extends Omit<wire.UiWindow, "state"> {
   /** Absent until the window reports, and for an agent unless it shows that agent's project. */
   state?: WindowState;
 }
