@@ -33,10 +33,10 @@ pub const ALL: [&dyn Assistant; 4] = [&claude::Claude, &codex::Codex, &opencode:
 pub trait Assistant:
     setup::Setup
     + transcript::Transcribed
-    + plain::Asked
+    + plain::TextCompletion
     + headless::Unattended
     + chat::Chatting
-    + workspace::Housed
+    + workspace::Containerized
     + Sync
 {
     /// Also the name of its program.

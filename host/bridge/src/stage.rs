@@ -24,7 +24,7 @@ const MAX_OUTPUT: usize = 512 << 10;
 const MAX_ALL_OUTPUT: usize = 3 << 20;
 
 /// A channel and one of its panes, with the view if that is the side.
-type Place = (ChannelId, String, Option<SideView>);
+type PaneAddress = (ChannelId, String, Option<SideView>);
 
 /// What one command has done so far.
 pub struct Stage<'a> {
@@ -91,8 +91,8 @@ impl<'a> Stage<'a> {
         }
     }
 
-    async fn attempt(&mut self, given: &Value, place: Place) -> Result<StepResult> {
-        let (channels, sender, (channel, pane, _)) = (&self.bridge.channels, self.sender, &place);
+    async fn attempt(&mut self, given: &Value, address: PaneAddress) -> Result<StepResult> {
+        let (channels, sender, (channel, pane, _)) = (&self.bridge.channels, self.sender, &address);
         let op = checks::op_of(given)
             .filter(|op| op.is_terminal())
             .ok_or_else(|| Error::invalid("that step is the window's own"))?;
@@ -101,8 +101,8 @@ impl<'a> Stage<'a> {
         if !sender.reaches(&channels.place_of(*channel)?.1) || sender.extension.is_some() {
             return Err(forbidden(format!("{channel} is out of this caller's reach")));
         }
-        let (key, lines) = (format!("{place:?}"), step.lines.unwrap_or(DEFAULT_LINES) as usize);
-        let found = match (self.find(&place).await?, self.targets.remove(&key)) {
+        let (key, lines) = (format!("{address:?}"), step.lines.unwrap_or(DEFAULT_LINES) as usize);
+        let found = match (self.find(&address).await?, self.targets.remove(&key)) {
             (Target::Terminal(now), Some(Target::Terminal(earlier))) if now.is_same(&earlier) => {
                 Target::Terminal(earlier)
             }
@@ -164,7 +164,7 @@ impl<'a> Stage<'a> {
         Ok(result)
     }
 
-    async fn find(&self, (channel, pane, view): &Place) -> Result<Target> {
+    async fn find(&self, (channel, pane, view): &PaneAddress) -> Result<Target> {
         let channels = &self.bridge.channels;
         let chat = |id| Ok(Target::Conversation(Conversation::chat(channels.clone(), id)));
         match (Panel::of(pane), view.filter(|_| pane == SIDE)) {

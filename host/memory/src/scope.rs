@@ -8,9 +8,9 @@ use cordon_policy::Project;
 
 pub const GLOBAL: &str = "*";
 
-/// What a memory is about.
+/// The folder that a memory is about.
 #[derive(Debug, Clone, PartialEq)]
-pub enum Place<'a> {
+pub enum Location<'a> {
     Folder(&'a str),
     /// A learning's folder. It holds below there even if that is the home folder.
     Inherited(&'a str),
@@ -18,7 +18,7 @@ pub enum Place<'a> {
     Slug(&'a str),
 }
 
-impl<'a> Place<'a> {
+impl<'a> Location<'a> {
     pub fn key(&self) -> String {
         match self {
             Self::Folder(path) => format!("={path}"),
@@ -56,16 +56,16 @@ impl Scope {
     }
 
     /// Two folders are related if either holds the other. The home folder holds nearly all, so it stands apart.
-    pub fn covers(&self, place: &Place) -> bool {
-        let folder = Path::new(place.text());
+    pub fn covers(&self, location: &Location) -> bool {
+        let folder = Path::new(location.text());
         let folder = folder.strip_prefix("~").map_or(folder.into(), |below| self.user.join(below));
         let is_related = |checkout: &PathBuf| folder.starts_with(checkout) || checkout.starts_with(&folder);
-        match place {
-            Place::Slug(name) => self.checkouts.iter().any(|checkout| slug(checkout) == *name),
-            Place::Inherited(GLOBAL) => true,
+        match location {
+            Location::Slug(name) => self.checkouts.iter().any(|checkout| slug(checkout) == *name),
+            Location::Inherited(GLOBAL) => true,
             _ if !folder.is_absolute() => false,
             _ if self.checkouts.is_empty() => self.user.starts_with(&folder),
-            Place::Folder(_) if self.user.starts_with(&folder) => false,
+            Location::Folder(_) if self.user.starts_with(&folder) => false,
             _ => self.checkouts.iter().any(is_related),
         }
     }
@@ -112,21 +112,21 @@ mod tests {
             checkouts: checkouts.iter().map(Into::into).collect(),
         };
         let (app, none) = (scope(&["/home/ada/code/app", "/srv/fix"]), scope(&[]));
-        for (place, in_app, in_none) in [
-            (Place::Folder("/home/ada/code/app/src"), true, false),
-            (Place::Folder("/home/ada/code"), true, false),
-            (Place::Folder("~/code/app/"), true, false),
-            (Place::Folder("/srv/fix"), true, false),
-            (Place::Folder("/home/ada/code/app2"), false, false),
-            (Place::Folder("/home/ada"), false, true),
-            (Place::Folder(""), false, false),
-            (Place::Inherited("/home/ada"), true, true),
-            (Place::Inherited("*"), true, true),
-            (Place::Inherited("/home/ada/other"), false, false),
-            (Place::Slug("-home-ada-code-app"), true, false),
+        for (location, in_app, in_none) in [
+            (Location::Folder("/home/ada/code/app/src"), true, false),
+            (Location::Folder("/home/ada/code"), true, false),
+            (Location::Folder("~/code/app/"), true, false),
+            (Location::Folder("/srv/fix"), true, false),
+            (Location::Folder("/home/ada/code/app2"), false, false),
+            (Location::Folder("/home/ada"), false, true),
+            (Location::Folder(""), false, false),
+            (Location::Inherited("/home/ada"), true, true),
+            (Location::Inherited("*"), true, true),
+            (Location::Inherited("/home/ada/other"), false, false),
+            (Location::Slug("-home-ada-code-app"), true, false),
         ] {
-            assert_eq!((app.covers(&place), none.covers(&place)), (in_app, in_none), "{place:?}");
-            assert_eq!(Place::from_key(&place.key()), place);
+            assert_eq!((app.covers(&location), none.covers(&location)), (in_app, in_none), "{location:?}");
+            assert_eq!(Location::from_key(&location.key()), location);
         }
     }
 }

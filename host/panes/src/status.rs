@@ -27,11 +27,11 @@ const LOOK_EVERY: Duration = Duration::from_millis(250);
 const MAX_PANES: usize = 1024;
 
 /// A server's socket and a pane's id.
-type Place = (PathBuf, String);
+type PaneAddress = (PathBuf, String);
 
 #[derive(Default)]
 pub struct Publisher {
-    latest: Mutex<HashMap<Place, Published>>,
+    latest: Mutex<HashMap<PaneAddress, Published>>,
     /// Each write starts a process, so they take turns.
     writing: tokio::sync::Mutex<()>,
     written: watch::Sender<()>,
@@ -47,21 +47,21 @@ struct Published {
 
 impl Publisher {
     /// Says whether it needs a write of its own. One that is still waiting for its turn takes the newest status.
-    fn note(&self, place: Place, process: &str, status: AgentStatus) -> bool {
+    fn note(&self, address: PaneAddress, process: &str, status: AgentStatus) -> bool {
         let mut latest = self.latest.lock();
         latest.retain(|_, own| own.is_unwritten || own.time.elapsed() < REFRESH);
-        let is_wanted = match latest.get(&place) {
+        let is_wanted = match latest.get(&address) {
             Some(own) => own.status != status || own.process != process,
             None => latest.len() < MAX_PANES,
         };
         let new = Published { status, process: process.into(), time: Instant::now(), is_unwritten: true };
-        is_wanted && latest.insert(place, new).is_none_or(|earlier| !earlier.is_unwritten)
+        is_wanted && latest.insert(address, new).is_none_or(|earlier| !earlier.is_unwritten)
     }
 
     /// The server's process and the status, which now counts as written.
-    fn take(&self, place: &Place) -> Option<(String, AgentStatus)> {
+    fn take(&self, address: &PaneAddress) -> Option<(String, AgentStatus)> {
         let mut latest = self.latest.lock();
-        let own = latest.get_mut(place)?;
+        let own = latest.get_mut(address)?;
         own.is_unwritten = false;
         Some((own.process.clone(), own.status))
     }
@@ -95,10 +95,10 @@ impl Panes {
         }
     }
 
-    async fn write_status(self: Arc<Self>, place: Place) {
+    async fn write_status(self: Arc<Self>, address: PaneAddress) {
         let _alone = self.publisher.writing.lock().await;
-        let Some((process, status)) = self.publisher.take(&place) else { return };
-        let (socket, pane) = &place;
+        let Some((process, status)) = self.publisher.take(&address) else { return };
+        let (socket, pane) = &address;
         let same = format!("#{{==:#{{pid}}#{{pane_id}},{process}{pane}}}");
         let set =
             format!("set-option -p -t {pane} @agent_state {status}:{}", jiff::Timestamp::now().as_second());
@@ -163,14 +163,15 @@ mod tests {
 
     #[test]
     fn few_writes_wait_however_fast_statuses_come() {
-        let (publisher, place) = (Publisher::default(), |pane: usize| (PathBuf::new(), format!("%{pane}")));
+        let (publisher, address) = (Publisher::default(), |pane: usize| (PathBuf::new(), format!("%{pane}")));
         let writes = [AgentStatus::Working, AgentStatus::Blocked, AgentStatus::Done]
-            .map(|status| publisher.note(place(0), "1", status));
+            .map(|status| publisher.note(address(0), "1", status));
         assert_eq!(writes, [true, false, false]);
-        assert_eq!(publisher.take(&place(0)), Some(("1".to_owned(), AgentStatus::Done)));
-        assert!(!publisher.note(place(0), "1", AgentStatus::Done));
-        assert!(publisher.note(place(0), "1", AgentStatus::Working));
-        let others = (1..MAX_PANES + 10).filter(|pane| publisher.note(place(*pane), "1", AgentStatus::Idle));
+        assert_eq!(publisher.take(&address(0)), Some(("1".to_owned(), AgentStatus::Done)));
+        assert!(!publisher.note(address(0), "1", AgentStatus::Done));
+        assert!(publisher.note(address(0), "1", AgentStatus::Working));
+        let others =
+            (1..MAX_PANES + 10).filter(|pane| publisher.note(address(*pane), "1", AgentStatus::Idle));
         assert_eq!(others.count(), MAX_PANES - 1);
     }
 }

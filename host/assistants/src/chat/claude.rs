@@ -10,7 +10,7 @@ use super::gate::{self, Effect, Ruling};
 use super::turn::{self, Turn, Voice};
 use super::{Begin, Chatting, Dialogue, Step, cards, each, text, words};
 use crate::claude::{Claude, TOOLS};
-use crate::workspace::Housed;
+use crate::workspace::Containerized;
 use crate::{Assistant, calls};
 
 const ASKS: &str = "AskUserQuestion";

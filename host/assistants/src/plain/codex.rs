@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use cordon_protocol::Object;
 use serde_json::Value;
 
-use super::{Asked, Contained, Installation, Run, SYSTEM, words};
+use super::{Contained, Installation, Run, SYSTEM, TextCompletion, words};
 use crate::codex::Codex;
 use crate::setup::Setup;
 
@@ -24,7 +24,7 @@ const OFF: [&str; 7] = ["hooks", "shell_tool", "view_image", "multi_agent", "goa
 
 const OPENAI: [&str; 3] = ["https://api.openai.com", "https://chatgpt.com", "https://auth.openai.com"];
 
-impl Asked for Codex {
+impl TextCompletion for Codex {
     fn plain_run(&self, Installation { site, program, read }: &Installation) -> Result<Run> {
         let folder = self.folder(site);
         let own = read(&folder.join("config.toml"))?;

@@ -58,7 +58,7 @@ pub struct Installation<'a> {
     pub read: &'a dyn Fn(&Path) -> Result<Value>,
 }
 
-pub trait Asked {
+pub trait TextCompletion {
     /// For a user who has named none.
     fn cheap_model(&self) -> Option<&'static str> {
         None
@@ -85,7 +85,7 @@ fn events(printed: &str) -> impl Iterator<Item = Value> {
     printed.lines().filter_map(|line| serde_json::from_str(line).ok())
 }
 
-impl Asked for claude::Claude {
+impl TextCompletion for claude::Claude {
     fn cheap_model(&self) -> Option<&'static str> {
         Some("haiku")
     }
@@ -105,7 +105,7 @@ impl Asked for claude::Claude {
     }
 }
 
-impl Asked for opencode::Opencode {
+impl TextCompletion for opencode::Opencode {
     /// An agent's permissions come after the user's, and so win. MCP servers can only be switched off by name.
     fn plain_run(&self, Installation { site, read, .. }: &Installation) -> Result<Run> {
         let mut servers = Object::new();
@@ -156,7 +156,7 @@ impl Asked for opencode::Opencode {
     }
 }
 
-impl Asked for pi::Pi {
+impl TextCompletion for pi::Pi {
     fn plain_run(&self, _: &Installation) -> Result<Run> {
         let flags = "-p --no-tools --no-extensions --no-skills --no-prompt-templates --no-context-files --no-session --offline";
         Ok(Run {

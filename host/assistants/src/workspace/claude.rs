@@ -3,14 +3,14 @@ use std::path::Path;
 use anyhow::Result;
 use serde_json::Value;
 
-use super::{Housed, Program, installed, switched_on};
+use super::{Containerized, Program, installed, switched_on};
 use crate::chat::Begin;
 use crate::claude::{Claude, STATE};
 use crate::setup::{Edited, in_file, object_at};
 
 const PACKAGE: &str = "@anthropic-ai/claude-code";
 
-impl Housed for Claude {
+impl Containerized for Claude {
     /// Its older packages hold a script.
     fn program(&self, found: &Path) -> Result<Program> {
         let file = installed::resolve(found)?;

@@ -3,13 +3,13 @@ use std::path::Path;
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use super::{Housed, Program, installed};
+use super::{Containerized, Program, installed};
 use crate::chat::Begin;
 use crate::codex::{CONFIG, Codex, in_chat};
 use crate::plain;
 use crate::setup::{Edited, in_file, object_at};
 
-impl Housed for Codex {
+impl Containerized for Codex {
     /// Its helpers are in the folder that has its manifest.
     fn program(&self, found: &Path) -> Result<Program> {
         let native =

@@ -24,7 +24,7 @@ pub struct Program {
     pub links: Vec<(String, PathBuf)>,
 }
 
-pub trait Housed {
+pub trait Containerized {
     /// `found` is what the host's `PATH` has under its name.
     fn program(&self, found: &Path) -> Result<Program>;
 

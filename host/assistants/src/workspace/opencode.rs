@@ -3,11 +3,11 @@ use std::path::Path;
 use anyhow::Result;
 use cordon_home::files;
 
-use super::{Housed, MODEL_HOSTS, Program, installed, switched_on};
+use super::{Containerized, MODEL_HOSTS, Program, installed, switched_on};
 use crate::chat::Begin;
 use crate::opencode::Opencode;
 
-impl Housed for Opencode {
+impl Containerized for Opencode {
     /// It searches with ripgrep, which it can't download there.
     fn program(&self, found: &Path) -> Result<Program> {
         let programs = ["-baseline", "", "-baseline-musl", "-musl"]

@@ -2,14 +2,14 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::{Housed, MODEL_HOSTS, Program, installed, switched_on};
+use super::{Containerized, MODEL_HOSTS, Program, installed, switched_on};
 use crate::chat::Begin;
 use crate::pi::Pi;
 
 /// Its scope has changed before.
 const PACKAGE: &str = "/pi-coding-agent";
 
-impl Housed for Pi {
+impl Containerized for Pi {
     /// The native build reads its manifest and themes from beside itself.
     fn program(&self, found: &Path) -> Result<Program> {
         let file = installed::resolve(found)?;

@@ -8,7 +8,7 @@ use cordon_protocol::memory::Note;
 
 use crate::learnings::{ACTIVE, ARCHIVE, Book, Entry};
 use crate::page::Page;
-use crate::scope::Place;
+use crate::scope::Location;
 use crate::{knowledge, rollups};
 
 pub struct Document {
@@ -80,7 +80,7 @@ pub fn read(folder: &Path, path: &str) -> (Vec<Document>, Option<String>) {
         let book = Book::parse(&content);
         let document = |entry| {
             let mut note = learning_note(entry, kind, &file);
-            let places = note.directories.iter().map(|folder| Place::Inherited(folder).key()).collect();
+            let places = note.directories.iter().map(|folder| Location::Inherited(folder).key()).collect();
             Document {
                 body: std::mem::take(&mut note.text),
                 tags: String::new(),
@@ -100,7 +100,7 @@ pub fn read(folder: &Path, path: &str) -> (Vec<Document>, Option<String>) {
         parent.file_name().unwrap_or_default().to_string_lossy(),
     );
     let directory = if kind == "knowledge" { knowledge::owner(parent) } else { page.text("cwd") };
-    let place = directory.as_deref().map_or(Place::Slug(&slug), Place::Folder).key();
+    let place = directory.as_deref().map_or(Location::Slug(&slug), Location::Folder).key();
     let named = stem.get(..10).filter(|start| start.parse::<jiff::civil::Date>().is_ok()).map(Into::into);
     let date: String =
         page.text("updated").or(page.text("date")).or(named).unwrap_or_default().chars().take(10).collect();

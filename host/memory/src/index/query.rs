@@ -11,7 +11,7 @@ use serde_json::json;
 
 use super::Open;
 use super::terms::{self, Attempt, BREAK};
-use crate::scope::{Place, Scope};
+use crate::scope::{Location, Scope};
 
 const MAX_SNIPPET: usize = 300;
 
@@ -38,10 +38,11 @@ impl Open {
         query: &str,
         Filter { scope, kinds, category, directory, limit }: &Filter,
     ) -> Result<Vec<Note>> {
-        let is_wanted = |place: &Place| {
-            scope.as_ref().is_none_or(|scope| scope.covers(place))
+        let is_wanted = |location: &Location| {
+            scope.as_ref().is_none_or(|scope| scope.covers(location))
                 && directory.is_none_or(|part| {
-                    place.text().contains(part.trim_end_matches('/')) || place.text() == crate::scope::GLOBAL
+                    location.text().contains(part.trim_end_matches('/'))
+                        || location.text() == crate::scope::GLOBAL
                 })
         };
         let places = if scope.is_some() || directory.is_some() {
@@ -132,7 +133,8 @@ impl Open {
 
     /// Newest first.
     fn ids(&mut self, kind: &str, scope: &Scope, count: usize) -> Result<Vec<i64>> {
-        let (places, mut found) = (self.places(|place| scope.covers(place))?, Vec::<(String, i64)>::new());
+        let (places, mut found) =
+            (self.places(|location| scope.covers(location))?, Vec::<(String, i64)>::new());
         let mut query = self.connection.prepare_cached(
             "SELECT time, document FROM places WHERE place = ? AND kind = ? ORDER BY time DESC LIMIT ?",
         )?;
@@ -149,7 +151,7 @@ impl Open {
         Ok(found.into_iter().take(count).map(|(_, id)| id).collect())
     }
 
-    fn places(&mut self, is_wanted: impl Fn(&Place) -> bool) -> Result<Vec<String>> {
+    fn places(&mut self, is_wanted: impl Fn(&Location) -> bool) -> Result<Vec<String>> {
         if self.places.is_none() {
             self.places = Some(
                 self.connection
@@ -158,7 +160,7 @@ impl Open {
                     .collect::<Result<_, _>>()?,
             );
         }
-        Ok(self.places.iter().flatten().filter(|key| is_wanted(&Place::from_key(key))).cloned().collect())
+        Ok(self.places.iter().flatten().filter(|key| is_wanted(&Location::from_key(key))).cloned().collect())
     }
 
     /// The home may have been moved since it was indexed.

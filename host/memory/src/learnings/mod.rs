@@ -9,7 +9,7 @@ use cordon_protocol::Error;
 use cordon_protocol::memory::{CATEGORIES, Learning, Lesson, Shelf};
 
 pub use self::book::{Book, Entry, days_between};
-use crate::scope::{Place, Scope};
+use crate::scope::{Location, Scope};
 use crate::{Memory, date_of, digest, source_of, summaries, today};
 
 pub const ACTIVE: &str = "learnings.md";
@@ -129,8 +129,9 @@ impl Memory {
 
     /// Those that hold in a project, with the best first and third parties' last.
     pub(crate) fn learnings_in(&self, book: Book, scope: &Scope, window: u32) -> Vec<Entry> {
-        let holds =
-            |entry: &Entry| entry.directories().iter().any(|folder| scope.covers(&Place::Inherited(folder)));
+        let holds = |entry: &Entry| {
+            entry.directories().iter().any(|folder| scope.covers(&Location::Inherited(folder)))
+        };
         let (mut found, today): (Vec<_>, _) =
             (book.entries.into_iter().rev().filter(holds).collect(), today());
         // The bits of a number that isn't negative are in its order.

@@ -69,7 +69,7 @@ struct Flow {
 enum Phase {
     /// Until the window has caught up.
     Skipping,
-    Asked,
+    Requested,
     Capturing(Vec<Vec<u8>>),
     Live,
 }
@@ -81,7 +81,7 @@ impl Flow {
         let (pause, resume, capture) =
             (flow(id, "pause"), flow(id, "continue"), screen::commands(&self.pane, history));
         teller.tell(format!("{pause} ; {resume} ; {mark} ; {capture} ; {mark}"));
-        (self.phase, self.is_outdated) = (Phase::Asked, false);
+        (self.phase, self.is_outdated) = (Phase::Requested, false);
     }
 
     fn show(&mut self, output: Vec<u8>) {
@@ -93,7 +93,9 @@ impl Flow {
         let notice = Notice::of(line);
         let is_own = notice.subject == self.pane.known.id;
         match (&mut self.phase, notice.kind) {
-            (Phase::Asked, _) if line == self.marker.as_bytes() => self.phase = Phase::Capturing(Vec::new()),
+            (Phase::Requested, _) if line == self.marker.as_bytes() => {
+                self.phase = Phase::Capturing(Vec::new())
+            }
             (Phase::Capturing(lines), _) if line == self.marker.as_bytes() => {
                 let screen = tmux::split(lines, |_| {}).and_then(|replies| Screen::of(&replies));
                 let Some(Screen { columns, rows, drawing }) = screen else {
@@ -120,7 +122,7 @@ impl Flow {
             }
             (Phase::Live, b"%pause") if is_own => self.ask_for_screen(teller, HISTORY_IN_FLOOD),
             (Phase::Live, b"%layout-change") => self.ask_for_screen(teller, HISTORY),
-            (Phase::Asked, b"%layout-change") => self.is_outdated = true,
+            (Phase::Requested, b"%layout-change") => self.is_outdated = true,
             (_, b"%session-changed") => teller.hang_up(),
             _ => {}
         }
