@@ -31,6 +31,11 @@ pub struct Tools {
 pub struct Calls(pub Vec<ToolCall>);
 
 impl Tools {
+    /// None for a tool that is not in the table.
+    pub fn does(&self, name: &str) -> Option<Does> {
+        self.table.iter().find(|(tool, _)| *tool == name).map(|(_, does)| *does)
+    }
+
     pub fn calls(&self, name: &str, input: &Value, directory: &str, user: &Path) -> Result<Calls, Error> {
         let absolute =
             |path: &str| Path::new(directory).join((self.spell)(path, user)).to_string_lossy().into_owned();
@@ -38,7 +43,7 @@ impl Tools {
             command: command.into(),
             directory: folder.map_or(directory.into(), absolute),
         };
-        let actions = match self.table.iter().find(|(tool, _)| *tool == name).map(|(_, does)| *does) {
+        let actions = match self.does(name) {
             Some(Does::Shell(command, folder)) => {
                 vec![shell(required(input, command)?, folder.and_then(|folder| input[folder].as_str()))]
             }
@@ -88,10 +93,4 @@ pub fn expand_tilde(path: &str, user: &Path) -> PathBuf {
         .ok()
         .filter(|_| path.starts_with('~'))
         .map_or(path.into(), |below| user.join(below))
-}
-
-/// The text in a list of content blocks.
-pub fn text_of(blocks: &Value) -> String {
-    let own = blocks.as_array().into_iter().flatten().filter(|block| block["synthetic"] != true);
-    own.filter_map(|block| block["text"].as_str()).collect::<Vec<_>>().join("\n")
 }

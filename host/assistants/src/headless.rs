@@ -6,8 +6,9 @@ use std::collections::HashMap;
 use cordon_protocol::hook::Refused;
 use serde_json::{Value, json};
 
-use crate::calls::{Does, Tools, text_of};
+use crate::calls::{Does, Tools};
 use crate::content::Model;
+use crate::json::{content_text, each, text, text_of};
 use crate::plain::{Run, words};
 use crate::{claude, codex, opencode, optional, pi};
 
@@ -54,7 +55,7 @@ fn run_with(flags: &str, more: &[&str], model: Option<&str>) -> Run {
 
 /// Whether a call edits, and what it is about.
 fn about(tools: &Tools, name: &Value, input: &Value) -> (bool, String) {
-    let does = tools.table.iter().find(|(tool, _)| name == tool).map(|(_, does)| *does);
+    let does = tools.does(text(name));
     let target = match does {
         Some(Does::Shell(field, _) | Does::MayRun(field) | Does::Read(field) | Does::Write(field)) => {
             &input[field]
@@ -81,19 +82,18 @@ impl Unattended for claude::Claude {
     }
 
     fn follow(&self, event: &Value, report: &mut Report) {
-        for block in event["message"]["content"].as_array().into_iter().flatten() {
+        for block in each(&event["message"]["content"]) {
             if block["type"] == "tool_use" {
                 report.doing = about(&claude::TOOLS, &block["name"], &block["input"]).1;
             } else if block["is_error"] == true {
-                let said = block["content"].as_str().map_or_else(|| text_of(&block["content"]), Into::into);
-                report.errors.insert(optional(&block["tool_use_id"]), said);
+                report.errors.insert(optional(&block["tool_use_id"]), content_text(&block["content"]));
             }
         }
         if event["type"] == "result" {
             (report.has_ended, report.answer) = (true, optional(&event["result"]));
             report.failure = (event["is_error"] == true)
                 .then(|| optional(event.get("result").unwrap_or(&event["subtype"])));
-            for denial in event["permission_denials"].as_array().into_iter().flatten() {
+            for denial in each(&event["permission_denials"]) {
                 let (is_edit, target) = about(&claude::TOOLS, &denial["tool_name"], &denial["tool_input"]);
                 let why = report.errors.remove(&optional(&denial["tool_use_id"]));
                 report.refused.push(Refused {

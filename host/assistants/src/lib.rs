@@ -7,6 +7,7 @@ mod codex;
 mod command_hooks;
 pub mod content;
 pub mod headless;
+mod json;
 mod opencode;
 mod patch;
 mod pi;

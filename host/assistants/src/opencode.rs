@@ -7,8 +7,9 @@ use cordon_protocol::hook::{Event, Outcome, PROBE_SESSION, Session};
 use cordon_protocol::{Error, Object};
 use serde_json::{Value, json};
 
-use crate::calls::{self, Does, Tools};
+use crate::calls::{Does, Tools};
 use crate::content::{Agent, Command, Generated, Model};
+use crate::json::text_of;
 use crate::setup::{Probe, Setup, Site, Wiring};
 use crate::{Assistant, optional, plugin, required};
 
@@ -67,11 +68,10 @@ impl Assistant for Opencode {
         let events = match required(payload, "hook")? {
             "session.start" => vec![Event::SessionStart { reason: optional(&input["reason"]) }],
             "session.end" => vec![Event::SessionEnd { reason: optional(&input["reason"]) }],
-            "chat.message" => vec![Event::PromptSubmit { prompt: calls::text_of(&output["parts"]) }],
+            "chat.message" => vec![Event::PromptSubmit { prompt: text_of(&output["parts"]) }],
             "tool.execute.before" => calls(&output["args"])?.before(),
             "tool.execute.after" => {
-                let text =
-                    output["output"].as_str().map_or_else(|| calls::text_of(&output["content"]), Into::into);
+                let text = output["output"].as_str().map_or_else(|| text_of(&output["content"]), Into::into);
                 let failed = output["isError"] == true
                     || output["metadata"]["exit"].as_i64().is_some_and(|code| code != 0);
                 calls(&input["args"])?.after(&text, failed)

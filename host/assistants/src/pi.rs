@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 
 use crate::calls::{self, Does, Tools};
 use crate::content::{Agent, Command, Generated, Model};
+use crate::json::text_of;
 use crate::setup::{Probe, Setup, Site, Wiring};
 use crate::{Assistant, optional, plugin, required};
 
@@ -68,7 +69,7 @@ impl Assistant for Pi {
             "session_shutdown" => vec![Event::SessionEnd { reason: optional(&event["reason"]) }],
             "before_agent_start" => vec![Event::PromptSubmit { prompt: optional(&event["prompt"]) }],
             "tool_call" => calls()?.before(),
-            "tool_result" => calls()?.after(&calls::text_of(&event["content"]), event["isError"] == true),
+            "tool_result" => calls()?.after(&text_of(&event["content"]), event["isError"] == true),
             _ => Vec::new(),
         };
         Ok((crate::session(self, &payload["ctx"]["sessionId"], directory), events))

@@ -9,9 +9,10 @@ use serde_json::{Value, json};
 use super::gate::{self, Effect, Ruling};
 use super::turn::{self, Turn, Voice};
 use super::{Begin, Chatting, Dialogue, Step, cards, each, text, words};
+use crate::Assistant;
 use crate::claude::{Claude, TOOLS};
+use crate::json::content_text;
 use crate::workspace::Containerized;
-use crate::{Assistant, calls};
 
 const ASKS: &str = "AskUserQuestion";
 const PROPOSES: &str = "ExitPlanMode";
@@ -64,7 +65,7 @@ impl Dialogue for Conversation {
             self.own_mode(),
             json!({ "disableAllHooks": false }),
         );
-        [words(&flags), Claude.terminal_arguments(&self.begin)].concat()
+        [words(&flags, &[]), Claude.terminal_arguments(&self.begin)].concat()
     }
 
     /// Work in the background would begin turns of its own, which nobody sees.
@@ -166,8 +167,7 @@ impl Conversation {
 
     fn results(&mut self, blocks: &Value) {
         for block in each(blocks).filter(|block| block["type"] == "tool_result") {
-            let content = &block["content"];
-            let output = content.as_str().map_or_else(|| calls::text_of(content), Into::into);
+            let output = content_text(&block["content"]);
             let status = if block["is_error"] == true { Status::Failed } else { Status::Done };
             self.turn.report(text(&block["tool_use_id"]), Some(output), status);
         }

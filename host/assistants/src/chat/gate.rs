@@ -29,7 +29,7 @@ pub enum Ruling {
 impl Effect {
     /// `harmless` names the assistant's other tools that change nothing.
     pub fn of(tools: &Tools, harmless: &[&str], tool: &str, input: &Value) -> Self {
-        match tools.table.iter().find(|(name, _)| *name == tool).map(|(_, does)| *does) {
+        match tools.does(tool) {
             Some(Does::Shell(command, _)) if tool.eq_ignore_ascii_case("bash") => {
                 Self::of_command(text(&input[command]))
             }

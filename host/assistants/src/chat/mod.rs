@@ -15,6 +15,9 @@ mod turn;
 use cordon_protocol::chat::{Answer, Card, Mode, Status};
 use serde_json::Value;
 
+use crate::json::{each, text};
+use crate::plain::words;
+
 /// Which of the assistant's own sessions it starts with.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Begin {
@@ -87,17 +90,4 @@ pub trait Chatting {
     /// An approved plan is carried out as in [`Mode::Ask`], until its turn ends.
     /// `directory` is the one that its program runs in.
     fn dialogue(&self, begin: Begin, mode: Mode, directory: &str) -> Box<dyn Dialogue>;
-}
-
-/// The items of a list, and none of anything else.
-fn each(list: &Value) -> impl Iterator<Item = &Value> {
-    list.as_array().into_iter().flatten()
-}
-
-fn text(value: &Value) -> &str {
-    value.as_str().unwrap_or_default()
-}
-
-fn words(line: &str) -> Vec<String> {
-    line.split_whitespace().map(Into::into).collect()
 }

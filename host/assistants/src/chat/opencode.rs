@@ -81,7 +81,7 @@ impl Chatting for Opencode {
 impl Dialogue for Conversation {
     /// It calls a server of its own, and only by this name does that not go to the proxy.
     fn arguments(&self) -> Vec<String> {
-        words("acp --hostname localhost")
+        words("acp --hostname localhost", &[])
     }
 
     fn variables(&self) -> Vec<(String, String)> {

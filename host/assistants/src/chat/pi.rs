@@ -6,8 +6,9 @@ use serde_json::{Value, json};
 use super::gate::{self, Effect, Ruling};
 use super::turn::{self, Turn, Voice};
 use super::{Begin, Chatting, Dialogue, Step, cards, each, text, words};
+use crate::Assistant;
+use crate::json::text_of;
 use crate::pi::{Pi, TOOLS};
-use crate::{Assistant, calls};
 
 /// The title of the extension's dialog, whose placeholder is the call.
 const CALL: &str = "cordon:call";
@@ -49,7 +50,7 @@ impl Chatting for Pi {
 impl Dialogue for Conversation {
     /// Without the extension it doesn't know `--cordon-chat`, and won't start.
     fn arguments(&self) -> Vec<String> {
-        let mut arguments = words("--cordon-chat --mode rpc");
+        let mut arguments = words("--cordon-chat --mode rpc", &[]);
         // With `--session` or `--fork`, it would exit without a word on this stream if there is no such session.
         if let Begin::Resume(id) | Begin::Fork(id) = &self.begin {
             arguments.extend(["--session-id".into(), id.clone()]);
@@ -80,12 +81,12 @@ impl Dialogue for Conversation {
             "message_end" if line["message"]["role"] == "assistant" => self.said(&line["message"]),
             "tool_execution_start" => self.turn.call(call, text(&line["toolName"]), &line["args"]),
             "tool_execution_update" => {
-                let output = calls::text_of(&line["partialResult"]["content"]);
+                let output = text_of(&line["partialResult"]["content"]);
                 self.turn.report(call, Some(output), Status::Running);
             }
             "tool_execution_end" => {
                 let status = if line["isError"] == true { Status::Failed } else { Status::Done };
-                self.turn.report(call, Some(calls::text_of(&line["result"]["content"])), status);
+                self.turn.report(call, Some(text_of(&line["result"]["content"])), status);
             }
             "extension_ui_request" => self.request(&line),
             "agent_settled" if self.unsent.is_none() => {

@@ -9,7 +9,8 @@ use cordon_protocol::automation::wait::AgentStatus;
 use cordon_protocol::hook::{Event, Outcome, Session};
 use serde_json::{Value, json};
 
-use crate::calls::{self, Tools};
+use crate::calls::Tools;
+use crate::json::text_of;
 use crate::{Assistant, optional, required};
 
 /// Past this, both show the model only a part, and the path of a file.
@@ -57,9 +58,9 @@ pub fn status(payload: &Value) -> Option<AgentStatus> {
 fn output(response: &Value) -> String {
     match response {
         Value::String(text) => text.clone(),
-        Value::Array(_) => calls::text_of(response),
+        Value::Array(_) => text_of(response),
         _ if response["stdout"].is_string() => optional(&response["stdout"]) + &optional(&response["stderr"]),
-        _ if response["content"].is_array() => calls::text_of(&response["content"]),
+        _ if response["content"].is_array() => text_of(&response["content"]),
         _ => response.to_string(),
     }
 }

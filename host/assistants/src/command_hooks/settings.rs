@@ -5,6 +5,7 @@ use std::path::Path;
 use cordon_protocol::hook::{PATIENCE, PROBE_SESSION, VERDICT_PATIENCE};
 use serde_json::{Value, json};
 
+use crate::json::each;
 use crate::setup::{Probe, Wiring, list_at};
 
 /// The last two reach no hook. They tell what the assistant is doing.
@@ -39,8 +40,8 @@ pub struct Placed<'a> {
 pub fn handlers(settings: &Value) -> Vec<Placed<'_>> {
     let mut found = Vec::new();
     for (event, groups) in settings["hooks"].as_object().into_iter().flatten() {
-        for (group, held) in groups.as_array().into_iter().flatten().enumerate() {
-            let listed = held["hooks"].as_array().into_iter().flatten().enumerate();
+        for (group, held) in each(groups).enumerate() {
+            let listed = each(&held["hooks"]).enumerate();
             found.extend(listed.map(|(index, handler)| Placed { event, group, index, handler }));
         }
     }

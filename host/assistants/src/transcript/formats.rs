@@ -3,19 +3,11 @@
 use serde_json::Value;
 
 use super::{Reader, Source, Transcribed};
-use crate::calls::text_of;
-use crate::{claude, codex, opencode, optional, pi};
+use crate::json::{content_text, each, text};
+use crate::{claude, codex, opencode, pi};
 
 fn file(path: &Value) -> Source<'static> {
     path.as_str().map_or(Source::Records(&[]), |path| Source::File(path.into()))
-}
-
-fn items(list: &Value) -> impl Iterator<Item = &Value> {
-    list.as_array().into_iter().flatten()
-}
-
-fn words(content: &Value) -> String {
-    content.as_str().map_or_else(|| text_of(content), Into::into)
 }
 
 impl Transcribed for claude::Claude {
@@ -29,7 +21,7 @@ impl Transcribed for claude::Claude {
             return;
         }
         let say = |reader: &mut Reader, said: &Value| {
-            let said = said.as_str().unwrap_or_default();
+            let said = text(said);
             // It files text of its own under the user's name.
             if !["<system-reminder>", "<local-command-", "<task-notification>"]
                 .iter()
@@ -39,12 +31,12 @@ impl Transcribed for claude::Claude {
             }
         };
         say(reader, &record["message"]["content"]);
-        for block in items(&record["message"]["content"]) {
+        for block in each(&record["message"]["content"]) {
             match block["type"].as_str() {
                 Some("text") => say(reader, &block["text"]),
                 Some("tool_use") => reader.call(&claude::TOOLS, &block["name"], &block["input"]),
                 Some("tool_result") if block["is_error"] == true => {
-                    reader.add("failure", &words(&block["content"]))
+                    reader.add("failure", &content_text(&block["content"]))
                 }
                 _ => {}
             }
@@ -64,18 +56,15 @@ impl Transcribed for codex::Codex {
         }
         let item = &record["payload"]["item"];
         match item["type"].as_str() {
-            Some("UserMessage") => reader.add("user", &words(&item["content"])),
-            Some("AgentMessage") => reader.add("assistant", &words(&item["content"])),
+            Some("UserMessage") => reader.add("user", &content_text(&item["content"])),
+            Some("AgentMessage") => reader.add("assistant", &content_text(&item["content"])),
             Some("CommandExecution") => {
-                match items(&item["command"]).map(optional).collect::<Vec<_>>().as_slice() {
-                    [_, flag, command] if flag == "-c" || flag == "-lc" => reader.add("shell", command),
+                match each(&item["command"]).map(text).collect::<Vec<_>>().as_slice() {
+                    [_, "-c" | "-lc", command] => reader.add("shell", command),
                     command => reader.add("shell", &command.join(" ")),
                 }
                 if let Some(code) = item["exit_code"].as_i64().filter(|code| *code != 0) {
-                    reader.add(
-                        "failure",
-                        &format!("Exit code {code}\n{}", optional(&item["aggregated_output"])),
-                    );
+                    reader.add("failure", &format!("Exit code {code}\n{}", text(&item["aggregated_output"])));
                 }
             }
             Some("FileChange") if item["status"] == "completed" => {
@@ -84,7 +73,7 @@ impl Transcribed for codex::Codex {
                 }
             }
             Some("McpToolCall") => {
-                let name = format!("mcp__{}__{}", optional(&item["server"]), optional(&item["tool"]));
+                let name = format!("mcp__{}__{}", text(&item["server"]), text(&item["tool"]));
                 reader.call(&codex::TOOLS, &name.into(), &item["arguments"]);
             }
             _ => {}
@@ -100,15 +89,15 @@ impl Transcribed for opencode::Opencode {
 
     fn transcribe(&self, record: &Value, reader: &mut Reader) {
         let Some(role @ ("user" | "assistant")) = record["info"]["role"].as_str() else { return };
-        for part in items(&record["parts"]) {
+        for part in each(&record["parts"]) {
             match part["type"].as_str() {
-                Some("text") if part["synthetic"] != true => reader.add(role, &optional(&part["text"])),
+                Some("text") if part["synthetic"] != true => reader.add(role, text(&part["text"])),
                 Some("tool") => {
                     let state = &part["state"];
                     reader.call(&opencode::TOOLS, &part["tool"], &state["input"]);
-                    reader.add("failure", &optional(&state["error"]));
+                    reader.add("failure", text(&state["error"]));
                     if let Some(code) = state["metadata"]["exit"].as_i64().filter(|code| *code != 0) {
-                        reader.add("failure", &format!("Exit code {code}\n{}", optional(&state["output"])));
+                        reader.add("failure", &format!("Exit code {code}\n{}", text(&state["output"])));
                     }
                 }
                 _ => {}
@@ -127,13 +116,13 @@ impl Transcribed for pi::Pi {
         let message = &record["message"];
         match message["role"].as_str().filter(|_| record["type"] == "message") {
             Some(role @ ("user" | "assistant")) => {
-                reader.add(role, &words(&message["content"]));
-                for call in items(&message["content"]).filter(|block| block["type"] == "toolCall") {
+                reader.add(role, &content_text(&message["content"]));
+                for call in each(&message["content"]).filter(|block| block["type"] == "toolCall") {
                     reader.call(&pi::TOOLS, &call["name"], &call["arguments"]);
                 }
             }
             Some("toolResult") if message["isError"] == true => {
-                reader.add("failure", &words(&message["content"]))
+                reader.add("failure", &content_text(&message["content"]))
             }
             _ => {}
         }

@@ -4,9 +4,9 @@ use cordon_protocol::chat::Status;
 use serde_json::{Value, json};
 
 use super::Conversation;
-use crate::calls;
 use crate::chat::turn::Voice;
 use crate::chat::{cards, each, text};
+use crate::json::text_of;
 
 /// Each piece of news repeats all output so far. The whole of it comes when the command ends.
 const MAX_PRINTED: usize = 16 << 10;
@@ -70,9 +70,7 @@ impl Conversation {
             "commandExecution" => {
                 item["aggregatedOutput"].as_str().map(Into::into).or(self.printed.remove(id))
             }
-            "mcpToolCall" => {
-                Some(calls::text_of(&item["result"]["content"]) + text(&item["error"]["message"]))
-            }
+            "mcpToolCall" => Some(text_of(&item["result"]["content"]) + text(&item["error"]["message"])),
             "fileChange" => self.patches.remove(id).and(None),
             "collabAgentToolCall" | "imageView" => None,
             // Only now is the query known.

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use self::requests::Request;
 use super::rpc::{self, Client, Message};
 use super::turn::{self, Recent, Turn};
-use super::{Begin, Chatting, Dialogue, Step, cards, text, words};
+use super::{Begin, Chatting, Dialogue, Step, cards, text};
 use crate::codex::{Codex, in_chat};
 
 const GO_AHEAD: &str = "I approve the plan. Carry it out.";
@@ -69,7 +69,7 @@ impl Chatting for Codex {
 
 impl Dialogue for Conversation {
     fn arguments(&self) -> Vec<String> {
-        words("app-server")
+        vec!["app-server".into()]
     }
 
     fn variables(&self) -> Vec<(String, String)> {
