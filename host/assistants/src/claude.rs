@@ -2,18 +2,36 @@
 
 use std::path::{Path, PathBuf};
 
-use cordon_protocol::Error;
-use cordon_protocol::automation::wait::AgentStatus;
-use cordon_protocol::hook::{Event, Outcome, Session};
 use serde_json::{Value, json};
 
-use crate::Assistant;
 use crate::calls::{self, Does, Tools};
 use crate::command_hooks::{self, settings as hooks};
 use crate::content::{self, Agent, Command, Generated, Model};
 use crate::setup::{self, Edited, Format, Probe, SERVER, SettingsFile, Setup, Site, Wiring, in_file};
+use crate::{Assistant, Descriptor};
 
 pub struct Claude;
+
+static DESCRIPTOR: Descriptor = Descriptor {
+    name: "claude",
+    title: "Claude Code",
+    folder_variable: "CLAUDE_CONFIG_DIR",
+    tools: &TOOLS,
+    context_limit: command_hooks::CONTEXT_LIMIT,
+    cheap_model: Some("haiku"),
+    allowance: "It edits files in the working folder, and runs any shell command with your account.",
+    vendor_hosts: &["api.anthropic.com", "platform.claude.com", "claude.com", "claude.ai"],
+    login_files: &[".claude/.credentials.json"],
+    how_to_sign_in: "type /login, open the link that it prints, and paste the code from that page",
+    workspace_switches: &[
+        "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC",
+        "CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL",
+        "DISABLE_AUTOUPDATER",
+        "DISABLE_INSTALLATION_CHECKS",
+    ],
+    first_files: &[],
+    hook_wrapper: None,
+};
 
 pub const TOOLS: Tools = Tools {
     table: &[
@@ -39,44 +57,16 @@ fn events() -> Vec<&'static str> {
 }
 
 impl Assistant for Claude {
-    fn name(&self) -> &'static str {
-        "claude"
-    }
-
-    fn title(&self) -> &'static str {
-        "Claude Code"
+    fn descriptor(&self) -> &'static Descriptor {
+        &DESCRIPTOR
     }
 
     fn can_ask(&self, _: &Value) -> bool {
         true
     }
-
-    fn context_limit(&self) -> usize {
-        command_hooks::CONTEXT_LIMIT
-    }
-
-    fn awaits_verdict(&self, payload: &Value) -> bool {
-        command_hooks::awaits_verdict(payload)
-    }
-
-    fn read(&self, payload: &Value, user: &Path) -> Result<(Session, Vec<Event>), Error> {
-        command_hooks::read(self, &TOOLS, payload, user)
-    }
-
-    fn status(&self, payload: &Value) -> Option<AgentStatus> {
-        command_hooks::status(payload)
-    }
-
-    fn write(&self, payload: &Value, outcome: &Outcome) -> String {
-        command_hooks::write(payload, outcome)
-    }
 }
 
 impl Setup for Claude {
-    fn folder_variable(&self) -> &'static str {
-        "CLAUDE_CONFIG_DIR"
-    }
-
     fn folder(&self, site: &Site) -> PathBuf {
         site.moved.clone().unwrap_or_else(|| site.user.join(".claude"))
     }

@@ -29,9 +29,6 @@ pub struct Report {
 }
 
 pub trait Unattended {
-    /// What it can do in such a run, for the user to agree to.
-    fn allowance(&self) -> &'static str;
-
     fn headless_run(&self, model: &Option<Model>) -> Run;
 
     /// The arguments that open its own interface with a first message, which doesn't start with `-`.
@@ -66,10 +63,6 @@ fn about(tools: &Tools, name: &Value, input: &Value) -> (bool, String) {
 }
 
 impl Unattended for claude::Claude {
-    fn allowance(&self) -> &'static str {
-        "It edits files in the working folder, and runs any shell command with your account."
-    }
-
     /// A project's settings could switch hooks off, and these come after them.
     fn headless_run(&self, model: &Option<Model>) -> Run {
         let flags = "-p --output-format stream-json --verbose --no-session-persistence \
@@ -107,10 +100,6 @@ impl Unattended for claude::Claude {
 }
 
 impl Unattended for codex::Codex {
-    fn allowance(&self) -> &'static str {
-        "It edits files and runs commands in its own sandbox, which can write to the working folder and to temporary ones."
-    }
-
     fn headless_run(&self, model: &Option<Model>) -> Run {
         let flags = "exec --json --ephemeral --skip-git-repo-check --sandbox workspace-write --enable hooks";
         let mut run = run_with(flags, &[], Model::name_if(model, codex::is_own_model));
@@ -143,10 +132,6 @@ impl Unattended for codex::Codex {
 }
 
 impl Unattended for opencode::Opencode {
-    fn allowance(&self) -> &'static str {
-        "It edits files in the working folder, and uses any tool or shell command that your settings don't deny, with your account."
-    }
-
     /// With `--auto` it takes each question as answered with yes, so those that keep it in the folder become denials.
     fn headless_run(&self, model: &Option<Model>) -> Run {
         let denied = json!({ "external_directory": "deny", "doom_loop": "deny" });
@@ -197,10 +182,6 @@ impl Unattended for opencode::Opencode {
 }
 
 impl Unattended for pi::Pi {
-    fn allowance(&self) -> &'static str {
-        "It has no permission modes: it edits any file and runs any shell command with your account."
-    }
-
     fn headless_run(&self, model: &Option<Model>) -> Run {
         run_with("-p --mode json --no-session", &[], Model::name_if(model, opencode::has_provider))
     }

@@ -30,7 +30,34 @@ pub use crate::protected::protections;
 
 pub const ALL: [&dyn Assistant; 4] = [&claude::Claude, &codex::Codex, &opencode::Opencode, &pi::Pi];
 
-/// Translates between one assistant's hooks and Cordon's.
+/// The fixed facts about an assistant.
+pub struct Descriptor {
+    name: &'static str,
+    title: &'static str,
+    /// The variable that moves its folder.
+    pub folder_variable: &'static str,
+    tools: &'static calls::Tools,
+    /// How much context it is given for one event, in UTF-16 units.
+    context_limit: usize,
+    /// The model for a user who has named none.
+    pub cheap_model: Option<&'static str>,
+    /// What it can do in a headless run, for the user to agree to.
+    pub allowance: &'static str,
+    /// Where it signs in and asks its model, as `net` grants name them.
+    pub vendor_hosts: &'static [&'static str],
+    /// The files that hold its login, by their paths in its home. All workspaces share them.
+    pub login_files: &'static [&'static str],
+    /// What the user does in a `docker-agent` pane to sign in, as the end of a sentence.
+    how_to_sign_in: &'static str,
+    /// The variables that are set to 1 for every process in a workspace.
+    workspace_switches: &'static [&'static str],
+    /// Files that a workspace's new home starts with, by their paths in its folder. If it has the first, it gets none.
+    pub first_files: &'static [(&'static str, &'static str)],
+    /// A shell script that a workspace runs in place of the hook, and which ends in the function `hook`.
+    pub hook_wrapper: Option<&'static str>,
+}
+
+/// Translates between one assistant's hooks and Cordon's. The defaults are for hooks in the format of `command_hooks`.
 pub trait Assistant:
     setup::Setup
     + transcript::Transcribed
@@ -40,28 +67,44 @@ pub trait Assistant:
     + workspace::Containerized
     + Sync
 {
-    /// Also the name of its program.
-    fn name(&self) -> &'static str;
+    fn descriptor(&self) -> &'static Descriptor;
 
-    fn title(&self) -> &'static str;
+    /// Also the name of its program.
+    fn name(&self) -> &'static str {
+        self.descriptor().name
+    }
+
+    fn title(&self) -> &'static str {
+        self.descriptor().title
+    }
+
+    /// The variables for every process in a workspace.
+    fn workspace_variables(&self) -> Vec<(String, String)> {
+        self.descriptor().workspace_switches.iter().map(|name| (name.to_string(), "1".into())).collect()
+    }
 
     /// Whether it can put a question about this payload to the user.
     fn can_ask(&self, payload: &Value) -> bool;
 
-    /// How much context it is given for one event, in UTF-16 units.
-    fn context_limit(&self) -> usize;
-
     /// Whether a call goes ahead unless this payload is answered, so that no answer must mean no.
-    fn awaits_verdict(&self, payload: &Value) -> bool;
+    fn awaits_verdict(&self, payload: &Value) -> bool {
+        payload["hook_event_name"].as_str().is_none_or(|event| event == "PreToolUse")
+    }
 
     /// A patch gives an event for each file, and an event that Cordon doesn't have gives none.
-    fn read(&self, payload: &Value, user: &Path) -> Result<(Session, Vec<Event>), Error>;
+    fn read(&self, payload: &Value, user: &Path) -> Result<(Session, Vec<Event>), Error> {
+        command_hooks::read(self.descriptor(), payload, user)
+    }
 
     /// What it is doing once this event has happened. None if the event changes nothing.
-    fn status(&self, payload: &Value) -> Option<AgentStatus>;
+    fn status(&self, payload: &Value) -> Option<AgentStatus> {
+        command_hooks::status(payload)
+    }
 
     /// What the hook prints. For a pass that is nothing: some assistants take any answer as an approval.
-    fn write(&self, payload: &Value, outcome: &Outcome) -> String;
+    fn write(&self, payload: &Value, outcome: &Outcome) -> String {
+        command_hooks::write(payload, outcome)
+    }
 }
 
 pub fn named(name: &str) -> Result<&'static dyn Assistant, Error> {
@@ -74,12 +117,10 @@ pub fn named(name: &str) -> Result<&'static dyn Assistant, Error> {
     })
 }
 
-fn session(assistant: &dyn Assistant, id: &Value, directory: &str) -> Session {
-    Session {
-        assistant: assistant.name(),
-        id: optional(id),
-        directory: directory.into(),
-        context_limit: assistant.context_limit(),
+impl Descriptor {
+    fn session(&self, id: &Value, directory: &str) -> Session {
+        let Self { name, context_limit, .. } = *self;
+        Session { assistant: name, id: optional(id), directory: directory.into(), context_limit }
     }
 }
 

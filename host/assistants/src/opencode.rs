@@ -11,9 +11,35 @@ use crate::calls::{Does, Tools};
 use crate::content::{Agent, Command, Generated, Model};
 use crate::json::text_of;
 use crate::setup::{Probe, Setup, Site, Wiring};
-use crate::{Assistant, optional, plugin, required};
+use crate::workspace::MODEL_HOSTS;
+use crate::{Assistant, Descriptor, optional, plugin, required};
 
 pub struct Opencode;
+
+static DESCRIPTOR: Descriptor = Descriptor {
+    name: "opencode",
+    title: "opencode",
+    folder_variable: "XDG_CONFIG_HOME",
+    tools: &TOOLS,
+    context_limit: plugin::CONTEXT_LIMIT,
+    cheap_model: None,
+    allowance: "It edits files in the working folder, and uses any tool or shell command that your settings don't deny, with your account.",
+    vendor_hosts: MODEL_HOSTS,
+    login_files: &[".local/share/opencode/auth.json"],
+    how_to_sign_in: "type /connect, and choose an API key or a headless method",
+    workspace_switches: &[
+        "OPENCODE_DISABLE_AUTOUPDATE",
+        "OPENCODE_DISABLE_LSP_DOWNLOAD",
+        "OPENCODE_DISABLE_MODELS_FETCH",
+    ],
+    // Once there is a plugin, it waits for npm to install this package, unless that seems done. Cordon's needs none.
+    first_files: &[
+        ("package.json", r#"{"dependencies":{"@opencode-ai/plugin":"*"}}"#),
+        ("package-lock.json", r#"{"packages":{"":{"dependencies":{"@opencode-ai/plugin":"*"}}}}"#),
+        ("node_modules/.keep", ""),
+    ],
+    hook_wrapper: None,
+};
 
 pub const TOOLS: Tools = Tools {
     table: &[
@@ -40,21 +66,13 @@ const PERMISSIONS: [(&str, &[&str]); 8] = [
 ];
 
 impl Assistant for Opencode {
-    fn name(&self) -> &'static str {
-        "opencode"
-    }
-
-    fn title(&self) -> &'static str {
-        "opencode"
+    fn descriptor(&self) -> &'static Descriptor {
+        &DESCRIPTOR
     }
 
     /// Its plugins have a hook for that, which is never called. In a chat, Cordon's plugin asks by itself.
     fn can_ask(&self, payload: &Value) -> bool {
         payload["inChat"] == true
-    }
-
-    fn context_limit(&self) -> usize {
-        plugin::CONTEXT_LIMIT
     }
 
     fn awaits_verdict(&self, payload: &Value) -> bool {
@@ -78,7 +96,7 @@ impl Assistant for Opencode {
             }
             _ => Vec::new(),
         };
-        Ok((crate::session(self, &input["sessionID"], directory), events))
+        Ok((DESCRIPTOR.session(&input["sessionID"], directory), events))
     }
 
     fn status(&self, payload: &Value) -> Option<AgentStatus> {
@@ -98,10 +116,6 @@ impl Assistant for Opencode {
 }
 
 impl Setup for Opencode {
-    fn folder_variable(&self) -> &'static str {
-        "XDG_CONFIG_HOME"
-    }
-
     fn folder(&self, site: &Site) -> PathBuf {
         site.moved.clone().unwrap_or_else(|| site.user.join(".config")).join("opencode")
     }

@@ -11,9 +11,26 @@ use crate::calls::{self, Does, Tools};
 use crate::content::{Agent, Command, Generated, Model};
 use crate::json::text_of;
 use crate::setup::{Probe, Setup, Site, Wiring};
-use crate::{Assistant, optional, plugin, required};
+use crate::workspace::MODEL_HOSTS;
+use crate::{Assistant, Descriptor, optional, plugin, required};
 
 pub struct Pi;
+
+static DESCRIPTOR: Descriptor = Descriptor {
+    name: "pi",
+    title: "Pi",
+    folder_variable: "PI_CODING_AGENT_DIR",
+    tools: &TOOLS,
+    context_limit: plugin::CONTEXT_LIMIT,
+    cheap_model: None,
+    allowance: "It has no permission modes: it edits any file and runs any shell command with your account.",
+    vendor_hosts: MODEL_HOSTS,
+    login_files: &[".pi/agent/auth.json"],
+    how_to_sign_in: "type /login, and paste an API key or the address at which the browser ends up",
+    workspace_switches: &["PI_OFFLINE"],
+    first_files: &[],
+    hook_wrapper: None,
+};
 
 pub const TOOLS: Tools = Tools {
     table: &[
@@ -41,20 +58,12 @@ fn spell(path: &str, user: &Path) -> PathBuf {
 }
 
 impl Assistant for Pi {
-    fn name(&self) -> &'static str {
-        "pi"
-    }
-
-    fn title(&self) -> &'static str {
-        "Pi"
+    fn descriptor(&self) -> &'static Descriptor {
+        &DESCRIPTOR
     }
 
     fn can_ask(&self, payload: &Value) -> bool {
         payload["ctx"]["hasUI"] == true
-    }
-
-    fn context_limit(&self) -> usize {
-        plugin::CONTEXT_LIMIT
     }
 
     fn awaits_verdict(&self, payload: &Value) -> bool {
@@ -72,7 +81,7 @@ impl Assistant for Pi {
             "tool_result" => calls()?.after(&text_of(&event["content"]), event["isError"] == true),
             _ => Vec::new(),
         };
-        Ok((crate::session(self, &payload["ctx"]["sessionId"], directory), events))
+        Ok((DESCRIPTOR.session(&payload["ctx"]["sessionId"], directory), events))
     }
 
     fn status(&self, payload: &Value) -> Option<AgentStatus> {
@@ -90,10 +99,6 @@ impl Assistant for Pi {
 }
 
 impl Setup for Pi {
-    fn folder_variable(&self) -> &'static str {
-        "PI_CODING_AGENT_DIR"
-    }
-
     fn folder(&self, site: &Site) -> PathBuf {
         site.moved.clone().unwrap_or_else(|| site.user.join(".pi/agent"))
     }

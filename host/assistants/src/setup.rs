@@ -15,7 +15,7 @@ pub const SERVER: &str = "cordon";
 #[derive(Debug, Clone, PartialEq)]
 pub struct Site {
     pub user: PathBuf,
-    /// The value of [`Setup::folder_variable`].
+    /// The value of [`crate::Descriptor::folder_variable`].
     pub moved: Option<PathBuf>,
 }
 
@@ -70,9 +70,6 @@ pub struct Misshapen {
 
 /// Wherever `settings` is passed, it holds the content of each of [`Setup::settings_files`].
 pub trait Setup {
-    /// The variable that moves its folder.
-    fn folder_variable(&self) -> &'static str;
-
     fn folder(&self, site: &Site) -> PathBuf;
 
     /// The files that it shares with the user and other tools.

@@ -22,7 +22,7 @@ pub struct ForChannel {
 
 pub fn vendor_grants(assistant: Option<&dyn Assistant>) -> impl Iterator<Item = Capability> + use<> {
     assistant
-        .map_or(&[][..], |assistant| assistant.vendor_hosts())
+        .map_or(&[][..], |assistant| assistant.descriptor().vendor_hosts)
         .iter()
         .filter_map(|host| format!("net:{host}").parse().ok())
 }

@@ -23,7 +23,7 @@ pub struct Prepared {
 
 pub fn model_of<'a>(assistant: &dyn Assistant, config: &'a Config) -> Option<&'a str> {
     let named = config.providers.get(assistant.name()).and_then(|own| own.summarization_model.as_deref());
-    named.or(assistant.cheap_model()).filter(|model| !["auto", ""].contains(model))
+    named.or(assistant.descriptor().cheap_model).filter(|model| !["auto", ""].contains(model))
 }
 
 impl Inference {
@@ -33,7 +33,7 @@ impl Inference {
         config: &Config,
     ) -> Result<Prepared> {
         let program = files::find_program(assistant.name()).context("it is not on the daemon's PATH")?;
-        let moved = std::env::var_os(assistant.folder_variable())
+        let moved = std::env::var_os(assistant.descriptor().folder_variable)
             .map(PathBuf::from)
             .filter(|path| path.is_absolute());
         let mut run = assistant.plain_run(&Installation {

@@ -32,8 +32,9 @@ impl Connection {
     /// The installation that this process's environment leads to.
     pub fn here(assistant: &dyn Assistant) -> Self {
         let user = cordon_home::user_folder().unwrap_or_default();
-        let set =
-            env::var_os(assistant.folder_variable()).filter(|value| !value.is_empty()).map(PathBuf::from);
+        let set = env::var_os(assistant.descriptor().folder_variable)
+            .filter(|value| !value.is_empty())
+            .map(PathBuf::from);
         let set = set.map(|path| path.strip_prefix("~").map_or(path.clone(), |below| user.join(below)));
         let site = |moved: Option<PathBuf>| Site { user: user.clone(), moved };
         let places = |site: Site| {

@@ -41,7 +41,7 @@ impl Setup {
         }
         let site = connection.site(&self.home);
         let wiring = self.workspace_wiring(assistant)?;
-        write_first_files(&assistant.folder(&site), assistant.first_files())?;
+        write_first_files(&assistant.folder(&site), assistant.descriptor().first_files)?;
 
         let settings = SharedSettings::read(&connection, &self.home)?;
         if let Some((path, cause)) = settings.ignored().next() {
@@ -69,7 +69,7 @@ impl Setup {
     /// A wrapper has the hook's own name, by which Cordon knows its entries in the settings.
     fn workspace_wiring(&self, assistant: &dyn Assistant) -> Result<Wiring> {
         let mut wiring = self.wiring(assistant.name())?;
-        let Some(body) = assistant.hook_wrapper() else { return Ok(wiring) };
+        let Some(body) = assistant.descriptor().hook_wrapper else { return Ok(wiring) };
         let path = self.home.state.join(assistant.name()).join("cordon-hook");
         let script = format!("#!/bin/sh\nhook() {{ exec {}; }}\n{body}", wiring.hook_line());
         if std::fs::read_to_string(&path).ok().as_ref() != Some(&script) {

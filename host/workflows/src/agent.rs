@@ -86,20 +86,17 @@ impl Agent {
     pub fn engage(session: &Session, choice: &AgentChoice) -> Result<Self> {
         let agent = Self::find(session, choice.provider.as_deref())?;
         let (assistant, path) = (agent.assistant, session.home.state.join("headless.json"));
+        let allowance = assistant.descriptor().allowance;
         let mut consent: Consent = files::read_json(&path)?.unwrap_or_default();
-        if consent.agreed.get(assistant.name()).is_none_or(|words| words != assistant.allowance()) {
-            session.owner.say(&format!(
-                "{} will work with nobody to ask. {}",
-                assistant.title(),
-                assistant.allowance()
-            ));
+        if consent.agreed.get(assistant.name()).is_none_or(|words| words != allowance) {
+            session.owner.say(&format!("{} will work with nobody to ask. {allowance}", assistant.title()));
             session.owner.say("Cordon's guard judges each call, and refuses those that it would ask about.");
             if !choice.is_agreed {
                 ensure!(session.owner.can_answer(), "that needs your consent, once\n  give it with --yes");
                 let answer = session.owner.ask("Allow that, in this and later runs? [y/N]")?.to_lowercase();
                 ensure!(answer == "y" || answer == "yes", "nothing was run");
             }
-            consent.agreed.insert(assistant.name().into(), assistant.allowance().into());
+            consent.agreed.insert(assistant.name().into(), allowance.into());
             session.home.create()?;
             files::write_json(&path, &Consent { format: files::FORMAT, ..consent })?;
         }

@@ -131,7 +131,7 @@ impl WorkspacePane {
             let assistant = cordon_assistants::named(&installed.name)?;
             binds.extend(installed.binds(folder)?);
             variables.extend(assistant.workspace_variables());
-            logins.files.extend(assistant.login_files().iter().map(|name| (*name, false)));
+            logins.files.extend(assistant.descriptor().login_files.iter().map(|name| (*name, false)));
             logins.sync();
         }
 

@@ -224,7 +224,7 @@ fn card_id(key: &Value) -> String {
 }
 
 pub fn signed_out(assistant: &dyn Assistant) -> String {
-    let (title, how) = (assistant.title(), assistant.how_to_sign_in());
+    let (title, how) = (assistant.title(), assistant.descriptor().how_to_sign_in);
     format!("{title} is not signed in inside Cordon's containers. Open a docker-agent pane and {how}.")
 }
 

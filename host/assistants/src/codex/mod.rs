@@ -5,20 +5,34 @@ mod trust;
 
 use std::path::{Path, PathBuf};
 
-use cordon_protocol::Error;
-use cordon_protocol::automation::wait::AgentStatus;
-use cordon_protocol::hook::{Event, Outcome, Session};
+use cordon_protocol::hook::Outcome;
 use serde_json::{Value, json};
 
-use crate::Assistant;
 use crate::calls::{Does, Tools};
 use crate::command_hooks::{self, settings as hooks};
 use crate::content::{self, Agent, Command, Generated, Model};
 use crate::setup::{
     self, Edited, Format, HookTrust, Probe, SERVER, SettingsFile, Setup, Site, Wiring, in_file,
 };
+use crate::{Assistant, Descriptor};
 
 pub struct Codex;
+
+static DESCRIPTOR: Descriptor = Descriptor {
+    name: "codex",
+    title: "Codex",
+    folder_variable: "CODEX_HOME",
+    tools: &TOOLS,
+    context_limit: command_hooks::CONTEXT_LIMIT,
+    cheap_model: None,
+    allowance: "It edits files and runs commands in its own sandbox, which can write to the working folder and to temporary ones.",
+    vendor_hosts: &["api.openai.com", "auth.openai.com", "chatgpt.com"],
+    login_files: &[".codex/auth.json"],
+    how_to_sign_in: "choose \"Sign in with Device Code\", or give it an API key",
+    workspace_switches: &[],
+    first_files: &[],
+    hook_wrapper: Some(in_chat::HOOK_WRAPPER),
+};
 
 pub const TOOLS: Tools = Tools {
     table: &[
@@ -36,33 +50,13 @@ pub const CONFIG: usize = 1;
 const FORWARDED: [&str; 3] = ["TMUX", "TMUX_PANE", "TMUX_TMPDIR"];
 
 impl Assistant for Codex {
-    fn name(&self) -> &'static str {
-        "codex"
-    }
-
-    fn title(&self) -> &'static str {
-        "Codex"
+    fn descriptor(&self) -> &'static Descriptor {
+        &DESCRIPTOR
     }
 
     /// It counts `ask` as a failed hook.
     fn can_ask(&self, payload: &Value) -> bool {
         in_chat::will_ask(payload)
-    }
-
-    fn context_limit(&self) -> usize {
-        command_hooks::CONTEXT_LIMIT
-    }
-
-    fn awaits_verdict(&self, payload: &Value) -> bool {
-        command_hooks::awaits_verdict(payload)
-    }
-
-    fn read(&self, payload: &Value, user: &Path) -> Result<(Session, Vec<Event>), Error> {
-        command_hooks::read(self, &TOOLS, payload, user)
-    }
-
-    fn status(&self, payload: &Value) -> Option<AgentStatus> {
-        command_hooks::status(payload)
     }
 
     fn write(&self, payload: &Value, outcome: &Outcome) -> String {
@@ -71,10 +65,6 @@ impl Assistant for Codex {
 }
 
 impl Setup for Codex {
-    fn folder_variable(&self) -> &'static str {
-        "CODEX_HOME"
-    }
-
     fn folder(&self, site: &Site) -> PathBuf {
         site.moved.clone().unwrap_or_else(|| site.user.join(".codex"))
     }

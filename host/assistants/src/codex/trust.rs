@@ -12,7 +12,7 @@ use anyhow::{Context, Result, bail};
 use cordon_home::files;
 use serde_json::{Value, json};
 
-use super::{CONFIG, Codex, HOOKS};
+use super::{CONFIG, Codex, DESCRIPTOR, HOOKS};
 use crate::command_hooks::settings::{Placed, handlers, is_ours};
 use crate::optional;
 use crate::setup::{self, Edited, HookTrust, Setup, Site, Trust, in_file};
@@ -101,8 +101,8 @@ fn list_hooks(site: &Site) -> Result<Value> {
     let mut command = Command::new("codex");
     command.arg("app-server").current_dir(&site.user).process_group(0);
     match &site.moved {
-        Some(folder) => command.env(Codex.folder_variable(), folder),
-        None => command.env_remove(Codex.folder_variable()),
+        Some(folder) => command.env(DESCRIPTOR.folder_variable, folder),
+        None => command.env_remove(DESCRIPTOR.folder_variable),
     };
     command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
     let mut server = Server(command.spawn().context("can't run `codex`")?);

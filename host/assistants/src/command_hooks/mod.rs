@@ -9,24 +9,15 @@ use cordon_protocol::automation::wait::AgentStatus;
 use cordon_protocol::hook::{Event, Outcome, Session};
 use serde_json::{Value, json};
 
-use crate::calls::Tools;
 use crate::json::text_of;
-use crate::{Assistant, optional, required};
+use crate::{Descriptor, optional, required};
 
 /// Past this, both show the model only a part, and the path of a file.
 pub const CONTEXT_LIMIT: usize = 10_000;
 
-pub fn awaits_verdict(payload: &Value) -> bool {
-    payload["hook_event_name"].as_str().is_none_or(|event| event == "PreToolUse")
-}
-
-pub fn read(
-    assistant: &dyn Assistant,
-    tools: &Tools,
-    payload: &Value,
-    user: &Path,
-) -> Result<(Session, Vec<Event>), Error> {
+pub fn read(assistant: &Descriptor, payload: &Value, user: &Path) -> Result<(Session, Vec<Event>), Error> {
     let directory = required(payload, "cwd")?;
+    let tools = assistant.tools;
     let calls = || tools.calls(required(payload, "tool_name")?, &payload["tool_input"], directory, user);
     let events = match required(payload, "hook_event_name")? {
         "SessionStart" => vec![Event::SessionStart { reason: optional(&payload["source"]) }],
@@ -37,7 +28,7 @@ pub fn read(
         "PostToolUseFailure" => calls()?.after(&output(&payload["error"]), true),
         _ => Vec::new(),
     };
-    Ok((crate::session(assistant, &payload["session_id"], directory), events))
+    Ok((assistant.session(&payload["session_id"], directory), events))
 }
 
 pub fn status(payload: &Value) -> Option<AgentStatus> {

@@ -59,11 +59,6 @@ pub struct Installation<'a> {
 }
 
 pub trait TextCompletion {
-    /// For a user who has named none.
-    fn cheap_model(&self) -> Option<&'static str> {
-        None
-    }
-
     fn plain_run(&self, installation: &Installation) -> Result<Run>;
 
     /// The answer in what it printed, or why there is none if it says so there.
@@ -86,10 +81,6 @@ fn events(printed: &str) -> impl Iterator<Item = Value> {
 }
 
 impl TextCompletion for claude::Claude {
-    fn cheap_model(&self) -> Option<&'static str> {
-        Some("haiku")
-    }
-
     fn plain_run(&self, _: &Installation) -> Result<Run> {
         let flags = "-p --safe-mode --strict-mcp-config --no-session-persistence --output-format json";
         let more = ["--tools", "", "--settings", r#"{"disableAllHooks":true}"#, "--system-prompt", SYSTEM];

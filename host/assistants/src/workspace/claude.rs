@@ -3,7 +3,7 @@ use std::path::Path;
 use anyhow::Result;
 use serde_json::Value;
 
-use super::{Containerized, Program, installed, switched_on};
+use super::{Containerized, Program, installed};
 use crate::chat::Begin;
 use crate::claude::{Claude, STATE};
 use crate::setup::{Edited, in_file, object_at};
@@ -19,27 +19,6 @@ impl Containerized for Claude {
             Some(native) => Ok(Program::new("claude", &native, &native)),
             None => Program::for_node("claude", &file, PACKAGE).ok_or_else(|| installed::unusable(found))?,
         }
-    }
-
-    fn vendor_hosts(&self) -> &'static [&'static str] {
-        &["api.anthropic.com", "platform.claude.com", "claude.com", "claude.ai"]
-    }
-
-    fn login_files(&self) -> &'static [&'static str] {
-        &[".claude/.credentials.json"]
-    }
-
-    fn how_to_sign_in(&self) -> &'static str {
-        "type /login, open the link that it prints, and paste the code from that page"
-    }
-
-    fn workspace_variables(&self) -> Vec<(String, String)> {
-        switched_on(&[
-            "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC",
-            "CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL",
-            "DISABLE_AUTOUPDATER",
-            "DISABLE_INSTALLATION_CHECKS",
-        ])
     }
 
     fn terminal_arguments(&self, begin: &Begin) -> Vec<String> {

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::{Containerized, Program, installed};
 use crate::chat::Begin;
-use crate::codex::{CONFIG, Codex, in_chat};
+use crate::codex::{CONFIG, Codex};
 use crate::plain;
 use crate::setup::{Edited, in_file, object_at};
 
@@ -17,18 +17,6 @@ impl Containerized for Codex {
         let native = installed::resolve(&native.ok_or_else(|| installed::unusable(found))?)?;
         let folder = native.ancestors().nth(2).filter(|folder| folder.join("codex-package.json").is_file());
         Ok(Program::new("codex", &native, folder.unwrap_or(&native)))
-    }
-
-    fn vendor_hosts(&self) -> &'static [&'static str] {
-        &["api.openai.com", "auth.openai.com", "chatgpt.com"]
-    }
-
-    fn login_files(&self) -> &'static [&'static str] {
-        &[".codex/auth.json"]
-    }
-
-    fn how_to_sign_in(&self) -> &'static str {
-        "choose \"Sign in with Device Code\", or give it an API key"
     }
 
     fn terminal_arguments(&self, begin: &Begin) -> Vec<String> {
@@ -58,9 +46,5 @@ impl Containerized for Codex {
             object_at(&mut settings[CONFIG], &table).map_err(in_file(CONFIG))?.entry(key).or_insert(value);
         }
         Ok(())
-    }
-
-    fn hook_wrapper(&self) -> Option<&'static str> {
-        Some(in_chat::HOOK_WRAPPER)
     }
 }

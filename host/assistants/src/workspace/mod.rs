@@ -28,20 +28,6 @@ pub trait Containerized {
     /// `found` is what the host's `PATH` has under its name.
     fn program(&self, found: &Path) -> Result<Program>;
 
-    /// Where it signs in and asks its model, as `net` grants name them.
-    fn vendor_hosts(&self) -> &'static [&'static str];
-
-    /// The files that hold its login, by their paths in its home. All workspaces share them.
-    fn login_files(&self) -> &'static [&'static str];
-
-    /// What the user does in a `docker-agent` pane to sign in, as the end of a sentence.
-    fn how_to_sign_in(&self) -> &'static str;
-
-    /// For every process in the container.
-    fn workspace_variables(&self) -> Vec<(String, String)> {
-        Vec::new()
-    }
-
     /// Those that start its own interface in a terminal.
     fn terminal_arguments(&self, begin: &Begin) -> Vec<String>;
 
@@ -49,20 +35,10 @@ pub trait Containerized {
     fn settle_in(&self, _settings: &mut [Value], _project: &str) -> Edited {
         Ok(())
     }
-
-    /// Files that a new home starts with, by their paths in its folder. If it has the first, it gets none.
-    fn first_files(&self) -> &'static [(&'static str, &'static str)] {
-        &[]
-    }
-
-    /// A shell script that it runs in place of the hook, and which ends in the function `hook`.
-    fn hook_wrapper(&self) -> Option<&'static str> {
-        None
-    }
 }
 
 /// For an assistant that works with many vendors. The owner grants any other.
-const MODEL_HOSTS: &[&str] = &[
+pub(crate) const MODEL_HOSTS: &[&str] = &[
     "api.anthropic.com",
     "platform.claude.com",
     "api.openai.com",
@@ -73,7 +49,3 @@ const MODEL_HOSTS: &[&str] = &[
     "opencode.ai",
     "*.opencode.ai",
 ];
-
-fn switched_on(names: &[&str]) -> Vec<(String, String)> {
-    names.iter().map(|name| (name.to_string(), "1".into())).collect()
-}

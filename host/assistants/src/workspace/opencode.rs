@@ -3,7 +3,7 @@ use std::path::Path;
 use anyhow::Result;
 use cordon_home::files;
 
-use super::{Containerized, MODEL_HOSTS, Program, installed, switched_on};
+use super::{Containerized, Program, installed};
 use crate::chat::Begin;
 use crate::opencode::Opencode;
 
@@ -22,40 +22,11 @@ impl Containerized for Opencode {
         })
     }
 
-    fn vendor_hosts(&self) -> &'static [&'static str] {
-        MODEL_HOSTS
-    }
-
-    fn login_files(&self) -> &'static [&'static str] {
-        &[".local/share/opencode/auth.json"]
-    }
-
-    fn how_to_sign_in(&self) -> &'static str {
-        "type /connect, and choose an API key or a headless method"
-    }
-
-    fn workspace_variables(&self) -> Vec<(String, String)> {
-        switched_on(&[
-            "OPENCODE_DISABLE_AUTOUPDATE",
-            "OPENCODE_DISABLE_LSP_DOWNLOAD",
-            "OPENCODE_DISABLE_MODELS_FETCH",
-        ])
-    }
-
     fn terminal_arguments(&self, begin: &Begin) -> Vec<String> {
         match begin {
             Begin::Fresh => Vec::new(),
             Begin::Resume(id) => vec![format!("--session={id}")],
             Begin::Fork(id) => vec![format!("--session={id}"), "--fork".into()],
         }
-    }
-
-    /// Once there is a plugin, it waits for npm to install this package, unless that seems done. Cordon's needs none.
-    fn first_files(&self) -> &'static [(&'static str, &'static str)] {
-        &[
-            ("package.json", r#"{"dependencies":{"@opencode-ai/plugin":"*"}}"#),
-            ("package-lock.json", r#"{"packages":{"":{"dependencies":{"@opencode-ai/plugin":"*"}}}}"#),
-            ("node_modules/.keep", ""),
-        ]
     }
 }

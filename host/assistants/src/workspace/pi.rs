@@ -2,7 +2,7 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::{Containerized, MODEL_HOSTS, Program, installed, switched_on};
+use super::{Containerized, Program, installed};
 use crate::chat::Begin;
 use crate::pi::Pi;
 
@@ -18,22 +18,6 @@ impl Containerized for Pi {
         }
         let is_alone = |folder: &&Path| ![".pi", "auth.json"].iter().any(|name| folder.join(name).exists());
         Ok(Program::new("pi", &file, installed::package_of(&file, PACKAGE).filter(is_alone).unwrap_or(&file)))
-    }
-
-    fn vendor_hosts(&self) -> &'static [&'static str] {
-        MODEL_HOSTS
-    }
-
-    fn login_files(&self) -> &'static [&'static str] {
-        &[".pi/agent/auth.json"]
-    }
-
-    fn how_to_sign_in(&self) -> &'static str {
-        "type /login, and paste an API key or the address at which the browser ends up"
-    }
-
-    fn workspace_variables(&self) -> Vec<(String, String)> {
-        switched_on(&["PI_OFFLINE"])
     }
 
     fn terminal_arguments(&self, begin: &Begin) -> Vec<String> {

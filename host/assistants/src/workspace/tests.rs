@@ -75,7 +75,7 @@ fn finds_each_kind_of_installation() {
 
 #[test]
 fn vendor_hosts_can_be_granted() {
-    for host in crate::ALL.iter().flat_map(|assistant| assistant.vendor_hosts()) {
+    for host in crate::ALL.iter().flat_map(|assistant| assistant.descriptor().vendor_hosts) {
         assert!(format!("net:{host}").parse::<Capability>().is_ok(), "{host}");
     }
 }
