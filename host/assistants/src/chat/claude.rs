@@ -25,6 +25,7 @@ const HARMLESS: [&str; 17] = [
     "TaskGet", "TaskList", "TaskOutput", "TaskUpdate", "TodoWrite", "ToolSearch", "WebFetch", "WebSearch",
 ];
 
+#[derive(Default)]
 struct Conversation {
     begin: Begin,
     directory: String,
@@ -44,15 +45,8 @@ struct Permission {
 
 impl Chatting for Claude {
     fn dialogue(&self, begin: Begin, mode: Mode, directory: &str) -> Box<dyn Dialogue> {
-        Box::new(Conversation {
-            begin,
-            directory: directory.into(),
-            turn: Turn::new(mode),
-            is_greeted: false,
-            session: None,
-            message: String::new(),
-            is_signed_out: false,
-        })
+        let turn = Turn::new(mode);
+        Box::new(Conversation { begin, directory: directory.into(), turn, ..Default::default() })
     }
 }
 

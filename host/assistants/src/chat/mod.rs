@@ -19,8 +19,9 @@ use crate::json::{each, text};
 use crate::plain::words;
 
 /// Which of the assistant's own sessions it starts with.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub enum Begin {
+#[default]
     Fresh,
     Resume(String),
     Fork(String),

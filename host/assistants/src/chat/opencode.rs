@@ -23,6 +23,7 @@ const NOT_FOUND: i64 = -32002;
 const NO_PLUGIN: &str = "opencode did not load Cordon's plugin, so nothing would check its calls. \
     Open a docker-agent pane to see what it says.";
 
+#[derive(Default)]
 struct Conversation {
     begin: Begin,
     directory: String,
@@ -62,19 +63,8 @@ enum Request {
 
 impl Chatting for Opencode {
     fn dialogue(&self, begin: Begin, mode: Mode, directory: &str) -> Box<dyn Dialogue> {
-        Box::new(Conversation {
-            begin,
-            directory: directory.into(),
-            turn: Turn::new(mode),
-            client: Client::new(),
-            is_greeted: false,
-            has_plugin: false,
-            session: None,
-            unsent: None,
-            tools: Recent::default(),
-            allowed: Recent::default(),
-            stretch: 0,
-        })
+        let turn = Turn::new(mode);
+        Box::new(Conversation { begin, directory: directory.into(), turn, ..Default::default() })
     }
 }
 

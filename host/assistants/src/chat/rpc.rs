@@ -15,11 +15,13 @@ pub struct Client<A> {
     awaited: Option<(u64, A)>,
 }
 
-impl<A> Client<A> {
-    pub fn new() -> Self {
+impl<A> Default for Client<A> {
+    fn default() -> Self {
         Self { sent: 0, awaited: None }
     }
+}
 
+impl<A> Client<A> {
     pub fn request(&mut self, awaited: A, method: &str, params: Value) -> Value {
         let line = self.command(method, params);
         self.awaited = Some((self.sent, awaited));

@@ -42,6 +42,12 @@ pub enum Voice {
     Thought,
 }
 
+impl<R> Default for Turn<R> {
+    fn default() -> Self {
+        Self::new(Mode::default())
+    }
+}
+
 impl<R> Turn<R> {
     pub fn new(mode: Mode) -> Self {
         Self {

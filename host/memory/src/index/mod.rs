@@ -25,6 +25,7 @@ const NAME: &str = "index-1.db";
 pub const THEIR_SESSIONS: &str = "third-party session";
 
 /// Opened on first use.
+#[derive(Default)]
 pub struct Index {
     folder: PathBuf,
     cache: PathBuf,
@@ -49,14 +50,7 @@ pub struct Open {
 
 impl Index {
     pub fn new(folder: &Path, cache: &Path, changes: Changes) -> Self {
-        Self {
-            folder: folder.into(),
-            cache: cache.into(),
-            changes,
-            open: None,
-            was_rebuilt: false,
-            fault: None,
-        }
+        Self { folder: folder.into(), cache: cache.into(), changes, ..Self::default() }
     }
 
     pub fn with<T>(&mut self, work: impl Fn(&mut Open) -> Result<T>) -> Result<T> {

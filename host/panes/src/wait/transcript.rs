@@ -11,6 +11,7 @@ use crate::output::{Echo, Entry, Sent};
 use crate::pane::tail;
 use crate::shell::{QUESTION_WORD, Start};
 
+#[derive(Default)]
 pub struct Transcript {
     pattern: Option<Regex>,
     sent: Option<Arc<Sent>>,
@@ -47,27 +48,10 @@ impl Transcript {
     pub fn new(pattern: Option<Regex>, sent: Option<Arc<Sent>>, is_past_echo: bool) -> Self {
         Self {
             echo: sent.as_ref().and_then(|sent| sent.echo.clone()).filter(|_| !is_past_echo),
-            window: String::new(),
-            output: String::new(),
-            unfinished: String::new(),
-            is_truncated: false,
-            has_gap: false,
-            has_flood: false,
             has_begun: is_past_echo,
-            is_closed: false,
-            has_moved_on: false,
-            is_being_asked: false,
-            drawing: None,
-            is_at_shell: false,
-            is_settled: false,
-            counts_prompt: false,
-            old: Old::default(),
-            is_editing: false,
-            is_finished: false,
-            matched: None,
-            exit_status: None,
             pattern,
             sent,
+            ..Self::default()
         }
     }
 

@@ -14,6 +14,7 @@ use crate::codex::{Codex, in_chat};
 
 const GO_AHEAD: &str = "I approve the plan. Carry it out.";
 
+#[derive(Default)]
 struct Conversation {
     begin: Begin,
     directory: String,
@@ -50,20 +51,8 @@ enum Awaited {
 
 impl Chatting for Codex {
     fn dialogue(&self, begin: Begin, mode: Mode, directory: &str) -> Box<dyn Dialogue> {
-        Box::new(Conversation {
-            begin,
-            directory: directory.into(),
-            turn: Turn::new(mode),
-            client: Client::new(),
-            is_greeted: false,
-            thread: None,
-            unsent: None,
-            running: None,
-            plan: None,
-            patches: Recent::default(),
-            printed: Recent::default(),
-            held: Vec::new(),
-        })
+        let turn = Turn::new(mode);
+        Box::new(Conversation { begin, directory: directory.into(), turn, ..Default::default() })
     }
 }
 
