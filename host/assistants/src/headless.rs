@@ -28,6 +28,12 @@ pub struct Report {
     errors: HashMap<String, String>,
 }
 
+impl Report {
+    fn refuse(&mut self, is_edit: bool, target: &str, why: &str) {
+        self.refused.push(Refused { is_edit, target: target.into(), why: why.into() });
+    }
+}
+
 pub trait Unattended {
     fn headless_run(&self, model: &Option<Model>) -> Run;
 
@@ -89,11 +95,7 @@ impl Unattended for claude::Claude {
             for denial in each(&event["permission_denials"]) {
                 let (is_edit, target) = about(&claude::TOOLS, &denial["tool_name"], &denial["tool_input"]);
                 let why = report.errors.remove(&optional(&denial["tool_use_id"]));
-                report.refused.push(Refused {
-                    is_edit,
-                    target,
-                    why: why.unwrap_or("it needs your approval".into()),
-                });
+                report.refuse(is_edit, &target, why.as_deref().unwrap_or("it needs your approval"));
             }
         }
     }
@@ -112,9 +114,7 @@ impl Unattended for codex::Codex {
         match (event["type"].as_str(), item["type"].as_str()) {
             (Some("item.completed"), Some("agent_message")) => report.answer = optional(&item["text"]),
             (Some("item.completed"), Some("file_change")) if item["status"] != "completed" => {
-                let (target, why) =
-                    (optional(&item["changes"][0]["path"]), "its sandbox doesn't allow that".into());
-                report.refused.push(Refused { is_edit: true, target, why });
+                report.refuse(true, text(&item["changes"][0]["path"]), "its sandbox doesn't allow that");
             }
             (_, Some("file_change")) => report.doing = optional(&item["changes"][0]["path"]),
             (_, Some("command_execution")) => report.doing = optional(&item["command"]),
@@ -126,7 +126,7 @@ impl Unattended for codex::Codex {
 
     fn follow_errors(&self, line: &str, report: &mut Report) {
         if let Some((_, why)) = line.split_once("patch rejected: ") {
-            report.refused.push(Refused { is_edit: true, target: "a patch".into(), why: why.into() });
+            report.refuse(true, "a patch", why);
         }
     }
 }
@@ -162,13 +162,9 @@ impl Unattended for opencode::Opencode {
                     && optional(&part["state"]["input"]["error"]).contains("unavailable tool")
                 {
                     let is_edit = ["write", "edit"].iter().any(|tool| wanted == tool);
-                    report.refused.push(Refused {
-                        is_edit,
-                        target: optional(wanted),
-                        why: "it has no such tool".into(),
-                    });
+                    report.refuse(is_edit, text(wanted), "it has no such tool");
                 } else if optional(&part["state"]["error"]).starts_with("The user has specified a rule") {
-                    report.refused.push(Refused { is_edit, target, why: "its permissions deny that".into() });
+                    report.refuse(is_edit, &target, "its permissions deny that");
                 }
             }
             Some("step_finish") => report.has_ended = part["reason"] != "tool-calls",

@@ -47,17 +47,19 @@ fn describe(step: &Step) -> String {
     }
 }
 
+fn play(dialogue: &mut dyn Dialogue, event: Event, answers: Vec<Vec<String>>) -> Vec<Step> {
+    match event {
+        Prompt => dialogue.prompt("hello"),
+        Hear(line) => dialogue.hear(line),
+        Choose(id, choice) => dialogue.answer(id, &Answer { choice: choice.into(), answers }),
+        Interrupt => dialogue.interrupt(),
+    }
+}
+
 #[track_caller]
 fn check(dialogue: &mut dyn Dialogue, rows: impl IntoIterator<Item = Row>) {
     for (number, (event, expected)) in rows.into_iter().enumerate() {
-        let steps = match event {
-            Prompt => dialogue.prompt("hello"),
-            Hear(line) => dialogue.hear(line),
-            Choose(id, choice) => {
-                dialogue.answer(id, &Answer { choice: choice.into(), answers: vec![vec!["b".into()]] })
-            }
-            Interrupt => dialogue.interrupt(),
-        };
+        let steps = play(dialogue, event, vec![vec!["b".into()]]);
         let steps: Vec<_> = steps.iter().map(describe).collect();
         let fits = |(step, parts): (&String, &&str)| parts.split(" … ").all(|part| step.contains(part));
         assert!(
@@ -92,14 +94,8 @@ fn withstands(assistant: &dyn Chatting, table: fn() -> Vec<Row>) {
             let (mut dialogue, mut is_running) = (dialogue(assistant, Begin::Fresh, Mode::Ask), false);
             for (row, (event, _)) in table().into_iter().enumerate() {
                 is_running |= matches!(event, Prompt);
-                let steps = match event {
-                    Prompt => dialogue.prompt("hello"),
-                    Hear(line) => dialogue.hear(if row == spoiled_row { bad.clone() } else { line }),
-                    Choose(id, choice) => {
-                        dialogue.answer(id, &Answer { choice: choice.into(), answers: vec![] })
-                    }
-                    Interrupt => dialogue.interrupt(),
-                };
+                let event = if row == spoiled_row { Hear(bad.clone()) } else { event };
+let steps = play(&mut *dialogue, event, Vec::new());
                 for _ in steps.iter().filter(|step| matches!(step, Step::TurnEnded(_))) {
                     assert!(std::mem::take(&mut is_running), "{bad} ended a turn twice");
                 }
