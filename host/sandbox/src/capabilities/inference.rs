@@ -6,7 +6,6 @@ use cordon_policy::Capability;
 use cordon_protocol::transcript::CallContext;
 use futures::future::BoxFuture;
 use wasmtime::Result;
-use wasmtime::component::{HasSelf, Linker};
 
 use crate::Profile;
 use crate::bindings::inference;
@@ -21,10 +20,6 @@ pub trait Models: Send + Sync {
         prompt: String,
         system: Option<String>,
     ) -> BoxFuture<'_, Result<String, Error>>;
-}
-
-pub(crate) fn link(linker: &mut Linker<State>) -> Result<()> {
-    inference::add_to_linker::<_, HasSelf<_>>(linker, |state| state)
 }
 
 impl inference::Host for State {

@@ -2,7 +2,6 @@
 
 use cordon_policy::{Capability, Limit, Refusal};
 use wasmtime::Result;
-use wasmtime::component::{HasSelf, Linker};
 
 use crate::bindings::kv::{self, Error};
 use crate::instance::State;
@@ -29,10 +28,6 @@ pub trait KeyValues: Send + Sync {
 pub enum KvError {
     Full,
     Other(String),
-}
-
-pub fn link(linker: &mut Linker<State>) -> Result<()> {
-    kv::add_to_linker::<_, HasSelf<_>>(linker, |state| state)
 }
 
 impl State {

@@ -4,7 +4,6 @@ use std::collections::VecDeque;
 
 use bytes::Bytes;
 use wasmtime::Result;
-use wasmtime::component::{HasSelf, Linker};
 use wasmtime_wasi::WasiCtxBuilder;
 use wasmtime_wasi::cli::{IsTerminal, StdoutStream};
 use wasmtime_wasi::p2::{OutputStream, Pollable, StreamError, StreamResult};
@@ -25,10 +24,6 @@ const KEPT_CHARACTERS: usize = 2000;
 
 /// Enough for a panic's place and message.
 const LAST_ERRORS: usize = 4;
-
-pub fn link(linker: &mut Linker<State>) -> Result<()> {
-    log::add_to_linker::<_, HasSelf<_>>(linker, |state| state)
-}
 
 pub fn prepare(wasi: &mut WasiCtxBuilder, meter: &CurrentMeter) {
     wasi.stdout(Capture { meter: meter.clone(), stream: Stream::Stdout });

@@ -7,7 +7,6 @@ use cordon_protocol::memory::{Lesson, Note, Search, Summary};
 use cordon_protocol::transcript::CallContext;
 use futures::future::BoxFuture;
 use wasmtime::Result;
-use wasmtime::component::{HasSelf, Linker};
 
 use crate::Profile;
 use crate::bindings::memory::{self, Error, Query};
@@ -28,10 +27,6 @@ pub trait Memories: Send + Sync {
         context: Arc<CallContext>,
         request: Request,
     ) -> BoxFuture<'_, Result<Vec<Note>, String>>;
-}
-
-pub(crate) fn link(linker: &mut Linker<State>) -> Result<()> {
-    memory::add_to_linker::<_, HasSelf<_>>(linker, |state| state)
 }
 
 impl State {

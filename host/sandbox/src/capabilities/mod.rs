@@ -1,4 +1,4 @@
-//! One module for each thing that a guest can import. Each has a `link`, and asks the gate when it is used.
+//! One module for each thing that a guest can import. Each asks the gate when it is used.
 
 mod env;
 pub mod files;
@@ -21,8 +21,9 @@ use std::sync::Arc;
 
 use cordon_policy::Capability;
 use cordon_protocol::transcript::CallContext;
-use wasmtime::component::Linker;
+use wasmtime::component::{HasSelf, Linker};
 
+use crate::bindings::Extension;
 use crate::instance::State;
 
 pub fn link(linker: &mut Linker<State>) -> wasmtime::Result<()> {
@@ -32,20 +33,9 @@ pub fn link(linker: &mut Linker<State>) -> wasmtime::Result<()> {
     linker.allow_shadowing(true);
     env::link(linker)?;
     files::link(linker)?;
-    inference::link(linker)?;
-    kv::link(linker)?;
-    log::link(linker)?;
-    memory::link(linker)?;
     net::link(linker)?;
-    panes::link(linker)?;
-    paths::link(linker)?;
-    profile::link(linker)?;
-    progress::link(linker)?;
-    settings::link(linker)?;
     sockets::link(linker)?;
-    transcript::link(linker)?;
-    ui::link(linker)?;
-    undo::link(linker)
+    Extension::add_to_linker::<_, HasSelf<_>>(linker, |state| state)
 }
 
 impl State {

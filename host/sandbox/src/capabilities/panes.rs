@@ -5,7 +5,6 @@ use std::path::Path;
 use cordon_policy::Capability;
 use futures::future::BoxFuture;
 use wasmtime::Result;
-use wasmtime::component::{HasSelf, Linker};
 
 use crate::Profile;
 use crate::bindings::panes;
@@ -35,10 +34,6 @@ pub trait OwnPanes: Send + Sync {
         timeout_ms: u32,
     ) -> Answer<'a, Waited>;
     fn close<'a>(&'a self, user: User<'a>, id: String) -> Answer<'a, ()>;
-}
-
-pub(crate) fn link(linker: &mut Linker<State>) -> Result<()> {
-    panes::add_to_linker::<_, HasSelf<_>>(linker, |state| state)
 }
 
 impl State {

@@ -7,17 +7,12 @@ use std::sync::atomic::Ordering::Relaxed;
 use cordon_home::files;
 use cordon_policy::{Capability, MAX_PATH};
 use wasmtime::Result;
-use wasmtime::component::{HasSelf, Linker};
 
 use crate::bindings::paths;
 use crate::instance::State;
 
 /// The share of a call's remaining time for which a lookup waits on a file system that doesn't answer.
 const SHARE_FOR_WAITING: f32 = 0.25;
-
-pub fn link(linker: &mut Linker<State>) -> Result<()> {
-    paths::add_to_linker::<_, HasSelf<_>>(linker, |state| state)
-}
 
 impl paths::Host for State {
     async fn resolve(&mut self, path: String) -> Result<Result<String, String>> {

@@ -6,7 +6,6 @@ use std::path::{Component, Path, PathBuf};
 use cordon_home::files::{decode_text, read_bounded, resolve};
 use cordon_policy::Capability;
 use wasmtime::Result;
-use wasmtime::component::{HasSelf, Linker};
 
 use crate::bindings::profile::{self, Folders};
 use crate::instance::State;
@@ -19,10 +18,6 @@ const MAX_LISTED: usize = 1000;
 const GUARDED_PATHS: &str = "system/protected.json";
 
 const TRIED: &str = "read the user's profile";
-
-pub fn link(linker: &mut Linker<State>) -> Result<()> {
-    profile::add_to_linker::<_, HasSelf<_>>(linker, |state| state)
-}
 
 impl profile::Host for State {
     async fn read(&mut self, path: String) -> Result<Result<Option<String>, String>> {

@@ -2,17 +2,12 @@
 
 use cordon_protocol::tool::Progress;
 use wasmtime::Result;
-use wasmtime::component::{HasSelf, Linker};
 
 use crate::bindings::progress;
 use crate::instance::State;
 
 /// It is shown on one line of an assistant's screen.
 const MAX_MESSAGE: usize = 200;
-
-pub fn link(linker: &mut Linker<State>) -> Result<()> {
-    progress::add_to_linker::<_, HasSelf<_>>(linker, |state| state)
-}
 
 impl progress::Host for State {
     fn report(&mut self, done: f64, total: Option<f64>, message: Option<String>) -> Result<()> {

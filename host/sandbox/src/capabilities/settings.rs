@@ -1,14 +1,9 @@
 //! The extension's own settings. Needs no grant.
 
 use wasmtime::Result;
-use wasmtime::component::{HasSelf, Linker};
 
 use crate::bindings::settings;
 use crate::instance::State;
-
-pub fn link(linker: &mut Linker<State>) -> Result<()> {
-    settings::add_to_linker::<_, HasSelf<_>>(linker, |state| state)
-}
 
 impl settings::Host for State {
     fn get(&mut self, key: String) -> Result<Option<String>> {

@@ -2,14 +2,9 @@
 
 use cordon_policy::Capability;
 use wasmtime::Result;
-use wasmtime::component::{HasSelf, Linker};
 
 use crate::bindings::transcript::{self, Conversation, Entry};
 use crate::instance::State;
-
-pub fn link(linker: &mut Linker<State>) -> Result<()> {
-    transcript::add_to_linker::<_, HasSelf<_>>(linker, |state| state)
-}
 
 impl transcript::Host for State {
     async fn read(&mut self) -> Result<Result<Conversation, String>> {

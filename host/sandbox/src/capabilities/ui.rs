@@ -3,7 +3,6 @@
 use cordon_policy::{Caller, Capability};
 use futures::future::BoxFuture;
 use wasmtime::Result;
-use wasmtime::component::{HasSelf, Linker};
 
 use crate::Profile;
 use crate::bindings::ui;
@@ -14,10 +13,6 @@ use crate::instance::State;
 pub trait Windows: Send + Sync {
     fn state(&self, user: &Profile, caller: &Caller) -> BoxFuture<'_, String>;
     fn run(&self, user: &Profile, caller: &Caller, steps: String) -> BoxFuture<'_, Result<String, Error>>;
-}
-
-pub(crate) fn link(linker: &mut Linker<State>) -> Result<()> {
-    ui::add_to_linker::<_, HasSelf<_>>(linker, |state| state)
 }
 
 impl ui::Host for State {

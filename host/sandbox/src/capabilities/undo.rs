@@ -5,7 +5,6 @@ use std::time::Instant;
 use cordon_files::{Effect, KeepOutcome, KeepRequest, Loss};
 use cordon_policy::Capability;
 use wasmtime::Result;
-use wasmtime::component::{HasSelf, Linker};
 
 use super::paths::checked;
 use crate::bindings::undo;
@@ -18,10 +17,6 @@ const MAX_LOSSES: usize = 100_000;
 /// system that doesn't answer. The rest is for the hook to give its verdict.
 const SHARE_FOR_KEEPING: f32 = 0.75;
 const SHARE_FOR_WAITING: f32 = 0.85;
-
-pub fn link(linker: &mut Linker<State>) -> Result<()> {
-    undo::add_to_linker::<_, HasSelf<_>>(linker, |state| state)
-}
 
 impl undo::Host for State {
     async fn keep(
