@@ -5,7 +5,6 @@ use std::sync::Arc;
 use cordon_policy::Capability;
 use cordon_protocol::transcript::CallContext;
 use futures::future::BoxFuture;
-use wasmtime::Result;
 
 use crate::Profile;
 use crate::bindings::inference;
@@ -23,10 +22,9 @@ pub trait Models: Send + Sync {
 }
 
 impl inference::Host for State {
-    async fn ask(&mut self, prompt: String, system: Option<String>) -> Result<Result<String, Error>> {
-        Ok(match self.enter(Capability::Inference, "ask a model").await.and_then(|()| self.context()) {
-            Ok(context) => self.services.models.ask(&self.profile, context, prompt, system).await,
-            Err(message) => Err(Error::Denied(message)),
-        })
+    async fn ask(&mut self, prompt: String, system: Option<String>) -> Result<String, Error> {
+        self.enter(Capability::Inference, "ask a model").await.map_err(Error::Denied)?;
+        let context = self.context().map_err(Error::Denied)?;
+        self.services.models.ask(&self.profile, context, prompt, system).await
     }
 }

@@ -1,7 +1,6 @@
 //! `kv`: a private, durable store.
 
 use cordon_policy::{Capability, Limit, Refusal};
-use wasmtime::Result;
 
 use crate::bindings::kv::{self, Error};
 use crate::instance::State;
@@ -35,16 +34,16 @@ impl State {
         &mut self,
         key: &str,
         action: impl FnOnce(&dyn KeyValues, u64) -> Result<T, KvError> + Send,
-    ) -> Result<Result<T, Error>> {
+    ) -> Result<T, Error> {
         let (meter, profile) = (self.meter.get(), &self.profile);
         if let Err(refusal) = profile.gate.require(Capability::Kv, "use its key-value store") {
-            return Ok(Err(Error::Denied(meter.refuse_in_words(refusal))));
+            return Err(Error::Denied(meter.refuse_in_words(refusal)));
         }
         if key.len() > MAX_KEY {
-            return Ok(Err(Error::Other(format!("a key may have at most {MAX_KEY} bytes"))));
+            return Err(Error::Other(format!("a key may have at most {MAX_KEY} bytes")));
         }
         leave_caller_thread().await;
-        Ok(action(&*profile.kv, profile.limits.get(Limit::Kv)).map_err(|error| match error {
+        action(&*profile.kv, profile.limits.get(Limit::Kv)).map_err(|error| match error {
             KvError::Full => Error::Full(meter.refuse_in_words(Refusal::over_limit(
                 profile.gate.extension(),
                 "store more",
@@ -52,24 +51,24 @@ impl State {
                 &profile.limits,
             ))),
             KvError::Other(message) => Error::Other(message),
-        }))
+        })
     }
 }
 
 impl kv::Host for State {
-    async fn get(&mut self, key: String) -> Result<Result<Option<Vec<u8>>, Error>> {
+    async fn get(&mut self, key: String) -> Result<Option<Vec<u8>>, Error> {
         self.with_store(&key, |store, _| store.get(&key)).await
     }
 
-    async fn set(&mut self, key: String, value: Vec<u8>) -> Result<Result<(), Error>> {
+    async fn set(&mut self, key: String, value: Vec<u8>) -> Result<(), Error> {
         self.with_store(&key, |store, limit| store.put(&key, Some(&value), &|_| true, limit).map(drop)).await
     }
 
-    async fn delete(&mut self, key: String) -> Result<Result<(), Error>> {
+    async fn delete(&mut self, key: String) -> Result<(), Error> {
         self.with_store(&key, |store, limit| store.put(&key, None, &|_| true, limit).map(drop)).await
     }
 
-    async fn keys(&mut self, prefix: String) -> Result<Result<Vec<String>, Error>> {
+    async fn keys(&mut self, prefix: String) -> Result<Vec<String>, Error> {
         self.with_store(&prefix, |store, _| store.keys(&prefix)).await
     }
 
@@ -78,7 +77,7 @@ impl kv::Host for State {
         key: String,
         expected: Option<Vec<u8>>,
         value: Option<Vec<u8>>,
-    ) -> Result<Result<bool, Error>> {
+    ) -> Result<bool, Error> {
         let is_expected = |held: Option<&[u8]>| held == expected.as_deref();
         self.with_store(&key, |store, limit| store.put(&key, value.as_deref(), &is_expected, limit)).await
     }

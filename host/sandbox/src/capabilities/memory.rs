@@ -6,7 +6,6 @@ use cordon_policy::Capability;
 use cordon_protocol::memory::{Lesson, Note, Search, Summary};
 use cordon_protocol::transcript::CallContext;
 use futures::future::BoxFuture;
-use wasmtime::Result;
 
 use crate::Profile;
 use crate::bindings::memory::{self, Error, Query};
@@ -61,30 +60,22 @@ impl State {
 }
 
 impl memory::Host for State {
-    async fn search(&mut self, query: Query) -> Result<Result<Vec<memory::Note>, Error>> {
+    async fn search(&mut self, query: Query) -> Result<Vec<memory::Note>, Error> {
         let Query { text, all_projects, kind, category, directory, limit } = query;
-        Ok(self
-            .with_memory(Request::Search(Search {
-                query: text,
-                all_projects,
-                kind,
-                category,
-                directory,
-                limit,
-            }))
-            .await)
+        let search = Search { query: text, all_projects, kind, category, directory, limit };
+        self.with_memory(Request::Search(search)).await
     }
 
-    async fn recall(&mut self) -> Result<Result<Vec<memory::Note>, Error>> {
-        Ok(self.with_memory(Request::Recall).await)
+    async fn recall(&mut self) -> Result<Vec<memory::Note>, Error> {
+        self.with_memory(Request::Recall).await
     }
 
-    async fn learn(&mut self, category: String, title: String, body: String) -> Result<Result<(), Error>> {
-        Ok(self.with_memory(Request::Learn(Lesson { category, title, body })).await.map(drop))
+    async fn learn(&mut self, category: String, title: String, body: String) -> Result<(), Error> {
+        self.with_memory(Request::Learn(Lesson { category, title, body })).await.map(drop)
     }
 
-    async fn save_summary(&mut self, summary: memory::Summary) -> Result<Result<(), Error>> {
+    async fn save_summary(&mut self, summary: memory::Summary) -> Result<(), Error> {
         let memory::Summary { title, tags, body, plain } = summary;
-        Ok(self.with_memory(Request::Save(Summary { title, tags, body, is_plain: plain })).await.map(drop))
+        self.with_memory(Request::Save(Summary { title, tags, body, is_plain: plain })).await.map(drop)
     }
 }

@@ -4,7 +4,6 @@ use std::path::Path;
 
 use cordon_policy::Capability;
 use futures::future::BoxFuture;
-use wasmtime::Result;
 
 use crate::Profile;
 use crate::bindings::panes;
@@ -43,47 +42,40 @@ impl State {
         tried: &str,
         changes: bool,
         action: impl for<'a> FnOnce(&'a dyn OwnPanes, User<'a>) -> Answer<'a, T>,
-    ) -> Result<Result<T, Error>> {
+    ) -> Result<T, Error> {
         let entered = match changes {
             true => self.enter_to_change(Capability::Panes, tried).await,
             false => self.enter(Capability::Panes, tried).await,
         };
-        if let Err(message) = entered {
-            return Ok(Err(Error::Denied(message)));
-        }
-        Ok(action(&*self.services.panes, User { profile: &self.profile, checkout: self.checkout.as_deref() })
-            .await)
+        entered.map_err(Error::Denied)?;
+        let user = User { profile: &self.profile, checkout: self.checkout.as_deref() };
+        action(&*self.services.panes, user).await
     }
 }
 
 impl panes::Host for State {
-    async fn open(&mut self, command: Vec<String>, title: String) -> Result<Result<Pane, Error>> {
+    async fn open(&mut self, command: Vec<String>, title: String) -> Result<Pane, Error> {
         self.with_panes("open a pane", true, |panes, user| panes.open(user, command, title)).await
     }
 
-    async fn list(&mut self) -> Result<Result<Vec<Pane>, Error>> {
+    async fn list(&mut self) -> Result<Vec<Pane>, Error> {
         self.with_panes("list its panes", false, |panes, user| panes.list(user)).await
     }
 
-    async fn read(&mut self, id: String) -> Result<Result<String, Error>> {
+    async fn read(&mut self, id: String) -> Result<String, Error> {
         self.with_panes("read a pane", false, |panes, user| panes.read(user, id)).await
     }
 
-    async fn send(&mut self, id: String, text: String, enter: bool) -> Result<Result<bool, Error>> {
+    async fn send(&mut self, id: String, text: String, enter: bool) -> Result<bool, Error> {
         self.with_panes("type into a pane", true, |panes, user| panes.send(user, id, text, enter)).await
     }
 
-    async fn wait(
-        &mut self,
-        id: String,
-        pattern: Option<String>,
-        timeout_ms: u32,
-    ) -> Result<Result<Waited, Error>> {
+    async fn wait(&mut self, id: String, pattern: Option<String>, timeout_ms: u32) -> Result<Waited, Error> {
         self.with_panes("wait on a pane", false, |panes, user| panes.wait(user, id, pattern, timeout_ms))
             .await
     }
 
-    async fn close(&mut self, id: String) -> Result<Result<(), Error>> {
+    async fn close(&mut self, id: String) -> Result<(), Error> {
         self.with_panes("close a pane", true, |panes, user| panes.close(user, id)).await
     }
 }

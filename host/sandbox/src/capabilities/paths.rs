@@ -6,7 +6,6 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use cordon_home::files;
 use cordon_policy::{Capability, MAX_PATH};
-use wasmtime::Result;
 
 use crate::bindings::paths;
 use crate::instance::State;
@@ -15,22 +14,22 @@ use crate::instance::State;
 const SHARE_FOR_WAITING: f32 = 0.25;
 
 impl paths::Host for State {
-    async fn resolve(&mut self, path: String) -> Result<Result<String, String>> {
+    async fn resolve(&mut self, path: String) -> Result<String, String> {
         let known = |path: &Path, _| Some(path.components().collect());
         let resolved: Result<PathBuf, _> =
             self.look_up(&path, "follow a path's links", known, files::resolve).await;
-        Ok(resolved.map(|path| path.to_string_lossy().into()))
+        resolved.map(|path| path.to_string_lossy().into())
     }
 
-    async fn exists(&mut self, path: String) -> Result<Result<bool, String>> {
+    async fn exists(&mut self, path: String) -> Result<bool, String> {
         let ask_disk = |path: &Path| path.symlink_metadata().is_ok();
-        Ok(self.look_up(&path, "look for a path", |_, exists| Some(exists), ask_disk).await)
+        self.look_up(&path, "look for a path", |_, exists| Some(exists), ask_disk).await
     }
 
-    async fn is_new_to_git(&mut self, path: String) -> Result<Result<bool, String>> {
+    async fn is_new_to_git(&mut self, path: String) -> Result<bool, String> {
         let (disk, known) = (Arc::clone(&self.disk), |_: &Path, exists: bool| (!exists).then_some(Ok(false)));
         let ask_disk = move |path: &Path| disk.is_new_to_git(path).map_err(|error| format!("{error:#}"));
-        Ok(self.look_up(&path, "ask git about a path", known, ask_disk).await.flatten())
+        self.look_up(&path, "ask git about a path", known, ask_disk).await.flatten()
     }
 }
 

@@ -5,7 +5,6 @@ use std::path::{Component, Path, PathBuf};
 
 use cordon_home::files::{decode_text, read_bounded, resolve};
 use cordon_policy::Capability;
-use wasmtime::Result;
 
 use crate::bindings::profile::{self, Folders};
 use crate::instance::State;
@@ -20,32 +19,34 @@ const GUARDED_PATHS: &str = "system/protected.json";
 const TRIED: &str = "read the user's profile";
 
 impl profile::Host for State {
-    async fn read(&mut self, path: String) -> Result<Result<Option<String>, String>> {
-        Ok(self.enter(Capability::Profile, TRIED).await.and_then(|()| match path.as_str() {
+    async fn read(&mut self, path: String) -> Result<Option<String>, String> {
+        self.enter(Capability::Profile, TRIED).await?;
+        match path.as_str() {
             GUARDED_PATHS => Ok(Some(self.machine.guarded_paths())),
             _ => read(&self.machine.cordon().root, &path),
-        }))
+        }
     }
 
-    async fn list_files(&mut self, folder: String) -> Result<Result<Vec<String>, String>> {
-        let entered = self.enter(Capability::Profile, TRIED).await;
-        Ok(entered.and_then(|()| list(&self.machine.cordon().root, &folder)))
+    async fn list_files(&mut self, folder: String) -> Result<Vec<String>, String> {
+        self.enter(Capability::Profile, TRIED).await?;
+        list(&self.machine.cordon().root, &folder)
     }
 
-    async fn get_config(&mut self) -> Result<Result<String, String>> {
-        Ok(self.enter(Capability::Profile, TRIED).await.and_then(|()| self.machine.config()))
+    async fn get_config(&mut self) -> Result<String, String> {
+        self.enter(Capability::Profile, TRIED).await?;
+        self.machine.config()
     }
 
-    async fn local_time(&mut self) -> Result<Result<String, String>> {
-        let entered = self.enter(Capability::Profile, TRIED).await;
-        Ok(entered.map(|()| jiff::ZonedDateTime::now().strftime("%Y-%m-%dT%H:%M:%S%:z").to_string()))
+    async fn local_time(&mut self) -> Result<String, String> {
+        self.enter(Capability::Profile, TRIED).await?;
+        Ok(jiff::ZonedDateTime::now().strftime("%Y-%m-%dT%H:%M:%S%:z").to_string())
     }
 
-    async fn get_folders(&mut self) -> Result<Result<Folders, String>> {
-        let entered = self.enter(Capability::Profile, TRIED).await;
-        let (home, located) =
-            (self.machine.cordon(), |folder: &Path| resolve(folder).to_string_lossy().into());
-        Ok(entered.map(|()| Folders { home: located(&home.root), state: located(&home.state) }))
+    async fn get_folders(&mut self) -> Result<Folders, String> {
+        self.enter(Capability::Profile, TRIED).await?;
+        let home = self.machine.cordon();
+        let located = |folder: &Path| resolve(folder).to_string_lossy().into();
+        Ok(Folders { home: located(&home.root), state: located(&home.state) })
     }
 }
 

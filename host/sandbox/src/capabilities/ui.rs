@@ -2,7 +2,6 @@
 
 use cordon_policy::{Caller, Capability};
 use futures::future::BoxFuture;
-use wasmtime::Result;
 
 use crate::Profile;
 use crate::bindings::ui;
@@ -16,23 +15,20 @@ pub trait Windows: Send + Sync {
 }
 
 impl ui::Host for State {
-    async fn state(&mut self) -> Result<Result<String, Error>> {
-        Ok(match self.enter(Capability::Ui, "look at the window").await.and_then(|()| self.context()) {
-            Ok(context) => Ok(self.services.windows.state(&self.profile, &context.caller).await),
-            Err(message) => Err(Error::Denied(message)),
-        })
+    async fn state(&mut self) -> Result<String, Error> {
+        self.enter(Capability::Ui, "look at the window").await.map_err(Error::Denied)?;
+        let context = self.context().map_err(Error::Denied)?;
+        Ok(self.services.windows.state(&self.profile, &context.caller).await)
     }
 
-    async fn run(&mut self, steps: String) -> Result<Result<String, Error>> {
+    async fn run(&mut self, steps: String) -> Result<String, Error> {
         let tried = "arrange the window";
-        let context = match self.enter_to_change(Capability::Ui, tried).await.and_then(|()| self.context()) {
-            Ok(context) => context,
-            Err(message) => return Ok(Err(Error::Denied(message))),
-        };
-        Ok(match self.services.windows.run(&self.profile, &context.caller, steps).await {
+        self.enter_to_change(Capability::Ui, tried).await.map_err(Error::Denied)?;
+        let context = self.context().map_err(Error::Denied)?;
+        match self.services.windows.run(&self.profile, &context.caller, steps).await {
             // So that the caller learns the cause, whatever the guest makes of it.
             Err(Error::Denied(why)) => Err(Error::Denied(self.refuse(tried, &why))),
             other => other,
-        })
+        }
     }
 }

@@ -4,7 +4,6 @@ use std::time::Instant;
 
 use cordon_files::{Effect, KeepOutcome, KeepRequest, Loss};
 use cordon_policy::Capability;
-use wasmtime::Result;
 
 use super::paths::checked;
 use crate::bindings::undo;
@@ -23,20 +22,7 @@ impl undo::Host for State {
         &mut self,
         losses: Vec<undo::Loss>,
         max_bytes: Option<u64>,
-    ) -> Result<Result<undo::Outcome, String>> {
-        Ok(self.keep_in_time(losses, max_bytes).await.map(|KeepOutcome { kept, missed, worktrees }| {
-            let worktrees = worktrees.iter().map(|worktree| worktree.to_string_lossy().into()).collect();
-            undo::Outcome { kept, missed, worktrees }
-        }))
-    }
-}
-
-impl State {
-    async fn keep_in_time(
-        &mut self,
-        losses: Vec<undo::Loss>,
-        max_bytes: Option<u64>,
-    ) -> Result<KeepOutcome, String> {
+    ) -> Result<undo::Outcome, String> {
         self.enter(Capability::Undo, "have the journal keep files").await?;
         let meter = self.meter.get();
         let snapshot = meter.snapshot.get().cloned().ok_or("only a tool.before hook can have files kept")?;
@@ -53,18 +39,27 @@ impl State {
             deadline: Instant::now() + time_left.mul_f32(SHARE_FOR_KEEPING),
         };
         if request.losses.iter().all(Loss::is_generated) {
-            return Ok(KeepOutcome::default());
+            return Ok(KeepOutcome::default().into());
         }
         let keeping = tokio::task::spawn_blocking(move || snapshot.keep(&request));
         match tokio::time::timeout(time_left.mul_f32(SHARE_FOR_WAITING), keeping).await {
-            Ok(outcome) => Ok(outcome.map_err(|_| "the journal failed; the daemon's log has the details")?),
+            Ok(outcome) => {
+                Ok(outcome.map_err(|_| "the journal failed; the daemon's log has the details")?.into())
+            }
             Err(_) => {
                 let named: Vec<&str> = losses.iter().take(3).map(|loss| loss.path.as_str()).collect();
                 let missed =
                     format!("{} (its disk or its repository gave no answer in time)", named.join(", "));
-                Ok(KeepOutcome { missed: Some(missed), ..KeepOutcome::default() })
+                Ok(KeepOutcome { missed: Some(missed), ..KeepOutcome::default() }.into())
             }
         }
+    }
+}
+
+impl From<KeepOutcome> for undo::Outcome {
+    fn from(KeepOutcome { kept, missed, worktrees }: KeepOutcome) -> Self {
+        let worktrees = worktrees.iter().map(|worktree| worktree.to_string_lossy().into()).collect();
+        Self { kept, missed, worktrees }
     }
 }
 
