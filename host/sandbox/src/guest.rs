@@ -152,7 +152,7 @@ impl Turn {
         // Taken out of its slot, so that an instance which traps or is stopped is never used again.
         let (mut instance, room) = match self.slot.as_mut().and_then(|slot| slot.warm.take()) {
             Some(Warm { instance, room, .. }) => (instance.reuse(meter), Some(room)),
-            None => (Instance::new(shared.clone(), program, meter, checkout).await?, None),
+            None => (Instance::new(shared.clone(), program, meter, checkout, None).await?, None),
         };
         let result = work(&mut instance).await?;
         let Some(slot) = &mut self.slot else {

@@ -19,7 +19,7 @@ use crate::memory_budget::MemoryBudget;
 use crate::meter::{CurrentMeter, Meter};
 use crate::program::{Invocation, Program};
 use crate::scheduler::{self, TICKS_PER_SLICE};
-use crate::{Machine, Services, Shared, Surroundings, content, plain};
+use crate::{Shared, Surroundings, content, plain};
 
 /// A resource can hold 128 KiB of headers on the host's side, outside the guest's memory limit.
 const MAX_RESOURCES: usize = 2048;
@@ -36,9 +36,7 @@ const SPARE_COPY: usize = 64 << 20;
 /// What the host keeps for an instance. Each capability has its part.
 pub struct State {
     pub profile: Arc<Equipped>,
-    pub machine: Arc<dyn Machine>,
-    pub disk: Arc<cordon_files::Disk>,
-    pub services: Arc<Services>,
+    pub shared: Arc<Shared>,
     pub checkout: Option<PathBuf>,
     pub meter: CurrentMeter,
     pub table: ResourceTable,
@@ -74,15 +72,6 @@ impl Instance {
         program: Arc<Program>,
         meter: Arc<Meter>,
         checkout: Option<PathBuf>,
-    ) -> Result<Self> {
-        Self::with(shared, program, meter, checkout, None).await
-    }
-
-    pub async fn with(
-        shared: Arc<Shared>,
-        program: Arc<Program>,
-        meter: Arc<Meter>,
-        checkout: Option<PathBuf>,
         mut surroundings: Option<Box<Surroundings>>,
     ) -> Result<Self> {
         let profile = meter.profile.clone();
@@ -103,9 +92,7 @@ impl Instance {
         table.set_max_capacity(MAX_RESOURCES);
         let state = State {
             table,
-            machine: shared.machine.clone(),
-            disk: Arc::clone(&shared.disk),
-            services: shared.services.clone(),
+            shared: Arc::clone(&shared),
             checkout,
             files,
             surroundings,

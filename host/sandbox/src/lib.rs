@@ -127,7 +127,7 @@ struct Shared {
     engines: Arc<Engines>,
     machine: Arc<dyn Machine>,
     disk: Arc<Disk>,
-    services: Arc<Services>,
+    services: Services,
     clients: Clients,
     /// By lane.
     running: [Arc<Semaphore>; 2],
@@ -144,7 +144,7 @@ impl Sandbox {
             engines,
             machine,
             disk,
-            services: Arc::new(services),
+            services,
             clients: Clients::default(),
             running: engine::MAX_RUNNING.map(|places| Arc::new(Semaphore::new(places))),
             kept_warm: Arc::new(Semaphore::new(engine::MAX_WARM)),
@@ -170,9 +170,9 @@ impl Sandbox {
         if program.tools.is_none() && program.hooks.is_none() {
             return Ok(offer);
         }
-        let meter = Meter::new(guest.profile.clone(), observer, String::new(), true, None);
+        let meter = Meter::new(&guest, observer, String::new(), true, None);
         let (shared, own_meter) = (self.shared.clone(), meter.clone());
-        let list = async move { Instance::new(shared, program, own_meter, None).await?.list().await };
+        let list = async move { Instance::new(shared, program, own_meter, None, None).await?.list().await };
         let (tools, subscriptions) = self.run(&meter, Limit::Time, Box::pin(list)).await?;
         offer.add_listed(tools);
         offer.subscriptions = subscriptions.into_iter().map(|own| (own.event, own.matcher)).collect();
@@ -188,13 +188,7 @@ impl Sandbox {
     ) -> Result<ToolResult, Failure> {
         let invocation = program.prepare(call.export, call.arguments).map_err(Failure::Arguments)?;
         let checkout = call.context.checkout();
-        let meter = Meter::new(
-            guest.profile.clone(),
-            call.observer,
-            call.tool.into(),
-            call.read_only,
-            Some(call.context),
-        );
+        let meter = Meter::new(&guest, call.observer, call.tool.into(), call.read_only, Some(call.context));
         let returned = self.in_turn(&guest, program, &meter, checkout, Limit::Time, |instance| {
             Box::pin(instance.invoke(invocation))
         });
@@ -222,16 +216,9 @@ impl Sandbox {
         let limit = if call.event.kind() == HookEvent::SessionEnd { Limit::EndTime } else { Limit::HookTime };
         let checkout = call.context.checkout();
         let session = events::session(call.session, checkout.as_deref(), self.shared.machine.home());
-        let (event, meter) = (
-            events::event(call.event.clone()),
-            Meter::new(
-                guest.profile.clone(),
-                call.observer,
-                call.event.kind().to_string(),
-                false,
-                Some(call.context),
-            ),
-        );
+        let event = events::event(call.event.clone());
+        let meter =
+            Meter::new(&guest, call.observer, call.event.kind().to_string(), false, Some(call.context));
         if let Some(snapshot) = call.snapshot {
             meter.snapshot.get_or_init(|| snapshot);
         }

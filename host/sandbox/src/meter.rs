@@ -13,7 +13,7 @@ use wasmtime::{Trap, WasmBacktrace};
 
 use crate::Observer;
 use crate::capabilities::log::Log;
-use crate::guest::Equipped;
+use crate::guest::{Equipped, Guest};
 
 /// A guest that walks a closed tree is refused thousands of times. The first few tell the story.
 const MAX_REFUSALS: usize = 32;
@@ -65,14 +65,14 @@ impl CurrentMeter {
 
 impl Meter {
     pub fn new(
-        profile: Arc<Equipped>,
+        guest: &Guest,
         observer: Arc<dyn Observer>,
         what: String,
         read_only: bool,
         context: Option<Arc<CallContext>>,
     ) -> Arc<Self> {
         Arc::new(Self {
-            profile,
+            profile: Arc::clone(&guest.profile),
             observer,
             what,
             read_only,

@@ -77,14 +77,14 @@ impl Sandbox {
     {
         let Script { guest, interpreter, files, surroundings, observer } = script;
         let checkout = files.rights().checkout.clone();
-        let meter = Meter::new(guest.profile.clone(), observer, String::new(), false, None);
+        let meter = Meter::new(&guest, observer, String::new(), false, None);
         meter.files.get_or_init(|| files);
         let shared = Arc::clone(&self.shared);
         let guest_meter = Arc::clone(&meter);
         let work = async move {
             let _permit = shared.running[Lane::Calls as usize].clone().acquire_owned().await?;
             let mut instance =
-                Instance::with(shared, interpreter, guest_meter, checkout, Some(surroundings.into())).await?;
+                Instance::new(shared, interpreter, guest_meter, checkout, Some(surroundings.into())).await?;
             instance.call_typed(function, arguments).await
         };
         self.run(&meter, Limit::Time, Box::pin(work)).await

@@ -25,6 +25,6 @@ impl inference::Host for State {
     async fn ask(&mut self, prompt: String, system: Option<String>) -> Result<String, Error> {
         self.enter(Capability::Inference, "ask a model").await.map_err(Error::Denied)?;
         let context = self.context().map_err(Error::Denied)?;
-        self.services.models.ask(&self.profile, context, prompt, system).await
+        self.shared.services.models.ask(&self.profile, context, prompt, system).await
     }
 }

@@ -50,8 +50,13 @@ impl State {
             }
         };
         entered.map_err(Error::Denied)?;
-        let notes =
-            self.services.memories.serve(&self.profile, context, request).await.map_err(Error::Other)?;
+        let notes = self
+            .shared
+            .services
+            .memories
+            .serve(&self.profile, context, request)
+            .await
+            .map_err(Error::Other)?;
         let lowered = |Note { kind, title, text, date, category, directories, file, source, .. }| {
             memory::Note { kind, title, text, date, category, directories, file, source }
         };

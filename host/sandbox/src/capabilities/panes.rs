@@ -49,7 +49,7 @@ impl State {
         };
         entered.map_err(Error::Denied)?;
         let user = User { profile: &self.profile, checkout: self.checkout.as_deref() };
-        action(&*self.services.panes, user).await
+        action(&*self.shared.services.panes, user).await
     }
 }
 

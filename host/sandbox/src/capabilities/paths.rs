@@ -27,7 +27,8 @@ impl paths::Host for State {
     }
 
     async fn is_new_to_git(&mut self, path: String) -> Result<bool, String> {
-        let (disk, known) = (Arc::clone(&self.disk), |_: &Path, exists: bool| (!exists).then_some(Ok(false)));
+        let (disk, known) =
+            (Arc::clone(&self.shared.disk), |_: &Path, exists: bool| (!exists).then_some(Ok(false)));
         let ask_disk = move |path: &Path| disk.is_new_to_git(path).map_err(|error| format!("{error:#}"));
         self.look_up(&path, "ask git about a path", known, ask_disk).await.flatten()
     }

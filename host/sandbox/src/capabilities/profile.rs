@@ -22,19 +22,19 @@ impl profile::Host for State {
     async fn read(&mut self, path: String) -> Result<Option<String>, String> {
         self.enter(Capability::Profile, TRIED).await?;
         match path.as_str() {
-            GUARDED_PATHS => Ok(Some(self.machine.guarded_paths())),
-            _ => read(&self.machine.cordon().root, &path),
+            GUARDED_PATHS => Ok(Some(self.shared.machine.guarded_paths())),
+            _ => read(&self.shared.machine.cordon().root, &path),
         }
     }
 
     async fn list_files(&mut self, folder: String) -> Result<Vec<String>, String> {
         self.enter(Capability::Profile, TRIED).await?;
-        list(&self.machine.cordon().root, &folder)
+        list(&self.shared.machine.cordon().root, &folder)
     }
 
     async fn get_config(&mut self) -> Result<String, String> {
         self.enter(Capability::Profile, TRIED).await?;
-        self.machine.config()
+        self.shared.machine.config()
     }
 
     async fn local_time(&mut self) -> Result<String, String> {
@@ -44,7 +44,7 @@ impl profile::Host for State {
 
     async fn get_folders(&mut self) -> Result<Folders, String> {
         self.enter(Capability::Profile, TRIED).await?;
-        let home = self.machine.cordon();
+        let home = self.shared.machine.cordon();
         let located = |folder: &Path| resolve(folder).to_string_lossy().into();
         Ok(Folders { home: located(&home.root), state: located(&home.state) })
     }

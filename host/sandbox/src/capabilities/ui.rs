@@ -18,14 +18,14 @@ impl ui::Host for State {
     async fn state(&mut self) -> Result<String, Error> {
         self.enter(Capability::Ui, "look at the window").await.map_err(Error::Denied)?;
         let context = self.context().map_err(Error::Denied)?;
-        Ok(self.services.windows.state(&self.profile, &context.caller).await)
+        Ok(self.shared.services.windows.state(&self.profile, &context.caller).await)
     }
 
     async fn run(&mut self, steps: String) -> Result<String, Error> {
         let tried = "arrange the window";
         self.enter_to_change(Capability::Ui, tried).await.map_err(Error::Denied)?;
         let context = self.context().map_err(Error::Denied)?;
-        match self.services.windows.run(&self.profile, &context.caller, steps).await {
+        match self.shared.services.windows.run(&self.profile, &context.caller, steps).await {
             // So that the caller learns the cause, whatever the guest makes of it.
             Err(Error::Denied(why)) => Err(Error::Denied(self.refuse(tried, &why))),
             other => other,
