@@ -3,13 +3,16 @@
 use cordon_policy::{Limit, Refusal};
 use rustix::io::Errno;
 
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
 pub enum Error {
     /// The system's own, as any program may get.
+    #[error("{}", std::io::Error::from(*.0))]
     System(Errno),
     /// The program gets the error number, and its caller is told the refusal.
+    #[error("{1}")]
     Refused(Errno, Box<Refusal>),
     /// The call or run must be stopped.
+    #[error("it is past the {0} limit")]
     OverLimit(Limit),
 }
 
@@ -41,15 +44,3 @@ impl From<Refusal> for Error {
         Self::Refused(Errno::ACCESS, Box::new(refusal))
     }
 }
-
-impl std::fmt::Display for Error {
-    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        match self {
-            Self::System(errno) => std::io::Error::from(*errno).fmt(f),
-            Self::Refused(_, refusal) => refusal.fmt(f),
-            Self::OverLimit(limit) => write!(f, "it is past the {limit} limit"),
-        }
-    }
-}
-
-impl std::error::Error for Error {}

@@ -6,7 +6,6 @@ mod endpoint;
 mod process;
 
 use std::collections::HashMap;
-use std::fmt;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -56,7 +55,8 @@ impl Asker {
     }
 }
 
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
 pub enum Failure {
     /// Asking again soon won't help.
     Unavailable(String),
@@ -284,15 +284,6 @@ impl Failure {
         Self::Failed(format!("the model's answer can't be used: {why}"))
     }
 }
-
-impl fmt::Display for Failure {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let (Self::Unavailable(why) | Self::Failed(why)) = self;
-        f.write_str(why)
-    }
-}
-
-impl std::error::Error for Failure {}
 
 impl From<anyhow::Error> for Failure {
     fn from(error: anyhow::Error) -> Self {

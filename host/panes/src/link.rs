@@ -30,16 +30,9 @@ pub const ATTACH_TRIES: usize = 3;
 const PROCESS: &str = "#{pid} #{start_time}";
 
 /// The tmux process has ended, or has no session left.
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
+#[error("the tmux server is gone")]
 pub struct ServerGone;
-
-impl std::fmt::Display for ServerGone {
-    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        f.write_str("the tmux server is gone")
-    }
-}
-
-impl std::error::Error for ServerGone {}
 
 /// False if the server is gone or stuck, and true if only one connection to it failed.
 pub fn is_worth_retrying(error: &anyhow::Error) -> bool {
