@@ -39,8 +39,7 @@ const MAX_OUTPUT: u64 = 4 << 20;
 
 /// A checkout, seen through a git folder that has only its objects, references and harmless settings.
 pub struct Repository {
-    checkout: PathBuf,
-    git_folder: PathBuf,
+    checkout: Checkout,
     common: TempDir,
 }
 
@@ -58,25 +57,22 @@ impl Printed {
 
 impl Repository {
     /// None for a folder that is no checkout.
-    pub fn at(checkout: &Path) -> Result<Option<Self>> {
-        let Some(git_folder) = project::git_folder(checkout).filter(|git| git.join("HEAD").is_file()) else {
-            return Ok(None);
-        };
-        let (real, common) = (project::common_git_folder(&git_folder), TempDir::with_prefix("cordon-git-")?);
+    pub fn at(folder: &Path) -> Result<Option<Self>> {
+        let Some(checkout) = Checkout::at(folder) else { return Ok(None) };
+        let real = project::common_git_folder(checkout.git_folder());
+        let common = TempDir::with_prefix("cordon-git-")?;
         std::fs::create_dir(common.path().join("info"))?;
         for shared in ["objects", "refs", "packed-refs", "reftable", "shallow", "info/exclude"] {
             symlink(real.join(shared), common.path().join(shared))?;
         }
-        let config = harmless_config(checkout, &[["core.repositoryformatversion", "1"]])?;
+        let config = harmless_config(folder, &[["core.repositoryformatversion", "1"]])?;
         std::fs::write(common.path().join("config"), config)?;
-        Ok(Some(Self { checkout: checkout.into(), git_folder, common }))
+        Ok(Some(Self { checkout, common }))
     }
 
     fn ask(&self, arguments: &[&str]) -> Result<Printed> {
-        let mut git = git(&self.checkout)?;
-        git.env("GIT_DIR", &self.git_folder).env("GIT_WORK_TREE", &self.checkout);
-        git.env("GIT_COMMON_DIR", self.common.path());
-        git.args(["-c", "core.hooksPath=/dev/null", "--no-optional-locks", "--literal-pathspecs"]);
+        let mut git = self.checkout.git()?;
+        git.env("GIT_COMMON_DIR", self.common.path()).arg("--literal-pathspecs");
         run(git, arguments)
     }
 }

@@ -23,7 +23,7 @@ pub enum Unsaved {
 impl Repository {
     /// The absolute paths of one kind at or below a path. A folder in which git tracks nothing is one path.
     pub fn unsaved(&self, path: &Path, kind: Unsaved) -> Result<Vec<PathBuf>> {
-        let inside = Path::new(".").join(path.strip_prefix(&self.checkout)?);
+        let inside = Path::new(".").join(path.strip_prefix(&self.checkout.folder)?);
         let inside = inside.to_str().context("its name is not UTF-8")?;
         let (command, path_start): (&[&str], _) = match kind {
             Unsaved::Edits => (&[&STATUS[..], &["--untracked-files=no"]].concat(), 3),
@@ -33,9 +33,8 @@ impl Repository {
         let printed = self.ask(&[command, &["--", inside]].concat())?;
         ensure!(!printed.is_cut, "git lists too many files there");
         let paths = printed.bytes.split(|byte| *byte == 0).filter(|entry| entry.len() > path_start);
-        Ok(paths
-            .map(|entry| self.checkout.join(OsStr::from_bytes(&entry[path_start..])).components().collect())
-            .collect())
+        let absolute = |entry: &[u8]| self.checkout.folder.join(OsStr::from_bytes(&entry[path_start..]));
+        Ok(paths.map(|entry| absolute(entry).components().collect()).collect())
     }
 
     /// Whether it has edits, or files that git neither tracks nor ignores.

@@ -35,12 +35,8 @@ pub fn add_worktree(root: &Path, checkout: &Path, branch: &str) -> Result<PathBu
     // The repository's own settings could name a filter, which is a program.
     let folder =
         Worktree::open_with(&source, &folder, branch, &source.head()?, "--no-checkout")?.checkout.folder;
-    let filled = Repository::at(&folder)?.context("git made no worktree")?.ask(&[
-        "read-tree",
-        "--reset",
-        "-u",
-        "HEAD",
-    ]);
+    let repository = Repository::at(&folder)?.context("git made no worktree")?;
+    let filled = repository.ask(&["read-tree", "--reset", "-u", "HEAD"]);
     filled.inspect_err(|_| drop(remove_worktree(root, &folder))).map(|_| folder)
 }
 
