@@ -86,11 +86,3 @@ fn alternatives(glob: &str) -> Vec<String> {
         None => vec![glob.into()],
     }
 }
-
-pub fn expand_tilde(path: &str, user: &Path) -> PathBuf {
-    Path::new(path)
-        .strip_prefix("~")
-        .ok()
-        .filter(|_| path.starts_with('~'))
-        .map_or(path.into(), |below| user.join(below))
-}

@@ -2,9 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
+use cordon_home::files::expand_tilde;
 use serde_json::{Value, json};
 
-use crate::calls::{self, Does, Tools};
+use crate::calls::{Does, Tools};
 use crate::command_hooks::{self, settings as hooks};
 use crate::content::{self, Agent, Command, Generated, Model};
 use crate::setup::{self, Edited, Format, Probe, SERVER, SettingsFile, Setup, Site, Wiring, in_file};
@@ -45,7 +46,7 @@ pub const TOOLS: Tools = Tools {
         ("MultiEdit", Does::Write("file_path")),
         ("NotebookEdit", Does::Write("notebook_path")),
     ],
-    spell: |path, user| calls::expand_tilde(path.trim(), user),
+    spell: |path, user| expand_tilde(path.trim(), user),
 };
 
 const SETTINGS: usize = 0;

@@ -2,12 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
+use cordon_home::files::expand_tilde;
 use cordon_protocol::Error;
 use cordon_protocol::automation::wait::AgentStatus;
 use cordon_protocol::hook::{Event, Outcome, PROBE_SESSION, Session};
 use serde_json::{Value, json};
 
-use crate::calls::{self, Does, Tools};
+use crate::calls::{Does, Tools};
 use crate::content::{Agent, Command, Generated, Model};
 use crate::json::text_of;
 use crate::setup::{Probe, Setup, Site, Wiring};
@@ -53,7 +54,7 @@ fn spell(path: &str, user: &Path) -> PathBuf {
             .decode_utf8_lossy()
             .into_owned()
             .into(),
-        None => calls::expand_tilde(&path, user),
+        None => expand_tilde(&path, user),
     }
 }
 

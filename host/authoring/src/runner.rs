@@ -64,7 +64,7 @@ fn is_whole(component: &Path) -> bool {
 /// Each version of Cordon has a component of its own, with its compiled code beside it.
 fn remove_earlier(folder: &Path) {
     files::remove_unfinished(folder);
-    for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+    for entry in files::entries(folder) {
         if entry.path().extension().is_some_and(|end| end == "wasm" || end == "cwasm") {
             let _ = fs::remove_file(entry.path());
         }

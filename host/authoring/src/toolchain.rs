@@ -99,9 +99,8 @@ impl Toolchains {
     }
 
     fn versions(&self, sdk: &str) -> impl Iterator<Item = PathBuf> {
-        let entries = fs::read_dir(&self.folder).into_iter().flatten().flatten();
         let start = format!("{sdk}-");
-        entries
+        files::entries(&self.folder)
             .filter(move |entry| entry.file_name().to_string_lossy().starts_with(&start))
             .map(|entry| entry.path())
     }

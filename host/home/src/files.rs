@@ -70,6 +70,12 @@ fn exists_without_links(_: &Path, _: bool) -> Option<bool> {
     None
 }
 
+/// The path with `user` in place of a leading `~`.
+pub fn expand_tilde(path: impl AsRef<Path>, user: &Path) -> PathBuf {
+    let path = path.as_ref();
+    path.strip_prefix("~").map_or_else(|_| path.into(), |below| user.join(below))
+}
+
 pub fn create_private_folder(path: &Path) -> Result<()> {
     let create = || {
         DirBuilder::new().recursive(true).mode(0o700).create(path)?;
@@ -108,9 +114,14 @@ pub fn replace(path: &Path, content: &[u8], mode_if_new: u32) -> Result<()> {
     write().with_context(|| format!("can't write {}", path.display()))
 }
 
+/// The entries of a folder that can be read. A missing folder has none.
+pub fn entries(folder: &Path) -> impl Iterator<Item = fs::DirEntry> + use<> {
+    fs::read_dir(folder).into_iter().flatten().flatten()
+}
+
 /// Deletes what [`replace`] left in a folder when its process was killed.
 pub fn remove_unfinished(folder: &Path) {
-    for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+    for entry in entries(folder) {
         if entry.file_name().as_encoded_bytes().starts_with(UNFINISHED.as_bytes()) {
             let _ = fs::remove_file(entry.path());
         }

@@ -131,7 +131,7 @@ impl Home {
 
     /// Undoes [`Home::abbreviate`].
     pub fn expand(&self, path: &Path) -> PathBuf {
-        path.strip_prefix("~").map_or(path.into(), |below| self.user.join(below))
+        files::expand_tilde(path, &self.user)
     }
 
     /// A path with `~` for the user's folder.

@@ -21,9 +21,7 @@ pub enum Location {
 impl Location {
     pub fn from_env(user: &Path) -> Result<Self> {
         if let Some(root) = env::var_os(OWN).filter(|root| !root.is_empty()) {
-            let root = Path::new(&root);
-            let root = root.strip_prefix("~").map_or(root.into(), |below| user.join(below));
-            return Ok(Self::Inside(std::path::absolute(root)?));
+            return Ok(Self::Inside(std::path::absolute(crate::files::expand_tilde(root, user))?));
         }
         Ok(Self::Xdg(XDG.map(|(variable, usual)| {
             let set = env::var_os(variable).map(PathBuf::from).filter(|path| path.is_absolute());

@@ -57,8 +57,7 @@ impl Scope {
 
     /// Two folders are related if either holds the other. The home folder holds nearly all, so it stands apart.
     pub fn covers(&self, location: &Location) -> bool {
-        let folder = Path::new(location.text());
-        let folder = folder.strip_prefix("~").map_or(folder.into(), |below| self.user.join(below));
+        let folder = files::expand_tilde(location.text(), &self.user);
         let is_related = |checkout: &PathBuf| folder.starts_with(checkout) || checkout.starts_with(&folder);
         match location {
             Location::Slug(name) => self.checkouts.iter().any(|checkout| slug(checkout) == *name),

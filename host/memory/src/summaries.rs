@@ -56,7 +56,7 @@ impl Memory {
         directory: &Path,
         source: Option<&str>,
     ) -> Option<(Page, PathBuf)> {
-        let listed = std::fs::read_dir(self.folder.join("sessions")).into_iter().flatten().flatten();
+        let listed = cordon_home::files::entries(&self.folder.join("sessions"));
         let part = format!("-{}.", hash(ending, source));
         let is_named = |name: &str| name.ends_with(".md") && name.contains(&part);
         // Eight digits can be another conversation's too, and a caller in another project can give any id.

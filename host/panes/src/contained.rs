@@ -315,7 +315,7 @@ impl Panes {
     /// A daemon may end before it has deleted a closed pane's folder. No pane may be opening meanwhile.
     pub(crate) fn remove_stray_folders(&self) {
         let records = self.records();
-        for folder in std::fs::read_dir(self.folder_of("")).into_iter().flatten().flatten() {
+        for folder in files::entries(&self.folder_of("")) {
             let is_known = records.iter().any(|record| folder.file_name() == record.key.as_str());
             if !is_known && !folder.path().join(CONTAINERS_FOLDER).exists() {
                 let _ = files::remove_tree(&folder.path());

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use cordon_home::files;
 use cordon_protocol::Object;
 use serde_json::Value;
 
@@ -73,8 +74,7 @@ pub fn native(program: &Path) -> Option<PathBuf> {
         return Some(program);
     }
     let package = program.parent()?.parent()?;
-    let within =
-        |folder: PathBuf| std::fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
+    let within = |folder: PathBuf| files::entries(&folder).map(|entry| entry.path());
     let packages = within(package.join("node_modules/@openai")).chain(within(package.parent()?.into()));
     let is_for_container =
         |system: &PathBuf| system.ends_with(format!("{}-unknown-linux-musl", std::env::consts::ARCH));

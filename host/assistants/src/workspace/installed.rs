@@ -88,7 +88,7 @@ impl Program {
         let is_own = |entry: std::fs::DirEntry| {
             entry.file_name().to_string_lossy().starts_with(&format!("lib{name}.so"))
         };
-        if libraries.read_dir().into_iter().flatten().flatten().any(is_own) {
+        if files::entries(&libraries).any(is_own) {
             self.paths.push(libraries);
         }
         self.paths.push(file.into());

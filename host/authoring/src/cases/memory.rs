@@ -46,7 +46,7 @@ impl Case {
 
 /// The text of the files that an extension can add to.
 pub fn remembered(folder: &Path) -> String {
-    let summaries = fs::read_dir(folder.join("sessions")).into_iter().flatten().flatten();
+    let summaries = cordon_home::files::entries(&folder.join("sessions"));
     let files = summaries.map(|entry| entry.path()).chain([folder.join(LEARNINGS)]);
     files.filter_map(|file| fs::read_to_string(file).ok()).collect()
 }

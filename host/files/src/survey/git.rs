@@ -4,7 +4,7 @@ use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use cordon_home::files::{read_bounded, resolve};
+use cordon_home::files::{expand_tilde, read_bounded, resolve};
 use cordon_home::project::{common_git_folder, git_folder};
 use cordon_policy::{Place, Protection, Why};
 
@@ -35,7 +35,7 @@ pub fn protections(checkout: &Path, listed: &[Protection], home: &Path) -> Vec<P
         next += 1;
         let beside = config.parent().unwrap_or(&config);
         for (section, value) in named_paths(&config) {
-            let value = value.strip_prefix("~").map_or(value.clone(), |below| home.join(below));
+            let value = expand_tilde(value, home);
             match section {
                 Named::Include => configs.push(beside.join(value)),
                 Named::Hooks => folders.push(checkout.join(value)),

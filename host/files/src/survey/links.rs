@@ -2,10 +2,10 @@
 //! dotfiles repository, and that repository may be the project.
 
 use std::collections::VecDeque;
-use std::fs::{self, DirEntry};
+use std::fs::DirEntry;
 use std::path::{Path, PathBuf};
 
-use cordon_home::files::resolve;
+use cordon_home::files::{entries, resolve};
 use cordon_policy::{FileScope, Place, Protection, Why};
 use rustix::io::Errno;
 
@@ -85,8 +85,4 @@ pub fn linked_from(path: &Path, why: Why) -> Vec<PathBuf> {
         }
     }
     targets
-}
-
-pub fn entries(folder: &Path) -> impl Iterator<Item = DirEntry> + use<> {
-    fs::read_dir(folder).into_iter().flatten().flatten()
 }

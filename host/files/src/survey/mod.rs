@@ -9,7 +9,7 @@ use std::fs::DirEntry;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use cordon_home::files::resolve;
+use cordon_home::files::{entries, resolve};
 use cordon_home::project;
 use cordon_policy::{Access, FileScope, GitFolders, Granted, Place, Protection, Why};
 
@@ -85,7 +85,7 @@ impl Survey {
         for top in checkout.as_deref().into_iter().chain([home]) {
             links::follow_names(
                 &mut self.scope,
-                &links::entries(top).collect::<Vec<_>>(),
+                &entries(top).collect::<Vec<_>>(),
                 home,
                 access == Access::Write,
             );
@@ -110,7 +110,7 @@ impl Survey {
             let holds_project = self.checkout.as_deref().unwrap_or(home).starts_with(folder);
             // The checkout has been looked at, and what is outside every grant may be large and shared.
             if !holds_project && self.scope.granted_paths().any(|granted| folder.starts_with(granted)) {
-                let entries: Vec<DirEntry> = links::entries(folder).collect();
+                let entries: Vec<DirEntry> = entries(folder).collect();
                 links::follow_names(&mut self.scope, &entries, home, true);
                 let is_assistants = |entry: &DirEntry| {
                     self.scope.protection_of_name(&entry.file_name()) == Some(Why::Assistant)

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use cordon_home::files::Stamp;
+use cordon_home::files::{self, Stamp};
 use cordon_policy::text;
 use cordon_protocol::memory::Note;
 
@@ -34,8 +34,7 @@ pub fn kind_of(path: &str) -> Option<&'static str> {
 /// Each path in the folder, and whether it is a link.
 pub fn list(folder: &Path) -> Vec<(String, bool)> {
     let within = |below: &str| {
-        let entries = std::fs::read_dir(folder.join(below)).into_iter().flatten().flatten();
-        let named = entries.filter_map(|entry| {
+        let named = files::entries(&folder.join(below)).filter_map(|entry| {
             Some((format!("{below}{}", entry.file_name().to_str()?), entry.file_type().ok()?.is_symlink()))
         });
         named.collect::<Vec<_>>()
