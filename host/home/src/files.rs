@@ -4,7 +4,6 @@ use std::fs::{self, DirBuilder, File, Permissions};
 use std::io::{self, Read, Write};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::path::{Component, Path, PathBuf};
-use std::time::SystemTime;
 
 use anyhow::{Context, Result, bail};
 
@@ -175,11 +174,6 @@ pub struct Stamp(Option<(u64, u64, i64, i64)>);
 impl Stamp {
     pub fn of(path: &Path) -> Self {
         Self(path.metadata().ok().map(|file| (file.ino(), file.len(), file.ctime(), file.ctime_nsec())))
-    }
-
-    pub fn is_from_before(&self, time: SystemTime) -> bool {
-        let seconds = time.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default().as_secs() as i64;
-        self.0.is_some_and(|(_, _, changed, _)| changed < seconds)
     }
 }
 
