@@ -20,9 +20,9 @@ use std::sync::Arc;
 use cordon_home::Home;
 use cordon_home::files::resolve;
 use cordon_policy::{ExtensionName, Gate, Limits, Protection};
+use cordon_protocol::Digest;
 use cordon_protocol::undo::{JournalEntry, Undo, UndoRequest};
 use parking_lot::Mutex;
-use sha2::{Digest, Sha256};
 
 pub use crate::error::{Error, Result};
 pub use crate::journal::{Journal, Rollback};
@@ -147,7 +147,7 @@ impl Disk {
     }
 
     fn made_file(&self, extension: &ExtensionName, source: &str) -> PathBuf {
-        self.made_folder.join(format!("{extension}-{}", hex::encode(&Sha256::digest(source)[..8])))
+        self.made_folder.join(format!("{extension}-{}", Digest::of(source).short()))
     }
 
     fn tell_later(&self, rollback: Rollback) {

@@ -22,11 +22,11 @@ use cordon_config::{Config, Watched};
 use cordon_home::{Home, files};
 use cordon_inference::{Asker, Failure, Inference};
 use cordon_policy::text;
+use cordon_protocol::Digest;
 use cordon_protocol::transcript::CallContext;
 use jiff::Timestamp;
 use jiff::civil::Date;
 use parking_lot::Mutex;
-use sha2::{Digest, Sha256};
 
 use crate::index::Index;
 
@@ -199,7 +199,7 @@ fn has_words(text: &str) -> bool {
 
 /// The first hex digits of its SHA-256.
 fn digest(text: &str, digits: usize) -> String {
-    hex::encode(Sha256::digest(text))[..digits].into()
+    Digest::of(text).hex()[..digits].into()
 }
 
 /// In UTC, as are all dates in memory.
