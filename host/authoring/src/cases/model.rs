@@ -3,10 +3,11 @@
 use std::collections::VecDeque;
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+use parking_lot::Mutex;
 use serde_json::{Value, json};
 
 /// The largest question, with every byte of it escaped.
@@ -44,17 +45,13 @@ impl Model {
 
     /// Starts over, with these answers.
     pub fn prepare(&self, answers: &[String]) {
-        *lock(&self.script) = Script { answers: answers.to_vec().into(), asked: Vec::new() };
+        *self.script.lock() = Script { answers: answers.to_vec().into(), asked: Vec::new() };
     }
 
     /// Each system text and prompt since then.
     pub fn asked(&self) -> Vec<String> {
-        lock(&self.script).asked.clone()
+        self.script.lock().asked.clone()
     }
-}
-
-fn lock(script: &Mutex<Script>) -> MutexGuard<'_, Script> {
-    script.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 fn serve(mut stream: &TcpStream, script: &Mutex<Script>) -> io::Result<()> {
@@ -70,8 +67,8 @@ fn serve(mut stream: &TcpStream, script: &Mutex<Script>) -> io::Result<()> {
     }
     let request: Value = serde_json::from_reader(reader.take(length))?;
     let messages = request["messages"].as_array().into_iter().flatten();
-    lock(script).asked.extend(messages.filter_map(|message| message["content"].as_str()).map(Into::into));
-    let (status, body) = match lock(script).answers.pop_front() {
+    script.lock().asked.extend(messages.filter_map(|message| message["content"].as_str()).map(Into::into));
+    let (status, body) = match script.lock().answers.pop_front() {
         Some(answer) => (200, json!({ "choices": [{ "message": { "content": answer } }] }).to_string()),
         None => (500, NO_ANSWER.into()),
     };

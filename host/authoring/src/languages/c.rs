@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, anyhow};
+use walkdir::WalkDir;
 use wasi_preview1_component_adapter_provider::{
     WASI_SNAPSHOT_PREVIEW1_ADAPTER_NAME, WASI_SNAPSHOT_PREVIEW1_REACTOR_ADAPTER,
 };
@@ -84,15 +85,9 @@ fn generate_bindings(wit: &Path, project: &Path) -> Result<Vec<PathBuf>> {
 
 /// In order, by their paths in the project.
 fn sources(project: &Path, folder: &Path, at_any_depth: bool) -> Vec<PathBuf> {
-    let mut found = Vec::new();
-    for entry in fs::read_dir(project.join(folder)).into_iter().flatten().flatten() {
-        let path = folder.join(entry.file_name());
-        if at_any_depth && entry.file_type().is_ok_and(|kind| kind.is_dir()) {
-            found.extend(sources(project, &path, true));
-        } else if path.extension().is_some_and(|end| end == "c") {
-            found.push(path);
-        }
-    }
-    found.sort();
-    found
+    let root = project.join(folder);
+    let walk = WalkDir::new(&root).max_depth(if at_any_depth { usize::MAX } else { 1 }).sort_by_file_name();
+    let files = walk.into_iter().flatten().filter(|entry| !entry.file_type().is_dir());
+    let paths = files.filter_map(|file| Some(folder.join(file.path().strip_prefix(&root).ok()?)));
+    paths.filter(|path| path.extension().is_some_and(|end| end == "c")).collect()
 }
