@@ -1,6 +1,8 @@
 use anyhow::{Context, Result, anyhow};
+use serde::Serialize;
 use serde_json::Value;
-use toml_edit::{Array, DocumentMut, InlineTable, Item, Table, TableLike};
+use toml_edit::ser::ValueSerializer;
+use toml_edit::{Array, DocumentMut, Item, Table, TableLike};
 
 use super::{Step, steps};
 
@@ -94,16 +96,7 @@ fn item(value: &Value, end: &mut End) -> Option<Item> {
     Some(Item::Table(table))
 }
 
+/// None for a value with a null in it, which TOML lacks.
 fn inline(value: &Value) -> Option<toml_edit::Value> {
-    Some(match value {
-        Value::Null => return None,
-        Value::Bool(value) => (*value).into(),
-        Value::Number(number) => number.as_i64().map(Into::into).or(number.as_f64().map(Into::into))?,
-        Value::String(text) => text.into(),
-        Value::Array(items) => items.iter().map(inline).collect::<Option<Array>>()?.into(),
-        Value::Object(members) => {
-            let members = members.iter().map(|(key, value)| Some((key, inline(value)?)));
-            members.collect::<Option<InlineTable>>()?.into()
-        }
-    })
+    value.serialize(ValueSerializer::new()).ok()
 }
