@@ -123,7 +123,7 @@ impl Memory {
             for Cluster { members, title, body } in
                 self.ask_about::<Clusters>(asker, &batch, CLUSTERS).await?.clusters
             {
-                let (title, body) = (text::line(&self.clean(asker, &title)?, 200), self.clean(asker, &body)?);
+                let (title, body) = (self.clean_line(asker, &title, 200)?, self.clean(asker, &body)?);
                 if members.len() < 2 || !has_words(&title) || !has_words(&body) {
                     return Err(Failure::nonsense("a group needs two learnings, a title and a body"));
                 }

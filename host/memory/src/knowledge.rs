@@ -165,7 +165,7 @@ impl Memory {
         let request = json!({ "topic": topic, "fixed": start(page.kept.trim()), "page": start(&page.own), "fragments": given });
         let answer =
             if_at_hand(self.inference.ask_json::<Written>(asker, &request.to_string(), WRITE).await)?;
-        let line = |given: &str, max| anyhow::Ok(text::line(&self.clean(asker, given)?, max));
+        let line = |given: &str, max| self.clean_line(asker, given, max);
         page.extend("sources", fragments.iter().map(|own| own.source.clone()));
         if let Some(Written { title, summary, confidence, overview, decisions }) = answer {
             let (sources, confidence) = (page.list("sources"), confidence.to_lowercase());

@@ -110,6 +110,11 @@ impl Memory {
             .redact(text::visible(given).replace('\r', "").trim()))
     }
 
+    /// As [`Memory::clean`], cut to one line of at most `max` characters.
+    fn clean_line(&self, asker: &Asker, given: &str, max: usize) -> Result<String> {
+        Ok(text::line(&self.clean(asker, given)?, max))
+    }
+
     fn write(&self, path: &Path, content: &str) -> Result<()> {
         let folder = path.parent().unwrap_or(path);
         std::fs::create_dir_all(folder).with_context(|| format!("can't create {}", folder.display()))?;

@@ -70,22 +70,14 @@ impl Memory {
         let learnings = learnings.iter().map(|entry| learning_note(entry, "learning", &file));
         let mut notes = within(learnings, settings.learnings_budget);
 
-        let (is_current, [topics, rollups, sessions]) = self.index.lock().within(PATIENCE, |index| {
+        let (is_current, topics, rollups, sessions) = self.index.lock().within(PATIENCE, |index| {
             let is_current = index.refresh(Instant::now() + PATIENCE)? && !index.is_overdue();
             let topics =
                 index.newest("knowledge", &scope, if settings.knowledge_enabled { MAX_TOPICS } else { 0 })?;
-            Ok((
-                is_current,
-                [
-                    topics,
-                    index.newest("rollup", &scope, 3)?,
-                    [
-                        index.newest("session", &scope, RECENT_SESSIONS)?,
-                        index.newest(THEIR_SESSIONS, &scope, 1)?,
-                    ]
-                    .concat(),
-                ],
-            ))
+            let rollups = index.newest("rollup", &scope, 3)?;
+            let mut sessions = index.newest("session", &scope, RECENT_SESSIONS)?;
+            sessions.extend(index.newest(THEIR_SESSIONS, &scope, 1)?);
+            Ok((is_current, topics, rollups, sessions))
         })?;
         if !is_current {
             let memory = self.clone();

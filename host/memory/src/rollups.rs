@@ -123,7 +123,7 @@ impl Rollups<'_> {
         points
             .iter()
             .take(MAX_POINTS)
-            .map(|point| Ok(text::line(&self.memory.clean(self.asker, point)?, MAX_POINT + 30)))
+            .map(|point| self.memory.clean_line(self.asker, point, MAX_POINT + 30))
             .collect()
     }
 

@@ -4,7 +4,6 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use cordon_inference::Asker;
-use cordon_policy::text;
 use cordon_protocol::memory::Summary;
 use cordon_protocol::transcript::Ending;
 
@@ -24,10 +23,9 @@ impl Memory {
         let ending = asker.context.ending.as_ref().context("only a session.end hook can save a summary")?;
         let (directory, source) = (self.directory_of(asker)?, source_of(asker));
         ensure!(summary.body.len() + summary.title.len() <= MAX_BODY, "a summary may have at most 64KiB");
-        let (title, body) =
-            (text::line(&self.clean(asker, &summary.title)?, 200), self.clean(asker, &summary.body)?);
+        let (title, body) = (self.clean_line(asker, &summary.title, 200)?, self.clean(asker, &summary.body)?);
         ensure!(!title.is_empty() && !body.is_empty(), "a summary needs a title and a body");
-        let tags = summary.tags.iter().take(MAX_TAGS).map(|tag| Ok(text::line(&self.clean(asker, tag)?, 40)));
+        let tags = summary.tags.iter().take(MAX_TAGS).map(|tag| self.clean_line(asker, tag, 40));
         let tags = tags.collect::<Result<Vec<_>>>()?;
 
         let (hash, date, _writing) = (hash(ending, source), date_of(ending.time), self.writing.lock());

@@ -132,14 +132,6 @@ pub fn read(folder: &Path, path: &str) -> (Vec<Document>, Option<String>) {
         learning: None,
     };
     let tags = [page.list("tags"), Vec::from_iter(summary)].concat().join(", ");
-    (
-        Vec::from_iter((!page.is_empty()).then_some(Document {
-            note,
-            body,
-            tags,
-            time,
-            places: vec![place],
-        })),
-        fault,
-    )
+    let document = Document { note, body, tags, time, places: vec![place] };
+    (if page.is_empty() { Vec::new() } else { vec![document] }, fault)
 }

@@ -139,13 +139,9 @@ impl Open {
             "SELECT time, document FROM places WHERE place = ? AND kind = ? ORDER BY time DESC LIMIT ?",
         )?;
         for place in places {
-            found.extend(
-                query.query_map(params![place, kind, count as i64], |row| row.try_into())?.collect::<Result<
-                    Vec<(String, i64)>,
-                    _,
-                >>(
-                )?,
-            );
+            for row in query.query_map(params![place, kind, count as i64], |row| row.try_into())? {
+                found.push(row?);
+            }
         }
         found.sort_by(|a, b| b.cmp(a));
         Ok(found.into_iter().take(count).map(|(_, id)| id).collect())
@@ -153,12 +149,8 @@ impl Open {
 
     fn places(&mut self, is_wanted: impl Fn(&Location) -> bool) -> Result<Vec<String>> {
         if self.places.is_none() {
-            self.places = Some(
-                self.connection
-                    .prepare_cached(PLACES)?
-                    .query_map([], |row| row.get(0))?
-                    .collect::<Result<_, _>>()?,
-            );
+            let mut query = self.connection.prepare_cached(PLACES)?;
+            self.places = Some(query.query_map([], |row| row.get(0))?.collect::<Result<_, _>>()?);
         }
         Ok(self.places.iter().flatten().filter(|key| is_wanted(&Location::from_key(key))).cloned().collect())
     }

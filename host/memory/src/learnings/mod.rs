@@ -84,7 +84,7 @@ impl Memory {
             CATEGORIES.join(", ")
         );
         ensure!(title.len() + body.len() <= MAX_BODY, "a learning may have at most {MAX_BODY} bytes");
-        let (title, body) = (text::line(&self.clean(asker, &title)?, MAX_TITLE), self.clean(asker, &body)?);
+        let (title, body) = (self.clean_line(asker, &title, MAX_TITLE)?, self.clean(asker, &body)?);
         ensure!(!title.is_empty(), "a learning needs a title");
         let (directory, source) = (self.directory_of(asker)?.to_string_lossy(), source_of(asker));
         let exposure = match &asker.context.ending {
