@@ -37,6 +37,7 @@ pub trait Owner {
     fn tool_call(&self, name: &str) -> Command;
 }
 
+#[derive(Clone)]
 pub struct Session<'a> {
     pub home: Home,
     /// The `cordon` that assistants are connected to.

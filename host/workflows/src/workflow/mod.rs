@@ -152,12 +152,7 @@ pub fn start(session: &Session, name: &str, input: String, options: &Options) ->
 pub fn resume(session: &Session, name: Option<&str>, options: &Options) -> Result<Ended> {
     let mut run = Run::unfinished(session, name)?;
     run.summary.loop_flag = options.loops.or(run.summary.loop_flag);
-    let session = &Session {
-        home: session.home.clone(),
-        program: session.program.clone(),
-        folder: run.summary.folder.clone(),
-        ..*session
-    };
+    let session = &Session { folder: run.summary.folder.clone(), ..session.clone() };
     ensure!(
         session.folder.is_dir(),
         "{} ran in {}, which is gone",

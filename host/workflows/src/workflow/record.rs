@@ -218,16 +218,10 @@ fn latest(session: &Session, runs: &Path, workflow: Option<&str>) -> Result<Path
     };
     let mut folders = fs::read_dir(runs)?.flatten().map(|entry| entry.path()).collect::<Vec<_>>();
     let here = root_of(&session.folder);
+    // A run's name ends with its date, its time and its milliseconds.
     folders.sort_by_cached_key(|folder| {
-        folder
-            .to_string_lossy()
-            .rsplit('-')
-            .take(3)
-            .map(String::from)
-            .collect::<Vec<_>>()
-            .into_iter()
-            .rev()
-            .collect::<String>()
+        let name = folder.to_string_lossy();
+        name.rmatch_indices('-').nth(2).map(|(at, _)| name[at..].to_owned())
     });
     let fits = |folder: &PathBuf| {
         let summary = files::read_json::<Summary>(&folder.join(RECORD)).ok().flatten();

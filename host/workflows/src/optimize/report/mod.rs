@@ -107,16 +107,12 @@ fn diff(path: &Path) -> Markup {
             is_in_hunk = true;
             lines.push(("hunk", line));
         } else if is_in_hunk {
-            lines.push((
-                if line.starts_with('+') {
-                    "added"
-                } else if line.starts_with('-') {
-                    "removed"
-                } else {
-                    "same"
-                },
-                line,
-            ));
+            let kind = match line.chars().next() {
+                Some('+') => "added",
+                Some('-') => "removed",
+                _ => "same",
+            };
+            lines.push((kind, line));
         } else if ["new ", "deleted ", "rename ", "GIT binary"].iter().any(|start| line.starts_with(start)) {
             lines.push(("hunk", line));
         }
