@@ -43,9 +43,7 @@ impl Bridge {
         Command { client_id, timeout, mut steps }: Command,
     ) -> Result<(Ending, Ran)> {
         checks::shape(&steps)?;
-        let note = |error: &Error| {
-            self.audit.record(sender.entry(Kind::Refusal, format!("a window command: {error}")))
-        };
+        let note = |error: &Error| self.record(sender, Kind::Refusal, format!("a window command: {error}"));
         self.check_scope(sender, &mut steps).inspect_err(note)?;
         let timeout = checks::timeout(timeout.as_deref())?;
         let mut line = self.line_to(client_id.as_deref().filter(|id| !id.is_empty()), || {

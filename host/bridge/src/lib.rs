@@ -51,14 +51,15 @@ impl Sender {
     fn reaches(&self, project: &Project) -> bool {
         self.is_owner() || self.caller.project.as_ref().is_some_and(|own| own.root == project.root)
     }
-
-    fn entry(&self, kind: Kind, message: String) -> Entry {
-        Entry { extension: self.extension.clone(), ..Entry::new(kind, &self.caller, message) }
-    }
 }
 
 impl Bridge {
     pub fn new(channels: Arc<Channels>, audit: Arc<AuditLog>) -> Arc<Self> {
         Arc::new(Self { channels, audit, windows: Mutex::default(), version: watch::Sender::new(0) })
+    }
+
+    fn record(&self, sender: &Sender, kind: Kind, message: String) {
+        let entry = Entry::new(kind, &sender.caller, message);
+        self.audit.record(Entry { extension: sender.extension.clone(), ..entry });
     }
 }

@@ -72,9 +72,7 @@ impl<'a> Stage<'a> {
             Ok(result) => StepResult { op, ok: true, pane: Some(pane), ..result },
             Err(error) => {
                 if error.code == ErrorCode::Forbidden {
-                    self.bridge
-                        .audit
-                        .record(self.sender.entry(Kind::Refusal, text::line(&error.message, 300)));
+                    self.bridge.record(self.sender, Kind::Refusal, text::line(&error.message, 300));
                 }
                 StepResult { op, error: Some(error.message), ..StepResult::default() }
             }
@@ -112,9 +110,7 @@ impl<'a> Stage<'a> {
         let target = self.targets.entry(key.clone()).or_insert(found);
         self.current = Some((key, pane.clone(), lines));
         let note = |did: String| {
-            self.bridge
-                .audit
-                .record(sender.entry(Kind::Pane, format!("{did} {pane} in {channel}, through the window")))
+            self.bridge.record(sender, Kind::Pane, format!("{did} {pane} in {channel}, through the window"))
         };
 
         // A wait that is cut short gives the text too.
@@ -166,25 +162,20 @@ impl<'a> Stage<'a> {
 
     async fn find(&self, (channel, pane, view): &PaneAddress) -> Result<Target> {
         let channels = &self.bridge.channels;
-        let chat = |id| Ok(Target::Conversation(Conversation::chat(channels.clone(), id)));
-        match (Panel::of(pane), view.filter(|_| pane == SIDE)) {
-            (Some(Panel::Chat), _) => chat(*channel),
-            (Some(Panel::ChatSide), _) => chat(
-                channels
-                    .side_chat(*channel, pane)
-                    .ok_or_else(|| Error::not_found(format!("{pane} has closed")))?,
-            ),
-            (_, Some(SideView::Learn)) => {
-                Ok(Target::Conversation(Conversation::learn(channels.clone(), *channel)?))
+        let conversation = match (Panel::of(pane), view.filter(|_| pane == SIDE)) {
+            (Some(Panel::Chat), _) => Conversation::chat(channels.clone(), *channel),
+            (Some(Panel::ChatSide), _) => {
+                let closed = || Error::not_found(format!("{pane} has closed"));
+                Conversation::chat(channels.clone(), channels.side_chat(*channel, pane).ok_or_else(closed)?)
             }
-            (_, Some(SideView::Explain)) => {
-                Ok(Target::Conversation(Conversation::explain(channels.clone(), *channel)))
-            }
+            (_, Some(SideView::Learn)) => Conversation::learn(channels.clone(), *channel)?,
+            (_, Some(SideView::Explain)) => Conversation::explain(channels.clone(), *channel),
             _ if checks::is_contained(pane) => {
                 let workspace = channels.terminal(*channel, pane).await?.workspace();
-                workspace.map(Target::Terminal).ok_or_else(|| forbidden(checks::not_contained(pane)))
+                return workspace.map(Target::Terminal).ok_or_else(|| forbidden(checks::not_contained(pane)));
             }
-            _ => Err(forbidden(checks::not_contained(pane))),
-        }
+            _ => return Err(forbidden(checks::not_contained(pane))),
+        };
+        Ok(Target::Conversation(conversation))
     }
 }
