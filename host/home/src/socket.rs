@@ -5,7 +5,7 @@ use std::os::unix::net::{UnixListener, UnixStream};
 use std::path::Path;
 
 /// A socket's address holds 104 bytes on macOS and 108 on Linux.
-const MAX_ADDRESS: usize = 100;
+pub const MAX_ADDRESS: usize = 100;
 
 pub fn connect(path: &Path) -> io::Result<UnixStream> {
     by_short_path(path, |path| UnixStream::connect(path))

@@ -10,7 +10,7 @@ use std::time::Duration;
 
 use anyhow::{Context, anyhow};
 use cordon_home::files;
-use cordon_policy::{Capability, Opener, PaneKind, Project, text};
+use cordon_policy::{Capability, Opener, PaneKind, Project, Requester, text};
 use cordon_protocol::automation::panes::Opened;
 use cordon_protocol::automation::{Code, Endpoint};
 use serde::{Deserialize, Serialize};
@@ -22,7 +22,6 @@ use crate::link::{Link, ServerGone};
 use crate::pane::{Gone, Known, Pane};
 use crate::tmux::{self, quote};
 use crate::{Panes, Result, shell};
-use cordon_policy::Requester;
 
 /// With this and its folder, `cordon` is a contained pane's process.
 pub const HOST_FLAG: &str = "--hold-pane";

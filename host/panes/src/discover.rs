@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use cordon_policy::{PaneKind, PaneUser};
+use cordon_policy::{PaneKind, PaneUser, Requester};
 use cordon_protocol::automation::{Code, Discovery, Endpoint, Fault, Listed, Version};
 use uuid::Uuid;
 
@@ -11,7 +11,6 @@ use crate::link::Link;
 use crate::pane::{Gone, Known, Pane};
 use crate::servers::unless_stuck;
 use crate::{Panes, Result, identity};
-use cordon_policy::Requester;
 
 const MAX_LISTED: usize = 4096;
 

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use cordon_policy::text;
+use cordon_policy::{Requester, text};
 use cordon_protocol::automation::Code;
 use cordon_protocol::automation::panes::Found;
 use cordon_protocol::automation::wait::AgentStatus;
@@ -10,7 +10,6 @@ use cordon_protocol::automation::wait::AgentStatus;
 use crate::facts::{Facts, label};
 use crate::pane::Pane;
 use crate::{Panes, Result, identity, status};
-use cordon_policy::Requester;
 
 const NAMED: usize = 12;
 

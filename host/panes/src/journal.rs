@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::Duration;
 
+use cordon_policy::Requester;
 use cordon_protocol::automation::events::*;
 use cordon_protocol::automation::{Code, Endpoint, Intent, Origin, ServerScope, Version};
 use jiff::Timestamp;
@@ -12,7 +13,6 @@ use uuid::Uuid;
 
 use crate::link::Link;
 use crate::{Panes, Result, Shared};
-use cordon_policy::Requester;
 
 const KEPT: usize = 256;
 const BATCH: usize = 64;

@@ -4,7 +4,7 @@ use std::collections::{HashMap, VecDeque};
 use std::sync::{Arc, Weak};
 use std::time::{Duration, SystemTime};
 
-use cordon_policy::Principal;
+use cordon_policy::{Principal, Requester};
 use cordon_protocol::audit::{Entry, Kind};
 use cordon_protocol::automation::events::Phase;
 use cordon_protocol::automation::{
@@ -18,7 +18,6 @@ use crate::input::{self, Undelivered};
 use crate::output::Sent;
 use crate::pane::{Gone, HISTORY, Pane, tail};
 use crate::{Guard, Panes, Result};
-use cordon_policy::Requester;
 
 const LIFETIME: Duration = Duration::from_secs(24 * 3600);
 

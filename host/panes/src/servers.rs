@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
 use cordon_home::{Home, files};
-use cordon_policy::{PaneKind, PaneUser, Principal, text};
+use cordon_policy::{PaneKind, PaneUser, Principal, Requester, TmuxEnvironment, text};
 use cordon_protocol::audit::Entry;
 use cordon_protocol::automation::{Code, ServerScope, panes as wire};
 use cordon_store::StoredServer;
@@ -15,7 +15,6 @@ use parking_lot::Mutex;
 use crate::link::{Link, ServerGone};
 use crate::pane::Gone;
 use crate::{Panes, Result, Shared, tmux};
-use cordon_policy::{Requester, TmuxEnvironment};
 
 /// The socket and the process of the server that the caller runs in.
 pub(crate) fn callers_server(environment: &TmuxEnvironment) -> Option<(PathBuf, &str)> {

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use cordon_policy::{Requester, TmuxEnvironment};
 use cordon_protocol::automation::wait::{AgentStatus, StatusWait, StatusWaited};
 use parking_lot::Mutex;
 use tokio::sync::watch;
@@ -12,7 +13,6 @@ use tokio::sync::watch;
 use crate::facts::Facts;
 use crate::pane::Pane;
 use crate::{Panes, Result, tmux, wait};
-use cordon_policy::{Requester, TmuxEnvironment};
 
 /// An assistant that was killed says nothing more.
 const STALE_SECONDS: i64 = 600;

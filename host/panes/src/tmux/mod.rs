@@ -11,6 +11,7 @@ use std::process::Stdio;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
+use cordon_home::socket::MAX_ADDRESS;
 use cordon_policy::text;
 use tokio::io::AsyncWriteExt;
 use tokio::process::Command;
@@ -20,9 +21,6 @@ pub use self::replies::{Notice, Reply, split, unescape};
 
 /// A server that is silent for this long is stopped or stuck.
 const PATIENCE: Duration = Duration::from_secs(10);
-
-/// A socket's address holds 104 bytes on macOS and 108 on Linux.
-const MAX_ADDRESS: usize = 100;
 
 pub fn program() -> Result<PathBuf> {
     cordon_home::files::find_program("tmux")

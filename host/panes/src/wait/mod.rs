@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-use cordon_policy::text;
+use cordon_policy::{Requester, text};
 use cordon_protocol::automation::Code;
 use cordon_protocol::automation::wait::{DEFAULT_TIMEOUT_MS, Outcome, Since, Wait, Waited};
 use regex::{Regex, RegexBuilder};
@@ -20,7 +20,6 @@ use crate::pane::{Gone, Look, Pane};
 use crate::shell::{Prompt, Showing};
 use crate::tty::Tty;
 use crate::{Panes, Result, shell};
-use cordon_policy::Requester;
 
 const MAX_TIMEOUT_MS: u64 = 24 * 3600 * 1000;
 const DEFAULT_QUIET_MS: u64 = 800;
