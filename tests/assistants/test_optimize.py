@@ -156,7 +156,7 @@ def test_cheating_and_bad_metrics_get_their_verdicts(world):
             "changed autoresearch.sh",
         ),
         ("echo '{}' >> autoresearch.jsonl", "incorrect", "changed autoresearch.jsonl"),
-        ({"primes.py": lie("METRIC name=lines value=nan unit=lines")}, "crash", "no finite number"),
+        ({"primes.py": lie("METRIC name=lines value=nan unit=lines")}, "crash", "not a finite number"),
         ({"primes.py": lie("nothing")}, "crash", "printed no line"),
         ({"primes.py": FASTER + "# NOTE\n"}, "incorrect", "no trailing notes"),
         ({"notes.txt": "a tie"}, "discard", "no better"),

@@ -124,7 +124,7 @@ impl Bridge {
                 None if sender.is_owner() => {}
                 None => {
                     return Err(forbidden(format!(
-                        "`{}` is no channel or thread of this project",
+                        "`{}` is not a channel or thread of this project",
                         text::line(given, 40)
                     )));
                 }

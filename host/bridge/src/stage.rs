@@ -93,7 +93,7 @@ impl<'a> Stage<'a> {
         let (channels, sender, (channel, pane, _)) = (&self.bridge.channels, self.sender, &address);
         let op = checks::op_of(given)
             .filter(|op| op.is_terminal())
-            .ok_or_else(|| Error::invalid("that step is the window's own"))?;
+            .ok_or_else(|| Error::invalid("the window must run that step itself"))?;
         let step =
             Step::check(&Step::own_fields(op, given)).map_err(|why| Error::invalid(text::line(&why, 300)))?;
         if !sender.reaches(&channels.place_of(*channel)?.1) || sender.extension.is_some() {

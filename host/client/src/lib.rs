@@ -167,7 +167,7 @@ impl Client {
         };
         if principal == Principal::Owner && self.home.is_in_workspace() {
             bail!(
-                "this is the owner's command, and a workspace has only an agent's\n  use `cordon tool` or `cordon mcp`"
+                "only the owner can run this command, and a workspace has only an agent's rights\n  use `cordon tool` or `cordon mcp`"
             );
         }
         let token = fs::read_to_string(&file).with_context(|| {

@@ -75,7 +75,7 @@ async fn read_head(stream: &mut BufReader<impl AsyncRead + Unpin>) -> Result<Vec
     while !head.ends_with(b"\n\r\n") && !head.ends_with(b"\n\n") {
         ensure!(
             stream.read_until(b'\n', &mut head).await? > 0,
-            "this is an HTTP proxy, and that was no request"
+            "this is an HTTP proxy, and it got no complete HTTP request"
         );
     }
     Ok(head)

@@ -22,7 +22,7 @@ pub fn worktrees_folder(root: &Path) -> PathBuf {
 
 /// Makes one in [`worktrees_folder`]. A branch that doesn't exist starts at `checkout`'s commit.
 pub fn add_worktree(root: &Path, checkout: &Path, branch: &str) -> Result<PathBuf> {
-    let source = Checkout::at(checkout).context("this project is no git repository")?;
+    let source = Checkout::at(checkout).context("this project is not a git repository")?;
     let is_name =
         !branch.starts_with(['-', '@']) && source.ask(&["check-ref-format", "--branch", branch]).is_ok();
     ensure!(

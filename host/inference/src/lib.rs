@@ -219,9 +219,9 @@ impl Inference {
         if self.store.count_model_call(&today(), is_outsider, has_room)? {
             return Ok(());
         }
-        let whose = if is_outsider { ", or the half of them that isn't kept for memory," } else { "" };
+        let whose = if is_outsider { " that are not kept for memory" } else { "" };
         Err(Failure::Unavailable(format!(
-            "today's {cap} model calls{whose} are used up\n  raise inference.daily_cap in config.json, or wait until tomorrow"
+            "today's model calls{whose} are used up (the daily cap is {cap})\n  raise inference.daily_cap in config.json, or wait until tomorrow"
         )))
     }
 

@@ -20,7 +20,7 @@ impl Ended {
     /// Some echo the question before they say what went wrong.
     pub fn last_words(&self) -> &str {
         let last = |printed| str::lines(printed).map(str::trim).rfind(|line| !line.is_empty());
-        last(&self.errors).or(last(&self.output)).unwrap_or("it ended without a word")
+        last(&self.errors).or(last(&self.output)).unwrap_or("it ended and printed nothing")
     }
 }
 

@@ -96,7 +96,9 @@ impl Memory {
             Some(project) => Ok(&project.root),
             // What is learned there holds for every project below.
             None if asker.is_third_party => {
-                bail!("the caller has no project, since the home folder and those above it are none")
+                bail!(
+                    "the caller has no project: the home folder and the folders above it don't count as one"
+                )
             }
             None => Ok(&self.user),
         }

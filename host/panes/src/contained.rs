@@ -279,10 +279,8 @@ impl Panes {
         };
         match crowd.iter().find(|(_, facts)| facts.is_dead) {
             Some((ended, _)) => self.remove(ended).await,
-            None => Err(Code::Capacity.because(format!(
-                "{} panes are open, which is the most that may be\n  close one first",
-                crowd.len()
-            ))),
+            None => Err(Code::Capacity
+                .because(format!("{} panes are open, which is the limit\n  close one first", crowd.len()))),
         }
     }
 

@@ -92,7 +92,10 @@ impl Agent {
             session.owner.say(&format!("{} will work with nobody to ask. {allowance}", assistant.title()));
             session.owner.say("Cordon's guard judges each call, and refuses those that it would ask about.");
             if !choice.is_agreed {
-                ensure!(session.owner.can_answer(), "that needs your consent, once\n  give it with --yes");
+                ensure!(
+                    session.owner.can_answer(),
+                    "running an assistant unattended needs your consent, once\n  give it with --yes"
+                );
                 let answer = session.owner.ask("Allow that, in this and later runs? [y/N]")?.to_lowercase();
                 ensure!(answer == "y" || answer == "yes", "nothing was run");
             }

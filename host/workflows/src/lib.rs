@@ -53,7 +53,7 @@ impl Session<'_> {
         let project = cordon_home::project::find(&self.folder, &self.home.user);
         project.and_then(|own| Some((own.root, Checkout::at(&own.checkout)?))).with_context(|| {
             format!(
-                "this works on a branch, and {} is in no git repository\n  run it in one",
+                "this needs a git branch, and {} is not in a git repository\n  run it in one",
                 self.folder.display()
             )
         })
@@ -65,7 +65,10 @@ pub fn parse_timeout(given: &str) -> Result<Duration> {
     let with_unit = if given.parse::<f64>().is_ok() { format!("{given}s") } else { given.into() };
     let parsed = with_unit.parse::<jiff::SignedDuration>().ok().and_then(|own| Duration::try_from(own).ok());
     parsed.filter(|own| !own.is_zero() && own.as_secs() <= 7 * 24 * 3600).with_context(|| {
-        format!("`{}` is no timeout; give up to 168h, as in 90s, 10m or 1h30m", text::line(given, 40))
+        format!(
+            "`{}` is not a valid timeout; use at most 168h, as in 90s, 10m or 1h30m",
+            text::line(given, 40)
+        )
     })
 }
 

@@ -29,7 +29,7 @@ fn an_agents_steps_are_typed_and_run_in_its_own_channel() {
     assert_has(refusal(json!([{ "op": "add_pane", "panel": "terminal" }])), "step 1: unknown variant");
     assert_has(
         refusal(json!([{ "op": "select_channel", "channel_id": "ch-2" }])),
-        "no channel or thread of this project",
+        "not a channel or thread of this project",
     );
     assert_has(refusal(json!([{ "op": "read_output", "pane": "host-shell" }])), "never a host shell");
     let seen: Value = serde_json::from_str(&mcp::text(&agent.call("ui_state", json!({})))).unwrap();
@@ -64,7 +64,7 @@ fn a_window_cannot_turn_a_step_on_a_host_shell_or_another_project() {
     for (step, channel, pane, cause) in [
         (1, "ch-1", "host-shell-0", "never a host shell"),
         (1, "ch-2", "chat", "reach"),
-        (0, "ch-1", "chat", "window's own"),
+        (0, "ch-1", "chat", "run that step itself"),
     ] {
         window
             .send(json!({ "type": "delegate", "id": id, "step": step, "channel_id": channel, "pane": pane }));

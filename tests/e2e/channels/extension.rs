@@ -132,7 +132,7 @@ fn no_grant_reaches_a_terminal_a_chat_or_another_project() {
     }
     let select = |id: &str| json!({ "op": "select_channel", "channel_id": id });
     for steps in [json!([select("ch-2")]), json!([select("ch-1"), select("ch-2")])] {
-        refuses(steps, "`ch-2` is no channel or thread of this project");
+        refuses(steps, "`ch-2` is not a channel or thread of this project");
     }
 
     let long = json!([{ "op": "set_tab", "tab": "x".repeat(256 << 10) }]);

@@ -14,7 +14,7 @@ fn a_fault_is_reported_with_its_line() {
         (
             "name: b\n  run: |\n    ls\n\n    ls {inptu}",
             8,
-            "`{inptu}` is no variable (did you mean `input`?)",
+            "`{inptu}` is not a variable (did you mean `input`?)",
         ),
         ("name: b\n  prompt: Read {steps.c.output}", 5, "names no earlier step"),
         (
@@ -27,7 +27,7 @@ fn a_fault_is_reported_with_its_line() {
         ("name: b\n  run: eval \"{input}\"", 5, "read as code"),
         ("name: b\n  run: sh -c 'echo {input}'", 5, "read as code"),
         ("name: b\n  run: ls\n  loop: 2", 6, "`loop` goes with `steps` or `workflow`"),
-        ("name: b\n  run: ls\n  timeout: soon", 6, "`soon` is no timeout"),
+        ("name: b\n  run: ls\n  timeout: soon", 6, "`soon` is not a valid timeout"),
         ("name: b\n  run: ls\n  allow-failure: maybe", 6, "true or false"),
         ("name: b\n  run: ls\n  run: ls", 6, "`run` is already on line 5"),
         ("name: b\n  run: echo a: b", 5, "not valid YAML"),
@@ -37,7 +37,7 @@ fn a_fault_is_reported_with_its_line() {
         ("name: b\n  run: ls\nuntil: {run: ls}", 6, "`until` needs `loop`"),
         ("name: b\n  run: ls\nloop: 0", 6, "a whole number from 1"),
         ("name: b\n  run: ls\nstat: none", 6, "did you mean `state`"),
-        ("name: b\n  run: ls\ncwd: [/elsewhere]", 6, "`cwd` keeps it to other projects"),
+        ("name: b\n  run: ls\ncwd: [/elsewhere]", 6, "`cwd` limits this workflow to other projects"),
     ] {
         let failed = world.steps(&format!("\n- {{name: a, run: touch made}}\n- {step}\n"), "").fails(why);
         let place = format!("~/.config/cordon/customizations/workflows/w.yaml:{line}: ");

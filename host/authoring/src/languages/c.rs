@@ -44,7 +44,7 @@ pub fn build(project: &Path, wit: &Path, built: &Path, toolchains: &Toolchains) 
     super::compile(compiler.current_dir(project), toolchains).map_err(|error| {
         match LACKING.iter().any(|sign| error.to_string().contains(sign)) {
             true => anyhow!(
-                "{error}\n  if that is no typing mistake: WASM has no processes, threads, signals or sockets, and none of the system's libraries: \
+                "{error}\n  check the spelling. WASM has no processes, threads, signals or sockets, and none of the system's libraries: \
                  use cordon.h, and put a library's source below src/"
             ),
             false => error,

@@ -76,7 +76,10 @@ impl Document {
         };
         match self.with_text(Some(old[..old.len() - body.len()].to_owned() + &patched)) {
             Ok(changed) if changed.value == *value => Ok(changed),
-            _ => bail!("can't change {} without harm to the rest of it", self.path.display()),
+            _ => bail!(
+                "can't change {} without damaging the rest of it\n  make the change by hand",
+                self.path.display()
+            ),
         }
     }
 

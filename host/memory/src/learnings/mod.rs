@@ -183,7 +183,7 @@ impl Memory {
 
 fn missing(id: &str, flag: &str) -> Error {
     Error::not_found(format!(
-        "there is no learning `{}` there\n  see them with: cordon memory list{flag}",
+        "there is no learning `{}` in that list\n  see the list with: cordon memory list{flag}",
         text::line(id, 40)
     ))
 }

@@ -85,7 +85,7 @@ impl Control {
             .context("tmux doesn't answer")?
             .inspect_err(|_| self.closed.cancel())
             .context("the connection to tmux ended")?
-            .context("a pane shows text that passes for tmux's own replies")
+            .context("can't read tmux's reply, because a pane shows text that looks like one")
     }
 }
 

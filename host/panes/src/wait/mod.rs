@@ -95,7 +95,7 @@ impl Panes {
                     .filter(|_| handle.generation == self.shared.store.generation);
                 let (target, sent) = sent.ok_or_else(|| {
                     Code::OperationUnavailable.because(
-                        "no output is held for that handle: it is no completed send, or five minutes or a restart have passed\n  \
+                        "no output is held for that handle: its send has not completed, is over five minutes old, or came before a restart\n  \
                          wait on the pane's `target` instead",
                     )
                 })?;

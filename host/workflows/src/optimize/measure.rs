@@ -199,7 +199,7 @@ fn metric(lines: impl Iterator<Item = String>) -> Result<(String, f64, String), 
     match value.parse::<f64>() {
         Ok(number) if number.abs() < 1e300 => Ok((text::line(&name, 60), number, text::line(&unit, 20))),
         _ => Err(format!(
-            "{BENCHMARK} printed the value `{}`, which is no finite number",
+            "{BENCHMARK} printed the value `{}`, which is not a finite number",
             text::line(&value, 40)
         )),
     }

@@ -129,7 +129,10 @@ impl<'a> Loader<'a> {
             Ok(projects) if self.is_in(&projects) => None::<()>,
             Ok(_) => fields.refuse(
                 "cwd",
-                format!("`cwd` keeps it to other projects than {}", self.session.folder.display()),
+                format!(
+                    "`cwd` limits this workflow to other projects, so it can't run in {}",
+                    self.session.folder.display()
+                ),
             ),
             Err(error) => fields.refuse("cwd", error.to_string()),
         };
@@ -192,7 +195,7 @@ impl<'a> Loader<'a> {
         if group.loops == 1 && fields.get("loop").is_none() {
             fields.refuse::<()>("until", "`until` needs `loop`, the most passes to make");
         } else if steps.iter().any(|name| name.eq_ignore_ascii_case("until")) {
-            fields.refuse::<()>("until", "beside `until`, no step can have that name");
+            fields.refuse::<()>("until", "a loop that has `until` can't also have a step named `until`");
         }
         let step =
             fields.document.fields(&until.node, "`until`", &["run", "prompt", "timeout"]).and_then(|own| {
@@ -269,7 +272,7 @@ impl<'a> Loader<'a> {
                 bail!("/{shown} is disabled; run: cordon commands enable {shown}")
             }
             Some(Entry { loaded: Ok(file), .. }) if self.is_in(&file.projects) => Ok(file),
-            Some(Entry { loaded: Ok(_), .. }) => bail!("the `cwd` of /{shown} keeps it to other projects"),
+            Some(Entry { loaded: Ok(_), .. }) => bail!("the `cwd` of /{shown} limits it to other projects"),
             Some(Entry { loaded: Err(why), file, .. }) => bail!("{file} can't be used: {why}"),
             None => bail!(
                 "Cordon has no command `/{shown}`{}; for a skill or an assistant's own command, use a `prompt` step",

@@ -70,7 +70,7 @@ impl Scope<'_> {
             (Some(outcome), Part::File) => outcome.file.clone().into_os_string().into_vec(),
             (Some(Outcome { file, .. }), Part::Output) => cordon_home::files::read_bounded(file, max)
                 .with_context(|| {
-                    format!("pass `.file` in place of `.output`, since {} can't be a value", file.display())
+                    format!("can't use {} as a value (pass `.file` in place of `.output`)", file.display())
                 })?,
         })
     }

@@ -123,7 +123,7 @@ impl Braced<'_> {
                     return Ok(None);
                 }
                 fault(format!(
-                    "`{{{name}}}` is no variable{hint}; there are {}, and steps.NAME.output, .exitCode and .file. For the text itself, write `\\{{{name}}}`",
+                    "`{{{name}}}` is not a variable{hint}; there are {}, and steps.NAME.output, .exitCode and .file. For the text itself, write `\\{{{name}}}`",
                     KNOWN.join(", ")
                 ))
             }
@@ -182,10 +182,10 @@ mod tests {
             ),
             (r"\{input} \{id} \\{input}", r"{input} {id} \\<{input}>"),
             ("{steps.run: prüfen.output}", "names no earlier step"),
-            ("{id}", "`{id}` is no variable"),
+            ("{id}", "`{id}` is not a variable"),
             ("{inptu}", "did you mean `input`"),
             ("{previous.exitcode}", "did you mean `previous.exitCode`"),
-            ("{steps.a-1}", "is no variable"),
+            ("{steps.a-1}", "is not a variable"),
             ("{steps.a-2.output}", "names no earlier step (did you mean `a-1`?)"),
             ("{{input}}", "single braces"),
             ("{ previous.output }", "no spaces"),

@@ -249,8 +249,8 @@ fn places_that_would_run_a_value_are_refused() {
         ("doesn't parse", "if a; then echo {input}"),
         ("name a variable", "export {input}"),
         ("delimiter", "cat <<{input}"),
-        ("no variable", "echo {nope}"),
-        ("no variable", "echo '{previus.output}'"),
+        ("not a variable", "echo {nope}"),
+        ("not a variable", "echo '{previus.output}'"),
     ];
     for (why, source) in
         cases.iter().flat_map(|(why, all)| all.iter().map(move |source| (*why, *source))).chain(others)
