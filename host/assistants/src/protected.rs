@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use cordon_policy::{Place, Protection, Why};
+use cordon_policy::{ProtectedPath, Protection, Why};
 
 #[rustfmt::skip]
 const PROTECTED: &[(Why, &[&str])] = &[
@@ -65,6 +65,7 @@ const PROTECTED: &[(Why, &[&str])] = &[
 /// Assistants' credentials, and the files from which they load settings, plugins, skills and commands.
 pub fn protections(home: &Path, variable: &dyn Fn(&str) -> Option<String>) -> Vec<Protection> {
     let mut protections = Protection::from_table(PROTECTED, home, variable);
-    protections.push(Protection { place: Place::NameExcept(".claude", "worktrees"), why: Why::Assistant });
+    protections
+        .push(Protection { place: ProtectedPath::NameExcept(".claude", "worktrees"), why: Why::Assistant });
     protections
 }

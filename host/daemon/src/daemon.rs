@@ -22,11 +22,12 @@ use cordon_store::{AuditLog, Store};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
+use crate::capabilities::Adapter;
 use crate::follower::Follower;
 use crate::machine::ThisMachine;
 use crate::tokens::Tokens;
+use crate::window;
 use crate::wiring::{InstallHost, ReviewModel, Sessions};
-use crate::{capabilities, window};
 
 /// What every route and MCP connection can reach.
 pub struct Daemon {
@@ -78,15 +79,15 @@ impl Daemon {
         })?;
         let bridge = Bridge::new(channels.clone(), audit.clone());
 
-        let pane_adapter = capabilities::panes::Adapter {
-            home: home.clone(),
+        let adapter = Arc::new(Adapter {
             machine: machine.clone(),
-            panes: panes.clone(),
             audit: audit.clone(),
-        };
-        let services =
-            capabilities::services(pane_adapter, inference.clone(), memory.clone(), bridge.clone());
-        let sandbox = Sandbox::new(machine.clone(), disk.clone(), services)?;
+            panes: panes.clone(),
+            inference: inference.clone(),
+            memory: memory.clone(),
+            bridge: bridge.clone(),
+        });
+        let sandbox = Sandbox::new(machine.clone(), disk.clone(), adapter.services())?;
         let catalog = Catalog::open(&home, store.clone(), audit.clone())?;
         let skills = SkillFolders::new(catalog.clone(), program.clone());
         let runtime = Runtime::new(catalog.clone(), sandbox, disk.clone(), store.clone(), audit.clone());

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use cordon_files::{Disk, Rollback};
 use cordon_home::Home;
-use cordon_policy::{Place, Protection, Why, standard_protections};
+use cordon_policy::{ProtectedPath, Protection, Why, standard_protections};
 use cordon_protocol::audit::{Entry, Kind};
 use cordon_store::AuditLog;
 use parking_lot::Mutex;
@@ -34,9 +34,10 @@ impl ThisMachine {
     pub fn new(home: &Home, port: u16) -> Self {
         let mut at_start: BTreeSet<_> = protections(&home.user, &|name| std::env::var(name).ok()).collect();
         let cordon = [(&home.state, Why::Credentials), (&home.cache, Why::Cordon), (&home.root, Why::Cordon)];
-        at_start.extend(cordon.map(|(path, why)| Protection { place: Place::Path(path.clone()), why }));
+        at_start
+            .extend(cordon.map(|(path, why)| Protection { place: ProtectedPath::Path(path.clone()), why }));
         let memory = [home.root.join("memory"), home.cache.join("memory"), home.cache.join("inference")];
-        at_start.extend(memory.map(|path| Protection { place: Place::Path(path), why: Why::Memory }));
+        at_start.extend(memory.map(|path| Protection { place: ProtectedPath::Path(path), why: Why::Memory }));
         let config = cordon_config::Watched::new(home);
         Self {
             home: home.clone(),
@@ -50,8 +51,9 @@ impl ThisMachine {
     }
 
     pub fn with(mut self, paths: Vec<(PathBuf, Why)>) -> Self {
-        self.at_start
-            .extend(paths.into_iter().map(|(path, why)| Protection { place: Place::Path(path), why }));
+        self.at_start.extend(
+            paths.into_iter().map(|(path, why)| Protection { place: ProtectedPath::Path(path), why }),
+        );
         self
     }
 
@@ -121,7 +123,7 @@ impl cordon_sandbox::Machine for ThisMachine {
             let paths = |wanted| {
                 let listed = all.iter().filter(|protection| protection.why == wanted);
                 let paths = listed.filter_map(|protection| match &protection.place {
-                    Place::Path(path) => path.to_str(),
+                    ProtectedPath::Path(path) => path.to_str(),
                     _ => None,
                 });
                 paths.collect::<Vec<_>>()

@@ -6,27 +6,6 @@ use std::str::FromStr;
 
 use crate::{EnvName, HookEvent, HostPattern, Invalid, PathGrant, SecretName, serde_as_text, text};
 
-const KINDS: [&str; 18] = [
-    "read",
-    "write",
-    "git",
-    "net",
-    "net-private",
-    "packages",
-    "secret",
-    "env",
-    "kv",
-    "hook",
-    "profile",
-    "paths",
-    "panes",
-    "inference",
-    "transcript",
-    "memory",
-    "ui",
-    "undo",
-];
-
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Capability {
     Read(PathGrant),
@@ -54,6 +33,10 @@ pub enum Capability {
 }
 
 impl Capability {
+    /// How each is written, for help and for errors.
+    pub const FORMS: &str = "read:PATH, write:PATH, git, net:HOST[:PORT], net-private:HOST[:PORT], packages, secret:NAME, \
+        env:NAME, kv, hook:EVENT, profile, paths, panes, ui, memory:read, memory:read-all, memory:write, transcript, inference, undo";
+
     /// The form that is stored: paths in the home folder start with `~`.
     pub fn portable(self, home: &Path) -> Self {
         match self {
@@ -196,9 +179,9 @@ impl FromStr for Capability {
             | "transcript" | "ui" | "undo") => Err(Invalid(format!("`{kind}` stands alone"))),
             "hook" => value.parse().map(Self::Hook),
             kind => Err(Invalid(format!(
-                "there is no such kind{}; the kinds are {}",
-                text::did_you_mean(kind, KINDS),
-                KINDS.join(", ")
+                "there is no such kind{}; the capabilities are {}",
+                text::did_you_mean(kind, Self::FORMS.split(", ").filter_map(|form| form.split(':').next())),
+                Self::FORMS
             ))),
         };
         parsed.map_err(|why| Invalid(format!("`{}` is not a capability: {why}", text::line(capability, 120))))

@@ -28,7 +28,7 @@ pub use net::{Destination, HostPattern, Reach, is_loopback_name};
 pub use pane::{Opener, PaneKind, PaneUser, Requester, TmuxEnvironment};
 pub use path_grant::{MAX_PATH, PathGrant};
 pub use principal::{Caller, Principal, Project};
-pub use protected::{Place, Protection, STATE_FOLDER, Why, standard_protections};
+pub use protected::{ProtectedPath, Protection, STATE_FOLDER, Why, standard_protections};
 pub use refusal::Refusal;
 
 /// Text that is not what its place needs. The message says what would be.

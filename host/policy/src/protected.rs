@@ -71,7 +71,7 @@ impl Why {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Place {
+pub enum ProtectedPath {
     /// This path and everything in it. A relative one is in the caller's checkout.
     Path(PathBuf),
     /// Any file or folder of this lower-case name, wherever it is. A `*` in it stands for any text, and
@@ -83,7 +83,7 @@ pub enum Place {
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Protection {
-    pub place: Place,
+    pub place: ProtectedPath,
     pub why: Why,
 }
 
@@ -206,14 +206,15 @@ impl Protection {
                     ("~", below) => vec![home.join(below)],
                     (first, below) if first.starts_with('$') => moved(&first[1..], below),
                     _ => {
-                        protections.push(Self { place: Place::Name(entry), why });
+                        protections.push(Self { place: ProtectedPath::Name(entry), why });
                         continue;
                     }
                 };
                 for (usual, name) in XDG_FOLDERS {
                     paths.extend(entry.strip_prefix(usual).into_iter().flat_map(|below| moved(name, below)));
                 }
-                protections.extend(paths.into_iter().map(|path| Self { place: Place::Path(path), why }));
+                protections
+                    .extend(paths.into_iter().map(|path| Self { place: ProtectedPath::Path(path), why }));
             }
         }
         protections
@@ -229,7 +230,7 @@ pub fn standard_protections(home: &Path, variable: &dyn Fn(&str) -> Option<Strin
             "" | "." => (PathBuf::new(), Why::CurrentFolderOnPath),
             _ => (folder.strip_prefix("~/").map_or(folder.into(), |below| home.join(below)), Why::OnPath),
         };
-        protections.push(Protection { place: Place::Path(folder), why });
+        protections.push(Protection { place: ProtectedPath::Path(folder), why });
     }
     protections
 }

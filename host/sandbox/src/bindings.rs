@@ -3,24 +3,17 @@
 wasmtime::component::bindgen!({
     path: "../../wit/0.1.1",
     world: "extension",
+    // An interface may wait, unless it is named here.
     imports: {
-        "cordon:ext/inference": async,
-        "cordon:ext/kv": async,
-        "cordon:ext/memory": async,
-        "cordon:ext/panes": async,
-        "cordon:ext/paths": async,
-        "cordon:ext/profile": async,
-        "cordon:ext/transcript": async,
-        "cordon:ext/ui": async,
-        "cordon:ext/undo": async,
-        default: trappable,
+        "cordon:ext/log": trappable,
+        "cordon:ext/progress": trappable,
+        "cordon:ext/settings": trappable,
+        default: async,
     },
     exports: { default: async },
 });
 
-pub use cordon::ext::{
-    inference, kv, log, memory, panes, paths, profile, progress, settings, transcript, ui, undo,
-};
+pub use cordon::ext::*;
 pub use exports::cordon::ext::{hooks, tools};
 
 pub const PACKAGE: &str = "cordon:ext";

@@ -1,7 +1,7 @@
 //! Runs components under grants and limits. Nothing here starts a process.
 
 mod bindings;
-mod capabilities;
+pub mod capabilities;
 mod content;
 mod engine;
 mod events;
@@ -34,13 +34,13 @@ use futures::future::BoxFuture;
 use tokio::sync::Semaphore;
 
 pub use crate::capabilities::kv::{KeyValues, KvError};
-pub use crate::capabilities::{inference, memory, panes, ui};
 pub use crate::engine::{ENGINE_KEY, compile};
 pub use crate::guest::{Guest, Profile};
 pub use crate::offer::{Offer, OfferedTool};
 pub use crate::program::Program;
 pub use crate::script::{Obstacle, ObstacleKind, Script, Surroundings};
 
+use crate::capabilities::Services;
 use crate::engine::Engines;
 use crate::guest::Spent;
 use crate::instance::Instance;
@@ -57,14 +57,6 @@ pub trait Machine: cordon_files::Machine {
     /// The protected paths that the guard watches, as JSON.
     fn guarded_paths(&self) -> String;
     fn daemon_port(&self) -> u16;
-}
-
-/// The services that a guest reaches through its capabilities.
-pub struct Services {
-    pub panes: Arc<dyn panes::OwnPanes>,
-    pub models: Arc<dyn inference::Models>,
-    pub memories: Arc<dyn memory::Memories>,
-    pub windows: Arc<dyn ui::Windows>,
 }
 
 /// Hears what happens during a call. The text that it is given is safe to show.

@@ -15,7 +15,6 @@ use cordon_config::ConfigFile;
 use cordon_home::files::find_program;
 use cordon_policy::text;
 use cordon_protocol::hook::{Refused, STEP_VARIABLE};
-use cordon_setup::Setup;
 use serde::{Deserialize, Serialize};
 
 use crate::processes::{Exit, Job, Supervisor};
@@ -104,7 +103,7 @@ impl Agent {
             files::write_json(&path, &Consent { format: files::FORMAT, ..consent })?;
         }
         session.owner.show(&format!("checking {}'s guard", assistant.title()));
-        let checked = Setup::read(session.home.clone(), session.program.clone())?.check_guard(assistant);
+        let checked = session.owner.check_guard(assistant);
         session.owner.show("");
         checked.map(|()| agent)
     }

@@ -31,6 +31,9 @@ pub trait Owner {
 
     fn ask(&self, question: &str) -> Result<String>;
 
+    /// Fails unless the guard would judge this assistant's calls.
+    fn check_guard(&self, assistant: &'static dyn cordon_assistants::Assistant) -> Result<()>;
+
     fn tools(&self) -> Result<Vec<String>>;
 
     /// A process that calls this sandboxed tool with its input as the arguments, in its working folder's project.
@@ -40,8 +43,6 @@ pub trait Owner {
 #[derive(Clone)]
 pub struct Session<'a> {
     pub home: Home,
-    /// The `cordon` that assistants are connected to.
-    pub program: PathBuf,
     /// The working folder, free of links.
     pub folder: PathBuf,
     pub owner: &'a dyn Owner,

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use cordon_home::files;
-use cordon_policy::{Capability, Place, Project, Protection, Why, text};
+use cordon_policy::{Capability, Project, ProtectedPath, Protection, Why, text};
 use cordon_protocol::automation::{Code, Fault};
 
 /// A folder, and whether it may be written.
@@ -82,7 +82,7 @@ fn check_root(
     protections: &[Protection],
 ) -> Result<(), Fault> {
     for protection in protections {
-        let Place::Path(path) = &protection.place else { continue };
+        let ProtectedPath::Path(path) = &protection.place else { continue };
         let is_closed =
             protection.why.closes_reads() || writable && (protection.why == Why::Cordon || !is_project);
         let resolved = files::resolve(path);

@@ -21,7 +21,7 @@ use crate::plain::words;
 /// Which of the assistant's own sessions it starts with.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub enum Begin {
-#[default]
+    #[default]
     Fresh,
     Resume(String),
     Fork(String),

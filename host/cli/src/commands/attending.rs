@@ -44,12 +44,7 @@ pub fn attend<T>(work: impl FnOnce(&Session) -> Result<T>) -> Result<T> {
     let folder = std::env::current_dir()
         .and_then(|folder| folder.canonicalize())
         .context("the working folder is gone")?;
-    let done = work(&Session {
-        home: Home::from_env()?,
-        program: terminal.program.clone(),
-        folder,
-        owner: &terminal,
-    });
+    let done = work(&Session { home: Home::from_env()?, folder, owner: &terminal });
     terminal.show("");
     done.map_err(|error| if error.is::<Interrupted>() { Reported(INTERRUPTED).into() } else { error })
 }

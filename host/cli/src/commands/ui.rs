@@ -18,9 +18,6 @@ pub struct State {
     /// Go on, with one line for each change
     #[arg(long)]
     watch: bool,
-    /// It always prints JSON
-    #[arg(long, hide = true)]
-    json: bool,
 }
 
 /// Run steps in the window, and print their results as JSON
@@ -35,9 +32,6 @@ pub struct Run {
     /// How long to wait, as in 90s; 1m by default, and at most 10m
     #[arg(long, value_name = "DURATION")]
     timeout: Option<String>,
-    /// It always prints JSON
-    #[arg(long, hide = true)]
-    json: bool,
 }
 
 /// A workspace has only an agent's token, which the bridge takes too.
@@ -53,7 +47,7 @@ fn in_words(error: anyhow::Error) -> anyhow::Error {
     error.downcast::<Refused>().map_or_else(|error| error, |refused| anyhow!("{}", refused.body.trim_end()))
 }
 
-pub fn state(State { watch, .. }: State) -> Result<()> {
+pub fn state(State { watch }: State) -> Result<()> {
     let client = client()?;
     let mut state: ui::State = client.get(STATE_ROUTE).map_err(in_words)?;
     if !watch {
@@ -70,7 +64,7 @@ pub fn state(State { watch, .. }: State) -> Result<()> {
     }
 }
 
-pub fn run(Run { steps, client: client_id, timeout, .. }: Run) -> Result<()> {
+pub fn run(Run { steps, client: client_id, timeout }: Run) -> Result<()> {
     let json = match steps {
         Some(json) if json != "-" => json,
         None if std::io::stdin().is_terminal() => {

@@ -2,19 +2,15 @@
 
 use std::sync::Arc;
 
-use cordon_inference::{Asker, Failure, Inference};
-use cordon_memory::Memory;
+use cordon_inference::{Asker, Failure};
 use cordon_protocol::memory::Note;
 use cordon_protocol::transcript::CallContext;
 use cordon_sandbox::Profile;
-use cordon_sandbox::inference::{Error, Models};
-use cordon_sandbox::memory::{Memories, Request};
+use cordon_sandbox::capabilities::inference::{Error, Models};
+use cordon_sandbox::capabilities::memory::{Memories, Request};
 use futures::future::BoxFuture;
 
-pub struct Adapter {
-    pub inference: Arc<Inference>,
-    pub memory: Arc<Memory>,
-}
+use super::Adapter;
 
 fn asker(user: &Profile, context: Arc<CallContext>) -> Asker {
     Asker {

@@ -1,26 +1,16 @@
 //! The `panes` capability: an extension's requests, as the pane service and a container take them.
 
-use std::sync::Arc;
-
 use cordon_catalog::Catalog;
-use cordon_home::{Home, project};
+use cordon_home::project;
 use cordon_panes::{Launch, OwnPane, Panes};
 use cordon_policy::{Caller, Capability, Opener, Principal};
 use cordon_protocol::audit::{Entry, Kind};
 use cordon_protocol::automation::wait::Outcome;
 use cordon_protocol::automation::{Fault, MAX_TEXT};
-use cordon_sandbox::Machine;
-use cordon_sandbox::panes::{self as wit, Answer, Error, OwnPanes, User};
-use cordon_store::AuditLog;
+use cordon_sandbox::capabilities::panes::{self as wit, Answer, Error, OwnPanes, User};
 
+use super::Adapter;
 use crate::contained::ExtensionPane;
-
-pub struct Adapter {
-    pub home: Home,
-    pub machine: Arc<dyn Machine>,
-    pub panes: Arc<Panes>,
-    pub audit: Arc<AuditLog>,
-}
 
 fn opener(User { profile, checkout }: User) -> Opener {
     Opener {
@@ -61,7 +51,7 @@ impl Adapter {
         Caller {
             is_confined: true,
             principal: Principal::Agent,
-            project: user.checkout.map(|checkout| project::of_checkout(checkout, &self.home.user)),
+            project: user.checkout.map(|checkout| project::of_checkout(checkout, self.machine.home())),
         }
     }
 

@@ -1,19 +1,17 @@
 //! The `ui` capability: an extension's requests, as the bridge takes them.
 
-use std::sync::Arc;
-
-use cordon_bridge::{Bridge, Sender};
+use cordon_bridge::Sender;
 use cordon_policy::Caller;
 use cordon_protocol::ErrorCode;
 use cordon_protocol::ui::TypedCommand;
 use cordon_sandbox::Profile;
-use cordon_sandbox::ui::{Error, Windows};
+use cordon_sandbox::capabilities::ui::{Error, Windows};
 use futures::future::BoxFuture;
 use serde_json::json;
 
-const MAX_STEPS: usize = 256 << 10;
+use super::Adapter;
 
-pub struct Adapter(pub Arc<Bridge>);
+const MAX_STEPS: usize = 256 << 10;
 
 fn sender(user: &Profile, caller: &Caller) -> Sender {
     Sender { caller: caller.clone(), extension: Some(user.gate.extension().clone()), credential: None }
@@ -22,7 +20,7 @@ fn sender(user: &Profile, caller: &Caller) -> Sender {
 impl Windows for Adapter {
     fn state(&self, user: &Profile, caller: &Caller) -> BoxFuture<'_, String> {
         let sender = sender(user, caller);
-        Box::pin(async move { json!(self.0.state(&sender, None).await).to_string() })
+        Box::pin(async move { json!(self.bridge.state(&sender, None).await).to_string() })
     }
 
     /// The call's own time limit cancels it.
@@ -34,7 +32,8 @@ impl Windows for Adapter {
             }
             let steps = serde_json::from_str(&steps)
                 .map_err(|error| Error::Invalid(format!("the steps must be a JSON array: {error}")))?;
-            let ran = self.0.run_typed(&sender, TypedCommand { steps, client_id: None, timeout: None }).await;
+            let ran =
+                self.bridge.run_typed(&sender, TypedCommand { steps, client_id: None, timeout: None }).await;
             ran.map(|ran| json!(ran).to_string()).map_err(|error| match error.code {
                 ErrorCode::Forbidden => Error::Denied(error.message),
                 ErrorCode::Invalid => Error::Invalid(error.message),

@@ -7,7 +7,7 @@ use anyhow::Result;
 use cordon_container::{Job, Lifetime};
 use cordon_files::{Disk, Rights};
 use cordon_home::Home;
-use cordon_policy::{Caller, Capability, ExtensionName, Gate, Limits, Place, Why};
+use cordon_policy::{Caller, Capability, ExtensionName, Gate, Limits, ProtectedPath, Why};
 use cordon_runtime::{CallRecorder, Notes};
 use cordon_sandbox::{Machine, Profile};
 use cordon_scripts::strict::{StrictProgram, StrictRun};
@@ -32,7 +32,7 @@ impl ExtensionPane {
     pub fn of(profile: &Profile, caller: Caller, command: Vec<String>, machine: &dyn Machine) -> Self {
         let variables = profile.variables.iter().filter(|(name, _)| profile.gate.shows_variable(name));
         let protected = machine.protections().into_iter().filter_map(|protection| match protection.place {
-            Place::Path(path) => Some((path, protection.why)),
+            ProtectedPath::Path(path) => Some((path, protection.why)),
             _ => None,
         });
         Self {

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use cordon_home::files::{expand_tilde, read_bounded, resolve};
 use cordon_home::project::{common_git_folder, git_folder};
-use cordon_policy::{Place, Protection, Why};
+use cordon_policy::{ProtectedPath, Protection, Why};
 
 use super::links::linked_from;
 
@@ -25,7 +25,7 @@ pub fn protections(checkout: &Path, listed: &[Protection], home: &Path) -> Vec<P
     let common = common_git_folder(&git);
     let mut configs = vec![common.join("config"), git.join("config.worktree"), "/etc/gitconfig".into()];
     for protection in listed {
-        if let Protection { place: Place::Path(path), why: Why::Git } = protection {
+        if let Protection { place: ProtectedPath::Path(path), why: Why::Git } = protection {
             configs.push(if path.is_dir() { path.join("config") } else { path.clone() });
         }
     }
@@ -44,7 +44,7 @@ pub fn protections(checkout: &Path, listed: &[Protection], home: &Path) -> Vec<P
     }
     let linked: Vec<_> = folders.iter().flat_map(|folder| linked_from(folder, Why::Git)).collect();
     let paths = [git, common].into_iter().chain(configs).chain(folders).chain(linked);
-    paths.map(|path| Protection { place: Place::Path(resolve(&path)), why: Why::Git }).collect()
+    paths.map(|path| Protection { place: ProtectedPath::Path(resolve(&path)), why: Why::Git }).collect()
 }
 
 #[derive(Clone, Copy)]

@@ -6,7 +6,7 @@ use std::fs::DirEntry;
 use std::path::{Path, PathBuf};
 
 use cordon_home::files::{entries, resolve};
-use cordon_policy::{FileScope, Place, Protection, Why};
+use cordon_policy::{FileScope, ProtectedPath, Protection, Why};
 use rustix::io::Errno;
 
 /// For each folder directly inside a protected one, nearest entries first. Each has its own count, so that
@@ -22,9 +22,9 @@ pub fn locate<'a>(
 ) {
     for protection @ Protection { place, why } in listed {
         let path = match place {
-            Place::Path(path) if path.is_absolute() => path.clone(),
-            Place::Path(path) if let Some(checkout) = checkout => checkout.join(path),
-            Place::Path(_) => continue,
+            ProtectedPath::Path(path) if path.is_absolute() => path.clone(),
+            ProtectedPath::Path(path) if let Some(checkout) = checkout => checkout.join(path),
+            ProtectedPath::Path(_) => continue,
             _ => {
                 scope.protect([protection.clone()]);
                 continue;
@@ -33,7 +33,7 @@ pub fn locate<'a>(
         // Most listed paths don't exist, and one call tells that for those with no link on the way.
         let found = crate::spot::find_without_links(&path);
         let real = if matches!(found, Ok(()) | Err(Errno::NOENT)) { path.clone() } else { resolve(&path) };
-        scope.protect([Protection { place: Place::Path(real), why: *why }]);
+        scope.protect([Protection { place: ProtectedPath::Path(real), why: *why }]);
         // The system's own folders are large, and their links lead nowhere that a user can write.
         // Memory and histories may hold thousands of files, and a call must not pay for them.
         let is_users = path.starts_with(home) || checkout.is_some_and(|checkout| path.starts_with(checkout));
@@ -61,7 +61,7 @@ pub fn follow_names(scope: &mut FileScope, entries: &[DirEntry], home: &Path, fo
 
 fn protect_targets(scope: &mut FileScope, path: &Path, why: Why, home: &Path) {
     let targets = linked_from(path, why).into_iter().filter(|target| !home.starts_with(target));
-    scope.protect(targets.map(|target| Protection { place: Place::Path(target), why }));
+    scope.protect(targets.map(|target| Protection { place: ProtectedPath::Path(target), why }));
 }
 
 /// Where the path leads if it is a link, and where the links inside it do.

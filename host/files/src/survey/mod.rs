@@ -11,7 +11,7 @@ use std::sync::Arc;
 
 use cordon_home::files::{entries, resolve};
 use cordon_home::project;
-use cordon_policy::{Access, FileScope, GitFolders, Granted, Place, Protection, Why};
+use cordon_policy::{Access, FileScope, GitFolders, Granted, ProtectedPath, Protection, Why};
 
 pub use self::named::NamedFiles;
 use crate::{Disk, Rights};
@@ -139,8 +139,12 @@ impl Survey {
     fn protect_named_files(&mut self, project: Option<&Path>) {
         for Protection { place, why } in &self.listed {
             let settings = match (place, why) {
-                (Place::Path(path), Why::HookSettings | Why::Assistant) if path.is_absolute() => path.clone(),
-                (Place::Path(path), Why::HookSettings | Why::Assistant) if let Some(project) = project => {
+                (ProtectedPath::Path(path), Why::HookSettings | Why::Assistant) if path.is_absolute() => {
+                    path.clone()
+                }
+                (ProtectedPath::Path(path), Why::HookSettings | Why::Assistant)
+                    if let Some(project) = project =>
+                {
                     project.join(path)
                 }
                 _ => continue,
@@ -149,7 +153,7 @@ impl Survey {
             self.scope.protect(
                 named
                     .into_iter()
-                    .map(|file| Protection { place: Place::Path(file), why: Why::RunByAssistant }),
+                    .map(|file| Protection { place: ProtectedPath::Path(file), why: Why::RunByAssistant }),
             );
         }
     }

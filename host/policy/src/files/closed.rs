@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use super::names::fold_name;
 use super::pattern::matches;
-use crate::{Place, Protection, Why};
+use crate::{ProtectedPath, Protection, Why};
 
 #[derive(Debug, Default)]
 pub(super) struct ClosedPlaces {
@@ -37,13 +37,15 @@ pub(super) struct Hit {
 impl ClosedPlaces {
     pub fn add(&mut self, Protection { place, why }: Protection) {
         let (name, exception) = match place {
-            Place::Name(pair) if let Some((folder, pattern)) = pair.split_once('/') => {
+            ProtectedPath::Name(pair) if let Some((folder, pattern)) = pair.split_once('/') => {
                 return self.pairs.push((folder, pattern, why));
             }
-            Place::Name(pattern) if pattern.contains('*') => return self.patterns.push((pattern, why)),
-            Place::Name(name) => (name, None),
-            Place::NameExcept(name, exception) => (name, Some(exception)),
-            Place::Path(path) => {
+            ProtectedPath::Name(pattern) if pattern.contains('*') => {
+                return self.patterns.push((pattern, why));
+            }
+            ProtectedPath::Name(name) => (name, None),
+            ProtectedPath::NameExcept(name, exception) => (name, Some(exception)),
+            ProtectedPath::Path(path) => {
                 let mut folder = &mut self.paths;
                 for name in &path {
                     folder.reason_below.get_or_insert(why);

@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
 use super::*;
-use crate::{GitFolders, LinkTarget, Made, Place, Protection, Why, standard_protections};
+use crate::{GitFolders, LinkTarget, Made, ProtectedPath, Protection, Why, standard_protections};
 
 const HOME: &str = "/home/ada";
 const CHECKOUT: &str = "/home/ada/app";
@@ -24,7 +24,10 @@ fn scope(gate: &Gate, checkout: &str) -> FileScope {
     scope.git = Some(GitFolders { own: git.clone(), common: git });
     scope.temp_folders = vec!["/tmp".into()];
     scope.protect(standard_protections(&home, &variable));
-    scope.protect([Protection { place: Place::NameExcept(".helper", "worktrees"), why: Why::Assistant }]);
+    scope.protect([Protection {
+        place: ProtectedPath::NameExcept(".helper", "worktrees"),
+        why: Why::Assistant,
+    }]);
     scope
 }
 
@@ -202,7 +205,8 @@ fn an_executable_is_made_only_where_no_shell_would_find_it() {
     let (gate, path) = (gate("write:project"), Path::new("/home/ada/app/ls"));
     let mut scope = scope(&gate, CHECKOUT);
     assert_eq!(verdict(gate.file(&scope, Access::Write, path, new)), "ok");
-    scope.protect([Protection { place: Place::Path(CHECKOUT.into()), why: Why::CurrentFolderOnPath }]);
+    scope
+        .protect([Protection { place: ProtectedPath::Path(CHECKOUT.into()), why: Why::CurrentFolderOnPath }]);
     assert_eq!(verdict(gate.file(&scope, Access::Write, path, new)), "never");
 }
 

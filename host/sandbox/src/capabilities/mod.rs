@@ -1,12 +1,12 @@
 //! One module for each thing that a guest can import. Each asks the gate when it is used.
 
 mod env;
-pub mod files;
+pub(crate) mod files;
 pub mod inference;
 pub mod kv;
-pub mod log;
+pub(crate) mod log;
 pub mod memory;
-pub mod net;
+pub(crate) mod net;
 pub mod panes;
 mod paths;
 mod profile;
@@ -26,7 +26,15 @@ use wasmtime::component::{HasSelf, Linker};
 use crate::bindings::Extension;
 use crate::instance::State;
 
-pub fn link(linker: &mut Linker<State>) -> wasmtime::Result<()> {
+/// The services that a guest reaches through its capabilities.
+pub struct Services {
+    pub panes: Arc<dyn panes::OwnPanes>,
+    pub models: Arc<dyn inference::Models>,
+    pub memories: Arc<dyn memory::Memories>,
+    pub windows: Arc<dyn ui::Windows>,
+}
+
+pub(crate) fn link(linker: &mut Linker<State>) -> wasmtime::Result<()> {
     // Clocks, randomness and streams come from Wasmtime as they are. Its files, sockets and environment
     // are set up with nothing in them, and the modules below take their place.
     wasmtime_wasi::p2::add_to_linker_async(linker)?;

@@ -95,7 +95,7 @@ fn withstands(assistant: &dyn Chatting, table: fn() -> Vec<Row>) {
             for (row, (event, _)) in table().into_iter().enumerate() {
                 is_running |= matches!(event, Prompt);
                 let event = if row == spoiled_row { Hear(bad.clone()) } else { event };
-let steps = play(&mut *dialogue, event, Vec::new());
+                let steps = play(&mut *dialogue, event, Vec::new());
                 for _ in steps.iter().filter(|step| matches!(step, Step::TurnEnded(_))) {
                     assert!(std::mem::take(&mut is_running), "{bad} ended a turn twice");
                 }

@@ -67,11 +67,10 @@ pub enum Command {
         #[arg(long)]
         off: bool,
     },
-    /// Allow an extension more
-    ///
-    /// The capabilities are read:PATH, write:PATH, net:HOST[:PORT], net-private:HOST[:PORT], secret:NAME,
-    /// env:NAME, packages, kv, hook:EVENT, profile, paths, panes, ui, memory:read, memory:read-all, memory:write,
-    /// transcript, inference and undo. A PATH is `project`, a path in the project, `~/…` or `/…`.
+    #[command(about = "Allow an extension more", long_about = format!(
+        "Allow an extension more\n\nThe capabilities are {}. A PATH is `project`, a path in the project, `~/…` or `/…`.",
+        Capability::FORMS
+    ))]
     #[command(after_help = example!("cordon ext grant search read:~/notes"))]
     Grant(Capabilities),
     /// Take capabilities back
