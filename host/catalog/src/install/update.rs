@@ -8,7 +8,7 @@ use cordon_protocol::extension::CapabilityState;
 use cordon_protocol::install::{Credentials, Proposal, StageRequest, Staged, SyncRequest, UpdateRequest};
 use cordon_protocol::skill::Pin;
 use cordon_protocol::{Error, Result};
-use cordon_skills::{discover, tree};
+use cordon_skills::discover;
 
 use super::candidate::Candidate;
 use super::installer::Installer;
@@ -172,10 +172,7 @@ impl<'a> Refetcher<'a> {
             },
         };
         let pin = extension.entry.release.pin.clone().context("its entry has no pin")?;
-        let reference = pin.reference.clone();
-        let mut incoming = blocking(move || Ok(repack(&files, &origin, &pin, &name)?)).await?;
-        // A sync fetches by commit, and updates are still to follow the branch.
-        incoming.pin = incoming.pin.map(|pin| Pin { reference, ..pin });
+        let incoming = blocking(move || Ok(repack(&files, &origin, pin, &name)?)).await?;
         self.installer.stage_incoming(incoming, options).await
     }
 
@@ -184,18 +181,19 @@ impl<'a> Refetcher<'a> {
     }
 }
 
+/// The pin stays as it is but for its revision, since a sync fetches by commit and updates are still to follow the branch.
 fn repack(
     files: &FilesDownload,
     origin: &Origin,
-    pin: &Pin,
+    pin: Pin,
     name: &ExtensionName,
 ) -> anyhow::Result<Incoming> {
-    if !pin.path.is_empty() {
-        tree::check_path(&pin.path)?;
-    }
     let mut found = discover::find(&*files.contents, &pin.path, &origin.base_name())?;
     found.retain(|skill| skill.path == pin.path);
-    pack_skills(files, found, Some(name))?.pop().with_context(|| {
-        format!("{} has no skill any more\n  remove it, and install it from its new place", pin.source())
-    })
+    let source = pin.source();
+    let packed = pack_skills(files, found, Some(name))?.pop();
+    let packed = packed.with_context(|| {
+        format!("{source} has no skill any more\n  remove it, and install it from its new place")
+    })?;
+    Ok(Incoming { source, pin: Some(Pin { revision: files.pin.revision.clone(), ..pin }), ..packed })
 }
