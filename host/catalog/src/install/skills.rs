@@ -146,8 +146,11 @@ fn refuse(request: &SkillsRequest, error: anyhow::Error) -> Error {
 fn select(found: Vec<Found>, request: &SkillsRequest, notes: &mut Vec<String>) -> anyhow::Result<Selection> {
     ensure!(!found.is_empty(), "it has no SKILL.md");
     if !request.skills.is_empty() {
-        let paths =
-            request.skills.iter().map(|name| path_of(name, &found)).collect::<anyhow::Result<Vec<_>>>()?;
+        // The answer to a choice has the very paths that were offered.
+        let paths = match request.download {
+            Some(_) => request.skills.clone(),
+            None => request.skills.iter().map(|name| path_of(name, &found)).collect::<anyhow::Result<_>>()?,
+        };
         return Ok(Selection::Chosen(
             found.into_iter().filter(|skill| paths.contains(&skill.path)).collect(),
         ));
