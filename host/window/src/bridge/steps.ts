@@ -84,12 +84,12 @@ export const STEPS: Record<string, Step> = {
     const content = contentOf(fields);
     guard(command, "add", content.panel);
     const nextTo = fields.string("next_to");
-    const place = {
+    const placement = {
       nextTo: nextTo && command.pane(nextTo).id,
       direction: fields.choice("direction", DIRECTIONS) ?? "horizontal",
       side: fields.choice("side", SIDES) ?? "after",
     };
-    return { pane: command.workspace.addPane(content, place).id };
+    return { pane: command.workspace.addPane(content, placement).id };
   },
 
   replace_pane(fields, command) {

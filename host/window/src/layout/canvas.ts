@@ -1,6 +1,6 @@
 // The tiles of a canvas tab.
 
-import { type Pane, paneOf, type Place, type Rect, type Tile, type Viewport } from "./model.ts";
+import { type Pane, paneOf, type Placement, type Rect, type Tile, type Viewport } from "./model.ts";
 
 export interface Size {
   width: number;
@@ -25,7 +25,7 @@ function bounds(rects: Rect[]): Rect {
   return { x, y, width, height: Math.max(...rects.map((rect) => rect.y + rect.height)) - y };
 }
 
-function freeRect(tiles: Tile[], { nextTo, direction, side }: Place): Rect {
+function freeRect(tiles: Tile[], { nextTo, direction, side }: Placement): Rect {
   if (tiles.length === 0) return { x: GAP, y: GAP, ...NEW_TILE };
   const anchor = tiles.find((tile) => tile.id === nextTo) ?? bounds(tiles);
   const [start, length] = direction === "horizontal" ? (["x", "width"] as const) : (["y", "height"] as const);
@@ -37,8 +37,8 @@ function freeRect(tiles: Tile[], { nextTo, direction, side }: Place): Rect {
   return rect;
 }
 
-export function insert(tiles: Tile[], pane: Pane, place: Place): Tile[] {
-  return [...tiles, { ...paneOf(pane), ...freeRect(tiles, place), zIndex: top(tiles) + 1 }];
+export function insert(tiles: Tile[], pane: Pane, placement: Placement): Tile[] {
+  return [...tiles, { ...paneOf(pane), ...freeRect(tiles, placement), zIndex: top(tiles) + 1 }];
 }
 
 export function replace(tiles: Tile[], id: string, pane: Pane): Tile[] {

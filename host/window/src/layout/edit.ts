@@ -1,7 +1,7 @@
 // Changes to a layout. One that breaks a rule throws, with a message for the user or the bridge's caller.
 
 import * as canvas from "./canvas.ts";
-import { type Content, hasSession, type Layout, type Pane, type Place, type Tab } from "./model.ts";
+import { type Content, hasSession, type Layout, type Pane, type Placement, type Tab } from "./model.ts";
 import * as split from "./split.ts";
 
 const LONGEST_NAME = 80;
@@ -98,9 +98,9 @@ function newPane(layout: Layout, tab: Tab, given: Content, replaced?: string): [
   return [layout, { id: panel, ...content }];
 }
 
-export function addPane(layout: Layout, tab: Tab, content: Content, place: Place): [Layout, Pane] {
+export function addPane(layout: Layout, tab: Tab, content: Content, placement: Placement): [Layout, Pane] {
   const [counted, pane] = newPane(layout, tab, content);
-  const at = place.nextTo ? { ...place, nextTo: findPane(tab, place.nextTo).id } : place;
+  const at = placement.nextTo ? { ...placement, nextTo: findPane(tab, placement.nextTo).id } : placement;
   if (tab.type === "split")
     return [withTab(counted, { ...tab, root: split.insert(tab.root, pane, at) }), pane];
   return [withTab(counted, { ...tab, tiles: canvas.insert(tab.tiles, pane, at) }), pane];

@@ -14,8 +14,8 @@ export interface Pane extends Content {
   id: string;
 }
 
-/** Without `nextTo`, that edge of the tab. */
-export interface Place {
+/** Where a pane goes: on one side of the pane `nextTo`, or without it at that edge of the tab. */
+export interface Placement {
   nextTo?: string;
   direction: Direction;
   side: Side;
@@ -80,7 +80,7 @@ export interface Layout {
   nextPane: number;
 }
 
-export const RIGHT_EDGE: Place = { direction: "horizontal", side: "after" };
+export const RIGHT_EDGE: Placement = { direction: "horizontal", side: "after" };
 
 export function isTerminal(panel: Panel): boolean {
   return panel === "docker-agent" || panel === "docker-shell" || panel === "host-shell";

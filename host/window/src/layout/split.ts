@@ -6,7 +6,7 @@ import {
   type Leaf,
   type Pane,
   paneOf,
-  type Place,
+  type Placement,
   type Rect,
   type Split,
 } from "./model.ts";
@@ -44,25 +44,25 @@ function join(parent: Split, pane: Pane, index: number): Split {
   return { ...parent, children: parent.children.toSpliced(index, 0, leaf(pane, share)) };
 }
 
-function halve(branch: Branch, pane: Pane, { direction, side }: Place): Split {
+function halve(branch: Branch, pane: Pane, { direction, side }: Placement): Split {
   const halves = [{ ...branch, flex: 1 }, leaf(pane)];
   return split(direction, side === "after" ? halves : halves.reverse(), branch.flex);
 }
 
-function insertBeside(branch: Branch, pane: Pane, place: Place): Branch {
-  if (branch.type === "leaf") return branch.id === place.nextTo ? halve(branch, pane, place) : branch;
-  const index = branch.children.findIndex((child) => child.type === "leaf" && child.id === place.nextTo);
-  if (index >= 0 && branch.direction === place.direction) {
-    return join(branch, pane, place.side === "after" ? index + 1 : index);
+function insertBeside(branch: Branch, pane: Pane, placement: Placement): Branch {
+  if (branch.type === "leaf") return branch.id === placement.nextTo ? halve(branch, pane, placement) : branch;
+  const index = branch.children.findIndex((child) => child.type === "leaf" && child.id === placement.nextTo);
+  if (index >= 0 && branch.direction === placement.direction) {
+    return join(branch, pane, placement.side === "after" ? index + 1 : index);
   }
-  return { ...branch, children: branch.children.map((child) => insertBeside(child, pane, place)) };
+  return { ...branch, children: branch.children.map((child) => insertBeside(child, pane, placement)) };
 }
 
-export function insert(root: Branch | null, pane: Pane, place: Place): Branch {
+export function insert(root: Branch | null, pane: Pane, placement: Placement): Branch {
   if (!root) return leaf(pane);
-  if (place.nextTo) return insertBeside(root, pane, place);
-  if (root.type === "leaf" || root.direction !== place.direction) return halve(root, pane, place);
-  return join(root, pane, place.side === "after" ? root.children.length : 0);
+  if (placement.nextTo) return insertBeside(root, pane, placement);
+  if (root.type === "leaf" || root.direction !== placement.direction) return halve(root, pane, placement);
+  return join(root, pane, placement.side === "after" ? root.children.length : 0);
 }
 
 export function remove(branch: Branch | null, id: string): Branch | null {
@@ -79,7 +79,7 @@ export function mapLeaves(branch: Branch, change: (pane: Pane) => Pane): Branch 
 }
 
 /** Moves a pane to a place, or swaps it with the pane that an id names. */
-export function move(root: Branch, id: string, to: Place | string): Branch {
+export function move(root: Branch, id: string, to: Placement | string): Branch {
   const find = (wanted?: string) => leaves(root).find((pane) => pane.id === wanted);
   const targetId = typeof to === "string" ? to : to.nextTo;
   const [moved, target] = [find(id), find(targetId)];

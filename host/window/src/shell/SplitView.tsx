@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
 import { useRef, useState } from "preact/hooks";
-import type { Branch, Place, Rect, SplitTab } from "../layout/model.ts";
+import type { Branch, Placement, Rect, SplitTab } from "../layout/model.ts";
 import { type Divider, leaves, measure, move, resize } from "../layout/split.ts";
 import { drag } from "../ui/drag.ts";
 import { ARROWS } from "../ui/keys.ts";
@@ -19,7 +19,7 @@ const box = ({ x, y, width, height }: Rect) => ({
   height: `${height * 100}%`,
 });
 
-function dropAt(rects: Map<string, Rect>, x: number, y: number): Place | string | undefined {
+function dropAt(rects: Map<string, Rect>, x: number, y: number): Placement | string | undefined {
   for (const [id, rect] of rects) {
     const [left, top] = [(x - rect.x) / rect.width, (y - rect.y) / rect.height];
     const distances = { left, top, right: 1 - left, bottom: 1 - top };
@@ -67,7 +67,7 @@ export function SplitView({ workspace, tab, isOpen }: TabProps<SplitTab>): VNode
   }
 
   function carry(start: PointerEvent, id: string): void {
-    let to: Place | string | undefined;
+    let to: Placement | string | undefined;
     drag(start, {
       move(_dx, _dy, event) {
         to = dropAt(rects, ...pointOf(event));

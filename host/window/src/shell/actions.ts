@@ -9,7 +9,7 @@ import {
   LayoutPanelLeft,
 } from "lucide";
 import { panesOf, renameTab } from "../layout/edit.ts";
-import { type Content, hasSession, type Pane, type Place, type Tab } from "../layout/model.ts";
+import { type Content, hasSession, type Pane, type Placement, type Tab } from "../layout/model.ts";
 import { move } from "../layout/split.ts";
 import { offers } from "../panels/catalog.ts";
 import { findTerminal } from "../panels/terminal/terminals.ts";
@@ -80,8 +80,8 @@ function items(workspace: Workspace, use: (content: Content) => unknown): Item[]
   }));
 }
 
-export function addItems(workspace: Workspace, place: Place): Item[] {
-  return items(workspace, (content) => focusPane(workspace.addPane(content, place).id));
+export function addItems(workspace: Workspace, placement: Placement): Item[] {
+  return items(workspace, (content) => focusPane(workspace.addPane(content, placement).id));
 }
 
 /** Asks first if work would be lost with the pane. */
@@ -116,7 +116,7 @@ export function toggleMaximized(workspace: Workspace, pane: Pane): void {
   focusPane(pane.id);
 }
 
-export function movePane(workspace: Workspace, id: string, to: Place | string): void {
+export function movePane(workspace: Workspace, id: string, to: Placement | string): void {
   const { tab } = workspace;
   if (tab.type === "split" && tab.root) workspace.changeTab({ ...tab, root: move(tab.root, id, to) });
 }

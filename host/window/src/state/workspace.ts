@@ -7,7 +7,7 @@ import {
   type Layout,
   type Pane,
   type Panel,
-  type Place,
+  type Placement,
   RIGHT_EDGE,
   type Tab,
 } from "../layout/model.ts";
@@ -130,8 +130,8 @@ export class Workspace {
     });
   }
 
-  addPane(content: Content, place: Place): Pane {
-    const [layout, pane] = edit.addPane(this.layout, this.tab, content, place);
+  addPane(content: Content, placement: Placement): Pane {
+    const [layout, pane] = edit.addPane(this.layout, this.tab, content, placement);
     batch(() => {
       this.change(layout);
       this.maximize(undefined);
