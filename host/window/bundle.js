@@ -2,9 +2,10 @@
 
 import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { argv } from "node:process";
 import { build } from "esbuild";
 
-const folder = process.argv[2];
+const folder = argv[2];
 
 const { metafile } = await build({
   entryPoints: [

@@ -1,5 +1,4 @@
 import js from "@eslint/js";
-import globals from "globals";
 import typescript from "typescript-eslint";
 
 const markup = "Text from a chat, a file or a terminal must stay text.";
@@ -7,7 +6,6 @@ const markup = "Text from a chat, a file or a terminal must stay text.";
 export default [
   js.configs.recommended,
   ...typescript.configs.recommended,
-  { files: ["*.js"], languageOptions: { globals: globals.nodeBuiltin } },
   {
     files: ["src/**"],
     rules: {
