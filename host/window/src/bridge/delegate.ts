@@ -1,12 +1,12 @@
 // The steps on terminals and chats. The window decides which pane is meant and whether it may be used; the daemon runs them.
 
 import { effect } from "@preact/signals";
-import { MAX_LINES, type StepResult } from "../daemon/types.ts";
+import { MAX_LINES, type SideView, type StepResult } from "../daemon/types.ts";
 import type { Pane, Panel } from "../layout/model.ts";
 import { sideChatOf } from "../panels/chat/side-chats.ts";
 import { terminalOf } from "../panels/terminal/terminals.ts";
 import { findChannel } from "../state/channels.ts";
-import { SIDE, type SideView, type Workspace } from "../state/workspace.ts";
+import { SIDE, type Workspace } from "../state/workspace.ts";
 import type { Command } from "./command.ts";
 import type { Fields } from "./fields.ts";
 import { refuseExtension } from "./steps.ts";

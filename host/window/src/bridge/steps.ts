@@ -1,17 +1,9 @@
 // The steps that the window runs by itself.
 
 import { get, inChannel } from "../daemon/http.ts";
-import type { DiskFile, StepResult } from "../daemon/types.ts";
+import { DIRECTIONS, type DiskFile, OPEN_MODES, PANELS, SIDES, type StepResult } from "../daemon/types.ts";
 import { findTab, panesOf, renameTab } from "../layout/edit.ts";
-import {
-  type Content,
-  DIRECTIONS,
-  hasSession,
-  OPEN_MODES,
-  type Panel,
-  PANELS,
-  SIDES,
-} from "../layout/model.ts";
+import { type Content, hasSession, type Panel } from "../layout/model.ts";
 import { conversationOf } from "../panels/chat/conversation.ts";
 import { deskOf } from "../panels/editor/desk.ts";
 import { channels, findChannel, refreshChannels, wantedChannel } from "../state/channels.ts";

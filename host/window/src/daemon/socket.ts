@@ -3,7 +3,7 @@ import { token } from "./http.ts";
 const FIRST_PAUSE_MS = 200;
 const LONGEST_PAUSE_MS = 2000;
 
-export interface Listener<Frame> {
+interface Listener<Frame> {
   /** Asked before each attempt. */
   path(): string;
   opened?(): void;

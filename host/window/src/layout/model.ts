@@ -3,7 +3,6 @@
 import type { Direction, OpenMode, Panel, Side } from "../daemon/types.ts";
 
 export type { Direction, Panel, Side };
-export { DIRECTIONS, OPEN_MODES, PANELS, SIDES } from "../daemon/types.ts";
 
 export interface Content {
   panel: Panel;

@@ -1,7 +1,8 @@
 // Checks a stored layout, which the daemon keeps without looking at it.
 
+import { DIRECTIONS, OPEN_MODES, PANELS } from "../daemon/types.ts";
 import { allPanes, panesOf } from "./edit.ts";
-import { DIRECTIONS, FORMAT, hasSession, type Layout, OPEN_MODES, type Panel, PANELS } from "./model.ts";
+import { FORMAT, hasSession, type Layout, type Panel } from "./model.ts";
 
 type Fields = Record<string, unknown>;
 

@@ -11,7 +11,7 @@ import {
 import type { VNode } from "preact";
 import { useLayoutEffect, useState } from "preact/hooks";
 import { get, hasStatus, inChannel, isAway, messageOf, request } from "../daemon/http.ts";
-import type { Listing } from "../daemon/types.ts";
+import type { Listed, Listing } from "../daemon/types.ts";
 import { focusPane } from "../shell/focus.ts";
 import { findChannel } from "../state/channels.ts";
 import { keyed } from "../state/keyed.ts";
@@ -28,7 +28,7 @@ import { deskOf, openFile } from "./editor/desk.ts";
 import { quickOpen } from "./editor/QuickOpen.tsx";
 import type { PanelProps } from "./props.ts";
 
-type Entry = Listing["entries"][number] & { path: string; depth: number };
+type Entry = Listed & { path: string; depth: number };
 type Row = Entry | { note: string; depth: number };
 
 const unfoldedOf = keyed((channel) => thisWindow.signal<string[]>(`unfolded.${channel}`, []));

@@ -12,7 +12,8 @@ import {
   ScrollText,
   SquareTerminal,
 } from "lucide";
-import { type Content, hasSession, type Pane, type Panel, PANELS } from "../layout/model.ts";
+import { PANELS } from "../daemon/types.ts";
+import { type Content, hasSession, type Pane, type Panel } from "../layout/model.ts";
 
 export const CATALOG: Record<Panel, { title: string; icon: IconNode; about: string }> = {
   chat: { title: "Chat", icon: MessageSquare, about: "This channel's conversation" },

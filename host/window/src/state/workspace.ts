@@ -1,12 +1,12 @@
 import { batch, computed, type Signal, signal } from "@preact/signals";
 import { endPane } from "../daemon/panes.ts";
+import type { Panel, SideView } from "../daemon/types.ts";
 import * as edit from "../layout/edit.ts";
 import {
   type Content,
   hasSession,
   type Layout,
   type Pane,
-  type Panel,
   type Placement,
   RIGHT_EDGE,
   type Tab,
@@ -16,8 +16,7 @@ import { keyed } from "./keyed.ts";
 import { thisWindow } from "./storage.ts";
 import { StoredLayout } from "./stored-layout.ts";
 
-export const SIDE_VIEWS = ["shell", "explain", "learn"] as const;
-export type SideView = (typeof SIDE_VIEWS)[number];
+export const SIDE_VIEWS: SideView[] = ["shell", "explain", "learn"];
 export const SIDE = "side";
 
 interface View {

@@ -1,8 +1,9 @@
 import { Container, GraduationCap, Lightbulb, X } from "lucide";
 import type { VNode } from "preact";
+import type { SideView as View } from "../../daemon/types.ts";
 import { findChannel } from "../../state/channels.ts";
 import { allWindows } from "../../state/storage.ts";
-import { SIDE, SIDE_VIEWS, type SideView as View, type Workspace } from "../../state/workspace.ts";
+import { SIDE, SIDE_VIEWS, type Workspace } from "../../state/workspace.ts";
 import { Icon, IconButton } from "../../ui/Icon.tsx";
 import { rove } from "../../ui/keys.ts";
 import { Empty } from "../../ui/states.tsx";
