@@ -25,7 +25,7 @@ export function CanvasView({ workspace, tab, isOpen }: TabProps<CanvasTab>): VNo
   const element = useRef<HTMLDivElement>(null);
   const wheeling = useRef<{ rest: number; viewport: Viewport } | undefined>(undefined);
   const [panned, setPanned] = useState<Viewport | undefined>(undefined);
-  const [carried, setCarried] = useState<(Rect & { id: string }) | undefined>(undefined);
+  const [carried, setCarried] = useState<Tile | undefined>(undefined);
   const viewport = panned ?? tab.viewport;
   const tiles = carried ? put(tab.tiles, carried.id, carried) : tab.tiles;
   const maximized = workspace.maximizedIn(tab);
@@ -55,17 +55,13 @@ export function CanvasView({ workspace, tab, isOpen }: TabProps<CanvasTab>): VNo
   }, [sought]);
 
   function carry(start: PointerEvent, tile: Tile, edges?: string): void {
-    let rect: Rect = tile;
     drag(start, {
-      move(dx, dy) {
+      track(dx, dy) {
         const [x, y] = [dx / viewport.zoom, dy / viewport.zoom];
-        rect = edges ? stretch(tile, edges, x, y) : shift(tile, x, y);
-        setCarried({ ...rect, id: tile.id });
+        return { ...tile, ...(edges ? stretch(tile, edges, x, y) : shift(tile, x, y)) };
       },
-      end(isKept) {
-        setCarried(undefined);
-        if (isKept) place(tile.id, rect);
-      },
+      preview: setCarried,
+      drop: (rect) => place(tile.id, rect),
     });
   }
 
@@ -77,11 +73,7 @@ export function CanvasView({ workspace, tab, isOpen }: TabProps<CanvasTab>): VNo
 
   function pan(start: PointerEvent): void {
     if (start.target !== start.currentTarget || maximized) return;
-    let moved = viewport;
-    drag(start, {
-      move: (dx, dy) => setPanned((moved = shift(viewport, dx, dy))),
-      end: (isKept) => (isKept ? look(moved) : setPanned(undefined)),
-    });
+    drag(start, { track: (dx, dy) => shift(viewport, dx, dy), preview: setPanned, drop: look });
   }
 
   function wheel(event: WheelEvent): void {

@@ -53,31 +53,24 @@ export function SplitView({ workspace, tab, isOpen }: TabProps<SplitTab>): VNode
   }
 
   function slide(start: PointerEvent, divider: Divider): void {
-    let { at } = divider;
     drag(start, {
-      move(_dx, _dy, event) {
-        at = pointOf(event)[divider.direction === "horizontal" ? 0 : 1];
-        setSliding({ divider, at });
-      },
-      end(isKept) {
-        setSliding(undefined);
-        if (isKept) place(divider, at);
-      },
+      track: (_dx, _dy, event) => ({
+        divider,
+        at: pointOf(event)[divider.direction === "horizontal" ? 0 : 1],
+      }),
+      preview: setSliding,
+      drop: ({ at }) => place(divider, at),
     });
   }
 
   function carry(start: PointerEvent, id: string): void {
-    let to: Placement | string | undefined;
     drag(start, {
-      move(_dx, _dy, event) {
-        to = dropAt(rects, ...pointOf(event));
+      track: (_dx, _dy, event) => dropAt(rects, ...pointOf(event)),
+      preview(to) {
         const moved = to ? move(root, id, to) : root;
         setLanding(moved === root ? undefined : measure(moved).rects.get(id));
       },
-      end(isKept) {
-        setLanding(undefined);
-        if (isKept && to) movePane(workspace, id, to);
-      },
+      drop: (to) => movePane(workspace, id, to),
     });
   }
 

@@ -47,20 +47,14 @@ function Tabs({ workspace }: { workspace: Workspace }): VNode {
   );
 
   function carry(event: PointerEvent, tab: Tab, from: number): void {
-    let to = from;
     drag(event, {
-      move(_dx, _dy, { clientX }) {
+      track(_dx, _dy, { clientX }) {
         const buttons = [...(list.current?.children ?? [])];
-        to = Math.max(
-          buttons.findLastIndex((button) => button.getBoundingClientRect().left <= clientX),
-          0,
-        );
-        setLanding(to);
+        const index = buttons.findLastIndex((button) => button.getBoundingClientRect().left <= clientX);
+        return Math.max(index, 0);
       },
-      end(isKept) {
-        setLanding(undefined);
-        if (isKept && to !== from) workspace.change(moveTab(workspace.layout, tab.id, to));
-      },
+      preview: setLanding,
+      drop: (to) => to === from || workspace.change(moveTab(workspace.layout, tab.id, to)),
     });
   }
 

@@ -15,7 +15,7 @@ interface Props {
 
 export function WidthHandle({ label, width, edge, least, most }: Props): VNode {
   const start = width.value;
-  const move = (dx: number) =>
+  const move = (dx = 0) =>
     (width.value = Math.min(Math.max(start + (edge === "left" ? -dx : dx), least), most));
   return (
     <div
@@ -27,7 +27,7 @@ export function WidthHandle({ label, width, edge, least, most }: Props): VNode {
       aria-valuemin={least}
       aria-valuemax={most}
       tabIndex={0}
-      onPointerDown={(event) => drag(event, { move, end: (isKept) => isKept || move(0) })}
+      onPointerDown={(event) => drag(event, { track: (dx) => dx, preview: move, drop: move })}
       onKeyDown={(event) => move((ARROWS[event.key]?.[0] ?? 0) * KEY_STEP)}
     />
   );
