@@ -19,7 +19,7 @@ import { thisWindow } from "../state/storage.ts";
 import { askFor } from "../ui/dialog.tsx";
 import { baseName, folderOf } from "../ui/format.ts";
 import { Icon, IconButton } from "../ui/Icon.tsx";
-import { rove } from "../ui/keys.ts";
+import { roveButtons } from "../ui/keys.ts";
 import { openMenu } from "../ui/menu.tsx";
 import { Await, useResource } from "../ui/resource.tsx";
 import { Empty } from "../ui/states.tsx";
@@ -141,12 +141,7 @@ export function FileTreePanel({ workspace, isVisible }: PanelProps): VNode {
           rows.length === 0 ? (
             <Empty icon={FolderOpen} title="This folder is empty" />
           ) : (
-            <div
-              class="scrolls rows"
-              role="tree"
-              aria-label="Files"
-              onKeyDown={(event) => rove(event, "button")}
-            >
+            <div class="scrolls rows" role="tree" aria-label="Files" onKeyDown={roveButtons}>
               {rows.map((row) =>
                 "path" in row ? (
                   item(row)

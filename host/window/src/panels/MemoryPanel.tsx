@@ -5,7 +5,7 @@ import { get, inChannel, request, withQuery } from "../daemon/http.ts";
 import type { Remembered } from "../daemon/types.ts";
 import { confirm } from "../ui/dialog.tsx";
 import { IconButton } from "../ui/Icon.tsx";
-import { rove } from "../ui/keys.ts";
+import { roveButtons } from "../ui/keys.ts";
 import { Markdown } from "../ui/Markdown.tsx";
 import { Await, useResource } from "../ui/resource.tsx";
 import { Empty } from "../ui/states.tsx";
@@ -110,12 +110,7 @@ export function MemoryPanel({ workspace, isVisible }: PanelProps): VNode {
             empty
           ) : (
             <div class={note ? "master-detail has-detail" : "master-detail"}>
-              <div
-                class="master scrolls rows"
-                role="group"
-                aria-label="Notes"
-                onKeyDown={(event) => rove(event, "button")}
-              >
+              <div class="master scrolls rows" role="group" aria-label="Notes" onKeyDown={roveButtons}>
                 {found.map((other) => (
                   <button
                     key={other.id}

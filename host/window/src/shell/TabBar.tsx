@@ -18,7 +18,7 @@ import { currentChannel } from "../state/channels.ts";
 import type { Workspace } from "../state/workspace.ts";
 import { drag } from "../ui/drag.ts";
 import { Icon, IconButton } from "../ui/Icon.tsx";
-import { rove } from "../ui/keys.ts";
+import { roveTabs } from "../ui/keys.ts";
 import { type Entry, openMenu } from "../ui/menu.tsx";
 import { attempt } from "../ui/toasts.tsx";
 import { addItems, askTabName, closeTab, newTabItems, openTab } from "./actions.ts";
@@ -59,13 +59,7 @@ function Tabs({ workspace }: { workspace: Workspace }): VNode {
   }
 
   return (
-    <div
-      class="tabs"
-      role="tablist"
-      aria-label="Tabs"
-      ref={list}
-      onKeyDown={(event) => rove(event, "[role=tab]", "x")?.click()}
-    >
+    <div class="tabs" role="tablist" aria-label="Tabs" ref={list} onKeyDown={roveTabs}>
       {workspace.layout.tabs.map((tab, index) => (
         <button
           key={tab.id}

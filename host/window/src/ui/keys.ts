@@ -23,6 +23,11 @@ export function rove(event: KeyboardEvent, selector: string, axis: "x" | "y" = "
   return item;
 }
 
+export const roveButtons = (event: KeyboardEvent): void => void rove(event, "button");
+
+/** A tab opens as soon as it gets the focus. */
+export const roveTabs = (event: KeyboardEvent): void => rove(event, "[role=tab]", "x")?.click();
+
 export const ARROWS: Record<string, [number, number]> = {
   ArrowLeft: [-1, 0],
   ArrowRight: [1, 0],

@@ -4,7 +4,7 @@ import { useCallback, useLayoutEffect, useRef } from "preact/hooks";
 import { confirm } from "../../ui/dialog.tsx";
 import { baseName } from "../../ui/format.ts";
 import { IconButton } from "../../ui/Icon.tsx";
-import { COMMAND, isCommand, rove } from "../../ui/keys.ts";
+import { COMMAND, isCommand, roveTabs } from "../../ui/keys.ts";
 import { usePolling } from "../../ui/resource.tsx";
 import { Complaint, Empty, Failure, Loading } from "../../ui/states.tsx";
 import { attempt } from "../../ui/toasts.tsx";
@@ -119,12 +119,7 @@ export function EditorPanel({ workspace, isInOpenTab, isVisible }: PanelProps): 
   return (
     <div class="editor" onKeyDown={press}>
       <div class="editor-bar">
-        <div
-          class="file-tabs"
-          role="tablist"
-          aria-label="Open files"
-          onKeyDown={(event) => rove(event, "[role=tab]", "x")?.click()}
-        >
+        <div class="file-tabs" role="tablist" aria-label="Open files" onKeyDown={roveTabs}>
           {desk.buffers.value.map((other) => (
             <FileTab key={other.path} desk={desk} buffer={other} />
           ))}

@@ -5,7 +5,7 @@ import { get, inChannel } from "../../daemon/http.ts";
 import type { GitStatus } from "../../daemon/types.ts";
 import { ago, baseName, folderOf } from "../../ui/format.ts";
 import { Icon } from "../../ui/Icon.tsx";
-import { rove } from "../../ui/keys.ts";
+import { roveButtons } from "../../ui/keys.ts";
 import { Await, useResource } from "../../ui/resource.tsx";
 import { Empty } from "../../ui/states.tsx";
 import type { PanelProps } from "../props.ts";
@@ -93,7 +93,7 @@ function Repository({ workspace, isVisible, status }: PanelProps & { status: Git
             </small>
           )}
         </div>
-        <div class="scrolls rows" onKeyDown={(event) => rove(event, "button")}>
+        <div class="scrolls rows" onKeyDown={roveButtons}>
           {files.length === 0 && (
             <p class="row note">
               <Icon of={CircleCheck} /> Nothing has changed since the last commit.

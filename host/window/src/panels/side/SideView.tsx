@@ -5,7 +5,7 @@ import { findChannel } from "../../state/channels.ts";
 import { allWindows } from "../../state/storage.ts";
 import { SIDE, SIDE_VIEWS, type Workspace } from "../../state/workspace.ts";
 import { Icon, IconButton } from "../../ui/Icon.tsx";
-import { rove } from "../../ui/keys.ts";
+import { roveTabs } from "../../ui/keys.ts";
 import { Empty } from "../../ui/states.tsx";
 import { WidthHandle } from "../../ui/WidthHandle.tsx";
 import { TerminalPanel } from "../terminal/TerminalPanel.tsx";
@@ -35,12 +35,7 @@ export function SideView({ workspace, view }: { workspace: Workspace; view: View
     <aside class="side pane" aria-label="Side view" data-pane={SIDE} style={{ width: `${width.value}px` }}>
       <WidthHandle label="Side view's width" width={width} edge="left" least={280} most={900} />
       <header class="pane-header">
-        <div
-          class="segments"
-          role="tablist"
-          aria-label="Side views"
-          onKeyDown={(event) => rove(event, "[role=tab]", "x")?.click()}
-        >
+        <div class="segments" role="tablist" aria-label="Side views" onKeyDown={roveTabs}>
           {SIDE_VIEWS.map((other) => (
             <button
               role="tab"
