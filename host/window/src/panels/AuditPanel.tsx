@@ -2,10 +2,9 @@ import { ScrollText, SearchX } from "lucide";
 import type { VNode } from "preact";
 import { useLayoutEffect, useMemo, useState } from "preact/hooks";
 import { on } from "../daemon/events.ts";
-import { get } from "../daemon/http.ts";
 import type { AuditEntry } from "../daemon/types.ts";
 import { baseName, literal, moment } from "../ui/format.ts";
-import { Await, useResource } from "../ui/resource.tsx";
+import { Await, useGet } from "../ui/resource.tsx";
 import { Empty } from "../ui/states.tsx";
 import type { PanelProps } from "./props.ts";
 
@@ -60,10 +59,7 @@ function Entry({ entry }: { entry: AuditEntry }): VNode {
 export function AuditPanel({ isVisible }: PanelProps): VNode {
   const [kind, setKind] = useState("");
   const [filter, setFilter] = useState("");
-  const log = useResource(
-    () => get<AuditEntry[]>("/api/audit", { limit: MOST_SHOWN, kind: kind || undefined }),
-    [kind],
-  );
+  const log = useGet<AuditEntry[]>("/api/audit", { limit: MOST_SHOWN, kind: kind || undefined });
 
   useLayoutEffect(() => {
     if (!isVisible) return;

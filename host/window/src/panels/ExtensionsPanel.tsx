@@ -6,7 +6,7 @@ import { confirm } from "../ui/dialog.tsx";
 import { literal } from "../ui/format.ts";
 import { GrantField } from "../ui/GrantField.tsx";
 import { Icon } from "../ui/Icon.tsx";
-import { Await, useResource } from "../ui/resource.tsx";
+import { Await, useGet, useResource } from "../ui/resource.tsx";
 import { Empty } from "../ui/states.tsx";
 import { attempt } from "../ui/toasts.tsx";
 import type { PanelProps } from "./props.ts";
@@ -118,7 +118,7 @@ function ExtensionCard({ extension, change }: Props): VNode {
 }
 
 export function ExtensionsPanel({ isVisible }: PanelProps): VNode {
-  const installed = useResource(() => get<Extension[]>("/api/extensions"), [], isVisible);
+  const installed = useGet<Extension[]>("/api/extensions", {}, isVisible);
   const builtIn = useResource(() => get<Extension[]>("/api/built-ins"), [installed.data?.length]);
 
   const changeOf =

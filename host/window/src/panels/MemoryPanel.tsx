@@ -1,13 +1,13 @@
 import { Archive, ArrowLeft, BookOpen, Brain, SearchX, Trash } from "lucide";
 import type { VNode } from "preact";
 import { useLayoutEffect, useState } from "preact/hooks";
-import { get, inChannel, request, withQuery } from "../daemon/http.ts";
+import { inChannel, request, withQuery } from "../daemon/http.ts";
 import type { Remembered } from "../daemon/types.ts";
 import { confirm } from "../ui/dialog.tsx";
 import { IconButton } from "../ui/Icon.tsx";
 import { roveButtons } from "../ui/keys.ts";
 import { Markdown } from "../ui/Markdown.tsx";
-import { Await, useResource } from "../ui/resource.tsx";
+import { Await, useGet } from "../ui/resource.tsx";
 import { Empty } from "../ui/states.tsx";
 import type { PanelProps } from "./props.ts";
 
@@ -25,7 +25,7 @@ const facts = ({ type, category, date, source }: Remembered): string =>
 
 function Reader({ note, close, removed }: { note: Remembered; close(): void; removed(): void }): VNode {
   const { id, title } = note;
-  const whole = useResource(() => get<{ text: string }>(NOTES, { id }), []);
+  const whole = useGet<{ text: string }>(NOTES, { id });
   const isLearning = note.type === "learning";
   const verb = isLearning ? "Archive" : "Delete";
   const consequence = isLearning
@@ -64,15 +64,11 @@ export function MemoryPanel({ workspace, isVisible }: PanelProps): VNode {
   const [type, setType] = useState("");
   const [everywhere, setEverywhere] = useState(false);
   const [chosen, choose] = useState<string | undefined>(undefined);
-  const notes = useResource(
-    () =>
-      get<Remembered[]>(inChannel(workspace.channel, "/memory"), {
-        query: query.trim(),
-        type: type || undefined,
-        all_projects: everywhere,
-      }),
-    [query.trim(), type, everywhere],
-  );
+  const notes = useGet<Remembered[]>(inChannel(workspace.channel, "/memory"), {
+    query: query.trim(),
+    type: type || undefined,
+    all_projects: everywhere,
+  });
   useLayoutEffect(() => void (isVisible && notes.data && notes.reload()), [isVisible]);
   const note = notes.data?.find((note) => note.id === chosen);
   const empty =

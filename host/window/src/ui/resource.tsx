@@ -1,12 +1,12 @@
 import type { ComponentChildren, VNode } from "preact";
 import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import { on } from "../daemon/events.ts";
-import { isAway } from "../daemon/http.ts";
+import { get, isAway, type Query, withQuery } from "../daemon/http.ts";
 import { Failure, Loading } from "./states.tsx";
 
 const POLL_MS = 2000;
 
-export interface Resource<T> {
+interface Resource<T> {
   data?: T;
   error?: unknown;
   reload(): void;
@@ -68,6 +68,12 @@ export function useResource<T>(load: () => Promise<T>, inputs: unknown[], polls 
   usePolling(polls, loader.poll);
 
   return { ...state, reload: loader.reload };
+}
+
+/** A resource that is one GET request, which is made again when its address changes. */
+export function useGet<T>(path: string, query: Query = {}, polls = false): Resource<T> {
+  const address = withQuery(path, query);
+  return useResource(() => get<T>(address), [address], polls);
 }
 
 export function Await<T>({

@@ -1,18 +1,18 @@
 import { File } from "lucide";
 import type { VNode } from "preact";
 import { useMemo } from "preact/hooks";
-import { get, inChannel } from "../../daemon/http.ts";
+import { inChannel } from "../../daemon/http.ts";
 import type { Paths } from "../../daemon/types.ts";
 import { focusPane } from "../../shell/focus.ts";
 import type { Workspace } from "../../state/workspace.ts";
 import { openDialog } from "../../ui/dialog.tsx";
 import { Picker } from "../../ui/Picker.tsx";
-import { useResource } from "../../ui/resource.tsx";
+import { useGet } from "../../ui/resource.tsx";
 import { Failure, Loading } from "../../ui/states.tsx";
 import { openFile } from "./desk.ts";
 
 function QuickOpen({ workspace }: { workspace: Workspace }): VNode {
-  const { data, error, reload } = useResource(() => get<Paths>(inChannel(workspace.channel, "/paths")), []);
+  const { data, error, reload } = useGet<Paths>(inChannel(workspace.channel, "/paths"));
   const open = (path: string) => openFile(workspace, path).then(() => focusPane("editor"));
   const items = useMemo(
     () => data?.paths.map((path) => ({ label: path, icon: File, run: () => open(path) })),

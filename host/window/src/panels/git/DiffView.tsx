@@ -1,13 +1,13 @@
 import { ArrowLeft, FileCheck, FilePen } from "lucide";
 import type { VNode } from "preact";
 import { useMemo, useRef } from "preact/hooks";
-import { get, inChannel } from "../../daemon/http.ts";
+import { inChannel } from "../../daemon/http.ts";
 import type { Diff } from "../../daemon/types.ts";
 import type { Workspace } from "../../state/workspace.ts";
 import { literal } from "../../ui/format.ts";
 import { IconButton } from "../../ui/Icon.tsx";
 import { colour } from "../../ui/languages.ts";
-import { Await, useResource } from "../../ui/resource.tsx";
+import { Await, useGet } from "../../ui/resource.tsx";
 import { Empty } from "../../ui/states.tsx";
 import { attempt } from "../../ui/toasts.tsx";
 import { useVirtualizer } from "../../ui/virtual.ts";
@@ -76,11 +76,7 @@ export function DiffView({
   close(): void;
 }): VNode {
   const { path, staged, letter } = change;
-  const diff = useResource(
-    () => get<Diff>(inChannel(workspace.channel, "/git/diff"), { path, staged }),
-    [],
-    isVisible,
-  );
+  const diff = useGet<Diff>(inChannel(workspace.channel, "/git/diff"), { path, staged }, isVisible);
   const lines = useMemo(() => numberLines(diff.data?.diff ?? ""), [diff.data?.diff]);
   const count = (kind: DiffLine["kind"]) => lines.filter((line) => line.kind === kind).length;
   const open = () =>

@@ -1,12 +1,12 @@
 import { CircleCheck, FileDiff, FolderGit2, GitBranch } from "lucide";
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
-import { get, inChannel } from "../../daemon/http.ts";
+import { inChannel } from "../../daemon/http.ts";
 import type { GitStatus } from "../../daemon/types.ts";
 import { ago, baseName, folderOf } from "../../ui/format.ts";
 import { Icon } from "../../ui/Icon.tsx";
 import { roveButtons } from "../../ui/keys.ts";
-import { Await, useResource } from "../../ui/resource.tsx";
+import { Await, useGet } from "../../ui/resource.tsx";
 import { Empty } from "../../ui/states.tsx";
 import type { PanelProps } from "../props.ts";
 import { type Change, DiffView } from "./DiffView.tsx";
@@ -139,11 +139,7 @@ function Repository({ workspace, isVisible, status }: PanelProps & { status: Git
 }
 
 export function GitPanel(props: PanelProps): VNode {
-  const status = useResource(
-    () => get<GitStatus | null>(inChannel(props.workspace.channel, "/git")),
-    [],
-    props.isVisible,
-  );
+  const status = useGet<GitStatus | null>(inChannel(props.workspace.channel, "/git"), {}, props.isVisible);
   return (
     <Await resource={status}>
       {(status) =>

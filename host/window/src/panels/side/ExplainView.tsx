@@ -2,12 +2,12 @@ import { Lightbulb, LoaderCircle } from "lucide";
 import type { VNode } from "preact";
 import { useLayoutEffect } from "preact/hooks";
 import { on } from "../../daemon/events.ts";
-import { get, inChannel } from "../../daemon/http.ts";
+import { inChannel } from "../../daemon/http.ts";
 import type { Explanation } from "../../daemon/types.ts";
 import type { Workspace } from "../../state/workspace.ts";
 import { Icon } from "../../ui/Icon.tsx";
 import { Markdown } from "../../ui/Markdown.tsx";
-import { Await, useResource } from "../../ui/resource.tsx";
+import { Await, useGet } from "../../ui/resource.tsx";
 import { Complaint, Empty } from "../../ui/states.tsx";
 import { attempt } from "../../ui/toasts.tsx";
 import { conversationOf } from "../chat/conversation.ts";
@@ -46,7 +46,7 @@ function Account({ workspace, explanation }: { workspace: Workspace; explanation
 
 export function ExplainView({ workspace }: { workspace: Workspace }): VNode {
   const { channel } = workspace;
-  const explanations = useResource(() => get<Explanation[]>(inChannel(channel, "/explanations")), []);
+  const explanations = useGet<Explanation[]>(inChannel(channel, "/explanations"));
   useLayoutEffect(
     () => on("explanations", (event) => event.channel_id === channel && explanations.reload()),
     [],

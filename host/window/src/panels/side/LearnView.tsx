@@ -2,11 +2,11 @@ import { GraduationCap } from "lucide";
 import type { VNode } from "preact";
 import { useLayoutEffect } from "preact/hooks";
 import { on } from "../../daemon/events.ts";
-import { get, inChannel, request } from "../../daemon/http.ts";
+import { inChannel, request } from "../../daemon/http.ts";
 import type { Learned, Proposal } from "../../daemon/types.ts";
 import type { Workspace } from "../../state/workspace.ts";
 import { literal } from "../../ui/format.ts";
-import { Await, useResource } from "../../ui/resource.tsx";
+import { Await, useGet } from "../../ui/resource.tsx";
 import { Complaint, Empty } from "../../ui/states.tsx";
 import { attempt } from "../../ui/toasts.tsx";
 import { ChatView } from "../chat/ChatView.tsx";
@@ -50,7 +50,7 @@ function ProposalCard({ channel, proposal }: { channel: string; proposal: Propos
 
 export function LearnView({ workspace }: { workspace: Workspace }): VNode {
   const { channel } = workspace;
-  const learned = useResource(() => get<Learned>(inChannel(channel, "/proposals")), []);
+  const learned = useGet<Learned>(inChannel(channel, "/proposals"));
   useLayoutEffect(() => on("proposals", (event) => event.channel_id === channel && learned.reload()), []);
   const empty = (
     <Empty icon={GraduationCap} title="Nothing is proposed yet">
