@@ -47,11 +47,7 @@ function NoLayout({ workspace }: { workspace: Workspace }): VNode {
     confirm("Replace the layout?", "The stored tabs and panes will be lost.", "Replace", () =>
       workspace.change(DEFAULT_LAYOUT),
     );
-  return (
-    <Failure error={error}>
-      <button onClick={replace}>Use the default layout</button>
-    </Failure>
-  );
+  return <Failure error={error} action="Use the default layout" retry={replace} />;
 }
 
 /** A tab is mounted when it is first opened, and then stays, with its scrolling and its half-typed text. */

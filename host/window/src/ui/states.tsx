@@ -54,21 +54,18 @@ export function Complaint({ error, isPast }: { error: unknown; isPast?: boolean 
   );
 }
 
-export function Failure({
-  error,
-  retry,
-  children,
-}: {
+interface FailureProps {
   error: unknown;
-  retry?(): void;
-  children?: ComponentChildren;
-}): VNode {
+  action?: string;
+  retry(): void;
+}
+
+export function Failure({ error, action = "Try again", retry }: FailureProps): VNode {
   return (
     <div class="state failure">
       <Icon of={CircleAlert} />
       <Complaint error={error} />
-      {retry && <button onClick={() => retry()}>Try again</button>}
-      {children}
+      <button onClick={() => retry()}>{action}</button>
     </div>
   );
 }

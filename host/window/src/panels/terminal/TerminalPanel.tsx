@@ -71,11 +71,7 @@ export function TerminalPanel({
       <div class="terminal-screen" ref={element} onPasteCapture={paste} onFocusIn={() => session.fit()} />
       {status === undefined && isHeld && <Held start={() => workspace.release(pane.id)} />}
       {status === "connecting" && !session.hasScreen.value && <Loading label="Starting…" />}
-      {error !== undefined && (
-        <Failure error={error}>
-          <button onClick={() => session.start()}>Start again</button>
-        </Failure>
-      )}
+      {error !== undefined && <Failure error={error} action="Start again" retry={() => session.start()} />}
       {code !== undefined && error === undefined && (
         <div class="bar terminal-ended" role="status">
           <span>{code === null ? "The program has ended." : `The program ended with code ${code}.`}</span>
