@@ -14,6 +14,7 @@ import {
 } from "lucide";
 import { PANELS } from "../daemon/types.ts";
 import { type Content, hasSession, type Pane, type Panel } from "../layout/model.ts";
+import type { Item } from "../ui/menu.tsx";
 
 export const CATALOG: Record<Panel, { title: string; icon: IconNode; about: string }> = {
   chat: { title: "Chat", icon: MessageSquare, about: "This channel's conversation" },
@@ -29,24 +30,15 @@ export const CATALOG: Record<Panel, { title: string; icon: IconNode; about: stri
   extensions: { title: "Extensions", icon: Blocks, about: "What is installed and granted" },
 };
 
-export interface Offer {
-  content: Content;
-  label: string;
-  icon: IconNode;
-  about: string;
-}
-
-/** What can be added to a tab that has these panes. */
-export function offers(present: Pane[]): Offer[] {
+/** A menu of what can be added to a tab that has these panes. */
+export function offers(present: Pane[], choose: (content: Content) => unknown): Item[] {
   const free = PANELS.filter((panel) => hasSession(panel) || !present.some((pane) => pane.panel === panel));
-  return free.flatMap((panel): Offer[] => {
+  return free.flatMap((panel): Item[] => {
     const { title, icon, about } = CATALOG[panel];
-    const plain = { content: { panel }, label: title, icon, about };
+    const plain = { label: title, icon, hint: about, run: () => choose({ panel }) };
     if (panel !== "chat-side" && panel !== "docker-agent") return [plain];
     const label = `Fresh ${title.toLowerCase()}`;
-    return [
-      plain,
-      { content: { panel, openMode: "fresh" }, label, icon, about: "Without the chat's history" },
-    ];
+    const run = () => choose({ panel, openMode: "fresh" });
+    return [plain, { label, icon, hint: "Without the chat's history", run }];
   });
 }

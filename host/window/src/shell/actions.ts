@@ -9,7 +9,7 @@ import {
   LayoutPanelLeft,
 } from "lucide";
 import { panesOf, renameTab } from "../layout/edit.ts";
-import { type Content, hasSession, type Pane, type Placement, type Tab } from "../layout/model.ts";
+import { hasSession, type Pane, type Placement, type Tab } from "../layout/model.ts";
 import { move } from "../layout/split.ts";
 import { offers } from "../panels/catalog.ts";
 import { findTerminal } from "../panels/terminal/terminals.ts";
@@ -71,17 +71,8 @@ export function closeTab(workspace: Workspace, tab: Tab): void {
   );
 }
 
-function items(workspace: Workspace, use: (content: Content) => unknown): Item[] {
-  return offers(workspace.panes).map(({ content, label, icon, about }) => ({
-    label,
-    icon,
-    hint: about,
-    run: () => use(content),
-  }));
-}
-
 export function addItems(workspace: Workspace, placement: Placement): Item[] {
-  return items(workspace, (content) => focusPane(workspace.addPane(content, placement).id));
+  return offers(workspace.panes, (content) => focusPane(workspace.addPane(content, placement).id));
 }
 
 /** Asks first if work would be lost with the pane. */
@@ -99,7 +90,7 @@ function giveUp(workspace: Workspace, pane: Pane, verb: string, run: () => void)
 }
 
 export function replaceItems(workspace: Workspace, pane: Pane): Item[] {
-  return items(workspace, (content) =>
+  return offers(workspace.panes, (content) =>
     giveUp(workspace, pane, "Replace", () => focusPane(workspace.replacePane(pane.id, content).id)),
   );
 }
