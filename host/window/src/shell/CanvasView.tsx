@@ -21,7 +21,8 @@ const shift = <T extends { x: number; y: number }>(point: T, dx: number, dy: num
   y: point.y + dy,
 });
 
-export function CanvasView({ workspace, tab, isOpen }: TabProps<CanvasTab>): VNode {
+export function CanvasView(props: TabProps<CanvasTab>): VNode {
+  const { workspace, tab, isOpen } = props;
   const element = useRef<HTMLDivElement>(null);
   const wheeling = useRef<{ rest: number; viewport: Viewport } | undefined>(undefined);
   const [panned, setPanned] = useState<Viewport | undefined>(undefined);
@@ -112,9 +113,7 @@ export function CanvasView({ workspace, tab, isOpen }: TabProps<CanvasTab>): VNo
     return (
       <div key={id} class={id === maximized ? "tile whole" : "tile"} style={style} onPointerDown={raise}>
         <PaneFrame
-          workspace={workspace}
-          tab={tab}
-          isOpen={isOpen}
+          {...props}
           pane={tile}
           grab={(event) => carry(event, tile)}
           nudge={(event) => nudge(event, tile)}

@@ -32,7 +32,8 @@ function dropAt(rects: Map<string, Rect>, x: number, y: number): Placement | str
   return undefined;
 }
 
-export function SplitView({ workspace, tab, isOpen }: TabProps<SplitTab>): VNode {
+export function SplitView(props: TabProps<SplitTab>): VNode {
+  const { workspace, tab } = props;
   const element = useRef<HTMLDivElement>(null);
   const [sliding, setSliding] = useState<{ divider: Divider; at: number } | undefined>(undefined);
   const [landing, setLanding] = useState<Rect | undefined>(undefined);
@@ -104,13 +105,7 @@ export function SplitView({ workspace, tab, isOpen }: TabProps<SplitTab>): VNode
           class="slot"
           style={box(pane.id === maximized ? WHOLE : (rects.get(pane.id) ?? WHOLE))}
         >
-          <PaneFrame
-            workspace={workspace}
-            tab={tab}
-            isOpen={isOpen}
-            pane={pane}
-            grab={(event) => carry(event, pane.id)}
-          />
+          <PaneFrame {...props} pane={pane} grab={(event) => carry(event, pane.id)} />
         </div>
       ))}
       {!maximized && dividers.map(line)}
