@@ -2,7 +2,7 @@ import { GitBranchPlus, MessageSquarePlus, Pencil, Settings, Trash } from "lucid
 import type { VNode } from "preact";
 import { useLayoutEffect } from "preact/hooks";
 import { hasStatus, inChannel, messageOf, request, withQuery } from "../daemon/http.ts";
-import type { Channel } from "../daemon/types.ts";
+import type { Channel, ChannelChange } from "../daemon/types.ts";
 import { assistants, assistantTitle, refreshAssistants } from "../state/assistants.ts";
 import { changeChannel, channels, findChannel, refreshChannels } from "../state/channels.ts";
 import { askFor, closeDialog, confirm, Dialog, FormDialog, openDialog } from "../ui/dialog.tsx";
@@ -88,10 +88,9 @@ function ChannelSettings({ id }: { id: string }): VNode | null {
   const channel = findChannel(id);
   if (!channel) return null;
   const parent = findChannel(channel.parent_id);
-  const names = new Set([
-    ...assistants.value.map(({ name }) => name),
-    ...(channel.assistant ? [channel.assistant] : []),
-  ]);
+  const names = new Set(assistants.value.map(({ name }) => name));
+  if (channel.assistant) names.add(channel.assistant);
+  const change = (fields: ChannelChange) => attempt(() => changeChannel(id, fields));
   return (
     <Dialog label="Settings">
       <div class="sheet">
@@ -104,7 +103,7 @@ function ChannelSettings({ id }: { id: string }): VNode | null {
           <select
             value={channel.assistant ?? ""}
             disabled={names.size === 0}
-            onChange={(event) => attempt(() => changeChannel(id, { assistant: event.currentTarget.value }))}
+            onChange={(event) => change({ assistant: event.currentTarget.value })}
           >
             {names.size === 0 && <option value="">None is installed</option>}
             {[...names].map((name) => (
@@ -117,7 +116,7 @@ function ChannelSettings({ id }: { id: string }): VNode | null {
           <textarea
             rows={2}
             defaultValue={channel.description}
-            onChange={(event) => attempt(() => changeChannel(id, { description: event.currentTarget.value }))}
+            onChange={(event) => change({ description: event.currentTarget.value })}
           />
         </label>
         <section>
@@ -135,10 +134,7 @@ function ChannelSettings({ id }: { id: string }): VNode | null {
             {channel.grants.map((grant) => (
               <li key={grant} class="capability">
                 <code>{grant}</code>
-                <button
-                  aria-label={`Revoke ${grant}`}
-                  onClick={() => attempt(() => changeChannel(id, { revoke: [grant] }))}
-                >
+                <button aria-label={`Revoke ${grant}`} onClick={() => change({ revoke: [grant] })}>
                   Revoke
                 </button>
               </li>

@@ -9,7 +9,6 @@ import { confirm } from "../../ui/dialog.tsx";
 import { Icon, IconButton } from "../../ui/Icon.tsx";
 import { openMenu } from "../../ui/menu.tsx";
 import { Empty, Failure, Loading } from "../../ui/states.tsx";
-import { attempt } from "../../ui/toasts.tsx";
 import { Held } from "../Held.tsx";
 import type { PanelProps } from "../props.ts";
 import { review } from "../side/review.ts";
@@ -88,7 +87,7 @@ export function ChatPanel({ workspace }: PanelProps): VNode {
       id={id}
       placeholder={placeholderFor(channel?.assistant)}
       empty={empty}
-      review={(view, turn) => attempt(() => review(workspace, view, turn))}
+      review={(view, turn) => review(workspace, view, turn)}
     >
       <Controls id={id} mode={channel?.mode ?? "ask"} setMode={(mode) => changeChannel(id, { mode })} />
     </ChatView>

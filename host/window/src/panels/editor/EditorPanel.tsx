@@ -102,6 +102,7 @@ export function EditorPanel({ workspace, isInOpenTab, isVisible }: PanelProps): 
   const desk = deskOf(workspace.channel);
   const buffer = desk.active.value;
   const save = () => attempt(() => buffer?.save());
+  const open = () => quickOpen(workspace);
 
   function press(event: KeyboardEvent): void {
     if (isCommand(event, "s")) void save();
@@ -110,7 +111,7 @@ export function EditorPanel({ workspace, isInOpenTab, isVisible }: PanelProps): 
   if (!buffer) {
     return (
       <Empty icon={FileCode} title="No file is open">
-        <button data-first-focus onClick={() => quickOpen(workspace)}>
+        <button data-first-focus onClick={open}>
           Open a file…
         </button>
       </Empty>
@@ -131,12 +132,7 @@ export function EditorPanel({ workspace, isInOpenTab, isVisible }: PanelProps): 
           disabled={!buffer.isDirty.value}
           onClick={save}
         />
-        <IconButton
-          of={FileSearch}
-          label="Open a file"
-          keys={`${COMMAND}P`}
-          onClick={() => quickOpen(workspace)}
-        />
+        <IconButton of={FileSearch} label="Open a file" keys={`${COMMAND}P`} onClick={open} />
       </div>
       {/* Each tab may have an editor, but a buffer can be in only one view at a time. */}
       {isInOpenTab && <OpenFile key={buffer.path} buffer={buffer} isVisible={isVisible} />}

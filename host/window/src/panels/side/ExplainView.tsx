@@ -37,7 +37,7 @@ function Account({ workspace, explanation }: { workspace: Workspace; explanation
       {(status === "failed" || status === "stopped") && (
         <>
           <Complaint error={text} />
-          <button onClick={() => attempt(() => review(workspace, "explain", turn))}>Try again</button>
+          <button onClick={() => review(workspace, "explain", turn)}>Try again</button>
         </>
       )}
     </article>
@@ -51,9 +51,7 @@ export function ExplainView({ workspace }: { workspace: Workspace }): VNode {
     () => on("explanations", (event) => event.channel_id === channel && explanations.reload()),
     [],
   );
-  const ask = (
-    <button onClick={() => attempt(() => review(workspace, "explain"))}>Explain the last turn</button>
-  );
+  const ask = <button onClick={() => review(workspace, "explain")}>Explain the last turn</button>;
 
   return (
     <Await resource={explanations}>

@@ -65,9 +65,7 @@ export function LearnView({ workspace }: { workspace: Workspace }): VNode {
       {({ proposals, thread }) => (
         <>
           <div class="bar">
-            <button onClick={() => attempt(() => review(workspace, "learn"))}>
-              Learn from the last turn
-            </button>
+            <button onClick={() => review(workspace, "learn")}>Learn from the last turn</button>
           </div>
           {proposals.length > 0 && (
             <ul class="proposals" aria-label="Proposals">

@@ -1,10 +1,10 @@
 import { inChannel, request } from "../../daemon/http.ts";
 import type { Workspace } from "../../state/workspace.ts";
+import { complain } from "../../ui/toasts.tsx";
 
 /** Asks a model about a turn, by default the last one that has ended, and shows where its answer will come. */
-export async function review(workspace: Workspace, view: "explain" | "learn", turn?: number): Promise<void> {
+export function review(workspace: Workspace, view: "explain" | "learn", turn?: number): void {
   workspace.showSide(view);
-  await request("POST", inChannel(workspace.channel, view === "explain" ? "/explanations" : "/proposals"), {
-    turn,
-  });
+  const path = inChannel(workspace.channel, view === "explain" ? "/explanations" : "/proposals");
+  request("POST", path, { turn }).catch(complain);
 }
