@@ -26,6 +26,7 @@ const facts = ({ type, category, date, source }: Remembered): string =>
 function Reader({ note, close, removed }: { note: Remembered; close(): void; removed(): void }): VNode {
   const { id, title } = note;
   const whole = useGet<{ text: string }>(NOTES, { id });
+  const folders = note.directories.map((folder) => (folder === "*" ? "every project" : folder));
   const isLearning = note.type === "learning";
   const verb = isLearning ? "Archive" : "Delete";
   const consequence = isLearning
@@ -45,12 +46,7 @@ function Reader({ note, close, removed }: { note: Remembered; close(): void; rem
       <Await resource={whole}>
         {({ text }) => (
           <article class="scrolls reading" aria-label={title} tabIndex={0}>
-            <p class="muted">
-              {[
-                facts(note),
-                ...note.directories.map((folder) => (folder === "*" ? "every project" : folder)),
-              ].join(" · ")}
-            </p>
+            <p class="muted">{[facts(note), ...folders].join(" · ")}</p>
             <Markdown text={text.replace(/^---\r?\n[^]*?\n---\r?\n/, "")} />
           </article>
         )}

@@ -32,12 +32,8 @@ export class Conversation {
 
   readonly #lastTurn = computed(() => {
     const messages = this.messages.value ?? [];
-    return messages.slice(
-      Math.max(
-        messages.findLastIndex((message) => message.author === "user"),
-        0,
-      ),
-    );
+    const start = messages.findLastIndex((message) => message.author === "user");
+    return messages.slice(Math.max(start, 0));
   });
   readonly isRunning = computed(() =>
     this.#lastTurn.value.some((message) => message.author === "user" && message.status === "running"),

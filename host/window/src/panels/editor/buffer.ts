@@ -118,10 +118,8 @@ export class Buffer {
       const version = shown === "deleted" ? null : shown && overwrite ? shown.version : this.#version;
       try {
         const text = encode(doc.toString(), this.encoding);
-        this.#settle(
-          (await request<DiskFile>("PUT", this.#route, { path: this.path, text, version })).version,
-          doc,
-        );
+        const saved = await request<DiskFile>("PUT", this.#route, { path: this.path, text, version });
+        this.#settle(saved.version, doc);
       } catch (error) {
         if (!hasStatus(error, 409) && !hasStatus(error, 404)) throw error;
         await this.#read();

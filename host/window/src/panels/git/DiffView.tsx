@@ -19,6 +19,7 @@ const SIGNS = { added: "+", removed: "−", same: "", hunk: "", note: "" };
 
 export interface Change {
   path: string;
+  from: string | null;
   staged: boolean;
   letter: string;
 }

@@ -24,27 +24,22 @@ const LETTERS: Record<string, string> = {
 
 const keyOf = ({ path, staged }: Change): string => `${staged}:${path}`;
 
-function changesIn({ files }: GitStatus, staged: boolean): (Change & { from: string | null })[] {
+function changesIn({ files }: GitStatus, staged: boolean): Change[] {
   return files.flatMap((file) => {
     const letter = staged ? file.staged : file.unstaged;
     return letter ? [{ path: file.path, from: file.from, staged, letter }] : [];
   });
 }
 
-function Group({
-  status,
-  staged,
-  chosen,
-  choose,
-}: {
-  status: GitStatus;
-  staged: boolean;
+interface GroupProps {
+  title: string;
+  changes: Change[];
   chosen?: string;
   choose(key: string): void;
-}): VNode | null {
-  const changes = changesIn(status, staged);
+}
+
+function Group({ title, changes, chosen, choose }: GroupProps): VNode | null {
   if (changes.length === 0) return null;
-  const title = staged ? "Staged" : "Changes";
   return (
     <section aria-label={title}>
       <h3 class="group-title">
@@ -77,9 +72,9 @@ function Group({
 
 function Repository({ workspace, isVisible, status }: PanelProps & { status: GitStatus }): VNode {
   const [chosen, choose] = useState<string | undefined>(undefined);
-  const change = [...changesIn(status, true), ...changesIn(status, false)].find(
-    (change) => keyOf(change) === chosen,
-  );
+  const staged = changesIn(status, true);
+  const unstaged = changesIn(status, false);
+  const change = [...staged, ...unstaged].find((change) => keyOf(change) === chosen);
   const { branch, upstream, ahead, behind, files, commits } = status;
   return (
     <div class={change ? "master-detail has-detail" : "master-detail"}>
@@ -99,8 +94,8 @@ function Repository({ workspace, isVisible, status }: PanelProps & { status: Git
               <Icon of={CircleCheck} /> Nothing has changed since the last commit.
             </p>
           )}
-          <Group status={status} staged chosen={chosen} choose={choose} />
-          <Group status={status} staged={false} chosen={chosen} choose={choose} />
+          <Group title="Staged" changes={staged} chosen={chosen} choose={choose} />
+          <Group title="Changes" changes={unstaged} chosen={chosen} choose={choose} />
           {status.truncated && (
             <p class="note">
               More files have changed. See them all with <code>git status</code>

@@ -23,11 +23,8 @@ export function terminalOf(channel: string, pane: TerminalPane): TerminalSession
 // This only disconnects. The terminal runs on, and the daemon redraws it on our return.
 effect(() => {
   const workspace = currentWorkspace.value;
-  const left = terminals.value.filter(({ channel, pane }) => {
-    return (
-      channel !== workspace?.channel || !(pane === SIDE ? workspace.side === "shell" : workspace.has(pane))
-    );
-  });
+  const isOpen = (pane: string) => (pane === SIDE ? workspace?.side === "shell" : workspace?.has(pane));
+  const left = terminals.value.filter(({ channel, pane }) => channel !== workspace?.channel || !isOpen(pane));
   if (left.length === 0) return;
   terminals.value = terminals.value.filter((terminal) => !left.includes(terminal));
   untracked(() => left.forEach(({ session }) => session.dispose()));
