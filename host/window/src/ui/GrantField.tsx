@@ -2,14 +2,13 @@ import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import { Complaint } from "./states.tsx";
 
-/** A field for one more capability. */
-export function GrantField({
-  example,
-  grant,
-}: {
+interface Props {
   example: string;
   grant(capability: string): Promise<void>;
-}): VNode {
+}
+
+/** A field for one more capability. */
+export function GrantField({ example, grant }: Props): VNode {
   const [text, setText] = useState("");
   const [error, setError] = useState<unknown>(undefined);
 

@@ -18,16 +18,14 @@ function search(items: Item[], query: string): { item: Item; label: ComponentChi
   }));
 }
 
-/** A list to search by typing. Its children say why it has no items, or not all. */
-export function Picker({
-  label,
-  items,
-  children,
-}: {
+interface Props {
   label: string;
   items?: Item[];
   children?: ComponentChildren;
-}): VNode {
+}
+
+/** A list to search by typing. Its children say why it has no items, or not all. */
+export function Picker({ label, items, children }: Props): VNode {
   const [query, setQuery] = useState("");
   const [at, setAt] = useState(0);
   const list = useRef<HTMLUListElement>(null);

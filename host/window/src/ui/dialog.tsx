@@ -19,15 +19,13 @@ export function Dialogs(): VNode | null {
   return opened.value ? <Fragment key={opened.value.key}>{opened.value.dialog}</Fragment> : null;
 }
 
-export function Dialog({
-  label,
-  kind,
-  children,
-}: {
+interface DialogProps {
   label: string;
   kind?: string;
   children: ComponentChildren;
-}): VNode {
+}
+
+export function Dialog({ label, kind, children }: DialogProps): VNode {
   const element = useRef<HTMLDialogElement>(null);
   useLayoutEffect(() => {
     element.current?.showModal();

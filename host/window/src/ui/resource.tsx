@@ -76,13 +76,12 @@ export function useGet<T>(path: string, query: Query = {}, polls = false): Resou
   return useResource(() => get<T>(address), [address], polls);
 }
 
-export function Await<T>({
-  resource,
-  children,
-}: {
+interface AwaitProps<T> {
   resource: Resource<T>;
   children(data: T): ComponentChildren;
-}): VNode {
+}
+
+export function Await<T>({ resource, children }: AwaitProps<T>): VNode {
   if (resource.error) return <Failure error={resource.error} retry={resource.reload} />;
   return resource.data === undefined ? <Loading /> : <>{children(resource.data)}</>;
 }

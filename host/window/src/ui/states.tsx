@@ -5,15 +5,13 @@ import type { ComponentChildren, VNode } from "preact";
 import { messageOf } from "../daemon/http.ts";
 import { Icon } from "./Icon.tsx";
 
-export function Empty({
-  icon,
-  title,
-  children,
-}: {
+interface EmptyProps {
   icon: IconNode;
   title: string;
   children?: ComponentChildren;
-}): VNode {
+}
+
+export function Empty({ icon, title, children }: EmptyProps): VNode {
   return (
     <div class="state">
       <Icon of={icon} />

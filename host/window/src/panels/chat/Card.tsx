@@ -23,15 +23,13 @@ export function CardDetail({ card }: { card: Card }): VNode | null {
   return card.kind === "approval" ? <pre>{literal(card.detail)}</pre> : <Markdown text={card.detail} />;
 }
 
-function QuestionFields({
-  question,
-  reply,
-  change,
-}: {
+interface QuestionProps {
   question: Question;
   reply: Reply;
   change(reply: Reply): void;
-}): VNode {
+}
+
+function QuestionFields({ question, reply, change }: QuestionProps): VNode {
   const group = useId();
   const { multiple } = question;
 
@@ -69,16 +67,14 @@ function QuestionFields({
   );
 }
 
-/** It never takes the focus, so that a key meant for something else can't approve it. */
-export function OpenCard({
-  card,
-  behind,
-  answer,
-}: {
+interface OpenCardProps {
   card: Card;
   behind: number;
   answer(answer: Answer): Promise<unknown>;
-}): VNode {
+}
+
+/** It never takes the focus, so that a key meant for something else can't approve it. */
+export function OpenCard({ card, behind, answer }: OpenCardProps): VNode {
   const questions = card.questions ?? [];
   const [replies, setReplies] = useState(questions.map((): Reply => ({ picked: [], written: "" })));
   const [isSent, setSent] = useState(false);

@@ -22,15 +22,13 @@ const MODES: Record<Mode, { label: string; hint: string }> = {
   auto: { label: "Auto", hint: "Asks only what the guard holds" },
 };
 
-function Controls({
-  id,
-  mode,
-  setMode,
-}: {
+interface ControlsProps {
   id: string;
   mode: Mode;
   setMode(mode: Mode): Promise<void>;
-}): VNode {
+}
+
+function Controls({ id, mode, setMode }: ControlsProps): VNode {
   const isRunning = conversationOf(id).isRunning.value;
   const modes = (Object.keys(MODES) as Mode[]).map((other) => ({
     ...MODES[other],

@@ -30,15 +30,13 @@ function Queue({ conversation }: { conversation: Conversation }): VNode | null {
   );
 }
 
-export function Composer({
-  conversation,
-  placeholder,
-  children,
-}: {
+interface Props {
   conversation: Conversation;
   placeholder: string;
   children?: ComponentChildren;
-}): VNode {
+}
+
+export function Composer({ conversation, placeholder, children }: Props): VNode {
   const key = `draft.${conversation.id}`;
   const field = useRef<HTMLTextAreaElement>(null);
   const [text, setText] = useState(allWindows.read<string>(key) ?? "");

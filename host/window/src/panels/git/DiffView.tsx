@@ -65,17 +65,14 @@ function Lines({ lines, path }: { lines: DiffLine[]; path: string }): VNode {
   );
 }
 
-export function DiffView({
-  workspace,
-  change,
-  isVisible,
-  close,
-}: {
+interface Props {
   workspace: Workspace;
   change: Change;
   isVisible: boolean;
   close(): void;
-}): VNode {
+}
+
+export function DiffView({ workspace, change, isVisible, close }: Props): VNode {
   const { path, staged, letter } = change;
   const diff = useGet<Diff>(inChannel(workspace.channel, "/git/diff"), { path, staged }, isVisible);
   const lines = useMemo(() => numberLines(diff.data?.diff ?? ""), [diff.data?.diff]);

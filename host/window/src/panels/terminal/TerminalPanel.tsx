@@ -24,15 +24,13 @@ function filterKey(session: TerminalSession, pane: TerminalPane, event: Keyboard
   return false;
 }
 
-export function TerminalPanel({
-  workspace,
-  pane,
-  isVisible,
-}: {
+interface Props {
   workspace: Workspace;
   pane: TerminalPane;
   isVisible: boolean;
-}): VNode {
+}
+
+export function TerminalPanel({ workspace, pane, isVisible }: Props): VNode {
   const session = useMemo(() => terminalOf(workspace.channel, pane), []);
   const element = useRef<HTMLDivElement>(null);
   const isHeld = workspace.isHeld(pane.id);
