@@ -13,4 +13,4 @@ system.addEventListener("change", () => (systemIsDark.value = system.matches));
 export const isDark = computed(() =>
   theme.value === "system" ? systemIsDark.value : theme.value === "dark",
 );
-effect(() => void (document.documentElement.dataset.theme = isDark.value ? "dark" : "light"));
+effect(() => void (document.documentElement.style.colorScheme = isDark.value ? "dark" : "light"));
