@@ -1,9 +1,8 @@
-use axum::extract::State;
 use cordon_protocol::audit::{self, Entry};
 
 use super::{App, Query, Reply, blocking};
 
-pub async fn read(State(daemon): App, Query(query): Query<audit::Query>) -> Reply<Vec<Entry>> {
+pub async fn read(daemon: App, Query(query): Query<audit::Query>) -> Reply<Vec<Entry>> {
     let mut written = daemon.audit.subscribe();
     loop {
         let audit = daemon.audit.clone();

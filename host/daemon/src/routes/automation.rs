@@ -3,7 +3,7 @@
 use std::convert::Infallible;
 use std::sync::Arc;
 
-use axum::extract::{FromRequest, Request, State};
+use axum::extract::{FromRequest, Request};
 use axum::middleware::{Next, from_fn};
 use axum::response::sse::{Event, KeepAlive, Sse};
 use axum::response::{IntoResponse, Response};
@@ -32,7 +32,7 @@ type Reply<T> = Result<Json<T>, Refused>;
 pub fn router() -> Router<Arc<Daemon>> {
     let for_owner = Router::new()
         .route("/servers", get(servers).post(add_server).delete(remove_server))
-        .route("/servers/any", get(async |State(daemon): App| Json(daemon.panes.has_added_server())))
+        .route("/servers/any", get(async |daemon: App| Json(daemon.panes.has_added_server())))
         .route("/open", post(open))
         .route("/close", post(close))
         .route_layer(from_fn(auth::owner_only));
@@ -88,9 +88,8 @@ impl IntoResponse for Refused {
             Code::Capacity => StatusCode::TOO_MANY_REQUESTS,
             Code::ServerUnavailable | Code::ResponseUnconfirmed => StatusCode::SERVICE_UNAVAILABLE,
         };
-        let reason =
-            utf8_percent_encode(&self.0.reason[..self.0.reason.floor_char_boundary(MAX_REASON)], ESCAPED)
-                .to_string();
+        let reason = &self.0.reason[..self.0.reason.floor_char_boundary(MAX_REASON)];
+        let reason = utf8_percent_encode(reason, ESCAPED).to_string();
         (status, [(REASON_HEADER, reason)], Json(FaultBody { error: self.0 })).into_response()
     }
 }
@@ -107,20 +106,20 @@ impl<S: Sync + Send, T: DeserializeOwned> FromRequest<S> for Body<T> {
     }
 }
 
-async fn panes(State(daemon): App, Asker(asker): Asker) -> Reply<Discovery> {
+async fn panes(daemon: App, Asker(asker): Asker) -> Reply<Discovery> {
     Ok(Json(daemon.panes.discover(&asker).await?))
 }
 
-async fn source(State(daemon): App, Asker(asker): Asker) -> Reply<Source> {
+async fn source(daemon: App, Asker(asker): Asker) -> Reply<Source> {
     Ok(Json(Source { source: daemon.panes.source(&asker).await? }))
 }
 
-async fn find(State(daemon): App, Asker(asker): Asker, Body(Find { target }): Body<Find>) -> Reply<Found> {
+async fn find(daemon: App, Asker(asker): Asker, Body(Find { target }): Body<Find>) -> Reply<Found> {
     Ok(Json(daemon.panes.find(&asker, &target).await?))
 }
 
 async fn reserve(
-    State(daemon): App,
+    daemon: App,
     Asker(asker): Asker,
     Body(request): Body<Reserve>,
 ) -> Result<impl IntoResponse, Refused> {
@@ -128,27 +127,27 @@ async fn reserve(
     Ok((StatusCode::CREATED, Json(Reserved { version: Version, handle })))
 }
 
-async fn execute(State(daemon): App, Asker(asker): Asker, Body(request): Body<Execute>) -> Reply<Executed> {
+async fn execute(daemon: App, Asker(asker): Asker, Body(request): Body<Execute>) -> Reply<Executed> {
     Ok(Json(daemon.panes.execute(&asker, request, daemon.guard()).await?))
 }
 
-async fn status(State(daemon): App, Named((generation, operation_id)): Named<(Uuid, Uuid)>) -> Reply<Status> {
+async fn status(daemon: App, Named((generation, operation_id)): Named<(Uuid, Uuid)>) -> Reply<Status> {
     Ok(Json(daemon.panes.status(Handle { generation, operation_id })?))
 }
 
-async fn wait(State(daemon): App, Asker(asker): Asker, Body(request): Body<Wait>) -> Reply<Waited> {
+async fn wait(daemon: App, Asker(asker): Asker, Body(request): Body<Wait>) -> Reply<Waited> {
     Ok(Json(daemon.until_stopped(daemon.panes.wait(&asker, request)).await?))
 }
 
 async fn wait_for_status(
-    State(daemon): App,
+    daemon: App,
     Asker(asker): Asker,
     Body(request): Body<StatusWait>,
 ) -> Reply<StatusWaited> {
     Ok(Json(daemon.until_stopped(daemon.panes.wait_for_status(&asker, request)).await?))
 }
 
-async fn interactions(State(daemon): App, Asker(asker): Asker, Body(request): Body<Poll>) -> Reply<Polled> {
+async fn interactions(daemon: App, Asker(asker): Asker, Body(request): Body<Poll>) -> Reply<Polled> {
     Ok(Json(daemon.until_stopped(daemon.panes.poll(&asker, request)).await?))
 }
 
@@ -159,15 +158,13 @@ struct After {
 }
 
 async fn events(
-    State(daemon): App,
+    daemon: App,
     Asker(asker): Asker,
     Named((server_id, generation)): Named<(String, Uuid)>,
     Query(After { after }): Query<After>,
 ) -> Result<impl IntoResponse, Refused> {
-    let subscription = daemon
-        .panes
-        .subscribe(&asker, Resume { server: ServerScope { server_id, generation }, cursor: after })
-        .await?;
+    let resume = Resume { server: ServerScope { server_id, generation }, cursor: after };
+    let subscription = daemon.panes.subscribe(&asker, resume).await?;
     let frames = futures::stream::unfold(subscription, async |mut subscription| {
         let event = Event::default().json_data(subscription.next().await?).ok()?;
         Some((Ok::<_, Infallible>(event), subscription))
@@ -176,31 +173,27 @@ async fn events(
         .keep_alive(KeepAlive::default()))
 }
 
-async fn servers(State(daemon): App, Asker(asker): Asker) -> Reply<Vec<Server>> {
+async fn servers(daemon: App, Asker(asker): Asker) -> Reply<Vec<Server>> {
     Ok(Json(daemon.panes.list_servers(&asker).await?))
 }
 
-async fn add_server(
-    State(daemon): App,
-    Asker(asker): Asker,
-    Body(change): Body<ServerChange>,
-) -> Reply<Server> {
+async fn add_server(daemon: App, Asker(asker): Asker, Body(change): Body<ServerChange>) -> Reply<Server> {
     Ok(Json(daemon.panes.add_server(&asker, change.socket).await?))
 }
 
 async fn remove_server(
-    State(daemon): App,
+    daemon: App,
     Asker(asker): Asker,
     Body(change): Body<ServerChange>,
 ) -> Reply<ServerChange> {
     Ok(Json(ServerChange { socket: Some(daemon.panes.remove_server(&asker, change.socket).await?) }))
 }
 
-async fn open(State(daemon): App, Asker(asker): Asker, Body(request): Body<Open>) -> Reply<Opened> {
+async fn open(daemon: App, Asker(asker): Asker, Body(request): Body<Open>) -> Reply<Opened> {
     let opening = tokio::spawn(async move { daemon.channels.open_workspace(&asker.caller, request).await });
     Ok(Json(opening.await.map_err(|error| Fault::from(anyhow::Error::from(error)))??))
 }
 
-async fn close(State(daemon): App, Asker(asker): Asker, Body(Close { target }): Body<Close>) -> Reply<()> {
+async fn close(daemon: App, Asker(asker): Asker, Body(Close { target }): Body<Close>) -> Reply<()> {
     Ok(Json(daemon.panes.close(&asker, &target).await?))
 }

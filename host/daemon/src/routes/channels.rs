@@ -1,6 +1,5 @@
 use std::sync::Arc;
 
-use axum::extract::State;
 use axum::routing::{get, patch, put};
 use axum::{Json, Router};
 use cordon_protocol::Object;
@@ -33,70 +32,70 @@ pub fn router() -> Router<Arc<Daemon>> {
         .route("/api/channels/{id}/memory", get(memory))
 }
 
-async fn assistants(State(daemon): App) -> Json<Vec<InstalledAssistant>> {
+async fn assistants(daemon: App) -> Json<Vec<InstalledAssistant>> {
     Json(daemon.channels.assistants())
 }
 
-async fn list(State(daemon): App) -> Reply<Vec<Channel>> {
+async fn list(daemon: App) -> Reply<Vec<Channel>> {
     Ok(Json(daemon.channels.list().await?))
 }
 
-async fn create(State(daemon): App, Body(new): Body<NewChannel>) -> Reply<Channel> {
+async fn create(daemon: App, Body(new): Body<NewChannel>) -> Reply<Channel> {
     Ok(Json(daemon.channels.create(new).await?))
 }
 
-async fn change(State(daemon): App, Named(id): Id, Body(change): Body<ChannelChange>) -> Reply<Channel> {
+async fn change(daemon: App, Named(id): Id, Body(change): Body<ChannelChange>) -> Reply<Channel> {
     Ok(Json(daemon.channels.change(id, change).await?))
 }
 
-async fn remove(State(daemon): App, Named(id): Id, Query(removal): Query<Removal>) -> Reply<()> {
+async fn remove(daemon: App, Named(id): Id, Query(removal): Query<Removal>) -> Reply<()> {
     Ok(Json(daemon.channels.remove(id, removal.force).await?))
 }
 
-async fn layout(State(daemon): App, Named(id): Id) -> Reply<Option<Object>> {
+async fn layout(daemon: App, Named(id): Id) -> Reply<Option<Object>> {
     blocking(move || daemon.channels.layout(id)).await
 }
 
-async fn save_layout(State(daemon): App, Named(id): Id, Body(saved): Body<SavedLayout>) -> Reply<()> {
+async fn save_layout(daemon: App, Named(id): Id, Body(saved): Body<SavedLayout>) -> Reply<()> {
     blocking(move || daemon.channels.save_layout(id, saved)).await
 }
 
 async fn open_pane(
-    State(daemon): App,
+    daemon: App,
     Named((id, pane)): Pane,
     Body(open): Body<OpenPane>,
 ) -> Reply<Option<SideChat>> {
     Ok(Json(daemon.channels.open_pane(id, pane, open.open_mode).await?))
 }
 
-async fn close_pane(State(daemon): App, Named((id, pane)): Pane) -> Reply<()> {
+async fn close_pane(daemon: App, Named((id, pane)): Pane) -> Reply<()> {
     Ok(Json(daemon.channels.close_pane(id, pane).await?))
 }
 
-async fn list_folder(State(daemon): App, Named(id): Id, Query(query): Query<FileQuery>) -> Reply<Listing> {
+async fn list_folder(daemon: App, Named(id): Id, Query(query): Query<FileQuery>) -> Reply<Listing> {
     blocking(move || daemon.channels.list_folder(id, &query.path)).await
 }
 
-async fn paths(State(daemon): App, Named(id): Id) -> Reply<Paths> {
+async fn paths(daemon: App, Named(id): Id) -> Reply<Paths> {
     Ok(Json(daemon.channels.paths(id).await?))
 }
 
-async fn read_file(State(daemon): App, Named(id): Id, Query(query): Query<FileQuery>) -> Reply<File> {
+async fn read_file(daemon: App, Named(id): Id, Query(query): Query<FileQuery>) -> Reply<File> {
     blocking(move || daemon.channels.read_file(id, &query)).await
 }
 
-async fn save_file(State(daemon): App, Named(id): Id, Body(save): Body<Save>) -> Reply<File> {
+async fn save_file(daemon: App, Named(id): Id, Body(save): Body<Save>) -> Reply<File> {
     blocking(move || daemon.channels.save_file(id, save)).await
 }
 
-async fn git_status(State(daemon): App, Named(id): Id) -> Reply<Option<GitStatus>> {
+async fn git_status(daemon: App, Named(id): Id) -> Reply<Option<GitStatus>> {
     Ok(Json(daemon.channels.git_status(id).await?))
 }
 
-async fn git_diff(State(daemon): App, Named(id): Id, Query(query): Query<DiffQuery>) -> Reply<Diff> {
+async fn git_diff(daemon: App, Named(id): Id, Query(query): Query<DiffQuery>) -> Reply<Diff> {
     Ok(Json(daemon.channels.git_diff(id, query).await?))
 }
 
-async fn memory(State(daemon): App, Named(id): Id, Query(browse): Query<Browse>) -> Reply<Vec<Remembered>> {
+async fn memory(daemon: App, Named(id): Id, Query(browse): Query<Browse>) -> Reply<Vec<Remembered>> {
     blocking(move || daemon.memory.browse(&daemon.channels.owner_in(id)?, browse)).await
 }

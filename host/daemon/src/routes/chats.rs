@@ -1,6 +1,5 @@
 use std::sync::Arc;
 
-use axum::extract::State;
 use axum::routing::{delete, get, post};
 use axum::{Json, Router};
 use cordon_protocol::channel::ChannelId;
@@ -26,48 +25,48 @@ pub fn router() -> Router<Arc<Daemon>> {
         .route("/api/channels/{id}/proposals/{number}", post(decide))
 }
 
-async fn history(State(daemon): App, Named(id): Id, Query(page): Query<Page>) -> Reply<History> {
+async fn history(daemon: App, Named(id): Id, Query(page): Query<Page>) -> Reply<History> {
     blocking(move || daemon.channels.history(id, page)).await
 }
 
-async fn say(State(daemon): App, Named(id): Id, Body(say): Body<Say>) -> Reply<Message> {
+async fn say(daemon: App, Named(id): Id, Body(say): Body<Say>) -> Reply<Message> {
     blocking(move || daemon.channels.say(id, say.text, None)).await
 }
 
-async fn unqueue(State(daemon): App, Named((id, number)): Numbered) -> Reply<()> {
+async fn unqueue(daemon: App, Named((id, number)): Numbered) -> Reply<()> {
     blocking(move || daemon.channels.unqueue(id, number)).await
 }
 
-async fn answer(State(daemon): App, Named((id, number)): Numbered, Body(answer): Body<Answer>) -> Reply<()> {
+async fn answer(daemon: App, Named((id, number)): Numbered, Body(answer): Body<Answer>) -> Reply<()> {
     Ok(Json(daemon.channels.answer(id, number, answer).await?))
 }
 
-async fn stop(State(daemon): App, Named(id): Id) -> Reply<()> {
+async fn stop(daemon: App, Named(id): Id) -> Reply<()> {
     Ok(Json(daemon.channels.stop(id).await?))
 }
 
-async fn restart(State(daemon): App, Named(id): Id) -> Reply<()> {
+async fn restart(daemon: App, Named(id): Id) -> Reply<()> {
     Ok(Json(daemon.channels.restart(id).await?))
 }
 
-async fn explanations(State(daemon): App, Named(id): Id) -> Reply<Vec<Explanation>> {
+async fn explanations(daemon: App, Named(id): Id) -> Reply<Vec<Explanation>> {
     blocking(move || daemon.channels.explanations(id)).await
 }
 
-async fn explain(State(daemon): App, Named(id): Id, Body(of): Body<OfTurn>) -> Reply<Vec<Explanation>> {
+async fn explain(daemon: App, Named(id): Id, Body(of): Body<OfTurn>) -> Reply<Vec<Explanation>> {
     blocking(move || daemon.channels.explain(id, of)).await
 }
 
-async fn learned(State(daemon): App, Named(id): Id) -> Reply<Learned> {
+async fn learned(daemon: App, Named(id): Id) -> Reply<Learned> {
     blocking(move || daemon.channels.learned(id)).await
 }
 
-async fn learn(State(daemon): App, Named(id): Id, Body(of): Body<OfTurn>) -> Reply<Learned> {
+async fn learn(daemon: App, Named(id): Id, Body(of): Body<OfTurn>) -> Reply<Learned> {
     blocking(move || daemon.channels.start_learning(id, of)).await
 }
 
 async fn decide(
-    State(daemon): App,
+    daemon: App,
     Named((id, number)): Numbered,
     Body(decision): Body<Decision>,
 ) -> Reply<Proposal> {

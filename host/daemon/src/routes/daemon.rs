@@ -1,5 +1,4 @@
 use axum::Json;
-use axum::extract::State;
 use cordon_home::project;
 use cordon_protocol::Error;
 use cordon_protocol::audit::Entry;
@@ -8,17 +7,17 @@ use cordon_protocol::daemon::{Status, Token, TokenRequest};
 use super::{App, Body, Reply, blocking};
 use crate::tokens::Bearer;
 
-pub async fn status(State(daemon): App) -> Json<Status> {
+pub async fn status(daemon: App) -> Json<Status> {
     let version = Some(cordon_protocol::version().to_string());
     Json(Status { running: true, pid: Some(std::process::id()), url: Some(daemon.url.clone()), version })
 }
 
-pub async fn stop(State(daemon): App) -> Json<()> {
+pub async fn stop(daemon: App) -> Json<()> {
     daemon.stopping.cancel();
     Json(())
 }
 
-pub async fn token(State(daemon): App, Body(request): Body<TokenRequest>) -> Reply<Token> {
+pub async fn token(daemon: App, Body(request): Body<TokenRequest>) -> Reply<Token> {
     blocking(move || {
         let checkout = request.project.map(|folder| {
             let found = project::find(&folder, &daemon.home.user).filter(|_| folder.is_absolute());

@@ -1,35 +1,32 @@
 use axum::Json;
-use axum::extract::State;
 use cordon_files::Machine;
-use cordon_policy::{Caller, ExtensionName};
+use cordon_policy::ExtensionName;
 use cordon_protocol::extension::{Change, Extension, RemoveQuery, Removed, SetStatus};
 use cordon_protocol::hook::{Trial, Verdict};
 
-use super::{App, Body, Named, Query, Reply, blocking};
+use super::{App, Body, Named, Query, Reply, Who, blocking};
 
-pub async fn list(State(daemon): App) -> Reply<Vec<Extension>> {
+type Name = Named<ExtensionName>;
+
+pub async fn list(daemon: App) -> Reply<Vec<Extension>> {
     Ok(Json(daemon.catalog.installed()?.extensions.values().map(|extension| extension.describe()).collect()))
 }
 
-pub async fn status(State(daemon): App) -> Reply<SetStatus> {
+pub async fn status(daemon: App) -> Reply<SetStatus> {
     Ok(Json(daemon.catalog.installed()?.status()))
 }
 
-pub async fn inspect(State(daemon): App, Named(name): Named<ExtensionName>) -> Reply<Extension> {
+pub async fn inspect(daemon: App, Named(name): Name) -> Reply<Extension> {
     Ok(Json(daemon.catalog.installed()?.get(&name)?.describe()))
 }
 
 /// It also compiles them, so that `cordon init` points no assistant at a guard that doesn't start.
-pub async fn built_ins(State(daemon): App) -> Reply<Vec<Extension>> {
+pub async fn built_ins(daemon: App) -> Reply<Vec<Extension>> {
     daemon.runtime.prepare_built_ins().await?;
     Ok(Json(daemon.catalog.installed()?.describe_built_ins()))
 }
 
-pub async fn change(
-    State(daemon): App,
-    Named(name): Named<ExtensionName>,
-    Body(change): Body<Change>,
-) -> Reply<Extension> {
+pub async fn change(daemon: App, Named(name): Name, Body(change): Body<Change>) -> Reply<Extension> {
     blocking(move || {
         let concerns_assistants = !matches!(change, Change::Limits(_) | Change::Config(_));
         let mut extension = daemon.catalog.change(&name, change, daemon.machine.protections())?;
@@ -41,7 +38,7 @@ pub async fn change(
     .await
 }
 
-pub async fn roll_back(State(daemon): App, Named(name): Named<ExtensionName>) -> Reply<Extension> {
+pub async fn roll_back(daemon: App, Named(name): Name) -> Reply<Extension> {
     blocking(move || {
         let mut extension = daemon.installer.roll_back(&name)?;
         extension.notes.extend(daemon.follower.follow());
@@ -50,11 +47,7 @@ pub async fn roll_back(State(daemon): App, Named(name): Named<ExtensionName>) ->
     .await
 }
 
-pub async fn remove(
-    State(daemon): App,
-    Named(name): Named<ExtensionName>,
-    Query(query): Query<RemoveQuery>,
-) -> Reply<Removed> {
+pub async fn remove(daemon: App, Named(name): Name, Query(query): Query<RemoveQuery>) -> Reply<Removed> {
     blocking(move || {
         if query.only_skill {
             daemon.catalog.installed()?.get_skill(&name)?;
@@ -66,9 +59,9 @@ pub async fn remove(
 }
 
 pub async fn try_hook(
-    State(daemon): App,
-    axum::Extension(caller): axum::Extension<Caller>,
-    Named(name): Named<ExtensionName>,
+    daemon: App,
+    caller: Who,
+    Named(name): Name,
     Body(trial): Body<Trial>,
 ) -> Reply<Option<(Verdict, String)>> {
     let answer = daemon.runtime.try_hook(&caller, &name, trial).await?;

@@ -1,15 +1,13 @@
-use axum::extract::State;
-use axum::{Extension, Json};
-use cordon_policy::Caller;
+use axum::Json;
 use cordon_protocol::hook::{self, Check, CheckRequest, Held, RuleChange, Rules};
 use serde_json::Value;
 
-use super::{App, Body, Named, Reply, blocking};
+use super::{App, Body, Named, Reply, Who, blocking};
 use crate::panes::InPane;
 
 pub async fn handle(
-    State(daemon): App,
-    Extension(caller): Extension<Caller>,
+    daemon: App,
+    caller: Who,
     Named(assistant): Named<String>,
     InPane(pane): InPane,
     Body(payload): Body<Value>,
@@ -20,26 +18,18 @@ pub async fn handle(
     Ok(Json(reply))
 }
 
-pub async fn check(
-    State(daemon): App,
-    Extension(caller): Extension<Caller>,
-    Body(request): Body<CheckRequest>,
-) -> Reply<Check> {
+pub async fn check(daemon: App, caller: Who, Body(request): Body<CheckRequest>) -> Reply<Check> {
     Ok(Json(daemon.hooks.check(&caller, request).await?))
 }
 
-pub async fn set_rule(
-    State(daemon): App,
-    Named(rule): Named<String>,
-    Body(change): Body<RuleChange>,
-) -> Reply<()> {
+pub async fn set_rule(daemon: App, Named(rule): Named<String>, Body(change): Body<RuleChange>) -> Reply<()> {
     Ok(Json(daemon.hooks.set_rule(&rule, change.enabled).await?))
 }
 
-pub async fn rules(State(daemon): App) -> Reply<Rules> {
+pub async fn rules(daemon: App) -> Reply<Rules> {
     Ok(Json(daemon.hooks.rules().await?))
 }
 
-pub async fn approve(State(daemon): App, Named(id): Named<String>) -> Reply<Held> {
+pub async fn approve(daemon: App, Named(id): Named<String>) -> Reply<Held> {
     blocking(move || daemon.hooks.approve(&id)).await
 }

@@ -1,4 +1,3 @@
-use axum::extract::State;
 use axum::routing::{delete, post};
 use axum::{Json, Router};
 use cordon_protocol::extension::Extension;
@@ -26,23 +25,20 @@ pub fn router() -> Router<std::sync::Arc<Daemon>> {
         .route("/api/installs", post(install_all))
 }
 
-async fn stage(State(daemon): App, Body(request): Body<StageRequest>) -> Reply<Staged> {
+async fn stage(daemon: App, Body(request): Body<StageRequest>) -> Reply<Staged> {
     Ok(Json(daemon.installer.stage(vec![request]).await.remove(0)?))
 }
 
-async fn stage_all(
-    State(daemon): App,
-    Body(requests): Body<Vec<StageRequest>>,
-) -> Reply<Vec<Result<Staged>>> {
+async fn stage_all(daemon: App, Body(requests): Body<Vec<StageRequest>>) -> Reply<Vec<Result<Staged>>> {
     Ok(Json(daemon.installer.stage(requests).await))
 }
 
-async fn stage_skills(State(daemon): App, via: Via, Body(request): Body<SkillsRequest>) -> Reply<Proposal> {
+async fn stage_skills(daemon: App, via: Via, Body(request): Body<SkillsRequest>) -> Reply<Proposal> {
     check(&request.credentials, via)?;
     Ok(Json(daemon.installer.stage_skills(request).await?))
 }
 
-async fn stage_updates(State(daemon): App, via: Via, Body(request): Body<UpdateRequest>) -> Reply<Proposal> {
+async fn stage_updates(daemon: App, via: Via, Body(request): Body<UpdateRequest>) -> Reply<Proposal> {
     check(&request.credentials, via)?;
     let mut proposal = daemon.installer.stage_updates(request).await?;
     // Even with nothing to install, an update leaves the skills' folders up to date.
@@ -55,7 +51,7 @@ async fn stage_updates(State(daemon): App, via: Via, Body(request): Body<UpdateR
     .await
 }
 
-async fn stage_missing(State(daemon): App, via: Via, Body(request): Body<SyncRequest>) -> Reply<Proposal> {
+async fn stage_missing(daemon: App, via: Via, Body(request): Body<SyncRequest>) -> Reply<Proposal> {
     check(&request.credentials, via)?;
     Ok(Json(daemon.installer.stage_missing(request).await?))
 }
@@ -75,7 +71,7 @@ async fn discard(app: App, Named(id): Named<u64>) -> Reply<()> {
     discard_all(app, Body(vec![id])).await
 }
 
-async fn discard_all(State(daemon): App, Body(ids): Body<Vec<u64>>) -> Reply<()> {
+async fn discard_all(daemon: App, Body(ids): Body<Vec<u64>>) -> Reply<()> {
     blocking(move || {
         daemon.installer.discard(&ids);
         Ok(())
@@ -88,7 +84,7 @@ async fn install(app: App, Body(request): Body<InstallRequest>) -> Reply<Extensi
 }
 
 /// What the assistants' following gave goes with the notes of the last extension.
-async fn install_all(State(daemon): App, Body(requests): Body<Vec<InstallRequest>>) -> Reply<Vec<Extension>> {
+async fn install_all(daemon: App, Body(requests): Body<Vec<InstallRequest>>) -> Reply<Vec<Extension>> {
     blocking(move || {
         let mut installed = daemon.installer.install(requests)?;
         if let Some(last) = installed.last_mut() {

@@ -22,6 +22,7 @@ use axum::middleware::{Next, from_fn, from_fn_with_state};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{any, delete, get, post, put};
 use axum::{Json, Router};
+use cordon_policy::Caller;
 use cordon_protocol::daemon::handover;
 use cordon_protocol::extension::INSTALLED_SET_ROUTE;
 use cordon_protocol::ui::{COMMANDS_ROUTE, STATE_ROUTE};
@@ -38,6 +39,8 @@ use crate::{Daemon, auth, mcp, window};
 pub const MAX_REQUEST: usize = 32 << 20;
 
 pub type App = axum::extract::State<Arc<Daemon>>;
+/// Whom `auth` found the request to be from.
+pub type Who = axum::Extension<Caller>;
 pub type Reply<T> = Result<Json<T>, Failed>;
 
 pub fn router(daemon: &Arc<Daemon>) -> Router {
@@ -134,9 +137,9 @@ async fn blocking<T: Send + 'static>(
 
 pub struct Failed(Error);
 
-impl From<Error> for Failed {
-    fn from(error: Error) -> Self {
-        Self(error)
+impl<E: Into<Error>> From<E> for Failed {
+    fn from(error: E) -> Self {
+        Self(error.into())
     }
 }
 

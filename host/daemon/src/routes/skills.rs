@@ -1,9 +1,9 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use axum::extract::{FromRequest, Request, State};
+use axum::Json;
+use axum::extract::{FromRequest, Request};
 use axum::response::IntoResponse;
-use axum::{Extension, Json};
 use cordon_policy::{Caller, ExtensionName};
 use cordon_protocol::Error;
 use cordon_protocol::container::Backend;
@@ -18,7 +18,7 @@ use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt, DuplexStream};
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
-use super::{App, Body, Failed, Named, Query, Reply, blocking};
+use super::{App, Body, Failed, Named, Query, Reply, Who, blocking};
 use crate::Daemon;
 
 #[derive(Default, Deserialize)]
@@ -27,44 +27,37 @@ pub struct Probe {
     afresh: bool,
 }
 
-pub async fn sync(State(daemon): App, Body(request): Body<SyncFoldersRequest>) -> Reply<Vec<String>> {
+pub async fn sync(daemon: App, Body(request): Body<SyncFoldersRequest>) -> Reply<Vec<String>> {
     blocking(move || daemon.skills.sync(request.program.as_deref())).await
 }
 
-pub async fn probe(State(daemon): App, Query(Probe { afresh }): Query<Probe>) -> Reply<Backend> {
+pub async fn probe(daemon: App, Query(Probe { afresh }): Query<Probe>) -> Reply<Backend> {
     Ok(Json(daemon.scripts.probe_containers(afresh).await?))
 }
 
 pub async fn placements(
-    State(daemon): App,
+    daemon: App,
     Named(name): Named<ExtensionName>,
 ) -> Reply<BTreeMap<String, Placement>> {
     Ok(Json(daemon.scripts.placements(&name).await?))
 }
 
 pub async fn run(
-    State(daemon): App,
-    Extension(caller): Extension<Caller>,
+    daemon: App,
+    caller: Who,
     Named(name): Named<ExtensionName>,
     mut request: Request,
 ) -> Result<impl IntoResponse, Failed> {
     if request.headers().get(header::UPGRADE).is_none_or(|protocol| protocol != frame::PROTOCOL) {
-        return Err(Error::invalid(
-            "this route is for `cordon skill run`; other programs call the tool cordon_skill_run",
-        )
-        .into());
+        let message = "this route is for `cordon skill run`; other programs call the tool cordon_skill_run";
+        return Err(Error::invalid(message).into());
     }
     let upgrade = hyper::upgrade::on(&mut request);
     let Body(run) = Body::from_request(request, &()).await?;
-    let stopping = daemon.stopping.clone();
-    daemon
-        .connections
-        .clone()
-        .spawn(stopping.run_until_cancelled_owned(serve(daemon, caller, name, run, upgrade)));
-    Ok((
-        StatusCode::SWITCHING_PROTOCOLS,
-        [(header::CONNECTION, "upgrade"), (header::UPGRADE, frame::PROTOCOL)],
-    ))
+    let serving = serve(Arc::clone(&daemon), caller.0, name, run, upgrade);
+    daemon.connections.spawn(daemon.stopping.clone().run_until_cancelled_owned(serving));
+    let headers = [(header::CONNECTION, "upgrade"), (header::UPGRADE, frame::PROTOCOL)];
+    Ok((StatusCode::SWITCHING_PROTOCOLS, headers))
 }
 
 /// It ends, and the job with it, when the client goes.

@@ -1,17 +1,16 @@
 use axum::Json;
-use axum::extract::State;
 use cordon_protocol::Object;
 use cordon_protocol::tool::{Tool, ToolResult};
 
 use super::{App, Body, Named, Reply};
 use crate::panes::Asker;
 
-pub async fn list(State(daemon): App) -> Reply<Vec<Tool>> {
+pub async fn list(daemon: App) -> Reply<Vec<Tool>> {
     Ok(Json(daemon.tools()?))
 }
 
 pub async fn call(
-    State(daemon): App,
+    daemon: App,
     Asker(asker): Asker,
     Named(name): Named<String>,
     Body(arguments): Body<Object>,

@@ -1,14 +1,14 @@
-use axum::extract::{Request, State};
+use axum::Json;
+use axum::extract::Request;
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
-use axum::{Extension, Json};
 use cordon_bridge::{Ending, Sender};
 use cordon_policy::Caller;
 use cordon_protocol::ui::{self, Command, Ran, StateQuery};
 use cordon_protocol::{Error, ErrorCode};
 use http::{StatusCode, header};
 
-use super::{App, Body, Failed, Query};
+use super::{App, Body, Failed, Query, Who};
 
 fn sender(caller: Caller) -> Sender {
     Sender { caller, extension: None, credential: None }
@@ -40,12 +40,8 @@ pub async fn reshape(request: Request, next: Next) -> Response {
     }
 }
 
-pub async fn state(
-    State(daemon): App,
-    Extension(caller): Extension<Caller>,
-    Query(query): Query<StateQuery>,
-) -> Json<ui::State> {
-    let sender = sender(caller);
+pub async fn state(daemon: App, caller: Who, Query(query): Query<StateQuery>) -> Json<ui::State> {
+    let sender = sender(caller.0);
     match daemon.stopping.run_until_cancelled(daemon.bridge.state(&sender, query.after)).await {
         Some(state) => Json(state),
         None => Json(daemon.bridge.state(&sender, None).await),
@@ -53,11 +49,11 @@ pub async fn state(
 }
 
 pub async fn run(
-    State(daemon): App,
-    Extension(caller): Extension<Caller>,
+    daemon: App,
+    caller: Who,
     Body(command): Body<Command>,
 ) -> Result<(StatusCode, Json<Ran>), Failed> {
-    let (ending, ran) = daemon.bridge.run(&sender(caller), command).await?;
+    let (ending, ran) = daemon.bridge.run(&sender(caller.0), command).await?;
     let status = match ending {
         Ending::Answered => StatusCode::OK,
         Ending::TimedOut => StatusCode::GATEWAY_TIMEOUT,

@@ -41,7 +41,7 @@ fn served(kind: &str, policy: &str, body: impl IntoResponse) -> Response {
 /// The `Host` header has been checked.
 pub async fn index(headers: HeaderMap) -> Result<Response, Failed> {
     let host = headers.get(header::HOST).and_then(|host| host.to_str().ok()).unwrap_or_default();
-    let nonce = cordon_store::new_token().map_err(Error::from)?;
+    let nonce = cordon_store::new_token()?;
     let policy = format!(
         "script-src 'self'; style-src 'self' 'nonce-{nonce}'; img-src 'self' data:; font-src 'self'; connect-src 'self' ws://{host}; "
     );

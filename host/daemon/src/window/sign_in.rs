@@ -3,7 +3,6 @@
 use std::net::SocketAddr;
 use std::time::{Duration, Instant};
 
-use axum::extract::State;
 use axum::{Extension, Json};
 use cordon_protocol::audit::Entry;
 use cordon_protocol::window::{Link, NewLink, Session, SignIn};
@@ -27,11 +26,8 @@ struct Pending {
     is_launched: bool,
 }
 
-pub async fn make_link(
-    State(daemon): App,
-    Body(NewLink { channel_id, is_launched }): Body<NewLink>,
-) -> Reply<Link> {
-    let code = new_token().map_err(Error::from)?;
+pub async fn make_link(daemon: App, Body(NewLink { channel_id, is_launched }): Body<NewLink>) -> Reply<Link> {
+    let code = new_token()?;
     let mut links = daemon.links.0.lock();
     let channel = channel_id.map(|id| format!("&channel={id}")).unwrap_or_default();
     let url = format!("{}/window/#link={code}{channel}", daemon.url);
@@ -41,7 +37,7 @@ pub async fn make_link(
 }
 
 pub async fn sign_in(
-    State(daemon): App,
+    daemon: App,
     Extension(listener): Extension<Listener>,
     Body(SignIn { link }): Body<SignIn>,
 ) -> Reply<Session> {
@@ -64,7 +60,7 @@ pub async fn sign_in(
     }
     links.remove(at);
     daemon.audit.record(Entry::change(None, "signed a window in"));
-    Ok(Json(Session { token: daemon.tokens.for_window(&new_token().map_err(Error::from)?[..16]) }))
+    Ok(Json(Session { token: daemon.tokens.for_window(&new_token()?[..16]) }))
 }
 
 /// Only Linux tells. Root could read the owner's token anyway, and relays a browser outside WSL.

@@ -3,7 +3,6 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use axum::extract::State;
 use axum::extract::ws::{Message, WebSocket, WebSocketUpgrade};
 use axum::response::Response;
 use cordon_protocol::window::{Event, FromWindow};
@@ -47,8 +46,8 @@ pub fn parse<T: DeserializeOwned>(message: &Message) -> Option<T> {
     serde_json::from_slice(&cordon_policy::text::without_lone_surrogates(text.as_bytes())).ok()
 }
 
-pub async fn bridge(State(daemon): App, upgrade: WebSocketUpgrade) -> Response {
-    accept(daemon, upgrade, async |daemon, mut socket| {
+pub async fn bridge(daemon: App, upgrade: WebSocketUpgrade) -> Response {
+    accept(daemon.0, upgrade, async |daemon, mut socket| {
         let FromWindow::Hello { client_id } = parse(&socket.recv().await?.ok()?)? else { return None };
         let mut connection = daemon.bridge.connect(client_id)?;
         loop {
@@ -60,8 +59,8 @@ pub async fn bridge(State(daemon): App, upgrade: WebSocketUpgrade) -> Response {
     })
 }
 
-pub async fn events(State(daemon): App, upgrade: WebSocketUpgrade) -> Response {
-    accept(daemon, upgrade, async |daemon, mut socket| {
+pub async fn events(daemon: App, upgrade: WebSocketUpgrade) -> Response {
+    accept(daemon.0, upgrade, async |daemon, mut socket| {
         let mut events = daemon.channels.events();
         let mut audited = daemon.audit.subscribe();
         let mut quiet_until = tokio::time::Instant::now();

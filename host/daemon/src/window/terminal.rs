@@ -1,6 +1,5 @@
 //! A terminal's socket: the user's own keys in, and its output out.
 
-use axum::extract::State;
 use axum::extract::ws::{Message, WebSocket, WebSocketUpgrade};
 use axum::response::Response;
 use cordon_panes::{Shown, Terminal, View};
@@ -12,12 +11,8 @@ use tokio::sync::mpsc;
 use super::sockets::{accept, frame, parse};
 use crate::routes::{App, Query};
 
-pub async fn open(
-    State(daemon): App,
-    Query(query): Query<TerminalQuery>,
-    upgrade: WebSocketUpgrade,
-) -> Response {
-    accept(daemon, upgrade, async move |daemon, mut socket| {
+pub async fn open(daemon: App, Query(query): Query<TerminalQuery>, upgrade: WebSocketUpgrade) -> Response {
+    accept(daemon.0, upgrade, async move |daemon, mut socket| {
         let opening = async {
             let terminal = daemon.channels.terminal(query.channel, &query.pane).await?;
             if let Some((columns, rows)) = query.cols.zip(query.rows) {
