@@ -75,17 +75,15 @@ impl Listeners {
         let room = Arc::new(Semaphore::new(MAX_TCP_CONNECTIONS));
         loop {
             let accepted = tokio::select! {
-                            accepted = self.socket.accept() => accepted.map(|(stream, _)| {
-                                daemon.connections.spawn(connection(daemon.clone(), router.clone(), Listener::Socket, None, stream));
-                            }),
-                            accepted = self.tcp.accept() => accepted.map(|(stream, peer)| {
-                                let Ok(place) = room.clone().try_acquire_owned() else { return };
-                                let _ = stream.set_nodelay(true);
-                                let listener = Listener::Port(peer);
-            let place = Some(Arc::new(place));
-                                daemon.connections.spawn(connection(daemon.clone(), router.clone(), listener, place, stream));
-                            }),
-                        };
+                accepted = self.socket.accept() => accepted.map(|(stream, _)| {
+                    spawn_connection(daemon, &router, Listener::Socket, None, stream);
+                }),
+                accepted = self.tcp.accept() => accepted.map(|(stream, peer)| {
+                    let Ok(place) = room.clone().try_acquire_owned() else { return };
+                    let _ = stream.set_nodelay(true);
+                    spawn_connection(daemon, &router, Listener::Port(peer), Some(place), stream);
+                }),
+            };
             if let Err(error) = accepted {
                 tracing::error!("can't accept a connection: {error}");
                 tokio::time::sleep(Duration::from_secs(1)).await;
@@ -100,9 +98,7 @@ pub async fn serve_socket(daemon: Arc<Daemon>, socket: UnixListener, listener: L
     while let Ok(place) = room.clone().acquire_owned().await {
         match daemon.stopping.run_until_cancelled(socket.accept()).await {
             Some(Ok((stream, _))) => {
-                let listener = listener.clone();
-                let place = Some(Arc::new(place));
-                daemon.connections.spawn(connection(daemon.clone(), router.clone(), listener, place, stream));
+                spawn_connection(&daemon, &router, listener.clone(), Some(place), stream)
             }
             Some(Err(_)) => tokio::time::sleep(Duration::from_secs(1)).await,
             None => return,
@@ -110,13 +106,15 @@ pub async fn serve_socket(daemon: Arc<Daemon>, socket: UnixListener, listener: L
     }
 }
 
-async fn connection(
-    daemon: Arc<Daemon>,
-    router: Router,
+fn spawn_connection(
+    daemon: &Daemon,
+    router: &Router,
     listener: Listener,
-    place: Option<ConnectionPermit>,
+    place: Option<OwnedSemaphorePermit>,
     stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
 ) {
+    let router = router.clone();
+    let place: Option<ConnectionPermit> = place.map(Arc::new);
     let service = hyper::service::service_fn(move |mut request: http::Request<hyper::body::Incoming>| {
         request.extensions_mut().insert(listener.clone());
         if let Some(place) = &place
@@ -128,9 +126,13 @@ async fn connection(
     });
     let mut builder = http1::Builder::new();
     builder.timer(TokioTimer::new()).header_read_timeout(IDLE_CONNECTION);
-    let mut served = std::pin::pin!(builder.serve_connection(TokioIo::new(stream), service).with_upgrades());
-    if daemon.stopping.run_until_cancelled(served.as_mut()).await.is_none() {
-        served.as_mut().graceful_shutdown();
-        let _ = served.await;
-    }
+    let connection = builder.serve_connection(TokioIo::new(stream), service).with_upgrades();
+    let stopping = daemon.stopping.clone();
+    daemon.connections.spawn(async move {
+        let mut served = std::pin::pin!(connection);
+        if stopping.run_until_cancelled(served.as_mut()).await.is_none() {
+            served.as_mut().graceful_shutdown();
+            let _ = served.await;
+        }
+    });
 }

@@ -39,11 +39,8 @@ fn listen(daemon: &Arc<Daemon>, record: Arc<Record>) -> Result<()> {
     let _ = std::fs::remove_file(home.socket());
     let socket = cordon_home::socket::listen(&home.socket())?;
     socket.set_nonblocking(true)?;
-    let serving = listen::serve_socket(
-        daemon.clone(),
-        UnixListener::from_std(socket)?,
-        Listener::Workspace(Arc::new(admitted)),
-    );
+    let listener = Listener::Workspace(Arc::new(admitted));
+    let serving = listen::serve_socket(daemon.clone(), UnixListener::from_std(socket)?, listener);
     tokio::spawn(record.forgotten.clone().run_until_cancelled_owned(serving));
     Ok(())
 }
