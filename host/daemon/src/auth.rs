@@ -3,9 +3,8 @@
 use std::ffi::OsString;
 use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
-use axum::extract::{Extension, Request, State};
+use axum::extract::Request;
 use axum::middleware::Next;
 use axum::response::Response;
 use cordon_home::project;
@@ -16,18 +15,13 @@ use http::uri::Authority;
 use http::{HeaderMap, header};
 use subtle::ConstantTimeEq;
 
-use crate::Daemon;
 use crate::listen::Listener;
-use crate::routes::Failed;
+use crate::routes::{App, Failed, Who};
 use crate::tokens::Bearer;
 use crate::window::PROTOCOLS;
 
 /// Puts the [`Caller`] and the [`Bearer`] in the request.
-pub async fn authenticate(
-    State(daemon): State<Arc<Daemon>>,
-    mut request: Request,
-    next: Next,
-) -> Result<Response, Failed> {
+pub async fn authenticate(daemon: App, mut request: Request, next: Next) -> Result<Response, Failed> {
     let headers = request.headers();
     check_origin(headers)?;
     let by_socket = request.extensions().get() == Some(&Listener::Socket);
@@ -77,17 +71,10 @@ fn token_in(headers: &HeaderMap) -> Option<&str> {
         .map(|(_, token)| token.trim())
 }
 
-pub async fn owner_only(
-    Extension(caller): Extension<Caller>,
-    request: Request,
-    next: Next,
-) -> Result<Response, Failed> {
+pub async fn owner_only(caller: Who, request: Request, next: Next) -> Result<Response, Failed> {
     if !caller.principal.may_administer() {
-        return Err(Error::new(
-            ErrorCode::Forbidden,
-            "only the owner may do this, with the `cordon` command",
-        )
-        .into());
+        let message = "only the owner may do this, with the `cordon` command";
+        return Err(Error::new(ErrorCode::Forbidden, message).into());
     }
     Ok(next.run(request).await)
 }
@@ -97,11 +84,10 @@ pub async fn same_version(request: Request, next: Next) -> Result<Response, Fail
     let running = cordon_protocol::version();
     match text(request.headers(), header::USER_AGENT).and_then(cordon_protocol::version_in) {
         Some(client) if client < running => Err(Error::older_client(&running.to_string()).into()),
-        Some(client) if client > running => Err(Error::new(
-            ErrorCode::Version,
-            format!("the daemon is version {running}\n  stop it with: cordon daemon stop"),
-        )
-        .into()),
+        Some(client) if client > running => {
+            let message = format!("the daemon is version {running}\n  stop it with: cordon daemon stop");
+            Err(Error::new(ErrorCode::Version, message).into())
+        }
         _ => Ok(next.run(request).await),
     }
 }
@@ -110,16 +96,12 @@ pub async fn same_version(request: Request, next: Next) -> Result<Response, Fail
 /// Any port passes, so that a forwarded one works.
 pub fn check_origin(headers: &HeaderMap) -> Result<(), Error> {
     let host = text(headers, header::HOST).unwrap_or_default();
-    if host.contains('@')
-        || !host.parse::<Authority>().is_ok_and(|authority| is_loopback_name(authority.host()))
-    {
+    let is_loopback = host.parse::<Authority>().is_ok_and(|authority| is_loopback_name(authority.host()));
+    if host.contains('@') || !is_loopback {
         return Err(Error::new(ErrorCode::Forbidden, "the Host header must be 127.0.0.1 or localhost"));
     }
-    if headers
-        .get_all(header::ORIGIN)
-        .iter()
-        .any(|origin| origin.as_bytes().strip_prefix(b"http://") != Some(host.as_bytes()))
-    {
+    let mut origins = headers.get_all(header::ORIGIN).iter();
+    if origins.any(|origin| origin.as_bytes().strip_prefix(b"http://") != Some(host.as_bytes())) {
         return Err(Error::new(ErrorCode::Forbidden, "requests from other origins are refused"));
     }
     Ok(())

@@ -61,11 +61,8 @@ impl Daemon {
         let audit = AuditLog::open(&home.database())?;
         let machine = Arc::new(ThisMachine::new(&home, port));
         let disk = machine.disk(audit.clone());
-        let panes = Panes::new(
-            &home,
-            audit.clone(),
-            cordon_assistants::ALL.map(|assistant| assistant.name()).into(),
-        )?;
+        let assistants = cordon_assistants::ALL.map(|assistant| assistant.name());
+        let panes = Panes::new(&home, audit.clone(), assistants.into())?;
         let inference = Arc::new(Inference::new(&home, store.clone(), audit.clone(), port)?);
         let memory = Memory::new(&home, inference.clone());
         let protector = machine.clone();

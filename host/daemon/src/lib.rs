@@ -136,8 +136,8 @@ async fn serve(home: Home, start: Start) -> Result<()> {
 /// Gives a call its grace once `closing` is cancelled, and then stops it.
 async fn unless_closed(
     closing: &CancellationToken,
-    call: impl Future<Output = Result<ToolResult, cordon_protocol::Error>>,
-) -> Result<ToolResult, cordon_protocol::Error> {
+    call: impl Future<Output = cordon_protocol::Result<ToolResult>>,
+) -> cordon_protocol::Result<ToolResult> {
     let closed = async {
         closing.cancelled().await;
         tokio::time::sleep(GRACE).await;

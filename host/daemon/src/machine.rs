@@ -32,28 +32,28 @@ pub struct ThisMachine {
 
 impl ThisMachine {
     pub fn new(home: &Home, port: u16) -> Self {
-        let mut at_start: BTreeSet<_> = protections(&home.user, &|name| std::env::var(name).ok()).collect();
-        let cordon = [(&home.state, Why::Credentials), (&home.cache, Why::Cordon), (&home.root, Why::Cordon)];
-        at_start
-            .extend(cordon.map(|(path, why)| Protection { place: ProtectedPath::Path(path.clone()), why }));
+        let cordon = [
+            (home.state.clone(), Why::Credentials),
+            (home.cache.clone(), Why::Cordon),
+            (home.root.clone(), Why::Cordon),
+        ];
         let memory = [home.root.join("memory"), home.cache.join("memory"), home.cache.join("inference")];
-        at_start.extend(memory.map(|path| Protection { place: ProtectedPath::Path(path), why: Why::Memory }));
-        let config = cordon_config::Watched::new(home);
         Self {
             home: home.clone(),
             port,
-            config,
-            at_start,
+            config: cordon_config::Watched::new(home),
+            at_start: protections(&home.user, &|name| std::env::var(name).ok()).collect(),
             learned: Mutex::default(),
             last_seen: Mutex::default(),
             guarded: Mutex::default(),
         }
+        .with(cordon)
+        .with(memory.map(|path| (path, Why::Memory)))
     }
 
-    pub fn with(mut self, paths: Vec<(PathBuf, Why)>) -> Self {
-        self.at_start.extend(
-            paths.into_iter().map(|(path, why)| Protection { place: ProtectedPath::Path(path), why }),
-        );
+    pub fn with(mut self, paths: impl IntoIterator<Item = (PathBuf, Why)>) -> Self {
+        let protect = |(path, why)| Protection { place: ProtectedPath::Path(path), why };
+        self.at_start.extend(paths.into_iter().map(protect));
         self
     }
 
@@ -65,9 +65,8 @@ impl ThisMachine {
         }
         *last_seen = form.into();
         let variables: HashMap<_, _> = url::form_urlencoded::parse(form).collect();
-        let mut found: Vec<_> =
-            protections(&self.home.user, &|name| variables.get(name).map(|value| value.to_string()))
-                .collect();
+        let variable = |name: &str| variables.get(name).map(|value| value.to_string());
+        let mut found: Vec<_> = protections(&self.home.user, &variable).collect();
         found.retain(|protection| !self.at_start.contains(protection));
         let mut learned = self.learned.lock();
         learned.retain(|protection| !found.contains(protection));

@@ -37,10 +37,8 @@ impl<S: Sync> FromRequestParts<S> for InPane {
 }
 
 pub fn requester(parts: &Parts) -> Result<Requester, Fault> {
-    let caller = parts
-        .extensions
-        .get::<Caller>()
-        .ok_or_else(|| Code::OwnerRequired.because("the caller is unknown"))?;
+    let caller = parts.extensions.get::<Caller>();
+    let caller = caller.ok_or_else(|| Code::OwnerRequired.because("the caller is unknown"))?;
     Ok(Requester { caller: caller.clone(), environment: environment(parts) })
 }
 
@@ -51,11 +49,8 @@ fn environment(Parts { headers, extensions, .. }: &Parts) -> TmuxEnvironment {
     match extensions.get() {
         Some(Listener::Socket) => {
             let paths = headers.get(PATHS_HEADER).map_or(&[][..], |paths| paths.as_bytes());
-            let variable = |name: &str| {
-                url::form_urlencoded::parse(paths)
-                    .find(|(key, _)| key == name)
-                    .map(|(_, value)| value.into_owned())
-            };
+            let variables = || url::form_urlencoded::parse(paths);
+            let variable = |name: &str| Some(variables().find(|(key, _)| key == name)?.1.into_owned());
             // A client that sends its paths and has none of this name uses tmux's default, and not the daemon's.
             let tmpdir = variable("TMUX_TMPDIR").or_else(|| (!paths.is_empty()).then(|| "/tmp".into()));
             TmuxEnvironment { tmux: variable("TMUX"), pane: header(PANE_HEADER), tmpdir, credential }
@@ -82,13 +77,8 @@ impl Daemon {
         Arc::new(HookGuard(self.hooks.clone()))
     }
 
-    pub async fn until_stopped<T>(
-        &self,
-        waiting: impl Future<Output = Result<T, Fault>>,
-    ) -> Result<T, Fault> {
-        let waited = self.stopping.run_until_cancelled(waiting).await;
-        waited.unwrap_or_else(|| {
-            Err(Code::ServerUnavailable.because("the daemon is stopping\n  wait again, on the pane"))
-        })
+    pub async fn until_stopped<T>(&self, wait: impl Future<Output = Result<T, Fault>>) -> Result<T, Fault> {
+        let stopped = || Code::ServerUnavailable.because("the daemon is stopping\n  wait again, on the pane");
+        self.stopping.run_until_cancelled(wait).await.ok_or_else(stopped)?
     }
 }

@@ -68,10 +68,8 @@ pub fn prepare(start: Start) {
         }
         std::io::stderr()
     };
-    tracing_subscriber::registry()
-        .with(tracing_subscriber::fmt::layer().with_writer(log))
-        .with(levels)
-        .init();
+    let layer = tracing_subscriber::fmt::layer().with_writer(log);
+    tracing_subscriber::registry().with(layer).with(levels).init();
 }
 
 /// A fault may come again with each request. The log is open for appending, so it then goes on at its start.
@@ -97,21 +95,19 @@ pub fn lock(home: &Home) -> Result<File> {
     home.create()?;
     let mut lock = files::open_private(&home.daemon_lock())?;
     let start = Instant::now();
+    let is_listening = || cordon_home::socket::connect(&home.socket()).is_ok();
     loop {
         match lock.try_lock() {
             Ok(()) => break,
             // One that no longer listens is about to end.
-            Err(TryLockError::WouldBlock)
-                if start.elapsed() < LOCK_PATIENCE
-                    && cordon_home::socket::connect(&home.socket()).is_err() =>
-            {
+            Err(TryLockError::WouldBlock) if start.elapsed() < LOCK_PATIENCE && !is_listening() => {
                 std::thread::sleep(Duration::from_millis(2));
             }
             Err(TryLockError::WouldBlock) => {
                 let pid = std::fs::read_to_string(home.daemon_lock()).unwrap_or_default();
+                let pid = pid.trim();
                 bail!(
-                    "a daemon for this home is running, as process {}\n  stop it with: cordon daemon stop",
-                    pid.trim()
+                    "a daemon for this home is running, as process {pid}\n  stop it with: cordon daemon stop"
                 );
             }
             Err(TryLockError::Error(error)) => return Err(error).context("can't lock the daemon's folder"),

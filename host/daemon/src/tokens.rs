@@ -37,36 +37,24 @@ pub struct Tokens {
 
 impl Tokens {
     pub fn load(home: &Home, store: Arc<Store>, port: u16) -> Result<Self> {
-        let projects = store
-            .project_tokens()?
-            .into_iter()
-            .map(|(checkout, token)| (Bearer::ProjectAgent(checkout), token));
-        let mut tokens: BTreeMap<_, _> = projects.collect();
+        let of_project = |(checkout, token)| (Bearer::ProjectAgent(checkout), token);
+        let mut tokens: BTreeMap<_, _> = store.project_tokens()?.into_iter().map(of_project).collect();
         for (bearer, file) in [(Bearer::Owner, home.owner_token()), (Bearer::HostAgent, home.agent_token())] {
             let saved = std::fs::read_to_string(&file).ok().map(|token| token.trim().to_owned());
             // A file that was cut short must not become an easy token.
             let token = saved.filter(|token| token.len() >= 64).map_or_else(|| write_new(&file), Ok)?;
             tokens.insert(bearer, token);
         }
-        Ok(Self {
-            home: home.clone(),
-            store,
-            tokens: RwLock::new(tokens),
-            port,
-            rotated: watch::Sender::default(),
-        })
+        let rotated = watch::Sender::default();
+        Ok(Self { home: home.clone(), store, tokens: RwLock::new(tokens), port, rotated })
     }
 
     pub fn bearer(&self, presented: &str) -> Option<Bearer> {
+        let is_presented = |token: &str| bool::from(token.as_bytes().ct_eq(presented.as_bytes()));
         if let Some((nonce, _)) = presented.strip_prefix(WINDOW).and_then(|rest| rest.split_once('-')) {
-            return bool::from(self.for_window(nonce).as_bytes().ct_eq(presented.as_bytes()))
-                .then_some(Bearer::Owner);
+            return is_presented(&self.for_window(nonce)).then_some(Bearer::Owner);
         }
-        let tokens = self.tokens.read();
-        tokens
-            .iter()
-            .find(|(_, token)| token.as_bytes().ct_eq(presented.as_bytes()).into())
-            .map(|(bearer, _)| bearer.clone())
+        self.tokens.read().iter().find(|(_, token)| is_presented(token)).map(|(bearer, _)| bearer.clone())
     }
 
     /// It stands for the owner until the owner's token or the port changes. Whoever took the old port may have seen it.

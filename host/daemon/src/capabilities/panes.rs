@@ -5,7 +5,7 @@ use cordon_home::project;
 use cordon_panes::{Launch, OwnPane, Panes};
 use cordon_policy::{Caller, Capability, Opener, Principal};
 use cordon_protocol::audit::{Entry, Kind};
-use cordon_protocol::automation::wait::Outcome;
+use cordon_protocol::automation::wait::{Outcome, Waited};
 use cordon_protocol::automation::{Fault, MAX_TEXT};
 use cordon_sandbox::capabilities::panes::{self as wit, Answer, Error, OwnPanes, User};
 
@@ -64,9 +64,8 @@ impl Adapter {
 impl OwnPanes for Adapter {
     fn open<'a>(&'a self, user: User<'a>, command: Vec<String>, title: String) -> Answer<'a, wit::Pane> {
         Box::pin(async move {
-            if command.iter().map(|word| word.len() + 1).sum::<usize>() > MAX_TEXT * 4
-                || command.iter().any(|word| word.contains('\0'))
-            {
+            let size: usize = command.iter().map(|word| word.len() + 1).sum();
+            if size > MAX_TEXT * 4 || command.iter().any(|word| word.contains('\0')) {
                 return Err(Error::Other("a command may have at most 64 KiB, and no NUL".into()));
             }
             let caller = self.caller(user);
@@ -113,24 +112,16 @@ impl OwnPanes for Adapter {
         timeout_ms: u32,
     ) -> Answer<'a, wit::Waited> {
         Box::pin(async move {
-            let waited = self
-                .one(user, &id)
-                .await?
-                .wait(pattern.as_deref(), timeout_ms.into())
-                .await
-                .map_err(other)?;
-            let outcome = match waited.outcome {
+            let pane = self.one(user, &id).await?;
+            let Waited { outcome, matched, output, exit_status, .. } =
+                pane.wait(pattern.as_deref(), timeout_ms.into()).await.map_err(other)?;
+            let outcome = match outcome {
                 Outcome::Matched => wit::Outcome::Matched,
                 Outcome::Finished | Outcome::Quiet => wit::Outcome::Finished,
                 Outcome::TimedOut => wit::Outcome::TimedOut,
                 Outcome::ProgramExited | Outcome::PaneGone | Outcome::ServerGone => wit::Outcome::Ended,
             };
-            Ok(wit::Waited {
-                outcome,
-                matched: waited.matched,
-                output: waited.output,
-                exit_status: waited.exit_status,
-            })
+            Ok(wit::Waited { outcome, matched, output, exit_status })
         })
     }
 

@@ -53,10 +53,8 @@ async fn hold(instructions: Instructions, folder: &Path) -> Result<u8> {
             let machine = Arc::new(ThisMachine::new(&home, pane.daemon_port).with(pane.protected.clone()));
             let (job, strict) = pane.prepare(&home, &machine.disk(audit.clone()), audit.clone())?;
             let notes = Arc::clone(&strict.notes);
-            let ended = run(&home, folder, job)
-                .await
-                .inspect_err(|_| strict.roll_back())
-                .map(|ending| strict.end(ending));
+            let ended = run(&home, folder, job).await;
+            let ended = ended.inspect_err(|_| strict.roll_back()).map(|ending| strict.end(ending));
             for note in notes.shown() {
                 use std::io::Write;
                 let _ = writeln!(std::io::stderr(), "note: {}", text::printable(&note));

@@ -14,13 +14,9 @@ pub fn tool(tool: Tool) -> model::Tool {
     }
     let Hints { title, read_only_hint, destructive_hint, idempotent_hint, open_world_hint } =
         tool.annotations;
-    listed.annotate(ToolAnnotations::from_raw(
-        title,
-        read_only_hint,
-        destructive_hint,
-        idempotent_hint,
-        open_world_hint,
-    ))
+    let hints =
+        ToolAnnotations::from_raw(title, read_only_hint, destructive_hint, idempotent_hint, open_world_hint);
+    listed.annotate(hints)
 }
 
 /// Refusals follow the tool's own content, so that the model can tell the user what to allow.

@@ -70,10 +70,8 @@ impl Endpoint {
             |headers: &HeaderMap| Some(SessionId::from(headers.get(SESSION_HEADER)?.to_str().ok()?));
         let named = session(request.headers());
         // Revision 2026-07-28 has no sessions, and ignores the header.
-        let is_stateless = request
-            .headers()
-            .get(VERSION_HEADER)
-            .is_some_and(|version| version.as_bytes() >= b"2026-07-28".as_slice());
+        let version = request.headers().get(VERSION_HEADER);
+        let is_stateless = version.is_some_and(|version| version.as_bytes() >= b"2026-07-28".as_slice());
         if let Some(named) = named.as_ref().filter(|_| !is_stateless) {
             let mut held = self.held.lock();
             let sessions = held.entry(bearer.clone()).or_default();

@@ -23,6 +23,10 @@ use tokio_util::sync::CancellationToken;
 
 use crate::Daemon;
 
+type Context = RequestContext<RoleServer>;
+type Page = Option<PaginatedRequestParams>;
+type Result<T> = std::result::Result<T, ErrorData>;
+
 /// Serves one stdio connection, one HTTP session, or one request that has no session.
 struct Server {
     daemon: Arc<Daemon>,
@@ -34,19 +38,15 @@ struct Server {
 
 impl Server {
     fn new(daemon: Arc<Daemon>, caller: Option<Requester>) -> Self {
-        Self {
-            closing: daemon.stopping.child_token(),
-            daemon,
-            caller,
-            announces_changes: AtomicBool::new(false),
-        }
+        let closing = daemon.stopping.child_token();
+        Self { daemon, caller, closing, announces_changes: AtomicBool::new(false) }
     }
 
     /// Off this thread, since it reads the disk.
     async fn with_skills<T: Send + 'static>(
         &self,
-        work: impl FnOnce(&SkillFolders) -> Result<T, ErrorData> + Send + 'static,
-    ) -> Result<T, ErrorData> {
+        work: impl FnOnce(&SkillFolders) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
         let folders = Arc::clone(&self.daemon.skills);
         let done = tokio::task::spawn_blocking(move || work(&folders)).await;
         done.map_err(|error| ErrorData::internal_error(error.to_string(), None))?
@@ -75,22 +75,16 @@ impl Drop for Server {
 
 impl ServerHandler for Server {
     fn get_info(&self) -> ServerConfig {
-        ServerConfig::new(
-            ServerCapabilities::builder()
-                .enable_tools()
-                .enable_tool_list_changed()
-                .enable_resources()
-                .enable_skills()
-                .build(),
-        )
-        .with_server_info(Implementation::new("cordon", cordon_protocol::version().to_string()))
+        let tools = ServerCapabilities::builder().enable_tools().enable_tool_list_changed();
+        ServerConfig::new(tools.enable_resources().enable_skills().build())
+            .with_server_info(Implementation::new("cordon", cordon_protocol::version().to_string()))
     }
 
     async fn initialize(
         &self,
         mut request: InitializeRequestParams,
-        context: RequestContext<RoleServer>,
-    ) -> Result<InitializeResult, ErrorData> {
+        context: Context,
+    ) -> Result<InitializeResult> {
         let result = self.negotiate_initialize(&request)?;
         request.protocol_version = result.protocol_version.clone();
         context.peer.set_peer_info(request);
@@ -101,44 +95,28 @@ impl ServerHandler for Server {
         self.announce_changes(context.peer);
     }
 
-    async fn list_tools(
-        &self,
-        _: Option<PaginatedRequestParams>,
-        _: RequestContext<RoleServer>,
-    ) -> Result<ListToolsResult, ErrorData> {
+    async fn list_tools(&self, _: Page, _: Context) -> Result<ListToolsResult> {
         let tools = self.daemon.tools().map_err(convert::error)?;
         Ok(ListToolsResult::with_all_items(tools.into_iter().map(convert::tool).collect()))
     }
 
-    async fn list_skills(
-        &self,
-        _: Option<PaginatedRequestParams>,
-        _: RequestContext<RoleServer>,
-    ) -> Result<ListSkillsResult, ErrorData> {
+    async fn list_skills(&self, _: Page, _: Context) -> Result<ListSkillsResult> {
         self.with_skills(skills::list).await.map(ListSkillsResult::with_all_items)
     }
 
-    async fn get_skill(
-        &self,
-        request: GetSkillRequestParams,
-        _: RequestContext<RoleServer>,
-    ) -> Result<GetSkillResult, ErrorData> {
+    async fn get_skill(&self, request: GetSkillRequestParams, _: Context) -> Result<GetSkillResult> {
         self.with_skills(move |folders| skills::get(folders, &request.uri)).await.map(GetSkillResult::new)
     }
 
-    async fn list_resources(
-        &self,
-        _: Option<PaginatedRequestParams>,
-        _: RequestContext<RoleServer>,
-    ) -> Result<ListResourcesResult, ErrorData> {
+    async fn list_resources(&self, _: Page, _: Context) -> Result<ListResourcesResult> {
         self.with_skills(skills::resources).await.map(ListResourcesResult::with_all_items)
     }
 
     async fn read_resource(
         &self,
         request: ReadResourceRequestParams,
-        _: RequestContext<RoleServer>,
-    ) -> Result<ReadResourceResponse, ErrorData> {
+        _: Context,
+    ) -> Result<ReadResourceResponse> {
         let contents = self.with_skills(move |folders| skills::read(folders, &request.uri)).await?;
         Ok(ReadResourceResult::new(vec![contents]).into())
     }
@@ -148,23 +126,14 @@ impl ServerHandler for Server {
         self.daemon.tool(name).map(convert::tool)
     }
 
-    async fn call_tool(
-        &self,
-        request: CallToolRequestParams,
-        context: RequestContext<RoleServer>,
-    ) -> Result<CallToolResponse, ErrorData> {
-        let by_http = context
-            .extensions
-            .get::<::http::request::Parts>()
-            .and_then(|parts| crate::panes::requester(parts).ok());
-        let caller = self
-            .caller
-            .as_ref()
-            .or(by_http.as_ref())
-            .ok_or_else(|| ErrorData::internal_error("the caller is unknown", None))?;
+    async fn call_tool(&self, request: CallToolRequestParams, context: Context) -> Result<CallToolResponse> {
+        let parts = context.extensions.get::<::http::request::Parts>();
+        let by_http = parts.and_then(|parts| crate::panes::requester(parts).ok());
+        let caller = self.caller.as_ref().or(by_http.as_ref());
+        let caller = caller.ok_or_else(|| ErrorData::internal_error("the caller is unknown", None))?;
         let (sink, reports) = progress::channel(&context).unzip();
-        // Boxed, since each future that wraps it would copy all of it.
         let arguments = request.arguments.unwrap_or_default();
+        // The call is boxed, since each future that wraps it would copy all of it.
         let call = Box::pin(self.daemon.call(caller, &request.name, arguments, sink));
         let call = progress::forward(reports, crate::unless_closed(&self.closing, call));
         match context.ct.run_until_cancelled(call).await {
@@ -177,7 +146,7 @@ impl ServerHandler for Server {
         Some(requested.supported_by(&self.get_info().capabilities))
     }
 
-    async fn listen(&self, subscription: SubscriptionContext) -> Result<(), ErrorData> {
+    async fn listen(&self, subscription: SubscriptionContext) -> Result<()> {
         let mut tools = self.daemon.catalog.tool_changes();
         // The list may have changed while no daemon ran.
         if subscription.request_context().extensions.get::<stdio::Resumed>().is_some() {

@@ -39,28 +39,19 @@ fn describe(folders: &SkillFolders, name: &str) -> Option<Skill> {
         read.fields.into_iter().filter(|(key, _)| key != "name" && key != "description").collect();
     let resource = |path: &str| {
         let content = folder.read(path)?;
-        Some(SkillResource::new(
-            uri(name, path),
-            cordon_protocol::Digest::of(&content).to_string(),
-            content.len() as u64,
-        ))
+        let digest = cordon_protocol::Digest::of(&content).to_string();
+        Some(SkillResource::new(uri(name, path), digest, content.len() as u64))
     };
-    Some(Skill::new(
-        uri(name, SKILL_FILE),
-        front_matter,
-        SkillResources::Files(folder.files().filter_map(resource).collect()),
-    ))
+    let files = SkillResources::Files(folder.files().filter_map(resource).collect());
+    Some(Skill::new(uri(name, SKILL_FILE), front_matter, files))
 }
 
 /// Each skill's `SKILL.md`, for clients that know only resources.
 pub fn resources(folders: &SkillFolders) -> Result<Vec<Resource>, ErrorData> {
     let resource = |name: String| {
         let read = SkillFile::read(&tree::File::plain(folders.folder(&name).read(SKILL_FILE)?), "");
-        Some(
-            Resource::new(uri(&name, SKILL_FILE), name)
-                .with_description(read.description)
-                .with_mime_type("text/markdown"),
-        )
+        let resource = Resource::new(uri(&name, SKILL_FILE), name);
+        Some(resource.with_description(read.description).with_mime_type("text/markdown"))
     };
     Ok(names(folders)?.into_iter().filter_map(resource).collect())
 }
@@ -68,23 +59,17 @@ pub fn resources(folders: &SkillFolders) -> Result<Vec<Resource>, ErrorData> {
 pub fn read(folders: &SkillFolders, wanted: &str) -> Result<ResourceContents, ErrorData> {
     let names = names(folders)?;
     let find = || {
-        let (name, path) = wanted
-            .strip_prefix("skill://")?
-            .split_once('/')
-            .filter(|(name, _)| names.iter().any(|known| known == name))?;
-        let folder = folders.folder(name);
+        let (name, path) = wanted.strip_prefix("skill://")?.split_once('/')?;
+        let folder = folders.folder(names.iter().find(|known| *known == name)?);
         let path = percent_decode_str(path).decode_utf8().ok()?;
         folder.read(folder.files().find(|known| *known == path)?)
     };
     let content = find().ok_or_else(|| {
         ErrorData::resource_not_found("there is no such resource", Some(serde_json::json!({ "uri": wanted })))
     })?;
+    let mime_type = if wanted.ends_with(".md") { "text/markdown" } else { "text/plain" };
     Ok(match String::from_utf8(content) {
-        Ok(text) => ResourceContents::text(text, wanted).with_mime_type(if wanted.ends_with(".md") {
-            "text/markdown"
-        } else {
-            "text/plain"
-        }),
+        Ok(text) => ResourceContents::text(text, wanted).with_mime_type(mime_type),
         Err(binary) => ResourceContents::blob(BASE64_STANDARD.encode(binary.as_bytes()), wanted),
     })
 }

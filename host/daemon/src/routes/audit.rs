@@ -8,10 +8,8 @@ pub async fn read(daemon: App, Query(query): Query<audit::Query>) -> Reply<Vec<E
         let audit = daemon.audit.clone();
         let own_query = query.clone();
         let entries = blocking(move || Ok(audit.read(&own_query)?)).await?;
-        if !entries.is_empty()
-            || !query.wait
-            || daemon.stopping.run_until_cancelled(written.changed()).await.is_none()
-        {
+        let should_wait = query.wait && entries.is_empty();
+        if !should_wait || daemon.stopping.run_until_cancelled(written.changed()).await.is_none() {
             return Ok(entries);
         }
     }

@@ -1,3 +1,5 @@
+use std::path::{Path, PathBuf};
+
 use axum::Json;
 use cordon_home::project;
 use cordon_protocol::Error;
@@ -19,19 +21,9 @@ pub async fn stop(daemon: App) -> Json<()> {
 
 pub async fn token(daemon: App, Body(request): Body<TokenRequest>) -> Reply<Token> {
     blocking(move || {
-        let checkout = request.project.map(|folder| {
-            let found = project::find(&folder, &daemon.home.user).filter(|_| folder.is_absolute());
-            found.map(|project| project.checkout).ok_or_else(|| {
-                Error::invalid(format!(
-                    "{} is not a project: name a folder that exists, and is not your home folder or above it",
-                    folder.display()
-                ))
-            })
-        });
-        let project = checkout.transpose()?;
-        let (token, is_new) = daemon
-            .tokens
-            .issue(project.clone().map_or(Bearer::Owner, Bearer::ProjectAgent), request.rotate)?;
+        let project = request.project.map(|folder| checkout_of(&folder, &daemon.home.user)).transpose()?;
+        let bearer = project.clone().map_or(Bearer::Owner, Bearer::ProjectAgent);
+        let (token, is_new) = daemon.tokens.issue(bearer, request.rotate)?;
         if is_new {
             let holder =
                 project.as_ref().map_or("the owner".into(), |checkout| checkout.display().to_string());
@@ -40,4 +32,11 @@ pub async fn token(daemon: App, Body(request): Body<TokenRequest>) -> Reply<Toke
         Ok(Token { token, project, url: daemon.url.clone() })
     })
     .await
+}
+
+fn checkout_of(folder: &Path, user: &Path) -> Result<PathBuf, Error> {
+    let found = project::find(folder, user).filter(|_| folder.is_absolute());
+    let remedy = "name a folder that exists, and is not your home folder or above it";
+    let refusal = || Error::invalid(format!("{} is not a project: {remedy}", folder.display()));
+    Ok(found.ok_or_else(refusal)?.checkout)
 }

@@ -59,10 +59,8 @@ async fn stage_missing(daemon: App, via: Via, Body(request): Body<SyncRequest>) 
 /// git's variables can name a program to run, so a web page that held the owner's token must not be able to set them.
 fn check(credentials: &Credentials, axum::Extension(listener): Via) -> Result<()> {
     if credentials.environment.is_some() && listener != Listener::Socket {
-        return Err(Error::new(
-            ErrorCode::Forbidden,
-            "an `environment` is taken only on the daemon's socket\n  leave it out",
-        ));
+        let message = "an `environment` is taken only on the daemon's socket\n  leave it out";
+        return Err(Error::new(ErrorCode::Forbidden, message));
     }
     Ok(())
 }

@@ -193,10 +193,7 @@ impl<S: Sync + Send, T: DeserializeOwned> FromRequestParts<S> for Query<T> {
     type Rejection = Failed;
 
     async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Failed> {
-        Ok(Self(
-            axum::extract::Query::try_from_uri(&parts.uri)
-                .map_err(|rejection| Error::invalid(rejection.body_text()))?
-                .0,
-        ))
+        let query = axum::extract::Query::try_from_uri(&parts.uri);
+        Ok(Self(query.map_err(|rejection| Error::invalid(rejection.body_text()))?.0))
     }
 }

@@ -18,26 +18,14 @@ fn sender(caller: Caller) -> Sender {
 pub async fn reshape(request: Request, next: Next) -> Response {
     let is_bridge = request.uri().path().starts_with("/api/ui/");
     let mut response = next.run(request).await;
-    match response
-        .extensions_mut()
-        .remove()
-        .filter(|error: &Error| is_bridge && error.code != ErrorCode::Version)
-    {
-        Some(error) => {
-            let challenge = response
-                .headers_mut()
-                .remove(header::WWW_AUTHENTICATE)
-                .map(|own| [(header::WWW_AUTHENTICATE, own)]);
-            (
-                response.status(),
-                challenge,
-                [(header::X_CONTENT_TYPE_OPTIONS, "nosniff")],
-                error.message + "\n",
-            )
-                .into_response()
-        }
-        None => response,
-    }
+    let error = response.extensions_mut().remove::<Error>();
+    let Some(error) = error.filter(|error| is_bridge && error.code != ErrorCode::Version) else {
+        return response;
+    };
+    let challenge = response.headers_mut().remove(header::WWW_AUTHENTICATE);
+    let challenge = challenge.map(|challenge| [(header::WWW_AUTHENTICATE, challenge)]);
+    let no_sniffing = [(header::X_CONTENT_TYPE_OPTIONS, "nosniff")];
+    (response.status(), challenge, no_sniffing, error.message + "\n").into_response()
 }
 
 pub async fn state(daemon: App, caller: Who, Query(query): Query<StateQuery>) -> Json<ui::State> {

@@ -34,8 +34,8 @@ impl Daemon {
     ) -> Result<ToolResult> {
         Ok(match name {
             RUN_TOOL => Box::pin(self.scripts.call_tool(&requester.caller, arguments)).await,
-            _ if tmux::named(name).is_some() => Box::pin(tmux::call(self, requester, name, arguments)).await,
-            _ if ui::named(name).is_some() => Box::pin(ui::call(self, requester, name, arguments)).await,
+            _ if tmux::offers(name) => Box::pin(tmux::call(self, requester, name, arguments)).await,
+            _ if ui::offers(name) => Box::pin(ui::call(self, requester, name, arguments)).await,
             _ => self.runtime.call(&requester.caller, name, arguments, progress).await?,
         })
     }

@@ -15,8 +15,8 @@ use crate::Daemon;
 
 pub static LISTED: LazyLock<[Tool; 6]> = LazyLock::new(tools::listed);
 
-pub fn named(name: &str) -> Option<&'static Tool> {
-    name.starts_with("tmux_").then(|| LISTED.iter().find(|tool| tool.name.as_str() == name))?
+pub fn offers(name: &str) -> bool {
+    name.starts_with("tmux_") && LISTED.iter().any(|tool| tool.name.as_str() == name)
 }
 
 pub async fn call(daemon: &Daemon, requester: &Requester, name: &str, arguments: Object) -> ToolResult {
@@ -36,11 +36,8 @@ async fn answer(
     mut arguments: Value,
 ) -> Result<String, Fault> {
     let panes = &daemon.panes;
-    if let Some(intent) = arguments
-        .get_mut("intent")
-        .and_then(Value::as_object_mut)
-        .filter(|intent| !intent.contains_key("source"))
-    {
+    let intent = arguments.get_mut("intent").and_then(Value::as_object_mut);
+    if let Some(intent) = intent.filter(|intent| !intent.contains_key("source")) {
         intent.insert("source".into(), json!(panes.source(requester).await?));
     }
     match name {

@@ -3,8 +3,7 @@
 use std::sync::LazyLock;
 
 use cordon_bridge::Sender;
-use cordon_policy::Requester;
-use cordon_policy::text;
+use cordon_policy::{Requester, text};
 use cordon_protocol::Object;
 use cordon_protocol::tool::{Hints, Tool, ToolResult};
 use cordon_protocol::ui::TypedCommand;
@@ -24,17 +23,16 @@ pub static LISTED: LazyLock<[Tool; 2]> = LazyLock::new(|| {
     ]
 });
 
-pub fn named(name: &str) -> Option<&'static Tool> {
-    name.starts_with("ui_").then(|| LISTED.iter().find(|tool| tool.name.as_str() == name))?
+pub fn offers(name: &str) -> bool {
+    name.starts_with("ui_") && LISTED.iter().any(|tool| tool.name.as_str() == name)
 }
 
 pub async fn call(daemon: &Daemon, requester: &Requester, name: &str, arguments: Object) -> ToolResult {
     let credential = requester.environment.credential.clone();
     let sender = Sender { caller: requester.caller.clone(), extension: None, credential };
     if name == "ui_state" {
-        return ToolResult::text(text::inert_json(
-            json!(daemon.bridge.state(&sender, None).await).to_string(),
-        ));
+        let state = daemon.bridge.state(&sender, None).await;
+        return ToolResult::text(text::inert_json(json!(state).to_string()));
     }
     let ran = match serde_json::from_value(arguments.into()) {
         Ok(command) => daemon.bridge.run_typed(&sender, command).await.map_err(|error| error.message),

@@ -21,14 +21,11 @@ const ASSETS: [(&str, &str, &str); 4] = [
 ];
 
 fn served(kind: &str, policy: &str, body: impl IntoResponse) -> Response {
+    let policy =
+        format!("default-src 'none'; {policy}base-uri 'none'; form-action 'none'; frame-ancestors 'none'");
     let headers = [
         (header::CONTENT_TYPE, format!("{kind}; charset=utf-8")),
-        (
-            header::CONTENT_SECURITY_POLICY,
-            format!(
-                "default-src 'none'; {policy}base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
-            ),
-        ),
+        (header::CONTENT_SECURITY_POLICY, policy),
         (header::X_CONTENT_TYPE_OPTIONS, "nosniff".into()),
         (header::REFERRER_POLICY, "no-referrer".into()),
         (header::CACHE_CONTROL, "no-store".into()),

@@ -41,22 +41,19 @@ pub async fn sign_in(
     Extension(listener): Extension<Listener>,
     Body(SignIn { link }): Body<SignIn>,
 ) -> Reply<Session> {
-    let refused = |why: &str| Error::new(ErrorCode::Unauthorized, why);
+    let refused = |why: &str| Err(Error::new(ErrorCode::Unauthorized, why).into());
     let mut links = daemon.links.0.lock();
-    let at = links
-        .iter()
-        .position(|known| known.made.elapsed() < LIFE && known.code.as_bytes().ct_eq(link.as_bytes()).into());
+    let is_presented = |code: &str| bool::from(code.as_bytes().ct_eq(link.as_bytes()));
+    let at = links.iter().position(|known| known.made.elapsed() < LIFE && is_presented(&known.code));
     let (Some(at), Listener::Port(peer)) = (at, listener) else {
-        return Err(refused(
+        return refused(
             "this link has been used, or is more than five minutes old\n  get another with: cordon open",
-        )
-        .into());
+        );
     };
     if links[at].is_launched && is_another_user(peer, daemon.machine.daemon_port()) {
-        return Err(refused(
+        return refused(
             "this browser runs as another user\n  get a link that it can use with: cordon open --print-url",
-        )
-        .into());
+        );
     }
     links.remove(at);
     daemon.audit.record(Entry::change(None, "signed a window in"));
@@ -65,9 +62,8 @@ pub async fn sign_in(
 
 /// Only Linux tells. Root could read the owner's token anyway, and relays a browser outside WSL.
 fn is_another_user(peer: SocketAddr, port: u16) -> bool {
-    let tables = ["/proc/net/tcp", "/proc/net/tcp6"]
-        .map(|table| std::fs::read_to_string(table).unwrap_or_default())
-        .concat();
+    let read = |table| std::fs::read_to_string(table).unwrap_or_default();
+    let tables = read("/proc/net/tcp") + &read("/proc/net/tcp6");
     let is_trusted = |user: u32| user == 0 || user == rustix::process::getuid().as_raw();
     !tables.is_empty()
         && !users_in(&tables, peer.port(), port).is_some_and(|users| users.into_iter().all(is_trusted))

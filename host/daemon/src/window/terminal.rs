@@ -30,7 +30,8 @@ pub async fn open(daemon: App, Query(query): Query<TerminalQuery>, upgrade: WebS
 }
 
 async fn relay(socket: WebSocket, terminal: Terminal, mut view: View) -> Option<()> {
-    let ((mut sink, mut frames), (drawn, mut all_drawn)) = (socket.split(), mpsc::unbounded_channel());
+    let (mut sink, mut frames) = socket.split();
+    let (drawn, mut all_drawn) = mpsc::unbounded_channel();
     let typing = async {
         loop {
             let message = frames.next().await?.ok()?;
@@ -58,10 +59,8 @@ async fn relay(socket: WebSocket, terminal: Terminal, mut view: View) -> Option<
                 Shown::Screen { columns, rows } => frame(&FromTerminal::Screen { cols: columns, rows }),
                 Shown::Ended(code) => frame(&FromTerminal::Ended { code }),
                 Shown::Gone => {
-                    return sink
-                        .send(frame(&FromTerminal::Gone { reason: "the terminal was closed".into() }))
-                        .await
-                        .ok();
+                    let gone = FromTerminal::Gone { reason: "the terminal was closed".into() };
+                    return sink.send(frame(&gone)).await.ok();
                 }
                 Shown::Interrupted => return None,
             };
