@@ -110,21 +110,15 @@ fn listing(all: &[Channel]) -> String {
     let mut sorted: Vec<_> = all.iter().collect();
     sorted.sort_by_key(|channel| (channel.parent_id.unwrap_or(channel.channel_id), channel.channel_id));
     let row = |channel: &Channel| {
-        let state = if channel.agent_waiting {
-            "waiting"
-        } else if channel.agent_running {
-            "working"
-        } else {
-            ""
+        let state = match (channel.agent_waiting, channel.agent_running) {
+            (true, _) => "waiting",
+            (_, true) => "working",
+            _ => "",
         };
-        vec![
-            channel.channel_id.to_string(),
-            format!("{}{}", if channel.parent_id.is_some() { "  " } else { "" }, channel.name),
-            channel.branch.clone().unwrap_or_default(),
-            channel.dir_path.display().to_string(),
-            state.into(),
-            grants_of(channel),
-        ]
+        let name = format!("{}{}", if channel.parent_id.is_some() { "  " } else { "" }, channel.name);
+        let branch = channel.branch.clone().unwrap_or_default();
+        let folder = channel.dir_path.display().to_string();
+        [channel.channel_id.to_string(), name, branch, folder, state.into(), grants_of(channel)]
     };
-    output::table("", &sorted.into_iter().map(row).collect::<Vec<_>>())
+    output::table("", sorted.into_iter().map(row))
 }

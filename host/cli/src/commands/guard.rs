@@ -61,14 +61,11 @@ pub fn run(command: Command) -> Result<()> {
 fn list(format: Format) -> Result<()> {
     let listed: Rules = owner()?.get("/api/guard/rules")?;
     let row = |rule: &Rule| {
-        vec![
-            rule.name.clone(),
-            if rule.enabled { &rule.level } else { "off" }.into(),
-            text::line(&rule.about, 100),
-        ]
+        let level = if rule.enabled { &rule.level } else { "off" };
+        [rule.name.clone(), level.into(), text::line(&rule.about, 100)]
     };
     listed.fault.iter().for_each(|fault| output::note(format!("warning: {fault}")));
-    format.report(&listed, |listed| output::table("", &listed.rules.iter().map(row).collect::<Vec<_>>()))
+    format.report(&listed, |listed| output::table("", listed.rules.iter().map(row)))
 }
 
 fn check(command: String, format: Format) -> Result<()> {

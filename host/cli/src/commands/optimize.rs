@@ -169,34 +169,21 @@ fn describe(session: &Session, status: &Status) -> String {
         ["worktree".into(), worktree],
     ];
     if let (Some(baseline), Some(best), Some(direction)) = (status.baseline, status.best, status.direction) {
-        let change = improvement(baseline, best, direction)
-            .filter(|_| status.kept > 0)
-            .map(|change| format!(" ({change})"));
-        rows.push([
-            "metric".into(),
-            format!(
-                "{} → {}{}",
-                figure(baseline, &status.unit),
-                figure(best, &status.unit),
-                change.unwrap_or_default()
-            ),
-        ]);
+        let change = improvement(baseline, best, direction).filter(|_| status.kept > 0);
+        let change = change.map(|change| format!(" ({change})")).unwrap_or_default();
+        let [baseline, best] = [baseline, best].map(|value| figure(value, &status.unit));
+        rows.push(["metric".into(), format!("{baseline} → {best}{change}")]);
         rows.push(["kept".into(), format!("{} of {}", status.kept, status.iterations)]);
     }
-    format!(
-        "{} ({})\n{}",
-        status.slug,
-        status.state,
-        output::table("  ", &rows.into_iter().map(Vec::from).collect::<Vec<_>>())
-    )
+    format!("{} ({})\n{}", status.slug, status.state, output::table("  ", rows))
 }
 
 fn recent(status: &Status) -> String {
     let row = |entry: &optimize::Entry| {
         let metric = entry.metric.map(|value| figure(value, &entry.unit)).unwrap_or_default();
-        vec![entry.iter.to_string(), entry.verdict.name().into(), metric, text::line(&entry.hypothesis, 80)]
+        [entry.iter.to_string(), entry.verdict.name().into(), metric, text::line(&entry.hypothesis, 80)]
     };
-    output::table("    ", &status.recent.iter().map(row).collect::<Vec<_>>())
+    output::table("    ", status.recent.iter().map(row))
 }
 
 fn clean_up(session: &Session, flags: Removals) -> Result<()> {

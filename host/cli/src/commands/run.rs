@@ -55,10 +55,9 @@ fn show_all(listed: &[Listed], format: Format) -> Result<()> {
     format.report(&listed, |listed| {
         let row = |one: &Listed| {
             let about = if one.fault.is_some() { "(can't run here)" } else { &one.description };
-            [&one.name, one.source, about].map(|cell| text::line(cell, 90)).to_vec()
+            [&one.name, one.source, about].map(|cell| text::line(cell, 90))
         };
-        let header = ["NAME", "FROM", "DESCRIPTION"].map(String::from).to_vec();
-        output::table("", &[header].into_iter().chain(listed.iter().map(row)).collect::<Vec<_>>())
+        output::headed_table(["NAME", "FROM", "DESCRIPTION"], listed.iter().map(row))
     })?;
     listed
         .iter()

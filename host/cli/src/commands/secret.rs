@@ -44,12 +44,9 @@ pub fn run(command: Command) -> Result<()> {
             ));
         }
         Command::List(format) => {
-            format.report(&owner()?.get::<Vec<SecretInfo>>("/api/secrets")?, |secrets| {
-                let row = |secret: &SecretInfo| {
-                    vec![secret.name.to_string(), secret.host.to_string(), secret.header.clone()]
-                };
-                output::table("", &secrets.iter().map(row).collect::<Vec<_>>())
-            })?
+            let secrets: Vec<SecretInfo> = owner()?.get("/api/secrets")?;
+            let row = |one: &SecretInfo| [one.name.to_string(), one.host.to_string(), one.header.clone()];
+            format.report(&secrets, |secrets| output::table("", secrets.iter().map(row)))?
         }
         Command::Remove { name } => {
             owner()?.delete::<()>(&format!("/api/secrets/{name}"))?;

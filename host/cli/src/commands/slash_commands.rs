@@ -77,10 +77,8 @@ fn list(home: &Home, format: Format) -> Result<()> {
         let row = |one: &Listed| {
             [&one.name, one.state, one.source, &one.cwd.join(" "), &one.description]
                 .map(|cell| text::line(cell, 80))
-                .to_vec()
         };
-        let header = ["NAME", "STATE", "FROM", "WHERE", "DESCRIPTION"].map(String::from).to_vec();
-        output::table("", &[header].into_iter().chain(listed.iter().map(row)).collect::<Vec<_>>())
+        output::headed_table(["NAME", "STATE", "FROM", "WHERE", "DESCRIPTION"], listed.iter().map(row))
     })?;
     listed.iter().flat_map(|one| &one.notes).for_each(|note| output::note(format!("note: {note}")));
     Ok(())

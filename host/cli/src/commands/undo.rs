@@ -85,11 +85,11 @@ fn listing(entries: &[JournalEntry]) -> String {
         paths.extend(
             (entry.changed > paths.len()).then(|| format!("and {} more", entry.changed - entry.paths.len())),
         );
-        vec![entry.id.clone(), local_time(entry), who(entry), state.into(), paths.join(", ")]
+        [entry.id.clone(), local_time(entry), who(entry), state.into(), paths.join(", ")]
     };
     match entries {
         [] => "The journal has no entries here.".into(),
-        _ => output::table("", &entries.iter().map(row).collect::<Vec<_>>()),
+        _ => output::table("", entries.iter().map(row)),
     }
 }
 
@@ -113,7 +113,7 @@ fn account(Undo { entry, changes, .. }: &Undo, is_preview: bool, most: usize) ->
             }
             UndoAction::Failed { error } => ("FAILED", error.clone()),
         };
-        vec![what.into(), shown(path, entry), note]
+        [what.into(), shown(path, entry), note]
     };
     let (verb, outcome) = match (is_preview, changes.is_empty()) {
         (true, true) => ("Undoing", " would change nothing, since all is as it was before."),
@@ -123,7 +123,7 @@ fn account(Undo { entry, changes, .. }: &Undo, is_preview: bool, most: usize) ->
     };
     let more = (changes.len() > most)
         .then(|| format!("  and {} more, which --dry-run shows\n", changes.len() - most));
-    let steps = output::table("  ", &changes.iter().take(most).map(row).collect::<Vec<_>>());
+    let steps = output::table("  ", changes.iter().take(most).map(row));
     let in_git = match entry.left_to_git {
         0 => String::new(),
         files => format!(

@@ -24,26 +24,16 @@ pub fn list(extensions: &[Extension]) -> String {
     }
     let row = |extension: &Extension| {
         let version = text::line(extension.version.as_deref().unwrap_or("-"), 64);
-        vec![
-            extension.name.to_string(),
-            version,
-            state(extension).into(),
-            extension.tools.len().to_string(),
-            grants(extension),
-        ]
+        let tools = extension.tools.len().to_string();
+        [extension.name.to_string(), version, state(extension).into(), tools, grants(extension)]
     };
-    let header = ["NAME", "VERSION", "STATE", "TOOLS", "GRANTS"].map(String::from).to_vec();
-    table("", &[header].into_iter().chain(extensions.iter().map(row)).collect::<Vec<_>>())
+    output::headed_table(["NAME", "VERSION", "STATE", "TOOLS", "GRANTS"], extensions.iter().map(row))
 }
 
 pub fn extension(extension: &Extension) -> String {
     let row = |state: &CapabilityState| {
         let reason = state.reason.as_ref().map_or("(not asked for)".into(), |reason| format!("\"{reason}\""));
-        vec![
-            state.capability.to_string(),
-            if state.granted { "granted" } else { "not granted" }.into(),
-            reason,
-        ]
+        [state.capability.to_string(), if state.granted { "granted" } else { "not granted" }.into(), reason]
     };
     let instance = if extension.instance == Instance::Warm { "kept warm" } else { "fresh for each call" };
     let notes: String = extension.notes.iter().map(|note| format!("  {note}\n")).collect();
@@ -56,7 +46,7 @@ pub fn extension(extension: &Extension) -> String {
             .map(|built_in| format!("  replaces the built-in {built_in}\n"))
             .unwrap_or_default(),
         if has_calls(extension) { format!("  calls   {}\n", prompting(extension)) } else { String::new() },
-        section("Capabilities", table("  ", &extension.capabilities.iter().map(row).collect::<Vec<_>>())),
+        section("Capabilities", table("  ", extension.capabilities.iter().map(row))),
         offer(extension),
         section("Settings", settings("  ", extension)),
         section("To do", notes),
@@ -124,20 +114,17 @@ pub fn review(Staged { review, .. }: &Staged) -> String {
 }
 
 pub fn offer(extension: &Extension) -> String {
-    let withheld: Vec<_> =
-        extension.withheld.iter().map(|tool| vec![tool.name.clone(), tool.reason.clone()]).collect();
-    let hook = |hook: &Subscription| {
-        vec![hook.event.to_string(), text::line(hook.matcher.as_deref().unwrap_or(""), 100)]
-    };
-    let hooks: Vec<_> = extension.hooks.iter().map(hook).collect();
+    let withheld = extension.withheld.iter().map(|tool| [tool.name.clone(), tool.reason.clone()]);
+    let matcher = |hook: &Subscription| text::line(hook.matcher.as_deref().unwrap_or(""), 100);
+    let hooks = extension.hooks.iter().map(|hook| [hook.event.to_string(), matcher(hook)]);
     section("Tools", tools("  ", &extension.tools))
-        + &section("Withheld from agents", table("  ", &withheld))
-        + &section("Hooks", table("  ", &hooks))
+        + &section("Withheld from agents", table("  ", withheld))
+        + &section("Hooks", table("  ", hooks))
 }
 
 pub fn tools(indent: &str, tools: &[Tool]) -> String {
     let summary = |tool: &Tool| text::line(tool.description.split("\n\n").next().unwrap_or_default(), 100);
-    table(indent, &tools.iter().map(|tool| vec![tool.name.to_string(), summary(tool)]).collect::<Vec<_>>())
+    table(indent, tools.iter().map(|tool| [tool.name.to_string(), summary(tool)]))
 }
 
 pub fn grants(extension: &Extension) -> String {
@@ -166,9 +153,9 @@ pub fn limits(extension: &Extension) -> String {
 
 pub fn settings(indent: &str, extension: &Extension) -> String {
     let settings =
-        extension.settings.iter().map(|(key, value)| vec![key.clone(), text::inert_json(value.to_string())]);
-    let variables = extension.variables.iter().map(|name| vec![format!("env:{name}"), "(set)".into()]);
-    table(indent, &settings.chain(variables).collect::<Vec<_>>())
+        extension.settings.iter().map(|(key, value)| [key.clone(), text::inert_json(value.to_string())]);
+    let variables = extension.variables.iter().map(|name| [format!("env:{name}"), "(set)".into()]);
+    table(indent, settings.chain(variables))
 }
 
 /// An installed skill as `cordon skill list --json` has it.

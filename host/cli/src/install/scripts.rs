@@ -30,13 +30,10 @@ pub fn placements(extension: &Extension) -> Result<Placements> {
 
 pub fn in_words(name: &ExtensionName, places: &Placements) -> String {
     let row = |(script, Placement { runtime, why, .. }): (&String, &Placement)| {
-        vec![
-            text::line(script, 100),
-            if *runtime == Runtime::Wasm { "WASM" } else { "container" }.into(),
-            why.clone(),
-        ]
+        let runtime = if *runtime == Runtime::Wasm { "WASM" } else { "container" };
+        [text::line(script, 100), runtime.into(), why.clone()]
     };
-    let rows = output::table("  ", &places.iter().map(row).collect::<Vec<_>>());
+    let rows = output::table("  ", places.iter().map(row));
     if rows.is_empty() { rows } else { format!("\nThe scripts of {name} run in:\n{rows}") }
 }
 

@@ -103,7 +103,7 @@ pub fn run(command: Command) -> Result<()> {
         }
         Command::List { archived, format } => {
             let all: Vec<Learning> = client.get(&format!("/api/memory/learnings?archived={archived}"))?;
-            format.report(&all, |all| output::table("", &all.iter().map(row).collect::<Vec<_>>()))
+            format.report(&all, |all| output::table("", all.iter().map(row)))
         }
         Command::Review { prune, format } => {
             if !format.json && !review::has_terminal() {
@@ -149,19 +149,16 @@ fn hit(Note { kind, title, text, date, source, .. }: &Note, file: &str) -> Strin
     format!("[{kind}] {title}{}  {date}\n  {text}\n  {file}\n", review::attribution(source))
 }
 
-fn row(learning: &Learning) -> Vec<String> {
+fn row(learning: &Learning) -> [String; 4] {
     let Learning { id, category, exposures, title, source, .. } = learning;
-    vec![
-        id.clone(),
-        text::line(category, 12),
-        format!("{exposures}x"),
-        text::line(title, 100) + &review::attribution(source),
-    ]
+    let title = text::line(title, 100) + &review::attribution(source);
+    [id.clone(), text::line(category, 12), format!("{exposures}x"), title]
 }
 
 fn figures(stats: &Stats) -> String {
     let categories: Vec<_> =
         stats.categories.iter().map(|(category, count)| format!("{count} {category}")).collect();
+    let models = stats.models.join(", ");
     let rows = [
         ("Learnings", format!("{}, of which {} global", stats.learnings, stats.global)),
         ("Categories", categories.join(", ")),
@@ -170,15 +167,8 @@ fn figures(stats: &Stats) -> String {
         ("Summaries", format!("{}, and {} waiting", stats.sessions, stats.waiting)),
         ("Knowledge pages", stats.knowledge_pages.to_string()),
         ("Last maintenance", stats.last_maintenance.map_or("never".into(), |time| format!("{time:.0}"))),
-        (
-            "Models",
-            if stats.models.is_empty() {
-                "none, so summaries are plain".into()
-            } else {
-                stats.models.join(", ")
-            },
-        ),
+        ("Models", if models.is_empty() { "none, so summaries are plain".into() } else { models }),
         ("Model calls today", format!("{} of {}", stats.model_calls_today, stats.daily_cap)),
     ];
-    output::table("", &rows.map(|(name, value)| vec![name.into(), value]))
+    output::table("", rows.map(|(name, value)| [name.into(), value]))
 }

@@ -126,15 +126,10 @@ fn list(found: Discovery, format: Format) -> Result<()> {
         return Ok(());
     }
     let rows = found.panes.into_iter().map(|pane| {
-        let is_own = found.source.as_ref() == Some(&pane.endpoint);
-        vec![
-            pane.endpoint.semantic_pane_id,
-            pane.session_name,
-            pane.title.unwrap_or_default(),
-            if is_own { "(this one)" } else { "" }.into(),
-        ]
+        let mark = if found.source.as_ref() == Some(&pane.endpoint) { "(this one)" } else { "" };
+        [pane.endpoint.semantic_pane_id, pane.session_name, pane.title.unwrap_or_default(), mark.into()]
     });
-    output::print(output::table("", &rows.collect::<Vec<_>>()))
+    output::print(output::table("", rows))
 }
 
 /// In any of the encodings in which editors and shells save text.

@@ -55,13 +55,11 @@ pub fn run(client: &Client, command: Command, format: Format) -> Result<()> {
             let row = |server: &Server| {
                 let reach = if server.added { "agents reach it" } else { "yours alone" };
                 let state = if server.running { "running" } else { "not running" };
-                vec![server.socket.display().to_string(), reach.into(), state.into()]
+                [server.socket.display().to_string(), reach.into(), state.into()]
             };
             match format.json {
                 true => print_line(&servers),
-                false => format.report(&servers, |servers| {
-                    output::table("", &servers.iter().map(row).collect::<Vec<_>>())
-                }),
+                false => format.report(&servers, |servers| output::table("", servers.iter().map(row))),
             }
         }
     }

@@ -67,9 +67,9 @@ pub fn install(args: Install) -> Result<()> {
 fn choose(skills: &[SkillSummary]) -> Result<Vec<String>> {
     let numbered: Vec<_> = (1..).map(|number: usize| number.to_string()).zip(skills).collect();
     let row = |(number, skill): &(String, &SkillSummary)| {
-        vec![number.clone(), skill.name.clone(), skill.description.clone()]
+        [number.clone(), skill.name.clone(), skill.description.clone()]
     };
-    output::note(output::table("  ", &numbered.iter().map(row).collect::<Vec<_>>()));
+    output::note(output::table("  ", numbered.iter().map(row)));
     let mut chosen = Vec::new();
     for word in
         output::ask("Which? [numbers or names, or all]")?.split([' ', ',']).filter(|word| !word.is_empty())

@@ -80,18 +80,12 @@ fn list(format: Format) -> Result<()> {
         };
         let row = |skill: &Value| {
             let cell = |key: &str, max| text::line(skill[key].as_str().unwrap_or("-"), max);
-            vec![
-                cell("name", 64),
-                cell("version", 13),
-                cell("state", 20),
-                cell("source", 100),
-                grants(&skill["name"]),
-            ]
+            let grants = grants(&skill["name"]);
+            [cell("name", 64), cell("version", 13), cell("state", 20), cell("source", 100), grants]
         };
-        let header = ["NAME", "VERSION", "STATE", "SOURCE", "GRANTS"].map(String::from).to_vec();
+        let header = ["NAME", "VERSION", "STATE", "SOURCE", "GRANTS"];
         let scripts =
             installed.iter().zip(&places).map(|(skill, places)| scripts::in_words(&skill.name, places));
-        output::table("", &[header].into_iter().chain(listed.iter().map(row)).collect::<Vec<_>>())
-            + &scripts.collect::<String>()
+        output::headed_table(header, listed.iter().map(row)) + &scripts.collect::<String>()
     })
 }
