@@ -17,5 +17,5 @@ pub fn owner() -> Result<Client> {
 }
 
 pub fn toolchains() -> Result<Toolchains> {
-    Ok(Toolchains::new(&Home::from_env()?, |doing, work| output::with_progress(doing.into(), work)))
+    Ok(Toolchains::new(&Home::from_env()?, |doing, work| output::with_progress(doing, work)))
 }

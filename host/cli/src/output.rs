@@ -1,5 +1,6 @@
 //! Everything that the command prints passes through here, and loses any escape sequence on the way.
 
+use std::fmt::Display;
 use std::io::{self, BufRead, IsTerminal, Write};
 use std::time::Duration;
 
@@ -31,13 +32,21 @@ pub fn print_json(result: &impl Serialize) -> Result<()> {
     print(text::inert_json(serde_json::to_string_pretty(result)?))
 }
 
+pub fn print_json_line(result: &impl Serialize) -> Result<()> {
+    print(text::inert_json(serde_json::to_string(result)?))
+}
+
 /// Anything else, for standard error.
 pub fn note(message: impl AsRef<str>) {
     let _ = writeln!(io::stderr(), "{}", text::printable(message.as_ref()));
 }
 
-pub fn notes(notes: &[String]) {
-    notes.iter().for_each(|message| note(format!("note: {message}")));
+pub fn notes(notes: impl IntoIterator<Item: Display>) {
+    notes.into_iter().for_each(|message| note(format!("note: {message}")));
+}
+
+pub fn warnings(warnings: impl IntoIterator<Item: Display>) {
+    warnings.into_iter().for_each(|message| note(format!("warning: {message}")));
 }
 
 pub fn can_ask() -> bool {
@@ -67,8 +76,8 @@ pub fn confirm(question: &str, by_default: bool) -> Result<bool> {
 }
 
 /// Shows a spinner on a terminal while the work lasts.
-pub fn with_progress<T>(doing: String, work: impl FnOnce() -> T) -> T {
-    let spinner = ProgressBar::new_spinner().with_message(text::line(&doing, 100));
+pub fn with_progress<T>(doing: impl AsRef<str>, work: impl FnOnce() -> T) -> T {
+    let spinner = ProgressBar::new_spinner().with_message(text::line(doing.as_ref(), 100));
     if !spinner.is_hidden() {
         spinner.enable_steady_tick(Duration::from_millis(100));
     }

@@ -67,11 +67,7 @@ fn follow(
     loop {
         for entry in entries {
             after = after.max(entry.id);
-            output::print(if format.json {
-                text::inert_json(serde_json::to_string(&entry)?)
-            } else {
-                lines(&[entry])
-            })?;
+            if format.json { output::print_json_line(&entry) } else { output::print(lines(&[entry])) }?;
         }
         entries = match client.get::<Vec<Entry>>(&format!("{route}after={after}&limit=1000&wait=true")) {
             Ok(entries) if !entries.is_empty() => entries,

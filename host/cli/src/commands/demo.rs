@@ -31,9 +31,8 @@ fn show(client: &Client, base: &Path) -> Result<()> {
     fs::write(&diary, "Not for extensions.\n")?;
 
     let request = StageRequest { source: "bundled:search".into(), ..StageRequest::default() };
-    let staged: Staged = output::with_progress("compiling the example".into(), || {
-        client.send("POST", "/api/staged", &request)
-    })?;
+    let staged: Staged =
+        output::with_progress("compiling the example", || client.send("POST", "/api/staged", &request))?;
     step(
         "1. Install the bundled example into a throwaway home, granting what it asks for.",
         &consent::screen(&staged, &[]),

@@ -28,7 +28,7 @@ pub struct Args {
 
 pub fn run(Args { format }: Args) -> Result<()> {
     let client = owner()?;
-    let findings = output::with_progress("checking".into(), || {
+    let findings = output::with_progress("checking", || {
         let (mut findings, tools) = match examine_daemon(&client) {
             Ok((findings, tools)) => (findings, Some(tools)),
             Err(error) => {

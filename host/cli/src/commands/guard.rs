@@ -64,7 +64,7 @@ fn list(format: Format) -> Result<()> {
         let level = if rule.enabled { &rule.level } else { "off" };
         [rule.name.clone(), level.into(), text::line(&rule.about, 100)]
     };
-    listed.fault.iter().for_each(|fault| output::note(format!("warning: {fault}")));
+    output::warnings(&listed.fault);
     format.report(&listed, |listed| output::table("", listed.rules.iter().map(row)))
 }
 

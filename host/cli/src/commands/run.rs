@@ -59,10 +59,7 @@ fn show_all(listed: &[Listed], format: Format) -> Result<()> {
         };
         output::headed_table(["NAME", "FROM", "DESCRIPTION"], listed.iter().map(row))
     })?;
-    listed
-        .iter()
-        .filter_map(|one| one.fault.as_ref())
-        .for_each(|fault| output::note(format!("note: {fault}")));
+    output::notes(listed.iter().filter_map(|one| one.fault.as_ref()));
     Ok(())
 }
 

@@ -110,7 +110,7 @@ pub fn init(Init { chosen: Chosen(mut chosen), all, dry_run, yes }: Init) -> Res
     let tools = pre_approved_tools(&client, dry_run)?;
     if !dry_run {
         // No assistant is pointed at a guard that doesn't start, and the first conversation doesn't wait for it.
-        output::with_progress("compiling the built-in hooks".into(), || {
+        output::with_progress("compiling the built-in hooks", || {
             client.get::<Vec<Extension>>("/api/built-ins")
         })?;
     }
@@ -174,10 +174,7 @@ pub fn reload(Reload { dry_run, yes }: Reload) -> Result<()> {
     }
     let mut setup = open(dry_run)?;
     let client = owner()?;
-    cordon_config::ConfigFile::read(client.home())?
-        .notes()
-        .iter()
-        .for_each(|note| output::note(format!("note: {note}")));
+    output::notes(cordon_config::ConfigFile::read(client.home())?.notes());
     let tools = pre_approved_tools(&client, dry_run)?;
     let plan = with_skills(&client, dry_run, || setup.reload(&tools))?;
     if carry_out(&mut setup, &plan, dry_run)? {
@@ -228,7 +225,7 @@ pub fn uninstall(Uninstall { chosen: Chosen(chosen), dry_run }: Uninstall) -> Re
 
 fn sync_skills(client: &Client, program: Option<String>) -> Result<()> {
     let notes: Vec<String> = client.send("POST", "/api/skills/sync", &SyncFoldersRequest { program })?;
-    notes.iter().for_each(|note| output::note(format!("note: {note}")));
+    output::notes(&notes);
     Ok(())
 }
 
@@ -295,8 +292,8 @@ fn carry_out(setup: &mut Setup, plan: &Plan, dry_run: bool) -> Result<bool> {
     if plan.changes.is_empty() && plan.links.is_empty() {
         output::note("Nothing needs to change.");
     }
-    plan.notes.iter().for_each(|note| output::note(format!("note: {note}")));
-    plan.alarms.iter().for_each(|alarm| output::note(format!("warning: {alarm}")));
+    output::notes(&plan.notes);
+    output::warnings(&plan.alarms);
     Ok(!dry_run)
 }
 

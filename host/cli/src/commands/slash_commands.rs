@@ -80,7 +80,7 @@ fn list(home: &Home, format: Format) -> Result<()> {
         };
         output::headed_table(["NAME", "STATE", "FROM", "WHERE", "DESCRIPTION"], listed.iter().map(row))
     })?;
-    listed.iter().flat_map(|one| &one.notes).for_each(|note| output::note(format!("note: {note}")));
+    output::notes(listed.iter().flat_map(|one| &one.notes));
     Ok(())
 }
 

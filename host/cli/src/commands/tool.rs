@@ -39,7 +39,7 @@ pub fn run(args: Args) -> Result<()> {
     if result.is_error {
         bail!([text].into_iter().chain(result.refusals).collect::<Vec<_>>().join("\n"));
     }
-    result.refusals.iter().for_each(|refusal| output::note(format!("note: {refusal}")));
+    output::notes(&result.refusals);
     Ok(())
 }
 

@@ -5,7 +5,7 @@ use std::io::IsTerminal;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use cordon_client::{Client, Refused};
 use cordon_home::Home;
-use cordon_policy::{Principal, text};
+use cordon_policy::Principal;
 use cordon_protocol::ui::{self, COMMANDS_ROUTE, Command, Ran, STATE_ROUTE};
 
 use crate::help::example;
@@ -54,7 +54,7 @@ pub fn state(State { watch }: State) -> Result<()> {
         return output::print_json(&state);
     }
     loop {
-        output::print(text::inert_json(serde_json::to_string(&state)?))?;
+        output::print_json_line(&state)?;
         let shown = state.version;
         while state.version == shown {
             // Asking would start a daemon that the user has just stopped.

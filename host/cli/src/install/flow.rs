@@ -52,7 +52,7 @@ pub fn propose(
     route: &str,
     request: &impl serde::Serialize,
 ) -> Result<Proposal> {
-    let proposal: Proposal = output::with_progress(doing.into(), || client.send("POST", route, request))?;
+    let proposal: Proposal = output::with_progress(doing, || client.send("POST", route, request))?;
     output::notes(&proposal.notes);
     Ok(proposal)
 }

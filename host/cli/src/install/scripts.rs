@@ -43,7 +43,7 @@ pub fn prepare(installed: &[Extension]) {
         return;
     }
     let probe = || owner()?.send::<Backend>("POST", "/api/containers/probe", &());
-    let lack = output::with_progress("trying a container".into(), probe).err();
+    let lack = output::with_progress("trying a container", probe).err();
     let set_up_python = || {
         let toolchains = toolchains()?;
         let has_python = installed.iter().flat_map(scripts).any(|script| script.ends_with(".py"));

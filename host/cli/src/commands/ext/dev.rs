@@ -95,9 +95,8 @@ fn swap(
         )?,
         false => flow::install(client, &[staged], answers.clone(), "Installed")?.remove(0),
     };
-    extension
-        .withheld
-        .iter()
-        .for_each(|tool| output::note(format!("warning: {} is withheld: {}", tool.name, tool.reason)));
+    output::warnings(
+        extension.withheld.iter().map(|tool| format!("{} is withheld: {}", tool.name, tool.reason)),
+    );
     Ok(extension)
 }

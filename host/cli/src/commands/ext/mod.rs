@@ -125,7 +125,7 @@ pub fn run(command: Command) -> Result<()> {
         Command::Install(args) => install::run(args)?,
         Command::List { built_in, format } => {
             let SetStatus { fault, .. } = owner()?.get(INSTALLED_SET_ROUTE)?;
-            fault.iter().for_each(|fault| output::note(format!("warning: {fault}")));
+            output::warnings(&fault);
             let route = if built_in { "/api/built-ins" } else { "/api/extensions" };
             format.report(&owner()?.get::<Vec<Extension>>(route)?, |all| describe::list(all))?
         }

@@ -79,9 +79,8 @@ pub fn run(command: Command) -> Result<()> {
             let limit = limit.map(|limit| limit as u32);
             let search =
                 Search { query: query.join(" "), all_projects: all, kind, category, directory: cwd, limit };
-            let found: Vec<Note> = output::with_progress("searching".into(), || {
-                client.send("POST", "/api/memory/search", &search)
-            })?;
+            let found: Vec<Note> =
+                output::with_progress("searching", || client.send("POST", "/api/memory/search", &search))?;
             if found.is_empty() {
                 output::note(if all {
                     "Nothing matches."
@@ -98,7 +97,7 @@ pub fn run(command: Command) -> Result<()> {
         }
         Command::Stats(format) => {
             let stats: Stats = client.get("/api/memory/stats")?;
-            stats.faults.iter().for_each(|fault| output::note(format!("warning: {fault}")));
+            output::warnings(&stats.faults);
             format.report(&stats, figures)
         }
         Command::List { archived, format } => {
@@ -112,7 +111,7 @@ pub fn run(command: Command) -> Result<()> {
                 );
             }
             let all: Vec<Learning> = match prune {
-                true => output::with_progress("asking the model".into(), || {
+                true => output::with_progress("asking the model", || {
                     client.send("POST", "/api/memory/assess", &())
                 })?,
                 false => client.get("/api/memory/learnings")?,
@@ -126,7 +125,7 @@ pub fn run(command: Command) -> Result<()> {
         }
         Command::Restore { id } => client.send("POST", &format!("/api/memory/learnings/{id}/restore"), &()),
         Command::Consolidate(format) => {
-            let done = output::with_progress("consolidating".into(), || {
+            let done = output::with_progress("consolidating", || {
                 client.send("POST", "/api/memory/consolidate", &())
             })?;
             format.report(&done, |Consolidated { before, after, duplicates, contradicted, condensed, .. }| {
@@ -134,9 +133,8 @@ pub fn run(command: Command) -> Result<()> {
             })
         }
         Command::Compile(format) => {
-            let done = output::with_progress("compiling".into(), || {
-                client.send("POST", "/api/memory/compile", &())
-            })?;
+            let done =
+                output::with_progress("compiling", || client.send("POST", "/api/memory/compile", &()))?;
             format.report(&done, |Compiled { sessions, pages }| match sessions {
                 0 => "No summary of this project has new knowledge.".into(),
                 _ => format!("Summaries compiled: {sessions}\n{}", pages.join("\n")),

@@ -9,7 +9,7 @@ use cordon_protocol::automation::{
 use serde_json::{Value, json};
 
 use super::servers;
-use super::shared::{During, print_line, read_input};
+use super::shared::{During, read_input};
 use crate::connect::owner;
 use crate::help::example;
 use crate::output::{self, Format};
@@ -88,24 +88,24 @@ fn carry_out(client: &Client, command: Command, format: Format) -> Result<()> {
         }
         Command::Reserve => {
             let intent = read_intent(client)?;
-            print_line(&json!({ "version": Version, "handle": client.reserve(&intent)?, "intent": intent }))
+            output::print_json_line(
+                &json!({ "version": Version, "handle": client.reserve(&intent)?, "intent": intent }),
+            )
         }
         Command::Execute => {
             let Execute { handle, intent, .. } = parse(&json_input("what `reserve` printed")?)?;
             execute(client, handle, intent, format)
         }
-        Command::Status { generation, operation_id } => print_line(&client.automation::<Status>(
-            "GET",
-            &format!("operations/{generation}/{operation_id}"),
-            &(),
-        )?),
+        Command::Status { generation, operation_id } => output::print_json_line(
+            &client.automation::<Status>("GET", &format!("operations/{generation}/{operation_id}"), &())?,
+        ),
         Command::Events => follow(client, parse(&json_input(r#"{"server": SERVER_SCOPE, "cursor": 0}"#)?)?),
         Command::Servers(command) => servers::run(client, command, format),
         Command::Open { title, grants, command } => {
             let open = || client.automation("POST", "open", &Open { command, title, grants });
-            let opened: Opened = output::with_progress("starting the container".into(), open)?;
+            let opened: Opened = output::with_progress("starting the container", open)?;
             if format.json {
-                return print_line(&opened);
+                return output::print_json_line(&opened);
             }
             output::note(format!("Opened {}. Show it with: {}", opened.title, opened.attach));
             output::print(opened.endpoint.semantic_pane_id)
@@ -120,7 +120,7 @@ fn carry_out(client: &Client, command: Command, format: Format) -> Result<()> {
 
 fn list(found: Discovery, format: Format) -> Result<()> {
     if format.json {
-        return print_line(&found);
+        return output::print_json_line(&found);
     } else if found.panes.is_empty() {
         output::note("There is no pane: no tmux server is running.");
         return Ok(());
@@ -152,7 +152,7 @@ fn execute(client: &Client, handle: Handle, intent: Intent, format: Format) -> R
         Executed { read: Some(Read::Available { text }), .. } if !format.json => {
             output::print(text.trim_end())
         }
-        executed => print_line(&executed),
+        executed => output::print_json_line(&executed),
     }
 }
 
@@ -161,7 +161,7 @@ fn follow(client: &Client, mut resume: Resume) -> Result<()> {
         let mut polled: Value =
             client.automation("POST", "interactions", &Poll { resume, wait_ms: Some(30_000) })?;
         if !polled["batch"].is_null() {
-            print_line(&polled["batch"])?;
+            output::print_json_line(&polled["batch"])?;
         }
         resume = serde_json::from_value(polled["cursor"].take())?;
     }

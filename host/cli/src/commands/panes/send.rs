@@ -4,7 +4,7 @@ use cordon_protocol::automation::wait::{Outcome, Wait, Waited};
 use cordon_protocol::automation::{Code, Done, Intent, Source};
 use serde_json::json;
 
-use super::shared::{During, print_line, read_input};
+use super::shared::{During, read_input};
 use super::wait::{Patience, conclude, pattern};
 use crate::connect::owner;
 use crate::help::example;
@@ -74,14 +74,14 @@ fn send(Args { mut words, to, no_enter, wait, pattern, patience, format }: Args)
             .then(|| output::note("note: the assistant there is working, and may read this only later"));
     }
     if !wait && pattern.is_none() {
-        return if format.json { print_line(&report) } else { Ok(()) };
+        return if format.json { output::print_json_line(&report) } else { Ok(()) };
     }
     let request = Wait { handle: Some(handle), pattern, ..patience.into() };
     let waiting = || client.automation("POST", "wait", &request).context(During(handle));
-    let waited: Waited = output::with_progress("waiting".into(), waiting)?;
+    let waited: Waited = output::with_progress("waiting", waiting)?;
     report["wait"] = json!(waited);
     if format.json {
-        print_line(&report)?;
+        output::print_json_line(&report)?;
     } else if !waited.output.is_empty() {
         output::print(&waited.output)?;
     }

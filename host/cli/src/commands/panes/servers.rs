@@ -4,7 +4,6 @@ use anyhow::Result;
 use cordon_client::Client;
 use cordon_protocol::automation::panes::{Server, ServerChange};
 
-use super::shared::print_line;
 use crate::help::example;
 use crate::output::{self, Format};
 
@@ -40,7 +39,7 @@ pub fn run(client: &Client, command: Command, format: Format) -> Result<()> {
                 "Agents can now read and type into every pane of the tmux server at {}.",
                 server.socket.display()
             ));
-            if format.json { print_line(&server) } else { Ok(()) }
+            if format.json { output::print_json_line(&server) } else { Ok(()) }
         }
         Command::Remove { socket } => {
             let removed: ServerChange = client.automation("DELETE", "servers", &change(socket)?)?;
@@ -48,7 +47,7 @@ pub fn run(client: &Client, command: Command, format: Format) -> Result<()> {
                 "Agents no longer reach {}.",
                 removed.socket.clone().unwrap_or_default().display()
             ));
-            if format.json { print_line(&removed) } else { Ok(()) }
+            if format.json { output::print_json_line(&removed) } else { Ok(()) }
         }
         Command::List => {
             let servers: Vec<Server> = client.automation("GET", "servers", &())?;
@@ -58,7 +57,7 @@ pub fn run(client: &Client, command: Command, format: Format) -> Result<()> {
                 [server.socket.display().to_string(), reach.into(), state.into()]
             };
             match format.json {
-                true => print_line(&servers),
+                true => output::print_json_line(&servers),
                 false => format.report(&servers, |servers| output::table("", servers.iter().map(row))),
             }
         }

@@ -7,7 +7,6 @@ use cordon_client::Client;
 use cordon_policy::text;
 use cordon_protocol::automation::panes::{Find, Found};
 use cordon_protocol::automation::{Code, Fault, Handle, MAX_BODY};
-use serde::Serialize;
 use serde_json::json;
 
 use crate::output::{self, Format};
@@ -19,10 +18,6 @@ pub struct During(pub Handle);
 
 pub fn find(client: &Client, target: String) -> Result<Found> {
     client.automation("POST", "find", &Find { target })
-}
-
-pub fn print_line(result: &impl Serialize) -> Result<()> {
-    output::print(text::inert_json(serde_json::to_string(result)?))
 }
 
 /// `what` completes "give … on standard input".

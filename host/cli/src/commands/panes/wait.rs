@@ -4,7 +4,6 @@ use cordon_protocol::automation::wait::{
     AgentStatus, DEFAULT_TIMEOUT_MS, Outcome, Since, StatusWait, StatusWaited, Wait, Waited,
 };
 
-use super::shared::print_line;
 use crate::connect::owner;
 use crate::help::example;
 use crate::output::{self, Format};
@@ -82,9 +81,9 @@ fn wait(command: Command) -> Result<()> {
             let request =
                 Wait { target, since, pattern: Some(pattern), timeout_ms: Some(timeout), ..Wait::default() };
             let waited: Waited =
-                output::with_progress("waiting".into(), || client.automation("POST", "wait", &request))?;
+                output::with_progress("waiting", || client.automation("POST", "wait", &request))?;
             if format.json {
-                print_line(&waited)
+                output::print_json_line(&waited)
             } else {
                 waited.matched.iter().try_for_each(output::print)
             }?;
@@ -93,11 +92,13 @@ fn wait(command: Command) -> Result<()> {
         Command::AgentStatus { session, status, timeout, format } => {
             let request = StatusWait { session, status, timeout_ms: Some(timeout) };
             let waiting = || client.automation("POST", "wait/agent-status", &request);
-            let waited: StatusWaited = output::with_progress("waiting".into(), waiting)?;
+            let waited: StatusWaited = output::with_progress("waiting", waiting)?;
             match (format.json, waited.ok) {
-                (true, ok) => {
-                    print_line(&waited).and(if ok { Ok(()) } else { Err(output::Reported(1).into()) })
-                }
+                (true, ok) => output::print_json_line(&waited).and(if ok {
+                    Ok(())
+                } else {
+                    Err(output::Reported(1).into())
+                }),
                 (_, true) => Ok(()),
                 _ => bail!(
                     "after {timeout} ms, {} is {} and not {status}\n  wait longer with --timeout",
