@@ -9,13 +9,13 @@ use anyhow::{Context, Result, ensure};
 use cordon_client::Client;
 use cordon_home::Home;
 use cordon_protocol::audit::Entry;
-use cordon_protocol::extension::Extension;
-use cordon_protocol::install::{InstallRequest, StageRequest, Staged};
+use cordon_protocol::install::{StageRequest, Staged};
 use serde_json::{Value, json};
 
 use super::{audit, scratch};
-use crate::install::consent;
-use crate::output::{self, print};
+use crate::connect::post_with_progress;
+use crate::install::{consent, flow};
+use crate::output::print;
 
 pub fn run() -> Result<()> {
     scratch::with_home("cordon-demo-", show)?;
@@ -31,18 +31,13 @@ fn show(client: &Client, base: &Path) -> Result<()> {
     fs::write(&diary, "Not for extensions.\n")?;
 
     let request = StageRequest { source: "bundled:search".into(), ..StageRequest::default() };
-    let staged: Staged =
-        output::with_progress("compiling the example", || client.send("POST", "/api/staged", &request))?;
+    let staged: Staged = post_with_progress(client, "compiling the example", "/api/staged", &request)?;
     step(
         "1. Install the bundled example into a throwaway home, granting what it asks for.",
         &consent::screen(&staged, &[]),
     )?;
     let grants = staged.extension.capabilities.iter().map(|asked| asked.capability.clone()).collect();
-    client.send::<Extension>(
-        "POST",
-        "/api/extensions",
-        &InstallRequest { staged: staged.id, grants, pre_approve: false },
-    )?;
+    flow::install_unasked(client, &staged, grants)?;
 
     let mut agent = Agent::connect(client.home(), &project)?;
     let tools = agent.request("tools/list", json!({}))?;

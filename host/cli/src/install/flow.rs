@@ -5,11 +5,14 @@ use std::collections::BTreeMap;
 use anyhow::{Result, ensure};
 use cordon_catalog::{Origin, registry};
 use cordon_client::Client;
+use cordon_policy::Capability;
 use cordon_protocol::extension::Extension;
-use cordon_protocol::install::{Credentials, Proposal, StageRequest, Staged};
+use cordon_protocol::install::{Credentials, InstallRequest, Proposal, StageRequest, Staged};
+use serde::Serialize;
 
 use super::consent::{self, Answers};
 use super::{describe, scripts};
+use crate::connect::post_with_progress;
 use crate::output;
 
 /// A request for a typed source, with the user's login if that is a registry's.
@@ -20,9 +23,7 @@ pub fn request_for(source: &str) -> Result<StageRequest> {
 }
 
 pub fn stage(client: &Client, request: &StageRequest) -> Result<Staged> {
-    output::with_progress(format!("fetching and compiling {}", request.source), || {
-        client.send("POST", "/api/staged", request)
-    })
+    post_with_progress(client, &format!("fetching and compiling {}", request.source), "/api/staged", request)
 }
 
 /// This shell's variables, and the user's logins for the registries among these sources.
@@ -46,13 +47,8 @@ pub fn credentials<'a>(sources: impl IntoIterator<Item = &'a str>) -> Credential
 }
 
 /// Asks the daemon for a proposal, and shows its notes.
-pub fn propose(
-    client: &Client,
-    doing: &str,
-    route: &str,
-    request: &impl serde::Serialize,
-) -> Result<Proposal> {
-    let proposal: Proposal = output::with_progress(doing, || client.send("POST", route, request))?;
+pub fn propose(client: &Client, doing: &str, route: &str, request: &impl Serialize) -> Result<Proposal> {
+    let proposal: Proposal = post_with_progress(client, doing, route, request)?;
     output::notes(&proposal.notes);
     Ok(proposal)
 }
@@ -73,6 +69,11 @@ pub fn install(client: &Client, staged: &[Staged], answers: Answers, done: &str)
     }
     scripts::prepare(&installed);
     Ok(installed)
+}
+
+/// Installs what is staged with these grants, and asks nothing.
+pub fn install_unasked(client: &Client, staged: &Staged, grants: Vec<Capability>) -> Result<Extension> {
+    client.send("POST", "/api/extensions", &InstallRequest { staged: staged.id, grants, pre_approve: false })
 }
 
 pub fn check_no_failures(failures: &[String]) -> Result<()> {

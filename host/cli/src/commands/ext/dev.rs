@@ -7,7 +7,6 @@ use cordon_client::Client;
 use cordon_home::files;
 use cordon_policy::{Capability, ExtensionName};
 use cordon_protocol::extension::Extension;
-use cordon_protocol::install::InstallRequest;
 
 use super::author;
 use crate::commands::audit;
@@ -88,11 +87,7 @@ fn swap(
             && staged.extension.capabilities.iter().all(|state| known.contains(&state.capability))
     });
     let extension: Extension = match is_answered {
-        true => client.send(
-            "POST",
-            "/api/extensions",
-            &InstallRequest { staged: staged.id, grants: Vec::new(), pre_approve: false },
-        )?,
+        true => flow::install_unasked(client, &staged, Vec::new())?,
         false => flow::install(client, &[staged], answers.clone(), "Installed")?.remove(0),
     };
     output::warnings(

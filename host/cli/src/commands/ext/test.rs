@@ -9,7 +9,6 @@ use cordon_client::Client;
 use cordon_policy::{Capability, ToolName, text};
 use cordon_protocol::audit::{Entry, Kind};
 use cordon_protocol::extension::{Change, Extension};
-use cordon_protocol::install::InstallRequest;
 use cordon_protocol::secret::DEFAULT_HEADER;
 use serde::Serialize;
 
@@ -52,11 +51,7 @@ pub fn run(Args { dir, cases, component, format }: Args) -> Result<()> {
         let component = component.unwrap_or(base.join("built.wasm"));
         built.iter().try_for_each(|built| fs::write(&component, &built.file))?;
         let staged = flow::stage(client, &flow::request_for(&component.to_string_lossy())?)?;
-        let extension = client.send(
-            "POST",
-            "/api/extensions",
-            &InstallRequest { staged: staged.id, grants: Vec::new(), pre_approve: false },
-        )?;
+        let extension = flow::install_unasked(client, &staged, Vec::new())?;
         for (name, mut secret) in file.secrets {
             secret.entry("header").or_insert(DEFAULT_HEADER.into());
             client

@@ -5,7 +5,7 @@ use cordon_policy::text;
 use cordon_protocol::memory::{CATEGORIES, Compiled, Consolidated, Learning, Note, Search, Stats};
 
 use super::guard::word;
-use crate::connect::owner;
+use crate::connect::{owner, post_with_progress};
 use crate::help::example;
 use crate::output::{self, Format};
 
@@ -79,18 +79,14 @@ pub fn run(command: Command) -> Result<()> {
             let limit = limit.map(|limit| limit as u32);
             let search =
                 Search { query: query.join(" "), all_projects: all, kind, category, directory: cwd, limit };
-            let found: Vec<Note> =
-                output::with_progress("searching", || client.send("POST", "/api/memory/search", &search))?;
+            let found: Vec<Note> = post_with_progress(&client, "searching", "/api/memory/search", &search)?;
             if found.is_empty() {
-                output::note(if all {
-                    "Nothing matches."
-                } else {
-                    "Nothing matches in this project. --all searches the others too."
-                });
+                let scope = if all { "" } else { " in this project. --all searches the others too" };
+                output::note(format!("Nothing matches{scope}."));
                 let waiting = client.get::<Stats>("/api/memory/stats").map_or(0, |stats| stats.waiting);
-                (waiting > 0).then(|| {
-                    output::note(format!("Conversations that still wait for their summary: {waiting}"))
-                });
+                if waiting > 0 {
+                    output::note(format!("Conversations that still wait for their summary: {waiting}"));
+                }
             }
             let shown = |note: &Note| hit(note, &client.home().abbreviate(note.file.as_ref()));
             format.report(&found, |found| found.iter().map(shown).collect::<Vec<_>>().join("\n"))
@@ -111,9 +107,7 @@ pub fn run(command: Command) -> Result<()> {
                 );
             }
             let all: Vec<Learning> = match prune {
-                true => output::with_progress("asking the model", || {
-                    client.send("POST", "/api/memory/assess", &())
-                })?,
+                true => post_with_progress(&client, "asking the model", "/api/memory/assess", &())?,
                 false => client.get("/api/memory/learnings")?,
             };
             if format.json { output::print_json(&all) } else { review::run(&client, all) }
@@ -125,16 +119,13 @@ pub fn run(command: Command) -> Result<()> {
         }
         Command::Restore { id } => client.send("POST", &format!("/api/memory/learnings/{id}/restore"), &()),
         Command::Consolidate(format) => {
-            let done = output::with_progress("consolidating", || {
-                client.send("POST", "/api/memory/consolidate", &())
-            })?;
+            let done = post_with_progress(&client, "consolidating", "/api/memory/consolidate", &())?;
             format.report(&done, |Consolidated { before, after, duplicates, contradicted, condensed, .. }| {
                 format!("Learnings: {before} before, {after} now. Archived: {duplicates} duplicate, {contradicted} contradicted, {condensed} condensed.")
             })
         }
         Command::Compile(format) => {
-            let done =
-                output::with_progress("compiling", || client.send("POST", "/api/memory/compile", &()))?;
+            let done = post_with_progress(&client, "compiling", "/api/memory/compile", &())?;
             format.report(&done, |Compiled { sessions, pages }| match sessions {
                 0 => "No summary of this project has new knowledge.".into(),
                 _ => format!("Summaries compiled: {sessions}\n{}", pages.join("\n")),
