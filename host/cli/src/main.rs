@@ -110,18 +110,18 @@ fn parse() -> Command {
 }
 
 fn main() -> ExitCode {
+    let arguments: Vec<_> = std::env::args_os().skip(1).collect();
     #[cfg(target_os = "linux")]
-    if let Some(code) = cordon_container::helper::run(&std::env::args_os().skip(1).collect::<Vec<_>>()) {
+    if let Some(code) = cordon_container::helper::run(&arguments) {
         return code.into();
     }
-    if let [_, flag, folder] = std::env::args_os().collect::<Vec<_>>().as_slice()
+    if let [flag, folder] = &arguments[..]
         && flag == cordon_panes::HOST_FLAG
     {
         return cordon_daemon::hold_pane(folder.as_ref()).map_or_else(report, Into::into);
     }
-    if std::env::args_os().nth(1).is_some_and(|first| first == cordon_workspace::inside::FLAG) {
-        let arguments: Vec<_> =
-            std::env::args_os().skip(2).map(|word| word.to_string_lossy().into_owned()).collect();
+    if arguments.first().is_some_and(|first| first == cordon_workspace::inside::FLAG) {
+        let arguments: Vec<_> = arguments[1..].iter().map(|word| word.to_string_lossy().into()).collect();
         return cordon_workspace::inside::run(&arguments).map_or_else(report, |()| ExitCode::SUCCESS);
     }
     let done = match parse() {

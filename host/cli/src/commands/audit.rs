@@ -33,18 +33,15 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<()> {
     let client = owner()?;
-    let mut route = "/api/audit?".to_owned();
-    args.extension.iter().try_for_each(|name| write!(route, "extension={name}&"))?;
-    args.kind.iter().try_for_each(|kind| write!(route, "kind={kind}&"))?;
+    let extension = args.extension.map(|name| format!("extension={name}&")).unwrap_or_default();
+    let kind = args.kind.map(|kind| format!("kind={kind}&")).unwrap_or_default();
+    let route = format!("/api/audit?{extension}{kind}");
+    let latest = || client.get::<Vec<Entry>>(&format!("{route}limit={}", args.limit));
     if !args.follow {
-        return args
-            .format
-            .report(&client.get::<Vec<Entry>>(&format!("{route}limit={}", args.limit))?, |entries| {
-                lines(entries)
-            });
+        return args.format.report(&latest()?, |entries| lines(entries));
     }
     let after = newest(&client)?;
-    follow(&client, &route, after, client.get(&format!("{route}limit={}", args.limit))?, args.format)
+    follow(&client, &route, after, latest()?, args.format)
 }
 
 /// The id of the newest entry.
@@ -86,11 +83,8 @@ fn follow(
 pub fn lines(entries: &[Entry]) -> String {
     let zone = TimeZone::system();
     let line = |entry: &Entry| {
-        let subject = entry
-            .tool
-            .as_ref()
-            .map(|tool| tool.as_str())
-            .or(entry.extension.as_ref().map(|name| name.as_str()));
+        let extension = entry.extension.as_ref().map(|name| name.as_str());
+        let subject = entry.tool.as_ref().map(|tool| tool.as_str()).or(extension);
         let mut line = format!(
             "{}  {:7}  {}  {}",
             entry.time.to_zoned_datetime(zone.clone()).strftime("%F %T"),

@@ -44,9 +44,8 @@ pub fn open_file(path: &Path) -> Result<()> {
 }
 
 fn app_browser() -> Option<PathBuf> {
-    let mut bundles = MAC_BROWSERS
-        .iter()
-        .map(|name| PathBuf::from(format!("/Applications/{name}.app/Contents/MacOS/{name}")));
+    let bundle = |name| PathBuf::from(format!("/Applications/{name}.app/Contents/MacOS/{name}"));
+    let mut bundles = MAC_BROWSERS.into_iter().map(bundle);
     APP_BROWSERS.into_iter().find_map(find_program).or_else(|| bundles.find(|program| program.is_file()))
 }
 

@@ -75,9 +75,8 @@ pub fn run(command: Command) -> Result<()> {
                 parent.is_none().then(|| std::path::absolute(dir.unwrap_or(".".into()))).transpose()?;
             let mut new = NewChannel { dir_path, parent_id: parent, name, worktree, assistant };
             if worktree && parent.is_none() {
-                new.parent_id = Some(
-                    create(NewChannel { dir_path: new.dir_path.take(), ..NewChannel::default() })?.channel_id,
-                );
+                let channel = create(NewChannel { dir_path: new.dir_path.take(), ..NewChannel::default() })?;
+                new.parent_id = Some(channel.channel_id);
             }
             format.report(&create(new)?, |channel| channel.channel_id.to_string())
         }
@@ -86,16 +85,14 @@ pub fn run(command: Command) -> Result<()> {
             output::note(format!("removed {id}"));
             Ok(())
         }
-        Command::Grant(Grants { id, capabilities: grant }) => change(
-            id,
-            ChannelChange { grant, ..ChannelChange::default() },
-            "that holds for its next chat turn and for new terminals",
-        ),
-        Command::Revoke(Grants { id, capabilities: revoke }) => change(
-            id,
-            ChannelChange { revoke, ..ChannelChange::default() },
-            "containers that had more were closed",
-        ),
+        Command::Grant(Grants { id, capabilities: grant }) => {
+            let effect = "that holds for its next chat turn and for new terminals";
+            change(id, ChannelChange { grant, ..ChannelChange::default() }, effect)
+        }
+        Command::Revoke(Grants { id, capabilities: revoke }) => {
+            let effect = "containers that had more were closed";
+            change(id, ChannelChange { revoke, ..ChannelChange::default() }, effect)
+        }
     }
 }
 

@@ -73,14 +73,10 @@ fn in_words(status: &Status) -> String {
 }
 
 fn describe(Repaired { database, copy, rows, incomplete }: &Repaired) -> String {
-    let lost = if incomplete.is_empty() {
-        "none was lost".into()
-    } else {
-        format!("some may be lost from {}", incomplete.join(", "))
+    let lost = match &incomplete[..] {
+        [] => "none was lost".into(),
+        tables => format!("some may be lost from {}", tables.join(", ")),
     };
-    format!(
-        "Rebuilt {} with {rows} rows; {lost}.\n  The damaged file is {}\n",
-        database.display(),
-        copy.display()
-    )
+    let database = database.display();
+    format!("Rebuilt {database} with {rows} rows; {lost}.\n  The damaged file is {}\n", copy.display())
 }

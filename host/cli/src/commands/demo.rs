@@ -32,17 +32,14 @@ fn show(client: &Client, base: &Path) -> Result<()> {
 
     let request = StageRequest { source: "bundled:search".into(), ..StageRequest::default() };
     let staged: Staged = post_with_progress(client, "compiling the example", "/api/staged", &request)?;
-    step(
-        "1. Install the bundled example into a throwaway home, granting what it asks for.",
-        &consent::screen(&staged, &[]),
-    )?;
+    let title = "1. Install the bundled example into a throwaway home, granting what it asks for.";
+    step(title, &consent::screen(&staged, &[]))?;
     let grants = staged.extension.capabilities.iter().map(|asked| asked.capability.clone()).collect();
     flow::install_unasked(client, &staged, grants)?;
 
     let mut agent = Agent::connect(client.home(), &project)?;
     let tools = agent.request("tools/list", json!({}))?;
-    let names: Vec<&str> =
-        tools["tools"].as_array().into_iter().flatten().filter_map(|tool| tool["name"].as_str()).collect();
+    let names = strings_in(&tools["tools"], "name");
     step("2. Start `cordon mcp` in a project, as an assistant does, and list the tools.", &names.join(", "))?;
     let (refused, shown) = agent.read(Path::new("notes.md"))?;
     step("3. Read a file in the project. That was granted.", &shown)?;
@@ -61,6 +58,11 @@ fn step(title: &str, shown: &str) -> Result<()> {
     print(format!("{title}\n\n{indented}\n"))
 }
 
+/// One field of each object in a JSON array.
+fn strings_in<'a>(array: &'a Value, field: &str) -> Vec<&'a str> {
+    array.as_array().into_iter().flatten().filter_map(|item| item[field].as_str()).collect()
+}
+
 /// Stands in for an assistant.
 struct Agent {
     server: Child,
@@ -76,10 +78,8 @@ impl Agent {
         let replies = BufReader::new(server.stdout.take().expect("it was piped")).lines();
         let mut agent = Self { server, replies, requests: 0 };
         let client = json!({ "name": "cordon-demo", "version": cordon_protocol::version().to_string() });
-        agent.request(
-            "initialize",
-            json!({ "protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": client }),
-        )?;
+        let hello = json!({ "protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": client });
+        agent.request("initialize", hello)?;
         agent.send(json!({ "jsonrpc": "2.0", "method": "notifications/initialized" }))?;
         Ok(agent)
     }
@@ -88,13 +88,8 @@ impl Agent {
     fn read(&mut self, path: &Path) -> Result<(bool, String)> {
         let arguments = json!({ "path": path });
         let result = self.request("tools/call", json!({ "name": "search_read", "arguments": arguments }))?;
-        let texts: Vec<&str> = result["content"]
-            .as_array()
-            .into_iter()
-            .flatten()
-            .filter_map(|block| block["text"].as_str())
-            .collect();
-        Ok((result["isError"] == true, format!("> search_read {arguments}\n{}", texts.join("\n"))))
+        let text = strings_in(&result["content"], "text").join("\n");
+        Ok((result["isError"] == true, format!("> search_read {arguments}\n{text}")))
     }
 
     fn request(&mut self, method: &str, params: Value) -> Result<Value> {

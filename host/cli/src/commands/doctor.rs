@@ -1,6 +1,7 @@
 use anyhow::{Result, bail};
 use cordon_client::Client;
 use cordon_config::ConfigFile;
+use cordon_home::Home;
 use cordon_policy::text;
 use cordon_protocol::container::{Backend, FileAccess};
 use cordon_protocol::extension::{Extension, INSTALLED_SET_ROUTE, SetStatus, State};
@@ -32,10 +33,8 @@ pub fn run(Args { format }: Args) -> Result<()> {
         let (mut findings, tools) = match examine_daemon(&client) {
             Ok((findings, tools)) => (findings, Some(tools)),
             Err(error) => {
-                let fix = format!(
-                    "cordon daemon stop; if this stays, read {}",
-                    client.home().daemon_log().display()
-                );
+                let log = client.home().daemon_log();
+                let fix = format!("cordon daemon stop; if this stays, read {}", log.display());
                 let fix = cordon_daemon::remedy(&format!("{error:#}")).unwrap_or(&fix);
                 (vec![Finding::of_error("daemon", &error, fix)], None)
             }
@@ -63,15 +62,16 @@ fn examine_daemon(client: &Client) -> Result<(Vec<Finding>, Vec<String>)> {
     let version = status.version.unwrap_or_default();
     let pid = status.pid.unwrap_or_default();
     let running = Finding::ok("daemon", format!("version {version} is running, as process {pid}"));
-    let mut findings = vec![running, examine_guard(client)?];
+    let rules = client.get("/api/guard/rules")?;
+    let mut findings = vec![running, examine_guard(client.home(), &rules)];
     let installed = client.get::<Vec<Extension>>("/api/extensions")?;
     findings.push(examine_containers(client, &installed)?);
     findings.extend(examine_memory(client));
-    findings.extend(examine_settings(client)?.iter().map(|note| Finding::warning("settings", note)));
+    let unused = examine_settings(client.home(), &rules);
+    findings.extend(unused.iter().map(|note| Finding::warning("settings", note)));
     let built_ins = client.get::<Vec<Extension>>("/api/built-ins")?;
-    for extension in
-        built_ins.iter().chain(installed.iter().filter(|extension| extension.state != State::Disabled))
-    {
+    let enabled = installed.iter().filter(|extension| extension.state != State::Disabled);
+    for extension in built_ins.iter().chain(enabled) {
         findings.extend(extension.notes.iter().map(|note| Finding::warning(extension.name.as_str(), note)));
     }
     let SetStatus { pre_approved, fault } = client.get(INSTALLED_SET_ROUTE)?;
@@ -80,36 +80,27 @@ fn examine_daemon(client: &Client) -> Result<(Vec<Finding>, Vec<String>)> {
     Ok((findings, pre_approved.iter().map(ToString::to_string).collect()))
 }
 
-fn examine_guard(client: &Client) -> Result<Finding> {
-    let Rules { rules, fault } = client.get("/api/guard/rules")?;
+fn examine_guard(home: &Home, Rules { rules, fault }: &Rules) -> Finding {
     let off: Vec<&str> = rules.iter().filter(|rule| !rule.enabled).map(|rule| rule.name.as_str()).collect();
-    let patterns =
-        client.home().abbreviate(&client.home().root.join("customizations/security/patterns.yaml"));
-    Ok(match fault {
+    let patterns = home.abbreviate(&home.root.join("customizations/security/patterns.yaml"));
+    let on = format!("{} rules are on", rules.len() - off.len());
+    match fault {
         Some(fault) => Finding::fault("guard", fault, format!("mend {patterns}")),
-        None if off.is_empty() => Finding::ok("guard", format!("{} rules are on", rules.len())),
-        None => Finding::ok(
-            "guard",
-            format!("{} rules are on, and these are off: {}", rules.len() - off.len(), off.join(", ")),
-        ),
-    })
+        None if off.is_empty() => Finding::ok("guard", on),
+        None => Finding::ok("guard", format!("{on}, and these are off: {}", off.join(", "))),
+    }
 }
 
-/// What has no effect. A file that can't be read is the set-up's fault.
-fn examine_settings(client: &Client) -> Result<Vec<String>> {
-    let (Ok(file), Rules { rules, .. }) = (ConfigFile::read(client.home()), client.get("/api/guard/rules")?)
-    else {
-        return Ok(Vec::new());
-    };
+/// Names the settings that have no effect. The set-up's own check reports a file that can't be read.
+fn examine_settings(home: &Home, Rules { rules, .. }: &Rules) -> Vec<String> {
+    let Ok(file) = ConfigFile::read(home) else { return Vec::new() };
     let unknown =
         file.config.guard.disabled.iter().filter(|name| rules.iter().all(|rule| rule.name != **name));
     let note = |name: &String| {
-        format!(
-            "guard.disabled has `{}`, which is no rule; see them with: cordon guard rules",
-            text::line(name, 80)
-        )
+        let name = text::line(name, 80);
+        format!("guard.disabled has `{name}`, which is no rule; see them with: cordon guard rules")
     };
-    Ok(file.notes().into_iter().chain(unknown.map(note)).collect())
+    file.notes().into_iter().chain(unknown.map(note)).collect()
 }
 
 /// Having no back end is a fault only if a skill's script needs one.
@@ -139,11 +130,12 @@ fn examine_memory(client: &Client) -> Vec<Finding> {
         Ok(stats) => stats,
         Err(error) => return vec![Finding::warning("memory", format!("{error:#}"))],
     };
-    let writer = models
-        .first()
-        .map_or("with no model, summaries are plain".into(), |model| format!("it asks {model}"));
     let is_off = ConfigFile::read(client.home()).is_ok_and(|file| !file.config.memory.enabled);
-    let writer = if is_off { "no more are made, since memory.enabled is false".into() } else { writer };
+    let writer = match models.first() {
+        _ if is_off => "no more are made, since memory.enabled is false".into(),
+        Some(model) => format!("it asks {model}"),
+        None => "with no model, summaries are plain".into(),
+    };
     let state = Finding::ok("memory", format!("summaries: {sessions}, learnings: {learnings}; {writer}"));
     [state].into_iter().chain(faults.iter().map(|fault| Finding::warning("memory", fault))).collect()
 }

@@ -2,7 +2,7 @@ use anyhow::{Context, Result};
 use cordon_policy::{Invalid, Principal, text};
 use cordon_protocol::hook::{Check, CheckRequest, Held, Rule, RuleChange, Rules, Verdict};
 
-use crate::connect::owner;
+use crate::connect::{self, owner};
 use crate::help::example;
 use crate::output::{self, Format};
 
@@ -71,31 +71,25 @@ fn list(format: Format) -> Result<()> {
 fn check(command: String, format: Format) -> Result<()> {
     let directory =
         std::env::current_dir().context("can't tell the working folder")?.to_string_lossy().into();
-    let check: Check = crate::connect::client(Principal::Agent)?.send(
-        "POST",
-        "/api/guard/check",
-        &CheckRequest { command, directory },
-    )?;
+    let request = CheckRequest { command, directory };
+    let check: Check = connect::client(Principal::Agent)?.send("POST", "/api/guard/check", &request)?;
     format.report(&check, |check| {
         let verdict = match check.verdict {
             Verdict::Allow => "allow",
             Verdict::Ask => "ask",
             Verdict::Deny => "deny",
         };
-        check.rule.as_ref().zip(check.reason.as_ref()).map_or(verdict.into(), |(rule, reason)| {
-            match check.verdict {
-                Verdict::Allow => format!("allow, with a warning from {rule}: {reason}"),
-                _ => format!("{verdict}, by the rule {rule}: {reason}"),
-            }
-        })
+        let (Some(rule), Some(reason)) = (&check.rule, &check.reason) else { return verdict.into() };
+        match check.verdict {
+            Verdict::Allow => format!("allow, with a warning from {rule}: {reason}"),
+            _ => format!("{verdict}, by the rule {rule}: {reason}"),
+        }
     })
 }
 
 pub fn approve(Approve { id }: Approve) -> Result<()> {
-    let held: Held = owner()?.send("POST", &format!("/api/approvals/{id}"), &())?;
-    output::note(format!(
-        "Approved once, in {}: {}\nTell the assistant to make the same call again.",
-        held.directory, held.summary
-    ));
+    let Held { directory, summary, .. } = owner()?.send("POST", &format!("/api/approvals/{id}"), &())?;
+    output::note(format!("Approved once, in {directory}: {summary}"));
+    output::note("Tell the assistant to make the same call again.");
     Ok(())
 }

@@ -24,14 +24,9 @@ pub fn run(Args { dir, print_url }: Args) -> Result<()> {
     let client = owner()?;
     let folder = std::path::absolute(dir.clone().unwrap_or(".".into()))?;
     // In the home folder, the window opens on the channel that it showed last.
-    let channel = match dir.is_some() || cordon_home::project::find(&folder, &client.home().user).is_some() {
-        true => Some(client.send::<Channel>(
-            "POST",
-            "/api/channels",
-            &NewChannel { dir_path: Some(folder), ..NewChannel::default() },
-        )?),
-        false => None,
-    };
+    let has_channel = dir.is_some() || cordon_home::project::find(&folder, &client.home().user).is_some();
+    let new = NewChannel { dir_path: Some(folder), ..NewChannel::default() };
+    let channel = has_channel.then(|| client.send::<Channel>("POST", "/api/channels", &new)).transpose()?;
     let request =
         NewLink { channel_id: channel.as_ref().map(|channel| channel.channel_id), is_launched: !print_url };
     let Link { url } = client.send("POST", "/api/window/links", &request)?;
@@ -40,8 +35,7 @@ pub fn run(Args { dir, print_url }: Args) -> Result<()> {
     }
     browser::open_app(&url)
         .map_err(|error| anyhow!("{error:#}\n  get a link to open yourself with: cordon open --print-url"))?;
-    output::note(
-        channel.map_or("opened the window".into(), |own| format!("opened {} ({})", own.name, own.channel_id)),
-    );
+    let opened = channel.map(|channel| format!("{} ({})", channel.name, channel.channel_id));
+    output::note(format!("opened {}", opened.as_deref().unwrap_or("the window")));
     Ok(())
 }

@@ -132,21 +132,16 @@ pub fn run(command: Command) -> Result<()> {
         }
         Command::Resume { slug, flags } => {
             let (options, format) = flags.split();
-            format.report(&optimize::resume(session, slug.as_deref(), &options)?, |status| {
-                describe(session, status)
-            })
+            let status = optimize::resume(session, slug.as_deref(), &options)?;
+            format.report(&status, |status| describe(session, status))
         }
         Command::Status { slug, format } => {
             let all = optimize::status(session, slug.as_deref())?;
             if all.is_empty() {
                 output::note("there is no experiment; begin one with: cordon optimize start OBJECTIVE");
             }
-            format.report(&all, |all| {
-                all.iter()
-                    .map(|status| describe(session, status) + &recent(status))
-                    .collect::<Vec<_>>()
-                    .join("\n")
-            })
+            let in_full = |status: &Status| describe(session, status) + &recent(status);
+            format.report(&all, |all| all.iter().map(in_full).collect::<Vec<_>>().join("\n"))
         }
         Command::Html { slug, output: path, no_open } => {
             let page = optimize::html(session, slug.as_deref(), path)?;
@@ -205,20 +200,14 @@ fn clean_up(session: &Session, flags: Removals) -> Result<()> {
             "there is no terminal to ask on\n  add `--worktree --keep-branch --yes` or `--worktree --branch --yes`"
         );
         output::note(format!("{} has:", cleanup.slug()));
-        worktree
-            .iter()
-            .chain(&branch)
-            .chain([&"its logs".into()])
-            .for_each(|part| output::note(format!("  {part}")));
-        let question = match (flags.branch || branch.is_none(), &worktree) {
-            (true, _) => Some("Remove all of that?"),
-            (false, Some(_)) => Some("Remove the worktree?"),
-            (false, None) => None,
+        worktree.iter().chain(&branch).for_each(|part| output::note(format!("  {part}")));
+        output::note("  its logs");
+        let is_agreed = match (flags.branch || branch.is_none(), &worktree) {
+            (true, _) => output::confirm("Remove all of that?", false)?,
+            (false, Some(_)) => output::confirm("Remove the worktree?", false)?,
+            (false, None) => true,
         };
-        ensure!(
-            question.map_or(Ok(true), |question| output::confirm(question, false))?,
-            "nothing was removed"
-        );
+        ensure!(is_agreed, "nothing was removed");
         if branch.is_some() && !flags.branch && !flags.keep_branch {
             with_branch = output::confirm("Remove the branch and the logs?", false)?;
         }

@@ -73,10 +73,8 @@ fn conclude(session: &Session, ended: Ended, format: Format) -> Result<()> {
     match status {
         Status::Completed => {
             let changes = branch.map(|branch| format!("; its changes are on {branch}")).unwrap_or_default();
-            output::note(format!(
-                "completed{changes}\nits files are in {}",
-                session.home.abbreviate(record.parent().unwrap_or(&record))
-            ));
+            let folder = session.home.abbreviate(record.parent().unwrap_or(&record));
+            output::note(format!("completed{changes}\nits files are in {folder}"));
             printed
         }
         Status::Interrupted | Status::Running => {

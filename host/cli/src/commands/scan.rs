@@ -49,11 +49,8 @@ pub fn run(Args { mut files, dir, stdin, summary, paragraph, format }: Args) -> 
     for file in files.iter().map(Some).chain(stdin.then_some(None)) {
         let name = file.map_or("<stdin>".into(), |file| file.display().to_string());
         let text = read(file).with_context(|| format!("can't scan {name}"))?;
-        let result: ToolResult = client.send(
-            "POST",
-            "/api/tools/cordon_scan",
-            &json!({ "text": text, "paragraph": paragraph }),
-        )?;
+        let arguments = json!({ "text": text, "paragraph": paragraph });
+        let result: ToolResult = client.send("POST", "/api/tools/cordon_scan", &arguments)?;
         match (result.structured_content, result.content.first()) {
             (Some(Value::Object(report)), _) if !result.is_error => reports.push(Value::Object(
                 [("file".into(), name.into())].into_iter().chain(report).collect::<Object>(),
@@ -88,12 +85,11 @@ fn find_markdown(folder: &Path, found: &mut Vec<PathBuf>) -> io::Result<()> {
     for entry in entries {
         let path = entry.path();
         let name = entry.file_name();
-        if entry.file_type()?.is_dir() && name != "node_modules" && !name.as_encoded_bytes().starts_with(b".")
-        {
+        let is_skipped = name == "node_modules" || name.as_encoded_bytes().starts_with(b".");
+        let is_markdown = path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("md"));
+        if entry.file_type()?.is_dir() && !is_skipped {
             find_markdown(&path, found)?;
-        } else if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("md"))
-            && path.is_file()
-        {
+        } else if is_markdown && path.is_file() {
             found.push(path);
         }
     }
@@ -112,12 +108,8 @@ fn in_words(report: &Value, is_summary: bool) -> String {
         lines += &format!("{file}:{}:{}: {kind}: \"{found}\". {suggestion}\n", one["line"], one["column"]);
     }
     for one in report["paragraphs"].as_array().into_iter().flatten() {
-        lines += &format!(
-            "{file}:{}: this paragraph scores {}: {}\n",
-            one["line"],
-            one["score"],
-            words(&one["text"])
-        );
+        let start = words(&one["text"]);
+        lines += &format!("{file}:{}: this paragraph scores {}: {start}\n", one["line"], one["score"]);
     }
     lines + &format!("{file}: {} of 100, which {verdict} ({} words)\n", report["score"], report["wordCount"])
 }

@@ -38,9 +38,9 @@ pub fn run(command: Command) -> Result<()> {
         Command::Set { name, host, header } => {
             let secret = Secret { host, header, value: read_value()? };
             owner()?.send::<()>("PUT", &format!("/api/secrets/{name}"), &secret)?;
+            let host = secret.host;
             output::note(format!(
-                "Stored `{name}`. Extensions with secret:{name} can have it sent to {}.",
-                secret.host
+                "Stored `{name}`. Extensions with secret:{name} can have it sent to {host}."
             ));
         }
         Command::List(format) => {

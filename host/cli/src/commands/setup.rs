@@ -1,6 +1,6 @@
 //! `init`, `reload` and `uninstall`.
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 use clap::{Arg, ArgAction, ArgMatches, FromArgMatches};
 use cordon_assistants::Assistant;
 use cordon_client::Client;
@@ -73,12 +73,8 @@ impl clap::Args for Chosen {
 
 impl FromArgMatches for Chosen {
     fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
-        Ok(Self(
-            cordon_assistants::ALL
-                .into_iter()
-                .filter(|assistant| matches.get_flag(assistant.name()))
-                .collect(),
-        ))
+        let all = cordon_assistants::ALL.into_iter();
+        Ok(Self(all.filter(|assistant| matches.get_flag(assistant.name())).collect()))
     }
 
     fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
@@ -126,11 +122,8 @@ pub fn init(Init { chosen: Chosen(mut chosen), all, dry_run, yes }: Init) -> Res
     if !setup.is_connected() {
         output::note(format!("No assistant is connected. Name yours with {}.", flags()));
     } else if !chosen.is_empty() {
-        let titles: Vec<_> = chosen.iter().map(|assistant| assistant.title()).collect();
-        output::note(format!(
-            "Connected: {}. A session that is open must be started again.",
-            titles.join(", ")
-        ));
+        let titles = chosen.iter().map(|assistant| assistant.title()).collect::<Vec<_>>().join(", ");
+        output::note(format!("Connected: {titles}. A session that is open must be started again."));
         if cordon_config::ConfigFile::read(home)?.config.memory.enabled {
             output::note(
                 "Each assistant's own model will summarise its conversations, unless memory.enabled in config.json is false.",
@@ -147,12 +140,8 @@ fn flags() -> String {
 }
 
 fn choose(found: Vec<&'static dyn Assistant>) -> Result<Vec<&'static dyn Assistant>> {
-    if !output::can_ask() {
-        bail!(
-            "nothing was set up, since there is no terminal to ask on\n  choose with --all or --yes, or with {}",
-            flags()
-        );
-    }
+    let remedy = format!("choose with --all or --yes, or with {}", flags());
+    ensure!(output::can_ask(), "nothing was set up, since there is no terminal to ask on\n  {remedy}");
     let mut chosen = Vec::new();
     for assistant in found {
         if output::confirm(&format!("Connect {}?", assistant.title()), true)? {
@@ -192,9 +181,7 @@ pub fn uninstall(Uninstall { chosen: Chosen(chosen), dry_run }: Uninstall) -> Re
     let mut setup = open(dry_run)?;
     let plan = setup.uninstall(&chosen)?;
     let is_done = carry_out(&mut setup, &plan, dry_run)?;
-    if !plan.failures.is_empty() {
-        bail!("{}\n  mend that, and run this again", plan.failures.join("\n"));
-    }
+    ensure!(plan.failures.is_empty(), "{}\n  mend that, and run this again", plan.failures.join("\n"));
     if is_done && chosen.is_empty() {
         let client = owner()?;
         client.stop()?;
@@ -203,21 +190,19 @@ pub fn uninstall(Uninstall { chosen: Chosen(chosen), dry_run }: Uninstall) -> Re
         let [root, state, cache] =
             [&home.root, &home.state, &home.cache].map(|folder| home.abbreviate(folder));
         if cordon_home::socket::connect(&panes).is_ok() {
+            let socket = home.abbreviate(&panes);
             output::note(format!(
-                "The window's terminals still run. End them with: tmux -S {} kill-server",
-                home.abbreviate(&panes)
+                "The window's terminals still run. End them with: tmux -S {socket} kill-server"
             ));
         }
         output::note(format!(
             "Your own files stay in {root}, secrets and extensions in {state}, and caches in {cache}. Delete those that you don't want."
         ));
         let program = std::env::current_exe()?;
+        let path = home.abbreviate(&program);
         output::note(match program.with_file_name("../.crates.toml").exists() {
             true => "Remove the programs with: cargo uninstall cordon".into(),
-            false => format!(
-                "To remove the programs, delete {} and cordon-hook beside it.",
-                home.abbreviate(&program)
-            ),
+            false => format!("To remove the programs, delete {path} and cordon-hook beside it."),
         });
     }
     Ok(())
@@ -268,6 +253,10 @@ fn carry_out(setup: &mut Setup, plan: &Plan, dry_run: bool) -> Result<bool> {
                 .filter(|line| line.starts_with(['+', '-']))
                 .try_for_each(|line| output::print(format!("    {line}")))?;
         }
+        for link in &plan.links {
+            let verb = if link.target.is_some() { "link" } else { "remove" };
+            output::print(format!("would {verb} {}", home.abbreviate(&link.path)))?;
+        }
     } else {
         setup.apply(plan)?;
         for change in shared {
@@ -275,19 +264,10 @@ fn carry_out(setup: &mut Setup, plan: &Plan, dry_run: bool) -> Result<bool> {
             output::note(format!("{verb} {}", home.abbreviate(&change.path)));
         }
         let removed = generated.iter().filter(|change| change.action() == Action::Remove).count();
-        for (verb, count) in [("Wrote", generated.len() - removed), ("Removed", removed)]
-            .into_iter()
-            .filter(|(_, count)| *count > 0)
-        {
+        let counts = [("Wrote", generated.len() - removed), ("Removed", removed)];
+        for (verb, count) in counts.into_iter().filter(|(_, count)| *count > 0) {
             output::note(format!("{verb} {count} of Cordon's own files"));
         }
-    }
-    for link in plan.links.iter().filter(|_| dry_run) {
-        output::print(format!(
-            "would {} {}",
-            if link.target.is_some() { "link" } else { "remove" },
-            home.abbreviate(&link.path)
-        ))?;
     }
     if plan.changes.is_empty() && plan.links.is_empty() {
         output::note("Nothing needs to change.");
@@ -318,12 +298,11 @@ fn trust(setup: &mut Setup, untrusted: &Untrusted, yes: bool) -> Result<bool> {
     let title = untrusted.title;
     let hooks =
         output::with_progress(format!("asking {title} about its hooks"), || setup.hooks_of(untrusted))?;
-    let waiting = hooks.iter().filter(|hook| hook.obstacle.is_some()).count();
-    if waiting > 0 {
+    if hooks.iter().any(|hook| hook.obstacle.is_some()) {
+        let count = hooks.len();
+        let command = &hooks[0].command;
         output::note(format!(
-            "{title} runs only hooks that you trust. Cordon's {} all run:\n  {}",
-            hooks.len(),
-            hooks[0].command
+            "{title} runs only hooks that you trust. Cordon's {count} all run:\n  {command}"
         ));
         if !yes && !output::confirm(&format!("Mark them as trusted in {title}?"), false)? {
             return Ok(false);

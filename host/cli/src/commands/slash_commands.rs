@@ -89,16 +89,10 @@ fn switch(home: &Home, name: &str, enabled: bool) -> Result<()> {
     let mut file = ConfigFile::read(home)?;
     let name = name.trim_start_matches('/');
     let library = Library::load(home, &file.config);
-    let known = || {
-        library
-            .commands
-            .iter()
-            .map(|entry| &entry.name)
-            .chain(&file.config.commands.disabled)
-            .map(String::as_str)
-    };
-    if !known().any(|known| known == name) {
-        let close = text::did_you_mean(name, known());
+    let in_library = library.commands.iter().map(|entry| &entry.name);
+    let known: Vec<_> = in_library.chain(&file.config.commands.disabled).map(String::as_str).collect();
+    if !known.contains(&name) {
+        let close = text::did_you_mean(name, known);
         bail!("there is no command `{}`{close}\n  see them with: cordon commands list", text::line(name, 80));
     }
     if file.switch_command(name, enabled) {

@@ -25,9 +25,8 @@ pub struct Args {
 pub fn run(args: Args) -> Result<()> {
     let client = crate::connect::client(Principal::Agent)?;
     let Some(name) = args.name else {
-        return args
-            .format
-            .report(&client.get::<Vec<Tool>>("/api/tools")?, |tools| describe::tools("", tools));
+        let tools: Vec<Tool> = client.get("/api/tools")?;
+        return args.format.report(&tools, |tools| describe::tools("", tools));
     };
     let arguments = read_arguments()?;
     let call = || client.send::<ToolResult>("POST", &format!("/api/tools/{name}"), &arguments);

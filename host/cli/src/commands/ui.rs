@@ -36,11 +36,8 @@ pub struct Run {
 
 /// A workspace has only an agent's token, which the bridge takes too.
 fn client() -> Result<Client> {
-    crate::connect::client(if Home::from_env()?.is_in_workspace() {
-        Principal::Agent
-    } else {
-        Principal::Owner
-    })
+    let is_in_workspace = Home::from_env()?.is_in_workspace();
+    crate::connect::client(if is_in_workspace { Principal::Agent } else { Principal::Owner })
 }
 
 fn in_words(error: anyhow::Error) -> anyhow::Error {

@@ -1,6 +1,6 @@
 use std::path::Path;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, ensure};
 use cordon_policy::text;
 use cordon_protocol::undo::{
     EntryState, JOURNAL_ROUTE, JournalEntry, UNDO_ROUTE, Undo, UndoAction, UndoRequest, UndoStep,
@@ -48,14 +48,9 @@ pub fn run(Args { mut id, list, dry_run, yes, format }: Args) -> Result<()> {
             return format.report(&preview, |undo| account(undo, true, usize::MAX) + &diffs(undo));
         }
         output::note(account(&preview, true, STEPS_SHOWN).trim_end());
-        if !output::can_ask() {
-            bail!(
-                "nothing was undone, since there is no terminal to ask on\n  go ahead with: cordon undo {} --yes",
-                preview.entry.id
-            );
-        } else if !output::confirm("Undo it?", false)? {
-            bail!("nothing was undone");
-        }
+        let remedy = format!("go ahead with: cordon undo {} --yes", preview.entry.id);
+        ensure!(output::can_ask(), "nothing was undone, since there is no terminal to ask on\n  {remedy}");
+        ensure!(output::confirm("Undo it?", false)?, "nothing was undone");
         // A newer entry may have appeared while the question was open.
         id = Some(preview.entry.id);
     }
@@ -64,13 +59,10 @@ pub fn run(Args { mut id, list, dry_run, yes, format }: Args) -> Result<()> {
         let redo = done.recorded_as.iter().map(|id| format!("Bring it back with: cordon undo {id}\n"));
         account(done, false, usize::MAX) + &redo.collect::<String>()
     })?;
-    match done.changes.iter().filter(|step| matches!(step.action, UndoAction::Failed { .. })).count() {
-        0 => Ok(()),
-        failed => bail!(
-            "{failed} of the steps failed\n  mend the cause, and try again with: cordon undo {}",
-            done.entry.id
-        ),
-    }
+    let failed = done.changes.iter().filter(|step| matches!(step.action, UndoAction::Failed { .. })).count();
+    let remedy = format!("mend the cause, and try again with: cordon undo {}", done.entry.id);
+    ensure!(failed == 0, "{failed} of the steps failed\n  {remedy}");
+    Ok(())
 }
 
 fn listing(entries: &[JournalEntry]) -> String {
@@ -101,13 +93,10 @@ fn account(Undo { entry, changes, .. }: &Undo, is_preview: bool, most: usize) ->
             UndoAction::Recreate => ("bring back", String::new()),
             UndoAction::MoveBack { from } => ("move back", format!("from {}", shown(from, entry))),
             UndoAction::Keep { earlier: None } => ("keep", "something else has changed it since".into()),
-            UndoAction::Keep { earlier: Some(earlier) } => (
-                "keep",
-                format!(
-                    "something else has changed it since; the earlier version: {}",
-                    shown(earlier, entry)
-                ),
-            ),
+            UndoAction::Keep { earlier: Some(earlier) } => {
+                let earlier = shown(earlier, entry);
+                ("keep", format!("something else has changed it since; the earlier version: {earlier}"))
+            }
             UndoAction::Exchange { later } => {
                 ("restore", format!("it may have been changed since; that version: {}", shown(later, entry)))
             }
@@ -131,20 +120,13 @@ fn account(Undo { entry, changes, .. }: &Undo, is_preview: bool, most: usize) ->
              Bring back those that are missing with: git ls-files -dz | git checkout-index -z --stdin\n"
         ),
     };
-    format!(
-        "{verb} {} ({}, {}){outcome}\n{steps}{}{in_git}",
-        entry.id,
-        who(entry),
-        local_time(entry),
-        more.unwrap_or_default()
-    )
+    let title = format!("{verb} {} ({}, {}){outcome}", entry.id, who(entry), local_time(entry));
+    format!("{title}\n{steps}{}{in_git}", more.unwrap_or_default())
 }
 
 fn who(entry: &JournalEntry) -> String {
-    text::line(
-        &entry.extension.as_ref().map_or(entry.what.clone(), |name| format!("{name}: {}", entry.what)),
-        120,
-    )
+    let extension = entry.extension.as_ref().map(|name| format!("{name}: ")).unwrap_or_default();
+    text::line(&(extension + &entry.what), 120)
 }
 
 fn local_time(entry: &JournalEntry) -> String {

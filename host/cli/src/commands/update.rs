@@ -26,13 +26,10 @@ pub fn run(Args { yes }: Args) -> Result<()> {
             program.display()
         ));
     };
-    let newest =
-        output::with_progress(format!("looking for releases at {}", origin.repository), || origin.newest())?;
+    let repository = &origin.repository;
+    let newest = output::with_progress(format!("looking for releases at {repository}"), || origin.newest())?;
     let Some(release) = newest.filter(|release| release.version > current) else {
-        return output::print(format!(
-            "Cordon {current} is up to date: {} has no newer release.",
-            origin.repository
-        ));
+        return output::print(format!("Cordon {current} is up to date: {repository} has no newer release."));
     };
     if release.is_major_step_from(&current) && !yes {
         let warning = format!("{} is a new major version, after {current}", release.tag);
@@ -43,11 +40,8 @@ pub fn run(Args { yes }: Args) -> Result<()> {
     origin.install(&release)?;
     output::print(format!("Updated Cordon from {current} to {}.", release.version))?;
     if setup::look()?.is_set_up()? {
-        let reload = Command::new(&program).arg("reload").status();
-        ensure!(
-            reload.context("can't run the new version")?.success(),
-            "your assistants were not updated\n  try again with: cordon reload"
-        );
+        let reload = Command::new(&program).arg("reload").status().context("can't run the new version")?;
+        ensure!(reload.success(), "your assistants were not updated\n  try again with: cordon reload");
     }
     Ok(())
 }

@@ -64,12 +64,9 @@ pub fn obtain(
         several => screen_for_several(several, &grants),
     });
     let asked_by = |one: &Staged| {
-        let open = one
-            .extension
-            .capabilities
-            .iter()
-            .filter(|state| !state.granted && !grants.contains(&state.capability));
-        open.map(|state| state.capability.clone()).collect::<Vec<_>>()
+        let withheld = one.extension.capabilities.iter().filter(|state| !state.granted);
+        let asked = withheld.map(|state| &state.capability);
+        asked.filter(|asked| !grants.contains(asked)).cloned().collect::<Vec<_>>()
     };
     let asked = Vec::from_iter(staged.iter().flat_map(asked_by).collect::<BTreeSet<_>>());
     let mut agreed = Vec::new();
@@ -99,10 +96,8 @@ pub fn obtain(
              accept what it asks for with --yes, or choose with --grant CAPABILITY or --no-grants"
         );
     }
-    if accepted.is_empty()
-        || !is_asking
-        || !output::confirm("Also let its scripts write in the project?", false)?
-    {
+    let may_offer = is_asking && !accepted.is_empty();
+    if !may_offer || !output::confirm("Also let its scripts write in the project?", false)? {
         accepted.clear();
     }
     let grants_of = |one: &Staged| {
@@ -110,10 +105,8 @@ pub fn obtain(
         let added = one.suggested.iter().filter(|suggested| accepted.contains(suggested)).cloned();
         granted.chain(grants.clone()).chain(added).collect()
     };
-    Ok(staged
-        .iter()
-        .map(|one| InstallRequest { staged: one.id, grants: grants_of(one), pre_approve })
-        .collect())
+    let request = |one: &Staged| InstallRequest { staged: one.id, grants: grants_of(one), pre_approve };
+    Ok(staged.iter().map(request).collect())
 }
 
 fn prompts_explained(grants: &BTreeSet<Capability>, is_asking: bool) -> String {
@@ -133,12 +126,8 @@ fn suggestions(staged: &[Staged], added: &[Capability]) -> String {
 }
 
 fn suggested(staged: &[Staged], added: &[Capability]) -> BTreeSet<Capability> {
-    staged
-        .iter()
-        .flat_map(|one| &one.suggested)
-        .filter(|capability| !added.contains(capability))
-        .cloned()
-        .collect()
+    let all = staged.iter().flat_map(|one| &one.suggested);
+    all.filter(|capability| !added.contains(capability)).cloned().collect()
 }
 
 fn screen_for_several(staged: &[Staged], added: &[Capability]) -> String {
@@ -147,10 +136,8 @@ fn screen_for_several(staged: &[Staged], added: &[Capability]) -> String {
     for one in staged {
         screen += &format!("{}{}\n", describe::heading(&one.extension), describe::review(one));
         for state in one.extension.capabilities.iter().filter(|state| !state.granted) {
-            askers
-                .entry((&state.capability, state.reason.as_deref()))
-                .or_default()
-                .push(one.extension.name.to_string());
+            let names = askers.entry((&state.capability, state.reason.as_deref())).or_default();
+            names.push(one.extension.name.to_string());
         }
     }
     screen.extend(askers.iter().map(|((capability, reason), names)| {
@@ -195,32 +182,25 @@ fn ask(asked: Vec<Capability>, offers_pre_approval: bool) -> Result<(Vec<Capabil
 pub fn screen(staged: &Staged, added: &[Capability]) -> String {
     let Staged { extension, replaces, .. } = staged;
     let mut screen = describe::heading(extension) + &describe::review(staged) + &describe::offer(extension);
-    let (held, asked): (Vec<_>, Vec<_>) = extension.capabilities.iter().partition(|state| state.granted);
+    let asked: Vec<_> = extension.capabilities.iter().filter(|state| !state.granted).collect();
     if *replaces {
-        screen += &format!(
-            "\nIt replaces the {} that is installed, and keeps: {}\n",
-            extension.name,
-            describe::grants(extension)
-        );
+        let kept = describe::grants(extension);
+        screen += &format!("\nIt replaces the {} that is installed, and keeps: {kept}\n", extension.name);
     }
     if let Some(built_in) = &extension.replaces {
         screen += &format!("\nIt takes the place of the built-in {built_in}, which then no longer runs.\n");
     }
-    if asked.is_empty() {
-        screen += if held.is_empty() {
-            "\nIt asks for no files, network or secrets.\n"
-        } else {
-            "It asks for nothing more.\n"
-        };
+    if extension.capabilities.is_empty() {
+        screen += "\nIt asks for no files, network or secrets.\n";
+    } else if asked.is_empty() {
+        screen += "It asks for nothing more.\n";
     } else {
         screen += "\nIt asks for:";
         screen.extend(asked.iter().map(|state| entry(&state.capability, state.reason.as_deref())));
         screen += "\n";
     }
-    let mut unasked = added
-        .iter()
-        .filter(|added| extension.capabilities.iter().all(|state| state.capability != **added))
-        .peekable();
+    let is_listed = |added| extension.capabilities.iter().any(|state| &state.capability == added);
+    let mut unasked = added.iter().filter(|added| !is_listed(*added)).peekable();
     if unasked.peek().is_some() {
         screen += "\nYou are adding:";
         screen.extend(unasked.map(|capability| entry(capability, None)));

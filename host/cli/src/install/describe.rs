@@ -37,14 +37,12 @@ pub fn extension(extension: &Extension) -> String {
     };
     let instance = if extension.instance == Instance::Warm { "kept warm" } else { "fresh for each call" };
     let notes: String = extension.notes.iter().map(|note| format!("  {note}\n")).collect();
+    let replaces =
+        extension.replaces.as_ref().map(|built_in| format!("  replaces the built-in {built_in}\n"));
     [
         heading(extension),
         format!("  state   {}, {instance}\n  limits  {}\n", state(extension), limits(extension)),
-        extension
-            .replaces
-            .as_ref()
-            .map(|built_in| format!("  replaces the built-in {built_in}\n"))
-            .unwrap_or_default(),
+        replaces.unwrap_or_default(),
         if has_calls(extension) { format!("  calls   {}\n", prompting(extension)) } else { String::new() },
         section("Capabilities", table("  ", extension.capabilities.iter().map(row))),
         offer(extension),
@@ -77,16 +75,10 @@ pub fn heading(extension: &Extension) -> String {
     let revision = extension.pin.as_ref().and_then(|pin| pin.revision.as_ref());
     let source =
         revision.map_or(source.clone(), |revision| format!("{source}, at {}", text::line(revision, 64)));
-    let signer = extension
-        .signer
-        .as_ref()
-        .map(|signer| format!("  signer  {}\n", text::line(signer, 80)))
-        .unwrap_or_default();
+    let signer = extension.signer.as_ref().map(|signer| format!("  signer  {}\n", text::line(signer, 80)));
     let reference = text::line(extension.reference.as_deref().unwrap_or_default(), 200);
-    format!(
-        "{} {version}{description}\n  source  {source}{reference}\n  digest  {digest}\n{signer}",
-        extension.name
-    )
+    let title = format!("{} {version}{description}", extension.name);
+    format!("{title}\n  source  {source}{reference}\n  digest  {digest}\n{}", signer.unwrap_or_default())
 }
 
 /// The findings of its scan. The result is empty unless it has a skill.
@@ -100,11 +92,8 @@ pub fn review(Staged { review, .. }: &Staged) -> String {
         let items: BTreeSet<&str> = of_kind
             .map(|finding| if kind == "url" { &finding.text } else { &finding.file }.as_str())
             .collect();
-        let more = if items.len() > ITEMS_SHOWN {
-            format!(" and {} more", items.len() - ITEMS_SHOWN)
-        } else {
-            String::new()
-        };
+        let hidden = items.len().saturating_sub(ITEMS_SHOWN);
+        let more = if hidden > 0 { format!(" and {hidden} more") } else { String::new() };
         let shown: Vec<_> = items.into_iter().take(ITEMS_SHOWN).collect();
         lines.extend((!shown.is_empty()).then(|| format!("  {label}: {}{more}\n", shown.join(", "))));
     }
@@ -128,12 +117,8 @@ pub fn tools(indent: &str, tools: &[Tool]) -> String {
 }
 
 pub fn grants(extension: &Extension) -> String {
-    let granted: Vec<_> = extension
-        .capabilities
-        .iter()
-        .filter(|state| state.granted)
-        .map(|state| state.capability.to_string())
-        .collect();
+    let granted = extension.capabilities.iter().filter(|state| state.granted);
+    let granted: Vec<_> = granted.map(|state| state.capability.to_string()).collect();
     if granted.is_empty() { "no grants".into() } else { granted.join(" ") }
 }
 

@@ -28,14 +28,13 @@ pub fn stage(client: &Client, request: &StageRequest) -> Result<Staged> {
 
 /// This shell's variables, and the user's logins for the registries among these sources.
 pub fn credentials<'a>(sources: impl IntoIterator<Item = &'a str>) -> Credentials {
+    let warn = |error: &anyhow::Error| output::note(format!("warning: {error:#}"));
     let mut logins = BTreeMap::new();
     for source in sources {
         if let Ok(Origin::Registry(artifact)) = Origin::of_package(source, "".as_ref()) {
-            logins.entry(artifact.registry.clone()).or_insert_with(|| {
-                registry::login(&artifact)
-                    .inspect_err(|error| output::note(format!("warning: {error:#}")))
-                    .ok()?
-            });
+            logins
+                .entry(artifact.registry.clone())
+                .or_insert_with(|| registry::login(&artifact).inspect_err(warn).ok()?);
         }
     }
     let variables =

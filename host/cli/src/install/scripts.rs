@@ -60,11 +60,9 @@ pub fn prepare(installed: &[Extension]) {
     let mut stranded = String::new();
     let mut lacks_package = false;
     for skill in installed {
-        let places = placements(skill)
-            .unwrap_or_default()
-            .into_iter()
-            .filter(|(_, place)| place.runtime == Runtime::Container);
-        for (script, Placement { reason, why, .. }) in places {
+        let places = placements(skill).unwrap_or_default().into_iter();
+        let in_container = places.filter(|(_, place)| place.runtime == Runtime::Container);
+        for (script, Placement { reason, why, .. }) in in_container {
             stranded += &format!("\n  {}/{}: {why}", skill.name, text::line(&script, 100));
             lacks_package |= reason == PlacementReason::PackageMissing;
         }

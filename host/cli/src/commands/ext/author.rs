@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use cordon_authoring::Language;
 use cordon_authoring::template::{self, Kind};
@@ -55,15 +55,12 @@ pub fn new(New { dir, lang, kind, name }: New) -> Result<()> {
     let folder = files::resolve(&std::path::absolute(&dir)?);
     let folder_name =
         folder.file_name().unwrap_or_default().to_string_lossy().to_lowercase().replace(['.', ' '], "-");
-    let name = name.map_or_else(
-        || folder_name.parse().map_err(|why| anyhow::anyhow!("{why}\n  choose one with --name")),
-        Ok,
-    )?;
+    let of_folder = || folder_name.parse().map_err(|why| anyhow!("{why}\n  choose one with --name"));
+    let name = name.map_or_else(of_folder, Ok)?;
     template::create(&folder, &name, lang, kind)?;
-    let dir = dir.to_string_lossy();
+    let dir = text::shell_word(&dir.to_string_lossy()).to_string();
     output::note(format!(
-        "Made {name}. Next:\n  cd {}\n  cordon ext build\n  cordon ext install {name}.wasm",
-        text::shell_word(&dir)
+        "Made {name}. Next:\n  cd {dir}\n  cordon ext build\n  cordon ext install {name}.wasm"
     ));
     Ok(())
 }
@@ -73,11 +70,8 @@ pub fn build(Build { dir, output, component }: Build) -> Result<()> {
     let file = output.unwrap_or_else(|| usual_file(&dir, &packed));
     files::replace(&file, &packed.file, 0o644)?;
     let path = file.to_str().context("the path is not UTF-8")?;
-    output::note(format!(
-        "Built {}. Install it with: cordon ext install {}",
-        packed.manifest.name,
-        text::shell_word(path)
-    ));
+    let name = &packed.manifest.name;
+    output::note(format!("Built {name}. Install it with: cordon ext install {}", text::shell_word(path)));
     output::print(path)
 }
 
@@ -88,10 +82,8 @@ pub fn usual_file(folder: &Path, packed: &Packed) -> PathBuf {
 pub fn from_source(folder: &Path) -> Result<Packed> {
     let packed = cordon_authoring::build(folder, &toolchains()?)?;
     if !packed.left_out.is_empty() {
-        output::note(format!(
-            "note: left out, as .env files or ignored by git: {}",
-            text::line(&packed.left_out.join(", "), 400)
-        ));
+        let paths = text::line(&packed.left_out.join(", "), 400);
+        output::note(format!("note: left out, as .env files or ignored by git: {paths}"));
     }
     Ok(packed)
 }

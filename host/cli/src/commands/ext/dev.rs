@@ -46,10 +46,8 @@ pub fn run(Args { dir, answers }: Args) -> Result<()> {
                     std::thread::spawn(move || audit::follow_extension(&name, after));
                 }
                 output::note(format!("{} is ready. Save a file to build it again.", extension.name));
-                answered = Some((
-                    extension.name,
-                    extension.capabilities.into_iter().map(|state| state.capability).collect(),
-                ));
+                let asked = extension.capabilities.into_iter().map(|state| state.capability);
+                answered = Some((extension.name, asked.collect()));
             }
             Err(error) => output::note(format!(
                 "error: {error:#}\nWhat is installed stays as it is. Save a file to try again."

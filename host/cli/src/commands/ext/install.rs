@@ -57,15 +57,9 @@ pub fn limit(argument: &str) -> Result<(Limit, String), Invalid> {
 pub fn run(Args { source, name, replace, terms, limits, digest, signer, format }: Args) -> Result<()> {
     let client = owner()?;
     let limits = limits.into_iter().collect();
-    let request = StageRequest {
-        name,
-        replace,
-        limits,
-        digest,
-        signer,
-        skip_scan: terms.yolo,
-        ..flow::request_for(&source)?
-    };
+    let skip_scan = terms.yolo;
+    let request =
+        StageRequest { name, replace, limits, digest, signer, skip_scan, ..flow::request_for(&source)? };
     let installed = flow::install(&client, &[flow::stage(&client, &request)?], terms.answers(), "Installed")?;
     format.report(&installed[0], |_| String::new())
 }

@@ -133,10 +133,8 @@ pub fn run(command: Command) -> Result<()> {
         Command::Remove { name, keep_data } => {
             let Removed { notes } =
                 owner()?.delete(&format!("/api/extensions/{name}?keep_data={keep_data}"))?;
-            output::note(format!(
-                "Removed {name}, {} its data.",
-                if keep_data { "and kept" } else { "with" }
-            ));
+            let fate = if keep_data { "and kept" } else { "with" };
+            output::note(format!("Removed {name}, {fate} its data."));
             output::notes(&notes);
         }
         Command::Enable { name } => {
@@ -159,11 +157,9 @@ pub fn run(command: Command) -> Result<()> {
             announce(&extension, format!("Revoked. {name} now has: {}", describe::grants(&extension)));
         }
         Command::Limit { name, limits, format } => {
-            let extension = if limits.is_empty() {
-                inspect(&name)
-            } else {
-                change(&name, Change::Limits(limits.into_iter().collect()))
-            }?;
+            let limits = BTreeMap::from_iter(limits);
+            let extension =
+                if limits.is_empty() { inspect(&name) } else { change(&name, Change::Limits(limits)) }?;
             format.report(&extension.limits, |_| describe::limits(&extension))?;
         }
         Command::Config { name, values, unset, format } => {

@@ -43,11 +43,8 @@ pub fn run(Args { target, from, key, force, format }: Args) -> Result<()> {
         Some(signer) => (format!("signed by {signer}"), format!(" --signer {signer}")),
         None => ("not signed; --key signs it".into(), String::new()),
     };
-    output::note(format!(
-        "Published {} as {}, {signed_by}.",
-        packed.manifest.name,
-        published.tags.join(" and ")
-    ));
+    let tags = published.tags.join(" and ");
+    output::note(format!("Published {} as {tags}, {signed_by}.", packed.manifest.name));
     output::note(format!("Others install it with: cordon ext install {artifact}{flag}"));
     let exact = format!("{}:{}@{}", artifact.untagged(), published.tags[0], published.digest);
     format.report(&json!({ "source": exact, "tags": published.tags, "signer": signer }), |_| exact.clone())

@@ -135,8 +135,6 @@ fn in_words(Outcome { name, passed, faults, log }: &Outcome) -> String {
         return format!("ok      {name}\n");
     }
     let details = faults.iter().cloned().chain(log.iter().map(|line| format!("log: {line}")));
-    format!(
-        "FAILED  {name}\n{}",
-        details.map(|line| format!("        {}\n", line.replace('\n', "\n          "))).collect::<String>()
-    )
+    let indented = details.map(|line| format!("        {}\n", line.replace('\n', "\n          ")));
+    format!("FAILED  {name}\n{}", indented.collect::<String>())
 }

@@ -65,10 +65,8 @@ pub fn run(client: &Client, active: Vec<Learning>) -> Result<()> {
     }
     drop(screen);
     if !review.deleted.is_empty() {
-        output::note(format!(
-            "Moved to the archive: {}. See them with: cordon memory list --archived",
-            review.deleted.len()
-        ));
+        let count = review.deleted.len();
+        output::note(format!("Moved to the archive: {count}. See them with: cordon memory list --archived"));
     }
     Ok(())
 }
@@ -80,12 +78,8 @@ impl Review {
         let filter = self.filter.to_lowercase();
         let fits = |&at: &usize| {
             let Learning { title, body, category, directories, source, .. } = &shelf[at];
-            let all = format!(
-                "{title} {body} {category} {} {}",
-                directories.join(" "),
-                source.as_deref().unwrap_or_default()
-            )
-            .to_lowercase();
+            let source = source.as_deref().unwrap_or_default();
+            let all = format!("{title} {body} {category} {} {source}", directories.join(" ")).to_lowercase();
             self.category.is_none_or(|wanted| CATEGORIES[wanted] == category)
                 && filter.split(' ').all(|word| all.contains(word))
         };
@@ -134,11 +128,8 @@ impl Review {
     }
 
     fn restore(&mut self, client: &Client, at: usize, place: usize) -> Result<()> {
-        client.send::<()>(
-            "POST",
-            &format!("/api/memory/learnings/{}/restore", self.shelves[1][at].id),
-            &(),
-        )?;
+        let route = format!("/api/memory/learnings/{}/restore", self.shelves[1][at].id);
+        client.send::<()>("POST", &route, &())?;
         let learning = self.shelves[1].remove(at);
         self.message = format!("Restored: {}", learning.title);
         self.deleted.retain(|(id, _)| *id != learning.id);
@@ -153,52 +144,37 @@ impl Review {
         let shown = self.shown();
         let listed = (height - 3) / 2;
         let category = self.category.map(|at| format!("  category: {}", CATEGORIES[at])).unwrap_or_default();
-        let filter = if self.is_typing || !self.filter.is_empty() {
-            format!("  filter: {}", self.filter)
-        } else {
-            String::new()
-        };
+        let has_filter = self.is_typing || !self.filter.is_empty();
+        let filter = if has_filter { format!("  filter: {}", self.filter) } else { String::new() };
         let name = if self.in_archive { "Archive" } else { "Learnings" };
         let mut rows =
             vec![(Attribute::Bold, format!("{name}: {} of {}{category}{filter}", shown.len(), shelf.len()))];
         for (number, &at) in shown.iter().enumerate().skip(self.chosen / listed * listed).take(listed) {
             let Learning { category, exposures, title, flagged, source, .. } = &shelf[at];
-            let row = format!(
-                "{} {category:10} {exposures:2}x  {title}{}",
-                if flagged.is_some() { '!' } else { '·' },
-                attribution(source)
-            );
+            let mark = if flagged.is_some() { '!' } else { '·' };
+            let row = format!("{mark} {category:10} {exposures:2}x  {title}{}", attribution(source));
             rows.push((if number == self.chosen { Attribute::Reverse } else { Attribute::Reset }, row));
         }
         rows.resize(listed + 1, (Attribute::Reset, String::new()));
         rows.push((Attribute::Dim, "─".repeat(width)));
         let details =
             shown.get(self.chosen).map_or("There is nothing here.".into(), |&at| details(&shelf[at]));
-        rows.extend(
-            details.lines().flat_map(|line| wrapped(line, width)).map(|line| (Attribute::Reset, line)),
-        );
+        let lines = details.lines().flat_map(|line| wrapped(line, width));
+        rows.extend(lines.map(|line| (Attribute::Reset, line)));
         rows.resize(height - 1, (Attribute::Reset, String::new()));
-        let keys = match (self.is_typing, self.in_archive) {
+        let footer = match (self.is_typing, self.in_archive) {
+            _ if !self.message.is_empty() => self.message.as_str(),
             (true, _) => "Enter keeps the filter  Esc clears it",
             (_, true) => ARCHIVE_KEYS,
             _ => KEYS,
         };
-        rows.push((
-            Attribute::Bold,
-            if self.message.is_empty() { keys.into() } else { self.message.clone() },
-        ));
+        rows.push((Attribute::Bold, footer.into()));
 
         let mut frame = Vec::new();
         for (number, (style, row)) in (0..).zip(rows) {
             let row = text::line(&row, width);
-            queue!(
-                frame,
-                cursor::MoveTo(0, number),
-                Clear(ClearType::CurrentLine),
-                SetAttribute(style),
-                Print(row),
-                SetAttribute(Attribute::Reset)
-            )?;
+            queue!(frame, cursor::MoveTo(0, number), Clear(ClearType::CurrentLine))?;
+            queue!(frame, SetAttribute(style), Print(row), SetAttribute(Attribute::Reset))?;
         }
         io::stdout().write_all(&frame)?;
         Ok(io::stdout().flush()?)
@@ -207,21 +183,17 @@ impl Review {
 
 fn details(Learning { id, title, body, directories, last_seen, score, flagged, .. }: &Learning) -> String {
     let flag = flagged.as_ref().map(|reason| format!("Flagged: {reason}\n")).unwrap_or_default();
-    let place = if directories.iter().any(|folder| folder == "*") {
-        "every project".into()
-    } else {
-        directories.join(", ")
-    };
-    format!(
-        "{title}\n{id}  score {score:.2}  last seen {}  in {place}\n{flag}\n{body}",
-        last_seen.as_deref().unwrap_or("never")
-    )
+    let is_global = directories.iter().any(|folder| folder == "*");
+    let place = if is_global { "every project".into() } else { directories.join(", ") };
+    let last_seen = last_seen.as_deref().unwrap_or("never");
+    format!("{title}\n{id}  score {score:.2}  last seen {last_seen}  in {place}\n{flag}\n{body}")
 }
 
 /// Breaks after a space where there is one.
 fn wrapped(line: &str, width: usize) -> Vec<String> {
-    let (mut rows, mut row, columns) =
-        (Vec::new(), String::new(), |row: &str| row.chars().filter_map(char::width).sum::<usize>());
+    let columns = |row: &str| row.chars().filter_map(char::width).sum::<usize>();
+    let mut rows = Vec::new();
+    let mut row = String::new();
     for c in text::visible(line).chars() {
         if columns(&row) + c.width().unwrap_or(1) > width {
             let carried = row.split_off(row.rfind(' ').map_or(row.len(), |at| at + 1));
@@ -235,8 +207,6 @@ fn wrapped(line: &str, width: usize) -> Vec<String> {
 
 /// Names the extension that wrote a memory, if one did.
 pub fn attribution(source: &Option<String>) -> String {
-    source
-        .as_ref()
-        .map(|source| format!(" (from the extension {})", text::line(source, 64)))
-        .unwrap_or_default()
+    let Some(source) = source else { return String::new() };
+    format!(" (from the extension {})", text::line(source, 64))
 }

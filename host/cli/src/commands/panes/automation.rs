@@ -9,7 +9,7 @@ use cordon_protocol::automation::{
 use serde_json::{Value, json};
 
 use super::servers;
-use super::shared::{During, read_input};
+use super::shared::{During, find, read_input};
 use crate::connect::owner;
 use crate::help::example;
 use crate::output::{self, Format};
@@ -96,9 +96,10 @@ fn carry_out(client: &Client, command: Command, format: Format) -> Result<()> {
             let Execute { handle, intent, .. } = parse(&json_input("what `reserve` printed")?)?;
             execute(client, handle, intent, format)
         }
-        Command::Status { generation, operation_id } => output::print_json_line(
-            &client.automation::<Status>("GET", &format!("operations/{generation}/{operation_id}"), &())?,
-        ),
+        Command::Status { generation, operation_id } => {
+            let route = format!("operations/{generation}/{operation_id}");
+            output::print_json_line(&client.automation::<Status>("GET", &route, &())?)
+        }
         Command::Events => follow(client, parse(&json_input(r#"{"server": SERVER_SCOPE, "cursor": 0}"#)?)?),
         Command::Servers(command) => servers::run(client, command, format),
         Command::Open { title, grants, command } => {
@@ -110,11 +111,9 @@ fn carry_out(client: &Client, command: Command, format: Format) -> Result<()> {
             output::note(format!("Opened {}. Show it with: {}", opened.title, opened.attach));
             output::print(opened.endpoint.semantic_pane_id)
         }
-        Command::Close { target } => client.automation(
-            "POST",
-            "close",
-            &Close { target: super::shared::find(client, target)?.endpoint },
-        ),
+        Command::Close { target } => {
+            client.automation("POST", "close", &Close { target: find(client, target)?.endpoint })
+        }
     }
 }
 

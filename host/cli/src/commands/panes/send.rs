@@ -70,8 +70,9 @@ fn send(Args { mut words, to, no_enter, wait, pattern, patience, format }: Args)
     });
     if found.class == Class::Agent && found.is_working {
         report["warning"] = "agent_busy".into();
-        (!format.json)
-            .then(|| output::note("note: the assistant there is working, and may read this only later"));
+        if !format.json {
+            output::note("note: the assistant there is working, and may read this only later");
+        }
     }
     if !wait && pattern.is_none() {
         return if format.json { output::print_json_line(&report) } else { Ok(()) };
@@ -87,11 +88,8 @@ fn send(Args { mut words, to, no_enter, wait, pattern, patience, format }: Args)
     }
     // A shell that falls silent may still be at work, and must not pass for one that succeeded.
     let is_unknown = waited.outcome == Outcome::Quiet && found.class == Class::Idle && !no_enter;
-    conclude(
-        &request,
-        &if is_unknown { Waited { outcome: Outcome::Finished, ..waited } } else { waited },
-        format,
-    )
+    let outcome = if is_unknown { Outcome::Finished } else { waited.outcome };
+    conclude(&request, &Waited { outcome, ..waited }, format)
 }
 
 /// Enter takes the place of the line ending with which a file or `echo` ends.
@@ -100,10 +98,6 @@ fn from_input(keeps_ending: bool) -> Result<String> {
     if !keeps_ending && bytes.len() > 1 && bytes.pop_if(|last| *last == b'\n').is_some() {
         bytes.pop_if(|last| *last == b'\r');
     }
-    let fault = |_| {
-        Code::InvalidRequest.because(
-            "the message is not UTF-8, or has more than 16 KiB\n  put it in a file, and send its path",
-        )
-    };
-    Ok(String::from_utf8(bytes).map_err(fault)?)
+    let reason = "the message is not UTF-8, or has more than 16 KiB\n  put it in a file, and send its path";
+    Ok(String::from_utf8(bytes).map_err(|_| Code::InvalidRequest.because(reason))?)
 }

@@ -35,18 +35,16 @@ pub fn run(client: &Client, command: Command, format: Format) -> Result<()> {
     match command {
         Command::Add { socket } => {
             let server: Server = client.automation("POST", "servers", &change(socket)?)?;
+            let socket = server.socket.display();
             output::note(format!(
-                "Agents can now read and type into every pane of the tmux server at {}.",
-                server.socket.display()
+                "Agents can now read and type into every pane of the tmux server at {socket}."
             ));
             if format.json { output::print_json_line(&server) } else { Ok(()) }
         }
         Command::Remove { socket } => {
             let removed: ServerChange = client.automation("DELETE", "servers", &change(socket)?)?;
-            output::note(format!(
-                "Agents no longer reach {}.",
-                removed.socket.clone().unwrap_or_default().display()
-            ));
+            let socket = removed.socket.clone().unwrap_or_default();
+            output::note(format!("Agents no longer reach {}.", socket.display()));
             if format.json { output::print_json_line(&removed) } else { Ok(()) }
         }
         Command::List => {

@@ -27,9 +27,8 @@ pub fn read_input(what: &str) -> Result<Vec<u8>> {
         io::stdin().take(MAX_BODY as u64 + 1).read_to_end(&mut bytes)?;
     }
     if bytes.is_empty() {
-        return Err(Code::InvalidRequest
-            .because(format!("there is no input\n  give {what} on standard input"))
-            .into());
+        let reason = format!("there is no input\n  give {what} on standard input");
+        return Err(Code::InvalidRequest.because(reason).into());
     }
     Ok(bytes)
 }
@@ -37,23 +36,17 @@ pub fn read_input(what: &str) -> Result<Vec<u8>> {
 impl Format {
     /// With `--json`, a failure is one line of JSON on standard error.
     pub fn reporting_failure(self, done: Result<()>) -> Result<()> {
-        match done {
-            Err(error)
-                if self.json && !error.is::<output::ReaderLeft>() && !error.is::<output::Reported>() =>
-            {
-                let fault = error.downcast_ref::<Fault>();
-                let handle = error.downcast_ref::<During>().map(|during| during.0);
-                let (message, code) = fault
-                    .map_or((format!("{error:#}"), Code::ServerUnavailable), |fault| {
-                        (fault.reason.clone(), fault.code)
-                    });
-                output::note(text::inert_json(
-                    json!({ "error": message, "code": code, "handle": handle }).to_string(),
-                ));
-                Err(output::Reported(1).into())
-            }
-            Err(error) => Err(error.downcast::<Fault>().map_or_else(|error| error, Into::into)),
-            done => done,
+        let Err(error) = done else { return Ok(()) };
+        if !self.json || error.is::<output::ReaderLeft>() || error.is::<output::Reported>() {
+            return Err(error.downcast::<Fault>().map_or_else(|error| error, Into::into));
         }
+        let handle = error.downcast_ref::<During>().map(|during| during.0);
+        let (message, code) = match error.downcast_ref::<Fault>() {
+            Some(fault) => (fault.reason.clone(), fault.code),
+            None => (format!("{error:#}"), Code::ServerUnavailable),
+        };
+        let failure = json!({ "error": message, "code": code, "handle": handle });
+        output::note(text::inert_json(failure.to_string()));
+        Err(output::Reported(1).into())
     }
 }

@@ -1,4 +1,4 @@
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 use cordon_protocol::automation::Fault;
 use cordon_protocol::automation::wait::{
     AgentStatus, DEFAULT_TIMEOUT_MS, Outcome, Since, StatusWait, StatusWaited, Wait, Waited,
@@ -93,19 +93,16 @@ fn wait(command: Command) -> Result<()> {
             let request = StatusWait { session, status, timeout_ms: Some(timeout) };
             let waiting = || client.automation("POST", "wait/agent-status", &request);
             let waited: StatusWaited = output::with_progress("waiting", waiting)?;
-            match (format.json, waited.ok) {
-                (true, ok) => output::print_json_line(&waited).and(if ok {
-                    Ok(())
-                } else {
-                    Err(output::Reported(1).into())
-                }),
-                (_, true) => Ok(()),
-                _ => bail!(
-                    "after {timeout} ms, {} is {} and not {status}\n  wait longer with --timeout",
-                    waited.session,
-                    waited.status
-                ),
+            if format.json {
+                output::print_json_line(&waited)?;
+                ensure!(waited.ok, output::Reported(1));
             }
+            let StatusWaited { ok, session, status: actual, .. } = waited;
+            ensure!(
+                ok,
+                "after {timeout} ms, {session} is {actual} and not {status}\n  wait longer with --timeout"
+            );
+            Ok(())
         }
     }
 }

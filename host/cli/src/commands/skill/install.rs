@@ -71,9 +71,8 @@ fn choose(skills: &[SkillSummary]) -> Result<Vec<String>> {
     };
     output::note(output::table("  ", numbered.iter().map(row)));
     let mut chosen = Vec::new();
-    for word in
-        output::ask("Which? [numbers or names, or all]")?.split([' ', ',']).filter(|word| !word.is_empty())
-    {
+    let answer = output::ask("Which? [numbers or names, or all]")?;
+    for word in answer.split([' ', ',']).filter(|word| !word.is_empty()) {
         let named = numbered.iter().filter(|(number, skill)| ["all", number, &skill.name].contains(&word));
         let paths: Vec<_> = named.map(|(_, skill)| skill.path.clone()).collect();
         ensure!(!paths.is_empty(), "nothing was installed, since `{word}` is not in the list");

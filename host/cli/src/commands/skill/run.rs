@@ -55,11 +55,8 @@ pub fn run(Args { home, xdg, name, mut words }: Args, what: What) -> Result<()> 
         }
     }
     let script = matches!(what, What::Script).then(|| words.remove(0));
-    let request = RunRequest {
-        script,
-        arguments: words,
-        directory: directory.map(|folder| folder.to_string_lossy().into()),
-    };
+    let directory = directory.map(|folder| folder.to_string_lossy().into());
+    let request = RunRequest { script, arguments: words, directory };
 
     if rustix::termios::tcgetpgrp(io::stderr()) == Ok(rustix::process::getpgrp()) {
         explain_an_interrupt()?;
@@ -70,23 +67,19 @@ pub fn run(Args { home, xdg, name, mut words }: Args, what: What) -> Result<()> 
     let finished = client.run_skill(&name, &request, input(), |kind, data| {
         if kind == FrameKind::Errors { errors.put(data) } else { out.put(data) }
     });
-    let kind = finished
-        .as_ref()
-        .err()
-        .and_then(|error| error.root_cause().downcast_ref::<io::Error>())
-        .map(io::Error::kind);
-    let finished = match (finished, kind) {
-        (Ok(finished), _) => finished,
-        (Err(error), Some(ErrorKind::PermissionDenied | ErrorKind::ReadOnlyFilesystem)) => {
-            return Err(anyhow!(
-                "{error:#}\n  an assistant's own sandbox can cut a command off from Cordon: call the MCP tool {RUN_TOOL} instead, \
-                 or ask to run this command outside that sandbox, where the script still gets a container"
-            ));
-        }
-        (Err(error), _) => return Err(error),
-    };
+    let finished = finished.map_err(explain_a_sandbox)?;
     finished.notes.iter().for_each(|note| output::note(format!("cordon: {note}")));
     std::process::exit(finished.code.into())
+}
+
+fn explain_a_sandbox(error: anyhow::Error) -> anyhow::Error {
+    match error.root_cause().downcast_ref::<io::Error>().map(io::Error::kind) {
+        Some(ErrorKind::PermissionDenied | ErrorKind::ReadOnlyFilesystem) => anyhow!(
+            "{error:#}\n  an assistant's own sandbox can cut a command off from Cordon: call the MCP tool {RUN_TOOL} instead, \
+             or ask to run this command outside that sandbox, where the script still gets a container"
+        ),
+        _ => error,
+    }
 }
 
 /// The daemon stops the job when this process ends, and by then nobody is left to tell.
@@ -106,10 +99,8 @@ fn explain_an_interrupt() -> io::Result<()> {
 fn earlier_folders() -> impl Iterator<Item = PathBuf> {
     let parent_of = |pid: &u32| {
         let status = std::fs::read_to_string(format!("/proc/{pid}/status")).ok()?;
-        status
-            .lines()
-            .find_map(|line| line.strip_prefix("PPid:")?.trim().parse().ok())
-            .filter(|&parent| parent > 1)
+        let parent = status.lines().find_map(|line| line.strip_prefix("PPid:"))?;
+        parent.trim().parse().ok().filter(|&parent| parent > 1)
     };
     let ancestors = std::iter::successors(Some(std::os::unix::process::parent_id()), parent_of);
     let theirs = ancestors.filter_map(|pid| std::fs::read_link(format!("/proc/{pid}/cwd")).ok());
@@ -140,9 +131,8 @@ impl<W: Write + IsTerminal> Sink<W> {
             None => self.writer.write_all(data)?,
             Some(held) => {
                 held.extend_from_slice(data);
-                let rest = held.split_off(
-                    held.len() - held.utf8_chunks().last().map_or(0, |chunk| chunk.invalid().len()),
-                );
+                let unfinished = held.utf8_chunks().last().map_or(0, |chunk| chunk.invalid().len());
+                let rest = held.split_off(held.len() - unfinished);
                 self.writer.write_all(text::printable(&String::from_utf8_lossy(held)).as_bytes())?;
                 *held = rest;
             }
