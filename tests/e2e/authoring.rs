@@ -60,7 +60,7 @@ fn a_skill_is_packed_without_what_is_private_and_not_in_the_place_of_source() {
         world.write(path, content);
     }
     let built = world.run("ext build").ok();
-    assert_has(built.err, "ignored by git: .env, a/key");
+    assert_has(built.err, "git ignores: .env, a/key");
     let packed =
         String::from_utf8_lossy(&std::fs::read(world.project.join(built.out.trim())).unwrap()).into_owned();
     assert!(packed.contains("SHARED") && !packed.contains("PRIVATE"));

@@ -53,7 +53,9 @@ impl Follower {
     pub fn follow(&self) -> Vec<String> {
         let mut untold = self.untold.lock();
         if let Err(error) = self.apply(&mut untold) {
-            untold.push(format!("your assistants are not up to date: {error:#}\n  then run: cordon reload"));
+            untold.push(format!(
+                "your assistants are not up to date: {error:#}\n  mend that, and then run: cordon reload"
+            ));
         }
         std::mem::take(&mut untold)
     }

@@ -33,7 +33,7 @@ const IDLE_CONNECTION: Duration = Duration::from_secs(20);
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Listener {
     Socket,
-    /// With the other end's address.
+    /// The loopback port, with the other end's address.
     Port(SocketAddr),
     Workspace(Arc<Admitted>),
 }

@@ -20,9 +20,9 @@ pub struct ThisMachine {
     home: Home,
     port: u16,
     config: cordon_config::Watched,
-    /// From the daemon's own environment.
+    /// The protected paths from the daemon's own environment.
     at_start: BTreeSet<Protection>,
-    /// From its clients', with the latest last.
+    /// The protected paths from its clients' environments, with the latest last.
     learned: Mutex<Vec<Protection>>,
     /// The environment seen last, which is nearly always the next one too.
     last_seen: Mutex<Vec<u8>>,

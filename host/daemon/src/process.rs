@@ -12,13 +12,13 @@ use notify::{RecommendedWatcher, RecursiveMode, Watcher};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio_util::sync::CancellationToken;
 
-/// Longer than a daemon takes to stop.
+/// How long to wait for the lock, which is longer than a daemon takes to stop.
 const LOCK_PATIENCE: Duration = Duration::from_secs(10);
 
 /// Enough for every instance to have its files open. macOS allows no more than 10,240.
 const DESCRIPTORS: [u64; 2] = [65_536, 10_240];
 
-/// Above the size at which a client that starts a daemon puts the log aside.
+/// The size at which the log is emptied. It is above the size at which a client that starts a daemon puts the log aside.
 const MAX_LOG: u64 = 4 << 20;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -99,7 +99,7 @@ pub fn lock(home: &Home) -> Result<File> {
     loop {
         match lock.try_lock() {
             Ok(()) => break,
-            // One that no longer listens is about to end.
+            // A daemon that no longer listens is about to end.
             Err(TryLockError::WouldBlock) if start.elapsed() < LOCK_PATIENCE && !is_listening() => {
                 std::thread::sleep(Duration::from_millis(2));
             }

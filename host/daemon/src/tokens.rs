@@ -57,7 +57,7 @@ impl Tokens {
         self.tokens.read().iter().find(|(_, token)| is_presented(token)).map(|(bearer, _)| bearer.clone())
     }
 
-    /// It stands for the owner until the owner's token or the port changes. Whoever took the old port may have seen it.
+    /// A window's token stands for the owner until the owner's token or the port changes. Whoever took the old port may have seen it.
     pub fn for_window(&self, nonce: &str) -> String {
         let key = self.tokens.read()[&Bearer::Owner].clone();
         let mac = Hmac::<Sha256>::new_from_slice(key.as_bytes()).expect("a key may have any length");

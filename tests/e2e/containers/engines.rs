@@ -42,7 +42,7 @@ fn without_a_back_end_nothing_runs_and_the_remedy_is_told_early() {
     world.write(format!("{HOME}/config.json"), r#"{"container": {"backend": "podman", "image": "absent"}}"#);
     assert_has(
         world.install_demo(&[("a.sh", "touch ran")], "--grant write:project").err,
-        "warning: scripts can't run yet",
+        "warning: scripts that need a container can't run yet",
     );
     world.on_host("bash $S/a.sh", "").fails("install bubblewrap");
     assert_has(world.run("doctor").out, "FAULT  containers");

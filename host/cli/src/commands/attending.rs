@@ -15,7 +15,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 
 use crate::output::{self, Reported};
 
-/// As a shell reports Ctrl+C.
+/// The exit code with which a shell reports Ctrl+C.
 pub const INTERRUPTED: u8 = 130;
 
 #[derive(clap::Args)]

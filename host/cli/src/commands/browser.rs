@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, ensure};
 use cordon_home::files::find_program;
 
-/// Those that can show a page as an application's window.
+/// The browsers that can show a page as an application's window.
 const APP_BROWSERS: [&str; 8] = [
     "google-chrome",
     "google-chrome-stable",
@@ -30,7 +30,7 @@ pub fn has_display() -> bool {
     cfg!(target_os = "macos") || is_set("DISPLAY") || is_set("WAYLAND_DISPLAY")
 }
 
-/// As an application's window, where a browser can.
+/// Opens the URL as an application's window if a browser can, and otherwise as a page.
 pub fn open_app(url: &str) -> Result<()> {
     ensure!(has_display(), "there is no display to open a window on");
     match app_browser() {

@@ -84,7 +84,7 @@ impl Agent {
         Ok(agent)
     }
 
-    /// Whether the call failed, and the exchange in words.
+    /// Reads a file with the tool. Gives whether the call failed, and the exchange in words.
     fn read(&mut self, path: &Path) -> Result<(bool, String)> {
         let arguments = json!({ "path": path });
         let result = self.request("tools/call", json!({ "name": "search_read", "arguments": arguments }))?;

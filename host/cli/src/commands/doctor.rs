@@ -56,7 +56,7 @@ pub fn run(Args { format }: Args) -> Result<()> {
     }
 }
 
-/// Also gives the tools that need no prompt.
+/// Gives the findings, and the tools that need no prompt.
 fn examine_daemon(client: &Client) -> Result<(Vec<Finding>, Vec<String>)> {
     let status = client.start()?;
     let version = status.version.unwrap_or_default();

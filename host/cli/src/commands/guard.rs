@@ -40,10 +40,10 @@ pub struct Approve {
     id: String,
 }
 
-/// It becomes part of a route.
+/// Parses an argument that becomes part of a route, and so may have no `/` or `?`.
 pub fn word(argument: &str) -> Result<String, Invalid> {
     let is_word = !argument.is_empty() && argument.chars().all(|c| c.is_ascii_alphanumeric() || c == '-');
-    is_word.then(|| argument.into()).ok_or_else(|| Invalid("it has only letters, digits and `-`".into()))
+    is_word.then(|| argument.into()).ok_or_else(|| Invalid("use only letters, digits and `-`".into()))
 }
 
 pub fn run(command: Command) -> Result<()> {

@@ -192,7 +192,7 @@ fn clean_up(session: &Session, flags: Removals) -> Result<()> {
     if flags.yes {
         ensure!(
             flags.worktree || flags.branch || flags.keep_branch,
-            "say what to remove\n  add `--worktree --keep-branch` or `--worktree --branch`"
+            "--yes needs a flag that says what to remove\n  add `--worktree --keep-branch` or `--worktree --branch`"
         );
     } else {
         ensure!(

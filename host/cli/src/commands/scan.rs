@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use crate::help::example;
 use crate::output::Format;
 
-/// Below the limit on a tool's arguments, with room for JSON's escapes.
+/// The largest text. It is below the limit on a tool's arguments, with room for JSON's escapes.
 const MAX_TEXT: u64 = 2 << 20;
 
 /// Score prose for the habits of machine writing, and exit with 1 if any text is below 80

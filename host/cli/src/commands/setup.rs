@@ -172,7 +172,7 @@ pub fn reload(Reload { dry_run, yes }: Reload) -> Result<()> {
     Ok(())
 }
 
-/// After `config.json` has been changed.
+/// Applies a changed `config.json` to the connected assistants.
 pub fn follow_config() -> Result<()> {
     if look()?.is_set_up()? { reload(Reload { dry_run: false, yes: false }) } else { Ok(()) }
 }
@@ -236,7 +236,7 @@ fn pre_approved_tools(client: &Client, dry_run: bool) -> Result<Vec<String>> {
     }
 }
 
-/// Says whether it was more than a dry run.
+/// Applies the plan, or for a dry run shows it. Says whether it was applied.
 fn carry_out(setup: &mut Setup, plan: &Plan, dry_run: bool) -> Result<bool> {
     let home = Home::from_env()?;
     let (shared, generated): (Vec<_>, Vec<_>) = plan.changes.iter().partition(|change| change.is_shared);

@@ -75,7 +75,7 @@ pub fn run(Run { steps, client: client_id, timeout }: Run) -> Result<()> {
         .context(r#"the steps must be a JSON array, as in [{"op": "restore_pane"}]"#)?;
     let ran: Ran =
         client()?.send("POST", COMMANDS_ROUTE, &Command { client_id, timeout, steps }).or_else(|error| {
-            // One that timed out, or whose window closed, says how far it got.
+            // A command that timed out, or whose window closed, says how far it got.
             let partial =
                 error.downcast_ref::<Refused>().and_then(|refused| serde_json::from_str(&refused.body).ok());
             partial.ok_or_else(|| in_words(error))

@@ -54,7 +54,9 @@ pub fn prepare(installed: &[Extension]) {
         anyhow::Ok(())
     };
     if let Err(error) = set_up_python() {
-        output::note(format!("note: Python scripts can't run in WASM: {error:#}\n  then run: cordon reload"));
+        output::note(format!(
+            "note: Python scripts can't run in WASM: {error:#}\n  mend that, and then run: cordon reload"
+        ));
     }
     let Some(lack) = lack else { return };
     let mut stranded = String::new();
@@ -69,7 +71,7 @@ pub fn prepare(installed: &[Extension]) {
     }
     if !stranded.is_empty() {
         output::note(format!(
-            "warning: scripts can't run yet, unless in WASM: {lack:#}\nThese can't run in WASM:{stranded}"
+            "warning: scripts that need a container can't run yet: {lack:#}\nThese can't run in WASM:{stranded}"
         ));
     }
     if lacks_package {

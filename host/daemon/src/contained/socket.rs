@@ -19,7 +19,7 @@ pub struct Admitted {
     pub credential: String,
 }
 
-/// Those that an earlier daemon opened, and each new one.
+/// Serves the workspaces that an earlier daemon opened, and each new one.
 pub fn serve_workspaces(daemon: &Arc<Daemon>) {
     let weak = Arc::downgrade(daemon);
     daemon.panes.prepare_with(move |record| weak.upgrade().map_or(Ok(()), |daemon| listen(&daemon, record)));

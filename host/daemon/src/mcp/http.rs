@@ -22,7 +22,7 @@ use crate::tokens::Bearer;
 /// An assistant may sit idle over lunch, and not all of them start a new session when theirs has ended.
 const IDLE_SESSION: Duration = Duration::from_secs(12 * 3600);
 
-/// For each token. Many clients never close theirs.
+/// The most sessions that one token may have. Many clients never close theirs.
 const MAX_SESSIONS: usize = 128;
 
 const SESSION_HEADER: &str = "mcp-session-id";

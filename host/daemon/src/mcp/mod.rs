@@ -42,7 +42,7 @@ impl Server {
         Self { daemon, caller, closing, announces_changes: AtomicBool::new(false) }
     }
 
-    /// Off this thread, since it reads the disk.
+    /// Runs the work on another thread, since it reads the disk.
     async fn with_skills<T: Send + 'static>(
         &self,
         work: impl FnOnce(&SkillFolders) -> Result<T> + Send + 'static,
@@ -52,7 +52,7 @@ impl Server {
         done.map_err(|error| ErrorData::internal_error(error.to_string(), None))?
     }
 
-    /// For clients that began with `initialize`. The others ask with `subscriptions/listen`.
+    /// Announces changed tools to a client that began with `initialize`. The others ask with `subscriptions/listen`.
     fn announce_changes(&self, peer: Peer<RoleServer>) {
         if self.announces_changes.swap(true, Ordering::Relaxed) {
             return;

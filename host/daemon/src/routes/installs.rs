@@ -81,7 +81,7 @@ async fn install(app: App, Body(request): Body<InstallRequest>) -> Reply<Extensi
     Ok(Json(install_all(app, Body(vec![request])).await?.0.remove(0)))
 }
 
-/// What the assistants' following gave goes with the notes of the last extension.
+/// The notes from updating the assistants are added to those of the last extension.
 async fn install_all(daemon: App, Body(requests): Body<Vec<InstallRequest>>) -> Reply<Vec<Extension>> {
     blocking(move || {
         let mut installed = daemon.installer.install(requests)?;

@@ -35,7 +35,7 @@ use serde::de::DeserializeOwned;
 
 use crate::{Daemon, auth, mcp, window};
 
-/// For one request, by any transport.
+/// The most bytes that one request may have, by any transport.
 pub const MAX_REQUEST: usize = 32 << 20;
 
 pub type App = axum::extract::State<Arc<Daemon>>;

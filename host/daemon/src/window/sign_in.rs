@@ -60,7 +60,7 @@ pub async fn sign_in(
     Ok(Json(Session { token: daemon.tokens.for_window(&new_token()?[..16]) }))
 }
 
-/// Only Linux tells. Root could read the owner's token anyway, and relays a browser outside WSL.
+/// Only Linux says who owns a connection. Root could read the owner's token anyway, and relays a browser outside WSL.
 fn is_another_user(peer: SocketAddr, port: u16) -> bool {
     let read = |table| std::fs::read_to_string(table).unwrap_or_default();
     let tables = read("/proc/net/tcp") + &read("/proc/net/tcp6");
@@ -69,7 +69,7 @@ fn is_another_user(peer: SocketAddr, port: u16) -> bool {
         && !users_in(&tables, peer.port(), port).is_some_and(|users| users.into_iter().all(is_trusted))
 }
 
-/// Those whose open sockets lead from one port to the other. None if there is none.
+/// The users whose open sockets lead from one port to the other. None if there is none.
 fn users_in(tables: &str, from: u16, to: u16) -> Option<Vec<u32>> {
     let from = format!(":{from:04X}");
     let to = format!(":{to:04X}");

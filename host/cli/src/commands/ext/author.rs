@@ -83,7 +83,7 @@ pub fn from_source(folder: &Path) -> Result<Packed> {
     let packed = cordon_authoring::build(folder, &toolchains()?)?;
     if !packed.left_out.is_empty() {
         let paths = text::line(&packed.left_out.join(", "), 400);
-        output::note(format!("note: left out, as .env files or ignored by git: {paths}"));
+        output::note(format!("note: the package leaves out .env files and those that git ignores: {paths}"));
     }
     Ok(packed)
 }

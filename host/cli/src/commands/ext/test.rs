@@ -27,7 +27,7 @@ pub struct Args {
     /// The file of cases [default: DIR/cases.toml]
     #[arg(long, value_name = "FILE")]
     cases: Option<PathBuf>,
-    /// Build nothing, and test this packed.file
+    /// Build nothing, and test this component
     #[arg(long, value_name = "FILE")]
     component: Option<PathBuf>,
     #[command(flatten)]

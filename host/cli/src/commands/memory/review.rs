@@ -25,7 +25,7 @@ struct Review {
     filter: String,
     is_typing: bool,
     category: Option<usize>,
-    /// Among those that are shown.
+    /// The cursor's index among the learnings that are shown.
     chosen: usize,
     /// The ids that were deleted, each with its place.
     deleted: Vec<(String, usize)>,
@@ -72,7 +72,7 @@ pub fn run(client: &Client, active: Vec<Learning>) -> Result<()> {
 }
 
 impl Review {
-    /// Their places on the shelf.
+    /// The places on the shelf of the learnings that pass the filter.
     fn shown(&self) -> Vec<usize> {
         let shelf = &self.shelves[usize::from(self.in_archive)];
         let filter = self.filter.to_lowercase();
@@ -86,7 +86,7 @@ impl Review {
         (0..shelf.len()).filter(fits).collect()
     }
 
-    /// Says whether to go on.
+    /// Handles a key, and says whether the review goes on.
     fn press(&mut self, client: &Client, KeyEvent { code, modifiers, .. }: KeyEvent) -> Result<bool> {
         let chosen = self.shown().get(self.chosen).copied();
         match (code, chosen) {

@@ -81,7 +81,7 @@ fn carry_out(client: &Client, command: Command, format: Format) -> Result<()> {
         Command::Read | Command::Send => {
             let intent = read_intent(client)?;
             if matches!(intent, Intent::Read { .. }) != matches!(command, Command::Read) {
-                let wrong = "the intent's `kind` is not this command's\n  use `read` for a read and `send` for a send";
+                let wrong = "the intent's `kind` does not match this command\n  use `read` for a read and `send` for a send";
                 return Err(cordon_protocol::automation::Code::InvalidRequest.because(wrong).into());
             }
             execute(client, client.reserve(&intent)?, intent, format)
@@ -131,13 +131,13 @@ fn list(found: Discovery, format: Format) -> Result<()> {
     output::print(output::table("", rows))
 }
 
-/// In any of the encodings in which editors and shells save text.
+/// Reads standard input, in any of the encodings in which editors and shells save text.
 fn json_input(what: &str) -> Result<Vec<u8>> {
     let bytes = read_input(what)?;
     Ok(cordon_home::files::decode_text(&bytes).map_or(bytes, String::into_bytes))
 }
 
-/// One that names no source gets the pane that this runs in.
+/// An intent that names no source gets the pane that this runs in.
 fn read_intent(client: &Client) -> Result<Intent> {
     let mut intent: Value = parse(&json_input(r#"an intent such as {"kind": "read", "target": ENDPOINT}"#)?)?;
     if let Some(intent) = intent.as_object_mut().filter(|intent| !intent.contains_key("source")) {

@@ -62,7 +62,7 @@ pub fn run(client: &Client, command: Command, format: Format) -> Result<()> {
     }
 }
 
-/// For `init`. It gives agents a host shell, so `--yes` doesn't stand for an answer.
+/// Offers, during `init`, to add the tmux server. That gives agents a host shell, so `--yes` doesn't stand for an answer.
 pub fn offer(client: &Client, may_ask: bool) -> Result<()> {
     if cordon_home::files::find_program("tmux").is_none()
         || client.automation::<bool>("GET", "servers/any", &())?

@@ -62,7 +62,7 @@ impl From<Patience> for Wait {
     }
 }
 
-/// Checked here too, so that a bad one stops a send before it is typed.
+/// A pattern is checked here as well as in the daemon, so that a bad one stops a send before it is typed.
 pub fn pattern(pattern: &str) -> Result<String, Fault> {
     cordon_panes::compile_pattern(pattern).map(|_| pattern.into())
 }

@@ -65,7 +65,7 @@ fn list(format: Format) -> Result<()> {
         json!({ "name": name, "source": "system", "provider": "system", "version": cordon_protocol::version(), "state": "enabled", "description": description })
     });
     let mut installed: Vec<Extension> = owner()?.get("/api/extensions")?;
-    // One that waits for consent on this machine has only its pin.
+    // A skill that waits for consent on this machine has only its pin.
     installed.retain(|extension| extension.skill.is_some() || extension.pin.is_some());
     let places = installed.iter().map(scripts::placements).collect::<Result<Vec<_>>>()?;
     let with_places = installed.iter().zip(&places).map(|(skill, places)| {
