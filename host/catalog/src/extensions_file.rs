@@ -7,7 +7,7 @@ use std::path::Path;
 
 use anyhow::{anyhow, bail};
 use cordon_home::files;
-use cordon_policy::{Capability, ExtensionName, Limits};
+use cordon_policy::{Capability, ExtensionName, Limits, text};
 use cordon_protocol::skill::Pin;
 use cordon_protocol::{Digest, Error, Object, Result};
 use cordon_store::Store;
@@ -105,9 +105,9 @@ impl ExtensionsFile {
         let last = store.note(LAST_READ)?;
         let fault = match Self::read(path) {
             Ok(file) => {
-                let text = file.to_json();
-                let is_known = last.map_or(file.extensions.is_empty(), |last| last == text);
-                if !is_known && let Err(error) = store.set_note(LAST_READ, &text) {
+                let json = file.to_json();
+                let is_known = last.map_or(file.extensions.is_empty(), |last| last == json);
+                if !is_known && let Err(error) = store.set_note(LAST_READ, &json) {
                     tracing::error!("can't keep a copy of {}: {error:#}", path.display());
                 }
                 return Ok((file, None));
@@ -132,21 +132,23 @@ impl ExtensionsFile {
         };
         parsed.map_err(|error| {
             Error::invalid(format!(
-                "can't use {}: {error}\n  the file is left as it is until you mend it",
-                path.display()
+                "can't use {}: {}\n  the file is left as it is until you mend it",
+                path.display(),
+                text::without_type_names(&error.to_string())
             ))
         })
     }
 
     fn parse(bytes: &[u8]) -> anyhow::Result<Self> {
         #[derive(Deserialize)]
+        #[serde(expecting = "an object with a `format`")]
         struct Versioned {
             format: u32,
         }
-        let text = files::decode_text(bytes)?;
+        let json = files::decode_text(bytes)?;
         // A newer format may have keys that this one doesn't, so its number is read first.
-        match serde_json::from_str(&text)? {
-            Versioned { format: 1..=NEWEST_FORMAT } => Ok(serde_json::from_str(&text)?),
+        match serde_json::from_str(&json)? {
+            Versioned { format: 1..=NEWEST_FORMAT } => Ok(serde_json::from_str(&json)?),
             Versioned { format: 0 } => bail!("there is no format 0"),
             Versioned { format } => bail!(
                 "it has format {format}, and this Cordon reads formats up to {NEWEST_FORMAT}\n  \
