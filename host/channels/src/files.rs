@@ -6,10 +6,9 @@ use std::path::{Path, PathBuf};
 use cap_std::fs::{Dir, OpenOptions, OpenOptionsExt};
 use cordon_home::files;
 use cordon_policy::{Capability, text};
-use cordon_protocol::Error;
 use cordon_protocol::channel::ChannelId;
 use cordon_protocol::project::{File, FileQuery, Listed, Listing, Save};
-use sha2::{Digest, Sha256};
+use cordon_protocol::{Digest, Error};
 
 use crate::{Channels, Result};
 
@@ -25,7 +24,7 @@ struct Located {
 }
 
 fn version_of(content: &[u8]) -> String {
-    hex::encode(&Sha256::digest(content)[..16])
+    Digest::of(content).hex()[..32].into()
 }
 
 impl Located {

@@ -18,7 +18,7 @@ use cordon_policy::{Caller, Protection};
 use cordon_protocol::channel::ChannelId;
 use cordon_protocol::memory::Lesson;
 use cordon_protocol::window::{Event, SavedLayout};
-use cordon_protocol::{Error, Object};
+use cordon_protocol::{Error, Object, Result};
 use cordon_store::{AuditLog, ChannelStore};
 use parking_lot::Mutex;
 use tokio::sync::{broadcast, watch};
@@ -30,7 +30,6 @@ use crate::chat::Chat;
 use crate::roster::Record;
 
 type Lock = Arc<tokio::sync::Mutex<()>>;
-type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// A window that is this many events behind is disconnected, and reads everything again.
 const EVENTS_KEPT: usize = 512;

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use cordon_files::Session;
-use cordon_home::files::resolve;
+use cordon_home::files::{entries, resolve};
 
 use crate::job::Bind;
 
@@ -24,12 +24,11 @@ pub fn of(session: &Session, user: &Path, is_live: bool) -> Vec<PathBuf> {
     wanted.extend(session.rights().mounts.iter().map(|mount| mount.at.clone()));
     wanted.push(user.into());
     if is_live || has_everything {
-        let tops = std::fs::read_dir("/").into_iter().flatten().flatten();
         let is_plain = |top: &std::fs::DirEntry| {
             top.file_type().is_ok_and(|kind| kind.is_dir())
                 && !QUIET.iter().any(|name| top.file_name() == *name)
         };
-        wanted.extend(tops.filter(is_plain).map(|top| top.path()));
+        wanted.extend(entries(Path::new("/")).filter(is_plain).map(|top| top.path()));
     }
     let root_for = |path: PathBuf| {
         let top = path.iter().nth(1)?;

@@ -1,12 +1,12 @@
 //! Folders that a job has written, in which anything may have any mode.
 
-use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::UNIX_EPOCH;
 
 use anyhow::Result;
+use cordon_home::files;
 pub use cordon_home::files::remove_tree;
 
 const RUNS: &str = "runs";
@@ -27,13 +27,13 @@ impl Scratch {
             std::process::id(),
             COUNT.fetch_add(1, Ordering::Relaxed)
         ));
-        cordon_home::files::create_private_folder(&path)?;
-        Ok(Self(cordon_home::files::resolve(&path)))
+        files::create_private_folder(&path)?;
+        Ok(Self(files::resolve(&path)))
     }
 
     /// Deletes what an earlier daemon left.
     pub fn sweep(cache: &Path) {
-        let left: Vec<_> = fs::read_dir(cache.join(RUNS)).into_iter().flatten().flatten().collect();
+        let left: Vec<_> = files::entries(&cache.join(RUNS)).collect();
         if !left.is_empty() {
             std::thread::spawn(move || left.iter().for_each(|entry| drop(remove_tree(&entry.path()))));
         }
@@ -51,14 +51,10 @@ pub fn size_of(folder: &Path, enough: u64) -> u64 {
     let mut size = 0;
     let mut waiting = vec![folder.to_owned()];
     while let Some(folder) = waiting.pop().filter(|_| size <= enough) {
-        for (entry, found) in fs::read_dir(folder)
-            .into_iter()
-            .flatten()
-            .flatten()
-            .filter_map(|entry| Some((entry.path(), entry.metadata().ok()?)))
-        {
+        for entry in files::entries(&folder) {
+            let Ok(found) = entry.metadata() else { continue };
             size += (found.blocks() * 512).max(ENTRY_COST);
-            waiting.extend(found.is_dir().then_some(entry));
+            waiting.extend(found.is_dir().then(|| entry.path()));
         }
     }
     size

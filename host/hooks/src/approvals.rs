@@ -1,10 +1,9 @@
 //! Calls that are held where nobody can be asked, until the owner lets one through.
 
 use cordon_policy::text;
-use cordon_protocol::Error;
 use cordon_protocol::audit::Entry;
 use cordon_protocol::hook::{Event, Held, Session, ToolCall};
-use sha2::{Digest, Sha256};
+use cordon_protocol::{Digest, Error};
 
 use crate::security_log::logged_part;
 use crate::{Hooks, Result};
@@ -14,7 +13,7 @@ impl Hooks {
     pub(crate) fn hold(&self, session: &Session, events: &[Event]) -> Result<Option<String>> {
         let calls: Vec<&ToolCall> = events.iter().filter_map(Event::call).collect();
         let digest =
-            Sha256::digest(serde_json::to_vec(&(&session.directory, &calls)).map_err(anyhow::Error::from)?);
+            Digest::of(serde_json::to_vec(&(&session.directory, &calls)).map_err(anyhow::Error::from)?);
         let summary: Vec<_> = calls
             .iter()
             .map(|call| call.action.parts())
@@ -24,7 +23,7 @@ impl Hooks {
             directory: text::line(&session.directory, 500),
             summary: text::line(&self.redactor().redact(logged_part(&summary.join("; "))), 2000),
         };
-        Ok(self.store.hold_unless_approved(&hex::encode(digest), &held)?)
+        Ok(self.store.hold_unless_approved(&digest.hex(), &held)?)
     }
 
     pub fn approve(&self, id: &str) -> Result<Held> {

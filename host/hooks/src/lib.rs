@@ -13,7 +13,7 @@ use cordon_assistants::Assistant;
 use cordon_files::Disk;
 use cordon_home::Home;
 use cordon_policy::Caller;
-use cordon_protocol::Error;
+use cordon_protocol::Result;
 use cordon_protocol::audit::{Entry, Kind};
 use cordon_protocol::automation::wait::AgentStatus;
 use cordon_protocol::hook::{
@@ -27,8 +27,6 @@ use serde_json::Value;
 
 use crate::approvals::approval;
 use crate::security_log::{SecurityLog, logged_part};
-
-type Result<T> = std::result::Result<T, Error>;
 
 /// Hears of each conversation whose hooks reach Cordon.
 pub trait SessionObserver: Send + Sync {

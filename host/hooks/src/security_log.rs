@@ -8,8 +8,7 @@ use std::time::Duration;
 
 use cordon_home::{Home, files};
 use cordon_protocol::hook::{Answer, Session, ToolCall, Verdict};
-use cordon_store::Redactor;
-use cordon_store::Store;
+use cordon_store::{Redactor, Store};
 use jiff::Timestamp;
 use parking_lot::Mutex;
 use serde_json::{Map, Value, json};
@@ -154,8 +153,7 @@ fn kind_of(verdict: Verdict) -> &'static str {
 
 /// They are in a folder for each year and month.
 fn files_in(folder: &Path) -> Vec<PathBuf> {
-    let inside =
-        |folder: PathBuf| fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
+    let inside = |folder: PathBuf| files::entries(&folder).map(|entry| entry.path());
     inside(folder.to_owned()).flat_map(inside).flat_map(inside).collect()
 }
 

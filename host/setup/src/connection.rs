@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use cordon_assistants::Assistant;
 use cordon_assistants::setup::{Site, Wiring};
-use cordon_home::Home;
+use cordon_home::{Home, files};
 use serde::{Deserialize, Serialize};
 
 use crate::generated::{self, File};
@@ -32,16 +32,13 @@ impl Connection {
     /// The installation that this process's environment leads to.
     pub fn here(assistant: &dyn Assistant) -> Self {
         let user = cordon_home::user_folder().unwrap_or_default();
-        let set = env::var_os(assistant.descriptor().folder_variable)
-            .filter(|value| !value.is_empty())
-            .map(PathBuf::from);
-        let set = set.map(|path| path.strip_prefix("~").map_or(path.clone(), |below| user.join(below)));
+        let set = env::var_os(assistant.descriptor().folder_variable).filter(|value| !value.is_empty());
         let site = |moved: Option<PathBuf>| Site { user: user.clone(), moved };
         let places = |site: Site| {
             let files = assistant.settings_files(&site).into_iter().map(|file| file.path);
             files.chain([assistant.folder(&site)]).collect::<Vec<_>>()
         };
-        let moved = set.and_then(|path| std::path::absolute(path).ok());
+        let moved = set.and_then(|path| std::path::absolute(files::expand_tilde(path, &user)).ok());
         let moved = moved.filter(|moved| places(site(Some(moved.clone()))) != places(site(None)));
         Self { assistant: assistant.name().into(), moved, ..Self::default() }
     }

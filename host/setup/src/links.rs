@@ -5,7 +5,7 @@ use std::fs;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use cordon_home::files::resolve;
+use cordon_home::files::{entries, resolve};
 use cordon_skills::folder::Generated;
 
 use crate::connection::Connection;
@@ -32,7 +32,7 @@ pub fn sync(plan: &mut Plan, earlier: &[Connection]) -> Result<()> {
     }
     let names = Generated::names_in(&skills);
     for (folder, is_wanted) in folders.into_iter().filter(|(folder, _)| *folder != resolve(&skills)) {
-        for entry in fs::read_dir(&folder).into_iter().flatten().flatten() {
+        for entry in entries(&folder) {
             let is_ours =
                 fs::read_link(entry.path()).is_ok_and(|target| target == skills.join(entry.file_name()));
             if is_ours && !(is_wanted && names.iter().any(|name| entry.file_name() == **name)) {

@@ -5,7 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use cordon_home::files;
+use cordon_home::files::{self, UNFINISHED};
 use cordon_protocol::Digest;
 use serde::{Deserialize, Serialize};
 
@@ -14,9 +14,6 @@ use crate::tree::{self, Tree};
 
 const RECORD: &str = ".cordon.json";
 const FORMAT: u32 = 1;
-
-/// Starts the name of a folder that is on its way in or out.
-const UNFINISHED: &str = ".cordon-new-";
 
 #[derive(Default, Serialize, Deserialize)]
 struct Record {
@@ -42,22 +39,16 @@ impl Generated {
 
     /// The names of the generated folders in this one, in order.
     pub fn names_in(skills: &Path) -> Vec<String> {
-        let entries = fs::read_dir(skills)
-            .into_iter()
-            .flatten()
-            .flatten()
-            .filter(|entry| entry.path().join(RECORD).is_file());
-        let mut names: Vec<_> = entries
-            .filter_map(|entry| entry.file_name().into_string().ok())
-            .filter(|name| !name.starts_with('.'))
-            .collect();
+        let generated = files::entries(skills).filter(|entry| entry.path().join(RECORD).is_file());
+        let names = generated.filter_map(|entry| entry.file_name().into_string().ok());
+        let mut names: Vec<_> = names.filter(|name| !name.starts_with('.')).collect();
         names.sort();
         names
     }
 
     /// Deletes what a write or a removal left in this folder when it failed or was killed.
     pub fn remove_unfinished(skills: &Path) {
-        for entry in fs::read_dir(skills).into_iter().flatten().flatten() {
+        for entry in files::entries(skills) {
             if entry.file_name().to_string_lossy().starts_with(UNFINISHED) {
                 let _ = fs::remove_dir_all(entry.path());
             }

@@ -71,7 +71,7 @@ impl SystemFolders {
 
 /// What isn't for everyone to read, and this user can. That is little or nothing, except for root.
 fn find_private(folder: &Path, found: &mut Vec<PathBuf>) {
-    for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+    for entry in cordon_home::files::entries(folder) {
         let Some(facts) =
             entry.file_type().ok().filter(|kind| !kind.is_symlink()).and_then(|_| entry.metadata().ok())
         else {

@@ -17,8 +17,8 @@ use anyhow::Result;
 use cordon_files::{Kind, Status, Time};
 use cordon_home::files::{create_private_folder, open_private, remove_tree, resolve};
 use cordon_policy::{ExtensionName, Limit, Limits};
+use cordon_protocol::Digest;
 use serde::{Deserialize, Serialize};
-use sha2::{Digest, Sha256};
 
 use crate::job::{Bind, Gated};
 use crate::roots;
@@ -88,7 +88,7 @@ impl WorkingCopy {
     /// Takes a copy that no other run is using.
     fn acquire(cache: &Path, user: &Path, gated: Gated) -> Result<Self> {
         let rights = gated.session.rights();
-        let key = hex::encode(&Sha256::digest(format!("{:?}", (&rights.source, &rights.checkout)))[..8]);
+        let key = Digest::of(format!("{:?}", (&rights.source, &rights.checkout))).short();
         let copies = resolve(cache).join(COPIES).join(rights.gate.extension().as_str());
         let mut number = 0;
         let (folder, lock) = loop {
@@ -136,8 +136,7 @@ impl WorkingCopy {
 
 /// Deletes an extension's copies, or with none named, all that have not been used lately.
 pub fn sweep(cache: &Path, extension: Option<&ExtensionName>) {
-    let entries =
-        |folder: PathBuf| fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
+    let entries = |folder: PathBuf| cordon_home::files::entries(&folder).map(|entry| entry.path());
     let is_old = |copy: &PathBuf| {
         let used =
             copy.join(MANIFEST).metadata().or_else(|_| copy.metadata()).and_then(|found| found.modified());

@@ -17,7 +17,7 @@ use cordon_container_entry::channels::{Channels, MAX_PIECE};
 use cordon_container_entry::frame::{self, Frame, Kind};
 use cordon_container_entry::protocol::{BOOT_ID, PROGRAM, SUPERVISE, TERMINAL_SOCKET};
 use cordon_policy::Limit;
-use sha2::{Digest, Sha256};
+use cordon_protocol::Digest;
 use tokio::io::BufReader;
 use tokio::net::UnixListener;
 
@@ -68,7 +68,7 @@ enum EngineKind {
 impl Oci {
     /// Builds the image if need be.
     pub async fn find(name: &'static str, settings: &ContainerSettings, cache: &Path) -> Result<Self> {
-        let shipped = format!("cordon-sandbox:{}", hex::encode(&Sha256::digest(CONTAINERFILE)[..6]));
+        let shipped = format!("cordon-sandbox:{}", &Digest::of(CONTAINERFILE).hex()[..12]);
         let image = settings.image.clone().unwrap_or(shipped);
         ensure!(!image.starts_with('-'), "`container.image` starts with a dash; set it to an image's name");
         let cli = Cli { name, program: find_program(name)? };
@@ -145,8 +145,7 @@ impl Backend for Oci {
 
     async fn start(&self, setup: &Setup) -> Result<Box<dyn Container>> {
         let scratch = Scratch::new(&self.cache)?;
-        let name =
-            format!("cordon-{}", hex::encode(&Sha256::digest(scratch.0.as_os_str().as_encoded_bytes())[..8]));
+        let name = format!("cordon-{}", Digest::of(scratch.0.as_os_str().as_encoded_bytes()).short());
         let (mut command, to_container) = setup.command(&self.cli.program)?;
         command.args(["run", "--rm", "--interactive", "--stop-signal=KILL", "--name", &name]);
         command.args(ISOLATION).args(&self.engine_flags);
