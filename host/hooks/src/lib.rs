@@ -10,7 +10,7 @@ mod snapshots;
 use std::sync::Arc;
 
 use cordon_assistants::Assistant;
-use cordon_files::Disk;
+use cordon_files::{Disk, Snapshot};
 use cordon_home::Home;
 use cordon_policy::Caller;
 use cordon_protocol::Result;
@@ -96,13 +96,7 @@ impl Hooks {
                 continue;
             }
             self.observer.saw(caller, &session, event);
-            answers.extend(
-                self.runtime
-                    .dispatch(caller, &session, event, snapshot.as_ref())
-                    .await?
-                    .into_iter()
-                    .map(|answer| (answer, event.call().cloned())),
-            );
+            answers.extend(self.ask(caller, &session, event, snapshot.as_ref()).await?);
         }
         let outcome = if answers.is_empty() {
             Outcome::Pass
@@ -118,11 +112,8 @@ impl Hooks {
         if let Some(kept) = snapshot.and_then(|snapshot| self.commit(&snapshot, &session, &events)) {
             self.await_end(kept, &session, &events);
         }
-        let status = if matches!(outcome, Outcome::Ask(_)) {
-            Some(AgentStatus::Blocked)
-        } else {
-            assistant.status(payload)
-        };
+        let is_blocked = matches!(outcome, Outcome::Ask(_));
+        let status = if is_blocked { Some(AgentStatus::Blocked) } else { assistant.status(payload) };
         let output = assistant.write(payload, &outcome);
         let objection = match outcome {
             Outcome::Ask(why) | Outcome::Deny(why) => Some(why),
@@ -131,15 +122,26 @@ impl Hooks {
         Ok((Reply { output, objection }, status))
     }
 
+    /// Each hook's answer to an event, with the call that it is about.
+    async fn ask(
+        &self,
+        caller: &Caller,
+        session: &Session,
+        event: &Event,
+        snapshot: Option<&Arc<Snapshot>>,
+    ) -> Result<Vec<(Answer, Option<ToolCall>)>> {
+        let answers = self.runtime.dispatch(caller, session, event, snapshot).await?;
+        Ok(answers.into_iter().map(|answer| (answer, event.call().cloned())).collect())
+    }
+
     /// Only `tool.before` goes on to the hooks, since they may act on any other event.
     async fn answer_probe(&self, caller: &Caller, session: &Session, events: &[Event]) -> Result<Reply> {
         let mut report =
             ProbeReport { reached: self.home.state.to_string_lossy().into(), objections: Vec::new() };
         for event in events.iter().filter(|event| matches!(event, Event::ToolBefore(_))) {
             let answers = self.runtime.dispatch(caller, session, event, None).await?;
-            report.objections.extend(
-                answers.iter().filter(|answer| answer.verdict > Verdict::Allow).map(answers::objection),
-            );
+            let objecting = answers.iter().filter(|answer| answer.verdict > Verdict::Allow);
+            report.objections.extend(objecting.map(answers::objection));
         }
         Ok(Reply { output: serde_json::to_string(&report).map_err(anyhow::Error::from)?, objection: None })
     }
@@ -153,15 +155,13 @@ impl Hooks {
         answers: &[(Answer, Option<ToolCall>)],
     ) -> Result<Outcome> {
         let redactor = self.redactor();
-        for (answer, call) in
-            answers.iter().filter(|(answer, _)| answer.is_built_in || answer.verdict > Verdict::Allow)
-        {
+        let is_logged = |answer: &Answer| answer.is_built_in || answer.verdict > Verdict::Allow;
+        for (answer, call) in answers.iter().filter(|(answer, _)| is_logged(answer)) {
             call.iter().for_each(|call| self.security_log.write(session, call, answer, &redactor));
         }
         let all = answers.iter().map(|(answer, _)| answer);
-        let Some(strictest) =
-            answers::strictest(all.clone()).filter(|answer| answer.verdict > Verdict::Allow)
-        else {
+        let strictest = answers::strictest(all.clone());
+        let Some(strictest) = strictest.filter(|answer| answer.verdict > Verdict::Allow) else {
             return Ok(context::join(all, session.context_limit));
         };
         let message = answers::explain(strictest);
@@ -196,16 +196,12 @@ impl Hooks {
         Typed { readings, directory, is_opaque }: Typed,
     ) -> Result<Option<String>> {
         let session = own_session("pane", &directory);
-        let call = |command| ToolCall {
-            name: "tmux_execute".into(),
-            action: Action::Shell { command, directory: directory.clone() },
-        };
-        let events: Vec<_> = readings.into_iter().map(call).map(Event::ToolBefore).collect();
+        let event = |command| shell_event("tmux_execute", command, directory.clone());
+        let events: Vec<_> = readings.into_iter().map(event).collect();
         let mut answers = Vec::new();
         let snapshot = self.snapshot(caller, &events);
         for event in &events {
-            let answered = self.runtime.dispatch(caller, &session, event, snapshot.as_ref()).await?;
-            answers.extend(answered.into_iter().map(|answer| (answer, event.call().cloned())));
+            answers.extend(self.ask(caller, &session, event, snapshot.as_ref()).await?);
         }
         let decide = || -> Result<_> {
             let is_held = is_opaque && answers.iter().all(|(answer, _)| answer.verdict == Verdict::Allow);
@@ -220,28 +216,26 @@ impl Hooks {
         let objection =
             if answers.is_empty() && !is_opaque { None } else { tokio::task::block_in_place(decide)? };
         // Nothing tells when a pane's command ends.
-        snapshot
-            .filter(|_| objection.is_none())
-            .and_then(|snapshot| self.commit(&snapshot, &session, &events));
+        if let Some(snapshot) = snapshot.filter(|_| objection.is_none()) {
+            self.commit(&snapshot, &session, &events);
+        }
         Ok(objection)
     }
 
     /// What would come of a command. Nothing is held or logged.
-    pub async fn check(
-        &self,
-        caller: &Caller,
-        CheckRequest { command, directory }: CheckRequest,
-    ) -> Result<Check> {
+    pub async fn check(&self, caller: &Caller, request: CheckRequest) -> Result<Check> {
+        let CheckRequest { command, directory } = request;
         let session = own_session("check", &directory);
-        let event = Event::ToolBefore(ToolCall {
-            name: "shell".into(),
-            action: Action::Shell { command, directory },
-        });
+        let event = shell_event("shell", command, directory);
         let answers = self.runtime.dispatch(caller, &session, &event, None).await?;
         let strictest = answers::strictest(answers.iter());
         let (rule, reason) = strictest.map(answers::rule_and_reason).unzip();
         Ok(Check { verdict: strictest.map_or(Verdict::Allow, |answer| answer.verdict), rule, reason })
     }
+}
+
+fn shell_event(tool: &str, command: String, directory: String) -> Event {
+    Event::ToolBefore(ToolCall { name: tool.into(), action: Action::Shell { command, directory } })
 }
 
 /// The session of a command that comes from no assistant's hook.
