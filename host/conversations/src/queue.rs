@@ -85,15 +85,8 @@ impl Conversations {
         store: Arc<Store>,
         audit: Arc<AuditLog>,
     ) -> Arc<Self> {
-        Arc::new(Self {
-            home,
-            runtime,
-            memory,
-            store,
-            audit,
-            projects: SessionProjects::default(),
-            queued: Notify::new(),
-        })
+        let projects = SessionProjects::default();
+        Arc::new(Self { home, runtime, memory, store, audit, projects, queued: Notify::new() })
     }
 
     /// Notes which project a running conversation is in.
@@ -199,9 +192,8 @@ impl Conversations {
     }
 
     async fn advance(self: &Arc<Self>, mut queued: Queued) -> Result<()> {
-        let Some(mut job) =
-            serde_json::from_str::<Job>(&queued.job).ok().filter(|job| job.starts < MAX_STARTS)
-        else {
+        let job = serde_json::from_str::<Job>(&queued.job).ok();
+        let Some(mut job) = job.filter(|job| job.starts < MAX_STARTS) else {
             tracing::error!("gave up on the conversation {}", queued.conversation);
             return self.store.finish_ending(&queued);
         };
@@ -212,9 +204,8 @@ impl Conversations {
             let conversations = Arc::clone(self);
             let directory = job.directory.clone();
             let source = Source::File(file.clone());
-            match tokio::task::spawn_blocking(move || conversations.transcribe(assistant, &directory, source))
-                .await?
-            {
+            let transcribe = move || conversations.transcribe(assistant, &directory, source);
+            match tokio::task::spawn_blocking(transcribe).await? {
                 Ok(conversation) => job.conversation = conversation,
                 Err(error) => self.note(&job, &format!("can't read {}: {error:#}", file.display())),
             }

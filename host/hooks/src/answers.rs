@@ -17,13 +17,10 @@ fn is_rule_name(name: &str) -> bool {
 
 /// A reason may start with `[rule]`. A third party's rule carries its extension's name, so it can't pass for the guard's.
 pub fn rule_and_reason(answer: &Answer) -> (String, String) {
+    let bracketed = answer.text.strip_prefix('[').and_then(|rest| rest.split_once("] "));
     let named = match answer.has_failed {
         true => Some(("hook-failed", answer.text.as_str())),
-        false => answer
-            .text
-            .strip_prefix('[')
-            .and_then(|rest| rest.split_once("] "))
-            .filter(|(rule, _)| is_rule_name(rule)),
+        false => bracketed.filter(|(rule, _)| is_rule_name(rule)),
     };
     let rule = match named {
         Some((rule, _)) if answer.is_built_in => rule.into(),

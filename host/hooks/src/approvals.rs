@@ -14,11 +14,8 @@ impl Hooks {
         let calls: Vec<&ToolCall> = events.iter().filter_map(Event::call).collect();
         let digest =
             Digest::of(serde_json::to_vec(&(&session.directory, &calls)).map_err(anyhow::Error::from)?);
-        let summary: Vec<_> = calls
-            .iter()
-            .map(|call| call.action.parts())
-            .map(|(kind, target)| format!("{kind} {target}"))
-            .collect();
+        let actions = calls.iter().map(|call| call.action.parts());
+        let summary: Vec<_> = actions.map(|(kind, target)| format!("{kind} {target}")).collect();
         let held = Held {
             directory: text::line(&session.directory, 500),
             summary: text::line(&self.redactor().redact(logged_part(&summary.join("; "))), 2000),
@@ -30,10 +27,8 @@ impl Hooks {
         let held = self.store.approve(id)?;
         let held = held
             .ok_or_else(|| Error::not_found("nothing is held under that id; a call is held for an hour"))?;
-        self.audit.record_now(Entry::change(
-            None,
-            format!("approved once, in {}: {}", held.directory, held.summary),
-        ));
+        let note = format!("approved once, in {}: {}", held.directory, held.summary);
+        self.audit.record_now(Entry::change(None, note));
         Ok(held)
     }
 }

@@ -20,15 +20,12 @@ impl Hooks {
         let unusable = |error: anyhow::Error| Error::invalid(format!("{error:#}\n  nothing was changed"));
         let mut file = ConfigFile::read(&self.home).map_err(unusable)?;
         // One that has gone from patterns.yaml can still be taken off the list.
-        if !rules.iter().any(|rule| rule.name == name)
-            && !file.config.guard.disabled.iter().any(|off| off == name)
-        {
+        let is_disabled = file.config.guard.disabled.iter().any(|off| off == name);
+        if !is_disabled && !rules.iter().any(|rule| rule.name == name) {
             let close = text::did_you_mean(name, rules.iter().map(|rule| rule.name.as_str()));
             let remedy = fault.unwrap_or("see them with: cordon guard rules".into());
-            return Err(Error::not_found(format!(
-                "the guard has no rule `{}`{close}\n  {remedy}",
-                text::line(name, 100)
-            )));
+            let name = text::line(name, 100);
+            return Err(Error::not_found(format!("the guard has no rule `{name}`{close}\n  {remedy}")));
         }
         if file.switch_rule(name, enabled) {
             file.save()?;

@@ -1,5 +1,6 @@
 //! One file in `memory/security/` for each call that was stopped, held or remarked on.
 
+use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Write};
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
@@ -68,13 +69,11 @@ impl SecurityLog {
         for file in unseen {
             let Ok(stored) = files::read_bounded(&file, MAX_FILE) else { continue };
             let Ok(mut entry) = serde_json::from_slice::<Map<String, Value>>(&stored) else { continue };
-            let fields =
-                ["target", "reason"].map(|name| entry.get(name).and_then(Value::as_str).unwrap_or_default());
+            let names = ["target", "reason"];
+            let fields = names.map(|name| entry.get(name).and_then(Value::as_str).unwrap_or_default());
             let redacted = redactor.redact_together(fields);
             if redacted != fields {
-                entry.extend(
-                    ["target", "reason"].map(String::from).into_iter().zip(redacted.map(Value::from)),
-                );
+                entry.extend(names.map(String::from).into_iter().zip(redacted.map(Value::from)));
                 files::replace(&file, format!("{:#}\n", Value::from(entry)).as_bytes(), 0o600)?;
             }
         }
@@ -109,7 +108,8 @@ impl SecurityLog {
         answer: &Answer,
         redactor: &Redactor,
     ) -> io::Result<()> {
-        let (kind, (rule, reason)) = (kind_of(answer.verdict), answers::rule_and_reason(answer));
+        let kind = kind_of(answer.verdict);
+        let (rule, reason) = answers::rule_and_reason(answer);
         let cut = |text: &str| text.chars().take(MAX_FIELD).collect::<String>();
         let [target, reason] = redactor.redact_together([logged_part(call.action.parts().1), &reason]);
         let id = cut(&session.id);
@@ -162,10 +162,8 @@ fn trim(folder: &Path, kept: usize) {
     let files = files_in(folder);
     for verdict in [Verdict::Deny, Verdict::Ask, Verdict::Allow] {
         let start = format!("security-{}-", kind_of(verdict));
-        let mut logs: Vec<&PathBuf> = files
-            .iter()
-            .filter(|file| file.file_name().is_some_and(|name| name.to_string_lossy().starts_with(&start)))
-            .collect();
+        let is_of_kind = |name: &OsStr| name.to_string_lossy().starts_with(&start);
+        let mut logs: Vec<_> = files.iter().filter(|file| file.file_name().is_some_and(is_of_kind)).collect();
         logs.sort_unstable_by(|one, other| other.as_os_str().cmp(one.as_os_str()));
         logs.into_iter().skip(kept).for_each(|file| drop(fs::remove_file(file)));
     }

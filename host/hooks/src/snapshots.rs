@@ -66,12 +66,8 @@ impl Hooks {
         if running.len() == MAX_RUNNING {
             running.pop_front();
         }
-        running.push_back(RunningCall {
-            session: session.id.clone(),
-            call: call.clone(),
-            snapshot,
-            is_noted: false,
-        });
+        let session = session.id.clone();
+        running.push_back(RunningCall { session, call: call.clone(), snapshot, is_noted: false });
     }
 
     /// Notes how calls have left their files. Any event of a conversation is a sign that its earlier calls are over,
