@@ -63,20 +63,22 @@ impl Record {
         self.kind == Kind::Worktree && self.project.root.is_dir()
     }
 
-    pub fn child(&self, parent: ChannelId, kind: Kind, name: String) -> Self {
-        let project = self.project.clone();
-        let mode = self.mode;
+    fn channel(name: String, project: Project) -> Self {
         Self {
-            kind,
-            parent: Some(parent),
+            kind: Kind::Channel,
+            parent: None,
             name,
             description: String::new(),
             project,
             assistant: None,
-            mode,
+            mode: Mode::default(),
             grants: Vec::new(),
             session: None,
         }
+    }
+
+    fn child(&self, parent: ChannelId, kind: Kind, name: String) -> Self {
+        Self { kind, parent: Some(parent), mode: self.mode, ..Self::channel(name, self.project.clone()) }
     }
 
     /// The user, as if in its folder.
@@ -229,24 +231,12 @@ impl Channels {
             let adopt = |record: &mut Record| {
                 record.name = name.unwrap_or(record.name.clone());
                 record.assistant = assistant.or(record.assistant.take());
-                Ok(())
             };
             return self.update(id, adopt).map(|()| id);
         }
         let own_name =
             text::line(&project.checkout.file_name().unwrap_or_default().to_string_lossy(), MAX_NAME);
-        let record = Record {
-            kind: Kind::Channel,
-            parent: None,
-            name: name.unwrap_or(own_name),
-            description: String::new(),
-            mode: Mode::default(),
-            grants: Vec::new(),
-            session: None,
-            project,
-            assistant,
-        };
-        self.insert(&mut records, record)
+        self.insert(&mut records, Record { assistant, ..Record::channel(name.unwrap_or(own_name), project) })
     }
 
     fn add_thread(
@@ -329,7 +319,14 @@ impl Channels {
         self.insert(&mut records, record)
     }
 
-    pub(crate) fn update(&self, id: ChannelId, change: impl FnOnce(&mut Record) -> Result<()>) -> Result<()> {
+    pub(crate) fn update(&self, id: ChannelId, change: impl FnOnce(&mut Record)) -> Result<()> {
+        self.try_update(id, |record| {
+            change(record);
+            Ok(())
+        })
+    }
+
+    fn try_update(&self, id: ChannelId, change: impl FnOnce(&mut Record) -> Result<()>) -> Result<()> {
         let mut records = self.records.lock();
         let mut record = records.get(&id).cloned().ok_or_else(|| missing(id))?;
         change(&mut record)?;
@@ -358,7 +355,7 @@ impl Channels {
             self.roots(&record.project, &grant)?;
         }
         assistant.as_deref().map(cordon_assistants::named).transpose()?;
-        self.update(id, |record| {
+        self.try_update(id, |record| {
             if let Some(absent) = revoke.iter().find(|grant| !record.grants.contains(grant)) {
                 return Err(Error::not_found(format!(
                     "{id} doesn't have {absent} itself\n  see what each has with: cordon channel list"

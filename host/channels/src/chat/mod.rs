@@ -50,13 +50,15 @@ impl Channels {
         let place = self.place_of(id)?.0;
         let doors = if place == id { Arc::default() } else { self.chat(place)?.doors.clone() };
         let start = || {
-            let ((orders, queue), activity) = (mpsc::unbounded_channel(), Arc::<Mutex<Activity>>::default());
-            self.runtime.spawn(Talker::new(self.clone(), id, activity.clone(), doors.clone()).run(queue));
-            Arc::new(Chat { orders, activity, doors })
+            let (orders, queue) = mpsc::unbounded_channel();
+            let chat = Chat { orders, activity: Arc::default(), doors };
+            self.runtime.spawn(Talker::new(self.clone(), id, &chat).run(queue));
+            Arc::new(chat)
         };
         Ok(self.chats.lock().entry(id).or_insert_with(start).clone())
     }
 
+    /// Sends the order at once. The future only waits for its outcome.
     fn order(
         self: &Arc<Self>,
         id: ChannelId,
@@ -107,12 +109,11 @@ impl Channels {
     }
 
     pub(crate) fn activity_within(&self, id: ChannelId) -> Activity {
-        self.chats_in(id).into_iter().map(|chat| self.activity(chat)).fold(Activity::default(), |all, one| {
-            Activity {
-                is_running: all.is_running || one.is_running,
-                is_waiting: all.is_waiting || one.is_waiting,
-            }
-        })
+        let all: Vec<_> = self.chats_in(id).into_iter().map(|chat| self.activity(chat)).collect();
+        Activity {
+            is_running: all.iter().any(|one| one.is_running),
+            is_waiting: all.iter().any(|one| one.is_waiting),
+        }
     }
 
     pub fn history(&self, id: ChannelId, Page { before, limit }: Page) -> Result<History> {

@@ -4,6 +4,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+use cordon_policy::text;
 use futures::StreamExt;
 use serde::Deserialize;
 use serde_json::Value;
@@ -57,10 +58,8 @@ impl Doors {
             }
         };
         let offered = tokio::time::timeout(OFFER_PATIENCE, listener.accept()).await;
-        let (reading, mut writing) = offered
-            .context("the chat's container doesn't answer\n  look for the cause in the Shell view")??
-            .0
-            .into_split();
+        let no_answer = "the chat's container doesn't answer\n  look for the cause in the Shell view";
+        let (reading, mut writing) = offered.context(no_answer)??.0.into_split();
         let (unsent, mut queue) = mpsc::channel::<String>(MAX_UNSENT);
         unsent.try_send(serde_json::to_string(start)?)?;
         tokio::spawn(async move {
@@ -89,15 +88,13 @@ impl Program {
                 }
                 _ => return Heard::End("its container was closed".into()),
             };
-            let line = cordon_policy::text::without_lone_surrogates(&line);
+            let line = text::without_lone_surrogates(&line);
             let Ok(line) = serde_json::from_slice::<Value>(&line) else { continue };
-            return match Exit::deserialize(&line) {
-                Ok(Exit { cordon_exit, said }) => Heard::End(format!(
-                    "it exited with status {cordon_exit}\n{}",
-                    cordon_policy::text::printable(said.trim())
-                )),
-                Err(_) => Heard::Line(line),
-            };
+            let Ok(Exit { cordon_exit, said }) = Exit::deserialize(&line) else { return Heard::Line(line) };
+            return Heard::End(format!(
+                "it exited with status {cordon_exit}\n{}",
+                text::printable(said.trim())
+            ));
         }
     }
 

@@ -43,6 +43,13 @@ struct Open {
     is_changed: bool,
 }
 
+impl Open {
+    /// Whether it is an answer or a thought, which grows piece by piece.
+    fn is_text(&self) -> bool {
+        matches!(self.message.author, Author::Assistant | Author::Thinking)
+    }
+}
+
 impl Recorder {
     pub fn new(channels: Arc<Channels>, chat: ChannelId) -> Self {
         Self { channels, chat, turn: 0, open: Vec::new(), due: None }
@@ -58,7 +65,7 @@ impl Recorder {
 
     /// Whatever was being written is complete once something follows it.
     fn add(&mut self, id: String, mut message: Message) -> Result<()> {
-        self.close(Status::Done, |open| matches!(open.message.author, Author::Assistant | Author::Thinking))?;
+        self.close(Status::Done, Open::is_text)?;
         if self.open.len() >= MAX_OPEN {
             // A card waits for the user, and there are few of those.
             let rank =
@@ -86,18 +93,17 @@ impl Recorder {
         let Open { message, is_changed, .. } = &mut self.open[at];
         let size = message.text.len() + message.input.len() + message.output.len();
         *is_changed = true;
-        self.due.get_or_insert(
-            Instant::now() + PAUSE + Duration::from_millis((size / BYTES_A_MILLISECOND) as u64),
-        );
+        let pause = PAUSE + Duration::from_millis((size / BYTES_A_MILLISECOND) as u64);
+        self.due.get_or_insert(Instant::now() + pause);
     }
 
     pub fn flush(&mut self) -> Result<()> {
         self.due = None;
-        let mut changed = self
-            .open
-            .iter_mut()
-            .filter_map(|open| std::mem::take(&mut open.is_changed).then_some(&mut open.message));
-        changed.try_for_each(|message| self.channels.post(self.chat, message))
+        for open in self.open.iter_mut().filter(|open| open.is_changed) {
+            open.is_changed = false;
+            self.channels.post(self.chat, &mut open.message)?;
+        }
+        Ok(())
     }
 
     pub fn write(&mut self, author: Author, id: String, more: &str) -> Result<()> {
@@ -113,17 +119,11 @@ impl Recorder {
         }
     }
 
-    pub fn tool(
-        &mut self,
-        id: String,
-        [title, input, output]: [Option<String>; 3],
-        status: Status,
-    ) -> Result<()> {
+    pub fn tool(&mut self, id: String, texts: [Option<String>; 3], status: Status) -> Result<()> {
+        let [title, input, output] = texts;
         let at = self.find(&id, Author::Tool);
-        let mut message = at.map_or_else(
-            || Message::new(self.turn, Author::Tool, status, "tool"),
-            |at| self.open[at].message.clone(),
-        );
+        let new = || Message::new(self.turn, Author::Tool, status, "tool");
+        let mut message = at.map_or_else(new, |at| self.open[at].message.clone());
         message.status = if status == Status::Queued { Status::Running } else { status };
         message.text = title.map_or(message.text, |title| text::line(&title, MAX_TITLE));
         message.input = input.map_or(message.input, |input| shortened(&input, MAX_DETAIL));
@@ -138,22 +138,15 @@ impl Recorder {
     /// Gives the answer to one that can't be shown.
     pub fn ask(&mut self, id: String, card: Card) -> Result<Option<Answer>> {
         if serde_json::to_vec(&card).is_ok_and(|json| json.len() > MAX_CARD) {
-            self.notice(
-                Status::Failed,
-                "The assistant asked for something too long to show, which was refused.",
-            )?;
-            return Ok(card
-                .choices
-                .iter()
-                .find(|choice| !choice.allows)
-                .map(|choice| Answer { choice: choice.id.clone(), answers: Vec::new() }));
+            let notice = "The assistant asked for something too long to show, which was refused.";
+            self.notice(Status::Failed, notice)?;
+            let refusal = card.choices.into_iter().find(|choice| !choice.allows);
+            return Ok(refusal.map(|choice| Answer { choice: choice.id, answers: Vec::new() }));
         }
         self.withdraw(&id)?;
         let title = text::line(&card.title, MAX_TITLE);
-        self.add(
-            id,
-            Message { card: Some(card), ..Message::new(self.turn, Author::Card, Status::Running, title) },
-        )?;
+        let message = Message::new(self.turn, Author::Card, Status::Running, title);
+        self.add(id, Message { card: Some(card), ..message })?;
         self.flush().map(|()| None)
     }
 
@@ -172,11 +165,9 @@ impl Recorder {
         let allows =
             choice.ok_or_else(|| Error::invalid(format!("the card's choices are {}", choices())))?.allows;
         let is_blank = |answers: &Vec<String>| answers.iter().all(|one| one.trim().is_empty());
-        if allows && (answer.answers.len() != card.questions.len() || answer.answers.iter().any(is_blank)) {
-            return Err(Error::invalid(format!(
-                "give one answer for each of the card's {} questions",
-                card.questions.len()
-            )));
+        let count = card.questions.len();
+        if allows && (answer.answers.len() != count || answer.answers.iter().any(is_blank)) {
+            return Err(Error::invalid(format!("give one answer for each of the card's {count} questions")));
         }
         let answered = (id.clone(), allows && card.kind == CardKind::Plan);
         *given = Some(answer.clone());
@@ -184,19 +175,15 @@ impl Recorder {
     }
 
     pub fn notice(&mut self, status: Status, words: &str) -> Result<()> {
-        self.close(Status::Done, |open| matches!(open.message.author, Author::Assistant | Author::Thinking))?;
-        self.channels.post(
-            self.chat,
-            &mut Message::new(self.turn, Author::Cordon, status, shortened(words.trim(), 4000)),
-        )
+        self.close(Status::Done, Open::is_text)?;
+        let mut notice = Message::new(self.turn, Author::Cordon, status, shortened(words.trim(), 4000));
+        self.channels.post(self.chat, &mut notice)
     }
 
     /// Closes all that is open.
     pub fn end(&mut self, is_complete: bool) -> Result<()> {
         self.due = None;
-        self.close(Status::Done, |open| {
-            is_complete && matches!(open.message.author, Author::Assistant | Author::Thinking)
-        })?;
+        self.close(Status::Done, |open| is_complete && open.is_text())?;
         self.close(Status::Stopped, |_| true)
     }
 }

@@ -18,7 +18,7 @@ use uuid::Uuid;
 
 use super::program::{Doors, Heard, Program};
 use super::recorder::Recorder;
-use super::{Activity, Order};
+use super::{Activity, Chat, Order};
 use crate::roster::{Kind, Session};
 use crate::{Channels, Result};
 use cordon_workspace::AGENT_FOLDER;
@@ -88,12 +88,9 @@ fn busy() -> Error {
 }
 
 impl Talker {
-    pub fn new(
-        channels: Arc<Channels>,
-        id: ChannelId,
-        activity: Arc<Mutex<Activity>>,
-        doors: Arc<Doors>,
-    ) -> Self {
+    pub fn new(channels: Arc<Channels>, id: ChannelId, chat: &Chat) -> Self {
+        let activity = Arc::clone(&chat.activity);
+        let doors = Arc::clone(&chat.doors);
         let recorder = Recorder::new(channels.clone(), id);
         Self { channels, id, activity, doors, recorder, speaker: None, turn: None, deadline: None }
     }
@@ -182,24 +179,20 @@ impl Talker {
             self.recorder.write(Author::Assistant, String::new(), &reply)?;
             return self.end_turn(Ok(()));
         }
-        let is_shared = channels
-            .chats_in(place)
-            .into_iter()
-            .any(|other| other != self.id && channels.is_marked_running(other));
+        let is_other_running = |other| other != self.id && channels.is_marked_running(other);
+        let is_shared = channels.chats_in(place).into_iter().any(is_other_running);
         let container = channels.chat_container(place, is_shared).await?;
         let assistant = channels.required_assistant(place)?;
-        if self
-            .speaker
-            .as_ref()
-            .is_none_or(|running| (running.container, running.mode) != (container.lifetime, record.mode))
-        {
+        let mode = record.mode;
+        let fits = |running: &Speaker| running.container == container.lifetime && running.mode == mode;
+        if !self.speaker.as_ref().is_some_and(fits) {
             self.dismiss().await;
             let begin = match record.session.filter(|session| session.assistant == assistant.name()) {
                 Some(Session { id, is_borrowed: true, .. }) => Begin::Fork(id),
                 Some(Session { id, .. }) => Begin::Resume(id),
                 None => Begin::Fresh,
             };
-            let dialogue = assistant.dialogue(begin, record.mode, &record.project.checkout.to_string_lossy());
+            let dialogue = assistant.dialogue(begin, mode, &record.project.checkout.to_string_lossy());
             let start = Start {
                 command: [vec![assistant.name().into()], dialogue.arguments()].concat(),
                 variables: dialogue.variables(),
@@ -213,13 +206,8 @@ impl Talker {
                     return Err(Error::conflict(format!("the chat's container has ended: {said}\n  {remedy}")));
                 }
             };
-            self.speaker = Some(Speaker {
-                program,
-                dialogue,
-                assistant,
-                mode: record.mode,
-                container: container.lifetime,
-            });
+            self.speaker =
+                Some(Speaker { program, dialogue, assistant, mode, container: container.lifetime });
         }
         self.turn.iter_mut().for_each(|turn| turn.has_begun = true);
         self.tell(|dialogue| dialogue.prompt(&prompt.text))
@@ -237,10 +225,7 @@ impl Talker {
             Order::Answer(message, answer) => {
                 let (card, approves_plan) = self.recorder.answer(message, &answer)?;
                 if approves_plan && self.channels.record(self.id)?.mode == Mode::Plan {
-                    self.channels.update(self.id, |record| {
-                        record.mode = Mode::Ask;
-                        Ok(())
-                    })?;
+                    self.channels.update(self.id, |record| record.mode = Mode::Ask)?;
                 }
                 self.tell(|dialogue| dialogue.answer(&card, &answer))
             }
@@ -265,10 +250,7 @@ impl Talker {
         if self.channels.record(self.id)?.session == session {
             return Ok(());
         }
-        self.channels.update(self.id, |record| {
-            record.session = session;
-            Ok(())
-        })
+        self.channels.update(self.id, |record| record.session = session)
     }
 
     /// Does what the dialogue makes of something.
@@ -291,12 +273,10 @@ impl Talker {
                     self.recorder.tool(id, [title, input, output], status)?
                 }
                 Step::Card { id, card } => {
-                    let refused = self.recorder.ask(id.clone(), card)?.zip(self.speaker.as_mut());
-                    steps.extend(
-                        refused
-                            .into_iter()
-                            .flat_map(|(refusal, program)| program.dialogue.answer(&id, &refusal)),
-                    );
+                    let refusal = self.recorder.ask(id.clone(), card)?;
+                    if let Some((refusal, speaker)) = refusal.zip(self.speaker.as_mut()) {
+                        steps.extend(speaker.dialogue.answer(&id, &refusal));
+                    }
                 }
                 Step::Withdrawn { id } => self.recorder.withdraw(&id)?,
                 Step::TurnEnded(outcome) => {
