@@ -28,12 +28,9 @@ impl Channels {
     /// It replaces an earlier one, unless that is still being written.
     pub fn explain(self: &Arc<Self>, id: ChannelId, of: OfTurn) -> Result<Vec<Explanation>> {
         let turn = self.ended_turn(id, of)?;
-        if self
-            .explanations(id)?
-            .iter()
-            .any(|known| known.turn == turn[0].id && known.status == Status::Running)
-        {
-            return self.explanations(id);
+        let known = self.explanations(id)?;
+        if known.iter().any(|known| known.turn == turn[0].id && known.status == Status::Running) {
+            return Ok(known);
         }
         let prompt = text::line(turn[0].text.trim().lines().next().unwrap_or_default(), 200);
         let pending = Explanation { turn: turn[0].id, status: Status::Running, prompt, text: String::new() };

@@ -43,11 +43,8 @@ impl Located {
         let about = file.metadata()?;
         let mut content = Vec::new();
         if !about.is_file() {
-            return Err(io::Error::other(if about.is_dir() {
-                "it is a folder"
-            } else {
-                "it is not a regular file"
-            }));
+            let why = if about.is_dir() { "it is a folder" } else { "it is not a regular file" };
+            return Err(io::Error::other(why));
         } else if about.len() > MAX_FILE
             || file.take(MAX_FILE + 1).read_to_end(&mut content)? as u64 > MAX_FILE
         {
@@ -79,13 +76,11 @@ impl Channels {
     fn locate(&self, id: ChannelId, given: &str) -> Result<Located> {
         let checkout = self.record(id)?.project.checkout;
         let user = &self.services.home.user;
-        let granted = self.grants_of(id).into_iter().filter_map(|grant| match &grant {
-            Capability::Read(path) | Capability::Write(path) => Some((
-                Some(path.locate(user, Some(&checkout), false)?.base)
-                    .filter(|base| !path.has_wildcards() && files::resolve(base) == *base)?,
-                matches!(grant, Capability::Write(_)),
-            )),
-            _ => None,
+        let granted = self.grants_of(id).into_iter().filter_map(|grant| {
+            let (Capability::Read(path) | Capability::Write(path)) = &grant else { return None };
+            let base = path.locate(user, Some(&checkout), false)?.base;
+            let is_plain_path = !path.has_wildcards() && files::resolve(&base) == base;
+            is_plain_path.then_some((base, matches!(grant, Capability::Write(_))))
         });
         let path = files::resolve(&checkout.join(given));
         let holders = granted.chain([(checkout.clone(), true)]).filter(|(root, _)| path.starts_with(root));
@@ -98,15 +93,11 @@ impl Channels {
         if root.is_file() {
             root.pop();
         }
-        let below = path
-            .strip_prefix(&root)
-            .ok()
-            .filter(|below| !below.as_os_str().is_empty())
-            .unwrap_or(Path::new("."));
+        let below = path.strip_prefix(&root).ok().filter(|below| !below.as_os_str().is_empty());
         Ok(Located {
             root: Dir::open_ambient_dir(&root, cap_std::ambient_authority())
                 .map_err(|error| Error::not_found(format!("can't open {}: {error}", root.display())))?,
-            below: below.into(),
+            below: below.unwrap_or(Path::new(".")).into(),
             path: path.strip_prefix(&checkout).unwrap_or(&path).to_string_lossy().into(),
             is_writable,
         })
@@ -156,10 +147,8 @@ impl Channels {
                 (_, None) => "exists already",
                 _ => "has changed on disk",
             };
-            return Err(Error::conflict(format!(
-                "{} {what}, so nothing was saved",
-                text::line(&file.path, 300)
-            )));
+            let path = text::line(&file.path, 300);
+            return Err(Error::conflict(format!("{path} {what}, so nothing was saved")));
         }
         file.write(text.as_bytes()).map_err(|error| file.failed("save", error))?;
         Ok(File { path: file.path, version: version_of(text.as_bytes()), writable: true, text: None })

@@ -48,33 +48,21 @@ fn proposal(turn: i64, given: &Value) -> Option<Proposal> {
         Some(field("category")).filter(|own| CATEGORIES.contains(&own.as_str())).unwrap_or("fact".into());
     let (detail, category) = match kind {
         ProposalKind::Memory => (shortened(&field("detail"), 3000), category),
-        _ => (
-            text::line(&field("detail"), if kind == ProposalKind::Rename { 100 } else { 1000 }),
-            String::new(),
-        ),
+        ProposalKind::Rename => (text::line(&field("detail"), 100), String::new()),
+        ProposalKind::Description => (text::line(&field("detail"), 1000), String::new()),
     };
     let title =
         text::line(&Some(field("title")).filter(|title| !title.is_empty()).unwrap_or(detail.clone()), 200);
     let why = text::line(&field("why"), 500);
-    (!detail.is_empty()).then_some(Proposal {
-        id: 0,
-        turn,
-        kind,
-        status: ProposalStatus::Pending,
-        title,
-        detail,
-        category,
-        why,
-        error: None,
-    })
+    let status = ProposalStatus::Pending;
+    let proposal = Proposal { id: 0, turn, kind, status, title, detail, category, why, error: None };
+    (!proposal.detail.is_empty()).then_some(proposal)
 }
 
 impl Channels {
     pub fn learned(&self, id: ChannelId) -> Result<Learned> {
-        Ok(Learned {
-            thread: self.hidden_child(id, Kind::Learn, None)?,
-            proposals: self.store.proposals(id)?,
-        })
+        let thread = self.hidden_child(id, Kind::Learn, None)?;
+        Ok(Learned { thread, proposals: self.store.proposals(id)? })
     }
 
     /// The pass is a message in the Learn thread, whose `input` is the turn's id.
@@ -91,10 +79,8 @@ impl Channels {
     pub(crate) async fn learn(&self, id: ChannelId, thread: ChannelId, prompt: &Message) -> Result<String> {
         let (said, _) = self.store.history_and_queue(thread, prompt.id + 1, THREAD_READ)?;
         let record = self.record(id)?;
-        let turn = self.ended_turn(
-            id,
-            OfTurn { turn: said.iter().rev().find_map(|message| message.input.parse().ok()) },
-        )?;
+        let last_pass = said.iter().rev().find_map(|message| message.input.parse().ok());
+        let turn = self.ended_turn(id, OfTurn { turn: last_pass })?;
         let earlier = self.store.proposals(id)?;
         let question = format!(
             "# The channel\n{}\n\n# The turn\n{}\n# Earlier proposals\n{}\n\n# Your thread with the developer\n{}",
@@ -109,17 +95,14 @@ impl Channels {
         })?;
 
         let mut known = self.store.proposals(id)?;
-        for earlier in known.iter_mut().filter(|earlier| {
-            earlier.status == ProposalStatus::Pending && withdraw.contains(&earlier.id.into())
-        }) {
+        let pending = known.iter_mut().filter(|earlier| earlier.status == ProposalStatus::Pending);
+        for earlier in pending.filter(|earlier| withdraw.contains(&earlier.id.into())) {
             earlier.status = ProposalStatus::Withdrawn;
             self.store.set_proposal(id, earlier)?;
         }
         for new in proposals.iter().filter_map(|given| proposal(turn[0].id, given)).take(MAX_PROPOSALS) {
-            if known.iter().all(|earlier| {
-                (earlier.kind, &earlier.detail) != (new.kind, &new.detail)
-                    || earlier.status == ProposalStatus::Withdrawn
-            }) {
+            let mut standing = known.iter().filter(|earlier| earlier.status != ProposalStatus::Withdrawn);
+            if !standing.any(|earlier| earlier.kind == new.kind && earlier.detail == new.detail) {
                 self.store.set_proposal(id, known.push_mut(new))?;
             }
         }
@@ -132,7 +115,7 @@ impl Channels {
         self: &Arc<Self>,
         id: ChannelId,
         number: i64,
-        Decision { apply }: Decision,
+        decision: Decision,
     ) -> Result<Proposal> {
         let _alone = self.lock_pane(id, "proposals").await;
         let found = self.learned(id)?.proposals.into_iter().find(|earlier| earlier.id == number);
@@ -141,7 +124,7 @@ impl Channels {
         if !matches!(proposal.status, ProposalStatus::Pending | ProposalStatus::Failed) {
             return Err(Error::conflict("that proposal was decided or withdrawn already"));
         }
-        (proposal.status, proposal.error) = match apply {
+        (proposal.status, proposal.error) = match decision.apply {
             false => (ProposalStatus::Dismissed, None),
             true => match self.apply(id, proposal.clone()).await {
                 Ok(()) => (ProposalStatus::Applied, None),
@@ -153,23 +136,19 @@ impl Channels {
         Ok(proposal)
     }
 
-    async fn apply(
-        self: &Arc<Self>,
-        id: ChannelId,
-        Proposal { kind, title, detail, category, .. }: Proposal,
-    ) -> Result<()> {
-        let change = match kind {
-            ProposalKind::Rename => ChannelChange { name: Some(detail), ..ChannelChange::default() },
-            ProposalKind::Description => {
-                ChannelChange { description: Some(detail), ..ChannelChange::default() }
-            }
+    async fn apply(self: &Arc<Self>, id: ChannelId, proposal: Proposal) -> Result<()> {
+        let Proposal { kind, title, detail, category, .. } = proposal;
+        let mut change = ChannelChange::default();
+        match kind {
+            ProposalKind::Rename => change.name = Some(detail),
+            ProposalKind::Description => change.description = Some(detail),
             ProposalKind::Memory => {
                 let model = Arc::clone(&self.services.model);
                 let reviewer = self.reviewer(id)?;
-                return blocking(move || model.learn(reviewer, Lesson { category, title, body: detail }))
-                    .await;
+                let lesson = Lesson { category, title, body: detail };
+                return blocking(move || model.learn(reviewer, lesson)).await;
             }
-        };
+        }
         self.change(id, change).await.map(drop)
     }
 }

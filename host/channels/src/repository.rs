@@ -48,15 +48,13 @@ impl Channels {
             let mut folders = VecDeque::from([String::new()]);
             let mut seen = 0;
             while let Some(folder) = folders.pop_front().filter(|_| seen < MAX_PATHS) {
-                for entry in channels.list_folder(id, &folder).into_iter().flat_map(|listing| listing.entries)
-                {
+                let Ok(listing) = channels.list_folder(id, &folder) else { continue };
+                for entry in listing.entries {
                     seen += 1;
-                    match entry.is_folder {
-                        false => paths.push(format!("{folder}{}", entry.name)),
-                        true if entry.is_link
-                            || entry.name.starts_with('.')
-                            || entry.name == "node_modules" => {}
-                        true => folders.push_back(format!("{folder}{}/", entry.name)),
+                    if !entry.is_folder {
+                        paths.push(format!("{folder}{}", entry.name));
+                    } else if !entry.is_link && !entry.name.starts_with('.') && entry.name != "node_modules" {
+                        folders.push_back(format!("{folder}{}/", entry.name));
                     }
                 }
             }

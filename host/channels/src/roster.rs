@@ -103,12 +103,9 @@ fn missing(id: ChannelId) -> Error {
 
 impl Channels {
     pub fn assistants(&self) -> Vec<InstalledAssistant> {
-        installed()
-            .map(|assistant| InstalledAssistant {
-                name: assistant.name().into(),
-                title: assistant.title().into(),
-            })
-            .collect()
+        let describe =
+            |one: &dyn Assistant| InstalledAssistant { name: one.name().into(), title: one.title().into() };
+        installed().map(describe).collect()
     }
 
     pub(crate) fn record(&self, id: ChannelId) -> Result<Record> {
@@ -217,13 +214,13 @@ impl Channels {
     ) -> Result<ChannelId> {
         let folder = self.services.home.expand(folder);
         let project = project::find(&folder, &self.services.home.user)
-            .filter(|project| folder.is_absolute() && project.checkout.to_str().is_some())
-            .ok_or_else(|| {
-                Error::invalid(format!(
-                    "{} can't have a channel\n  give the whole path of a folder that exists, and is not your home folder or above it",
-                    text::line(&folder.to_string_lossy(), 300)
-                ))
-            })?;
+            .filter(|project| folder.is_absolute() && project.checkout.to_str().is_some());
+        let Some(project) = project else {
+            let folder = text::line(&folder.to_string_lossy(), 300);
+            let remedy =
+                "give the whole path of a folder that exists, and is not your home folder or above it";
+            return Err(Error::invalid(format!("{folder} can't have a channel\n  {remedy}")));
+        };
         let mut records = self.records.lock();
         let is_same = |record: &Record| record.is_listed() && record.project.checkout == project.checkout;
         if let Some(id) = records.iter().find(|(_, record)| is_same(record)).map(|(id, _)| *id) {
@@ -254,20 +251,15 @@ impl Channels {
             )));
         }
         let is_taken = |name: &String| {
+            let is_namesake = |record: &Record| record.parent == Some(parent) && record.name == *name;
             is_worktree && cordon_git::has_branch(&above.project.checkout, name)
-                || self
-                    .records
-                    .lock()
-                    .values()
-                    .any(|record| record.parent == Some(parent) && record.name == *name)
+                || self.records.lock().values().any(is_namesake)
         };
         let name = name
             .or_else(|| (1..).map(|number| format!("thread-{number}")).find(|name| !is_taken(name)))
             .unwrap_or_default();
-        let mut record = Record {
-            assistant,
-            ..above.child(parent, if is_worktree { Kind::Worktree } else { Kind::Thread }, name)
-        };
+        let kind = if is_worktree { Kind::Worktree } else { Kind::Thread };
+        let mut record = Record { assistant, ..above.child(parent, kind, name) };
         if is_worktree {
             let Project { root, checkout } = &above.project;
             if project::git_folder(checkout).is_none() {
@@ -294,11 +286,8 @@ impl Channels {
 
     pub(crate) fn children(&self, id: ChannelId) -> Vec<(ChannelId, Kind)> {
         let records = self.records.lock();
-        records
-            .iter()
-            .filter(|(_, record)| record.parent == Some(id))
-            .map(|(id, record)| (*id, record.kind.clone()))
-            .collect()
+        let children = records.iter().filter(|(_, record)| record.parent == Some(id));
+        children.map(|(id, record)| (*id, record.kind.clone())).collect()
     }
 
     /// Finds or makes a side chat or the Learn thread.
@@ -309,9 +298,8 @@ impl Channels {
         session: Option<Session>,
     ) -> Result<ChannelId> {
         let mut records = self.records.lock();
-        if let Some((child, _)) =
-            records.iter().find(|(_, record)| record.parent == Some(id) && record.kind == kind)
-        {
+        let is_wanted = |record: &Record| record.parent == Some(id) && record.kind == kind;
+        if let Some((child, _)) = records.iter().find(|(_, record)| is_wanted(record)) {
             return Ok(*child);
         }
         let parent = records.get(&id).filter(|record| record.is_listed()).ok_or_else(|| missing(id))?;
@@ -364,21 +352,17 @@ impl Channels {
             record.name = name.as_deref().map_or(Ok(record.name.clone()), checked_name)?;
             record.description =
                 description.map_or(record.description.clone(), |typed| text::line(&typed, MAX_DESCRIPTION));
-            (record.assistant, record.mode) =
-                (assistant.or(record.assistant.take()), mode.unwrap_or(record.mode));
+            record.assistant = assistant.or(record.assistant.take());
+            record.mode = mode.unwrap_or(record.mode);
             record.grants.extend(grant.clone());
             record.grants.retain(|grant| !revoke.contains(grant));
             record.grants.sort();
             record.grants.dedup();
             Ok(())
         })?;
-        let notes = grant
-            .iter()
-            .map(|own| format!("granted {own} to"))
-            .chain(revoke.iter().map(|own| format!("revoked {own} from")));
-        notes.for_each(|note| {
-            self.services.audit.record_now(Entry::change(None, format!("{note} the channel {id}")))
-        });
+        let granted = grant.iter().map(|own| format!("granted {own} to the channel {id}"));
+        let revoked = revoke.iter().map(|own| format!("revoked {own} from the channel {id}"));
+        granted.chain(revoked).for_each(|note| self.services.audit.record_now(Entry::change(None, note)));
         if !revoke.is_empty() {
             let channels = self.clone();
             self.detached(async move { channels.close_overgranted().await }).await?;
@@ -398,16 +382,14 @@ impl Channels {
             }
             for (member, record) in family.iter().filter(|(_, record)| record.has_worktree() && !force) {
                 let checkout = &record.project.checkout;
+                let has_submodules =
+                    || project::git_folder(checkout).is_some_and(|git| git.join("modules").exists());
                 let loss = match channels.git_status(*member).await? {
                     Some(status) if !status.files.is_empty() => "has changes that aren't committed",
                     Some(_) if cordon_git::branch(checkout).is_none() => {
                         "is on no branch, so its commits may be on none"
                     }
-                    Some(_)
-                        if project::git_folder(checkout).is_some_and(|git| git.join("modules").exists()) =>
-                    {
-                        "has submodules, which may hold work"
-                    }
+                    Some(_) if has_submodules() => "has submodules, which may hold work",
                     _ => continue,
                 };
                 return Err(Error::conflict(format!(
@@ -419,10 +401,8 @@ impl Channels {
                 channels.chats.lock().remove(&member);
                 channels.close_terminals(|terminal| terminal.channel == member).await?;
                 if record.has_worktree() {
-                    blocking(move || {
-                        Ok(cordon_git::remove_worktree(&record.project.root, &record.project.checkout)?)
-                    })
-                    .await?;
+                    let Project { root, checkout } = record.project;
+                    blocking(move || Ok(cordon_git::remove_worktree(&root, &checkout)?)).await?;
                 }
                 channels.store.remove_channel(member)?;
                 channels.records.lock().remove(&member);

@@ -39,10 +39,8 @@ impl Channels {
                 Err(Error::invalid("a side chat is a fork or fresh"))
             }
             Some(Panel::ChatSide) => {
-                let session = record
-                    .session
-                    .filter(|_| mode == OpenMode::Fork)
-                    .map(|session| Session { is_borrowed: true, ..session });
+                let forked = record.session.filter(|_| mode == OpenMode::Fork);
+                let session = forked.map(|session| Session { is_borrowed: true, ..session });
                 let channel_id = self.hidden_child(id, Kind::Side(pane), session)?;
                 Ok(Some(SideChat { channel_id, mode: self.record(channel_id)?.mode }))
             }
@@ -67,10 +65,8 @@ impl Channels {
     }
 
     pub fn side_chat(&self, id: ChannelId, pane: &str) -> Option<ChannelId> {
-        self.children(id)
-            .into_iter()
-            .find(|(_, kind)| matches!(kind, Kind::Side(side) if side == pane))
-            .map(|(id, _)| id)
+        let wanted = Kind::Side(pane.into());
+        self.children(id).into_iter().find(|(_, kind)| *kind == wanted).map(|(id, _)| id)
     }
 
     /// It waits for one that is being started.
@@ -80,30 +76,18 @@ impl Channels {
             Some(stored) => self.services.panes.terminal(stored.lifetime).await?,
             None => None,
         };
-        found.ok_or_else(|| match pane {
-            SIDE => Error::not_found(
-                "the chat's container isn't running\n  it starts with the chat's next message",
-            ),
-            _ => Error::not_found(format!(
-                "{} has no terminal any more\n  start it again",
-                text::line(pane, 60)
-            )),
-        })
+        let absence = || match pane {
+            SIDE => "the chat's container isn't running\n  it starts with the chat's next message".into(),
+            _ => format!("{} has no terminal any more\n  start it again", text::line(pane, 60)),
+        };
+        found.ok_or_else(|| Error::not_found(absence()))
     }
 
     /// How long a pane's container has run.
     pub fn age_of(&self, id: ChannelId, pane: &str) -> Option<Duration> {
         let record = self.container_of(&self.stored(id, pane).ok()??)?;
-        self.services
-            .panes
-            .folder_of(&record.key)
-            .join(READY_FILE)
-            .metadata()
-            .ok()?
-            .modified()
-            .ok()?
-            .elapsed()
-            .ok()
+        let ready = self.services.panes.folder_of(&record.key).join(READY_FILE);
+        ready.metadata().ok()?.modified().ok()?.elapsed().ok()
     }
 
     /// The channel of the workspace that has this credential.
@@ -125,11 +109,8 @@ impl Channels {
     }
 
     fn stored(&self, id: ChannelId, pane: &str) -> Result<Option<StoredTerminal>> {
-        Ok(self
-            .store
-            .terminals()?
-            .into_iter()
-            .find(|terminal| terminal.channel == id && terminal.pane == pane))
+        let terminals = self.store.terminals()?;
+        Ok(terminals.into_iter().find(|terminal| terminal.channel == id && terminal.pane == pane))
     }
 
     fn container_of(&self, terminal: &StoredTerminal) -> Option<Arc<cordon_panes::Record>> {
@@ -154,10 +135,8 @@ impl Channels {
         match panel {
             Panel::DockerAgent => {
                 let assistant = self.required_assistant(id)?;
-                let begin = match (
-                    record.session.clone().filter(|session| session.assistant == assistant.name()),
-                    mode,
-                ) {
+                let session = record.session.clone().filter(|session| session.assistant == assistant.name());
+                let begin = match (session, mode) {
                     (Some(session), OpenMode::Resume) => Begin::Resume(session.id),
                     (Some(session), OpenMode::Fork) => Begin::Fork(session.id),
                     _ => Begin::Fresh,
@@ -171,9 +150,8 @@ impl Channels {
                     cordon_home::files::find_program(assistant.name())
                         .is_some_and(|found| assistant.program(&found).is_ok())
                 };
-                self.start_container(id, &record, pane, Vec::new(), self.assistant_of(id).filter(is_usable))
-                    .await
-                    .map(drop)
+                let assistant = self.assistant_of(id).filter(is_usable);
+                self.start_container(id, &record, pane, Vec::new(), assistant).await.map(drop)
             }
             _ => {
                 let lifetime = self.services.panes.open_host_shell(&record.project.checkout).await?;
@@ -220,15 +198,17 @@ impl Channels {
         let channels = self.clone();
         self.detached(async move {
             let _alone = channels.lock_pane(id, SIDE).await;
-let assistant = channels.required_assistant(id)?;
+            let assistant = channels.required_assistant(id)?;
             if let Some(stored) = channels.stored(id, SIDE)?
                 && let Some(container) = channels.container_of(&stored)
                 && channels.services.panes.running().await?.contains(&stored.lifetime)
             {
-                if stored.assistant.as_deref() == Some(assistant.name()) && (is_shared || container.grants == channels.due_to(&stored)) {
+                let has_assistant = stored.assistant.as_deref() == Some(assistant.name());
+                if has_assistant && (is_shared || container.grants == channels.due_to(&stored)) {
                     return Ok(container);
                 } else if is_shared {
-                    return Err(Error::conflict("another of this channel's chats is in mid-turn with the earlier assistant\n  send this again when it has ended"));
+                    let why = "another of this channel's chats is in mid-turn with the earlier assistant";
+                    return Err(Error::conflict(format!("{why}\n  send this again when it has ended")));
                 }
             }
             channels.close_terminals(|terminal| terminal.channel == id && terminal.pane == SIDE).await?;

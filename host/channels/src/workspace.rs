@@ -21,10 +21,8 @@ pub struct ForChannel {
 }
 
 pub fn vendor_grants(assistant: Option<&dyn Assistant>) -> impl Iterator<Item = Capability> + use<> {
-    assistant
-        .map_or(&[][..], |assistant| assistant.descriptor().vendor_hosts)
-        .iter()
-        .filter_map(|host| format!("net:{host}").parse().ok())
+    let hosts = assistant.map_or(&[][..], |assistant| assistant.descriptor().vendor_hosts);
+    hosts.iter().filter_map(|host| format!("net:{host}").parse().ok())
 }
 
 impl Channels {
@@ -62,11 +60,8 @@ impl Channels {
             grants,
         };
         let (record, opened) = self.services.panes.open(launch).await?;
-        self.services.audit.record_now(Entry::new(
-            Kind::Change,
-            caller,
-            format!("opened the workspace {}", opened.title),
-        ));
+        let note = format!("opened the workspace {}", opened.title);
+        self.services.audit.record_now(Entry::new(Kind::Change, caller, note));
         Ok((record, opened))
     }
 
