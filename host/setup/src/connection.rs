@@ -104,11 +104,9 @@ impl Connection {
         for (command, project) in library.commands_for(adapter.name()) {
             files.extend(adapter.command(&site, command, project).map(|file| file.with(&command.extra)));
         }
-        files.extend(
-            library
-                .agents_for(adapter.name())
-                .filter_map(|agent| Some(adapter.agent(&site, agent)?.with(&agent.extra))),
-        );
+        for agent in library.agents_for(adapter.name()) {
+            files.extend(adapter.agent(&site, agent).map(|file| file.with(&agent.extra)));
+        }
         files.into_iter().map(File::render).collect()
     }
 

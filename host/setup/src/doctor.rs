@@ -15,6 +15,7 @@ use serde_json::Value;
 
 use crate::Setup;
 use crate::connection::Connection;
+use crate::generated::File;
 use crate::shared_settings::SharedSettings;
 use cordon_library::Library;
 
@@ -63,11 +64,8 @@ impl Setup {
         let config = match ConfigFile::read(&self.home) {
             Ok(file) => file.config,
             Err(error) => {
-                return vec![Finding::of_error(
-                    "settings",
-                    &error,
-                    "mend the file; until then the defaults hold",
-                )];
+                let fix = "mend the file; until then the defaults hold";
+                return vec![Finding::of_error("settings", &error, fix)];
             }
         };
         let mut findings = Vec::new();
@@ -93,33 +91,23 @@ impl Setup {
         }
         if !self.is_set_up().unwrap_or(false) {
             findings.push(Finding::fault("assistants", "none is connected", "cordon init"));
-            findings.extend(
-                Library::load(&self.home, &config)
-                    .notes()
-                    .into_iter()
-                    .map(|note| Finding::warning("files", note)),
-            );
+            let notes = Library::load(&self.home, &config).notes();
+            findings.extend(notes.into_iter().map(|note| Finding::warning("files", note)));
             return findings;
         }
         let approved = self.ledger.connections.first().map_or(&[][..], |first| &first.approved);
         match self.reload(tools.unwrap_or(approved)) {
             Ok(plan) => {
-                let paths = plan
-                    .changes
-                    .iter()
-                    .map(|change| &change.path)
-                    .chain(plan.links.iter().map(|link| &link.path));
+                let changed = plan.changes.iter().map(|change| &change.path);
+                let paths = changed.chain(plan.links.iter().map(|link| &link.path));
                 let paths: Vec<_> = paths.map(|path| self.home.abbreviate(path)).collect();
-                findings.push(match paths.as_slice() {
-                    [] => {
+                let stale = |list: String| Finding::fault("files", format!("out of date: {list}"), RELOAD);
+                findings.push(match paths.len() {
+                    0 => {
                         Finding::ok("files", "settings, plugins, commands, agents and skills are up to date")
                     }
-                    [shown @ .., _] if shown.len() > 4 => Finding::fault(
-                        "files",
-                        format!("out of date: {} and {} more", shown[..4].join(", "), paths.len() - 4),
-                        RELOAD,
-                    ),
-                    _ => Finding::fault("files", format!("out of date: {}", paths.join(", ")), RELOAD),
+                    1..=5 => stale(paths.join(", ")),
+                    count => stale(format!("{} and {} more", paths[..4].join(", "), count - 4)),
                 });
                 findings.extend(plan.notes.into_iter().map(|note| Finding::warning("files", note)));
             }
@@ -146,26 +134,19 @@ impl Setup {
         let wiring = self.wiring(adapter.name())?;
         let shared = SharedSettings::read(connection, &self.home)?;
         let settings = shared.values();
-        let mut findings = Vec::from_iter(
-            adapter
-                .hooks_switched_off(&site, &settings)
-                .map(|fix| Finding::fault(title, "its hooks are switched off", fix)),
-        );
-        findings.extend(shared.ignored().map(|(path, cause)| {
-            Finding::fault(
-                title,
-                format!("it ignores {}", self.home.abbreviate(path)),
-                format!("remove {cause}"),
-            )
-        }));
-        if let Some(plugin) =
-            adapter.plugin(&site, &wiring).map(crate::generated::File::render).transpose()?
+        let mut findings = Vec::new();
+        if let Some(fix) = adapter.hooks_switched_off(&site, &settings) {
+            findings.push(Finding::fault(title, "its hooks are switched off", fix));
+        }
+        for (path, cause) in shared.ignored() {
+            let path = self.home.abbreviate(path);
+            findings.push(Finding::fault(title, format!("it ignores {path}"), format!("remove {cause}")));
+        }
+        if let Some(plugin) = adapter.plugin(&site, &wiring).map(File::render).transpose()?
             && std::fs::read_to_string(&plugin.path).ok() != Some(plugin.text)
         {
-            let message = format!(
-                "{} is missing or changed, so it may run unguarded",
-                self.home.abbreviate(&plugin.path)
-            );
+            let path = self.home.abbreviate(&plugin.path);
+            let message = format!("{path} is missing or changed, so it may run unguarded");
             findings.push(Finding::fault(title, message, RELOAD));
         } else if may_probe {
             let probes = adapter.probes(&settings, &wiring, &self.home.user.to_string_lossy());
@@ -218,15 +199,11 @@ impl Setup {
 
     /// Runs the hook as the assistant would, with none of this shell's variables to help it find the home.
     fn probe(&self, probe: &Probe) -> Result<()> {
+        let command = probe.command.as_ref().context("it is not installed")?;
         let mut shell = Command::new("/bin/sh");
-        shell
-            .arg("-c")
-            .arg(probe.command.as_ref().context("it is not installed")?)
-            .current_dir(&self.home.user);
-        shell
-            .env_clear()
-            .env("HOME", &self.home.user)
-            .envs(std::env::var_os("PATH").map(|path| ("PATH", path)));
+        shell.arg("-c").arg(command).current_dir(&self.home.user);
+        shell.env_clear().env("HOME", &self.home.user);
+        shell.envs(std::env::var_os("PATH").map(|path| ("PATH", path)));
         let mut child = shell.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
         // One that doesn't read it is judged by what it prints.
         let _ =
@@ -236,11 +213,8 @@ impl Setup {
             let said = String::from_utf8_lossy(&output.stderr);
             bail!("it failed: {}", text::line(said.lines().next().unwrap_or("it gave no answer"), 300));
         };
-        ensure!(
-            report.reached == self.home.state.to_string_lossy(),
-            "it reaches another home, at {}",
-            report.reached
-        );
+        let reached = report.reached;
+        ensure!(reached == self.home.state.to_string_lossy(), "it reaches another home, at {reached}");
         match report.objections.first() {
             Some(objection) => bail!("even `true` is not let through: {objection}"),
             None => Ok(()),

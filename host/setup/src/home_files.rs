@@ -26,9 +26,7 @@ pub fn create(plan: &mut Plan, config: &ConfigFile) -> Result<()> {
 }
 
 pub fn save_config(plan: &mut Plan, config: &ConfigFile) -> Result<()> {
-    let path = config.read.path.clone();
-    let before = config.read.text.clone();
-    plan.change(Change { path, before, after: config.changed()?.text, is_shared: true, copy: None });
+    plan.change_shared(&config.read, config.changed()?.text);
     Ok(())
 }
 
@@ -57,11 +55,9 @@ pub fn remove(plan: &mut Plan) -> Result<()> {
 }
 
 fn system_files(plan: &Plan) -> Vec<File> {
-    let file = |(path, text): (_, &str)| File {
-        path: plan.home.root.join(path),
-        text: text.into(),
-        kind: Kind::System,
-    };
+    let root = &plan.home.root;
+    let file =
+        |(path, text): (_, &str)| File { path: root.join(path), text: text.into(), kind: Kind::System };
     library::shipped("system").into_iter().map(file).collect()
 }
 

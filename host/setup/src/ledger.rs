@@ -51,19 +51,12 @@ impl Ledger {
                 }
                 bytes => serde_json::from_slice(&bytes?)?,
             };
-            ensure!(
-                ledger.format == FORMAT,
-                "it has format {}, and this Cordon reads {FORMAT}",
-                ledger.format
-            );
+            let format = ledger.format;
+            ensure!(format == FORMAT, "it has format {format}, and this Cordon reads {FORMAT}");
             Ok(ledger)
         };
-        read().map_err(|error| {
-            anyhow!(
-                "can't use {}: {error}\n  delete it, and run `cordon init` to make it again",
-                path.display()
-            )
-        })
+        let remedy = "delete it, and run `cordon init` to make it again";
+        read().map_err(|error| anyhow!("can't use {}: {error}\n  {remedy}", path.display()))
     }
 
     pub fn write(&self, home: &Home) -> Result<()> {

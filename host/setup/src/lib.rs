@@ -140,16 +140,14 @@ impl Setup {
             let is_own = |connection: &mut Connection| connection.assistant == assistant.name();
             let mut connections: Vec<_> = plan.ledger.connections.extract_if(.., is_own).collect();
             // The settings may have come from another machine, which has the record.
-            if connections.is_empty()
-                && config.as_ref().is_some_and(|file| file.config.is_enabled(assistant.name()))
-            {
+            let is_enabled = config.as_ref().is_some_and(|file| file.config.is_enabled(assistant.name()));
+            if connections.is_empty() && is_enabled {
                 connections.push(Connection::here(assistant));
             }
             disconnected.extend(connections.clone());
             for connection in connections {
-                if let Err(error) =
-                    connection.disconnect(&mut plan, &self.wiring(assistant.name())?, &library)
-                {
+                let wiring = self.wiring(assistant.name())?;
+                if let Err(error) = connection.disconnect(&mut plan, &wiring, &library) {
                     plan.failures.push(format!("{} is still connected: {error:#}", assistant.title()));
                     plan.ledger.connections.push(connection);
                 }
@@ -174,9 +172,8 @@ impl Setup {
 
     fn wiring(&self, assistant: &str) -> Result<Wiring> {
         let text = |word: &OsStr| {
-            word.to_str()
-                .map(String::from)
-                .with_context(|| format!("the path {} is not UTF-8", word.display()))
+            let text = word.to_str().map(String::from);
+            text.with_context(|| format!("the path {} is not UTF-8", word.display()))
         };
         let small = self.program.with_file_name("cordon-hook");
         let hook = if small.is_file() {

@@ -24,10 +24,8 @@ pub fn sync(plan: &mut Plan, earlier: &[Connection]) -> Result<()> {
     let mut folders = BTreeMap::new();
     for (connections, is_wanted) in [(earlier, false), (&plan.ledger.connections[..], true)] {
         for connection in connections {
-            folders.insert(
-                resolve(&connection.adapter()?.skills_folder(&connection.site(&plan.home))),
-                is_wanted,
-            );
+            let folder = connection.adapter()?.skills_folder(&connection.site(&plan.home));
+            folders.insert(resolve(&folder), is_wanted);
         }
     }
     let names = Generated::names_in(&skills);

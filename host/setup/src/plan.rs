@@ -6,6 +6,7 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
+use cordon_config::Document;
 use cordon_home::{Home, files};
 
 use crate::ledger::{self, Ledger};
@@ -73,11 +74,8 @@ impl Change {
         let target = files::resolve(&self.path);
         let folder = target.ancestors().skip(1).find(|folder| folder.exists()).unwrap_or(&target);
         if !folder.is_dir() || rustix::fs::access(folder, rustix::fs::Access::WRITE_OK).is_err() {
-            bail!(
-                "can't write {}: {} is not a folder that you can write",
-                self.path.display(),
-                folder.display()
-            );
+            let path = self.path.display();
+            bail!("can't write {path}: {} is not a folder that you can write", folder.display());
         }
         Ok(())
     }
@@ -106,6 +104,12 @@ impl Plan {
         if change.before != change.after && !(change.is_shared && is_planned()) {
             self.changes.push(change);
         }
+    }
+
+    /// Plans a change to a file that is the user's, with Cordon's entries in it.
+    pub(crate) fn change_shared(&mut self, document: &Document, after: Option<String>) {
+        let before = document.text.clone();
+        self.change(Change { path: document.path.clone(), before, after, is_shared: true, copy: None });
     }
 
     /// A place for a generated file's hand-made content, which is about to go.
@@ -139,11 +143,9 @@ impl Plan {
             }
         }
         for Change { path, is_shared, .. } in removals {
-            match fs::remove_file(if *is_shared { files::resolve(path) } else { path.clone() }) {
-                Err(error) if error.kind() != ErrorKind::NotFound => {
-                    bail!("can't remove {}: {error}", path.display())
-                }
-                _ => {}
+            let removed = fs::remove_file(if *is_shared { files::resolve(path) } else { path.clone() });
+            if let Some(error) = removed.err().filter(|error| error.kind() != ErrorKind::NotFound) {
+                bail!("can't remove {}: {error}", path.display());
             }
         }
         for Link { path, .. } in self.links.iter().filter(|link| link.target.is_none()) {
@@ -155,23 +157,19 @@ impl Plan {
                 ledger.folders.remove(folder);
             }
         }
-        let create = |folder: &Path| {
-            fs::create_dir_all(folder).with_context(|| format!("can't create {}", folder.display()))
-        };
-        self.folders.iter().try_for_each(|folder| create(folder))?;
+        self.folders.iter().try_for_each(|folder| create_folder(folder))?;
         let links: Vec<_> =
             self.links.iter().filter_map(|link| Some((&link.path, link.target.as_ref()?))).collect();
         for path in writes.iter().map(|change| &change.path).chain(links.iter().map(|(path, _)| *path)) {
-            ledger
-                .folders
-                .extend(parent(path).ancestors().take_while(|above| !above.exists()).map(Into::into));
+            let folder = parent(path);
+            ledger.folders.extend(folder.ancestors().take_while(|above| !above.exists()).map(Into::into));
         }
         let meanwhile = earlier.on_the_way_to(&ledger);
         if meanwhile != *earlier {
             meanwhile.write(&self.home)?;
         }
         for change in writes {
-            create(&parent(&change.path))?;
+            create_folder(&parent(&change.path))?;
             change.check()?;
             // An assistant may later keep a key in its settings.
             let mode =
@@ -179,7 +177,7 @@ impl Plan {
             files::replace(&change.path, change.after.as_deref().unwrap_or_default().as_bytes(), mode)?;
         }
         for (path, target) in links {
-            create(&parent(path))?;
+            create_folder(&parent(path))?;
             std::os::unix::fs::symlink(target, path)
                 .with_context(|| format!("can't make the link {}", path.display()))?;
         }
@@ -188,4 +186,8 @@ impl Plan {
         }
         Ok(ledger)
     }
+}
+
+pub fn create_folder(folder: &Path) -> Result<()> {
+    fs::create_dir_all(folder).with_context(|| format!("can't create {}", folder.display()))
 }

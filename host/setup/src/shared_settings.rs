@@ -3,11 +3,11 @@
 use anyhow::{Result, anyhow};
 use cordon_assistants::setup::{Edited, Format, Misshapen};
 use cordon_config::{Document, Syntax};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::connection::Connection;
 use crate::ledger::{self, digest};
-use crate::plan::{Change, Plan};
+use crate::plan::Plan;
 
 pub struct SharedSettings {
     documents: Vec<Document>,
@@ -20,10 +20,8 @@ impl SharedSettings {
         let read = files.iter().map(|file| {
             Document::read(&file.path, if file.format == Format::Toml { Syntax::Toml } else { Syntax::Json })
         });
-        Ok(Self {
-            documents: read.collect::<Result<_>>()?,
-            formats: files.iter().map(|file| file.format).collect(),
-        })
+        let formats = files.iter().map(|file| file.format).collect();
+        Ok(Self { documents: read.collect::<Result<_>>()?, formats })
     }
 
     /// The files that Cordon can edit and the assistant will ignore, each with what has to go.
@@ -63,11 +61,10 @@ impl SharedSettings {
             prune(&mut value, &document.value, &document.with_text(original.clone())?.value);
             let changed = document.with_value(&value)?;
             if let Some(text) = changed.text.as_ref().filter(|_| changed.text != document.text) {
-                plan.ledger
-                    .settings
-                    .insert(document.path.clone(), ledger::Edited { original, written: digest(text) });
+                let record = ledger::Edited { original, written: digest(text) };
+                plan.ledger.settings.insert(document.path.clone(), record);
             }
-            change(plan, document, changed.text);
+            plan.change_shared(document, changed.text);
         }
         Ok(())
     }
@@ -75,7 +72,7 @@ impl SharedSettings {
     pub fn restore(&self, plan: &mut Plan, connection: &Connection) -> Result<()> {
         for (document, original) in self.documents.iter().zip(self.originals(plan, connection)?) {
             plan.ledger.settings.remove(&document.path);
-            change(plan, document, original);
+            plan.change_shared(document, original);
         }
         Ok(())
     }
@@ -104,16 +101,6 @@ impl SharedSettings {
     }
 }
 
-fn change(plan: &mut Plan, document: &Document, after: Option<String>) {
-    plan.change(Change {
-        path: document.path.clone(),
-        before: document.text.clone(),
-        after,
-        is_shared: true,
-        copy: None,
-    });
-}
-
 /// Where Cordon took over a key of the user's, gives it its old value instead of removing it.
 fn reinstate(edited: &mut Value, unedited: &Value, original: &Value) {
     let Some((object, original)) = edited.as_object_mut().zip(original.as_object()) else { return };
@@ -124,10 +111,7 @@ fn reinstate(edited: &mut Value, unedited: &Value, original: &Value) {
 
 /// Drops the lists and objects that an edit has left empty, unless the user had them before.
 fn prune(edited: &mut Value, unedited: &Value, original: &Value) {
-    let is_empty = |value: &Value| {
-        value.as_array().is_some_and(Vec::is_empty)
-            || value.as_object().is_some_and(|object| object.is_empty())
-    };
+    let is_empty = |value: &Value| *value == json!([]) || *value == json!({});
     let Some(object) = edited.as_object_mut() else { return };
     object.retain(|key, value| {
         if *value == unedited[key] {

@@ -29,12 +29,8 @@ impl Setup {
             let hashes = trust.recorded(&connection.site(&self.home), &settings);
             Some(!hashes.is_empty() && !hashes.contains(&None))
         };
-        self.ledger
-            .connections
-            .iter()
-            .filter(|connection| is_trusted(connection) == Some(true))
-            .cloned()
-            .collect()
+        let connections = self.ledger.connections.iter();
+        connections.filter(|connection| is_trusted(connection) == Some(true)).cloned().collect()
     }
 
     /// Goes by the settings alone. `unless_ours` also counts those whose trust Cordon didn't record itself.
@@ -61,14 +57,12 @@ impl Setup {
     /// Cordon's hooks, as the assistant's own program sees them.
     pub fn hooks_of(&self, untrusted: &Untrusted) -> Result<Vec<Trust>> {
         let site = self.ledger.connections[untrusted.connection].site(&self.home);
-        let hooks = untrusted
-            .trust
-            .ask(&site)
-            .with_context(|| format!("can't ask {} about its hooks", untrusted.title))?;
+        let title = untrusted.title;
+        let hooks =
+            untrusted.trust.ask(&site).with_context(|| format!("can't ask {title} about its hooks"))?;
         ensure!(
             !hooks.is_empty(),
-            "{} doesn't list Cordon's hooks; `cordon doctor` looks for the cause",
-            untrusted.title
+            "{title} doesn't list Cordon's hooks; `cordon doctor` looks for the cause"
         );
         Ok(hooks)
     }

@@ -48,18 +48,10 @@ impl Origin {
     /// Cargo replaces the programs only once the build has succeeded.
     pub fn install(&self, release: &Release) -> Result<()> {
         let mut cargo = Command::new("cargo");
-        cargo.args([
-            "install",
-            "--locked",
-            "--force",
-            "--git",
-            &self.repository,
-            "--tag",
-            &release.tag,
-            "--root",
-        ]);
+        cargo.args(["install", "--locked", "--force", "--git", &self.repository, "--tag", &release.tag]);
+        cargo.arg("--root").arg(&self.root).arg("cordon").stdin(Stdio::null());
         // Git has just shown that it can sign in there, as cargo's own client may not.
-        cargo.arg(&self.root).arg("cordon").env("CARGO_NET_GIT_FETCH_WITH_CLI", "true").stdin(Stdio::null());
+        cargo.env("CARGO_NET_GIT_FETCH_WITH_CLI", "true");
         let status = cargo.status().context("can't run cargo\n  install Rust from https://rustup.rs")?;
         ensure!(status.success(), "{} could not be built; the installed version is as it was", release.tag);
         Ok(())

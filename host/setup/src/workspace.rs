@@ -10,7 +10,7 @@ use cordon_home::{Home, files};
 use crate::Setup;
 use crate::connection::Connection;
 use crate::generated::{self, File};
-use crate::plan::Plan;
+use crate::plan::{Plan, create_folder};
 use crate::shared_settings::SharedSettings;
 
 /// An assistant in another container may write its settings between the reading and the writing.
@@ -34,11 +34,9 @@ pub fn connect_workspace(assistant: &dyn Assistant) -> Result<()> {
 impl Setup {
     fn move_in(&mut self, assistant: &dyn Assistant, project: &str) -> Result<()> {
         let mut plan = Plan::new(&self.home, &self.ledger);
-        let mut connection = Connection::here(assistant);
-        if let Some(known) = plan.ledger.connections.extract_if(.., |known| known.is_same(&connection)).last()
-        {
-            connection = known;
-        }
+        let here = Connection::here(assistant);
+        let known = plan.ledger.connections.extract_if(.., |known| known.is_same(&here)).last();
+        let mut connection = known.unwrap_or(here);
         let site = connection.site(&self.home);
         let wiring = self.workspace_wiring(assistant)?;
         write_first_files(&assistant.folder(&site), assistant.descriptor().first_files)?;
@@ -89,7 +87,6 @@ fn write_first_files(folder: &Path, first_files: &[(&str, &str)]) -> Result<()> 
 }
 
 fn write(path: &Path, content: &str, mode: u32) -> Result<()> {
-    let folder = path.parent().unwrap_or(path);
-    std::fs::create_dir_all(folder).with_context(|| format!("can't create {}", folder.display()))?;
+    create_folder(path.parent().unwrap_or(path))?;
     files::replace(path, content.as_bytes(), mode)
 }
