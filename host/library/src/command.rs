@@ -47,9 +47,8 @@ impl CommandFile {
     }
 
     pub(super) fn places(&self) -> Vec<Option<&Path>> {
-        self.projects
-            .as_ref()
-            .map_or(vec![None], |projects| projects.iter().map(|path| Some(path.as_path())).collect())
+        let Some(projects) = &self.projects else { return vec![None] };
+        projects.iter().map(|path| Some(path.as_path())).collect()
     }
 }
 
@@ -79,13 +78,11 @@ pub(super) fn parse(
         String::new()
     });
     let is_numbered = |rest: &&str| rest.starts_with(|c: char| c.is_ascii_digit());
-    if body.split('$').skip(1).filter(is_numbered).count()
-        > positions.iter().filter(|&&position| position > 0).count()
-    {
-        warnings.push(
-            "the first argument is `$1`, and some assistants take a `$0` or a `$50` for an argument too"
-                .into(),
-        );
+    let numbered = body.split('$').skip(1).filter(is_numbered).count();
+    if numbered > positions.iter().filter(|&&position| position > 0).count() {
+        let warning =
+            "the first argument is `$1`, and some assistants take a `$0` or a `$50` for an argument too";
+        warnings.push(warning.into());
     }
     if !body.contains("$ARGUMENTS") && positions.iter().all(|&position| position == 0) {
         body += "\n\n$ARGUMENTS";

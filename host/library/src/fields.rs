@@ -40,10 +40,9 @@ impl Fields {
                 Some(Value::Object(specific)) => specific.clone(),
                 Some(_) => bail!("`providers.{name}` must hold fields, such as `model`"),
             };
-            all.insert(
-                name,
-                Self { shared: shared.clone(), specific: normalised(&specific), as_written: specific },
-            );
+            let fields =
+                Self { shared: shared.clone(), specific: normalised(&specific), as_written: specific };
+            all.insert(name, fields);
         }
         Ok(all)
     }
@@ -78,11 +77,8 @@ impl Fields {
     }
 
     pub fn model(&self) -> Result<Option<Model>> {
-        Ok(self.text("model")?.map(if self.specific.contains_key("model") {
-            Model::Own
-        } else {
-            Model::Shared
-        }))
+        let kind = if self.specific.contains_key("model") { Model::Own } else { Model::Shared };
+        Ok(self.text("model")?.map(kind))
     }
 
     pub fn description(&self, body: &str, warnings: &mut Vec<String>) -> Result<String> {

@@ -36,15 +36,9 @@ impl Library {
         let mut agents = load(home, "agents", None, agent::parse);
         let mut names = BTreeMap::new();
         for entry in agents.iter_mut().filter(|entry| !entry.is_shipped) {
-            let name = entry
-                .loaded
-                .as_ref()
-                .ok()
-                .and_then(|by_assistant| Some(by_assistant.values().next()?.name.clone()));
-            if let Some(first) = name
-                .map(|name| names.entry(name).or_insert(entry.file.clone()))
-                .filter(|first| **first != entry.file)
-            {
+            let Some(agent) = entry.loaded.iter().flat_map(BTreeMap::values).next() else { continue };
+            let first = names.entry(agent.name.clone()).or_insert(entry.file.clone());
+            if *first != entry.file {
                 entry.loaded = Err(format!("{first} has the same `name`"));
             }
         }
@@ -57,9 +51,8 @@ impl Library {
 
     /// Whether a command of this name is enabled and can be used. No other command is read.
     pub fn has_command(home: &Home, config: &Config, name: &str) -> bool {
-        Self::commands_named(home, config, Some(name))
-            .iter()
-            .any(|command| command.enabled && command.loaded.is_ok())
+        let named = Self::commands_named(home, config, Some(name));
+        named.iter().any(|command| command.enabled && command.loaded.is_ok())
     }
 
     fn commands_named(home: &Home, config: &Config, only: Option<&str>) -> Vec<Entry<CommandFile>> {
@@ -101,10 +94,8 @@ impl Library {
 impl<T> Entry<T> {
     pub fn notes(&self) -> Vec<String> {
         let fault = self.loaded.as_ref().err().map(|why| format!("{} was left out: {why}", self.file));
-        fault
-            .into_iter()
-            .chain(self.warnings.iter().map(|warning| format!("{}: {warning}", self.file)))
-            .collect()
+        let warnings = self.warnings.iter().map(|warning| format!("{}: {warning}", self.file));
+        fault.into_iter().chain(warnings).collect()
     }
 }
 
@@ -128,10 +119,8 @@ fn load<T>(
     let shipped = shipped(Path::new("system").join(kind)).into_iter().filter(|(path, _)| is_wanted(path));
     let mut entries: Vec<_> =
         shipped.map(|(path, text)| entry(home.root.join(path), true, Ok(text.into()))).collect();
-    for path in visible_entries(&home.root.join("customizations").join(kind))
-        .into_iter()
-        .filter(|path| is_wanted(path))
-    {
+    let folder = home.root.join("customizations").join(kind);
+    for path in visible_entries(&folder).into_iter().filter(|path| is_wanted(path)) {
         let text = match path.extension().map(|extension| extension.to_ascii_lowercase()) {
             Some(extension) if extension == "md" => read_text(&path),
             _ if path.is_dir() => Err(anyhow::anyhow!("only the .md files directly in {kind}/ are read")),

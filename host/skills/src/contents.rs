@@ -62,10 +62,7 @@ impl Folder {
                     }
                     _ if kind.is_file() => {
                         let metadata = entry.metadata()?;
-                        Node::File {
-                            size: metadata.len(),
-                            executable: metadata.permissions().mode() & 0o111 != 0,
-                        }
+                        Node::File { size: metadata.len(), executable: is_executable(&metadata) }
                     }
                     _ => Node::Other("a device, pipe or socket"),
                 };
@@ -84,18 +81,12 @@ impl Folder {
         let mut tree = Tree::new();
         let mut size = 0;
         for (path, node) in if root.is_dir() { Self::read(root)?.nodes } else { BTreeMap::new() } {
-            let Some(metadata) = root
-                .join(&path)
-                .metadata()
-                .ok()
-                .filter(|found| found.is_file() && !matches!(node, Node::Other(_)))
-            else {
-                continue;
-            };
+            let is_wanted = |found: &fs::Metadata| found.is_file() && !matches!(node, Node::Other(_));
+            let Some(metadata) = root.join(&path).metadata().ok().filter(is_wanted) else { continue };
             size += metadata.len();
             tree::check_path(&path).and(tree::check_size(tree.len() + 1, size))?;
             let content = read(&root.join(&path))?;
-            tree.insert(path, File { content, executable: metadata.permissions().mode() & 0o111 != 0 });
+            tree.insert(path, File { content, executable: is_executable(&metadata) });
         }
         Ok(tree)
     }
@@ -109,6 +100,10 @@ impl Contents for Folder {
     fn read(&self, files: &[&str]) -> Result<Vec<Vec<u8>>> {
         files.iter().map(|file| read(&self.root.join(file))).collect()
     }
+}
+
+fn is_executable(metadata: &fs::Metadata) -> bool {
+    metadata.permissions().mode() & 0o111 != 0
 }
 
 fn read(path: &Path) -> Result<Vec<u8>> {

@@ -50,10 +50,8 @@ pub fn find(contents: &dyn Contents, below: &str, top: &str) -> Result<Vec<Found
     for (&path, text) in files.keys().zip(texts) {
         let outer = files.keys().find(|outer| **outer != path && is_within(path, outer));
         let stray = match outer {
-            Some(outer) => Some(format!(
-                "it is part of the skill at {}",
-                if outer.is_empty() { "the top" } else { outer }
-            )),
+            Some(&"") => Some("it is part of the skill at the top".into()),
+            Some(outer) => Some(format!("it is part of the skill at {outer}")),
             None if has_usual && path != below && !is_usual(path) => {
                 Some("it is outside the source's skills folders".into())
             }
@@ -131,12 +129,8 @@ struct Gathering {
 impl Gathering {
     fn add_folder(&mut self, contents: &dyn Contents, folder: &str, prefix: &str, links: u32) -> Result<()> {
         let start = if folder.is_empty() { String::new() } else { format!("{folder}/") };
-        for path in contents
-            .nodes()
-            .range(start.clone()..)
-            .map(|(path, _)| path)
-            .take_while(|path| path.starts_with(&start))
-        {
+        let from_start = contents.nodes().range(start.clone()..).map(|(path, _)| path);
+        for path in from_start.take_while(|path| path.starts_with(&start)) {
             let in_skill = format!("{prefix}{}", &path[start.len()..]);
             tree::check_path(&in_skill)?;
             let real = follow(contents, path)?;

@@ -31,9 +31,8 @@ pub struct Generated {
 impl Generated {
     /// A damaged record counts as an empty one, so the next write sets aside whatever differs.
     pub fn at(path: PathBuf) -> Self {
-        let record = fs::read(path.join(RECORD))
-            .ok()
-            .map(|bytes| serde_json::from_slice::<Record>(&bytes).unwrap_or_default());
+        let stored = fs::read(path.join(RECORD)).ok();
+        let record = stored.map(|bytes| serde_json::from_slice::<Record>(&bytes).unwrap_or_default());
         Self { path, record }
     }
 
@@ -69,11 +68,8 @@ impl Generated {
     }
 
     pub fn files(&self) -> impl Iterator<Item = &str> {
-        self.record
-            .iter()
-            .flat_map(|record| record.files.keys())
-            .map(String::as_str)
-            .filter(|path| !tree::leaves_folder(path))
+        let recorded = self.record.iter().flat_map(|record| record.files.keys());
+        recorded.map(String::as_str).filter(|path| !tree::leaves_folder(path))
     }
 
     pub fn read(&self, path: &str) -> Option<Vec<u8>> {
@@ -141,11 +137,8 @@ impl Generated {
     /// Whatever was changed or added by hand is first copied to below `aside`. Gives those copies.
     pub fn remove(&self, aside: &Path) -> Result<Vec<PathBuf>> {
         let present = Folder::read(&self.path)?;
-        let files = present
-            .nodes()
-            .iter()
-            .filter(|(path, node)| *path != RECORD && matches!(node, Node::File { .. }));
-        let edited = files.map(|(path, _)| path).filter(|path| self.is_edited(path));
+        let files = present.nodes().iter().filter(|(_, node)| matches!(node, Node::File { .. }));
+        let edited = files.map(|(path, _)| path).filter(|path| *path != RECORD && self.is_edited(path));
         let copies = edited.map(|path| self.set_aside(path, aside)).collect::<Result<_>>()?;
         // Half of it, without its record, would pass for a folder of the user's.
         let leaving = self.spare_place();

@@ -110,20 +110,14 @@ pub fn scan(tree: &Tree) -> Vec<Finding> {
 
 impl Scanner<'_> {
     fn add(&mut self, severity: Severity, kind: &str, at: Option<usize>, what: &str) {
-        if self.found.iter().filter(|found| found.kind == kind && found.severity == severity).count()
-            < MAX_ALIKE
-        {
-            let line =
-                at.map(|at| 1 + self.text.as_bytes()[..at].iter().filter(|&&byte| byte == b'\n').count());
-            let finding = Finding {
-                severity,
-                kind: kind.into(),
-                file: self.file.into(),
-                line,
-                text: text::line(what, 160),
-            };
-            self.found.extend((self.found.last() != Some(&finding)).then_some(finding));
+        let alike = self.found.iter().filter(|found| found.kind == kind && found.severity == severity);
+        if alike.count() >= MAX_ALIKE {
+            return;
         }
+        let line = at.map(|at| 1 + self.text.as_bytes()[..at].iter().filter(|&&byte| byte == b'\n').count());
+        let text = text::line(what, 160);
+        let finding = Finding { severity, kind: kind.into(), file: self.file.into(), line, text };
+        self.found.extend((self.found.last() != Some(&finding)).then_some(finding));
     }
 
     fn characters(&mut self, is_prose: bool) {
@@ -142,10 +136,8 @@ impl Scanner<'_> {
             let (kind, hides) = match c {
                 // The flags of England, Scotland and Wales are spelled in tag characters.
                 '\u{1f3f4}' => {
-                    let tags = text[at + 4..]
-                        .chars()
-                        .take_while(|c| ('\u{e0061}'..='\u{e007f}').contains(c))
-                        .count();
+                    let is_tag = |c: &char| ('\u{e0061}'..='\u{e007f}').contains(c);
+                    let tags = text[at + 4..].chars().take_while(is_tag).count();
                     flag_end = at + 4 + if tags == 6 { 24 } else { 0 };
                     continue;
                 }
@@ -163,12 +155,8 @@ impl Scanner<'_> {
                 _ => continue,
             };
             let severity = if hides { Severity::Stop } else { Severity::Warning };
-            self.add(
-                severity,
-                kind,
-                Some(at),
-                &format!("the character U+{:04X}, which can't be seen", u32::from(c)),
-            );
+            let what = format!("the character U+{:04X}, which can't be seen", u32::from(c));
+            self.add(severity, kind, Some(at), &what);
         }
     }
 

@@ -59,13 +59,8 @@ impl SkillFile {
 
     pub fn version(&self) -> Option<semver::Version> {
         let nested = || self.fields.get("metadata")?.get("version");
-        self.fields
-            .get("version")
-            .or_else(nested)?
-            .as_str()
-            .filter(|version| version.len() <= 64)?
-            .parse()
-            .ok()
+        let version = self.fields.get("version").or_else(nested)?.as_str();
+        version.filter(|version| version.len() <= 64)?.parse().ok()
     }
 }
 

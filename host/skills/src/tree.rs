@@ -107,18 +107,12 @@ pub fn unpack(archive: &[u8]) -> Result<Tree> {
 /// The file must not exist yet. One that can't be written whole, as on a full disk, is not left behind.
 pub fn write_file(folder: &Path, path: &str, file: &File) -> Result<()> {
     let path = folder.join(path);
-    let create = || {
-        fs::File::options()
-            .write(true)
-            .create_new(true)
-            .mode(if file.executable { 0o755 } else { 0o644 })
-            .open(&path)
+    let mode = if file.executable { 0o755 } else { 0o644 };
+    let create = || fs::File::options().write(true).create_new(true).mode(mode).open(&path);
+    let create_with_folder = || fs::create_dir_all(path.parent().unwrap_or(folder)).and_then(|()| create());
+    let write = || {
+        let mut created = create().or_else(|_| create_with_folder())?;
+        created.write_all(&file.content).inspect_err(|_| drop(fs::remove_file(&path)))
     };
-    let created =
-        create().or_else(|_| fs::create_dir_all(path.parent().unwrap_or(folder)).and_then(|()| create()));
-    created
-        .and_then(|mut created| {
-            created.write_all(&file.content).inspect_err(|_| drop(fs::remove_file(&path)))
-        })
-        .with_context(|| format!("can't write {}", path.display()))
+    write().with_context(|| format!("can't write {}", path.display()))
 }

@@ -65,12 +65,8 @@ pub fn kind_of(path: &str, file: &File) -> Kind {
     let by_first_line = || {
         let line = first_line(&file.content)?;
         let names = |program: &str| line.contains(program.trim_end_matches('3'));
-        Some(
-            INTERPRETERS
-                .iter()
-                .find(|(.., program)| names(program))
-                .map_or(Language::Shell, |(_, language, _)| *language),
-        )
+        let named = INTERPRETERS.iter().find(|(.., program)| names(program));
+        Some(named.map_or(Language::Shell, |(_, language, _)| *language))
     };
     if path.split('/').any(|part| part.starts_with('.')) {
         Kind::Withheld("assistants and tools take settings from hidden files")

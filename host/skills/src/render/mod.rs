@@ -42,10 +42,8 @@ impl Launcher {
 }
 
 pub fn scripts(tree: &Tree) -> Vec<String> {
-    tree.iter()
-        .filter(|(path, file)| matches!(kind_of(path, file), Kind::Script(_)))
-        .map(|(path, _)| path.clone())
-        .collect()
+    let scripts = tree.iter().filter(|(path, file)| matches!(kind_of(path, file), Kind::Script(_)));
+    scripts.map(|(path, _)| path.clone()).collect()
 }
 
 /// `launcher` is none for a skill of Cordon's own, which has no container.
@@ -101,22 +99,21 @@ fn skill_file(name: &str, file: &File, notice: Option<String>, notes: &mut Vec<S
     let mut fields =
         Object::from_iter([("name".into(), name.into()), ("description".into(), description.into())]);
     for (key, value) in &skill.fields {
-        match value {
-            _ if LABELS.contains(&key.as_str()) => {}
+        let is_flag = FLAG_FIELDS.contains(&key.as_str());
+        let kept: Value = match value {
+            _ if LABELS.contains(&key.as_str()) => continue,
             Value::String(text) if TEXT_FIELDS.contains(&key.as_str()) => {
-                fields.insert(key.clone(), make_inert(&text::line(text, 400)).0.into());
+                make_inert(&text::line(text, 400)).0.into()
             }
-            Value::String(text)
-                if FLAG_FIELDS.contains(&key.as_str()) && ["true", "false"].contains(&text.as_str()) =>
-            {
-                fields.insert(key.clone(), (text == "true").into());
+            Value::String(text) if is_flag && (text == "true" || text == "false") => (text == "true").into(),
+            Value::Bool(_) if is_flag => value.clone(),
+            _ => {
+                let key = text::line(key, 60);
+                notes.push(format!("{SKILL_FILE}: `{key}` was left out of its front matter"));
+                continue;
             }
-            Value::Bool(_) if FLAG_FIELDS.contains(&key.as_str()) => {
-                drop(fields.insert(key.clone(), value.clone()))
-            }
-            _ => notes
-                .push(format!("{SKILL_FILE}: `{}` was left out of its front matter", text::line(key, 60))),
-        }
+        };
+        fields.insert(key.clone(), kept);
     }
     let body = notice.unwrap_or_default() + &inert(SKILL_FILE, &skill.body, notes);
     let comment = format!(
