@@ -76,11 +76,8 @@ impl Containers {
                 Err(cause) => causes.push(format!("{cause:#}")),
             }
         }
-        bail!(
-            "no container can be started: {}\n  {}",
-            causes.join("; "),
-            remedy(candidates.contains(&Setting::Bubblewrap))
-        )
+        let remedy = remedy(candidates.contains(&Setting::Bubblewrap));
+        bail!("no container can be started: {}\n  {remedy}", causes.join("; "))
     }
 
     #[cfg(target_os = "linux")]
@@ -150,10 +147,8 @@ impl Containers {
         let mut from_job = pipe::Receiver::from_owned_fd(from_job.into())?.take(16 << 10);
         let mut said = String::new();
         let catch_up = CatchUp::default();
-        let (ended, _) = tokio::join!(
-            self.run_on(engine, job, streams, &catch_up, || {}),
-            from_job.read_to_string(&mut said)
-        );
+        let running = self.run_on(engine, job, streams, &catch_up, || {});
+        let (ended, _) = tokio::join!(running, from_job.read_to_string(&mut said));
         ensure!(ended? == Ending::Exited(0), "{}", text::line(&said, 400));
         ensure!(
             std::fs::read_to_string(home.0.join(PROBE_FILE)).is_ok_and(|written| written == LINE),
@@ -166,18 +161,11 @@ impl Containers {
 
 #[cfg(target_os = "linux")]
 fn remedy(has_tried_bubblewrap: bool) -> String {
-    match (
-        has_tried_bubblewrap && crate::backend::find_program("bwrap").is_ok(),
-        crate::bubblewrap::apparmor_remedy(),
-    ) {
-        (true, Some(remedy)) => remedy,
-        (true, None) => {
-            "bubblewrap needs user namespaces: switch those on, or install Podman or Docker".into()
-        }
-        (false, _) => {
-            "install bubblewrap, as with `sudo apt install bubblewrap`, or else Podman or Docker".into()
-        }
+    if !has_tried_bubblewrap || crate::backend::find_program("bwrap").is_err() {
+        return "install bubblewrap, as with `sudo apt install bubblewrap`, or else Podman or Docker".into();
     }
+    let general = "bubblewrap needs user namespaces: switch those on, or install Podman or Docker";
+    crate::bubblewrap::apparmor_remedy().unwrap_or(general.into())
 }
 
 #[cfg(not(target_os = "linux"))]

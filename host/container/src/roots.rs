@@ -35,11 +35,7 @@ pub fn of(session: &Session, user: &Path, is_live: bool) -> Vec<PathBuf> {
         let is_among = |names: &[&str]| names.iter().any(|name| top == *name);
         match (is_among(&SYSTEM), is_among(&QUIET)) {
             (false, false) => Some(Path::new("/").join(top)).filter(|top| !top.is_symlink() && top.is_dir()),
-            (true, _)
-                if path.iter().count() == 2 || ["proc", "sys", "dev"].iter().any(|name| top == *name) =>
-            {
-                None
-            }
+            (true, _) if path.iter().count() == 2 || is_among(&["proc", "sys", "dev"]) => None,
             _ => (session.rights().on_host(&path).exists() && resolve(&path) == path).then_some(path),
         }
     };

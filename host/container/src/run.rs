@@ -29,19 +29,12 @@ impl Containers {
         catch_up: &CatchUp,
         started: impl FnOnce(),
     ) -> Result<Ending> {
-        let mut setup = Setup {
-            binds: vec![
-                Bind {
-                    from: environment::tools(&self.cache)?,
-                    at: environment::TOOLS.into(),
-                    writable: false,
-                },
-                Bind { from: job.home.clone(), at: HOME.into(), writable: true },
-            ],
-            namespace: None,
-            limits: job.limits.clone(),
-            lifetime: job.lifetime,
-        };
+        let tools = environment::tools(&self.cache)?;
+        let binds = vec![
+            Bind { from: tools, at: environment::TOOLS.into(), writable: false },
+            Bind { from: job.home.clone(), at: HOME.into(), writable: true },
+        ];
+        let mut setup = Setup { binds, namespace: None, limits: job.limits.clone(), lifetime: job.lifetime };
         let spec = environment::job_spec(&job, engine.backend.variables());
         let gated = match &job.files {
             Files::Gated(gated) => gated,

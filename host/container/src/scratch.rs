@@ -22,11 +22,8 @@ impl Scratch {
         static COUNT: AtomicU64 = AtomicU64::new(0);
         // After a reboot a daemon may have the id of the one whose folders are still being swept.
         let now = UNIX_EPOCH.elapsed().unwrap_or_default().as_secs();
-        let path = cache.join(RUNS).join(format!(
-            "{now:x}-{}-{}",
-            std::process::id(),
-            COUNT.fetch_add(1, Ordering::Relaxed)
-        ));
+        let count = COUNT.fetch_add(1, Ordering::Relaxed);
+        let path = cache.join(RUNS).join(format!("{now:x}-{}-{count}", std::process::id()));
         files::create_private_folder(&path)?;
         Ok(Self(files::resolve(&path)))
     }

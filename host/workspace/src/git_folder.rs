@@ -100,9 +100,8 @@ impl GitFolder {
             fs::create_dir_all(&hooks)?;
             // Each folder above it too, or that could be moved away. One such as `.husky` holds hooks as well.
             let mut writable = true;
-            for folder in
-                hooks.ancestors().take_while(|above| *above != checkout).collect::<Vec<_>>().into_iter().rev()
-            {
+            let folders: Vec<_> = hooks.ancestors().take_while(|above| *above != checkout).collect();
+            for folder in folders.into_iter().rev() {
                 writable &= folder != hooks
                     && !folder.file_name().unwrap_or_default().as_encoded_bytes().starts_with(b".");
                 binds.push(Bind { from: folder.into(), at: folder.into(), writable });
@@ -132,9 +131,8 @@ impl GitFolder {
     pub fn sync(&mut self) {
         // The host's git passes over a folder whose parts it can't enter, and looks for one that the job made.
         for shared in SHARED.map(|name| self.common.join(name)) {
-            if let Some(mode) =
-                shared.metadata().ok().map(|about| about.mode()).filter(|mode| mode & 0o700 != 0o700)
-            {
+            let mode = shared.metadata().ok().map(|about| about.mode());
+            if let Some(mode) = mode.filter(|mode| mode & 0o700 != 0o700) {
                 let _ = fs::set_permissions(shared, fs::Permissions::from_mode(mode | 0o700));
             }
         }

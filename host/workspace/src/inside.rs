@@ -55,10 +55,8 @@ pub struct Exit {
 }
 
 pub fn command(arguments: &[&str]) -> Vec<String> {
-    [format!("{PROGRAMS}/cordon"), FLAG.into()]
-        .into_iter()
-        .chain(arguments.iter().map(|word| (*word).into()))
-        .collect()
+    let program = format!("{PROGRAMS}/cordon");
+    [program.as_str(), FLAG].iter().chain(arguments).map(|word| (*word).into()).collect()
 }
 
 /// Takes the arguments after [`FLAG`], and returns only if it fails.

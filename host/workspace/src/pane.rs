@@ -68,11 +68,7 @@ impl InstalledAssistant {
 
     /// Its own name leads through `cordon`, which first gives it Cordon's hooks and tools.
     fn binds(self, folder: &Path) -> Result<Vec<Bind>> {
-        let mut binds: Vec<_> = self
-            .paths
-            .into_iter()
-            .map(|path| Bind { from: path.clone(), at: path, writable: false })
-            .collect();
+        let mut binds: Vec<_> = self.paths.into_iter().map(|path| bind_in_place((path, false))).collect();
         for (name, file) in self.links {
             let through = if name == self.name {
                 inside::command(&[inside::CONNECTED, &name]).join(" ")
@@ -81,15 +77,16 @@ impl InstalledAssistant {
             };
             let script = folder.join(format!("bin-{name}"));
             let file = file.to_string_lossy();
-            files::replace(
-                &script,
-                format!("#!/bin/sh\nexec {through} {} \"$@\"\n", text::shell_word(&file)).as_bytes(),
-                0o755,
-            )?;
+            let content = format!("#!/bin/sh\nexec {through} {} \"$@\"\n", text::shell_word(&file));
+            files::replace(&script, content.as_bytes(), 0o755)?;
             binds.push(Bind { from: script, at: Path::new(PROGRAMS).join(name), writable: false });
         }
         Ok(binds)
     }
+}
+
+fn bind_in_place((path, writable): Root) -> Bind {
+    Bind { from: path.clone(), at: path, writable }
 }
 
 impl WorkspacePane {
@@ -105,20 +102,14 @@ impl WorkspacePane {
         roots.retain(|(root, _)| root.exists() && files::resolve(root) == *root);
         roots.sort_by_key(|(root, writable)| (root.clone(), !writable));
         roots.dedup_by_key(|(root, _)| root.clone());
-        let mut binds: Vec<Bind> = roots
-            .into_iter()
-            .map(|(root, writable)| Bind { from: root.clone(), at: root, writable })
-            .collect();
+        let mut binds: Vec<Bind> = roots.into_iter().map(bind_in_place).collect();
         binds.extend(git.iter().flat_map(|git| git.binds.clone()));
         let program = std::env::current_exe()?;
-        for name in
-            ["cordon", "cordon-hook"].into_iter().filter(|name| program.with_file_name(name).is_file())
-        {
-            binds.push(Bind {
-                from: program.with_file_name(name),
-                at: Path::new(PROGRAMS).join(name),
-                writable: false,
-            });
+        for name in ["cordon", "cordon-hook"] {
+            let from = program.with_file_name(name);
+            if from.is_file() {
+                binds.push(Bind { from, at: Path::new(PROGRAMS).join(name), writable: false });
+            }
         }
         let private = PrivateHome::of(home, &self.project.root);
         let agent = folder.join(AGENT_FOLDER);

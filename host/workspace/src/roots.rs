@@ -21,10 +21,8 @@ pub fn roots(
     protections: &[Protection],
 ) -> Result<Vec<Root>, Fault> {
     if !project.checkout.is_dir() {
-        return Err(invalid(format!(
-            "{} no longer exists\n  bring it back, or remove its channel",
-            project.checkout.display()
-        )));
+        let checkout = project.checkout.display();
+        return Err(invalid(format!("{checkout} no longer exists\n  bring it back, or remove its channel")));
     }
     let mut roots = vec![(project.checkout.clone(), true)];
     for grant in grants {
@@ -36,15 +34,11 @@ pub fn roots(
                 )));
             }
             Capability::Read(path) | Capability::Write(path) => {
-                let path = path
-                    .locate(user_folder, Some(&project.checkout), false)
-                    .map(|granted| granted.base)
-                    .filter(|path| path.exists());
-                let path = path.ok_or_else(|| {
-                    invalid(format!(
-                        "`{grant}` names nothing that exists\n  make it, or do without that grant"
-                    ))
-                })?;
+                let granted = path.locate(user_folder, Some(&project.checkout), false);
+                let Some(path) = granted.map(|granted| granted.base).filter(|path| path.exists()) else {
+                    let remedy = "make it, or do without that grant";
+                    return Err(invalid(format!("`{grant}` names nothing that exists\n  {remedy}")));
+                };
                 // A container that can write where a link is could point it anywhere.
                 let target = files::resolve(&path);
                 if target != path {
@@ -62,9 +56,7 @@ pub fn roots(
             }
         }
     }
-    roots.iter().try_for_each(|(root, writable)| {
-        check_root(root, *writable, *root == project.checkout, protections)
-    })?;
+    roots.iter().try_for_each(|root| check_root(root, project, protections))?;
     // Below a folder that can be written, a link could still appear before the mount is made.
     let all = roots.clone();
     roots.retain(|(root, _)| {
@@ -75,16 +67,13 @@ pub fn roots(
 }
 
 /// Nothing stands between a workspace and its folders, so one that holds or is in a protected path is refused whole.
-fn check_root(
-    root: &Path,
-    writable: bool,
-    is_project: bool,
-    protections: &[Protection],
-) -> Result<(), Fault> {
+fn check_root(root: &Root, project: &Project, protections: &[Protection]) -> Result<(), Fault> {
+    let (root, writable) = root;
+    let is_project = *root == project.checkout;
     for protection in protections {
         let ProtectedPath::Path(path) = &protection.place else { continue };
         let is_closed =
-            protection.why.closes_reads() || writable && (protection.why == Why::Cordon || !is_project);
+            protection.why.closes_reads() || *writable && (protection.why == Why::Cordon || !is_project);
         let resolved = files::resolve(path);
         if is_closed && path.is_absolute() && (resolved.starts_with(root) || root.starts_with(&resolved)) {
             return Err(invalid(format!(

@@ -8,10 +8,8 @@ const RULE: &str = "/proc/sys/kernel/apparmor_restrict_unprivileged_userns";
 
 /// The command that lets bubblewrap run. None unless that rule is on, and bubblewrap is installed.
 pub fn apparmor_remedy() -> Option<String> {
-    remedy(
-        &std::fs::read_to_string(RULE).ok()?,
-        &cordon_home::files::resolve(&crate::backend::find_program("bwrap").ok()?),
-    )
+    let rule = std::fs::read_to_string(RULE).ok()?;
+    remedy(&rule, &cordon_home::files::resolve(&crate::backend::find_program("bwrap").ok()?))
 }
 
 /// The profile has the name of Ubuntu's own stricter one, which forbids mounting, and so takes its place.

@@ -62,26 +62,19 @@ impl SystemFolders {
 
     pub fn variables(&self) -> Vec<(String, String)> {
         let store = TRUST_STORES.into_iter().find(|store| Path::new(store).is_file());
-        store
-            .iter()
-            .flat_map(|store| TRUST_VARIABLES.map(|name| (name.to_owned(), store.to_string())))
-            .collect()
+        let Some(store) = store else { return Vec::new() };
+        TRUST_VARIABLES.map(|name| (name.to_owned(), store.to_owned())).into()
     }
 }
 
 /// What isn't for everyone to read, and this user can. That is little or nothing, except for root.
 fn find_private(folder: &Path, found: &mut Vec<PathBuf>) {
     for entry in cordon_home::files::entries(folder) {
-        let Some(facts) =
-            entry.file_type().ok().filter(|kind| !kind.is_symlink()).and_then(|_| entry.metadata().ok())
-        else {
-            continue;
-        };
+        let kind = entry.file_type().ok().filter(|kind| !kind.is_symlink());
+        let Some(facts) = kind.and_then(|_| entry.metadata().ok()) else { continue };
         if facts.mode() & 0o004 == 0 {
-            found.extend(
-                (facts.len() > 0 && rustix::fs::access(entry.path(), Access::READ_OK).is_ok())
-                    .then(|| entry.path()),
-            );
+            let is_readable = facts.len() > 0 && rustix::fs::access(entry.path(), Access::READ_OK).is_ok();
+            found.extend(is_readable.then(|| entry.path()));
         } else if facts.is_dir() {
             find_private(&entry.path(), found);
         }

@@ -81,10 +81,8 @@ impl WorkingCopy {
                 shown(&self.tree)
             ),
         };
-        Ending::NotApplied {
-            code,
-            why: format!("none of the changes of {name} was made, because {cause}\n  {kept}"),
-        }
+        let why = format!("none of the changes of {name} was made, because {cause}\n  {kept}");
+        Ending::NotApplied { code, why }
     }
 
     fn walk(&self) -> io::Result<TreeListing> {
@@ -93,10 +91,9 @@ impl WorkingCopy {
         let mut waiting = self.roots.iter().map(root).collect::<io::Result<Vec<_>>>()?;
         while let Some((path, about)) = waiting.pop() {
             if about.is_dir() {
-                let entries = open_up(&self.in_tree(&path))?.into_iter();
-                waiting.extend(
-                    entries.map(|(inner, about)| (path.join(inner.file_name().unwrap_or_default()), about)),
-                );
+                for (inner, about) in open_up(&self.in_tree(&path))? {
+                    waiting.push((path.join(inner.file_name().unwrap_or_default()), about));
+                }
             }
             found.insert(path, ((&about).into(), about.created().ok().map(Into::into)));
         }
@@ -312,10 +309,8 @@ impl WorkingCopy {
             }
         }
         if !removed.is_empty() {
-            fs::write(
-                folder.join("removed.txt"),
-                removed.iter().map(|path| format!("{}\n", path.display())).collect::<String>(),
-            )?;
+            let list: String = removed.iter().map(|path| format!("{}\n", path.display())).collect();
+            fs::write(folder.join("removed.txt"), list)?;
         }
         Ok(())
     }
@@ -333,6 +328,6 @@ fn times(now: Version) -> Timestamps {
     }
 }
 
-fn shown(path: &Path) -> String {
+pub(super) fn shown(path: &Path) -> String {
     text::line(&path.to_string_lossy(), 300)
 }

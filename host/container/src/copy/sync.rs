@@ -12,6 +12,7 @@ use cordon_files::{Kind, OpenOptions, Opened, Status};
 use cordon_home::files::{open_up, remove_tree, resolve};
 use cordon_policy::text;
 
+use super::apply::shown;
 use super::{ManifestEntry, Version, WorkingCopy};
 use crate::job::Gated;
 
@@ -47,11 +48,8 @@ impl WorkingCopy {
         for root in self.roots.clone() {
             let copy = self.in_tree(&root);
             fs::create_dir_all(copy.parent().unwrap_or(&copy))?;
-            let status = self
-                .gated
-                .session
-                .look(&root, false)
-                .or_else(|_| rustix::fs::lstat(&root).map(Status::from))?;
+            let looked = self.gated.session.look(&root, false);
+            let status = looked.or_else(|_| rustix::fs::lstat(&root).map(Status::from))?;
             let is_folder = self.sync_entry(&root, status, copy.symlink_metadata().ok(), &mut progress)?;
             waiting.extend(is_folder.then_some(root));
         }
@@ -148,9 +146,8 @@ impl WorkingCopy {
         let made = copy.symlink_metadata()?;
         let is_unsettled = SystemTime::from(status.changed) + SETTLED > SystemTime::now();
         let born = made.created().ok().map(Into::into);
-        progress
-            .manifest
-            .insert(path.into(), ManifestEntry { host, copy: (&made).into(), born, is_hidden, is_unsettled });
+        let entry = ManifestEntry { host, copy: (&made).into(), born, is_hidden, is_unsettled };
+        progress.manifest.insert(path.into(), entry);
         Ok(status.kind == Kind::Folder)
     }
 
@@ -158,11 +155,7 @@ impl WorkingCopy {
     fn note_hidden(&self, hidden: &[(PathBuf, String)]) {
         let Some((_, grant)) = hidden.first() else { return };
         let name = self.gated.session.rights().gate.extension();
-        let named: Vec<_> = hidden
-            .iter()
-            .take(HIDDEN_NAMED)
-            .map(|(path, _)| text::line(&path.to_string_lossy(), 300))
-            .collect();
+        let named: Vec<_> = hidden.iter().take(HIDDEN_NAMED).map(|(path, _)| shown(path)).collect();
         let more = if hidden.len() > HIDDEN_NAMED {
             format!(" and {} more", hidden.len() - HIDDEN_NAMED)
         } else {

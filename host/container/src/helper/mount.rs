@@ -64,17 +64,10 @@ fn mount(folder: &Path) -> io::Result<(File, File)> {
         rustix::mount::mount_change("/", MountPropagationFlags::DOWNSTREAM | MountPropagationFlags::REC)?;
         let user = rustix::process::getuid().as_raw();
         let group = rustix::process::getgid().as_raw();
-        let options = CString::new(format!(
-            "fd={},rootmode=40000,user_id={user},group_id={group}",
-            device.as_raw_fd()
-        ))?;
-        Ok(rustix::mount::mount(
-            "cordon",
-            folder,
-            "fuse",
-            MountFlags::NOSUID | MountFlags::NODEV,
-            options.as_c_str(),
-        )?)
+        let descriptor = device.as_raw_fd();
+        let options = format!("fd={descriptor},rootmode=40000,user_id={user},group_id={group}");
+        let flags = MountFlags::NOSUID | MountFlags::NODEV;
+        Ok(rustix::mount::mount("cordon", folder, "fuse", flags, CString::new(options)?.as_c_str())?)
     };
     mount().map_err(explain("mount FUSE"))?;
     let original = device.as_raw_fd() as u32;
@@ -95,9 +88,8 @@ fn pass_notices(mut daemon: &File, mut device: &File) -> io::Result<()> {
             continue;
         }
         let mut notice = length.to_vec();
-        (&mut notices)
-            .take(u64::from(u32::from_ne_bytes(length)).saturating_sub(4))
-            .read_to_end(&mut notice)?;
+        let rest = u64::from(u32::from_ne_bytes(length)).saturating_sub(4);
+        (&mut notices).take(rest).read_to_end(&mut notice)?;
         // It fails for what the kernel has forgotten already.
         let _ = device.write(&notice);
     }

@@ -109,10 +109,8 @@ impl Container for OciContainer {
         }
         if let Err(error) = self.cli.ask(&["rm", "--force", &self.name], PATIENCE).await {
             // The engine removes one that has ended.
-            let running = self
-                .cli
-                .ask(&["ps", "--quiet", "--filter", &format!("name={}", self.name)], PATIENCE)
-                .await?;
+            let filter = format!("name={}", self.name);
+            let running = self.cli.ask(&["ps", "--quiet", "--filter", &filter], PATIENCE).await?;
             ensure!(running.trim().is_empty(), error);
         }
         Ok(())
@@ -122,11 +120,8 @@ impl Container for OciContainer {
 impl Drop for OciContainer {
     fn drop(&mut self) {
         let mut remove = std::process::Command::new(&self.cli.program);
-        remove
-            .args(["rm", "--force", &self.name])
-            .stdin(Stdio::null())
-            .stdout(Stdio::null())
-            .stderr(Stdio::null());
+        remove.args(["rm", "--force", &self.name]);
+        remove.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
         std::thread::spawn(move || remove.status());
     }
 }

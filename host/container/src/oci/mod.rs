@@ -222,11 +222,6 @@ fn listen(path: &Path) -> Result<UnixListener> {
 fn mount_flag(from: &Path, at: &Path, writable: bool) -> OsString {
     let field =
         |name: &str, path: &Path| format!("\"{name}={}\"", path.to_string_lossy().replace('"', "\"\""));
-    format!(
-        "--mount=type=bind,{},{}{}",
-        field("source", from),
-        field("target", at),
-        if writable { "" } else { ",readonly" }
-    )
-    .into()
+    let access = if writable { "" } else { ",readonly" };
+    format!("--mount=type=bind,{},{}{access}", field("source", from), field("target", at)).into()
 }
