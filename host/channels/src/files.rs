@@ -18,7 +18,7 @@ const MAX_ENTRIES: usize = 5000;
 struct Located {
     root: Dir,
     below: PathBuf,
-    /// As the window names it.
+    /// The path as the window names it.
     path: String,
     is_writable: bool,
 }
@@ -53,7 +53,7 @@ impl Located {
         Ok(content)
     }
 
-    /// In one step, and with the mode that it had.
+    /// Replaces the file in one step, and keeps its mode.
     fn write(&self, content: &[u8]) -> io::Result<()> {
         let new =
             self.below.with_file_name(format!("{}{}", files::UNFINISHED, uuid::Uuid::new_v4().simple()));

@@ -27,14 +27,14 @@ Propose only what is clearly worth it, often nothing, and nothing that was propo
 
 const MAX_PROPOSALS: usize = 8;
 
-/// Of the thread's last messages: those in which its last pass is looked for, and those that the model is shown.
+/// How many of the thread's last messages are searched for its last pass, and how many the model is shown.
 const THREAD_READ: u32 = 2000;
 const THREAD_SHOWN: usize = 20;
 
 #[derive(Deserialize)]
 struct Reply {
     reply: String,
-    /// One of a kind that isn't known is left out, and spoils no other.
+    /// A proposal of a kind that isn't known is left out, and spoils no other.
     #[serde(default)]
     proposals: Vec<Value>,
     #[serde(default)]
@@ -110,7 +110,7 @@ impl Channels {
         Ok(Some(reply).filter(|reply| !reply.trim().is_empty()).unwrap_or("There is nothing to add.".into()))
     }
 
-    /// One that can't be applied is marked as failed, and can be tried again.
+    /// Applies or dismisses a proposal. One that can't be applied is marked as failed, and can be tried again.
     pub async fn decide(
         self: &Arc<Self>,
         id: ChannelId,

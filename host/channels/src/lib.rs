@@ -47,7 +47,7 @@ pub struct Reviewer {
 pub trait Model: Send + Sync {
     async fn ask(&self, reviewer: Reviewer, prompt: &str, system: &str) -> Result<String>;
 
-    /// It waits for the disk.
+    /// Stores a lesson in memory, and waits for the disk.
     fn learn(&self, reviewer: Reviewer, lesson: Lesson) -> Result<()>;
 }
 
@@ -101,7 +101,7 @@ impl Channels {
         self.events.subscribe()
     }
 
-    /// Changes with each event.
+    /// A receiver that wakes with each event.
     pub fn changes(&self) -> watch::Receiver<()> {
         self.changed.subscribe()
     }
@@ -126,7 +126,7 @@ impl Channels {
         Ok(())
     }
 
-    /// For work that must reach its end even if its caller leaves.
+    /// Runs work that must reach its end even if its caller leaves.
     async fn detached<T: Send + 'static>(
         &self,
         work: impl Future<Output = Result<T>> + Send + 'static,

@@ -9,11 +9,11 @@ use cordon_protocol::project::{Diff, DiffQuery, GitStatus, Paths};
 
 use crate::{Channels, Result, blocking};
 
-/// Outside a repository, where nothing says what to ignore.
+/// The most paths that are listed outside a repository, where nothing says what to ignore.
 const MAX_PATHS: usize = 20_000;
 
 impl Channels {
-    /// None outside a repository.
+    /// Asks the channel's repository, or gives none if its folder is in no repository.
     async fn ask_git<T: Send + 'static>(
         &self,
         id: ChannelId,
@@ -27,7 +27,7 @@ impl Channels {
         self.ask_git(id, |repository| repository.status()).await
     }
 
-    /// It is empty for a path that has not changed.
+    /// The diff is empty for a path that has not changed.
     pub async fn git_diff(&self, id: ChannelId, DiffQuery { path, staged }: DiffQuery) -> Result<Diff> {
         let diff = self.ask_git(id, move |repository| {
             // A file can be both deleted in the index and untracked.

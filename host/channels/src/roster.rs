@@ -37,7 +37,7 @@ pub struct Record {
     pub name: String,
     pub description: String,
     pub project: Project,
-    /// Without one, its parent's, and else the first that is installed.
+    /// The chosen assistant. Without one, the parent's is used, and else the first that is installed.
     pub assistant: Option<String>,
     pub mode: Mode,
     pub grants: Vec<Capability>,
@@ -49,7 +49,7 @@ pub struct Record {
 pub struct Session {
     pub assistant: String,
     pub id: String,
-    /// It is another chat's, of which the first turn makes a copy.
+    /// Whether the conversation is another chat's, so that the first turn makes a copy of it.
     pub is_borrowed: bool,
 }
 
@@ -58,7 +58,7 @@ impl Record {
         matches!(self.kind, Kind::Channel | Kind::Thread | Kind::Worktree)
     }
 
-    /// The folder of one whose repository has moved is no longer Cordon's to remove.
+    /// The folder of a worktree whose repository has moved is no longer Cordon's to remove.
     fn has_worktree(&self) -> bool {
         self.kind == Kind::Worktree && self.project.root.is_dir()
     }
@@ -81,7 +81,7 @@ impl Record {
         Self { kind, parent: Some(parent), mode: self.mode, ..Self::channel(name, self.project.clone()) }
     }
 
-    /// The user, as if in its folder.
+    /// The user, as if calling from the channel's folder.
     pub fn owner(&self) -> Caller {
         Caller { principal: Principal::Owner, project: Some(self.project.clone()), is_confined: false }
     }
@@ -122,7 +122,7 @@ impl Channels {
         Ok(self.record(id)?.owner())
     }
 
-    /// The one for that very checkout, or else the project's.
+    /// The channel for that very checkout, or else the project's.
     pub fn channel_of(&self, project: &Project) -> Option<ChannelId> {
         let records = self.records.lock();
         let in_project =
@@ -130,7 +130,7 @@ impl Channels {
         in_project.min_by_key(|(_, record)| record.project.checkout != project.checkout).map(|(id, _)| *id)
     }
 
-    /// Itself first, and then its parents.
+    /// A channel's record, and then its parents'.
     fn lineage(&self, id: ChannelId) -> Vec<Record> {
         let records = self.records.lock();
         std::iter::successors(records.get(&id), |record| records.get(&record.parent?)).cloned().collect()
@@ -370,7 +370,8 @@ impl Channels {
         self.one(id).await
     }
 
-    /// With its threads, chats and terminals. A channel's own folder is never touched, and a worktree's branch stays.
+    /// Removes a channel with its threads, chats and terminals. A channel's own folder is never touched, and a
+    /// worktree's branch stays.
     pub async fn remove(self: &Arc<Self>, id: ChannelId, force: bool) -> Result<()> {
         let channels = self.clone();
         self.detached(async move {

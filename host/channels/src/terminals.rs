@@ -69,7 +69,7 @@ impl Channels {
         self.children(id).into_iter().find(|(_, kind)| *kind == wanted).map(|(id, _)| id)
     }
 
-    /// It waits for one that is being started.
+    /// A pane's terminal. If that is being started, this waits for it.
     pub async fn terminal(&self, id: ChannelId, pane: &str) -> Result<Terminal> {
         let _alone = self.lock_pane(id, pane).await;
         let found = match self.stored(id, pane)? {
@@ -145,7 +145,7 @@ impl Channels {
                 self.start_container(id, &record, pane, command, Some(assistant)).await.map(drop)
             }
             Panel::DockerShell => {
-                // A shell is of use without one.
+                // A shell is of use even without an assistant.
                 let is_usable = |assistant: &&dyn Assistant| {
                     cordon_home::files::find_program(assistant.name())
                         .is_some_and(|found| assistant.program(&found).is_ok())
@@ -179,7 +179,7 @@ impl Channels {
         Ok(container)
     }
 
-    /// It fails if the channel was removed meanwhile.
+    /// Stores a terminal. If its channel was removed meanwhile, closes the terminal and fails.
     async fn keep(&self, terminal: StoredTerminal) -> Result<()> {
         let kept = self.store.set_terminal(&terminal);
         if kept.is_err() {
@@ -233,7 +233,7 @@ impl Channels {
         }
     }
 
-    /// The grants that its container would get now.
+    /// The grants that a terminal's container would get now.
     fn due_to(&self, terminal: &StoredTerminal) -> Vec<Capability> {
         let assistant = terminal.assistant.as_deref().and_then(|name| cordon_assistants::named(name).ok());
         self.grants_of(terminal.channel).into_iter().chain(vendor_grants(assistant)).collect()

@@ -58,7 +58,7 @@ struct Job {
     time: Timestamp,
     /// The transcript, until it has been read.
     file: Option<PathBuf>,
-    /// It has been redacted.
+    /// What the transcript held, with secrets redacted.
     conversation: Conversation,
     starts: u32,
     failures: u32,
@@ -156,7 +156,7 @@ impl Conversations {
         self.store.count_endings()
     }
 
-    /// Runs until it is dropped. With nothing queued, it sets no timer.
+    /// Works through the queue until the future is dropped. With nothing queued, it sets no timer.
     pub async fn work(self: Arc<Self>) {
         let mut running = JoinSet::new();
         let mut busy = HashMap::new();

@@ -5,7 +5,7 @@ use cordon_protocol::hook::{Answer, Verdict};
 
 const MAX_REASON: usize = 1500;
 
-/// Of equally strict answers the first, which is a built-in's if one gave any.
+/// The strictest answer. Among equals the first wins, and built-ins come first.
 pub fn strictest<'a>(answers: impl DoubleEndedIterator<Item = &'a Answer>) -> Option<&'a Answer> {
     answers.rev().max_by_key(|answer| answer.verdict)
 }
@@ -39,7 +39,7 @@ pub fn explain(answer: &Answer) -> String {
     )
 }
 
-/// As [`explain`], for the user.
+/// An objection in words for the user, where [`explain`] words it for the model.
 pub fn objection(answer: &Answer) -> String {
     let (rule, reason) = rule_and_reason(answer);
     format!("by the rule {rule}: {reason}\n  {}", remedy(answer, &rule))

@@ -9,7 +9,7 @@ use crate::security_log::logged_part;
 use crate::{Hooks, Result};
 
 impl Hooks {
-    /// None if the owner has approved exactly this call in this folder.
+    /// Holds a call and gives its id, or none if the owner has approved exactly this call in this folder.
     pub(crate) fn hold(&self, session: &Session, events: &[Event]) -> Result<Option<String>> {
         let calls: Vec<&ToolCall> = events.iter().filter_map(Event::call).collect();
         let digest =

@@ -6,7 +6,7 @@ use cordon_protocol::hook::{Answer, Outcome};
 const BETWEEN: &str = "\n\n";
 const CUT: &str = "\n[cut]";
 
-/// Less than this would be little more than a label.
+/// The smallest share of the limit that a hook gets. Less would hold little more than its label.
 const MIN_SHARE: usize = 200;
 
 /// The limit is in UTF-16 units. Built-ins, and what takes their place, are served first and in order. The others

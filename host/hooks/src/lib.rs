@@ -30,10 +30,10 @@ use crate::security_log::{SecurityLog, logged_part};
 
 /// Hears of each conversation whose hooks reach Cordon.
 pub trait SessionObserver: Send + Sync {
-    /// It is told of every event but the end, before any hook sees that.
+    /// Called for every event but a conversation's end, before any hook sees the event.
     fn saw(&self, caller: &Caller, session: &Session, event: &Event);
 
-    /// Assistants wait only a second or two for this. It may wait for the disk.
+    /// Called when a conversation ends. It may wait for the disk, but assistants wait only a second or two.
     fn ended(
         &self,
         caller: &Caller,
@@ -73,7 +73,7 @@ impl Hooks {
         })
     }
 
-    /// Answers an assistant's payload. Also gives what the assistant is doing after this event, if that tells.
+    /// Answers an assistant's payload. Also gives what the assistant is doing after this event, if the event shows it.
     pub async fn handle(
         self: &Arc<Self>,
         caller: &Caller,
@@ -184,7 +184,7 @@ impl Hooks {
         Ok(outcome)
     }
 
-    /// A verdict must not depend on the database, so without that it goes by patterns alone.
+    /// A verdict must not depend on the database, so if that fails, secrets are found by patterns alone.
     fn redactor(&self) -> Redactor {
         self.store.redactor().unwrap_or_default()
     }

@@ -19,7 +19,7 @@ impl Hooks {
         let _editing = self.editing.lock();
         let unusable = |error: anyhow::Error| Error::invalid(format!("{error:#}\n  nothing was changed"));
         let mut file = ConfigFile::read(&self.home).map_err(unusable)?;
-        // One that has gone from patterns.yaml can still be taken off the list.
+        // A rule that has gone from patterns.yaml can still be taken off the list.
         let is_disabled = file.config.guard.disabled.iter().any(|off| off == name);
         if !is_disabled && !rules.iter().any(|rule| rule.name == name) {
             let close = text::did_you_mean(name, rules.iter().map(|rule| rule.name.as_str()));

@@ -16,16 +16,16 @@ use serde_json::{Map, Value, json};
 
 use crate::answers;
 
-/// In characters, of each field that the caller chooses.
+/// The most characters that are logged of each field that the caller chooses.
 const MAX_FIELD: usize = 500;
 
-/// Of each kind, so that a flood of remarks can't push out what was stopped.
+/// How many files are kept of each kind, so that a flood of remarks can't push out what was stopped.
 const KEPT: usize = 5000;
 
-/// Trimming lists every file.
+/// How many writes pass between two trims, since trimming lists every file.
 const TRIM_EVERY: usize = 500;
 
-/// In bytes. A verdict waits for the search.
+/// How many bytes of a command are searched for secrets. A verdict waits for the search.
 const MAX_SEARCHED: usize = 64 << 10;
 
 /// A larger file is not one of the log's.
@@ -36,12 +36,12 @@ const REDACTED_UNTIL: &str = "security-log-redacted-until";
 
 pub struct SecurityLog {
     folder: PathBuf,
-    /// How many files this daemon has written. Held while one is.
+    /// How many files this daemon has written. The lock is held during each write.
     written: Mutex<usize>,
 }
 
 impl SecurityLog {
-    /// It first redacts the files that it has not seen, which an older Cordon or another machine wrote.
+    /// Opens the log, and redacts the unseen files that an older Cordon or another machine wrote.
     pub fn open(home: &Home, store: &Store) -> Self {
         let log = Self { folder: home.root.join("memory/security"), written: Mutex::new(0) };
         if let Err(error) = log.redact_stored(store) {
@@ -94,7 +94,7 @@ impl SecurityLog {
         if let Err(error) = self.try_write(session, call, answer, redactor) {
             tracing::error!("can't write to the security log: {error}");
         }
-        // With the first too, or a daemon that never lives long would never trim.
+        // The first write trims too, or a daemon that never lives long would never trim.
         if written.is_multiple_of(TRIM_EVERY) {
             trim(&self.folder, KEPT);
         }
@@ -151,7 +151,7 @@ fn kind_of(verdict: Verdict) -> &'static str {
     }
 }
 
-/// They are in a folder for each year and month.
+/// The log's files, which are in a folder for each year and month.
 fn files_in(folder: &Path) -> Vec<PathBuf> {
     let inside = |folder: PathBuf| files::entries(&folder).map(|entry| entry.path());
     inside(folder.to_owned()).flat_map(inside).flat_map(inside).collect()

@@ -19,7 +19,7 @@ const MAX_RUNNING: usize = 256;
 /// The assistant waits this long for the note, which takes longer only on a mount that doesn't answer.
 const PATIENCE: Duration = Duration::from_secs(2);
 
-/// In characters.
+/// The most characters in a journal entry's description.
 const MAX_DESCRIPTION: usize = 300;
 
 /// The calls whose files were kept, and whose ends have not been heard of.
@@ -28,7 +28,7 @@ pub struct RunningCalls(Mutex<VecDeque<RunningCall>>);
 
 struct RunningCall {
     session: String,
-    /// A patch has several, and this is the first.
+    /// The tool call. A patch counts as several calls, and this is the first.
     call: ToolCall,
     snapshot: SnapshotId,
     /// Whether its files have been looked at since, because its conversation went on.
@@ -36,7 +36,7 @@ struct RunningCall {
 }
 
 impl Hooks {
-    /// One for all of a call's events.
+    /// Starts the snapshot that all events of one tool call share.
     pub(crate) fn snapshot(&self, caller: &Caller, events: &[Event]) -> Option<Arc<Snapshot>> {
         matches!(events.first(), Some(Event::ToolBefore(_))).then(|| self.disk.snapshot(caller))
     }

@@ -37,7 +37,7 @@ $ARGUMENTS
 
 pub struct CommandFile {
     pub by_assistant: BTreeMap<&'static str, Command>,
-    /// None for every project. Folders that this machine lacks are left out.
+    /// The projects that the command is for, or none if it is for all. Folders that this machine lacks are left out.
     pub projects: Option<Vec<PathBuf>>,
 }
 
@@ -147,7 +147,7 @@ pub fn create(home: &Home, name: &str) -> Result<PathBuf> {
     };
     let written = created.write_all(shipped.map_or(TEMPLATE, |(_, text)| text).as_bytes());
     if written.is_err() {
-        // What is left of it would override the shipped one.
+        // A half-written file would override the shipped command.
         let _ = fs::remove_file(&path);
     }
     written.with_context(cant_write)?;

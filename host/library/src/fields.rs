@@ -8,7 +8,7 @@ use cordon_policy::text;
 use cordon_protocol::Object;
 use serde_json::Value;
 
-/// The most that every assistant takes.
+/// The longest description that every assistant takes.
 const MAX_DESCRIPTION: usize = 900;
 
 /// The fields that hold for one assistant.
@@ -19,7 +19,7 @@ pub struct Fields {
 }
 
 impl Fields {
-    /// For each assistant, with its entry under `providers` laid over the rest.
+    /// The fields for each assistant, with its entry under `providers` laid over the rest.
     pub fn by_assistant(
         fields: &Object,
         known: &[&str],

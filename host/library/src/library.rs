@@ -22,7 +22,7 @@ pub struct Library {
 
 pub struct Entry<T> {
     pub name: String,
-    /// With `~` for the user's folder.
+    /// The file's path, with `~` for the user's folder.
     pub file: String,
     pub is_shipped: bool,
     pub enabled: bool,
@@ -57,7 +57,7 @@ impl Library {
 
     fn commands_named(home: &Home, config: &Config, only: Option<&str>) -> Vec<Entry<CommandFile>> {
         let mut commands = load(home, "commands", only, |name, markdown, warnings| {
-            // Some assistants keep both in one folder.
+            // Some assistants keep commands and skills in one folder.
             let is_skill = cordon_skills::shipped::names().any(|shipped| shipped == name)
                 || Generated::at(home.skills().join(name)).is_ours();
             anyhow::ensure!(!is_skill, "a skill has that name");
@@ -69,7 +69,7 @@ impl Library {
         commands
     }
 
-    /// Each with the project that it is for, unless it is for all.
+    /// An assistant's commands, each with the project that it is for, unless it is for all.
     pub fn commands_for(&self, assistant: &str) -> Vec<(&Command, Option<&Path>)> {
         let usable =
             self.commands.iter().filter(|entry| entry.enabled).filter_map(|entry| entry.loaded.as_ref().ok());
@@ -79,7 +79,7 @@ impl Library {
         each.collect()
     }
 
-    /// The user's come first, since of two that give themselves one name the first is used.
+    /// An assistant's agents. The user's come first, since of two with the same name the first is used.
     pub fn agents_for(&self, assistant: &str) -> impl Iterator<Item = &Agent> {
         let (shipped, users): (Vec<_>, Vec<_>) = self.agents.iter().partition(|entry| entry.is_shipped);
         users.into_iter().chain(shipped).filter_map(move |entry| entry.loaded.as_ref().ok()?.get(assistant))

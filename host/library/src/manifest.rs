@@ -21,7 +21,7 @@ impl Manifest {
         home.root.join("commands-manifest.json")
     }
 
-    /// One that can't be read lists nothing, and is written again.
+    /// A manifest that can't be read lists nothing, and is written again.
     pub fn read(home: &Home) -> Self {
         let bytes = files::read_bounded(&Self::path(home), crate::files::MAX_SIZE).unwrap_or_default();
         serde_json::from_slice(&bytes).unwrap_or_default()

@@ -13,7 +13,7 @@ const BUILT_INS: [(&str, &str); 3] = [
     ("format-reminder", "format-reminder"),
 ];
 
-/// One for each such file in `customizations/`.
+/// A note for each host script in `customizations/`.
 pub fn notes(home: &Home) -> Vec<String> {
     let customizations = home.root.join("customizations");
     let found = [customizations.join("hooks"), customizations.join("tools"), customizations]

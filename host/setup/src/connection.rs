@@ -19,9 +19,9 @@ use cordon_library::{Library, Manifest};
 #[serde(default)]
 pub struct Connection {
     pub assistant: String,
-    /// Its folder's variable as it was at `init`, so that a later shell need not have it.
+    /// The variable that moves the assistant's folder, as it was at `init`, so that a later shell need not have it.
     pub moved: Option<PathBuf>,
-    /// The tools that Cordon told it to run without a prompt.
+    /// The tools that Cordon told the assistant to run without a prompt.
     pub approved: Vec<String>,
     /// The hashes of the hooks that the user had Cordon trust.
     pub trusted: Vec<String>,
@@ -110,7 +110,7 @@ impl Connection {
         files.into_iter().map(File::render).collect()
     }
 
-    /// Where the commands in the home's manifest would be. It travels with the home, as the ledger doesn't.
+    /// Where the commands in the home's manifest would be. The manifest travels with the home, and the ledger doesn't.
     fn listed_commands(&self, home: &Home) -> Result<Vec<PathBuf>> {
         let adapter = self.adapter()?;
         let site = self.site(home);

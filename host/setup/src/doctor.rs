@@ -205,7 +205,7 @@ impl Setup {
         shell.env_clear().env("HOME", &self.home.user);
         shell.envs(std::env::var_os("PATH").map(|path| ("PATH", path)));
         let mut child = shell.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
-        // One that doesn't read it is judged by what it prints.
+        // A hook that doesn't read its input is judged by what it prints.
         let _ =
             child.stdin.take().context("it has no input")?.write_all(probe.payload.to_string().as_bytes());
         let output = child.wait_with_output()?;

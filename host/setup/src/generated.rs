@@ -23,11 +23,11 @@ pub struct File {
 /// What happens if the file in its place lacks the mark.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Kind {
-    /// That is the user's, and this one is left out.
+    /// The existing file is the user's, and Cordon's is left out.
     Optional,
-    /// If Cordon once wrote there, that is damaged and is replaced. Otherwise nothing can go on.
+    /// If Cordon once wrote there, the existing file is damaged and is replaced. Otherwise the set-up fails.
     Needed,
-    /// It has no mark, and its folder is Cordon's.
+    /// The file never has a mark, since its whole folder is Cordon's.
     System,
 }
 
@@ -80,7 +80,7 @@ pub fn remove(plan: &mut Plan, files: Vec<File>, written: &Digests, stale: Vec<P
     sync(plan, Vec::new(), &known, stale).map(drop)
 }
 
-/// False if the file is the user's.
+/// Plans to replace or remove a file. Gives false if the file is the user's.
 fn replace(
     plan: &mut Plan,
     place: &Path,

@@ -13,7 +13,7 @@ use cordon_library::{self as library, Library, Manifest};
 const USERS_FOLDERS: [&str; 3] = ["user", "memory", "customizations"];
 const VERSION_FILE: &str = ".cordon-version";
 
-/// The user's part. Nothing that exists is touched.
+/// Plans the user's part of the home. Nothing that exists is touched.
 pub fn create(plan: &mut Plan, config: &ConfigFile) -> Result<()> {
     let root = plan.home.root.clone();
     plan.folders.extend(USERS_FOLDERS.map(|folder| root.join(folder)));
@@ -30,7 +30,7 @@ pub fn save_config(plan: &mut Plan, config: &ConfigFile) -> Result<()> {
     Ok(())
 }
 
-/// Cordon's part, which each version replaces.
+/// Plans Cordon's part of the home, which each version replaces.
 pub fn unpack(plan: &mut Plan, library: &Library) -> Result<()> {
     let root = plan.home.root.clone();
     let files = system_files(plan);

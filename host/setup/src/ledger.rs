@@ -12,7 +12,7 @@ use crate::connection::Connection;
 
 const FORMAT: u32 = 1;
 
-/// It holds copies of settings files.
+/// The ledger may be large, since it holds copies of settings files.
 const MAX_SIZE: u64 = 512 << 20;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -22,7 +22,7 @@ pub struct Ledger {
     pub connections: Vec<Connection>,
     pub settings: BTreeMap<PathBuf, Edited>,
     pub system: Digests,
-    /// Those that didn't exist before.
+    /// The folders that Cordon created.
     pub folders: BTreeSet<PathBuf>,
 }
 
@@ -63,7 +63,8 @@ impl Ledger {
         files::replace(&home.state.join("setup.json"), &serde_json::to_vec_pretty(self)?, 0o600)
     }
 
-    /// What holds until every file is as in `later`. It forgets nothing, so that a write which fails can be redone.
+    /// The ledger that holds until every file is as in `later`. It forgets nothing, so that a write which
+    /// fails can be redone.
     pub fn on_the_way_to(&self, later: &Self) -> Self {
         let joined = |earlier: &Digests, later: &Digests| -> Digests {
             later.clone().into_iter().chain(earlier.clone()).collect()

@@ -44,7 +44,7 @@ pub struct Setup {
 }
 
 impl Setup {
-    /// For looking, and for plans that won't be applied. It writes nothing.
+    /// Opens the set-up for looking, and for plans that won't be applied. It writes nothing.
     pub fn read(home: Home, program: PathBuf) -> Result<Self> {
         Ok(Self { ledger: Ledger::read(&home)?, home, program, had_trust: Vec::new(), _lock: None })
     }
@@ -68,7 +68,7 @@ impl Setup {
         Ok(self.is_connected() || config.providers.keys().any(|name| config.is_enabled(name)))
     }
 
-    /// Whether its program is on `PATH`, or its folder exists.
+    /// Whether the assistant's program is on `PATH`, or its folder exists.
     pub fn detects(&self, assistant: &'static dyn Assistant) -> bool {
         is_on_path(assistant.name())
             || assistant.folder(&Connection::here(assistant).site(&self.home)).is_dir()

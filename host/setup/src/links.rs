@@ -14,7 +14,7 @@ use crate::plan::Plan;
 /// Whole folders are linked, since one assistant ignores a `SKILL.md` that is a link.
 pub struct Link {
     pub path: PathBuf,
-    /// None to remove it.
+    /// Where the link leads, or none to remove the link.
     pub target: Option<PathBuf>,
 }
 

@@ -21,9 +21,9 @@ pub struct Plan {
     pub alarms: Vec<String>,
     pub failures: Vec<String>,
     pub(crate) home: Home,
-    /// As it will be afterwards.
+    /// The ledger as it will be once the plan is applied.
     pub(crate) ledger: Ledger,
-    /// The user's own, which stay when Cordon goes.
+    /// The user's own folders to create, which stay when Cordon goes.
     pub(crate) folders: Vec<PathBuf>,
     /// Generated files that are spoken for. Two assistants' folders may be one, by a link.
     pub(crate) claimed: BTreeSet<PathBuf>,
@@ -33,7 +33,7 @@ pub struct Change {
     pub path: PathBuf,
     pub(crate) before: Option<String>,
     pub(crate) after: Option<String>,
-    /// Whether it is the user's, with Cordon's entries in it.
+    /// Whether the file is the user's, with Cordon's entries in it.
     pub is_shared: bool,
     /// Where its present content is kept, if that is someone's work.
     pub(crate) copy: Option<PathBuf>,
@@ -55,7 +55,7 @@ impl Change {
         }
     }
 
-    /// Without the lines around a change, which may hold secrets.
+    /// The diff, without the lines around a change, which may hold secrets.
     pub fn diff(&self) -> String {
         let [before, after] = [&self.before, &self.after].map(|text| text.as_deref().unwrap_or_default());
         let mut unified =
@@ -124,7 +124,7 @@ impl Plan {
         copy
     }
 
-    /// Whether it can be applied.
+    /// Fails if the plan can't be applied.
     pub fn check(&self) -> Result<()> {
         self.changes.iter().try_for_each(Change::check)
     }
@@ -151,7 +151,7 @@ impl Plan {
         for Link { path, .. } in self.links.iter().filter(|link| link.target.is_none()) {
             fs::remove_file(path).with_context(|| format!("can't remove {}", path.display()))?;
         }
-        // The deepest go first, and only an empty one can.
+        // The deepest folders go first, since only an empty one can be removed.
         for folder in ledger.folders.clone().iter().rev() {
             if fs::remove_dir(folder).is_ok() || !folder.exists() {
                 ledger.folders.remove(folder);

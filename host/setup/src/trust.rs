@@ -33,7 +33,8 @@ impl Setup {
         connections.filter(|connection| is_trusted(connection) == Some(true)).cloned().collect()
     }
 
-    /// Goes by the settings alone. `unless_ours` also counts those whose trust Cordon didn't record itself.
+    /// The installations whose settings don't record trust. `unless_ours` also counts those whose trust Cordon
+    /// didn't record itself.
     pub fn untrusted(&self, unless_ours: bool) -> Result<Vec<Untrusted>> {
         let mut found = Vec::new();
         for (index, connection) in self.ledger.connections.iter().enumerate() {

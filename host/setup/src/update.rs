@@ -19,7 +19,7 @@ pub struct Release {
 }
 
 impl Origin {
-    /// From cargo's record beside the program: a git URL, or a clone, whose remote then counts.
+    /// Reads the origin from cargo's record beside the program: a git URL, or a clone, whose remote then counts.
     pub fn of(program: &Path) -> Option<Self> {
         let root = program.parent().filter(|folder| folder.ends_with("bin"))?.parent()?;
         let record: toml::Table = std::fs::read_to_string(root.join(".crates.toml")).ok()?.parse().ok()?;
@@ -64,7 +64,7 @@ impl Release {
     }
 }
 
-/// As a URL, which is all that cargo takes.
+/// A clone's remote as a URL, which is all that cargo takes.
 fn remote_of(clone: &Path) -> Option<String> {
     let remote = git(Command::new("git").arg("-C").arg(clone).args(["remote", "get-url", "origin"])).ok()?;
     let remote = remote.trim();

@@ -16,7 +16,8 @@ use crate::shared_settings::SharedSettings;
 /// An assistant in another container may write its settings between the reading and the writing.
 const ATTEMPTS: usize = 3;
 
-/// Gives it Cordon's hooks and MCP server, and trusts those hooks: the user chose them by opening a workspace.
+/// Gives the assistant Cordon's hooks and MCP server, and trusts those hooks: the user chose them by opening a
+/// workspace.
 pub fn connect_workspace(assistant: &dyn Assistant) -> Result<()> {
     let program = std::env::current_exe()?.with_file_name("cordon");
     let project = std::env::current_dir().context("can't tell which folder this is")?;
@@ -78,7 +79,7 @@ impl Setup {
     }
 }
 
-/// The first goes last, since it says that all are there.
+/// The first file is written last, since its presence says that all are there.
 fn write_first_files(folder: &Path, first_files: &[(&str, &str)]) -> Result<()> {
     if first_files.first().is_some_and(|(name, _)| folder.join(name).exists()) {
         return Ok(());

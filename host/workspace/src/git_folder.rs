@@ -28,7 +28,8 @@ const MAX_FILE: u64 = 1 << 30;
 const PASSING: [io::ErrorKind; 3] =
     [io::ErrorKind::AlreadyExists, io::ErrorKind::StorageFull, io::ErrorKind::QuotaExceeded];
 
-/// It can't see what the host's logs and other worktrees still need, so it must delete no object.
+/// The workspace's own git settings. Its git can't see what the host's logs and other worktrees still need, so
+/// it must delete no object.
 const OWN: [[&str; 2]; 6] = [
     ["core.repositoryformatversion", "1"],
     ["core.logallrefupdates", "true"],
@@ -52,7 +53,7 @@ struct Mirrored {
 }
 
 impl GitFolder {
-    /// None for a project that is no repository. `folder` is a new one, for its files.
+    /// Makes the git folder inside `folder`, which is new. Gives none for a project that is no repository.
     pub fn make(checkout: &Path, folder: &Path) -> Result<Option<Self>> {
         let Some(git) = project::git_folder(checkout) else { return Ok(None) };
         let common = project::common_git_folder(&git);
@@ -98,7 +99,8 @@ impl GitFolder {
         let hooks = cordon_git::hooks_folder(checkout)?;
         if hooks.starts_with(checkout) && !hooks.starts_with(&common) && hooks != checkout {
             fs::create_dir_all(&hooks)?;
-            // Each folder above it too, or that could be moved away. One such as `.husky` holds hooks as well.
+            // Each folder above the hooks is mounted too, or it could be moved away. One such as `.husky`
+            // holds hooks as well.
             let mut writable = true;
             let folders: Vec<_> = hooks.ancestors().take_while(|above| *above != checkout).collect();
             for folder in folders.into_iter().rev() {
@@ -126,7 +128,8 @@ impl GitFolder {
         Ok(Some(made))
     }
 
-    /// Where both have changed, the host's stays. A file that git has locked, or that the disk has no room for,
+    /// Copies changed files either way. Where both have changed, the host's stays. A file that git has locked,
+    /// or that the disk has no room for,
     /// waits for the next time.
     pub fn sync(&mut self) {
         // The host's git passes over a folder whose parts it can't enter, and looks for one that the job made.
@@ -151,14 +154,15 @@ impl GitFolder {
     }
 }
 
-/// With any other, the host's git would take the folder for no repository, and look for one that the job made.
+/// Whether this is a valid `HEAD`. With an invalid one, the host's git would take the folder for no
+/// repository, and look for one that the job made.
 fn is_head(bytes: &[u8]) -> bool {
     let line = bytes.strip_suffix(b"\n").unwrap_or(bytes);
     line.starts_with(b"ref: refs/") && !line.iter().any(u8::is_ascii_control)
         || [40, 64].contains(&line.len()) && line.iter().all(u8::is_ascii_hexdigit)
 }
 
-/// As git does, through a lock file. It follows no link, since the job can make one.
+/// Copies a file as git does, through a lock file. It follows no link, since the job can make one.
 fn copy(from: &Path, to: &Path, is_valid: fn(&[u8]) -> bool) -> io::Result<Stamp> {
     if from.ends_with(STASHES) && from.symlink_metadata().is_err() {
         return fs::remove_file(to).map(|()| Stamp::of(to));

@@ -50,7 +50,7 @@ pub struct Start {
 #[serde(deny_unknown_fields)]
 pub struct Exit {
     pub cordon_exit: i32,
-    /// The end of its standard error.
+    /// The end of the program's standard error.
     pub said: String,
 }
 

@@ -44,7 +44,7 @@ pub struct InstalledAssistant {
 pub struct Logins {
     home: PrivateHome,
     shared: PathBuf,
-    /// Each one's path in the home, and whether it was there.
+    /// Each login file's path in the home, and whether it was there.
     files: Vec<(&'static str, bool)>,
 }
 
@@ -66,7 +66,7 @@ impl InstalledAssistant {
         Ok(Self { name: assistant.name().into(), paths: program.paths, links: program.links })
     }
 
-    /// Its own name leads through `cordon`, which first gives it Cordon's hooks and tools.
+    /// The mounts for the assistant. Its command leads through `cordon`, which first gives it Cordon's hooks and tools.
     fn binds(self, folder: &Path) -> Result<Vec<Bind>> {
         let mut binds: Vec<_> = self.paths.into_iter().map(|path| bind_in_place((path, false))).collect();
         for (name, file) in self.links {

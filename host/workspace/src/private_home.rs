@@ -56,7 +56,7 @@ impl PrivateHome {
             (Some((local, time)), _) if theirs.is_none_or(|(their_time, _)| time > their_time) => {
                 let mut content = Vec::new();
                 local.take(MAX_LOGIN).read_to_end(&mut content)?;
-                // It may be half written. One that is dated ahead would outlast every later login.
+                // The file may be half written. A login that is dated ahead would outlast every later login.
                 if serde_json::from_slice::<serde::de::IgnoredAny>(&content).is_ok()
                     && time < SystemTime::now() + Duration::from_secs(2)
                 {

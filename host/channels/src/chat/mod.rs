@@ -30,11 +30,11 @@ pub struct Activity {
     pub is_waiting: bool,
 }
 
-/// Its task ends when it is dropped.
+/// The handle to a chat's task, which ends when the handle is dropped.
 pub struct Chat {
     orders: mpsc::UnboundedSender<(Order, oneshot::Sender<Result<()>>)>,
     activity: Arc<Mutex<Activity>>,
-    /// For its side chats too.
+    /// The container's socket, which the chat shares with its side chats.
     doors: Arc<Doors>,
 }
 
@@ -94,7 +94,7 @@ impl Channels {
     pub fn activity(&self, id: ChannelId) -> Activity {
         let activity = self.chats.lock().get(&id).map(|chat| *chat.activity.lock()).unwrap_or_default();
         let is_queued = || self.store.with_status(id, Status::Queued).is_ok_and(|queue| !queue.is_empty());
-        // In this order, since a message leaves the queue only once its chat is marked as running.
+        // The checks are in this order, since a message leaves the queue only once its chat is marked as running.
         Activity { is_running: activity.is_running || is_queued() || self.is_marked_running(id), ..activity }
     }
 
@@ -126,7 +126,7 @@ impl Channels {
         Ok(History { messages, has_earlier, queue })
     }
 
-    /// From a turn's prompt on, perhaps only to its end. The middle of a very long one is left out.
+    /// The messages from a turn's prompt on, or only that turn's. The middle of a very long history is left out.
     pub fn history_from(&self, id: ChannelId, turn: i64, is_one_turn: bool) -> Result<Vec<Message>> {
         Ok(self.store.history_from(id, turn, is_one_turn, MAX_PAGE)?)
     }
@@ -153,7 +153,7 @@ impl Channels {
                 "{MAX_QUEUED} messages are queued already\n  wait, or take some out"
             )));
         }
-        // So that no window hears of its turn before it hears of it.
+        // The lock keeps the message's turn from starting before the windows have heard of the message.
         let chat = self.chat(id)?;
         let posting = chat.activity.lock();
         self.post(id, &mut message)?;
@@ -173,12 +173,12 @@ impl Channels {
         self.order(id, Order::Answer(message, answer))?.await
     }
 
-    /// The queue goes on.
+    /// Stops the running turn. Queued messages still get their turns.
     pub async fn stop(self: &Arc<Self>, id: ChannelId) -> Result<()> {
         self.order(id, Order::Stop)?.await
     }
 
-    /// The assistant forgets the conversation, and its history stays.
+    /// Makes the assistant forget the conversation. The chat's history stays.
     pub async fn restart(self: &Arc<Self>, id: ChannelId) -> Result<()> {
         self.order(id, Order::Restart)?.await
     }

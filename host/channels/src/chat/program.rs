@@ -25,14 +25,14 @@ const MAX_UNSENT: usize = 1024;
 
 const OFFER_PATIENCE: Duration = Duration::from_secs(30);
 
-/// For a program to save its conversation and run its last hooks.
+/// How long a program gets to save its conversation and run its last hooks.
 const END_PATIENCE: Duration = Duration::from_secs(5);
 
 /// The socket of a channel's container, with that container's lifetime.
 #[derive(Default)]
 pub struct Doors(tokio::sync::Mutex<Option<(Uuid, UnixListener)>>);
 
-/// Once it is dropped, the container ends the program.
+/// The connection to a running program. Once it is dropped, the container ends the program.
 pub struct Program {
     lines: FramedRead<OwnedReadHalf, AnyDelimiterCodec>,
     unsent: mpsc::Sender<String>,
@@ -40,7 +40,7 @@ pub struct Program {
 
 pub enum Heard {
     Line(Value),
-    /// With what is known of why.
+    /// The program has ended, for this reason as far as it is known.
     End(String),
 }
 
@@ -78,7 +78,7 @@ impl Program {
         let _ = self.unsent.try_send(line.to_string());
     }
 
-    /// Dropping the future loses nothing.
+    /// The program's next line, or its end. Dropping the future loses nothing.
     pub async fn hear(&mut self) -> Heard {
         loop {
             let line = match self.lines.next().await {
@@ -98,7 +98,7 @@ impl Program {
         }
     }
 
-    /// Closes its input, and waits a little for its end.
+    /// Closes the program's input, and waits a little for its end.
     pub async fn end(self) {
         let Self { mut lines, unsent } = self;
         drop(unsent);

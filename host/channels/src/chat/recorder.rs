@@ -19,7 +19,7 @@ const MAX_TITLE: usize = 500;
 /// A card is shown whole or not at all, so that nobody approves what they can't see.
 const MAX_CARD: usize = 2 << 20;
 
-/// Of the turn's messages that can still change.
+/// How many of a turn's messages may be open to change at once.
 const MAX_OPEN: usize = 256;
 
 /// A growing message is saved and sent whole, so a long one is sent less often.
@@ -37,7 +37,7 @@ pub struct Recorder {
 }
 
 struct Open {
-    /// The assistant's.
+    /// The assistant's own id for the message.
     id: String,
     message: Message,
     is_changed: bool,
@@ -78,7 +78,7 @@ impl Recorder {
         Ok(())
     }
 
-    /// One that has its outcome keeps it.
+    /// Closes the chosen messages with this status. A message that already has its outcome keeps it.
     fn close(&mut self, status: Status, is_chosen: impl Fn(&Open) -> bool) -> Result<()> {
         for Open { mut message, is_changed, .. } in self.open.extract_if(.., |open| is_chosen(open)) {
             if message.status == Status::Running || is_changed {
@@ -135,7 +135,7 @@ impl Recorder {
         Ok(())
     }
 
-    /// Gives the answer to one that can't be shown.
+    /// Shows a card. If the card is too long to show, gives the answer that refuses it.
     pub fn ask(&mut self, id: String, card: Card) -> Result<Option<Answer>> {
         if serde_json::to_vec(&card).is_ok_and(|json| json.len() > MAX_CARD) {
             let notice = "The assistant asked for something too long to show, which was refused.";

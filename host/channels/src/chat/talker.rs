@@ -27,7 +27,7 @@ use cordon_workspace::inside::Start;
 /// A program takes hundreds of megabytes, and its end is what has its conversation remembered.
 const IDLE: Duration = Duration::from_secs(600);
 
-/// For a turn to end once it is interrupted. After that its program is ended.
+/// How long a turn gets to end once it is interrupted. After that its program is ended.
 const STOP_PATIENCE: Duration = Duration::from_secs(5);
 
 type Orders = mpsc::UnboundedReceiver<(Order, oneshot::Sender<Result<()>>)>;
@@ -54,7 +54,7 @@ struct Speaker {
 
 struct Turn {
     prompt: Message,
-    /// Whether the program has been given it.
+    /// Whether the program has been given the prompt.
     has_begun: bool,
     is_stopping: bool,
 }
@@ -148,7 +148,7 @@ impl Talker {
             },
             () = until(self.recorder.due) => self.recorder.flush(),
             () = until(self.deadline) => {
-                // One that was interrupted has had its time.
+                // A program that was interrupted has had its time.
                 self.speaker = self.speaker.take().filter(|_| self.turn.is_none());
                 self.dismiss().await;
                 self.end_turn(Ok(()))
@@ -253,7 +253,7 @@ impl Talker {
         self.channels.update(self.id, |record| record.session = session)
     }
 
-    /// Does what the dialogue makes of something.
+    /// Passes something to the dialogue, and takes the steps that it answers with.
     fn tell(&mut self, what: impl FnOnce(&mut dyn Dialogue) -> Vec<Step>) -> Result<()> {
         let Some(Speaker { dialogue, assistant, .. }) = &mut self.speaker else { return Ok(()) };
         let assistant = assistant.name();
@@ -261,7 +261,7 @@ impl Talker {
         while let Some(step) = steps.pop_front() {
             match step {
                 Step::Send(line) => self.speaker.iter().for_each(|speaker| speaker.program.send(&line)),
-                // It becomes an argument.
+                // The id later becomes an argument of the assistant's program.
                 Step::Session(id) if id.len() > 500 || id.starts_with('-') || !text::is_plain(&id) => {}
                 Step::Session(id) => {
                     self.set_session(Some(Session { assistant: assistant.into(), id, is_borrowed: false }))?
@@ -280,7 +280,7 @@ impl Talker {
                 }
                 Step::Withdrawn { id } => self.recorder.withdraw(&id)?,
                 Step::TurnEnded(outcome) => {
-                    // It may have read its login or settings only as it started.
+                    // A failed program is ended, since it may have read its login or settings only as it started.
                     self.speaker = self.speaker.take().filter(|_| outcome.is_ok());
                     self.end_turn(outcome)?;
                 }
