@@ -65,7 +65,7 @@ fn where_nobody_can_be_asked_the_user_approves_once() {
     world.project = approved;
     assert_eq!(before(&world, "codex", reset()).0, "pass");
     assert_eq!(before(&world, "codex", reset()).0, "deny");
-    world.run(&format!("approve {line}")).fails("nothing is held");
+    world.run(&format!("approve {line}")).fails("no call is held");
 }
 
 #[test]

@@ -247,7 +247,7 @@ impl Channels {
         if above.kind != Kind::Channel {
             let top = above.parent.unwrap_or(parent);
             return Err(Error::invalid(format!(
-                "{parent} is a thread, and can have none of its own\n  make it in {top}"
+                "{parent} is a thread, and a thread can't have threads\n  make the new one in {top}"
             )));
         }
         let is_taken = |name: &String| {
@@ -264,7 +264,7 @@ impl Channels {
             let Project { root, checkout } = &above.project;
             if project::git_folder(checkout).is_none() {
                 return Err(Error::invalid(format!(
-                    "{} is no git repository\n  make a plain thread, or run: git init",
+                    "{} is not a git repository\n  make a plain thread, or run: git init",
                     checkout.display()
                 )));
             }
@@ -346,7 +346,7 @@ impl Channels {
         self.try_update(id, |record| {
             if let Some(absent) = revoke.iter().find(|grant| !record.grants.contains(grant)) {
                 return Err(Error::not_found(format!(
-                    "{id} doesn't have {absent} itself\n  see what each has with: cordon channel list"
+                    "{absent} was not granted to {id} itself\n  see each channel's grants with: cordon channel list"
                 )));
             }
             record.name = name.as_deref().map_or(Ok(record.name.clone()), checked_name)?;
@@ -388,7 +388,7 @@ impl Channels {
                 let loss = match channels.git_status(*member).await? {
                     Some(status) if !status.files.is_empty() => "has changes that aren't committed",
                     Some(_) if cordon_git::branch(checkout).is_none() => {
-                        "is on no branch, so its commits may be on none"
+                        "is not on a branch, so its commits could be lost"
                     }
                     Some(_) if has_submodules() => "has submodules, which may hold work",
                     _ => continue,

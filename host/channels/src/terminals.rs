@@ -36,7 +36,7 @@ impl Channels {
         let record = self.record(id)?;
         match Panel::of(&pane).filter(|_| record.is_listed()) {
             Some(Panel::ChatSide) if mode == OpenMode::Resume => {
-                Err(Error::invalid("a side chat is a fork or fresh"))
+                Err(Error::invalid("a side chat can't be resumed\n  open it as a fork or fresh"))
             }
             Some(Panel::ChatSide) => {
                 let forked = record.session.filter(|_| mode == OpenMode::Fork);
@@ -48,7 +48,10 @@ impl Channels {
                 .detached(async move { channels.start_terminal(id, &pane, panel, mode).await })
                 .await
                 .map(|()| None),
-            _ => Err(Error::invalid(format!("`{}` is no terminal or side chat", text::line(&pane, 60)))),
+            _ => Err(Error::invalid(format!(
+                "`{}` is neither a terminal nor a side chat",
+                text::line(&pane, 60)
+            ))),
         }
     }
 

@@ -102,8 +102,8 @@ impl Conversations {
         reason: String,
         payload: &Value,
     ) -> Result<()> {
-        ensure!(self.waiting()? < MAX_WAITING, "{MAX_WAITING} conversations are waiting to be remembered");
-        ensure!(session.directory.len() <= MAX_PATH, "its folder's path is too long");
+        ensure!(self.waiting()? < MAX_WAITING, "the queue is full, with {MAX_WAITING} conversations");
+        ensure!(session.directory.len() <= MAX_PATH, "the path of the conversation's folder is too long");
         let caller = &self.projects.at_end(caller, &session);
         let (file, conversation) = match assistant.transcript(payload) {
             Source::File(path) if let Some(file) = self.in_workspace_home(caller, &path) => {

@@ -26,7 +26,7 @@ impl Hooks {
     pub fn approve(&self, id: &str) -> Result<Held> {
         let held = self.store.approve(id)?;
         let held = held
-            .ok_or_else(|| Error::not_found("nothing is held under that id; a call is held for an hour"))?;
+            .ok_or_else(|| Error::not_found("no call is held under that id\n  a call is held for an hour, so have the assistant make it again"))?;
         let note = format!("approved once, in {}: {}", held.directory, held.summary);
         self.audit.record_now(Entry::change(None, note));
         Ok(held)

@@ -86,7 +86,7 @@ fn limit_tools(agent: &mut Agent, fields: &Fields, warnings: &mut Vec<String>) -
     };
     for tool in at(&[Level::Pattern]) {
         warnings.push(format!(
-            "a pattern for {tool} can't be passed on, so it gets no {tool}; name that without one"
+            "a pattern for {tool} can't be passed on, so the agent is denied {tool}; list {tool} without a pattern"
         ));
     }
     (agent.denied, agent.asked) = (at(&[Level::Deny, Level::Pattern]), at(&[Level::Ask]));

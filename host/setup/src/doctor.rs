@@ -180,7 +180,7 @@ impl Setup {
         let site = connection.site(&self.home);
         let fix = format!("cordon init --{}, or {} in {title}", connection.assistant, trust.by_hand());
         let skips = |state: &str| {
-            Finding::fault(title, format!("hook trust: {state}, so it skips the guard without a word"), &fix)
+            Finding::fault(title, format!("hook trust: {state}, so it silently skips the guard"), &fix)
         };
         match trust.ask(&site) {
             Ok(hooks) if hooks.is_empty() => skips("it doesn't list Cordon's hooks"),
@@ -216,7 +216,7 @@ impl Setup {
         let reached = report.reached;
         ensure!(reached == self.home.state.to_string_lossy(), "it reaches another home, at {reached}");
         match report.objections.first() {
-            Some(objection) => bail!("even `true` is not let through: {objection}"),
+            Some(objection) => bail!("it objects even to the harmless command `true`, {objection}"),
             None => Ok(()),
         }
     }

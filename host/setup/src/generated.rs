@@ -59,7 +59,10 @@ pub fn sync(plan: &mut Plan, wanted: Vec<File>, written: &Digests, stale: Vec<Pa
         if replace(plan, &place, Some(text), written, is_reserved) {
             now.insert(place, after);
         } else {
-            ensure!(kind == Kind::Optional, "{shown} is your own, and Cordon needs that name; rename it");
+            ensure!(
+                kind == Kind::Optional,
+                "{shown} is your own, and Cordon needs that name; rename your file"
+            );
             plan.notes.push(format!("{shown} is your own, so Cordon's of that name was left out"));
         }
     }

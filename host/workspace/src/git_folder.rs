@@ -82,7 +82,7 @@ impl GitFolder {
             binds.push(Bind { from: folder.join("pointer"), at: dot_git, writable: false });
             ensure!(
                 !common.starts_with(checkout),
-                "a workspace can't hold a checkout that has its git folder under another name"
+                "a workspace can't hold a checkout whose git folder is inside it and is not named .git"
             );
         }
         // As mounts, these can't be swapped for links.

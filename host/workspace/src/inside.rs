@@ -79,7 +79,7 @@ pub fn run(arguments: &[String]) -> Result<()> {
         [role, program, arguments @ ..] if role == DETACHED => {
             rustix::process::setsid().map(|_| (program, arguments))?
         }
-        _ => bail!("{FLAG} has no such use"),
+        _ => bail!("{FLAG} doesn't take these arguments"),
     };
     Err(Command::new(program).args(arguments).exec()).with_context(|| format!("can't start {program}"))
 }

@@ -136,7 +136,7 @@ impl WorkspacePane {
                 refusal.grant().map(|grant| (grant, text::shell_word(&grant.to_string()).into_owned()));
             let message = match (grant, self.channel) {
                 (Some((grant, word)), Some(id)) => format!(
-                    "this channel was not granted {grant}\n  its next chat turn and new terminals have it after: cordon channel grant {id} {word}"
+                    "this channel was not granted {grant}\n  allow it for the next chat turn and new terminals with: cordon channel grant {id} {word}"
                 ),
                 (Some((grant, word)), None) => format!(
                     "this workspace was not granted {grant}\n  open one that has it with: cordon automation open --grant {word}"

@@ -7,7 +7,7 @@ use super::*;
 #[test]
 fn a_project_has_one_channel_and_bad_input_changes_nothing() {
     let world = world();
-    world.run("channel new --parent ch-1 --worktree").fails("is no git repository");
+    world.run("channel new --parent ch-1 --worktree").fails("is not a git repository");
     repository(&world);
     world.write("src/main.rs", "");
     world.run("channel new src").gives("ch-1");
@@ -16,7 +16,7 @@ fn a_project_has_one_channel_and_bad_input_changes_nothing() {
         ("new ..", "can't have a channel"),
         ("new absent", "can't have a channel"),
         ("new --parent ch-9", "there is no channel ch-9"),
-        ("new --parent ch-2", "make it in ch-1"),
+        ("new --parent ch-2", "make the new one in ch-1"),
         ("new --parent ch-1 --assistant clod", "there is no assistant"),
         ("new --worktree --name a..b", "can't be a branch's name"),
         ("new --worktree --name=--force", "can't be a branch's name"),
@@ -24,7 +24,7 @@ fn a_project_has_one_channel_and_bad_input_changes_nothing() {
         ("grant ch-1 kv", "a workspace can't have `kv`"),
         ("grant ch-1 read:~/absent", "names nothing that exists"),
         ("grant ch-1 read:~/.config/cordon", "is protected"),
-        ("revoke ch-1 packages", "doesn't have packages"),
+        ("revoke ch-1 packages", "packages was not granted to ch-1"),
         ("remove ch-9", "cordon channel list"),
     ] {
         world.run(&format!("channel {line}")).fails(cause);
@@ -144,7 +144,7 @@ fn a_worktree_thread_runs_no_filter_and_starts_afresh() {
     assert!(!world.has("../ran"));
 
     world.git("-C ../app.worktrees/thread-1 switch --detach");
-    world.run("channel remove ch-2").fails("is on no branch");
+    world.run("channel remove ch-2").fails("is not on a branch");
     world.run("channel remove ch-2 --force").ok();
     assert_eq!(world.json("channel new --worktree")["branch"], "thread-2");
     let renamed = world.json("channel new --name other --assistant pi");

@@ -98,5 +98,5 @@ fn a_thread_has_its_channels_grants_until_they_are_revoked() {
     before.press("echo $((6*7))still\r");
     before.until("42still");
     refuses(&world, "PUT ~/panes/docker-agent-0", json!({}), 409, "no assistant");
-    refuses(&world, "PUT ~/panes/editor", json!({}), 400, "no terminal");
+    refuses(&world, "PUT ~/panes/editor", json!({}), 400, "neither a terminal");
 }
