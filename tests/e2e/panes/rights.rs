@@ -75,7 +75,7 @@ fn what_an_agent_types_into_a_host_pane_passes_the_guard() {
     agent_sends(&world, &shell, "touch DE", false);
     assert_has(recovery(&agent_sends(&world, &shell, "NYME", true)), "test-denial");
     agent_sends(&world, &shell, "\x15", false);
-    assert_has(recovery(&agent_sends(&world, &shell, "touch xx\x17DENYME", true)), "keys that edit");
+    assert_has(recovery(&agent_sends(&world, &shell, "touch xx\x17DENYME", true)), "keys edit");
     // What a person has typed counts, and a key that another program took doesn't.
     world.tmux(&["send-keys", "-t", "shell:", "touch DENYME"]);
     eventually("it shows", || world.screen("shell").ends_with("DENYME"));
