@@ -187,3 +187,12 @@ fn extensions_json_states_the_oldest_format_that_holds_it() {
     world.write(world.extensions_file(), r#"{"format": 3, "extensions": {}, "later": true}"#);
     world.run("ext disable probe").fails("a newer Cordon wrote it; get that one with: cordon update");
 }
+
+#[test]
+fn a_relative_source_in_extensions_json_is_refused() {
+    let world = World::new();
+    world.install("bundled:search", "read:project");
+    let listed = world.read(world.extensions_file());
+    world.write(world.extensions_file(), &listed.replace("bundled:search", "."));
+    world.run("ext sync --yes").fails("`.` must be an absolute path");
+}

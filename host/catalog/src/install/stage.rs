@@ -76,16 +76,8 @@ impl Installer {
         let origin = Origin::of_package(&request.source, Path::new(""))
             .map_err(|why| Error::invalid(why.to_string()))?;
         let mut credentials = Credentials::default();
-        match &origin {
-            Origin::File(path) if path.is_relative() => {
-                return Err(Error::invalid(format!("`{origin}` must be an absolute path")));
-            }
-            Origin::Registry(artifact) => {
-                credentials
-                    .logins
-                    .extend(request.login.take().map(|login| (artifact.registry.clone(), login)));
-            }
-            _ => {}
+        if let (Origin::Registry(artifact), Some(login)) = (&origin, request.login.take()) {
+            credentials.logins.insert(artifact.registry.clone(), login);
         }
         let source = origin.stored_source(&self.catalog.home);
         let Download::Package(download) = self.download(&origin, &credentials, &request).await? else {
@@ -100,6 +92,10 @@ impl Installer {
         credentials: &Credentials,
         request: &StageRequest,
     ) -> Result<Download> {
+        // A relative path would be looked for in the daemon's working folder, which no caller knows.
+        if matches!(origin, Origin::File(path) | Origin::Folder(path) if path.is_relative()) {
+            return Err(Error::invalid(format!("`{origin}` must be an absolute path")));
+        }
         let home = &self.catalog.home;
         let set = self.catalog.installed()?.require_readable()?;
         let max = limits_for(&set, &origin.stored_source(home), request)?.get(Limit::Component);
