@@ -80,10 +80,8 @@ fn as_extension(digest: Digest, package: Package) -> InstalledExtension {
 
 pub fn named(name: &str) -> Result<&'static Arc<InstalledExtension>> {
     ALL.iter().find(|built_in| built_in.name().as_str() == name).ok_or_else(|| {
-        Error::not_found(format!(
-            "there is no built-in `{name}`; there are {}",
-            FILES.map(|(name, _)| name).join(", ")
-        ))
+        let names = FILES.map(|(name, _)| name).join(", ");
+        Error::not_found(format!("there is no built-in `{name}`; there are {names}"))
     })
 }
 
@@ -96,11 +94,8 @@ pub fn tools() -> impl Iterator<Item = Tool> {
     TOOLS.iter().map(|tool| {
         let built_in = named(tool.built_in).expect("it is one of them");
         let index = tool.index_in(built_in).expect("a test lists it");
-        Tool {
-            name: tool.name.parse().expect("it is a valid name"),
-            ..built_in.tools()[index].listed.clone()
-        }
-        .simplified()
+        let name = tool.name.parse().expect("it is a valid name");
+        Tool { name, ..built_in.tools()[index].listed.clone() }.simplified()
     })
 }
 
@@ -123,11 +118,8 @@ mod tests {
     #[test]
     fn the_recorded_packages_are_those_of_the_embedded_files() {
         for ((name, file), built_in) in FILES.iter().zip(&*ALL) {
-            assert_eq!(
-                (built_in.name().as_str(), built_in.digest()),
-                (*name, Digest::of(file)),
-                "run guests/build"
-            );
+            let recorded = (built_in.name().as_str(), built_in.digest());
+            assert_eq!(recorded, (*name, Digest::of(file)), "run guests/build");
         }
         assert_eq!(tools().count(), TOOLS.len());
     }

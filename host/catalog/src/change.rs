@@ -43,10 +43,8 @@ impl Catalog {
                 Change::Revoke(grants) => self.revoke(extension, &mut entry, grants)?,
                 Change::Limits(amounts) => {
                     entry.limits.set_all(&amounts)?;
-                    format!(
-                        "limited {}",
-                        text::list(amounts.iter().map(|(limit, amount)| format!("{limit}={amount}")))
-                    )
+                    let amounts = amounts.iter().map(|(limit, amount)| format!("{limit}={amount}"));
+                    format!("limited {}", text::list(amounts))
                 }
                 Change::PreApproved(true) => {
                     self.store.set_pre_approval(&extension.identity, &extension.grants)?;
@@ -89,10 +87,8 @@ impl Catalog {
         let grants: Vec<_> = grants.into_iter().map(|grant| grant.portable(&self.home.user)).collect();
         if let Some(unheld) = grants.iter().find(|grant| !entry.grants.contains(grant)) {
             let name = extension.name();
-            return Err(Error::not_found(format!(
-                "{name} was not granted `{unheld}`; it has {}",
-                text::list(&extension.grants)
-            )));
+            let held = text::list(&extension.grants);
+            return Err(Error::not_found(format!("{name} was not granted `{unheld}`; it has {held}")));
         }
         entry.grants.retain(|grant| !grants.contains(grant));
         if let Some(mut consent) = extension.consent.clone() {
@@ -158,11 +154,8 @@ fn default_of<'a>(extension: &'a InstalledExtension, key: &str) -> Result<&'a Va
     extension.manifest().and_then(|manifest| manifest.settings.get(key)).ok_or_else(|| {
         let keys = || extension.default_settings().map(|(key, _)| key.as_str());
         let close = text::did_you_mean(key, keys());
-        Error::invalid(format!(
-            "{} has no setting `{key}`{close}; it has {}",
-            extension.name(),
-            text::list(keys())
-        ))
+        let known = text::list(keys());
+        Error::invalid(format!("{} has no setting `{key}`{close}; it has {known}", extension.name()))
     })
 }
 

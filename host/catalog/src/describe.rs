@@ -12,6 +12,7 @@ impl InstalledExtension {
     pub fn describe(&self) -> Extension {
         let entry = &self.entry;
         let release = entry.release.clone();
+        let previous = entry.previous.clone();
         let manifest = self.manifest();
         let kinds = self.package().into_iter().flat_map(|package| &package.parts).map(Part::kind);
         let parts: Vec<_> =
@@ -26,10 +27,7 @@ impl InstalledExtension {
             signer: release.signer,
             reference: release.reference,
             pin: release.pin,
-            previous: entry
-                .previous
-                .clone()
-                .map(|previous| previous.version.unwrap_or(previous.digest.to_string())),
+            previous: previous.map(|previous| previous.version.unwrap_or(previous.digest.to_string())),
             state: match (&self.consent, entry.enabled) {
                 (None, _) => State::NeedsConsent,
                 (_, true) => State::Enabled,
@@ -55,17 +53,13 @@ impl InstalledExtension {
     fn capabilities(&self) -> Vec<CapabilityState> {
         let asked = self.manifest().map(|manifest| &manifest.capabilities);
         let unasked = self.grants.iter().filter(|grant| asked.is_none_or(|asked| !asked.contains_key(grant)));
-        let all = asked
-            .into_iter()
-            .flatten()
-            .map(|(asked, reason)| (asked, Some(reason)))
-            .chain(unasked.map(|grant| (grant, None)));
+        let with_reasons = asked.into_iter().flatten().map(|(asked, reason)| (asked, Some(reason)));
         let state = |(capability, reason): (&Capability, Option<&String>)| CapabilityState {
             granted: self.grants.contains(capability),
             capability: capability.clone(),
             reason: reason.cloned(),
         };
-        all.map(state).collect()
+        with_reasons.chain(unasked.map(|grant| (grant, None))).map(state).collect()
     }
 
     /// What the owner still has to do for it to work as its entry says.
@@ -73,17 +67,13 @@ impl InstalledExtension {
         let name = self.name();
         let entry = &self.entry;
         if self.consent.is_none() {
-            return vec![format!(
-                "you have not agreed to it on this machine: cordon ext sync, or {}",
-                self.install_line()
-            )];
+            let install = self.install_line();
+            return vec![format!("you have not agreed to it on this machine: cordon ext sync, or {install}")];
         }
         let mut notes = Vec::new();
         if let Some(built_in) = entry.replaces.as_ref().filter(|_| self.replaces().is_none()) {
-            notes.push(format!(
-                "you have not agreed here that it replaces {built_in}: {}",
-                self.install_line()
-            ));
+            let install = self.install_line();
+            notes.push(format!("you have not agreed here that it replaces {built_in}: {install}"));
         }
         let hooks: BTreeSet<_> =
             self.subscriptions().iter().map(|hook| Capability::Hook(hook.event)).collect();
@@ -108,13 +98,11 @@ impl InstalledExtension {
                 _ => {}
             }
         }
-        for key in entry.settings.keys().filter(|key| self.default_settings().all(|(known, _)| known != *key))
-        {
+        let is_unknown = |key: &&String| self.default_settings().all(|(known, _)| known != *key);
+        for key in entry.settings.keys().filter(is_unknown) {
             let key = text::line(key, 80);
-            notes.push(format!(
-                "it has no setting `{key}`: cordon ext config {name} --unset {}",
-                text::shell_word(&key)
-            ));
+            let word = text::shell_word(&key);
+            notes.push(format!("it has no setting `{key}`: cordon ext config {name} --unset {word}"));
         }
         notes
     }
@@ -122,15 +110,11 @@ impl InstalledExtension {
     /// The command names the secret's host if the extension may reach only one.
     fn missing_secret(&self, secret: &SecretName) -> String {
         let mut hosts = self.grants.iter().filter_map(|grant| match grant {
-            Capability::Net(host) | Capability::NetPrivate(host) if !host.is_wildcard() => {
-                Some(host.to_string())
-            }
+            Capability::Net(host) | Capability::NetPrivate(host) if !host.is_wildcard() => Some(host),
             _ => None,
         });
-        let host = hosts.next().filter(|_| hosts.next().is_none()).unwrap_or("HOST".into());
-        format!(
-            "the secret `{secret}` is not set: cordon secret set {secret} --host {}",
-            text::shell_word(&host)
-        )
+        let host = hosts.next().filter(|_| hosts.next().is_none()).map_or("HOST".into(), ToString::to_string);
+        let host = text::shell_word(&host);
+        format!("the secret `{secret}` is not set: cordon secret set {secret} --host {host}")
     }
 }

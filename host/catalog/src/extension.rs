@@ -82,11 +82,8 @@ impl InstalledExtension {
 
     pub fn require_consent(&self) -> Result<&Consent> {
         self.consent.as_ref().ok_or_else(|| {
-            Error::conflict(format!(
-                "you have not agreed to {} on this machine\n  install it with: {}",
-                self.name(),
-                self.install_line()
-            ))
+            let problem = format!("you have not agreed to {} on this machine", self.name());
+            Error::conflict(format!("{problem}\n  install it with: {}", self.install_line()))
         })
     }
 

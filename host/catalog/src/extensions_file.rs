@@ -131,11 +131,9 @@ impl ExtensionsFile {
             Ok(bytes) => Self::parse(&bytes),
         };
         parsed.map_err(|error| {
-            Error::invalid(format!(
-                "can't use {}: {}\n  the file is left as it is until you mend it",
-                path.display(),
-                text::without_type_names(&error.to_string())
-            ))
+            let why = text::without_type_names(&error.to_string());
+            let path = path.display();
+            Error::invalid(format!("can't use {path}: {why}\n  the file is left as it is until you mend it"))
         })
     }
 

@@ -103,13 +103,9 @@ impl InstalledSet {
 
     /// The built-in runs again whenever its replacement can't, as when that is disabled or lacks a grant.
     pub fn replacement_of(&self, built_in: &InstalledExtension) -> Option<&Arc<InstalledExtension>> {
-        self.enabled().find(|other| {
-            other.replaces() == Some(built_in.name())
-                && built_in
-                    .subscriptions()
-                    .iter()
-                    .all(|hook| other.grants.contains(&Capability::Hook(hook.event)))
-        })
+        let grants = || built_in.subscriptions().iter().map(|hook| Capability::Hook(hook.event));
+        let mut replacements = self.enabled().filter(|other| other.replaces() == Some(built_in.name()));
+        replacements.find(|other| grants().all(|grant| other.grants.contains(&grant)))
     }
 
     pub fn describe_built_ins(&self) -> Vec<Extension> {

@@ -19,20 +19,14 @@ pub const NOBODY: &str = "none";
 /// Signs with `ssh-keygen`, which also reaches keys that are in an agent, in hardware or behind a passphrase.
 pub fn sign(component: &[u8], key: &Path) -> Result<String> {
     let mut keygen = Command::new("ssh-keygen");
-    keygen
-        .args(["-q", "-Y", "sign", "-n", NAMESPACE, "-f"])
-        .arg(key)
-        .stdin(Stdio::piped())
-        .stdout(Stdio::piped());
+    keygen.args(["-q", "-Y", "sign", "-n", NAMESPACE, "-f"]).arg(key);
+    keygen.stdin(Stdio::piped()).stdout(Stdio::piped());
     let mut keygen = keygen.spawn().context("can't run ssh-keygen\n  install OpenSSH 8.2 or newer")?;
     // If it has ended already, its status says so.
     let _ = keygen.stdin.take().expect("it was piped").write_all(component);
     let signed = keygen.wait_with_output()?;
-    ensure!(
-        signed.status.success(),
-        "can't sign with {}\n  make a key with: ssh-keygen -t ed25519",
-        key.display()
-    );
+    let key = key.display();
+    ensure!(signed.status.success(), "can't sign with {key}\n  make a key with: ssh-keygen -t ed25519");
     Ok(String::from_utf8(signed.stdout)?)
 }
 

@@ -45,9 +45,9 @@ pub async fn fetch(
     let moderation = &about["moderation"];
     ensure!(moderation["isMalwareBlocked"] != true, "ClawHub has blocked it as malware");
     let summary = text::line(moderation["summary"].as_str().unwrap_or("no reason is given"), 200);
-    let warnings = Vec::from_iter(
-        (moderation["isSuspicious"] == true).then(|| format!("ClawHub marks it as suspicious: {summary}")),
-    );
+    let is_suspicious = moderation["isSuspicious"] == true;
+    let warnings =
+        Vec::from_iter(is_suspicious.then(|| format!("ClawHub marks it as suspicious: {summary}")));
     let latest = about["latestVersion"]["version"].as_str();
     let version = text::line(reference.as_deref().or(latest).context("it has no published version")?, 64);
 
@@ -58,13 +58,8 @@ pub async fn fetch(
     let zip = get(&download, tree::MAX_SIZE, &missing).await?;
     let archive =
         tokio::task::spawn_blocking(move || Archive::open(&zip)).await?.context("its archive is refused")?;
-    let pin = Pin {
-        provider: Provider::Clawhub,
-        from: slug,
-        path: String::new(),
-        reference,
-        revision: Some(version),
-    };
+    let revision = Some(version);
+    let pin = Pin { provider: Provider::Clawhub, from: slug, path: String::new(), reference, revision };
     Ok(FilesDownload { contents: Box::new(archive), pin, warnings })
 }
 
@@ -76,10 +71,8 @@ async fn get(url: &Url, max: u64, missing: &str) -> Result<Vec<u8>> {
         404 | 410 => bail!("{missing}"),
         429 => {
             let wait = response.headers().get("retry-after").and_then(|seconds| seconds.to_str().ok());
-            bail!(
-                "ClawHub has had too many requests\n  try again in {} seconds",
-                text::line(wait.unwrap_or("60"), 20)
-            )
+            let seconds = text::line(wait.unwrap_or("60"), 20);
+            bail!("ClawHub has had too many requests\n  try again in {seconds} seconds")
         }
         status => {
             let body = http::body(response, max).await?;
@@ -96,26 +89,20 @@ impl Archive {
         let mut total = 0;
         for index in 0..zip.len() {
             let mut entry = zip.by_index(index)?;
-            let path = String::from_utf8_lossy(entry.name_raw())
-                .replace('\\', "/")
-                .trim_start_matches("./")
-                .to_owned();
-            if entry.is_dir() && !tree::leaves_folder(path.trim_end_matches('/'))
-                || path.is_empty()
-                || path.starts_with("__MACOSX/")
-            {
+            let name = String::from_utf8_lossy(entry.name_raw()).replace('\\', "/");
+            let path = name.trim_start_matches("./").to_owned();
+            let is_inner_folder = entry.is_dir() && !tree::leaves_folder(path.trim_end_matches('/'));
+            if is_inner_folder || path.is_empty() || path.starts_with("__MACOSX/") {
                 continue;
             }
             // The size that it states may be false.
             let mut content = Vec::new();
             total += entry.by_ref().take(tree::MAX_SIZE + 1 - total).read_to_end(&mut content)? as u64;
             tree::check_size(archive.nodes.len() + 1, total)?;
+            let executable = entry.unix_mode().is_some_and(|mode| mode & 0o111 != 0);
             let node = match entry.is_symlink() {
                 true => Node::Link(String::from_utf8_lossy(&content).into()),
-                false => Node::File {
-                    size: content.len() as u64,
-                    executable: entry.unix_mode().is_some_and(|mode| mode & 0o111 != 0),
-                },
+                false => Node::File { size: content.len() as u64, executable },
             };
             archive.nodes.insert(path.clone(), node);
             archive.files.insert(path, content);

@@ -46,10 +46,9 @@ pub async fn resolve_page(url: String, rest: &str, environment: &Environment) ->
     let listed = run(git(environment).args(arguments), b"", MAX_LISTING).await?;
     let listed = String::from_utf8_lossy(&listed);
     let names = listed.lines().filter_map(|line| line.split_once('\t')?.1.splitn(3, '/').nth(2));
-    let fitting = names
-        .filter(|name| format!("{rest}/").starts_with(&format!("{name}/")))
-        .max_by_key(|name| name.len());
-    let reference = fitting.unwrap_or(rest.split('/').next().unwrap_or(rest));
+    let fitting = names.filter(|name| format!("{rest}/").starts_with(&format!("{name}/")));
+    let longest = fitting.max_by_key(|name| name.len());
+    let reference = longest.unwrap_or(rest.split('/').next().unwrap_or(rest));
     let path = rest[reference.len()..].trim_end_matches(SKILL_FILE).trim_matches('/');
     Ok(Origin::Git { url, reference: Some(reference.into()), path: path.into() })
 }
@@ -104,11 +103,10 @@ impl Commit {
             }
             Err(error) => return Err(error),
         };
-        let id = run(&mut self.git(&["rev-parse", "--verify", &format!("{name}^{{commit}}")]), b"", MAX_LINK)
-            .await;
-        Ok(String::from_utf8_lossy(&id.with_context(|| format!("it has no commit `{reference}`"))?)
-            .trim()
-            .into())
+        let mut resolve = self.git(&["rev-parse", "--verify", &format!("{name}^{{commit}}")]);
+        let id = run(&mut resolve, b"", MAX_LINK).await;
+        let id = id.with_context(|| format!("it has no commit `{reference}`"))?;
+        Ok(String::from_utf8_lossy(&id).trim().into())
     }
 
     async fn list(&mut self, revision: &str) -> Result<()> {
@@ -134,9 +132,8 @@ impl Commit {
             ensure!(self.nodes.len() <= MAX_ENTRIES, "it has more than {MAX_ENTRIES} files");
         }
         let targets = self.read_files(&links.iter().map(String::as_str).collect::<Vec<_>>()).await?;
-        let links = links.into_iter().zip(targets);
-        self.nodes
-            .extend(links.map(|(path, target)| (path, Node::Link(String::from_utf8_lossy(&target).into()))));
+        let targets = targets.iter().map(|target| Node::Link(String::from_utf8_lossy(target).into()));
+        self.nodes.extend(links.into_iter().zip(targets));
         Ok(())
     }
 
@@ -145,12 +142,8 @@ impl Commit {
             return Ok(Vec::new());
         }
         let ids: String = files.iter().map(|file| format!("{}\n", self.objects[*file])).collect();
-        let output = run(
-            &mut self.git(&["cat-file", "--buffer", "--batch=%(objectsize)"]),
-            ids.as_bytes(),
-            MAX_SIZE + MAX_LISTING,
-        )
-        .await?;
+        let mut print = self.git(&["cat-file", "--buffer", "--batch=%(objectsize)"]);
+        let output = run(&mut print, ids.as_bytes(), MAX_SIZE + MAX_LISTING).await?;
         let mut rest = output.as_slice();
         let next = |_| {
             let mut size = String::new();
@@ -212,11 +205,9 @@ async fn run(command: &mut Command, input: &[u8], max: u64) -> Result<Vec<u8>> {
     let mut child = spawned.context("can't run git\n  install it, or install the skill from a folder")?;
     let mut stdin = child.stdin.take().expect("it was piped");
     let write = async move { stdin.write_all(input).await };
-    let (_, output, errors) = tokio::join!(
-        write,
-        read_up_to(child.stdout.take(), max + 1),
-        read_up_to(child.stderr.take(), MAX_ERRORS)
-    );
+    let output = read_up_to(child.stdout.take(), max + 1);
+    let errors = read_up_to(child.stderr.take(), MAX_ERRORS);
+    let (_, output, errors) = tokio::join!(write, output, errors);
     let status = child.wait().await?;
     let errors = text::line(&String::from_utf8_lossy(&errors), 400);
     // The limit on file size ends a child of git's, and git reports that only in words.

@@ -21,12 +21,8 @@ pub async fn get(url: &Url) -> Result<Response> {
     );
     let client =
         cordon_egress::http_client().https_only(is_https).connect_timeout(SILENCE).read_timeout(SILENCE);
-    client
-        .build()?
-        .get(url.clone())
-        .send()
-        .await
-        .map_err(|error| anyhow!("can't reach {host}: {}", describe(error)))
+    let response = client.build()?.get(url.clone()).send().await;
+    response.map_err(|error| anyhow!("can't reach {host}: {}", describe(error)))
 }
 
 pub async fn download(url: &Url, max: u64) -> Result<Vec<u8>> {

@@ -41,17 +41,10 @@ pub async fn fetch(origin: &Origin, credentials: &Credentials, max: u64, home: &
         }
         Origin::Folder(folder) => {
             let from = home.abbreviate(&folder);
-            Download::Files(FilesDownload {
-                contents: Box::new(spawn_blocking(move || Folder::read(&folder)).await??),
-                pin: Pin {
-                    provider: Provider::Folder,
-                    from,
-                    path: String::new(),
-                    reference: None,
-                    revision: None,
-                },
-                warnings: Vec::new(),
-            })
+            let provider = Provider::Folder;
+            let pin = Pin { provider, from, path: String::new(), reference: None, revision: None };
+            let contents = Box::new(spawn_blocking(move || Folder::read(&folder)).await??);
+            Download::Files(FilesDownload { contents, pin, warnings: Vec::new() })
         }
         Origin::Git { url, reference, path } => {
             let downloads = home.cache.join(DOWNLOADS);

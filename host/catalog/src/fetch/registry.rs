@@ -40,9 +40,8 @@ pub struct Published {
 pub fn login(artifact: &Artifact) -> Result<Option<Login>> {
     let server =
         if artifact.registry == "docker.io" { "https://index.docker.io/v1/" } else { &artifact.registry };
-    match docker_credential::get_credential(server)
-        .or_else(|first| docker_credential::get_podman_credential(server).map_err(|_| first))
-    {
+    let or_podman = |first| docker_credential::get_podman_credential(server).map_err(|_| first);
+    match docker_credential::get_credential(server).or_else(or_podman) {
         Ok(DockerCredential::UsernamePassword(user, password)) => Ok(Some(Login { user, password })),
         Ok(DockerCredential::IdentityToken(password)) => {
             Ok(Some(Login { user: TOKEN_USER.into(), password }))
@@ -102,10 +101,8 @@ impl<'a> Connection<'a> {
                 anyhow!("{registry} has no such repository, tag or digest\n  check the name")
             }
             OciDistributionError::RequestError(error) => {
-                anyhow!(
-                    "can't reach {registry}: {}\n  check the name and your connection, and try again",
-                    http::describe(error)
-                )
+                let why = http::describe(error);
+                anyhow!("can't reach {registry}: {why}\n  check the name and your connection, and try again")
             }
             other => anyhow!(
                 "{registry} can't be used: {}\n  try again, or ask whoever runs that registry",
@@ -136,12 +133,9 @@ pub(super) async fn pull(artifact: &Artifact, login: Option<Login>, max: u64) ->
         file.extend_from_slice(&piece);
         ensure!(file.len() as u64 <= max, TooLarge(max));
     }
-    ensure!(
-        file.len() as i64 >= layer.size,
-        "the download broke off after {} of {} bytes\n  try again",
-        file.len(),
-        layer.size
-    );
+    let received = file.len() as i64;
+    let size = layer.size;
+    ensure!(received >= size, "the download broke off after {received} of {size} bytes\n  try again");
     let digest = Digest::of(&file);
     ensure!(
         digest.to_string() == layer.digest,
@@ -176,10 +170,8 @@ pub async fn publish(
             "another build or signer is there as version {}\n  raise `version` in cordon.toml, or pass --force",
             about.version
         );
-        let latest = connection
-            .find_manifest(LATEST)
-            .await?
-            .and_then(|old| old.annotations?.get(VERSION)?.parse::<semver::Version>().ok());
+        let latest = connection.find_manifest(LATEST).await?;
+        let latest = latest.and_then(|old| old.annotations?.get(VERSION)?.parse::<semver::Version>().ok());
         let is_newest = latest.is_none_or(|latest| {
             latest <= about.version && (about.version.pre.is_empty() || !latest.pre.is_empty())
         });
@@ -212,24 +204,15 @@ fn has_code(error: &OciDistributionError, statuses: &[u16], codes: &[OciErrorCod
 }
 
 fn is_denied(error: &OciDistributionError) -> bool {
-    matches!(
-        error,
-        OciDistributionError::UnauthorizedError { .. } | OciDistributionError::AuthenticationFailure(_)
-    ) || has_code(error, &[401, 403], &[OciErrorCode::Unauthorized, OciErrorCode::Denied])
+    use OciDistributionError::{AuthenticationFailure, UnauthorizedError};
+    matches!(error, UnauthorizedError { .. } | AuthenticationFailure(_))
+        || has_code(error, &[401, 403], &[OciErrorCode::Unauthorized, OciErrorCode::Denied])
 }
 
 fn is_missing(error: &OciDistributionError) -> bool {
+    use OciErrorCode::{BlobUnknown, ManifestUnknown, NameUnknown, NotFound};
     matches!(error, OciDistributionError::ImageManifestNotFoundError(_))
-        || has_code(
-            error,
-            &[404],
-            &[
-                OciErrorCode::ManifestUnknown,
-                OciErrorCode::NameUnknown,
-                OciErrorCode::BlobUnknown,
-                OciErrorCode::NotFound,
-            ],
-        )
+        || has_code(error, &[404], &[ManifestUnknown, NameUnknown, BlobUnknown, NotFound])
 }
 
 fn describe(
@@ -249,14 +232,10 @@ fn describe(
         "component": { "imports": imports, "exports": exports },
     });
     let config = Config::new(config.to_string().into_bytes(), CONFIG_TYPE.into(), None);
-    let notes = [
-        (VERSION, about.version.to_string()),
-        ("org.opencontainers.image.description", text::line(&about.description, 1000)),
-    ];
+    let mut notes = BTreeMap::from([(VERSION.into(), about.version.to_string())]);
+    notes.insert("org.opencontainers.image.description".into(), text::line(&about.description, 1000));
     // The library would write a line break as it is, which JSON doesn't allow.
-    let notes =
-        notes.into_iter().chain(signature.map(|signature| (SIGNATURE, BASE64_STANDARD.encode(signature))));
-    let notes = notes.map(|(key, value)| (key.to_owned(), value)).collect();
+    notes.extend(signature.map(|signature| (SIGNATURE.into(), BASE64_STANDARD.encode(signature))));
     let mut manifest = OciImageManifest::build(&layers, &config, Some(notes));
     manifest.media_type = Some(OCI_IMAGE_MEDIA_TYPE.into());
     Ok((layers, config, manifest))

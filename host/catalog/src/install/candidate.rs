@@ -86,10 +86,9 @@ fn check_replacement(set: &InstalledSet, extension: &InstalledExtension) -> Resu
     if let Some(tool) = built_in::tool_of(replaced).filter(|tool| tool.index_in(extension).is_none()) {
         return refuse(format!("has no tool `{}`", tool.export));
     }
+    let is_handled = |event| extension.subscriptions().iter().any(|hook| hook.event == event);
     let mut events = built_in::named(replaced.as_str())?.subscriptions().iter().map(|hook| hook.event);
-    if let Some(event) =
-        events.find(|event| extension.subscriptions().iter().all(|hook| hook.event != *event))
-    {
+    if let Some(event) = events.find(|event| !is_handled(*event)) {
         return refuse(format!("doesn't handle {event}"));
     }
     match set.extensions.values().find(|other| other.name() != name && other.replaces() == Some(replaced)) {

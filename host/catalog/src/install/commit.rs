@@ -39,10 +39,8 @@ impl Installer {
         let extension = set.get(name)?;
         let entry = extension.entry.clone();
         let mut consents = self.catalog.store.consents()?;
-        let consent = entry
-            .previous
-            .as_ref()
-            .and_then(|old| consents.remove(&(extension.identity.clone(), old.digest)));
+        let previous = entry.previous.as_ref();
+        let consent = previous.and_then(|old| consents.remove(&(extension.identity.clone(), old.digest)));
         let Some((release, consent)) = entry.previous.zip(consent) else {
             return Err(Error::not_found(format!(
                 "this machine has no earlier version of {name}\n  install the one that you want from its source, as by its tag"
@@ -95,11 +93,8 @@ impl Installer {
         for (identity, digest, consent) in consents {
             let previous = file.extensions[&identity.name].previous.as_ref();
             store.narrow_consent(identity, digest, previous.map(|previous| previous.digest))?;
-            let message = format!(
-                "installed {digest} from {}, granted {}",
-                identity.source,
-                text::list(&consent.grants)
-            );
+            let granted = text::list(&consent.grants);
+            let message = format!("installed {digest} from {}, granted {granted}", identity.source);
             audit.record(Entry::change(Some(&identity.name), message));
         }
         audit.flush();
@@ -118,10 +113,8 @@ impl Installer {
                 store.delete_data(identity)?;
             }
             self.host.forget(identity, keep_data)?;
-            audit.record_now(Entry::change(
-                Some(name),
-                if keep_data { "removed, keeping its data" } else { "removed" },
-            ));
+            let message = if keep_data { "removed, keeping its data" } else { "removed" };
+            audit.record_now(Entry::change(Some(name), message));
             Ok(())
         })?;
         self.sweep();

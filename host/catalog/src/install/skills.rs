@@ -33,11 +33,8 @@ impl Installer {
     pub async fn stage_skills(self: &Arc<Self>, request: SkillsRequest) -> Result<Proposal> {
         let origin = Origin::of_skills(&request.source, request.provider, &request.directory)
             .map_err(|error| refuse(&request, error))?;
-        let options = StageRequest {
-            name: request.name.clone(),
-            skip_scan: request.skip_scan,
-            ..StageRequest::default()
-        };
+        let name = request.name.clone();
+        let options = StageRequest { name, skip_scan: request.skip_scan, ..StageRequest::default() };
         let kept = self.awaiting_choice.lock().take_if(|(id, _)| Some(*id) == request.download);
         let download = match kept {
             Some((_, files)) => Download::Files(files),
@@ -52,9 +49,8 @@ impl Installer {
                 let installer = Arc::clone(self);
                 let request = request.clone();
                 blocking(move || {
-                    installer
-                        .pack_selection(files, &origin, &request)
-                        .map_err(|error| refuse(&request, error))
+                    let packed = installer.pack_selection(files, &origin, &request);
+                    packed.map_err(|error| refuse(&request, error))
                 })
                 .await?
             }
@@ -114,10 +110,8 @@ impl Installer {
         match select(found, request, &mut proposal.notes)? {
             Selection::Chosen(chosen) => {
                 let count = chosen.len();
-                ensure!(
-                    request.name.is_none() || count == 1,
-                    "--name is for one skill, and {count} were chosen"
-                );
+                let is_named = request.name.is_some();
+                ensure!(!is_named || count == 1, "--name is for one skill, and {count} were chosen");
                 Ok((proposal, pack_skills(&files, chosen, request.name.as_ref())?))
             }
             Selection::Open(skills) => {
@@ -151,26 +145,20 @@ fn select(found: Vec<Found>, request: &SkillsRequest, notes: &mut Vec<String>) -
             Some(_) => request.skills.clone(),
             None => request.skills.iter().map(|name| path_of(name, &found)).collect::<anyhow::Result<_>>()?,
         };
-        return Ok(Selection::Chosen(
-            found.into_iter().filter(|skill| paths.contains(&skill.path)).collect(),
-        ));
+        let chosen = found.into_iter().filter(|skill| paths.contains(&skill.path));
+        return Ok(Selection::Chosen(chosen.collect()));
     }
     let mut usual = Vec::new();
     for skill in found {
         let path = text::line(&skill.path, 200);
+        let word = text::shell_word(&path);
         match &skill.stray {
-            Some(why) => notes.push(format!(
-                "{path} is skipped, as {why}; ask for it with --skill {}",
-                text::shell_word(&path)
-            )),
+            Some(why) => notes.push(format!("{path} is skipped, as {why}; ask for it with --skill {word}")),
             None => usual.push(skill),
         }
     }
-    Ok(if request.all || usual.len() == 1 {
-        Selection::Chosen(usual)
-    } else {
-        Selection::Open(summaries(&usual))
-    })
+    let is_decided = request.all || usual.len() == 1;
+    Ok(if is_decided { Selection::Chosen(usual) } else { Selection::Open(summaries(&usual)) })
 }
 
 /// The folder of the skill that the user names by its name, its path or its folder's name.
@@ -178,9 +166,8 @@ fn path_of(name: &str, found: &[Found]) -> anyhow::Result<String> {
     let by = |key: fn(&Found) -> &str| {
         found.iter().find(|skill| key(skill).eq_ignore_ascii_case(name.trim_matches('/')))
     };
-    let Some(skill) =
-        by(|found| &found.skill.name).or(by(|found| &found.path)).or(by(|found| tree::name_of(&found.path)))
-    else {
+    let named = by(|found| &found.skill.name).or(by(|found| &found.path));
+    let Some(skill) = named.or(by(|found| tree::name_of(&found.path))) else {
         let close = text::did_you_mean(name, found.iter().map(|found| found.skill.name.as_str()));
         bail!("it has no skill `{}`{close}{}", text::line(name, 80), listing(&summaries(found)))
     };
@@ -215,16 +202,10 @@ pub fn pack_skills(
             format!("the skill at ./{path} has no usable name\n  give it one with --name")
         })?;
         let pin = Pin { path, ..files.pin.clone() };
-        packages.push(Incoming {
-            source: pin.source(),
-            fallback_name: name.to_string(),
-            download: PackageDownload {
-                file: pack_skill(name, &skill_files)?.file,
-                ..PackageDownload::default()
-            },
-            pin: Some(pin),
-            notes: [skill.notes, left_out].concat(),
-        });
+        let fallback_name = name.to_string();
+        let download = PackageDownload { file: pack_skill(name, &skill_files)?.file, ..Default::default() };
+        let notes = [skill.notes, left_out].concat();
+        packages.push(Incoming { source: pin.source(), download, pin: Some(pin), fallback_name, notes });
     }
     Ok(packages)
 }

@@ -47,17 +47,8 @@ impl Incoming {
     pub fn of_package(origin: &Origin, source: String, download: PackageDownload) -> Self {
         let base_name = origin.base_name();
         let stem = Path::new(&base_name).file_stem().unwrap_or_default().to_string_lossy();
-        Self {
-            source,
-            download,
-            pin: None,
-            fallback_name: stem.to_lowercase().replace(['.', ' '], "-"),
-            notes: Vec::new(),
-        }
-    }
-
-    fn refuse(&self, error: anyhow::Error) -> Error {
-        Error::invalid(format!("can't install {}: {error:#}", self.source))
+        let fallback_name = stem.to_lowercase().replace(['.', ' '], "-");
+        Self { source, download, pin: None, fallback_name, notes: Vec::new() }
     }
 }
 
@@ -100,16 +91,14 @@ impl Installer {
         let set = self.catalog.installed()?.require_readable()?;
         let max = limits_for(&set, &origin.stored_source(home), request)?.get(Limit::Component);
         let is_package = matches!(origin, Origin::File(_) | Origin::Https(_) | Origin::Registry(_));
-        fetch(origin, credentials, max, home).await.map_err(|error| match is_package && error.is::<TooLarge>() {
-            true => Error::new(
-                ErrorCode::TooLarge,
-                format!(
-                    "{origin} is larger than the component limit of {}\n  raise it with: --limit component={}",
-                    Limit::Component.format(max),
-                    Limit::Component.format(max * 2)
-                ),
-            ),
-            false => Error::invalid(format!("can't read {origin}: {error:#}")),
+        fetch(origin, credentials, max, home).await.map_err(|error| {
+            if !is_package || !error.is::<TooLarge>() {
+                return Error::invalid(format!("can't read {origin}: {error:#}"));
+            }
+            let problem =
+                format!("{origin} is larger than the component limit of {}", Limit::Component.format(max));
+            let raised = Limit::Component.format(max * 2);
+            Error::new(ErrorCode::TooLarge, format!("{problem}\n  raise it with: --limit component={raised}"))
         })
     }
 
@@ -121,33 +110,26 @@ impl Installer {
     ) -> Result<Staged> {
         let set = self.catalog.installed()?.require_readable()?;
         let digest = Digest::of(&incoming.download.file);
-        let signer =
-            verify(&incoming.download, digest, request.digest).map_err(|error| incoming.refuse(error))?;
-        let sections = Sections::read(&incoming.download.file, &self.catalog.home.user)
-            .map_err(|error| incoming.refuse(error))?;
-        let name =
-            match request.name.clone().or(sections.manifest.as_ref().map(|manifest| manifest.name.clone())) {
-                Some(name) => name,
-                None => incoming
-                    .fallback_name
-                    .parse()
-                    .map_err(|why| incoming.refuse(anyhow!("{why}\n  choose one with --name")))?,
-            };
-        if sections.has_component {
+        let refuse =
+            |error: anyhow::Error| Error::invalid(format!("can't install {}: {error:#}", incoming.source));
+        let signer = verify(&incoming.download, digest, request.digest).map_err(refuse)?;
+        let Sections { manifest, wit_docs, skill_files, has_component } =
+            Sections::read(&incoming.download.file, &self.catalog.home.user).map_err(refuse)?;
+        let unnamed = |why| refuse(anyhow!("{why}\n  choose one with --name"));
+        let name = match request.name.clone().or(manifest.as_ref().map(|manifest| manifest.name.clone())) {
+            Some(name) => name,
+            None => incoming.fallback_name.parse().map_err(unnamed)?,
+        };
+        if has_component {
             name.check_third_party()?;
         }
         let identity = Identity { name, source: incoming.source.clone() };
         check_name(&set, &identity)?;
-        signature::check_signer(
-            signer.as_deref(),
-            request.signer.as_deref(),
-            pinned_signer(&set, &identity, digest),
-        )
-        .map_err(|error| incoming.refuse(error))?;
+        let pinned = pinned_signer(&set, &identity, digest);
+        signature::check_signer(signer.as_deref(), request.signer.as_deref(), pinned).map_err(refuse)?;
 
         let earlier = set.extensions.get(&identity.name).cloned();
         let replaces = request.replace.clone().or_else(|| earlier.as_ref()?.replaces().cloned());
-        let Sections { manifest, wit_docs, skill_files, has_component } = sections;
         let installer = Arc::clone(self);
         let name = identity.name.clone();
         let file = std::mem::take(&mut incoming.download.file);
@@ -161,22 +143,15 @@ impl Installer {
 
         let mut package = Package { manifest, parts: Vec::new() };
         if has_component {
-            let inspection = Inspection {
-                identity: &identity,
-                digest,
-                settings: package
-                    .manifest
-                    .as_ref()
-                    .map(|manifest| manifest.settings.clone())
-                    .unwrap_or_default(),
-                limits: limits_for(&set, &identity.source, &request)?,
-                wit_docs: wit_docs.as_deref(),
-            };
-            let component = self.host.inspect(inspection).await.map_err(|error| incoming.refuse(error))?;
+            let settings = package.manifest.iter().flat_map(|manifest| manifest.settings.clone()).collect();
+            let limits = limits_for(&set, &identity.source, &request)?;
+            let wit_docs = wit_docs.as_deref();
+            let inspection = Inspection { identity: &identity, digest, settings, limits, wit_docs };
+            let component = self.host.inspect(inspection).await.map_err(refuse)?;
             package.parts.push(Part::Component(component));
         }
         package.parts.extend(skill);
-        check_is_useful(&package).map_err(|error| incoming.refuse(error))?;
+        check_is_useful(&package).map_err(refuse)?;
 
         if let Some(review) = &mut review {
             review.notes.splice(..0, incoming.notes);
@@ -191,18 +166,10 @@ impl Installer {
             pin: incoming.pin,
         };
         let package = Arc::new(package);
-        self.hold(
-            Candidate {
-                identity,
-                release,
-                package,
-                replaces,
-                limits: request.limits,
-                trusted: None,
-                _lease: lease,
-            },
-            review,
-        )
+        let limits = request.limits;
+        let candidate =
+            Candidate { identity, release, package, replaces, limits, trusted: None, _lease: lease };
+        self.hold(candidate, review)
     }
 
     /// Finds the parts of a component that has a manifest, and stages nothing. Gives its name too.
@@ -212,13 +179,9 @@ impl Installer {
             Sections::read(&file, &self.catalog.home.user)?.manifest.context("it has no manifest")?;
         let identity = &Identity { name: manifest.name.clone(), source: String::new() };
         let lease = self.catalog.packages.add(&file)?;
-        let inspection = Inspection {
-            identity,
-            digest: *lease,
-            settings: manifest.settings.clone(),
-            limits: Limits::default(),
-            wit_docs: None,
-        };
+        let settings = manifest.settings.clone();
+        let inspection =
+            Inspection { identity, digest: *lease, settings, limits: Limits::default(), wit_docs: None };
         let parts = vec![Part::Component(self.host.inspect(inspection).await?)];
         Ok((identity.name.clone(), *lease, Package { manifest: Some(manifest), parts }))
     }

@@ -33,13 +33,10 @@ impl Installer {
         let mut refetcher = Refetcher::new(self, request.credentials, Version::Newest);
         let mut proposal = Proposal::default();
         let mut unchanged = Vec::new();
+        let options =
+            StageRequest { signer: request.signer, skip_scan: request.skip_scan, ..StageRequest::default() };
         for old in chosen {
-            let options = StageRequest {
-                signer: request.signer.clone(),
-                skip_scan: request.skip_scan,
-                ..StageRequest::default()
-            };
-            match refetcher.stage(old, options).await {
+            match refetcher.stage(old, options.clone()).await {
                 Ok(new) if is_same(old, &new) => {
                     unchanged.push(new.id);
                     proposal.up_to_date.push(old.name().clone());
@@ -66,11 +63,10 @@ impl Installer {
             } else {
                 continue;
             };
+            let name = extension.name();
             match staged {
                 Ok(staged) => proposal.staged.push(asking_for(&listed.grants, staged)),
-                Err(error) => {
-                    proposal.failures.push(format!("{} was not installed: {error}", extension.name()))
-                }
+                Err(error) => proposal.failures.push(format!("{name} was not installed: {error}")),
             }
         }
         self.sweep();

@@ -44,17 +44,13 @@ impl Origin {
 
     /// Reads the source of `cordon skill install`. A relative path is below `folder`.
     pub fn of_skills(typed: &str, provider: Option<Provider>, folder: &Path) -> Result<Self> {
-        if typed.ends_with(".wasm")
-            || typed.starts_with(BUNDLED_PREFIX)
-            || typed.starts_with(artifact::SCHEME)
-        {
+        let has_package_prefix = typed.starts_with(BUNDLED_PREFIX) || typed.starts_with(artifact::SCHEME);
+        if has_package_prefix || typed.ends_with(".wasm") {
             return Self::of_package(typed, folder);
         }
         let shown = text::line(typed, 200);
-        ensure!(
-            text::is_plain(typed) && !typed.starts_with('-') && !typed.is_empty(),
-            "`{shown}` is not a source"
-        );
+        let is_source = text::is_plain(typed) && !typed.starts_with('-') && !typed.is_empty();
+        ensure!(is_source, "`{shown}` is not a source");
         let (provider, typed) = match typed.split_once(':') {
             Some(("clawhub", slug)) => (Some(Provider::Clawhub), slug),
             Some(("github", repository)) => (Some(Provider::Github), repository),
@@ -64,11 +60,10 @@ impl Origin {
             Some((address, reference)) if !folder.join(typed).exists() => (address, Some(reference)),
             _ => (typed, None),
         };
+        let is_path = || address.starts_with(['/', '.', '~']) || folder.join(address).is_dir();
         let origin = if address.contains("://") && provider != Some(Provider::Clawhub) {
             of_url(address, reference)?
-        } else if provider.is_none()
-            && (address.starts_with(['/', '.', '~']) || folder.join(address).is_dir())
-        {
+        } else if provider.is_none() && is_path() {
             of_path(address, reference, folder)?
         } else if provider == Some(Provider::Clawhub) || provider.is_none() && !address.contains(['/', ':']) {
             on_clawhub(address)?
@@ -78,10 +73,8 @@ impl Origin {
             in_git(url, reference, path)
         } else {
             let repository = address.trim_start_matches("github.com/");
-            ensure!(
-                repository.contains('/'),
-                "`{shown}` is not a GitHub repository; write it as OWNER/REPOSITORY"
-            );
+            let has_owner = repository.contains('/');
+            ensure!(has_owner, "`{shown}` is not a GitHub repository; write it as OWNER/REPOSITORY");
             of_url(&format!("{GITHUB}{repository}"), reference)?
         };
         origin.checked()
@@ -89,16 +82,10 @@ impl Origin {
 
     /// Refuses a reference that git would take for an option or a refspec, and a path that leaves its repository.
     pub(crate) fn checked(self) -> Result<Self> {
-        if let Self::Git { reference: Some(reference), .. } | Self::ClawHub { version: Some(reference), .. } =
-            &self
-        {
-            ensure!(
-                !reference.is_empty()
-                    && !reference.starts_with(['-', '+'])
-                    && !reference.contains([':', ' ', '*']),
-                "`{}` is not a branch, tag, commit or version",
-                text::line(reference, 100)
-            );
+        if let Self::Git { reference: Some(name), .. } | Self::ClawHub { version: Some(name), .. } = &self {
+            let is_plain =
+                !name.is_empty() && !name.starts_with(['-', '+']) && !name.contains([':', ' ', '*']);
+            ensure!(is_plain, "`{}` is not a branch, tag, commit or version", text::line(name, 100));
         }
         if let Self::Git { path, .. } = &self
             && !path.is_empty()
@@ -138,11 +125,8 @@ fn of_url(typed: &str, reference: Option<&str>) -> Result<Origin> {
         !has_login,
         "the URL holds a login, which would be written to extensions.json\n  use git's credential helper"
     );
-    ensure!(
-        ["https", "http", "ssh", "git", "file"].contains(&url.scheme()),
-        "git can't fetch a {}: URL",
-        url.scheme()
-    );
+    let scheme = url.scheme();
+    ensure!(["https", "http", "ssh", "git", "file"].contains(&scheme), "git can't fetch a {scheme}: URL");
     url.set_query(None);
     let path = percent_encoding::percent_decode_str(url.path()).decode_utf8_lossy().into_owned();
     let parts: Vec<&str> = path.split('/').filter(|part| !part.is_empty()).collect();
@@ -204,11 +188,8 @@ mod tests {
             ("https://clawhub.ai/owner/skills/sonos", None, hub(None)),
             ("a.wasm", None, Origin::File("/nowhere/a.wasm".into())),
         ] {
-            assert_eq!(
-                Origin::of_skills(typed, provider, Path::new("/nowhere")).unwrap(),
-                expected,
-                "{typed}"
-            );
+            let origin = Origin::of_skills(typed, provider, Path::new("/nowhere")).unwrap();
+            assert_eq!(origin, expected, "{typed}");
         }
         for (typed, provider, cause) in [
             ("sonos", Some(Provider::Github), "OWNER/REPOSITORY"),

@@ -25,10 +25,8 @@ pub fn parse(bytes: &[u8]) -> Result<Manifest> {
             );
         }
         let number = 1 + before.matches('\n').count();
-        anyhow!(
-            "line {number}: {message}\n  {}",
-            text::line(source.lines().nth(number - 1).unwrap_or_default(), 120)
-        )
+        let line = source.lines().nth(number - 1).unwrap_or_default();
+        anyhow!("line {number}: {message}\n  {}", text::line(line, 120))
     };
     // A newer format may have keys that this one doesn't, so its number is read first.
     let table: toml::Table = source.parse().map_err(located)?;
@@ -58,14 +56,10 @@ fn check(mut manifest: Manifest) -> Result<Manifest> {
         }
     }
     for (key, value) in &manifest.settings {
-        if key.is_empty()
-            || key.len() > 64
-            || !key.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c))
-        {
-            bail!(
-                "the setting `{}` needs a name of up to 64 letters, digits, `-` and `_`",
-                text::line(key, 80)
-            );
+        let is_plain = key.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c));
+        if !is_plain || !(1..=64).contains(&key.len()) {
+            let key = text::line(key, 80);
+            bail!("the setting `{key}` needs a name of up to 64 letters, digits, `-` and `_`");
         }
         if !is_setting(value) {
             bail!("the setting `{key}` must be a string, a finite number, a boolean or a list of those");

@@ -98,10 +98,8 @@ pub fn read_packed(path: &Path) -> Result<Packed> {
     let read = || {
         let file = std::fs::read(path)?;
         let text = PackageFile::parse(&file)?.custom(file::MANIFEST)?;
-        let manifest = manifest::parse(
-            text.context("it has no manifest\n  give it one with: cordon ext build --component")?,
-        )?;
-        anyhow::Ok(Packed { manifest, file, left_out: Vec::new() })
+        let text = text.context("it has no manifest\n  give it one with: cordon ext build --component")?;
+        anyhow::Ok(Packed { manifest: manifest::parse(text)?, file, left_out: Vec::new() })
     };
     read().with_context(|| unreadable(path))
 }

@@ -60,7 +60,7 @@ impl PackageStore {
 
     /// In a folder whose files are named by digest, deletes those of any other digest.
     pub fn remove_others(folder: &Path, kept: &HashSet<Digest>) {
-        for path in fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path()) {
+        for path in files::entries(folder).map(|entry| entry.path()) {
             let digest = path.file_stem().and_then(|stem| stem.to_str()?.parse().ok());
             if digest.is_some_and(|digest| !kept.contains(&digest)) {
                 let _ = fs::remove_file(path);

@@ -92,11 +92,8 @@ impl SkillFolders {
             installed.map_or_else(|| Ok(shipped::files(name)), |extension| self.files_of(extension))?;
         files.extend(overrides);
         let launcher = installed.map(|_| self.launcher(program));
-        folder.write(
-            &render::render(name, &files, launcher.as_ref()).files,
-            version,
-            &self.set_aside_folder(),
-        )
+        let rendered = render::render(name, &files, launcher.as_ref());
+        folder.write(&rendered.files, version, &self.set_aside_folder())
     }
 
     /// Stubs hold this machine's paths, so the folder is kept out of a dotfiles repository.

@@ -62,7 +62,7 @@ impl UnpackedSkills {
     /// Deletes the files of all other skills, unless a script is using them.
     pub fn keep_only(&self, names: &BTreeSet<&str>) {
         let mut in_use = self.in_use.lock();
-        for skill in fs::read_dir(&self.root).into_iter().flatten().flatten() {
+        for skill in files::entries(&self.root) {
             if !names.contains(&*skill.file_name().to_string_lossy()) {
                 remove_unused(&skill.path(), &mut in_use);
                 let _ = fs::remove_dir(skill.path());
@@ -74,7 +74,7 @@ impl UnpackedSkills {
 /// A version is a folder, and the records beside it that have its name with an ending.
 fn remove_unused(versions: &Path, in_use: &mut HashMap<PathBuf, Weak<UnpackedSkill>>) {
     in_use.retain(|_, unpacked| unpacked.strong_count() > 0);
-    for path in fs::read_dir(versions).into_iter().flatten().flatten().map(|entry| entry.path()) {
+    for path in files::entries(versions).map(|entry| entry.path()) {
         if !in_use.contains_key(&path.with_extension("")) {
             let _ = fs::remove_dir_all(&path).or_else(|_| fs::remove_file(&path));
         }
