@@ -58,18 +58,12 @@ fn tool(
     tool: &OfferedTool,
     large_patterns: &mut usize,
 ) -> Result<ComponentTool, String> {
-    let listed = Tool {
-        name: ToolName::of(extension, &tool.name).map_err(|invalid| invalid.0)?,
-        description: text::visible(&tool.description).trim().chars().take(MAX_DESCRIPTION).collect(),
-        input_schema: Arc::new(
-            schema::normalise(&tool.schema, large_patterns)
-                .map_err(|why| format!("its schema can't be used: {why}"))?,
-        ),
-        annotations: Hints {
-            title: tool.hints.title.as_deref().map(|title| text::line(title, 80)),
-            ..tool.hints
-        },
-    };
+    let name = ToolName::of(extension, &tool.name).map_err(|invalid| invalid.0)?;
+    let description = text::visible(&tool.description).trim().chars().take(MAX_DESCRIPTION).collect();
+    let normalised = schema::normalise(&tool.schema, large_patterns);
+    let input_schema = Arc::new(normalised.map_err(|why| format!("its schema can't be used: {why}"))?);
+    let title = tool.hints.title.as_deref().map(|title| text::line(title, 80));
+    let listed = Tool { name, description, input_schema, annotations: Hints { title, ..tool.hints } };
     let schema = serde_json::value::to_raw_value(&tool.schema).map_err(|error| error.to_string())?;
     Ok(ComponentTool { listed, schema: RawSchema(schema), export: tool.export.clone() })
 }

@@ -51,10 +51,8 @@ impl Runtime {
     pub async fn ask_built_in(&self, name: &str, tool: &str) -> Result<Value> {
         let built_in = built_in::named(name)?;
         let index = built_in.tools().iter().position(|known| known.listed.name.as_str() == tool);
-        let route = ToolRoute {
-            executor: self.table()?.executor(built_in),
-            index: index.context("it has no such tool")?,
-        };
+        let executor = self.table()?.executor(built_in);
+        let route = ToolRoute { executor, index: index.context("it has no such tool")? };
         let caller = Caller { principal: Principal::Owner, project: None, is_confined: false };
         match self.run_tool(&route, name, &caller, Object::new(), Arc::new(NoObserver)).await {
             Ok(ToolResult { structured_content: Some(answer), .. }) => Ok(answer),

@@ -20,9 +20,9 @@ use crate::{matcher, validation};
 pub struct ComponentExecutor {
     pub extension: Arc<InstalledExtension>,
     guest: OnceLock<Arc<Guest>>,
-    /// One for each tool.
+    /// Each tool has one validator.
     validators: Vec<OnceLock<Result<Validator, String>>>,
-    /// One for each subscription.
+    /// Each subscription has one matcher, or none.
     matchers: OnceLock<Vec<Option<Regex>>>,
 }
 

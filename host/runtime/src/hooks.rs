@@ -23,6 +23,7 @@ const MAX_FAULT: usize = 600;
 
 /// The least context that any assistant takes.
 const TRIAL_CONTEXT: usize = 10_000;
+const TRIAL_KINDS: &str = "shell, read, write, delete, prompt, session-start and session-end";
 
 /// One event, as each hook is shown it.
 struct Delivery<'a> {
@@ -48,16 +49,14 @@ impl Runtime {
         if let Some(fault) = &table.set.fault
             && matches!(event, Event::SessionStart { .. } | Event::ToolBefore(_))
         {
+            let fault = text::line(&fault.message, MAX_FAULT);
             answers.push(Answer {
                 extension: GUARD.parse()?,
                 is_built_in: true,
                 comes_first: true,
                 has_failed: false,
                 verdict: Verdict::Allow,
-                text: format!(
-                    "[extensions] Tell the user that Cordon {}",
-                    text::line(&fault.message, MAX_FAULT)
-                ),
+                text: format!("[extensions] Tell the user that Cordon {fault}"),
             });
         }
         Ok(answers)
@@ -87,10 +86,8 @@ impl Runtime {
         event: &Event,
     ) -> Result<()> {
         let table = self.table()?;
-        let others = table
-            .hooks
-            .iter()
-            .filter(|hook| hook.role.as_ref().is_none_or(|role| role.as_str() != SESSION_END));
+        let hooks = table.hooks.iter();
+        let others = hooks.filter(|hook| hook.role.as_ref().is_none_or(|role| role.as_str() != SESSION_END));
         self.run_hooks(others, &Delivery { context, session, event, snapshot: None }).await;
         Ok(())
     }
@@ -118,10 +115,8 @@ impl Runtime {
             has_model: true,
         });
         let context = &Arc::new(CallContext { caller: caller.clone(), ending });
-        Ok(self
-            .run_hooks([&hook].into_iter(), &Delivery { context, session, event, snapshot: None })
-            .await
-            .pop())
+        let delivery = Delivery { context, session, event, snapshot: None };
+        Ok(self.run_hooks([&hook].into_iter(), &delivery).await.pop())
     }
 
     async fn run_hooks(
@@ -197,10 +192,6 @@ fn made_up_event(trial: Trial, folder: &Path) -> Result<Event> {
         "prompt" => Event::PromptSubmit { prompt: trial.text },
         "session-start" => Event::SessionStart { reason: trial.text },
         "session-end" => Event::SessionEnd { reason: trial.text },
-        _ => {
-            return Err(Error::invalid(
-                "the kinds are shell, read, write, delete, prompt, session-start and session-end",
-            ));
-        }
+        _ => return Err(Error::invalid(format!("the kinds are {TRIAL_KINDS}"))),
     })
 }

@@ -124,7 +124,7 @@ impl Programs {
     }
 
     fn remove_other_engines(&self) {
-        let engines = self.compiled.parent().into_iter().flat_map(fs::read_dir).flatten().flatten();
+        let engines = self.compiled.parent().into_iter().flat_map(files::entries);
         for other in engines.map(|entry| entry.path()).filter(|folder| *folder != self.compiled) {
             let _ = fs::remove_dir_all(other);
         }

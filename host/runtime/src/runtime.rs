@@ -67,10 +67,8 @@ impl Runtime {
     }
 
     /// Compiles a staged component and runs it, with nothing granted, to learn its tools and hooks.
-    pub async fn inspect(
-        &self,
-        Inspection { identity, digest, settings, limits, wit_docs }: Inspection<'_>,
-    ) -> anyhow::Result<Component> {
+    pub async fn inspect(&self, inspection: Inspection<'_>) -> anyhow::Result<Component> {
+        let Inspection { identity, digest, settings, limits, wit_docs } = inspection;
         let guest = Guest::new(Profile {
             gate: Gate::new(identity.name.clone(), Vec::new()),
             source: identity.source.clone(),
@@ -92,10 +90,8 @@ impl Runtime {
 
     /// Compiles the built-ins now, which their first uses after an upgrade would otherwise wait for.
     pub async fn prepare_built_ins(&self) -> Result<()> {
-        futures::future::try_join_all(
-            built_in::ALL.iter().map(|built_in| self.programs.get(built_in.digest())),
-        )
-        .await?;
+        let loading = built_in::ALL.iter().map(|built_in| self.programs.get(built_in.digest()));
+        futures::future::try_join_all(loading).await?;
         Ok(())
     }
 

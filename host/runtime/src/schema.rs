@@ -9,18 +9,18 @@ use crate::validation;
 
 const DIALECT: &str = "https://json-schema.org/draft/2020-12/schema";
 
-/// With references written out. A model reads the whole of it in every request.
+/// A schema is measured with its references written out. A model reads the whole of it in every request.
 const MAX_PARTS: usize = 4000;
 const MAX_DEPTH: usize = 32;
 const MAX_SIZE: usize = 64 << 10;
 
-/// Of the listed JSON. Readers of the list give up at 128.
+/// How deep the listed JSON may nest. Readers of the list give up at 128.
 const MAX_NESTING: usize = 100;
 
 /// Each level of `unevaluatedProperties` or `unevaluatedItems` inside another doubles the work of a check.
 const MAX_UNEVALUATED: usize = 3;
 
-/// For a whole extension. A pattern with a count or a Unicode class can compile to a megabyte.
+/// How many large patterns a whole extension may have. A pattern with a count or a Unicode class can compile to a megabyte.
 pub const LARGE_PATTERNS: usize = 64;
 
 /// A larger integer in a schema makes one model API refuse every request. JavaScript rounds there too.
@@ -202,11 +202,10 @@ impl<'a> Rewriter<'a> {
             }
             None => {}
         }
-        let fragment = reference
-            .strip_prefix('#')
-            .map(|fragment| percent_encoding::percent_decode_str(fragment).decode_utf8_lossy());
-        let target = fragment
-            .and_then(|fragment| self.root.pointer(&fragment).or_else(|| anchored(self.root, &fragment)));
+        let target = reference.strip_prefix('#').and_then(|fragment| {
+            let fragment = percent_encoding::percent_decode_str(fragment).decode_utf8_lossy();
+            self.root.pointer(&fragment).or_else(|| anchored(self.root, &fragment))
+        });
         let target = target.ok_or_else(|| format!("`{reference}` points to nothing inside the schema"))?;
         self.open.push((reference, depth.value));
         let written = self.schema(target, Depth { schema: depth.schema + 1, ..depth })?;
@@ -298,10 +297,8 @@ mod tests {
     #[test]
     fn a_union_of_many_branches_stays_flat() {
         let branches: Vec<_> = (0..70).map(|tag| object(json!({ "tag": { "const": tag } }))).collect();
-        assert_eq!(
-            normalise(&json!({ "oneOf": branches })).unwrap()["properties"]["tag"]["anyOf"][69],
-            json!({ "const": 69 })
-        );
+        let listed = normalise(&json!({ "oneOf": branches })).unwrap();
+        assert_eq!(listed["properties"]["tag"]["anyOf"][69], json!({ "const": 69 }));
     }
 
     fn object(properties: Value) -> Value {

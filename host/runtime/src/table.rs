@@ -34,30 +34,23 @@ pub struct HookRoute {
 impl Table {
     /// An extension that has not changed since `earlier` keeps its executor, and so its warm instances.
     pub fn new(set: Arc<InstalledSet>, earlier: Option<&Self>) -> Self {
-        let mut table = Self {
-            set: Arc::clone(&set),
-            executors: HashMap::new(),
-            tools: HashMap::new(),
-            hooks: Vec::new(),
-        };
+        let mut executors = HashMap::new();
         for extension in built_in::ALL.iter().chain(set.extensions.values()) {
             let key = (extension.is_built_in, extension.name().clone());
             let known = earlier.and_then(|earlier| earlier.executors.get(&key));
             let unchanged = known.filter(|known| Arc::ptr_eq(&known.extension, extension)).cloned();
-            table.executors.insert(key, unchanged.unwrap_or_else(|| ComponentExecutor::new(extension)));
+            executors.insert(key, unchanged.unwrap_or_else(|| ComponentExecutor::new(extension)));
         }
-        for (name, (extension, index)) in
-            set.tools.iter().filter(|(_, (extension, _))| extension.is_enabled())
-        {
-            table
-                .tools
-                .insert(name.to_string(), ToolRoute { executor: table.executor(extension), index: *index });
+        let mut table = Self { set: Arc::clone(&set), executors, tools: HashMap::new(), hooks: Vec::new() };
+        let enabled = set.tools.iter().filter(|(_, (extension, _))| extension.is_enabled());
+        for (name, (extension, index)) in enabled {
+            let route = ToolRoute { executor: table.executor(extension), index: *index };
+            table.tools.insert(name.to_string(), route);
         }
         for original in &*built_in::ALL {
             let serving = set.replacement_of(original).unwrap_or(original);
-            table
-                .hooks
-                .push(HookRoute { executor: table.executor(serving), role: Some(original.name().clone()) });
+            let role = Some(original.name().clone());
+            table.hooks.push(HookRoute { executor: table.executor(serving), role });
             if let Some(tool) = built_in::tool_of(original.name())
                 && let Some(index) = tool.index_in(serving)
             {

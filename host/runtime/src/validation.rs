@@ -8,16 +8,16 @@ use cordon_policy::text;
 use jsonschema::{Keyword, PatternOptions, ValidationError, Validator};
 use serde_json::{Value, json};
 
-/// Enough for a model to mend its call in one go.
+/// This many faults are enough for a model to mend its call in one go.
 const FAULTS_SHOWN: usize = 5;
 
-/// For each compiled pattern. `^.{1,1000}$` just fits.
+/// The bytes that each compiled pattern may take. `^.{1,1000}$` just fits.
 const PATTERN_MEMORY: usize = 1 << 20;
 
 /// References followed for one call. A tree with this many nodes is larger than arguments may be by default.
 const MAX_REFERENCES: u32 = 200_000;
 
-/// Half of a thread's stack.
+/// A check may use half of a thread's stack.
 const MAX_STACK: usize = 1 << 20;
 
 const STEP: &str = "x-cordon-step";
@@ -67,10 +67,9 @@ fn count_references(schema: &mut Value) {
         Value::Object(keywords) => {
             keywords.values_mut().for_each(count_references);
             let can_move = keywords.get("allOf").is_none_or(Value::is_array);
-            if let Some(reference) =
-                keywords.get("$ref").filter(|reference| reference.is_string() && can_move).cloned()
-            {
-                keywords.shift_remove("$ref");
+            let has_reference = keywords.get("$ref").is_some_and(Value::is_string);
+            if has_reference && can_move {
+                let reference = keywords.shift_remove("$ref");
                 let all =
                     keywords.entry("allOf").or_insert(json!([])).as_array_mut().expect("it was checked");
                 all.extend([json!({ STEP: true }), json!({ "$ref": reference })]);
@@ -117,9 +116,8 @@ mod tests {
     fn an_ordinary_recursive_schema_is_checked_all_the_way_down() {
         let tree = compile(&json!({ "type": "object", "properties": { "x": { "$ref": "#" } } })).unwrap();
         assert_eq!(check(&tree, &nested(50, json!({}))), Ok(()));
-        assert!(
-            check(&tree, &nested(3, json!(1))).unwrap_err().starts_with("/x/x/x: the value is not of type")
-        );
+        let fault = check(&tree, &nested(3, json!(1))).unwrap_err();
+        assert!(fault.starts_with("/x/x/x: the value is not of type"));
     }
 
     #[test]
@@ -128,9 +126,8 @@ mod tests {
         let doubling = json!({ "type": "object", "allOf": [link, link] });
         let deep =
             (0..28).fold(link, |inner, _| json!({ "anyOf": [inner, { "type": "null" }], "type": "object" }));
-        assert!(
-            check(&compile(&doubling).unwrap(), &nested(100, json!(1))).unwrap_err().contains("too deep")
-        );
+        let fault = check(&compile(&doubling).unwrap(), &nested(100, json!(1))).unwrap_err();
+        assert!(fault.contains("too deep"));
         assert!(check(&compile(&deep).unwrap(), &nested(120, json!(1))).is_err());
     }
 }
