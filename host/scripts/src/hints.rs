@@ -29,19 +29,16 @@ pub fn explain_missing(gate: &Gate, errors: &str, notes: &Notes) {
         true => String::new(),
         false => format!("\n  for that the user must first allow: cordon ext grant {name} packages"),
     };
-    if errors.contains(".ts:") && errors.contains("SyntaxError")
-        || errors.contains("ERR_UNKNOWN_FILE_EXTENSION")
-    {
+    let is_typescript_error = errors.contains(".ts:") && errors.contains("SyntaxError");
+    if is_typescript_error || errors.contains("ERR_UNKNOWN_FILE_EXTENSION") {
         return notes.tell(format!(
             "the Node.js in the container of {name} may be too old for TypeScript\n  \
                  add a runner with: cordon skill exec {name} -- npm install -g tsx{grant}"
         ));
     }
     for (pattern, installer) in MISSING.iter() {
-        let Some(missing) = pattern.captures(errors).and_then(|found| found.iter().skip(1).flatten().next())
-        else {
-            continue;
-        };
+        let Some(found) = pattern.captures(errors) else { continue };
+        let Some(missing) = found.iter().skip(1).flatten().next() else { continue };
         let missing = missing.as_str();
         return notes.tell(match installer {
                 Some(installer) => format!(

@@ -127,15 +127,12 @@ impl Scripts {
         let files = self.unpack(&extension).await.inspect_err(|_| call.outcome = CallOutcome::Invalid)?;
         let mut placement = None;
         let mut wasm_layout = None;
-        if let Some(script) =
-            request.script.as_ref().filter(|script| Python::claims(script) && self.python.is_set_up())
-        {
+        let python_script = request.script.as_ref().filter(|script| Python::claims(script));
+        if let Some(script) = python_script.filter(|_| self.python.is_set_up()) {
             let layout = self.layout(&files)?;
             placement = self.python.place(&extension, &layout).await.remove(script);
-            wasm_layout = placement
-                .as_ref()
-                .is_some_and(|placed| placed.runtime == skill::Runtime::Wasm)
-                .then_some(layout);
+            let runs_in_wasm = matches!(placement, Some(Placement { runtime: skill::Runtime::Wasm, .. }));
+            wasm_layout = runs_in_wasm.then_some(layout);
         }
         let mounts =
             wasm_layout.as_ref().map_or_else(|| vec![files.mount.clone()], |layout| layout.mounts.clone());
@@ -244,13 +241,10 @@ impl Scripts {
             (None, None) => return Err(Error::invalid("there is no command to run")),
         };
         let directory = request.directory.as_ref().map(|folder| files::resolve(&Path::new("/").join(folder)));
+        let base = directory.as_deref().or(checkout.as_deref()).unwrap_or("/".as_ref());
         let named = |argument: &String| {
             let value = argument.strip_prefix('-').and_then(|option| Some(option.split_once('=')?.1));
-            directory
-                .as_deref()
-                .or(checkout.as_deref())
-                .unwrap_or("/".as_ref())
-                .join(value.unwrap_or(argument))
+            base.join(value.unwrap_or(argument))
         };
         let rights = Rights {
             temp: Some(request.arguments.iter().take(MAX_NAMED).map(named).collect()),
@@ -296,8 +290,7 @@ fn script_command(
         )));
     }
     let mut start = Vec::new();
-    File::open(real.join(script))
-        .and_then(|file| file.take(256).read_to_end(&mut start))
-        .context("can't read the script")?;
+    let read = File::open(real.join(script)).and_then(|file| file.take(256).read_to_end(&mut start));
+    read.context("can't read the script")?;
     Ok([render::interpreter(script, &start), vec![at.join(script).to_string_lossy().into()]].concat())
 }

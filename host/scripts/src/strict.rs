@@ -50,17 +50,14 @@ impl StrictProgram {
         make_granted_folders(&session, &home.user);
         let is_visible =
             |folder: &PathBuf| session.look(folder, false).is_ok_and(|found| found.kind == Kind::Folder);
+        let directory = directory.into_iter().chain(rights.checkout.clone()).find(is_visible);
         let for_files = Arc::clone(&notes);
         let for_notes = Arc::clone(&notes);
         let for_network = Arc::clone(&notes);
         let job = Job {
             command,
             variables: [git.variables, variables].concat(),
-            directory: directory
-                .into_iter()
-                .chain(rights.checkout.clone())
-                .find(is_visible)
-                .unwrap_or(HOME.into()),
+            directory: directory.unwrap_or(HOME.into()),
             home: private_home,
             files: Files::Gated(Gated {
                 session: Arc::clone(&session),
@@ -83,11 +80,10 @@ impl StrictRun {
     /// Keeps the program's changes or rolls them back, notes which, and gives the exit code. It waits for the disk.
     pub fn end(self, ending: Ending) -> u8 {
         let Rights { gate, limits, .. } = self.session.rights();
+        // In a pane, whoever types has seen the error and gone on.
+        let may_commit = || !self.session.has_run_out_of_space() || self.lifetime == Lifetime::Pane;
         let code = match ending {
-            // In a pane, whoever types has seen the error and gone on.
-            Ending::Exited(code)
-                if !self.session.has_run_out_of_space() || self.lifetime == Lifetime::Pane =>
-            {
+            Ending::Exited(code) if may_commit() => {
                 self.session.commit();
                 return code;
             }

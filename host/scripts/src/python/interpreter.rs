@@ -64,15 +64,12 @@ impl Python {
             Ok(program) => program,
             Err(error) => return all_unreadable(scripts, &format!("{error:#}")),
         };
+        let rights = Rights { mounts: layout.mounts.clone(), ..rights_of(extension, "") };
         // The interpreter reads the scripts itself, in the sandbox, since they are a stranger's.
         let script = Script {
             guest: self.runtime.script_guest(extension),
             interpreter: program,
-            files: Arc::new(
-                self.runtime
-                    .disk
-                    .session(Rights { mounts: layout.mounts.clone(), ..rights_of(extension, "") }),
-            ),
+            files: Arc::new(self.runtime.disk.session(rights)),
             surroundings: Surroundings { streams: None, variables: Vec::new(), directory: HOME.into() },
             observer: Arc::new(NoObserver),
         };
@@ -90,14 +87,10 @@ impl Python {
     }
 
     async fn program(&self) -> Result<Arc<Program>> {
-        let loaded =
-            self.program.get_or_try_init(|| self.runtime.load_interpreter(&self.component)).await.cloned();
-        loaded.with_context(|| {
-            format!(
-                "can't load Python for WASM\n  delete {}, and run: cordon reload",
-                self.component.display()
-            )
-        })
+        let loaded = self.program.get_or_try_init(|| self.runtime.load_interpreter(&self.component)).await;
+        let file = self.component.display();
+        let failed = || format!("can't load Python for WASM\n  delete {file}, and run: cordon reload");
+        loaded.cloned().with_context(failed)
     }
 
     /// Runs the job's script, whose path is the second word of its command. Gives the exit code. If the script is
@@ -121,14 +114,11 @@ impl Python {
             pipe::Receiver::from_owned_fd(input)?,
             [pipe::Sender::from_owned_fd(output)?, pipe::Sender::from_owned_fd(errors)?],
         );
+        let directory = job.directory.to_string_lossy().into();
         let script = Script {
             guest: self.runtime.script_guest(extension),
             interpreter: self.program().await?,
-            surroundings: Surroundings {
-                streams: Some(streams),
-                variables: variables.into(),
-                directory: job.directory.to_string_lossy().into(),
-            },
+            surroundings: Surroundings { streams: Some(streams), variables: variables.into(), directory },
             observer: run.notes.clone(),
             files: Arc::clone(&run.session),
         };
@@ -157,10 +147,8 @@ fn placement(obstacle: Option<Obstacle>) -> Placement {
 
 /// A container can still run scripts that the interpreter failed to read.
 fn all_unreadable(scripts: Vec<String>, why: &str) -> BTreeMap<String, Placement> {
-    let placement = Placement::in_container(
-        PlacementReason::Unreadable,
-        format!("it could not be read: {}", text::line(why, 300)),
-    );
+    let why = format!("it could not be read: {}", text::line(why, 300));
+    let placement = Placement::in_container(PlacementReason::Unreadable, why);
     scripts.into_iter().map(|script| (script, placement.clone())).collect()
 }
 

@@ -1,6 +1,5 @@
 //! Where the interpreter and a skill's modules are kept, and where a script sees them.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use cordon_catalog::Identity;
@@ -43,16 +42,12 @@ impl Layout {
     pub fn new(home: &Home, identity: &Identity, skill: Mount) -> anyhow::Result<Self> {
         let private_home = home_of(home, identity);
         files::create_private_folder(&private_home)?;
-        let packages = Mount {
-            at: PACKAGES.into(),
-            real: files::resolve(&packages_of(home, identity)),
-            writable: false,
-        };
+        let real = files::resolve(&packages_of(home, identity));
+        let packages = Mount { at: PACKAGES.into(), real, writable: false };
         let mut search =
             vec![(skill.at.clone(), skill.real.clone()), (packages.at.clone(), packages.real.clone())];
-        search.extend(
-            site_packages(&private_home).map(|site| (Path::new(HOME).join(&site), private_home.join(site))),
-        );
+        let site = site_packages(&private_home);
+        search.extend(site.map(|site| (Path::new(HOME).join(&site), private_home.join(site))));
         let (search, search_on_host) =
             search.into_iter().map(|(at, real)| (at.to_string_lossy().into_owned(), real)).unzip();
         let private_home = Mount { at: HOME.into(), real: files::resolve(&private_home), writable: true };
@@ -62,8 +57,7 @@ impl Layout {
 
 /// The folder below a private home in which the newest Python's pip has installed packages.
 fn site_packages(private_home: &Path) -> Option<PathBuf> {
-    let versions = fs::read_dir(private_home.join(".local/lib")).ok()?.flatten();
-    let sites = versions.filter_map(|version| {
+    let sites = files::entries(&private_home.join(".local/lib")).filter_map(|version| {
         let name = version.file_name().into_string().ok()?;
         let minor: u32 = name.strip_prefix("python3.")?.trim_end_matches('t').parse().ok()?;
         let site = Path::new(".local/lib").join(name).join("site-packages");
@@ -80,8 +74,8 @@ mod tests {
     fn versions_of_python_are_compared_as_numbers() {
         let home = tempfile::tempdir().unwrap();
         for version in ["3.9", "3.12"] {
-            fs::create_dir_all(home.path().join(format!(".local/lib/python{version}/site-packages")))
-                .unwrap();
+            let site = home.path().join(format!(".local/lib/python{version}/site-packages"));
+            std::fs::create_dir_all(site).unwrap();
         }
         assert_eq!(site_packages(home.path()).unwrap(), Path::new(".local/lib/python3.12/site-packages"));
     }

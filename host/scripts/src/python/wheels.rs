@@ -9,7 +9,7 @@ use std::path::Path;
 use std::process::Stdio;
 use std::sync::LazyLock;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use cordon_catalog::InstalledExtension;
 use cordon_files::Mount;
 use cordon_home::{Home, files};
@@ -63,15 +63,11 @@ fn normal(name: &str) -> String {
 impl Requirement {
     fn parse(written: &str) -> Result<Self> {
         let is_archive = |part: &str| ARCHIVES.iter().any(|end| part.trim().to_lowercase().ends_with(end));
-        let parts = REQUIREMENT
-            .captures(written.trim())
-            .filter(|parts| !is_archive(&parts[1]) && !is_archive(&parts[3]));
-        let parts = parts.with_context(|| {
-            format!(
-                "with no container, only packages' names and versions can be installed, and not `{}`",
-                text::line(written, 100)
-            )
-        })?;
+        let parts = REQUIREMENT.captures(written.trim());
+        let Some(parts) = parts.filter(|parts| !is_archive(&parts[1]) && !is_archive(&parts[3])) else {
+            let shown = text::line(written, 100);
+            bail!("with no container, only packages' names and versions can be installed, and not `{shown}`")
+        };
         let part = |at| parts.get(at).map_or("", |part| part.as_str());
         let extras = part(2).split(',').map(normal).filter(|extra| !extra.is_empty()).collect();
         Ok(Self { name: normal(part(1)), extras, versions: part(3).into(), marker: part(4).into() })
@@ -112,11 +108,8 @@ pub async fn install(
     files::create_private_folder(&scratch.0.join(".wheels"))?;
     // All packages are installed anew, with what was asked for earlier.
     let earlier = fs::read_to_string(packages.join(WANTED)).unwrap_or_default();
-    let earlier: Vec<_> = earlier
-        .lines()
-        .flat_map(Requirement::parse)
-        .filter(|old| wanted.iter().all(|new| new.name != old.name))
-        .collect();
+    let mut earlier: Vec<_> = earlier.lines().flat_map(Requirement::parse).collect();
+    earlier.retain(|old| wanted.iter().all(|new| new.name != old.name));
     wanted.extend(earlier);
 
     let pip =
@@ -146,15 +139,11 @@ async fn run_pip(
 ) -> Result<()> {
     let limits = &extension.limits(PartKind::Skill);
     let mut pip = tokio::process::Command::new(runner_file(home).with_file_name("toolchain/bin/python"));
-    pip.args(["-I", "-m", "pip"]).args(options.split(' ')).args([
-        "--quiet",
-        "--no-input",
-        "--only-binary=:all:",
-    ]);
+    pip.args(["-I", "-m", "pip"]).args(options.split(' '));
+    pip.args(["--quiet", "--no-input", "--only-binary=:all:"]);
     pip.args(of.iter().map(Requirement::line)).current_dir(folder).stdin(Stdio::null()).kill_on_drop(true);
-    let ran = tokio::time::timeout(limits.duration(Limit::Time), pip.output())
-        .await
-        .context("pip took too long")?;
+    let ran = tokio::time::timeout(limits.duration(Limit::Time), pip.output()).await;
+    let ran = ran.context("pip took too long")?;
     let ran = ran.context("can't run pip\n  set it up again with: cordon reload")?;
     let said = String::from_utf8_lossy(&ran.stderr);
     let errors: Vec<_> =
@@ -186,13 +175,8 @@ fn requirements(skill: &Mount, words: &[String]) -> Result<Vec<Requirement>> {
         let listed = cordon_skills::tree::check_path(path)
             .and_then(|()| files::decode_text(&fs::read(skill.real.join(path))?))
             .context("with no container, -r takes only one of the skill's own files")?;
-        lines.extend(
-            listed
-                .lines()
-                .filter_map(|line| line.split('#').next())
-                .filter(|line| !line.trim().is_empty())
-                .map(Into::into),
-        );
+        let uncommented = listed.lines().filter_map(|line| line.split('#').next());
+        lines.extend(uncommented.filter(|line| !line.trim().is_empty()).map(Into::into));
     }
     ensure!(!lines.is_empty(), "name a package to install");
     lines.iter().map(|line| Requirement::parse(line)).collect()
@@ -207,13 +191,10 @@ fn needed_by(wheels: &Path, known: &BTreeSet<Requirement>) -> Result<BTreeSet<Re
         let mut metadata = Vec::new();
         for at in 0..archive.len() {
             let file = archive.by_index(at)?;
-            if file.name_raw().ends_with(b".dist-info/METADATA")
-                && file.name_raw().iter().filter(|byte| **byte == b'/').count() == 1
-            {
-                ensure!(
-                    file.take(MAX_METADATA).read_to_end(&mut metadata)? < MAX_METADATA as usize,
-                    "{name} has too much metadata"
-                );
+            let depth = file.name_raw().iter().filter(|byte| **byte == b'/').count();
+            if depth == 1 && file.name_raw().ends_with(b".dist-info/METADATA") {
+                let size = file.take(MAX_METADATA).read_to_end(&mut metadata)?;
+                ensure!(size < MAX_METADATA as usize, "{name} has too much metadata");
             }
         }
         // pip takes a lone carriage return for the end of a line.
@@ -256,11 +237,8 @@ mod tests {
             ("--no-binary=a", None),
             ("a\n--index-url=x", None),
         ] {
-            assert_eq!(
-                Requirement::parse(written).ok().map(|read| read.line()).as_deref(),
-                expected,
-                "{written}"
-            );
+            let line = Requirement::parse(written).ok().map(|read| read.line());
+            assert_eq!(line.as_deref(), expected, "{written}");
         }
     }
 }
