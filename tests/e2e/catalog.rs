@@ -196,3 +196,13 @@ fn a_relative_source_in_extensions_json_is_refused() {
     world.write(world.extensions_file(), &listed.replace("bundled:search", "."));
     world.run("ext sync --yes").fails("`.` must be an absolute path");
 }
+
+#[test]
+fn a_pinned_path_that_leaves_its_source_is_refused() {
+    let world = World::new();
+    world.install_demo(&[], "");
+    let mut listed = world.settings(world.extensions_file().to_str().unwrap());
+    listed["extensions"]["demo"]["pin"]["path"] = json!("../other");
+    world.write(world.extensions_file(), &listed.to_string());
+    world.run("skill update demo --yes").fails("leaves its folder");
+}

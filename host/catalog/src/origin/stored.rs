@@ -55,6 +55,9 @@ impl Origin {
     }
 
     fn of_pin(pin: &Pin, reference: Option<String>, home: &Home) -> Result<Self> {
+        if !pin.path.is_empty() {
+            cordon_skills::tree::check_path(&pin.path)?;
+        }
         let origin = match pin.provider {
             Provider::Folder => return Ok(Self::Folder(home.expand(Path::new(&pin.from)))),
             Provider::Clawhub => Self::of_skills(&pin.from, Some(Provider::Clawhub), Path::new("/"))?,
