@@ -64,6 +64,12 @@ impl Installer {
         self.sweep();
     }
 
+    /// Discards on a thread of its own, since the sweep waits for the disk and for any edit of the set.
+    pub(super) async fn discard_async(self: &Arc<Self>, ids: Vec<u64>) {
+        let installer = Arc::clone(self);
+        let _ = tokio::task::spawn_blocking(move || installer.discard(&ids)).await;
+    }
+
     /// Deletes the files of packages that are neither installed nor staged.
     pub fn sweep(&self) {
         let oldest = new_id().saturating_sub(MAX_WAIT.as_micros() as u64);

@@ -63,7 +63,11 @@ impl Installer {
         });
         let mut faults = Vec::new();
         for result in each.buffered(AT_ONCE).collect::<Vec<_>>().await {
-            match result.and_then(|staged| self.check_belongs(staged, &proposal, &request)) {
+            let result = match result {
+                Ok(staged) => self.check_belongs(staged, &proposal, &request).await,
+                failed => failed,
+            };
+            match result {
                 Ok(staged) => proposal.staged.push(staged),
                 Err(error) if error.code == ErrorCode::Conflict && request.all => {
                     proposal.failures.push(error.message)
@@ -74,13 +78,18 @@ impl Installer {
         if faults.is_empty() {
             return Ok(proposal);
         }
-        self.discard(&proposal.staged.iter().map(|staged| staged.id).collect::<Vec<_>>());
+        self.discard_async(proposal.staged.iter().map(|staged| staged.id).collect()).await;
         let remedy = "\n  nothing was installed; leave that one out by naming the others with --skill";
         Err(Error::invalid(faults.join("\n") + if is_one { "" } else { remedy }))
     }
 
     /// Discards a package that has no skill, or that has the name of another in the proposal.
-    fn check_belongs(&self, staged: Staged, proposal: &Proposal, request: &SkillsRequest) -> Result<Staged> {
+    async fn check_belongs(
+        self: &Arc<Self>,
+        staged: Staged,
+        proposal: &Proposal,
+        request: &SkillsRequest,
+    ) -> Result<Staged> {
         let name = &staged.extension.name;
         let error = if staged.extension.skill.is_none() {
             let source = text::shell_word(&request.source);
@@ -94,7 +103,7 @@ impl Installer {
         } else {
             return Ok(staged);
         };
-        self.discard(&[staged.id]);
+        self.discard_async(vec![staged.id]).await;
         Err(error)
     }
 

@@ -58,7 +58,7 @@ impl Installer {
         let each = futures::stream::iter(requests).map(|request| self.fetch_and_stage(request));
         let staged: Vec<_> = each.buffered(AT_ONCE).collect().await;
         if staged.iter().any(Result::is_err) {
-            self.sweep();
+            self.discard_async(Vec::new()).await;
         }
         staged
     }

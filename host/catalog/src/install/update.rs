@@ -45,7 +45,7 @@ impl Installer {
                 Err(error) => proposal.failures.push(format!("{} is as it was: {error}", old.name())),
             }
         }
-        self.discard(&unchanged);
+        self.discard_async(unchanged).await;
         Ok(Proposal { notes: refetcher.warnings(), ..proposal })
     }
 
@@ -69,7 +69,7 @@ impl Installer {
                 Err(error) => proposal.failures.push(format!("{name} was not installed: {error}")),
             }
         }
-        self.sweep();
+        self.discard_async(Vec::new()).await;
         Ok(Proposal { notes: refetcher.warnings(), ..proposal })
     }
 
@@ -135,7 +135,7 @@ impl<'a> Refetcher<'a> {
         };
         let staged = self.stage(extension, options).await?;
         if release.pin.is_some() && release.tree != staged.extension.skill.as_ref().map(|skill| skill.tree) {
-            self.installer.discard(&[staged.id]);
+            self.installer.discard_async(vec![staged.id]).await;
             return Err(Error::conflict(format!(
                 "its files have another digest than extensions.json lists\n  to take them as they are, run: cordon skill update {}",
                 extension.name()
