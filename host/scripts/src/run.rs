@@ -94,7 +94,7 @@ impl Scripts {
         let mut judged = BTreeMap::new();
         if self.python.is_set_up() && extension.scripts().iter().any(|script| Python::claims(script)) {
             let files = self.unpack(&extension).await?;
-            judged = self.python.place(&extension, &self.layout(&files)?).await;
+            judged = self.python.place(&extension, &self.layout(&files).await?).await;
         }
         let place = |script: &String| match judged.remove(script) {
             Some(placement) => placement,
@@ -129,7 +129,7 @@ impl Scripts {
         let mut wasm_layout = None;
         let python_script = request.script.as_ref().filter(|script| Python::claims(script));
         if let Some(script) = python_script.filter(|_| self.python.is_set_up()) {
-            let layout = self.layout(&files)?;
+            let layout = self.layout(&files).await?;
             placement = self.python.place(&extension, &layout).await.remove(script);
             let runs_in_wasm = matches!(placement, Some(Placement { runtime: skill::Runtime::Wasm, .. }));
             wasm_layout = runs_in_wasm.then_some(layout);
@@ -222,8 +222,10 @@ impl Scripts {
         .await
     }
 
-    fn layout(&self, files: &SkillFiles) -> Result<Layout> {
-        Ok(Layout::new(&self.runtime.catalog.home, &files.extension.identity, files.mount.clone())?)
+    async fn layout(&self, files: &SkillFiles) -> Result<Layout> {
+        let catalog = Arc::clone(&self.runtime.catalog);
+        let files = files.clone();
+        blocking(move || Ok(Layout::new(&catalog.home, &files.extension.identity, files.mount)?)).await
     }
 
     /// Opens the run's session, and describes its job. It waits for the disk.
