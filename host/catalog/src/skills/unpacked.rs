@@ -44,7 +44,15 @@ impl UnpackedSkills {
         let unpacked = unpacked.unwrap_or_else(|| Arc::new(UnpackedSkill { folder: folder.clone() }));
         in_use.insert(folder.clone(), Arc::downgrade(&unpacked));
         remove_unused(&versions, &mut in_use);
-        if !fs::read_to_string(&record).is_ok_and(|known| state_of(&folder).is_ok_and(|now| now == known)) {
+        drop(in_use);
+        // This looks at every file, so it is first done without the lock that all skills' runs share.
+        let is_whole =
+            || fs::read_to_string(&record).is_ok_and(|known| state_of(&folder).is_ok_and(|now| now == known));
+        if is_whole() {
+            return Ok(unpacked);
+        }
+        let _writing = self.in_use.lock();
+        if !is_whole() {
             let skill = read()?;
             let scripts = render::scripts(&skill);
             let _ = fs::remove_dir_all(&folder);
