@@ -72,24 +72,24 @@ impl Follower {
     fn apply(&self, notes: &mut Vec<String>) -> Result<()> {
         let home = &self.catalog.home;
         let set = self.catalog.installed()?.require_readable()?;
-        let mut found = if home.skills().exists() { self.skills.sync(None)? } else { Vec::new() };
-        let linked = self.follow_in_assistants(&set, &mut found);
-        found.retain(|note| !notes.contains(note));
-        notes.extend(found);
-        linked?;
+        let synced = if home.skills().exists() { self.skills.sync(None) } else { Ok(Vec::new()) };
+        // A pre-approval is taken back even if the skills' folders can't be written.
+        let followed = self.follow_in_assistants(&set);
+        notes.extend(synced?);
+        notes.extend(followed?.into_iter().filter(|note| !notes.contains(note)).collect::<Vec<_>>());
         self.store.set_note(FOLLOWED, &fingerprint(&set))
     }
 
-    fn follow_in_assistants(&self, set: &InstalledSet, notes: &mut Vec<String>) -> Result<()> {
+    fn follow_in_assistants(&self, set: &InstalledSet) -> Result<Vec<String>> {
         let home = &self.catalog.home;
-        if Setup::read(home.clone(), self.program.clone())?.is_connected() {
-            let mut setup = Setup::lock(home.clone(), self.program.clone())?;
-            let tools: Vec<_> = set.status().pre_approved.iter().map(ToString::to_string).collect();
-            let plan = setup.follow_extensions(&tools)?;
-            setup.apply(&plan)?;
-            notes.extend(plan.notes);
+        if !Setup::read(home.clone(), self.program.clone())?.is_connected() {
+            return Ok(Vec::new());
         }
-        Ok(())
+        let mut setup = Setup::lock(home.clone(), self.program.clone())?;
+        let tools: Vec<_> = set.status().pre_approved.iter().map(ToString::to_string).collect();
+        let plan = setup.follow_extensions(&tools)?;
+        setup.apply(&plan)?;
+        Ok(plan.notes)
     }
 }
 

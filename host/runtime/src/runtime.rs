@@ -62,7 +62,8 @@ impl Runtime {
             return Ok(Arc::clone(table));
         }
         let mut table = self.table.write();
-        let fresh = Arc::new(Table::new(set, table.as_deref()));
+        // The set is read again under the lock, so that an older table never replaces a newer one.
+        let fresh = Arc::new(Table::new(self.catalog.installed()?, table.as_deref()));
         Ok(Arc::clone(table.insert(fresh)))
     }
 
