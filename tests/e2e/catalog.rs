@@ -206,3 +206,15 @@ fn a_pinned_path_that_leaves_its_source_is_refused() {
     world.write(world.extensions_file(), &listed.to_string());
     world.run("skill update demo --yes").fails("leaves its folder");
 }
+
+#[test]
+fn a_bundled_example_that_another_release_listed_is_restored() {
+    let world = World::new();
+    let entry = json!({ "source": "bundled:search", "digest": format!("sha256:{}", "0".repeat(64)) });
+    world.write(
+        world.extensions_file(),
+        &json!({ "format": 1, "extensions": { "search": entry } }).to_string(),
+    );
+    world.run("ext sync --yes").ok();
+    assert_eq!(world.json("ext inspect search")["state"], "enabled");
+}

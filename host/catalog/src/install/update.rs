@@ -154,7 +154,9 @@ impl<'a> Refetcher<'a> {
                 extension.identity.source
             )));
         }
-        let options = StageRequest { name: Some(name.clone()), ..options };
+        // A bundled example is part of Cordon, and each release has only its own build of it.
+        let digest = options.digest.filter(|_| !matches!(origin, Origin::Bundled(_)));
+        let options = StageRequest { name: Some(name.clone()), digest, ..options };
         let files = match self.sources.iter().find(|(known, _)| *known == origin) {
             Some((_, files)) => Arc::clone(files),
             None => match self.installer.download(&origin, &self.credentials, &options).await? {
