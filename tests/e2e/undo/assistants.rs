@@ -228,7 +228,7 @@ fn of_a_large_folder_what_git_has_is_left_to_git() {
     ["-C docs/clone add .", "-C docs/clone commit -qm only"].into_iter().for_each(|line| world.git(line));
     let original = files(&world);
 
-    carry_out(&world, "grep -rl bbb docs | xargs sed -i s/b/c/");
+    carry_out(&world, "grep -rl bbbbbbbbbbbbbbbb docs | xargs sed -i s/b/c/");
     assert_has(world.run("undo --yes").ok().out, "`git diff` shows which of them changed");
     carry_out(&world, "rm -rf docs");
     assert!(journal_size(&world) < 200_000, "{}", journal_size(&world));
