@@ -37,6 +37,11 @@ impl Capability {
     pub const FORMS: &str = "read:PATH, write:PATH, git, net:HOST[:PORT], net-private:HOST[:PORT], packages, secret:NAME, \
         env:NAME, kv, hook:EVENT, profile, paths, panes, ui, memory:read, memory:read-all, memory:write, transcript, inference, undo";
 
+    /// What an editor checks a capability against. Parsing one is stricter.
+    pub const PATTERN: &str = "^((read|write|net|net-private|secret|env):.+\
+        |hook:(session\\.(start|end)|prompt\\.submit|tool\\.(before|after))|memory:(read|write|read-all)\
+        |git|kv|packages|profile|transcript|paths|inference|panes|ui|undo)$";
+
     /// The form that is stored: paths in the home folder start with `~`.
     pub fn portable(self, home: &Path) -> Self {
         match self {

@@ -10,11 +10,6 @@ use crate::Object;
 
 pub const FORMAT: u32 = 1;
 
-/// What an editor checks a capability against. Parsing one is stricter.
-const CAPABILITY_PATTERN: &str = "^((read|write|net|net-private|secret|env):.+\
-    |hook:(session\\.(start|end)|prompt\\.submit|tool\\.(before|after))|memory:(read|write|read-all)\
-    |git|kv|packages|profile|transcript|paths|inference|panes|ui|undo)$";
-
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Manifest {
@@ -33,7 +28,7 @@ pub struct Manifest {
     pub instance: Instance,
     /// What it asks for, each with the reason that the user is shown.
     #[serde(default)]
-    #[schemars(extend("maxProperties" = 64, "propertyNames" = { "pattern": CAPABILITY_PATTERN }))]
+    #[schemars(extend("maxProperties" = 64, "propertyNames" = { "pattern": Capability::PATTERN }))]
     #[schemars(extend("additionalProperties" = { "type": "string", "minLength": 1 }))]
     pub capabilities: BTreeMap<Capability, String>,
     /// Defaults, which `cordon ext config` changes.
