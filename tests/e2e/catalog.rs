@@ -69,6 +69,18 @@ fn a_grant_over_http_takes_a_pre_approval_back() {
 }
 
 #[test]
+fn a_skills_folder_that_cannot_be_written_is_reported_and_keeps_no_pre_approval() {
+    let world = World::at_home();
+    world.run("init --claude").ok();
+    world.install("bundled:search", "read:project");
+    std::fs::remove_dir_all(world.user.join(".config/cordon/skills")).unwrap();
+    world.write(".config/cordon/skills", "");
+    let granted = succeeds(&world, "PATCH /api/extensions/search", json!({ "grant": ["net:example.com"] }));
+    assert_has(granted["notes"].to_string(), "your assistants are not up to date");
+    assert!(!world.read(CLAUDE).contains("mcp__cordon__search_text"));
+}
+
+#[test]
 fn the_assistants_follow_a_hand_edit_also_one_that_no_daemon_saw() {
     let world = World::at_home();
     world.run("init --claude").ok();

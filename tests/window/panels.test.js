@@ -75,6 +75,11 @@ scene("a grant or a revocation holds from the next call, which the audit shows",
   await button(probe, "Disable").click();
   await button(probe, "Enable").waitFor();
   assert.equal((await world.json("ext", "list"))[0].state, "disabled");
+
+  // A file is in the place of the skills' folder, so that can't be brought up to date.
+  world.write("../.config/cordon/skills", "");
+  await button(probe, "Enable").click();
+  await sees(probe.page().locator(".toasts"), "your assistants are not up to date");
 });
 
 scene("what an extension asks for is granted only once the user confirms it", async ({ world, open }) => {

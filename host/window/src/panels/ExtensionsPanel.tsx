@@ -8,7 +8,7 @@ import { GrantField } from "../ui/GrantField.tsx";
 import { Icon } from "../ui/Icon.tsx";
 import { Await, useGet, useResource } from "../ui/resource.tsx";
 import { Empty } from "../ui/states.tsx";
-import { attempt } from "../ui/toasts.tsx";
+import { attempt, complain } from "../ui/toasts.tsx";
 import type { PanelProps } from "./props.ts";
 
 type Change = (change: { enabled: boolean } | { grant: string[] } | { revoke: string[] }) => Promise<void>;
@@ -124,8 +124,12 @@ export function ExtensionsPanel({ isVisible }: PanelProps): VNode {
   const changeOf =
     ({ name }: Extension): Change =>
     async (change) => {
-      await request("PATCH", `/api/extensions/${encodeURIComponent(name)}`, change);
+      const route = `/api/extensions/${encodeURIComponent(name)}`;
+      const changed = await request<Extension>("PATCH", route, change);
       installed.reload();
+      // Only this reply says that the assistants could not follow, or that an edit was set aside.
+      const { notes: lasting } = await get<Extension>(route);
+      changed.notes.filter((note) => !lasting.includes(note)).forEach(complain);
     };
 
   return (
