@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use cordon_policy::{Capability, SecretName, text};
+use cordon_policy::{Capability, text};
 use cordon_protocol::extension::{CapabilityState, Extension, PartLimits, State};
 use cordon_protocol::package::Part;
 
@@ -89,8 +89,8 @@ impl InstalledExtension {
                 _ if self.package().is_some_and(|package| package.component().is_none()) && !grant.is_for_programs() => {
                     notes.push(format!("{grant} has no effect, since only a component can use it: cordon ext revoke {name} {grant}"));
                 }
-                Capability::Secret(secret) if !self.secrets.contains_key(secret) => {
-                    notes.push(self.missing_secret(secret));
+                _ if let Some(secret) = grant.secret().filter(|secret| !self.secrets.contains_key(*secret)) => {
+                    notes.push(format!("the secret `{secret}` is not set: {}", self.gate().secret_set_line(secret)));
                 }
                 Capability::Env(variable) if !self.variables.contains_key(variable) => {
                     notes.push(format!("{variable} has no value: cordon ext config {name} env:{variable}=VALUE"));
@@ -105,16 +105,5 @@ impl InstalledExtension {
             notes.push(format!("it has no setting `{key}`: cordon ext config {name} --unset {word}"));
         }
         notes
-    }
-
-    /// The command names the secret's host if the extension may reach only one.
-    fn missing_secret(&self, secret: &SecretName) -> String {
-        let mut hosts = self.grants.iter().filter_map(|grant| match grant {
-            Capability::Net(host) | Capability::NetPrivate(host) if !host.is_wildcard() => Some(host),
-            _ => None,
-        });
-        let host = hosts.next().filter(|_| hosts.next().is_none()).map_or("HOST".into(), ToString::to_string);
-        let host = text::shell_word(&host);
-        format!("the secret `{secret}` is not set: cordon secret set {secret} --host {host}")
     }
 }

@@ -39,10 +39,10 @@ impl InstalledExtension {
         let grants: Vec<_> = agreed.filter(|grant| entry.grants.contains(grant)).cloned().collect();
         let manifest = consent.iter().flat_map(|consent| &consent.package.manifest);
         let asked = manifest.flat_map(|manifest| manifest.capabilities.keys());
-        let secrets = asked.chain(&grants).filter_map(|capability| match capability {
-            Capability::Secret(name) => Some((name.clone(), all_secrets.get(name)?.clone())),
-            _ => None,
-        });
+        // A request that goes without an ungranted header is noted. An ungranted placeholder is in no request.
+        let asked = asked.filter(|capability| matches!(capability, Capability::Secret(_)));
+        let names = asked.chain(&grants).filter_map(Capability::secret);
+        let secrets = names.filter_map(|name| Some((name.clone(), all_secrets.get(name)?.clone())));
         Self {
             identity: Identity { name, source: entry.source.clone() },
             secrets: secrets.collect(),

@@ -13,7 +13,7 @@ use cordon_protocol::{Digest, Error, Object, Result};
 use cordon_store::Store;
 use serde::{Deserialize, Serialize};
 
-/// Format 2 adds the grants `git` and `undo`, and wildcards in paths.
+/// Format 2 adds the grants `git`, `undo`, `web` and `secret:NAME=VARIABLE`, and wildcards in paths.
 const NEWEST_FORMAT: u32 = 2;
 const MAX_SIZE: u64 = 16 << 20;
 
@@ -163,7 +163,10 @@ impl ExtensionsFile {
     fn to_json(&self) -> String {
         let needs_format_2 = |grant: &Capability| match grant {
             Capability::Read(path) | Capability::Write(path) => path.has_wildcards(),
-            other => matches!(other, Capability::Git | Capability::Undo),
+            other => matches!(
+                other,
+                Capability::Git | Capability::Undo | Capability::Web | Capability::SecretVariable(..)
+            ),
         };
         let mut grants = self.extensions.values().flat_map(|entry| &entry.grants);
         let file = Self { format: if grants.any(needs_format_2) { 2 } else { 1 }, ..self.clone() };

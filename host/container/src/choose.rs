@@ -125,6 +125,7 @@ impl Containers {
         let home = self.scratch()?;
         let network = Network {
             gate: Gate::new("probe".parse()?, Vec::new()),
+            secrets: Default::default(),
             daemon_port: 0,
             refused: Arc::new(|refusal| refusal.to_string()),
         };

@@ -89,7 +89,11 @@ pub fn job_spec(job: &Job, system: Vec<(String, String)>) -> JobSpec {
     };
     JobSpec {
         command: if job.command.is_empty() { SHELL.map(Into::into).into() } else { job.command.clone() },
-        variables: defaults.chain(system).chain(job.variables.clone()).collect(),
+        variables: defaults
+            .chain(system)
+            .chain(job.variables.clone())
+            .chain(job.network.placeholder_variables())
+            .collect(),
         directory: job.directory.clone(),
         umask: *UMASK,
         has_terminal,

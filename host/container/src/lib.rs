@@ -25,6 +25,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use cordon_config::{ContainerSettings, Watched};
+pub use cordon_egress::Secrets;
 pub use cordon_egress::proxy::Network;
 use cordon_home::Home;
 use cordon_policy::ExtensionName;

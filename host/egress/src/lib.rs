@@ -3,12 +3,14 @@
 
 mod address;
 mod clients;
+mod placeholder;
 pub mod proxy;
 mod request;
 mod scrub;
 mod secrets;
 
 pub use crate::clients::{Clients, choose_tls_provider, http_client};
+pub use crate::placeholder::placeholder_variables;
 pub use crate::request::{Failure, Reply, Sender};
 pub use crate::scrub::Scrubber;
-pub use crate::secrets::secret_header;
+pub use crate::secrets::{Secrets, secret_header};

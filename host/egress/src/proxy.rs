@@ -11,6 +11,7 @@ use tokio::net::TcpStream;
 use tokio::task::JoinSet;
 use url::Url;
 
+use crate::Secrets;
 use crate::address::{self, Unreachable};
 
 pub const MAX_CONNECTIONS: usize = 128;
@@ -21,9 +22,17 @@ const CONNECT_PATIENCE: Duration = Duration::from_secs(30);
 #[derive(Clone)]
 pub struct Network {
     pub gate: Gate,
+    pub secrets: Secrets,
     pub daemon_port: u16,
     /// Hears each refusal, and gives what the program is told.
     pub refused: Arc<dyn Fn(Refusal) -> String + Send + Sync>,
+}
+
+impl Network {
+    /// The variables in which the container's programs find their placeholders.
+    pub fn placeholder_variables(&self) -> Vec<(String, String)> {
+        crate::placeholder_variables(&self.gate, &self.secrets)
+    }
 }
 
 /// Answers each connection that `accept` gives, until the future is dropped.

@@ -1,10 +1,15 @@
 //! `secret:NAME`: the host adds the header, and the guest never sees the value.
 
-use cordon_policy::{Capability, Destination, Invalid};
+use std::collections::BTreeMap;
+
+use cordon_policy::{Capability, Destination, Invalid, SecretName};
 use cordon_protocol::secret::Secret;
 use http::header::{ACCEPT_ENCODING, HeaderMap, HeaderName, HeaderValue, IF_RANGE, RANGE, TE};
 
 use crate::{Scrubber, Sender};
+
+/// The secrets that an extension asks for or was granted, as far as they are set. The gate decides which are sent.
+pub type Secrets = BTreeMap<SecretName, Secret>;
 
 /// These belong to the connection, and a proxy or the client would drop or replace them.
 const CONNECTION_HEADERS: [&str; 9] = [

@@ -58,6 +58,7 @@ impl Inference {
             limits: Limits::highest(),
             network: Network {
                 gate: Gate::new(name.parse()?, urls.iter().map(|url| reaching(url)).collect::<Result<_>>()?),
+                secrets: Default::default(),
                 daemon_port: self.daemon_port,
                 refused: Arc::new(|_| "only the model's host can be reached from here".into()),
             },

@@ -14,9 +14,14 @@ pub enum Capability {
     Git,
     Net(HostPattern),
     NetPrivate(HostPattern),
+    /// Any public host, on the ports 80 and 443.
+    Web,
     /// The public registries of Python and JavaScript.
     Packages,
+    /// Cordon adds the secret's header to each request to the secret's host.
     Secret(SecretName),
+    /// The variable holds a placeholder, which Cordon replaces with the secret in requests to the secret's host.
+    SecretVariable(SecretName, EnvName),
     Env(EnvName),
     Kv,
     Hook(HookEvent),
@@ -34,13 +39,13 @@ pub enum Capability {
 
 impl Capability {
     /// How each is written, for help and for errors.
-    pub const FORMS: &str = "read:PATH, write:PATH, git, net:HOST[:PORT], net-private:HOST[:PORT], packages, secret:NAME, \
-        env:NAME, kv, hook:EVENT, profile, paths, panes, ui, memory:read, memory:read-all, memory:write, transcript, inference, undo";
+    pub const FORMS: &str = "read:PATH, write:PATH, git, net:HOST[:PORT], net-private:HOST[:PORT], web, packages, \
+        secret:NAME[=VARIABLE], env:NAME, kv, hook:EVENT, profile, paths, panes, ui, memory:read, memory:read-all, memory:write, transcript, inference, undo";
 
     /// What an editor checks a capability against. Parsing one is stricter.
     pub const PATTERN: &str = "^((read|write|net|net-private|secret|env):.+\
         |hook:(session\\.(start|end)|prompt\\.submit|tool\\.(before|after))|memory:(read|write|read-all)\
-        |git|kv|packages|profile|transcript|paths|inference|panes|ui|undo)$";
+        |git|kv|web|packages|profile|transcript|paths|inference|panes|ui|undo)$";
 
     /// The form that is stored: paths in the home folder start with `~`.
     pub fn portable(self, home: &Path) -> Self {
@@ -53,8 +58,22 @@ impl Capability {
 
     /// Whether a program in a container, or a script, can use it. A component can use every capability.
     pub fn is_for_programs(&self) -> bool {
-        use Capability::{Env, Git, Net, NetPrivate, Packages, Read, Write};
-        matches!(self, Read(_) | Write(_) | Git | Net(_) | NetPrivate(_) | Packages | Env(_))
+        use Capability::{Env, Git, Read, Secret, SecretVariable, Write};
+        self.opens_network()
+            || matches!(self, Read(_) | Write(_) | Git | Env(_) | Secret(_) | SecretVariable(..))
+    }
+
+    /// Whether it lets an extension reach some host.
+    pub fn opens_network(&self) -> bool {
+        matches!(self, Self::Net(_) | Self::NetPrivate(_) | Self::Web | Self::Packages)
+    }
+
+    /// The secret that it lets an extension use, in a header or through a placeholder.
+    pub fn secret(&self) -> Option<&SecretName> {
+        match self {
+            Self::Secret(name) | Self::SecretVariable(name, _) => Some(name),
+            _ => None,
+        }
     }
 
     /// Whether it lets an extension change something that `cordon undo` can't take back, apart from its own data.
@@ -62,6 +81,7 @@ impl Capability {
         match self {
             Self::Net(_)
             | Self::NetPrivate(_)
+            | Self::Web
             | Self::Packages
             | Self::Panes
             | Self::MemoryWrite
@@ -70,6 +90,7 @@ impl Capability {
             | Self::Write(_)
             | Self::Git
             | Self::Secret(_)
+            | Self::SecretVariable(..)
             | Self::Env(_)
             | Self::Kv
             | Self::Hook(_)
@@ -91,8 +112,14 @@ impl Capability {
             Self::Git => "stage, commit, stash and branch in the project that it is called from".into(),
             Self::Net(host) => format!("send HTTP requests to {host} on the internet"),
             Self::NetPrivate(host) => format!("send HTTP requests to {host} on your own network or machine"),
+            Self::Web => {
+                "reach any website on the internet, but nothing on your own network or machine".into()
+            }
             Self::Packages => "download packages from PyPI and npm".into(),
             Self::Secret(name) => format!("have your secret `{name}` sent to the host that you bind it to"),
+            Self::SecretVariable(name, variable) => format!(
+                "use your secret `{name}` at the host that you bind it to, through a placeholder in {variable}"
+            ),
             Self::Env(name) => format!("read the value that you set for {name}"),
             Self::Kv => "keep data of its own between calls".into(),
             Self::Hook(event) => event.gives().into(),
@@ -127,8 +154,12 @@ impl Capability {
             Self::NetPrivate(_) => {
                 "it can use all that the service offers, which may include running commands"
             }
+            Self::Web => "it can send anyone anything that it is given or can read",
             Self::Packages => "those packages run with its grants, and it can publish there what it can read",
             Self::Secret(_) => "it can do on that host whatever the secret allows",
+            Self::SecretVariable(..) => {
+                "it can do on that host whatever the secret allows, which may include publishing the secret there"
+            }
             Self::Env(_) => "it sees the value and can pass it on, so keep tokens in a secret instead",
             Self::Kv => "what it learns in one project it still knows in another",
             Self::Hook(_) => "prompts and commands are private, and it sees those of every project",
@@ -160,9 +191,18 @@ impl FromStr for Capability {
         let parsed = match kind.trim() {
             "read" => value.parse().map(Self::Read),
             "write" => value.parse().map(Self::Write),
+            "net" | "net-private" if value == "*" => {
+                Err(Invalid("a wildcard needs a domain after it; for any public website, grant `web`".into()))
+            }
             "net" => value.parse().and_then(HostPattern::for_public).map(Self::Net),
             "net-private" => value.parse().and_then(HostPattern::for_private).map(Self::NetPrivate),
-            "secret" => value.parse().map(Self::Secret),
+            "secret" => match value.split_once('=') {
+                Some((name, variable)) => name
+                    .trim()
+                    .parse()
+                    .and_then(|name| Ok(Self::SecretVariable(name, variable.trim().parse()?))),
+                None => value.parse().map(Self::Secret),
+            },
             "env" => value.parse().map(Self::Env),
             "git" if value.is_empty() => Ok(Self::Git),
             "kv" if value.is_empty() => Ok(Self::Kv),
@@ -171,6 +211,7 @@ impl FromStr for Capability {
             "panes" if value.is_empty() => Ok(Self::Panes),
             "ui" if value.is_empty() => Ok(Self::Ui),
             "undo" if value.is_empty() => Ok(Self::Undo),
+            "web" if value.is_empty() => Ok(Self::Web),
             "packages" if value.is_empty() => Ok(Self::Packages),
             "inference" if value.is_empty() => Ok(Self::Inference),
             "transcript" if value.is_empty() => Ok(Self::Transcript),
@@ -180,7 +221,7 @@ impl FromStr for Capability {
                 "write" => Ok(Self::MemoryWrite),
                 _ => Err(Invalid("it is memory:read, memory:write or memory:read-all".into())),
             },
-            kind @ ("git" | "kv" | "packages" | "profile" | "paths" | "panes" | "inference"
+            kind @ ("git" | "kv" | "web" | "packages" | "profile" | "paths" | "panes" | "inference"
             | "transcript" | "ui" | "undo") => Err(Invalid(format!("`{kind}` stands alone"))),
             "hook" => value.parse().map(Self::Hook),
             kind => Err(Invalid(format!(
@@ -201,6 +242,8 @@ impl fmt::Display for Capability {
             Self::Net(host) => write!(f, "net:{host}"),
             Self::NetPrivate(host) => write!(f, "net-private:{host}"),
             Self::Secret(name) => write!(f, "secret:{name}"),
+            Self::SecretVariable(name, variable) => write!(f, "secret:{name}={variable}"),
+            Self::Web => f.write_str("web"),
             Self::Env(name) => write!(f, "env:{name}"),
             Self::Packages => f.write_str("packages"),
             Self::Git => f.write_str("git"),
@@ -244,6 +287,8 @@ mod tests {
             ("net-private:0x7f.1:8080", "net-private:127.0.0.1:8080"),
             ("read:docs/**/*.md", "read:project/docs/**/*.md"),
             ("kv", "kv"),
+            ("web", "web"),
+            ("secret:github = GH_TOKEN", "secret:github=GH_TOKEN"),
             ("memory: read-all", "memory:read-all"),
         ] {
             let parsed = given.parse::<Capability>().unwrap().portable(Path::new("/home/ada"));
@@ -265,7 +310,10 @@ mod tests {
             ("read:a\x1b[2J", "invisible"),
             ("read:/ /", "end in a space"),
             (&format!("read:{}", "a".repeat(4090)), "too long"),
-            ("net:*", "needs a domain"),
+            ("net:*", "grant `web`"),
+            ("web:a.com", "stands alone"),
+            ("secret:github=", "variable's name"),
+            ("secret:=TOKEN", "secret's name"),
             ("net:*.com", "needs a domain"),
             ("net:https://a.com/x", "not a URL"),
             ("net:a.com:0", "port"),

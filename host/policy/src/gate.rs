@@ -7,7 +7,7 @@ use crate::files::Closed;
 use crate::net::LOOPBACK_BY_NAME;
 use crate::{
     Access, Capability, Destination, EnvName, ExtensionName, FileFacts, FileScope, HostPattern, Invalid,
-    PathGrant, Reach, Refusal, SecretName,
+    PathGrant, Reach, Refusal, SecretName, text,
 };
 
 /// An extension with what it was granted.
@@ -58,8 +58,27 @@ impl Gate {
         self.grants.iter().any(|grant| matches!(grant, Capability::Env(granted) if granted == name))
     }
 
+    /// Whether it may use the secret, in a header or through a placeholder.
     pub fn holds_secret(&self, name: &SecretName) -> bool {
-        self.grants.iter().any(|grant| matches!(grant, Capability::Secret(granted) if granted == name))
+        self.grants.iter().any(|grant| grant.secret() == Some(name))
+    }
+
+    /// Each variable that holds a placeholder, with the secret that it stands for.
+    pub fn secret_variables(&self) -> impl Iterator<Item = (&SecretName, &EnvName)> {
+        self.grants.iter().filter_map(|grant| match grant {
+            Capability::SecretVariable(name, variable) => Some((name, variable)),
+            _ => None,
+        })
+    }
+
+    /// The command that sets a secret. It names the host if the extension may reach only one.
+    pub fn secret_set_line(&self, name: &SecretName) -> String {
+        let mut hosts = self.grants.iter().filter_map(|grant| match grant {
+            Capability::Net(host) | Capability::NetPrivate(host) if !host.is_wildcard() => Some(host),
+            _ => None,
+        });
+        let host = hosts.next().filter(|_| hosts.next().is_none()).map_or("HOST".into(), ToString::to_string);
+        format!("cordon secret set {name} --host {}", text::shell_word(&host))
     }
 
     /// Whether a secret that the owner bound to `bound` goes with a request to `destination`.
@@ -112,6 +131,7 @@ impl Gate {
         }
         let granted = self.grants.iter().filter_map(|grant| match grant {
             Capability::Net(host) if host.covers(destination) => Some(Reach::Public),
+            Capability::Web if matches!(destination.port, 80 | 443) => Some(Reach::Public),
             Capability::Packages if destination.is_registry() => Some(Reach::Public),
             Capability::NetPrivate(host) if host.covers(destination) => {
                 Some(if is_loopback { Reach::Loopback } else { Reach::Private })

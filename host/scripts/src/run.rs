@@ -260,8 +260,16 @@ impl Scripts {
         let variables =
             [("PYTHONPATH".into(), mount.at.to_string_lossy().into())].into_iter().chain(granted).collect();
         let daemon_port = self.daemon_port;
-        let program =
-            StrictProgram { rights, command, variables, directory, lifetime: Lifetime::Run, daemon_port };
+        let secrets = extension.secrets.clone();
+        let program = StrictProgram {
+            rights,
+            command,
+            variables,
+            secrets,
+            directory,
+            lifetime: Lifetime::Run,
+            daemon_port,
+        };
         Ok(program.prepare(&self.runtime.catalog.home, &self.runtime.disk, notes)?)
     }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use cordon_catalog::{Identity, InstalledExtension};
-use cordon_container::{Ending, Files, Gated, HOME, Job, Lifetime, Network};
+use cordon_container::{Ending, Files, Gated, HOME, Job, Lifetime, Network, Secrets};
 use cordon_files::{Disk, Kind, Rights, Session};
 use cordon_home::{Home, files};
 use cordon_policy::{Capability, Limit};
@@ -21,6 +21,8 @@ pub struct StrictProgram {
     pub rights: Rights,
     pub command: Vec<String>,
     pub variables: Vec<(String, String)>,
+    /// The program gets placeholders for them, and its proxy gets the values.
+    pub secrets: Secrets,
     /// The folder in which it starts, if it can see that one.
     pub directory: Option<PathBuf>,
     pub lifetime: Lifetime,
@@ -37,7 +39,7 @@ pub struct StrictRun {
 impl StrictProgram {
     /// Opens the program's session, and describes its container. It waits for the disk.
     pub fn prepare(self, home: &Home, disk: &Arc<Disk>, notes: Arc<Notes>) -> Result<(Job, StrictRun)> {
-        let Self { mut rights, command, variables, directory, lifetime, daemon_port } = self;
+        let Self { mut rights, command, variables, secrets, directory, lifetime, daemon_port } = self;
         let has_git = rights.gate.grants().contains(&Capability::Git);
         let git = cordon_container::git_for(rights.checkout.as_deref().filter(|_| has_git), &home.user);
         rights.mounts.extend(git.ignore_file);
@@ -66,6 +68,7 @@ impl StrictProgram {
             }),
             network: Network {
                 gate: rights.gate.clone(),
+                secrets,
                 daemon_port,
                 refused: Arc::new(move |refusal| for_network.explain(refusal)),
             },

@@ -154,6 +154,7 @@ impl WorkspacePane {
             limits: Limits::highest(),
             network: Network {
                 gate: Gate::new("workspace".parse()?, self.grants),
+                secrets: Default::default(),
                 daemon_port: self.daemon_port,
                 refused: Arc::new(refused),
             },

@@ -27,7 +27,7 @@ pub fn roots(
     let mut roots = vec![(project.checkout.clone(), true)];
     for grant in grants {
         match grant {
-            Capability::Net(_) | Capability::NetPrivate(_) | Capability::Packages => {}
+            _ if grant.opens_network() => {}
             Capability::Read(path) | Capability::Write(path) if path.has_wildcards() => {
                 return Err(invalid(format!(
                     "a workspace gets whole folders, and `{grant}` has a wildcard\n  grant the folder in its place"
@@ -51,7 +51,7 @@ pub fn roots(
             }
             _ => {
                 return Err(invalid(format!(
-                    "a workspace can't have `{grant}`\n  it takes read, write, net, net-private and packages"
+                    "a workspace can't have `{grant}`\n  it takes read, write, net, net-private, web and packages"
                 )));
             }
         }

@@ -201,6 +201,7 @@ pub fn is_harmless(capability: &Capability) -> bool {
                 | Capability::Hook(_)
                 | Capability::Env(_)
                 | Capability::Secret(_)
+                | Capability::SecretVariable(..)
                 | Capability::Profile
                 | Capability::Paths
                 | Capability::Panes

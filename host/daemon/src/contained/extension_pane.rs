@@ -11,7 +11,7 @@ use cordon_policy::{Caller, Capability, ExtensionName, Gate, Limits, ProtectedPa
 use cordon_runtime::{CallRecorder, Notes};
 use cordon_sandbox::{Machine, Profile};
 use cordon_scripts::strict::{StrictProgram, StrictRun};
-use cordon_store::AuditLog;
+use cordon_store::{AuditLog, Store};
 use serde::{Deserialize, Serialize};
 
 #[derive(Serialize, Deserialize)]
@@ -61,8 +61,19 @@ impl ExtensionPane {
             // The extension wrote this command itself, so its arguments open nothing.
             temp: Some(Vec::new()),
         };
+        // The instructions pass through a file, so the secrets come straight from the store.
+        let mut secrets = Store::open(&home.database())?.secrets()?;
+        secrets.retain(|name, _| rights.gate.holds_secret(name));
         let Self { command, variables, daemon_port, .. } = self;
-        StrictProgram { rights, command, variables, directory: None, lifetime: Lifetime::Pane, daemon_port }
-            .prepare(home, disk, notes)
+        StrictProgram {
+            rights,
+            command,
+            variables,
+            secrets,
+            directory: None,
+            lifetime: Lifetime::Pane,
+            daemon_port,
+        }
+        .prepare(home, disk, notes)
     }
 }

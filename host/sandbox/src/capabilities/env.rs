@@ -1,4 +1,4 @@
-//! `env:NAME`. Nothing is inherited from the host.
+//! `env:NAME`, and the placeholder of `secret:NAME=VARIABLE`. Nothing is inherited from the host.
 
 use wasmtime::Result;
 use wasmtime::component::{HasSelf, Linker};
@@ -14,7 +14,11 @@ impl environment::Host for State {
     fn get_environment(&mut self) -> Result<Vec<(String, String)>> {
         let shown = self.profile.variables.iter().filter(|(name, _)| self.profile.gate.shows_variable(name));
         let own = self.surroundings.iter().flat_map(|own| own.variables.clone());
-        Ok(own.chain(shown.map(|(name, value)| (name.to_string(), value.clone()))).collect())
+        let placeholders = cordon_egress::placeholder_variables(&self.profile.gate, &self.profile.secrets);
+        let shown = shown.map(|(name, value)| (name.to_string(), value.clone()));
+        let mut variables: Vec<_> = own.chain(shown).collect();
+        variables.retain(|(name, _)| placeholders.iter().all(|(taken, _)| taken != name));
+        Ok([variables, placeholders].concat())
     }
 
     fn get_arguments(&mut self) -> Result<Vec<String>> {
