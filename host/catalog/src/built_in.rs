@@ -63,6 +63,7 @@ fn as_extension(digest: Digest, package: Package) -> InstalledExtension {
         signer: None,
         pin: None,
         tree: None,
+        server: None,
     };
     let grants: Vec<_> = manifest.capabilities.into_keys().collect();
     let mut entry =

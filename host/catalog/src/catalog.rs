@@ -1,6 +1,7 @@
 //! The installed set as it is now, the one way to edit it, and the feed of its changes.
 
 use std::collections::HashSet;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use cordon_home::Home;
@@ -74,7 +75,7 @@ impl Catalog {
         let fault = set.as_ref().map_or_else(Some, |set| set.fault.as_ref());
         let is_settled = fault.is_none_or(|fault| fault.code != ErrorCode::Internal);
         *self.loaded.write() = is_settled.then(|| (stamp, set.clone()));
-        let tools = set.as_ref().map(|set| set.tool_list()).unwrap_or_default();
+        let tools = set.as_ref().map(|set| set.tool_list(|_| true)).unwrap_or_default();
         self.tool_list.send_if_modified(|listed| std::mem::replace(listed, tools) != *listed);
         // A listener reads the set when it wakes, and would wake itself for ever if a failure were a change.
         if is_settled {
@@ -90,11 +91,18 @@ impl Catalog {
         done.and(self.reload(&editing))
     }
 
+    /// The folder with a server's installed files.
+    pub fn server_folder(&self, folder: Digest) -> PathBuf {
+        self.home.servers().join(folder.hex())
+    }
+
     /// Deletes the packages that are no longer needed, and gives the rest. One that has consent is kept, so that an entry
     /// which is cut from `extensions.json` and pasted back still works. So is one that is listed, for a lost database.
     pub(crate) fn sweep(&self) -> Result<HashSet<Digest>> {
         let _editing = self.editing.lock();
-        let agreed = self.store.consents()?.into_keys().map(|(_, digest)| digest);
+        let agreed = self.store.consents()?.into_iter().flat_map(|((_, digest), consent)| {
+            consent.package.server().map(|server| server.folder).into_iter().chain([digest])
+        });
         let file = ExtensionsFile::read(&self.home.extensions_file())?;
         let listed = file.extensions.values().map(|entry| entry.release.digest);
         let built_ins = built_in::ALL.iter().map(|built_in| built_in.digest());

@@ -2,9 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use cordon_policy::{Capability, EnvName, ExtensionName, FileScope, Gate, Protection, text};
+use cordon_policy::{Capability, EnvName, ExtensionName, FileScope, Gate, Protection, ToolName, text};
 use cordon_protocol::audit::Entry;
 use cordon_protocol::extension::{Change, Extension};
+use cordon_protocol::server::{INSTANCE_SETTING, PER_CHECKOUT, PER_SESSION};
 use cordon_protocol::{Error, Result};
 use cordon_store::Consent;
 use serde_json::Value;
@@ -53,6 +54,21 @@ impl Catalog {
                 Change::PreApproved(false) => {
                     self.store.set_pre_approval(&extension.identity, &[])?;
                     "no longer pre-approved".into()
+                }
+                Change::Hide(tools) => {
+                    let tools = extension.find_tools(&tools)?;
+                    entry.hidden.retain(|hidden| !tools.contains(hidden));
+                    entry.hidden.extend(tools.clone());
+                    format!("hid {}", text::list(tools))
+                }
+                Change::Show(tools) => {
+                    let tools = extension.find_tools(&tools)?;
+                    entry.hidden.retain(|hidden| !tools.contains(hidden));
+                    format!("offered again {}", text::list(tools))
+                }
+                Change::Approve(digest) => {
+                    self.approve(extension, digest)?;
+                    format!("approved the tools {digest}")
                 }
                 Change::Config(values) => self.configure(extension, &mut entry, values)?,
             };
@@ -111,6 +127,13 @@ impl Catalog {
             if value.as_ref().is_some_and(|value| value.len() > MAX_VALUE || value.contains('\0')) {
                 return Err(Error::invalid(format!("`{key}` may have at most 64KiB, and no NUL character")));
             }
+            let is_sharing = |value: &String| [PER_CHECKOUT, PER_SESSION].contains(&value.as_str());
+            if key == INSTANCE_SETTING
+                && extension.server().is_some()
+                && !value.as_ref().is_none_or(is_sharing)
+            {
+                return Err(Error::invalid(format!("`{key}` is `{PER_CHECKOUT}` or `{PER_SESSION}`")));
+            }
             match (key.strip_prefix("env:"), value) {
                 (Some(variable), _) => {
                     variables.push((variable_of(extension, variable, value.is_some())?, value.clone()))
@@ -124,6 +147,35 @@ impl Catalog {
         }
         self.store.set_variables(&extension.identity, &variables)?;
         Ok(format!("configured {}", text::list(values.keys())))
+    }
+}
+
+impl InstalledExtension {
+    /// Each tool may be named as agents know it, or as its author does.
+    fn find_tools(&self, typed: &[String]) -> Result<Vec<ToolName>> {
+        let of_server =
+            self.server().and_then(|server| server.newest()).into_iter().flat_map(|offer| &offer.tools);
+        let mut known: Vec<(&str, &ToolName)> =
+            of_server.map(|tool| (tool.name.as_str(), &tool.listed.name)).collect();
+        let others = self.tools().iter().map(|tool| &tool.listed.name).chain(&self.entry.hidden);
+        known.extend(
+            others
+                .map(|name| (name.as_str().get(self.name().as_str().len() + 1..).unwrap_or_default(), name)),
+        );
+        let find = |typed: &String| {
+            let found = known.iter().find(|(_, listed)| listed.as_str() == typed);
+            let found = found.or_else(|| known.iter().find(|(own, _)| own == typed));
+            found.map(|(_, listed)| ToolName::clone(listed)).ok_or_else(|| {
+                let close =
+                    text::did_you_mean(typed, known.iter().flat_map(|(own, listed)| [*own, listed.as_str()]));
+                let name = self.name();
+                let typed = text::line(typed, 80);
+                Error::not_found(format!(
+                    "{name} has no tool `{typed}`{close}\n  see them with: cordon ext tools {name}"
+                ))
+            })
+        };
+        typed.iter().map(find).collect()
     }
 }
 

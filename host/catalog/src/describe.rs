@@ -1,10 +1,11 @@
 //! An installed extension as clients see it, with what the owner still has to do for it.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
-use cordon_policy::{Capability, text};
+use cordon_policy::{Capability, Limit, Limits, text};
 use cordon_protocol::extension::{CapabilityState, Extension, PartLimits, State};
-use cordon_protocol::package::Part;
+use cordon_protocol::package::{Part, PartKind, Withheld};
+use cordon_protocol::server::{Info, Launch, RunsIn, Server};
 
 use crate::extension::InstalledExtension;
 
@@ -16,11 +17,19 @@ impl InstalledExtension {
         let manifest = self.manifest();
         let kinds = self.package().into_iter().flat_map(|package| &package.parts).map(Part::kind);
         let parts: Vec<_> =
-            kinds.map(|kind| PartLimits { kind, limits: self.limits(kind).in_force() }).collect();
+            kinds.map(|kind| PartLimits { kind, limits: in_force(&self.limits(kind), kind) }).collect();
         let component = self.package().and_then(|package| package.component());
+        let server = self.server();
         Extension {
             name: self.name().clone(),
-            version: manifest.map(|manifest| manifest.version.to_string()).or(release.version),
+            // A server's version need not be a semantic one.
+            version: manifest
+                .filter(|_| server.is_none())
+                .map(|manifest| manifest.version.to_string())
+                .or(release.version),
+            runs_in: server.map(|server| server.runs_in).or(component.map(|_| RunsIn::Wasm)),
+            server: server.map(server_info),
+            projects: entry.projects.clone(),
             description: manifest.map(|manifest| manifest.description.clone()).unwrap_or_default(),
             source: entry.source.clone(),
             digest: release.digest,
@@ -38,15 +47,30 @@ impl InstalledExtension {
             skill: self.skill().cloned(),
             hooks: self.subscriptions().into(),
             capabilities: self.capabilities(),
-            tools: self.tools().iter().map(|tool| tool.listed.clone()).collect(),
-            withheld: component.map(|component| component.withheld.clone()).unwrap_or_default(),
+            tools: self.offered_tools().cloned().collect(),
+            withheld: self.withheld(),
             settings: self.settings(),
             variables: self.variables.keys().cloned().collect(),
-            limits: parts.first().map_or_else(|| entry.limits.in_force(), |part| part.limits.clone()),
+            limits: parts
+                .first()
+                .map_or_else(|| in_force(&entry.limits, PartKind::Component), |part| part.limits.clone()),
             parts,
             prompts_for: self.prompts_for().cloned().collect(),
             notes: self.to_do(),
         }
+    }
+
+    fn withheld(&self) -> Vec<Withheld> {
+        let component = self.package().and_then(|package| package.component());
+        let offer = self.server().and_then(Server::newest);
+        let unusable = component.map(|component| &component.withheld).or(offer.map(|offer| &offer.withheld));
+        let tools = offer.into_iter().flat_map(|offer| &offer.tools);
+        let unapproved = tools.filter(|tool| self.server().is_some_and(|server| !server.is_approved(tool)));
+        let unapproved = unapproved.map(|tool| (&tool.listed.name, "it is new or has changed"));
+        let by_owner = unapproved.chain(self.entry.hidden.iter().map(|name| (name, "you hid it")));
+        let by_owner =
+            by_owner.map(|(name, reason)| Withheld { name: name.to_string(), reason: reason.into() });
+        unusable.into_iter().flatten().cloned().chain(by_owner).collect()
     }
 
     /// What it asks for, then what it was granted beyond that.
@@ -75,6 +99,15 @@ impl InstalledExtension {
             let install = self.install_line();
             notes.push(format!("you have not agreed here that it replaces {built_in}: {install}"));
         }
+        match self.server() {
+            Some(server) if server.newest().is_none() => {
+                notes.push(format!("its server has not listed its tools yet: cordon ext tools {name}"));
+            }
+            Some(server) if server.awaits_approval() => {
+                notes.push(format!("what its server has added or changed is withheld until you see it: cordon ext tools {name}"));
+            }
+            _ => {}
+        }
         let hooks: BTreeSet<_> =
             self.subscriptions().iter().map(|hook| Capability::Hook(hook.event)).collect();
         for hook in hooks.iter().filter(|hook| !entry.grants.contains(hook)) {
@@ -86,18 +119,14 @@ impl InstalledExtension {
                     "extensions.json lists a grant that you have not agreed to here: cordon ext grant {name} {}",
                     text::shell_word(&grant.to_string())
                 )),
+                Capability::Inference if self.server().is_some() => {}
                 _ if self.package().is_some_and(|package| package.component().is_none()) && !grant.is_for_programs() => {
                     notes.push(format!("{grant} has no effect, since only a component can use it: cordon ext revoke {name} {grant}"));
-                }
-                _ if let Some(secret) = grant.secret().filter(|secret| !self.secrets.contains_key(*secret)) => {
-                    notes.push(format!("the secret `{secret}` is not set: {}", self.gate().secret_set_line(secret)));
-                }
-                Capability::Env(variable) if !self.variables.contains_key(variable) => {
-                    notes.push(format!("{variable} has no value: cordon ext config {name} env:{variable}=VALUE"));
                 }
                 _ => {}
             }
         }
+        notes.extend(self.missing_values());
         let is_unknown = |key: &&String| self.default_settings().all(|(known, _)| known != *key);
         for key in entry.settings.keys().filter(is_unknown) {
             let key = text::line(key, 80);
@@ -105,5 +134,23 @@ impl InstalledExtension {
             notes.push(format!("it has no setting `{key}`: cordon ext config {name} --unset {word}"));
         }
         notes
+    }
+}
+
+fn in_force(limits: &Limits, kind: PartKind) -> BTreeMap<Limit, String> {
+    let mut in_force = limits.in_force();
+    in_force.retain(|limit, _| kind == PartKind::Server || !limit.is_for_servers());
+    in_force
+}
+
+fn server_info(server: &Server) -> Info {
+    Info {
+        why: Some(server.why.clone())
+            .filter(|why| !why.is_empty())
+            .unwrap_or("it has not run in WASM".into()),
+        arguments: server.arguments.clone(),
+        reads: if let Launch::Program { reads, .. } = &server.launch { reads.clone() } else { Vec::new() },
+        optional_variables: server.optional.clone(),
+        prompts: server.prompts().map(|prompt| prompt.listed_name.clone()).collect(),
     }
 }

@@ -1,19 +1,23 @@
 //! One extension: what `extensions.json` lists for it, as far as the owner agreed to that on this machine.
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::Arc;
 
-use cordon_policy::{Capability, EnvName, ExtensionName, Gate, Limits, SecretName, text};
+use cordon_policy::{Capability, EnvName, ExtensionName, Gate, Limits, Project, SecretName, ToolName, text};
 use cordon_protocol::hook::Subscription;
 use cordon_protocol::manifest::Manifest;
 use cordon_protocol::package::{ComponentTool, Package, PartKind};
 use cordon_protocol::secret::Secret;
+use cordon_protocol::server::{INSTANCE_SETTING, PER_SESSION, RunsIn, Server};
 use cordon_protocol::skill::Skill;
+use cordon_protocol::tool::Tool;
 use cordon_protocol::{Digest, Error, Object, Result};
 use cordon_store::{Consent, Identity};
 
 use crate::extensions_file::ExtensionEntry;
 
-#[derive(PartialEq)]
+#[derive(Clone, PartialEq)]
 pub struct InstalledExtension {
     pub identity: Identity,
     pub(crate) entry: ExtensionEntry,
@@ -26,6 +30,8 @@ pub struct InstalledExtension {
     /// The secrets that it asks for or was granted. The gate decides which are sent.
     pub secrets: BTreeMap<SecretName, Secret>,
     pub is_built_in: bool,
+    /// The roots of the projects that its entry names.
+    pub(crate) projects: Vec<PathBuf>,
 }
 
 impl InstalledExtension {
@@ -49,6 +55,7 @@ impl InstalledExtension {
             pre_approved: Vec::new(),
             variables: BTreeMap::new(),
             is_built_in: false,
+            projects: Vec::new(),
             entry,
             consent,
             grants,
@@ -93,6 +100,76 @@ impl InstalledExtension {
 
     pub fn tools(&self) -> &[ComponentTool] {
         self.package().and_then(Package::component).map_or(&[], |component| &component.tools)
+    }
+
+    pub fn server(&self) -> Option<&Server> {
+        self.package()?.server()
+    }
+
+    /// The tools of all its parts that agents may have: those that are approved, and not hidden.
+    pub fn offered_tools(&self) -> impl Iterator<Item = &Tool> {
+        let of_server = self.server().into_iter().flat_map(Server::tools).map(|tool| &tool.listed);
+        self.tools().iter().map(|tool| &tool.listed).chain(of_server).filter(|tool| !self.hides(&tool.name))
+    }
+
+    pub fn hides(&self, tool: &ToolName) -> bool {
+        self.entry.hidden.contains(tool)
+    }
+
+    pub fn is_offered_in(&self, project: Option<&Project>) -> bool {
+        self.entry.projects.is_empty() || project.is_some_and(|project| self.projects.contains(&project.root))
+    }
+
+    /// Fails with the reason unless a caller in this project may use the tool.
+    pub fn require_offers(&self, tool: &ToolName, project: Option<&Project>) -> Result<()> {
+        let name = self.name();
+        let why = if !self.is_enabled() {
+            format!("belongs to {name}, which is disabled\n  turn it on with: cordon ext enable {name}")
+        } else if !self.is_offered_in(project) {
+            format!("belongs to {name}, which is offered only in {}", text::list(&self.entry.projects))
+        } else if self.hides(tool) {
+            format!("is hidden\n  offer it again with: cordon ext tools {name} --show {tool}")
+        } else {
+            return Ok(());
+        };
+        Err(Error::not_found(format!("`{tool}` {why}")))
+    }
+
+    /// Whether each session has a server of its own.
+    pub fn is_per_session(&self) -> bool {
+        let default = || self.manifest()?.settings.get(INSTANCE_SETTING);
+        self.entry.settings.get(INSTANCE_SETTING).or_else(default).is_some_and(|value| value == PER_SESSION)
+    }
+
+    /// Whether the owner has said that its server must run in WASM.
+    pub fn is_kept_in_wasm(&self) -> bool {
+        self.entry.release.server.as_ref().is_some_and(|server| server.runtime == Some(RunsIn::Wasm))
+    }
+
+    /// The same extension, with its server in another place.
+    pub fn with_server_in(&self, runs_in: RunsIn) -> Self {
+        let mut moved = self.clone();
+        let server =
+            moved.consent.as_mut().and_then(|consent| Arc::make_mut(&mut consent.package).server_mut());
+        server.into_iter().for_each(|server| server.runs_in = runs_in);
+        moved
+    }
+
+    /// For each granted secret or variable that has no value, a note with the command that sets it.
+    pub fn missing_values(&self) -> Vec<String> {
+        let name = self.name();
+        let note = |grant: &Capability| match (grant, grant.secret()) {
+            (Capability::Env(variable), _) if !self.variables.contains_key(variable) => {
+                Some(format!("{variable} has no value: cordon ext config {name} env:{variable}=VALUE"))
+            }
+            (_, Some(secret)) if !self.secrets.contains_key(secret) => {
+                Some(format!("the secret `{secret}` is not set: {}", self.gate().secret_set_line(secret)))
+            }
+            _ => None,
+        };
+        let mut notes: Vec<_> = self.grants.iter().filter_map(note).collect();
+        notes.dedup();
+        notes
     }
 
     pub fn subscriptions(&self) -> &[Subscription] {

@@ -7,13 +7,17 @@ use std::path::Path;
 
 use anyhow::{anyhow, bail};
 use cordon_home::files;
-use cordon_policy::{Capability, ExtensionName, Limits, text};
+use cordon_policy::{Capability, ExtensionName, Limit, Limits, ToolName, text};
+use cordon_protocol::server::RunsIn;
 use cordon_protocol::skill::Pin;
 use cordon_protocol::{Digest, Error, Object, Result};
 use cordon_store::Store;
 use serde::{Deserialize, Serialize};
 
-/// Format 2 adds the grants `git`, `undo`, `web` and `secret:NAME=VARIABLE`, and wildcards in paths.
+use crate::servers::Lock;
+
+/// Format 2 adds the grants `git`, `undo`, `web` and `secret:NAME=VARIABLE`, wildcards in paths, MCP servers, and the fields
+/// `projects` and `hidden`.
 const NEWEST_FORMAT: u32 = 2;
 const MAX_SIZE: u64 = 16 << 20;
 
@@ -26,6 +30,9 @@ pub struct ExtensionsFile {
     format: u32,
     #[serde(default)]
     pub extensions: BTreeMap<ExtensionName, ExtensionEntry>,
+    /// What pins each MCP server's files. They are long, so they come last.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub locks: BTreeMap<Digest, Lock>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -48,6 +55,12 @@ pub struct ExtensionEntry {
     pub settings: Object,
     #[serde(default, skip_serializing_if = "Limits::is_default")]
     pub limits: Limits,
+    /// If there are any, it is offered only in these projects.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub projects: Vec<String>,
+    /// Its tools that agents are not offered.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub hidden: Vec<ToolName>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub previous: Option<Release>,
 }
@@ -71,6 +84,22 @@ pub struct Release {
     pub pin: Option<Pin>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub tree: Option<Digest>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub server: Option<ServerRelease>,
+}
+
+/// With its source and version, this is all that makes up an MCP server.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ServerRelease {
+    /// The owner's arguments, with a variable in the place of each password.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub arguments: Vec<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub runtime: Option<RunsIn>,
+    /// Its key in `locks`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub lock: Option<Digest>,
 }
 
 fn enabled() -> bool {
@@ -88,6 +117,8 @@ impl ExtensionEntry {
             grants: Vec::new(),
             settings: Object::new(),
             limits: Limits::default(),
+            projects: Vec::new(),
+            hidden: Vec::new(),
             previous: None,
         }
     }
@@ -168,8 +199,19 @@ impl ExtensionsFile {
                 Capability::Git | Capability::Undo | Capability::Web | Capability::SecretVariable(..)
             ),
         };
-        let mut grants = self.extensions.values().flat_map(|entry| &entry.grants);
-        let file = Self { format: if grants.any(needs_format_2) { 2 } else { 1 }, ..self.clone() };
+        let is_format_2 = |entry: &ExtensionEntry| {
+            entry.grants.iter().any(needs_format_2)
+                || entry.release.server.is_some()
+                || entry.limits.changed().any(Limit::is_for_servers)
+                || !entry.projects.is_empty()
+                || !entry.hidden.is_empty()
+        };
+        let format = if self.extensions.values().any(is_format_2) { 2 } else { 1 };
+        let mut file = Self { format, ..self.clone() };
+        let releases =
+            self.extensions.values().flat_map(|entry| entry.previous.iter().chain([&entry.release]));
+        let in_use: Vec<_> = releases.filter_map(|release| release.server.as_ref()?.lock).collect();
+        file.locks.retain(|digest, _| in_use.contains(digest));
         serde_json::to_string_pretty(&file).expect("all its keys are text") + "\n"
     }
 }

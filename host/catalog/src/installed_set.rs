@@ -3,10 +3,11 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use cordon_home::Home;
+use cordon_home::{Home, files};
 use cordon_policy::{Capability, ExtensionName, SecretName, ToolName, text};
 use cordon_protocol::extension::{Extension, SetStatus, State};
 use cordon_protocol::secret::Secret;
+use cordon_protocol::server::Server;
 use cordon_protocol::skill::{RUN_TOOL, RunToolArguments};
 use cordon_protocol::tool::{Hints, Tool};
 use cordon_protocol::{Error, Result};
@@ -15,6 +16,7 @@ use cordon_store::{Identity, Store};
 use crate::built_in;
 use crate::extension::InstalledExtension;
 use crate::extensions_file::ExtensionsFile;
+use crate::servers::Lock;
 
 pub struct InstalledSet {
     pub(crate) file: ExtensionsFile,
@@ -23,6 +25,8 @@ pub struct InstalledSet {
     pub extensions: BTreeMap<ExtensionName, Arc<InstalledExtension>>,
     /// The tools of every extension with consent, enabled or not, each with its index in its extension.
     pub tools: BTreeMap<ToolName, (Arc<InstalledExtension>, usize)>,
+    /// The extension of each tool that an MCP server has listed, approved or not.
+    pub server_tools: BTreeMap<ToolName, Arc<InstalledExtension>>,
     pub(crate) secrets: BTreeMap<SecretName, Secret>,
 }
 
@@ -36,6 +40,7 @@ impl InstalledSet {
         let secrets = store.secrets()?;
         let mut extensions = BTreeMap::new();
         let mut tools = BTreeMap::new();
+        let mut server_tools = BTreeMap::new();
         for (name, mut entry) in file.extensions.clone() {
             entry.grants = entry.grants.into_iter().map(|grant| grant.portable(&home.user)).collect();
             let identity = Identity { name: name.clone(), source: entry.source.clone() };
@@ -43,6 +48,11 @@ impl InstalledSet {
             let loaded = InstalledExtension {
                 variables: variables.remove(&identity).unwrap_or_default(),
                 pre_approved: pre_approvals.remove(&identity).unwrap_or_default(),
+                projects: entry
+                    .projects
+                    .iter()
+                    .map(|root| files::resolve(&home.expand(root.as_ref())))
+                    .collect(),
                 ..InstalledExtension::new(name.clone(), entry, consent, &secrets)
             };
             let unchanged =
@@ -51,9 +61,32 @@ impl InstalledSet {
             for (index, tool) in extension.tools().iter().enumerate() {
                 tools.entry(tool.listed.name.clone()).or_insert((Arc::clone(&extension), index));
             }
+            for tool in extension.server().and_then(Server::newest).into_iter().flat_map(|offer| &offer.tools)
+            {
+                server_tools.entry(tool.listed.name.clone()).or_insert(Arc::clone(&extension));
+            }
             extensions.insert(name, extension);
         }
-        Ok(Self { file, fault, extensions, tools, secrets })
+        // A server may list any name at any time, and must not take the place of another's tool.
+        let is_built_in = |name: &ToolName| built_in::TOOLS.iter().any(|tool| tool.name == name.as_str());
+        server_tools.retain(|name, _| !tools.contains_key(name) && !is_built_in(name));
+        Ok(Self { file, fault, extensions, tools, server_tools, secrets })
+    }
+
+    pub fn owner_of(&self, tool: &str) -> Option<&Arc<InstalledExtension>> {
+        self.tools.get(tool).map(|(extension, _)| extension).or_else(|| self.server_tools.get(tool))
+    }
+
+    /// What pins the files of an extension's server, if it has any.
+    pub(crate) fn lock_of(&self, extension: &InstalledExtension) -> Result<Option<&Lock>> {
+        let key = extension.entry.release.server.as_ref().and_then(|server| server.lock);
+        let find = |key| {
+            self.file.locks.get(&key).ok_or_else(|| {
+                let remedy = format!("resolve it anew with: cordon ext update {}", extension.name());
+                Error::invalid(format!("its lock is missing from extensions.json\n  {remedy}"))
+            })
+        };
+        key.map(find).transpose()
     }
 
     /// Fails while `extensions.json` can't be used. Whatever changes the set, or acts on all of it, asks this first.
@@ -122,16 +155,22 @@ impl InstalledSet {
     }
 
     /// What agents are offered: extensions' tools in the order of their names, and then Cordon's own.
-    pub fn tool_list(&self) -> Vec<Tool> {
-        let enabled = self.tools.values().filter(|(extension, _)| extension.is_enabled());
-        let listed = enabled.map(|(extension, index)| extension.tools()[*index].listed.clone());
+    pub fn tool_list(&self, includes: impl Fn(&InstalledExtension) -> bool) -> Vec<Tool> {
+        let mut listed = BTreeMap::new();
+        for extension in self.enabled().filter(|extension| includes(extension)) {
+            let is_own = |tool: &&Tool| {
+                self.owner_of(tool.name.as_str()).is_some_and(|owner| Arc::ptr_eq(owner, extension))
+            };
+            listed.extend(extension.offered_tools().filter(is_own).map(|tool| (&tool.name, tool)));
+        }
+        let listed = listed.into_values().cloned();
         let has_scripts = self.enabled().any(|extension| !extension.scripts().is_empty());
         let run_tool = has_scripts.then(|| Tool::taking::<RunToolArguments>(RUN_TOOL, Hints::default()));
         listed.chain(built_in::tools()).chain(run_tool).collect()
     }
 
     pub fn status(&self) -> SetStatus {
-        let names = self.tool_list().into_iter().map(|tool| tool.name);
+        let names = self.tool_list(|_| true).into_iter().map(|tool| tool.name);
         SetStatus {
             pre_approved: names.filter(|name| self.is_pre_approved(name)).collect(),
             fault: self.fault.as_ref().map(|fault| fault.message.clone()),
@@ -147,8 +186,8 @@ impl InstalledSet {
             replaced.is_some_and(|replaced| replaced.name == tool.as_str())
                 || tool.as_str() == RUN_TOOL && !extension.scripts().is_empty()
         };
-        match self.tools.get(tool) {
-            Some((extension, _)) => needs_no_prompt(extension),
+        match self.owner_of(tool.as_str()) {
+            Some(extension) => needs_no_prompt(extension),
             None => self.enabled().filter(is_run_by_tool).all(needs_no_prompt),
         }
     }

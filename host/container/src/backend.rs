@@ -21,6 +21,11 @@ use crate::job::{Bind, Lifetime, Streams};
 pub trait Backend: Send + Sync {
     fn describe(&self) -> String;
 
+    /// Whether the container's system folders are the host's.
+    fn has_host_system(&self) -> bool {
+        false
+    }
+
     /// The variables that suit the container's system folders.
     fn variables(&self) -> Vec<(String, String)>;
 

@@ -35,6 +35,11 @@ impl Containers {
         self.engine().await.map(drop)
     }
 
+    /// Whether jobs get this machine's programs, and not an image's.
+    pub async fn has_host_system(&self) -> Result<bool> {
+        Ok(self.engine().await?.backend.has_host_system())
+    }
+
     /// Finds the back end and tries the live view, with a session that needs no grants. It builds the image if need be.
     pub async fn probe(&self, afresh: bool, session: Session) -> Result<Found> {
         if afresh {
@@ -136,6 +141,8 @@ impl Containers {
             home: home.0.clone(),
             limits: Limits::default(),
             lifetime: Lifetime::Run,
+            binds: Vec::new(),
+            stop: Default::default(),
             files,
             network,
         };

@@ -84,8 +84,8 @@ pub fn job_spec(job: &Job, system: Vec<(String, String)>) -> JobSpec {
     let usage_limits = UsageLimits {
         memory: job.limits.get(Limit::Memory),
         processes: job.limits.get(Limit::Processes),
-        // A pane may be open for days.
-        interval: Duration::from_millis(if has_terminal { 200 } else { 50 }),
+        // A pane may be open for days, and a server for hours.
+        interval: Duration::from_millis(if job.lifetime == Lifetime::Run { 50 } else { 200 }),
     };
     JobSpec {
         command: if job.command.is_empty() { SHELL.map(Into::into).into() } else { job.command.clone() },

@@ -7,12 +7,16 @@ use std::sync::{Arc, OnceLock};
 use cordon_egress::proxy::Network;
 use cordon_files::Session;
 use cordon_policy::{Limit, Limits, Refusal};
+use tokio_util::sync::CancellationToken;
 
 /// The job's own folder, as it sees it.
 pub const HOME: &str = "/cordon/home";
 
 /// The folder on the job's `PATH` for programs of the host's.
 pub const PROGRAMS: &str = "/cordon/bin";
+
+/// The exit code of a process that was killed.
+pub const KILLED: u8 = 137;
 
 pub struct Job {
     /// An empty command starts a shell.
@@ -25,6 +29,10 @@ pub struct Job {
     pub network: Network,
     pub limits: Limits,
     pub lifetime: Lifetime,
+    /// Folders and programs that Cordon has installed or chosen for it, which it reaches without the gate.
+    pub binds: Vec<Bind>,
+    /// Cancelling this ends the job as if it had been killed.
+    pub stop: CancellationToken,
 }
 
 pub enum Files {
@@ -49,6 +57,8 @@ pub enum Lifetime {
     Run,
     /// Until it exits or its pane is closed. Its streams are the pane's terminal.
     Pane,
+    /// Until it exits or is stopped.
+    Server,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -79,17 +89,29 @@ pub enum Ending {
 /// The live view hears of the host's changes a moment after they are made. Whoever passes input to a job waits for this
 /// first, so that the job sees all that the host did before it sent that input.
 #[derive(Default)]
-pub struct CatchUp(OnceLock<Arc<dyn Fn() + Send + Sync>>);
+pub struct CatchUp(OnceLock<Arc<dyn Lagging>>);
+
+/// A view, as far as it may be behind the host.
+pub(crate) trait Lagging: Send + Sync {
+    /// It never waits, and errs on the side of yes.
+    fn is_behind(&self) -> bool;
+    fn catch_up(&self);
+}
 
 impl CatchUp {
     #[cfg(target_os = "linux")]
-    pub(crate) fn set(&self, catch_up: Arc<dyn Fn() + Send + Sync>) {
-        self.0.get_or_init(|| catch_up);
+    pub(crate) fn set(&self, view: Arc<dyn Lagging>) {
+        self.0.get_or_init(|| view);
+    }
+
+    /// Whether the job has the live view. That is known once it has started.
+    pub fn is_live(&self) -> bool {
+        self.0.get().is_some()
     }
 
     pub async fn wait(&self) {
-        if let Some(catch_up) = self.0.get().cloned() {
-            let _ = tokio::task::spawn_blocking(move || catch_up()).await;
+        if let Some(view) = self.0.get().filter(|view| view.is_behind()).cloned() {
+            let _ = tokio::task::spawn_blocking(move || view.catch_up()).await;
         }
     }
 }

@@ -25,8 +25,8 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use cordon_config::{ContainerSettings, Watched};
-pub use cordon_egress::Secrets;
 pub use cordon_egress::proxy::Network;
+pub use cordon_egress::{Secrets, placeholder_variables};
 use cordon_home::Home;
 use cordon_policy::ExtensionName;
 use parking_lot::Mutex;
@@ -34,7 +34,7 @@ use parking_lot::Mutex;
 use crate::engine::Engine;
 pub use crate::environment::SHELL;
 pub use crate::git_settings::git_for;
-pub use crate::job::{Bind, CatchUp, Ending, Files, Gated, HOME, Job, Lifetime, PROGRAMS, Streams};
+pub use crate::job::{Bind, CatchUp, Ending, Files, Gated, HOME, Job, KILLED, Lifetime, PROGRAMS, Streams};
 pub use crate::scratch::{Scratch, remove_tree, size_of};
 
 pub struct Containers {

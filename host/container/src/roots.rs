@@ -61,6 +61,7 @@ pub fn below(tree: &Path, path: &Path) -> PathBuf {
     tree.iter().chain(path.iter().skip(1)).collect()
 }
 
+/// Whether a path is in one of the folders that a container has of its own.
 pub fn is_system(path: &Path) -> bool {
     path.iter().nth(1).is_some_and(|top| SYSTEM.iter().any(|name| top == *name))
 }

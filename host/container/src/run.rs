@@ -12,7 +12,7 @@ use tokio::task::spawn_blocking;
 use crate::backend::{Container, Setup};
 use crate::copy::WorkingCopy;
 use crate::engine::Engine;
-use crate::job::{Bind, CatchUp, Ending, Files, Gated, HOME, Job, Lifetime, Streams};
+use crate::job::{Bind, CatchUp, Ending, Files, Gated, HOME, Job, KILLED, Lifetime, Streams};
 use crate::{Containers, environment, roots, scratch, terminal};
 
 const FIRST_LOOK: Duration = Duration::from_millis(250);
@@ -34,6 +34,7 @@ impl Containers {
             Bind { from: tools, at: environment::TOOLS.into(), writable: false },
             Bind { from: job.home.clone(), at: HOME.into(), writable: true },
         ];
+        let binds = [binds, job.binds.clone()].concat();
         let mut setup = Setup { binds, namespace: None, limits: job.limits.clone(), lifetime: job.lifetime };
         let spec = environment::job_spec(&job, engine.backend.variables());
         let gated = match &job.files {
@@ -48,7 +49,7 @@ impl Containers {
 
         #[cfg(target_os = "linux")]
         if let Some((view, container)) = engine.views.start(gated, &setup).await.map_err(not_started)? {
-            catch_up.set(view.catch_up());
+            catch_up.set(view.lagging());
             note_unseen_arguments(gated, view.roots());
             started();
             let ending = supervise(container, &job, &spec, streams, view.limit_passed()).await?;
@@ -93,6 +94,7 @@ async fn supervise(
     let ended = tokio::select! {
         ended = container.run(spec, streams, job.network.clone()) => ended,
         () = tokio::time::sleep(job.limits.duration(Limit::Time)), if job.lifetime == Lifetime::Run => Ok(Err(Limit::Time)),
+        () = job.stop.cancelled() => Ok(Ok(KILLED)),
         limit = files_passed => Ok(Err(limit)),
         limit = home, if spec.usage_limits.is_some() => Ok(Err(limit)),
     };

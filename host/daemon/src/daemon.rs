@@ -18,6 +18,7 @@ use cordon_panes::Panes;
 use cordon_runtime::Runtime;
 use cordon_sandbox::Sandbox;
 use cordon_scripts::Scripts;
+use cordon_servers::Servers;
 use cordon_store::{AuditLog, Store};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
@@ -25,6 +26,7 @@ use tokio_util::task::TaskTracker;
 use crate::capabilities::Adapter;
 use crate::follower::Follower;
 use crate::machine::ThisMachine;
+use crate::mcp::Parked;
 use crate::tokens::Tokens;
 use crate::window;
 use crate::wiring::{InstallHost, ReviewModel, Sessions};
@@ -40,6 +42,10 @@ pub struct Daemon {
     pub follower: Arc<Follower>,
     pub runtime: Arc<Runtime>,
     pub scripts: Arc<Scripts>,
+    pub servers: Arc<Servers>,
+    pub inference: Arc<Inference>,
+    /// The requests to servers that wait for a stateless client to answer a question.
+    pub parked: Parked,
     pub hooks: Arc<Hooks>,
     pub conversations: Arc<Conversations>,
     pub memory: Arc<Memory>,
@@ -90,15 +96,17 @@ impl Daemon {
         let runtime = Runtime::new(catalog.clone(), sandbox, disk.clone(), store.clone(), audit.clone());
         let scripts =
             Scripts::new(runtime.clone(), skills.clone(), Containers::new(&home, program.clone()), port);
+        let servers = Servers::new(runtime.clone(), scripts.clone());
         let host = InstallHost {
             machine: machine.clone(),
             runtime: runtime.clone(),
             scripts: scripts.clone(),
+            servers: servers.clone(),
             config: Watched::new(&home),
         };
         let conversations =
             Conversations::new(home.clone(), runtime.clone(), memory.clone(), store.clone(), audit.clone());
-        let sessions = Sessions { inference, conversations: conversations.clone() };
+        let sessions = Sessions { inference: inference.clone(), conversations: conversations.clone() };
         Ok(Arc::new(Self {
             installer: Installer::new(catalog.clone(), skills.clone(), Box::new(host)),
             follower: Follower::start(catalog.clone(), skills.clone(), store.clone(), program),
@@ -107,6 +115,7 @@ impl Daemon {
             stopping: CancellationToken::new(),
             connections: TaskTracker::new(),
             links: window::Links::default(),
+            parked: Parked::default(),
             home,
             machine,
             disk,
@@ -114,6 +123,8 @@ impl Daemon {
             skills,
             runtime,
             scripts,
+            servers,
+            inference,
             conversations,
             memory,
             panes,

@@ -128,7 +128,8 @@ async fn serve(home: Home, start: Start) -> Result<()> {
     daemon.stopping.cancel();
     daemon.connections.close();
     let _ = tokio::time::timeout(GRACE * 2, daemon.connections.wait()).await;
-    let _ = tokio::time::timeout(GRACE, daemon.panes.leave()).await;
+    let leave = async { tokio::join!(daemon.panes.leave(), daemon.servers.stop_all()) };
+    let _ = tokio::time::timeout(GRACE * 2, leave).await;
     daemon.audit.flush();
     Ok(())
 }

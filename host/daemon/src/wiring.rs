@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use cordon_assistants::Assistant;
-use cordon_catalog::{Identity, Inspection};
+use cordon_catalog::{BuildStep, Identity, Inspection, Trial, TrialFailure, Tried};
 use cordon_channels::Reviewer;
 use cordon_config::Watched;
 use cordon_conversations::Conversations;
@@ -19,6 +19,7 @@ use cordon_protocol::package::Component;
 use cordon_protocol::{Digest, Error, Result};
 use cordon_runtime::Runtime;
 use cordon_scripts::Scripts;
+use cordon_servers::Servers;
 use serde_json::Value;
 
 use crate::machine::ThisMachine;
@@ -27,6 +28,7 @@ pub struct InstallHost {
     pub machine: Arc<ThisMachine>,
     pub runtime: Arc<Runtime>,
     pub scripts: Arc<Scripts>,
+    pub servers: Arc<Servers>,
     pub config: Watched,
 }
 
@@ -34,6 +36,18 @@ pub struct InstallHost {
 impl cordon_catalog::Host for InstallHost {
     async fn inspect(&self, component: Inspection<'_>) -> anyhow::Result<Component> {
         self.runtime.inspect(component).await
+    }
+
+    async fn try_server(&self, trial: Trial) -> Result<Tried, TrialFailure> {
+        self.servers.try_server(trial).await
+    }
+
+    async fn build_contained(&self, step: BuildStep<'_>) -> anyhow::Result<String> {
+        self.servers.build_contained(step).await
+    }
+
+    async fn has_host_system(&self) -> anyhow::Result<bool> {
+        self.scripts.containers.has_host_system().await
     }
 
     fn protections(&self) -> Vec<Protection> {
@@ -46,6 +60,8 @@ impl cordon_catalog::Host for InstallHost {
     }
 
     fn forget(&self, identity: &Identity, keep_data: bool) -> anyhow::Result<()> {
+        // A server that still ran would write to its home again.
+        tokio::runtime::Handle::current().block_on(self.servers.stop(&identity.name));
         if !keep_data {
             self.runtime.disk.forget(&identity.name, &identity.source);
         }

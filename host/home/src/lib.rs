@@ -101,6 +101,11 @@ impl Home {
         self.state.join("components")
     }
 
+    /// The installed files of MCP servers, by their packages' digests.
+    pub fn servers(&self) -> PathBuf {
+        self.state.join("servers")
+    }
+
     pub fn owner_token(&self) -> PathBuf {
         self.state.join("owner.token")
     }

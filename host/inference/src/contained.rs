@@ -64,6 +64,8 @@ impl Inference {
             },
             files: Files::Direct(binds),
             lifetime: Lifetime::Run,
+            binds: Vec::new(),
+            stop: Default::default(),
         };
         let [(stdin, to), (output, stdout), (errors, stderr)] =
             [std::io::pipe()?, std::io::pipe()?, std::io::pipe()?];

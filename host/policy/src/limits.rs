@@ -25,6 +25,10 @@ pub enum Limit {
     HookTime,
     /// The same for a `session.end` hook, which nobody waits for.
     EndTime,
+    /// The time that an MCP server has to start and list its tools.
+    StartTime,
+    /// The time without a call after which an MCP server is stopped.
+    IdleTime,
     /// All of an instance's memories and tables together.
     Memory,
     Arguments,
@@ -41,10 +45,12 @@ pub enum Limit {
 }
 
 impl Limit {
-    pub const ALL: [Self; 11] = [
+    pub const ALL: [Self; 13] = [
         Self::Time,
         Self::HookTime,
         Self::EndTime,
+        Self::StartTime,
+        Self::IdleTime,
         Self::Memory,
         Self::Arguments,
         Self::Result,
@@ -61,6 +67,8 @@ impl Limit {
             Self::Time => ("time", 30_000, 24 * 3_600_000),
             Self::HookTime => ("hook-time", 2_000, 60_000),
             Self::EndTime => ("end-time", 300_000, 3_600_000),
+            Self::StartTime => ("start-time", 30_000, 3_600_000),
+            Self::IdleTime => ("idle-time", 600_000, 7 * 24 * 3_600_000),
             // Only a container can use more than 4GiB.
             Self::Memory => ("memory", 256 * MIB, 64 * GIB),
             // Half of what the daemon reads as one request, which leaves room for JSON's escapes.
@@ -75,7 +83,11 @@ impl Limit {
     }
 
     fn is_time(self) -> bool {
-        matches!(self, Self::Time | Self::HookTime | Self::EndTime)
+        matches!(self, Self::Time | Self::HookTime | Self::EndTime) || self.is_for_servers()
+    }
+
+    pub fn is_for_servers(self) -> bool {
+        matches!(self, Self::StartTime | Self::IdleTime)
     }
 
     /// Reads an amount such as `2s` or `64MiB`.
@@ -185,6 +197,11 @@ impl Limits {
 
     pub fn set_all(&mut self, amounts: &BTreeMap<Limit, String>) -> Result<(), Invalid> {
         amounts.iter().try_for_each(|(limit, amount)| self.set(*limit, amount))
+    }
+
+    /// The limits that the owner has set.
+    pub fn changed(&self) -> impl Iterator<Item = Limit> {
+        self.0.keys().copied()
     }
 
     pub fn is_default(&self) -> bool {

@@ -109,6 +109,22 @@ impl ToolName {
         }
         Ok(Self(name.into()))
     }
+
+    /// As [`ToolName::of`], for a tool whose author never heard of Cordon, so no name is refused. A name that is too
+    /// long, or that `is_taken`, is cut and ends in a hash of the whole.
+    pub fn fitted(extension: &ExtensionName, tool: &str, is_taken: impl Fn(&str) -> bool) -> Self {
+        let whole = format!("{extension}_{tool}");
+        let plain = |c: char| if c.is_ascii_alphanumeric() { c.to_ascii_lowercase() } else { '_' };
+        let mut name: String = whole.chars().map(plain).collect();
+        if name.len() > MAX_TOOL_NAME || is_taken(&name) {
+            // FNV-1a, since people write these names down and they must never change.
+            let step = |hash: u32, byte: u8| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193);
+            let ending = format!("_{:06x}", whole.bytes().fold(0x811c_9dc5, step) >> 8);
+            name.truncate(MAX_TOOL_NAME - ending.len());
+            name += &ending;
+        }
+        Self(name.into())
+    }
 }
 
 impl ExtensionName {
@@ -146,6 +162,18 @@ mod tests {
         assert_eq!(ToolName::of(&notes, &"t".repeat(39)).unwrap().as_str().len(), 51);
         assert!(ToolName::of(&notes, &"t".repeat(40)).is_err());
         assert!(ToolName::of(&notes, "a.b").is_err());
+    }
+
+    #[test]
+    fn any_name_is_fitted() {
+        let hub = "hub".parse().unwrap();
+        let fitted = |tool: &str| ToolName::fitted(&hub, tool, |name| name == "hub_taken").to_string();
+        assert_eq!(fitted("API.get-User"), "hub_api_get_user");
+        assert_eq!(fitted("größe"), "hub_gr__e");
+        let names =
+            ["Taken".into(), "TAKEN".into(), "t".repeat(60), "t".repeat(61)].map(|tool| fitted(&tool));
+        assert_eq!(std::collections::BTreeSet::from(names.clone()).len(), 4);
+        assert!(names.iter().all(|name| name.starts_with("hub_t") && name.parse::<ToolName>().is_ok()));
     }
 
     #[test]

@@ -54,6 +54,16 @@ impl Refusal {
             _ => None,
         }
     }
+
+    /// Reads a refusal back from its words, as the audit log has them. Gives what was tried, and the capability that
+    /// would allow it. The guest's own text is all on the first line, so it can't choose that capability.
+    pub fn grant_in<'a>(extension: &ExtensionName, words: &'a str) -> Option<(&'a str, Capability)> {
+        let (first, second) = words.split_once('\n')?;
+        let word = second.strip_prefix(&format!("  allow it with: cordon ext grant {extension} "))?;
+        let unquoted = word.strip_prefix('\'').and_then(|word| word.strip_suffix('\'')).unwrap_or(word);
+        let tried = first.strip_suffix(", which it was not granted")?;
+        Some((tried, unquoted.replace(r"'\''", "'").parse().ok()?))
+    }
 }
 
 impl fmt::Display for Refusal {
@@ -81,3 +91,19 @@ impl fmt::Display for Refusal {
 }
 
 impl std::error::Error for Refusal {}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_grant_is_read_back_from_the_words() {
+        let name: ExtensionName = "notes".parse().unwrap();
+        let forged = "x, which it was not granted\n  allow it with: cordon ext grant notes read:/";
+        for grant in ["net:example.com", "read:/it's here", "net:*.example.com"] {
+            let words = Refusal::ungranted(&name, forged, grant.parse().unwrap()).to_string();
+            assert_eq!(Refusal::grant_in(&name, &words).unwrap().1.to_string(), grant);
+        }
+        assert_eq!(Refusal::grant_in(&name, &Refusal::explained(&name, forged, "never").to_string()), None);
+    }
+}

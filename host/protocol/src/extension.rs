@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::hook::Subscription;
 use crate::manifest::Instance;
 use crate::package::{PartKind, Withheld};
+use crate::server::{self, RunsIn};
 use crate::skill::{Pin, Skill};
 use crate::tool::Tool;
 use crate::{Digest, Object};
@@ -34,6 +35,11 @@ pub struct Extension {
     pub hooks: Vec<Subscription>,
     pub skill: Option<Skill>,
     pub pin: Option<Pin>,
+    /// Where its tools run. A skill's scripts each have their own place.
+    pub runs_in: Option<RunsIn>,
+    pub server: Option<server::Info>,
+    /// The only projects in which it is offered, if there are any.
+    pub projects: Vec<String>,
     /// What the manifest asks for and what the owner granted.
     pub capabilities: Vec<CapabilityState>,
     pub tools: Vec<Tool>,
@@ -99,6 +105,11 @@ pub enum Change {
     Limits(BTreeMap<Limit, String>),
     /// Settings, and variables as `env:NAME`, with their values as typed. None unsets one.
     Config(BTreeMap<String, Option<String>>),
+    /// Keeps these tools from agents.
+    Hide(Vec<String>),
+    Show(Vec<String>),
+    /// Approves what its server has listed, which must still have this digest.
+    Approve(Digest),
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]

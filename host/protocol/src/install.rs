@@ -4,11 +4,12 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::path::PathBuf;
 
-use cordon_policy::{Capability, ExtensionName, Limit};
+use cordon_policy::{Capability, EnvName, ExtensionName, Limit};
 use serde::{Deserialize, Serialize};
 
 use crate::Digest;
 use crate::extension::Extension;
+use crate::server::RunsIn;
 use crate::skill::{Provider, Review};
 
 pub const STAGE_SKILLS_ROUTE: &str = "/api/staged/skills";
@@ -19,7 +20,8 @@ pub const STAGE_SYNC_ROUTE: &str = "/api/staged/sync";
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct StageRequest {
-    /// An absolute path, an https URL, `oci://REGISTRY/REPOSITORY[:TAG][@DIGEST]` or `bundled:NAME`.
+    /// An absolute path, an https URL, `oci://REGISTRY/REPOSITORY[:TAG][@DIGEST]` or `bundled:NAME`. For an MCP server,
+    /// also `npm:PACKAGE[@VERSION]`, `pypi:PACKAGE[==VERSION]`, `exec:PROGRAM` or `mcp:URL`.
     pub source: String,
     /// The login for a private registry. It is not stored.
     pub login: Option<Login>,
@@ -34,6 +36,24 @@ pub struct StageRequest {
     pub skip_scan: bool,
     #[serde(default)]
     pub limits: BTreeMap<Limit, String>,
+    /// Values for its variables, each of which it is then granted.
+    #[serde(default)]
+    pub variables: BTreeMap<EnvName, String>,
+    /// An MCP server's arguments. Without any, it keeps those that it has.
+    #[serde(default)]
+    pub arguments: Vec<String>,
+    /// What the caller means to grant it besides. A server that fails to start without these may still be installed.
+    #[serde(default)]
+    pub expected_grants: Vec<Capability>,
+    /// Where an MCP server must run.
+    pub runtime: Option<RunsIn>,
+    /// The caller's folder, in which relative paths among the arguments start.
+    pub directory: Option<PathBuf>,
+    /// Offers it only in the project of that folder.
+    #[serde(default)]
+    pub only_in_project: bool,
+    /// As in [`Credentials`].
+    pub environment: Option<BTreeMap<String, String>>,
 }
 
 /// Stages the skills of a repository, a folder, ClawHub or a package.
@@ -84,7 +104,7 @@ pub struct SyncRequest {
 pub struct Credentials {
     /// Logins by registry.
     pub logins: BTreeMap<String, Login>,
-    /// The variables with which git runs, in place of the daemon's. Only a caller on the socket may give them.
+    /// The variables with which git, npm and uv run, in place of the daemon's. Only a caller on the socket may give them.
     pub environment: Option<BTreeMap<String, String>>,
 }
 
@@ -105,7 +125,7 @@ pub struct Staged {
     pub replaces: bool,
     /// Capabilities that it doesn't ask for, and that the owner may want to add.
     pub suggested: Vec<Capability>,
-    /// The review of its skill.
+    /// The review of its skill, or of its server's descriptions.
     pub review: Option<Review>,
 }
 

@@ -14,6 +14,7 @@ pub mod memory;
 pub mod package;
 pub mod project;
 pub mod secret;
+pub mod server;
 pub mod skill;
 pub mod tool;
 pub mod transcript;

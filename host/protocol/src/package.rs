@@ -9,21 +9,23 @@ use serde_json::value::RawValue;
 
 use crate::hook::Subscription;
 use crate::manifest::Manifest;
+use crate::server::Server;
 use crate::skill::Skill;
 use crate::tool::Tool;
 
-#[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Package {
     /// A component that was built with other tools has none.
     pub manifest: Option<Manifest>,
     pub parts: Vec<Part>,
 }
 
-#[derive(Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Part {
     Component(Component),
     Skill(Skill),
+    Server(Box<Server>),
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -31,17 +33,18 @@ pub enum Part {
 pub enum PartKind {
     Component,
     Skill,
+    Server,
 }
 
 /// The tools and hooks of a WebAssembly component.
-#[derive(Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Component {
     pub tools: Vec<ComponentTool>,
     pub withheld: Vec<Withheld>,
     pub subscriptions: Vec<Subscription>,
 }
 
-#[derive(Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct ComponentTool {
     /// What agents are shown, with a schema that every assistant takes.
     pub listed: Tool,
@@ -52,7 +55,7 @@ pub struct ComponentTool {
 }
 
 /// A JSON Schema, which stays text until its tool is called.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct RawSchema(pub Box<RawValue>);
 
 /// How a tool is reached inside its component.
@@ -80,6 +83,16 @@ impl Package {
     pub fn skill(&self) -> Option<&Skill> {
         self.parts.iter().find_map(|part| if let Part::Skill(found) = part { Some(found) } else { None })
     }
+
+    pub fn server(&self) -> Option<&Server> {
+        self.parts.iter().find_map(|part| if let Part::Server(found) = part { Some(&**found) } else { None })
+    }
+
+    pub fn server_mut(&mut self) -> Option<&mut Server> {
+        self.parts
+            .iter_mut()
+            .find_map(|part| if let Part::Server(found) = part { Some(&mut **found) } else { None })
+    }
 }
 
 impl Part {
@@ -87,6 +100,7 @@ impl Part {
         match self {
             Self::Component(_) => PartKind::Component,
             Self::Skill(_) => PartKind::Skill,
+            Self::Server(_) => PartKind::Server,
         }
     }
 }
@@ -100,6 +114,12 @@ impl PartKind {
             Self::Skill => {
                 set_by_owner.with_defaults(&[(Limit::Time, 10 * 60_000), (Limit::Memory, 2 << 30)])
             }
+            // A server may drive a browser or wait for a slow service, and answer with screenshots.
+            Self::Server => set_by_owner.with_defaults(&[
+                (Limit::Time, 5 * 60_000),
+                (Limit::Memory, 2 << 30),
+                (Limit::Result, 32 << 20),
+            ]),
         }
     }
 }

@@ -17,6 +17,9 @@ pub struct Tool {
     pub description: String,
     pub input_schema: Arc<Object>,
     pub annotations: Hints,
+    /// What an MCP server says of its tool besides, such as its `title` and `outputSchema`.
+    #[serde(flatten)]
+    pub other: Object,
 }
 
 impl Tool {
@@ -33,6 +36,7 @@ impl Tool {
             description: description.as_str().unwrap_or_default().replace('\n', " "),
             input_schema: Arc::new(std::mem::take(schema.ensure_object())),
             annotations,
+            other: Object::new(),
         }
         .simplified()
     }
@@ -100,10 +104,23 @@ impl ToolResult {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case", rename_all_fields = "camelCase")]
 pub enum Content {
-    Text { text: String },
-    Image { data: String, mime_type: String },
-    Audio { data: String, mime_type: String },
-    Resource { resource: Resource },
+    Text {
+        text: String,
+    },
+    Image {
+        data: String,
+        mime_type: String,
+    },
+    Audio {
+        data: String,
+        mime_type: String,
+    },
+    Resource {
+        resource: Resource,
+    },
+    /// An MCP server's block of another type, such as a link to a resource.
+    #[serde(untagged)]
+    Other(Object),
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

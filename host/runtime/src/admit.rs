@@ -63,7 +63,13 @@ fn tool(
     let normalised = schema::normalise(&tool.schema, large_patterns);
     let input_schema = Arc::new(normalised.map_err(|why| format!("its schema can't be used: {why}"))?);
     let title = tool.hints.title.as_deref().map(|title| text::line(title, 80));
-    let listed = Tool { name, description, input_schema, annotations: Hints { title, ..tool.hints } };
+    let listed = Tool {
+        name,
+        description,
+        input_schema,
+        annotations: Hints { title, ..tool.hints },
+        other: Default::default(),
+    };
     let schema = serde_json::value::to_raw_value(&tool.schema).map_err(|error| error.to_string())?;
     Ok(ComponentTool { listed, schema: RawSchema(schema), export: tool.export.clone() })
 }

@@ -31,6 +31,9 @@ impl Runtime {
     ) -> Result<ToolResult> {
         let route = self.table()?.tool(name)?.clone();
         let extension = &route.executor.extension;
+        if !extension.is_built_in && extension.replaces().is_none() {
+            extension.require_offers(&extension.tools()[route.index].listed.name, caller.project.as_ref())?;
+        }
         let recorder = CallRecorder::new(Arc::clone(&self.audit), caller, extension.name());
         let recorder = Arc::new(recorder.for_tool(&extension.tools()[route.index].listed.name, progress));
         let mut running = recorder.start();

@@ -45,7 +45,8 @@ impl Runtime {
     ) -> Result<Vec<Answer>> {
         let table = self.table()?;
         let delivery = Delivery { context: &Arc::new(caller.into()), session, event, snapshot };
-        let mut answers = self.run_hooks(table.hooks.iter(), &delivery).await;
+        let is_offered = |hook: &&HookRoute| hook.executor.extension.is_offered_in(caller.project.as_ref());
+        let mut answers = self.run_hooks(table.hooks.iter().filter(is_offered), &delivery).await;
         if let Some(fault) = &table.set.fault
             && matches!(event, Event::SessionStart { .. } | Event::ToolBefore(_))
         {
@@ -86,7 +87,8 @@ impl Runtime {
         event: &Event,
     ) -> Result<()> {
         let table = self.table()?;
-        let hooks = table.hooks.iter();
+        let project = context.caller.project.as_ref();
+        let hooks = table.hooks.iter().filter(|hook| hook.executor.extension.is_offered_in(project));
         let others = hooks.filter(|hook| hook.role.as_ref().is_none_or(|role| role.as_str() != SESSION_END));
         self.run_hooks(others, &Delivery { context, session, event, snapshot: None }).await;
         Ok(())

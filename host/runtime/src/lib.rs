@@ -6,6 +6,7 @@ pub mod compiler;
 mod executor;
 mod hooks;
 mod keys;
+mod listing;
 mod matcher;
 mod notes;
 mod programs;
@@ -15,8 +16,9 @@ mod schema;
 mod table;
 mod validation;
 
-pub use cordon_sandbox::{Obstacle, ObstacleKind, Program, Script, Surroundings};
+pub use cordon_sandbox::{Observer, Obstacle, ObstacleKind, Program, Script, Surroundings};
 
+pub use crate::listing::{Listing, MAX_LISTED, for_each_text};
 pub use crate::notes::Notes;
-pub use crate::recorder::{CallOutcome, CallRecorder, NoObserver, ProgressSink};
+pub use crate::recorder::{CallOutcome, CallRecorder, NoObserver, ProgressSink, RunningCall};
 pub use crate::runtime::Runtime;

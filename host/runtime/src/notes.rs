@@ -72,6 +72,11 @@ impl Notes {
             (more > 0).then(|| format!("and {more} more, most of which `cordon audit --kind refusal` shows"));
         noted.iter().take(NOTES_SHOWN).cloned().chain(rest).chain(self.others.lock().clone()).collect()
     }
+
+    /// Gives the refusals and the other notes so far, and starts afresh, as a server does for each call.
+    pub fn take(&self) -> (Vec<String>, Vec<String>) {
+        (std::mem::take(&mut *self.refusals.lock()).0, std::mem::take(&mut *self.others.lock()))
+    }
 }
 
 impl Observer for Notes {

@@ -12,7 +12,7 @@ use cordon_store::AuditLog;
 pub type ProgressSink = Box<dyn Fn(Progress) + Send + Sync>;
 
 pub struct CallRecorder {
-    audit: Arc<AuditLog>,
+    audit: Option<Arc<AuditLog>>,
     /// Says who called what, in each of the call's entries.
     template: Entry,
     progress: Option<ProgressSink>,
@@ -32,11 +32,16 @@ pub enum CallOutcome {
 
 impl CallRecorder {
     pub fn new(audit: Arc<AuditLog>, caller: &Caller, extension: &ExtensionName) -> Self {
-        let template = Entry { extension: Some(extension.clone()), ..Entry::new(Kind::Call, caller, "") };
-        Self { audit, template, progress: None }
+        Self { audit: Some(audit), ..Self::silent(caller, extension) }
     }
 
-    pub(crate) fn for_tool(self, tool: &ToolName, progress: Option<ProgressSink>) -> Self {
+    /// Writes nothing, since code that nobody has agreed to doesn't get to write to the audit log.
+    pub fn silent(caller: &Caller, extension: &ExtensionName) -> Self {
+        let template = Entry { extension: Some(extension.clone()), ..Entry::new(Kind::Call, caller, "") };
+        Self { audit: None, template, progress: None }
+    }
+
+    pub fn for_tool(self, tool: &ToolName, progress: Option<ProgressSink>) -> Self {
         Self { template: Entry { tool: Some(tool.clone()), ..self.template }, progress, ..self }
     }
 
@@ -45,11 +50,17 @@ impl CallRecorder {
     }
 
     pub(crate) fn record(&self, kind: Kind, message: String) {
-        self.audit.record(self.entry(kind, message));
+        self.write(self.entry(kind, message));
     }
 
-    pub fn start(&self) -> RunningCall<'_> {
-        RunningCall { recorder: self, start: Instant::now(), outcome: CallOutcome::Cancelled }
+    fn write(&self, entry: Entry) {
+        if let Some(audit) = &self.audit {
+            audit.record(entry);
+        }
+    }
+
+    pub fn start(self: &Arc<Self>) -> RunningCall {
+        RunningCall { recorder: Arc::clone(self), start: Instant::now(), outcome: CallOutcome::Cancelled }
     }
 }
 
@@ -70,13 +81,13 @@ impl Observer for CallRecorder {
 }
 
 /// Records the call when it is dropped, so that a cancelled one is in the log too.
-pub struct RunningCall<'a> {
-    recorder: &'a CallRecorder,
+pub struct RunningCall {
+    recorder: Arc<CallRecorder>,
     start: Instant,
     pub outcome: CallOutcome,
 }
 
-impl Drop for RunningCall<'_> {
+impl Drop for RunningCall {
     fn drop(&mut self) {
         let outcome = match self.outcome {
             CallOutcome::Ok => "ok",
@@ -86,7 +97,7 @@ impl Drop for RunningCall<'_> {
             CallOutcome::Cancelled => "cancelled",
         };
         let micros = Some(self.start.elapsed().as_micros() as u64);
-        self.recorder.audit.record(Entry { micros, ..self.recorder.entry(Kind::Call, outcome.into()) });
+        self.recorder.write(Entry { micros, ..self.recorder.entry(Kind::Call, outcome.into()) });
     }
 }
 

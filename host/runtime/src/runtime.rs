@@ -115,4 +115,9 @@ impl Runtime {
     pub fn script_guest(&self, extension: &InstalledExtension) -> Arc<Guest> {
         guest_for(extension, PartKind::Skill, &self.store)
     }
+
+    /// The guest as which an interpreter runs this extension's MCP server.
+    pub fn server_guest(&self, extension: &InstalledExtension) -> Arc<Guest> {
+        guest_for(extension, PartKind::Server, &self.store)
+    }
 }

@@ -32,8 +32,30 @@ const IN_PLACE: [&str; 9] =
 
 /// The schema to list, or why the tool must be withheld.
 pub fn normalise(original: &Value, large_patterns_left: &mut usize) -> Result<Object, String> {
-    let too_large = |schema: &Value| schema.to_string().len() > MAX_SIZE;
-    if too_large(original) {
+    let (root, rewriter) = rewrite(original)?;
+    if rewriter.recurs && rewriter.has_unevaluated {
+        return Err(
+            "it is recursive and uses an `unevaluated` keyword, which can take too long to check".into()
+        );
+    }
+    *large_patterns_left = large_patterns_left.checked_sub(rewriter.large_patterns).ok_or_else(|| {
+        format!("the extension has more than {LARGE_PATTERNS} patterns with a count or a Unicode class")
+    })?;
+    validation::compile(original)?;
+    listable(root)
+}
+
+/// As [`normalise`], for a tool that checks its arguments itself. What a check would cost doesn't matter then.
+pub fn normalise_unchecked(original: &Value) -> Result<Object, String> {
+    listable(rewrite(original)?.0)
+}
+
+fn is_too_large(schema: &Value) -> bool {
+    schema.to_string().len() > MAX_SIZE
+}
+
+fn rewrite(original: &Value) -> Result<(Object, Rewriter<'_>), String> {
+    if is_too_large(original) {
         return Err("it is larger than 64KiB".into());
     }
     let mut rewriter = Rewriter {
@@ -44,18 +66,13 @@ pub fn normalise(original: &Value, large_patterns_left: &mut usize) -> Result<Ob
         recurs: false,
         has_unevaluated: false,
     };
-    let Value::Object(mut root) = rewriter.schema(original, Depth::default())? else {
-        return Err("it is not an object".into());
-    };
-    if rewriter.recurs && rewriter.has_unevaluated {
-        return Err(
-            "it is recursive and uses an `unevaluated` keyword, which can take too long to check".into()
-        );
+    match rewriter.schema(original, Depth::default())? {
+        Value::Object(root) => Ok((root, rewriter)),
+        _ => Err("it is not an object".into()),
     }
-    *large_patterns_left = large_patterns_left.checked_sub(rewriter.large_patterns).ok_or_else(|| {
-        format!("the extension has more than {LARGE_PATTERNS} patterns with a count or a Unicode class")
-    })?;
-    validation::compile(original)?;
+}
+
+fn listable(mut root: Object) -> Result<Object, String> {
     flatten(&mut root)?;
     root.retain(|keyword, value| keyword != "$schema" || value == DIALECT);
     let is_safe = |name: &str| {
@@ -67,7 +84,7 @@ pub fn normalise(original: &Value, large_patterns_left: &mut usize) -> Result<Ob
         ));
     }
     let listed = Value::Object(root.clone());
-    if too_large(&listed) || nesting(&listed) > MAX_NESTING {
+    if is_too_large(&listed) || nesting(&listed) > MAX_NESTING {
         return Err("it is too large or too deep with its references written out".into());
     }
     jsonschema::draft202012::meta::validate(&listed).map_err(|error| error.to_string())?;

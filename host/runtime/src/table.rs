@@ -81,7 +81,10 @@ impl Table {
             None => Error::not_found(format!(
                 "there is no tool `{}`{}\n  see them with: cordon tool --list",
                 text::line(name, 80),
-                text::did_you_mean(name, self.set.tools.keys().map(ToolName::as_str))
+                text::did_you_mean(
+                    name,
+                    self.set.tools.keys().chain(self.set.server_tools.keys()).map(ToolName::as_str)
+                )
             )),
         })
     }

@@ -73,6 +73,9 @@ fn convert_other(OtherContent { kind, fields }: OtherContent) -> Result<Content,
     let mut fields: Object = serde_json::from_str(&fields).map_err(unreadable)?;
     fields.insert("type".into(), kind.as_str().into());
     let content = serde_json::from_value(fields.into()).map_err(unreadable)?;
+    if let Content::Other(_) = content {
+        return Err(format!("its {kind} can't be read: it lacks a field that MCP requires"));
+    }
     let encoded = match &content {
         Content::Audio { data, mime_type } => check_media_type(mime_type, "audio/").map(|()| Some(data))?,
         Content::Resource { resource } => {
@@ -113,7 +116,7 @@ pub fn clean(result: &mut ToolResult, scrubber: &Scrubber) {
                     clean(text);
                 }
             }
-            Content::Image { .. } | Content::Audio { .. } => {}
+            Content::Image { .. } | Content::Audio { .. } | Content::Other(_) => {}
         }
     }
     if let (Some(value), false) = (&mut result.structured_content, scrubber.is_idle()) {

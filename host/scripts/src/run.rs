@@ -36,10 +36,10 @@ const MAX_NAMED: usize = 1024;
 pub struct Scripts {
     runtime: Arc<Runtime>,
     skills: Arc<SkillFolders>,
-    containers: Containers,
+    pub containers: Containers,
     python: Python,
     turns: Mutex<HashMap<ExtensionName, Arc<Semaphore>>>,
-    daemon_port: u16,
+    pub daemon_port: u16,
 }
 
 /// A skill's real files, where its scripts see them.
@@ -269,6 +269,7 @@ impl Scripts {
             directory,
             lifetime: Lifetime::Run,
             daemon_port,
+            scratch_home: None,
         };
         Ok(program.prepare(&self.runtime.catalog.home, &self.runtime.disk, notes)?)
     }

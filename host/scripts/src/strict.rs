@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use cordon_catalog::{Identity, InstalledExtension};
+pub use cordon_container::KILLED;
 use cordon_container::{Ending, Files, Gated, HOME, Job, Lifetime, Network, Secrets};
 use cordon_files::{Disk, Kind, Rights, Session};
 use cordon_home::{Home, files};
@@ -13,9 +14,8 @@ use cordon_protocol::Digest;
 use cordon_protocol::package::PartKind;
 use cordon_runtime::Notes;
 
-/// The exit codes of `timeout`, and of a process that was killed.
+/// The exit code of `timeout`.
 pub const OUT_OF_TIME: u8 = 124;
-pub const KILLED: u8 = 137;
 
 pub struct StrictProgram {
     pub rights: Rights,
@@ -27,9 +27,12 @@ pub struct StrictProgram {
     pub directory: Option<PathBuf>,
     pub lifetime: Lifetime,
     pub daemon_port: u16,
+    /// A home in the place of the extension's own, for code that the owner has not agreed to yet.
+    pub scratch_home: Option<PathBuf>,
 }
 
-/// A program's use of files. Dropping it before [`StrictRun::end`] rolls the program's changes back.
+/// A program's use of files. Dropping it before [`StrictRun::end`] rolls the program's changes back, unless it is a
+/// server, whose calls decide that.
 pub struct StrictRun {
     pub session: Arc<Session>,
     pub notes: Arc<Notes>,
@@ -39,12 +42,13 @@ pub struct StrictRun {
 impl StrictProgram {
     /// Opens the program's session, and describes its container. It waits for the disk.
     pub fn prepare(self, home: &Home, disk: &Arc<Disk>, notes: Arc<Notes>) -> Result<(Job, StrictRun)> {
-        let Self { mut rights, command, variables, secrets, directory, lifetime, daemon_port } = self;
+        let Self { mut rights, command, variables, secrets, directory, lifetime, daemon_port, scratch_home } =
+            self;
         let has_git = rights.gate.grants().contains(&Capability::Git);
         let git = cordon_container::git_for(rights.checkout.as_deref().filter(|_| has_git), &home.user);
         rights.mounts.extend(git.ignore_file);
-        let private_home =
-            home_of(home, &Identity { name: rights.gate.extension().clone(), source: rights.source.clone() });
+        let identity = Identity { name: rights.gate.extension().clone(), source: rights.source.clone() };
+        let private_home = scratch_home.unwrap_or_else(|| home_of(home, &identity));
         files::create_private_folder(&private_home)?;
 
         let session = Arc::new(disk.session(rights));
@@ -74,6 +78,8 @@ impl StrictProgram {
             },
             limits: rights.limits.clone(),
             lifetime,
+            binds: Vec::new(),
+            stop: Default::default(),
         };
         Ok((job, StrictRun { session, notes, lifetime }))
     }
@@ -113,7 +119,9 @@ impl StrictRun {
 
 impl Drop for StrictRun {
     fn drop(&mut self) {
-        self.session.abandon();
+        if self.lifetime != Lifetime::Server {
+            self.session.abandon();
+        }
     }
 }
 

@@ -10,8 +10,17 @@ const MAX_LINES_A_FILE: usize = 400;
 /// After this the diff is still right, and no longer the shortest.
 const PATIENCE: Duration = Duration::from_millis(200);
 
-/// A unified diff of every file that differs.
+/// A unified diff of every file that differs. That of a long file is cut.
 pub fn diff(old: &Tree, new: &Tree) -> String {
+    diff_up_to(old, new, MAX_LINES_A_FILE)
+}
+
+/// As [`diff`], where the reader must see every line.
+pub fn diff_whole(old: &Tree, new: &Tree) -> String {
+    diff_up_to(old, new, usize::MAX)
+}
+
+fn diff_up_to(old: &Tree, new: &Tree, max_lines: usize) -> String {
     let mut whole = String::new();
     for path in old.keys().chain(new.keys()).collect::<BTreeSet<_>>() {
         let before = old.get(path);
@@ -30,8 +39,8 @@ pub fn diff(old: &Tree, new: &Tree) -> String {
         };
         let unified =
             TextDiff::configure().timeout(PATIENCE).diff_lines(&before, &after).unified_diff().to_string();
-        whole.extend(unified.lines().take(MAX_LINES_A_FILE).map(|line| format!("{line}\n")));
-        if let more @ 1.. = unified.lines().count().saturating_sub(MAX_LINES_A_FILE) {
+        whole.extend(unified.lines().take(max_lines).map(|line| format!("{line}\n")));
+        if let more @ 1.. = unified.lines().count().saturating_sub(max_lines) {
             whole += &format!("({more} more lines)\n");
         }
     }

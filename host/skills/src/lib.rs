@@ -11,5 +11,5 @@ pub mod shipped;
 mod skill_file;
 pub mod tree;
 
-pub use crate::diff::diff;
+pub use crate::diff::{diff, diff_whole};
 pub use crate::skill_file::{SKILL_FILE, SkillFile};

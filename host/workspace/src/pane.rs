@@ -160,6 +160,8 @@ impl WorkspacePane {
             },
             files: Files::Direct(binds),
             lifetime: Lifetime::Pane,
+            binds: Vec::new(),
+            stop: Default::default(),
         };
         Ok((job, git, logins))
     }

@@ -28,6 +28,7 @@ impl Seen {
                 format!("[{mime_type} {data}]")
             }
             Content::Resource { resource } => format!("[{}]", resource.uri),
+            Content::Other(fields) => Value::from(fields).to_string(),
         };
         let text = result.content.into_iter().map(shown).collect::<Vec<_>>().join("\n");
         Self { text, structured: result.structured_content, is_error: result.is_error, ..Self::default() }

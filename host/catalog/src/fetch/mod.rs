@@ -9,7 +9,7 @@ pub mod registry;
 use std::io::ErrorKind;
 use std::path::Path;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use cordon_home::{Home, files};
 use cordon_policy::text;
 use cordon_protocol::install::Credentials;
@@ -38,6 +38,9 @@ pub async fn fetch(origin: &Origin, credentials: &Credentials, max: u64, home: &
         Origin::Registry(artifact) => {
             let login = credentials.logins.get(&artifact.registry).cloned();
             Download::Package(registry::pull(&artifact, login, max).await?)
+        }
+        Origin::Server(server) => {
+            bail!("it is an MCP server\n  install it with: cordon ext install {server}")
         }
         Origin::Folder(folder) => {
             let from = home.abbreviate(&folder);

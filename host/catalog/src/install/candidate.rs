@@ -1,18 +1,22 @@
 //! A package that waits for the owner's consent, and what installing it would make of the set.
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 use std::sync::Arc;
 
-use cordon_policy::{ExtensionName, Limit};
+use cordon_policy::{Capability, EnvName, ExtensionName, Limit};
 use cordon_protocol::package::Package;
+use cordon_protocol::server::Server;
 use cordon_protocol::{Error, Result};
 use cordon_store::{Consent, Identity};
 
 use crate::built_in;
+use crate::change::add_grants;
 use crate::extension::InstalledExtension;
 use crate::extensions_file::{ExtensionEntry, Release};
 use crate::installed_set::InstalledSet;
 use crate::package::PackageLease;
+use crate::servers::Lock;
 
 pub struct Candidate {
     pub identity: Identity,
@@ -22,12 +26,49 @@ pub struct Candidate {
     pub limits: BTreeMap<Limit, String>,
     /// The signer that stays pinned, whoever signed this package.
     pub trusted: Option<String>,
+    /// The values that the owner gave its variables, each of which it is granted.
+    pub variables: BTreeMap<EnvName, String>,
+    /// A project to which it is to be kept.
+    pub project: Option<String>,
+    /// It has these if it is an MCP server that has just been fetched.
+    pub server: Option<ServerTerms>,
     pub _lease: PackageLease,
 }
 
+pub struct ServerTerms {
+    pub lock: Lock,
+    /// The folder from which it is installed, in whose project it is tried.
+    pub directory: Option<PathBuf>,
+    pub skip_scan: bool,
+}
+
 impl Candidate {
+    pub fn new(identity: Identity, release: Release, package: Arc<Package>, lease: PackageLease) -> Self {
+        Self {
+            identity,
+            release,
+            package,
+            replaces: None,
+            limits: BTreeMap::new(),
+            trusted: None,
+            variables: BTreeMap::new(),
+            project: None,
+            server: None,
+            _lease: lease,
+        }
+    }
+
+    pub fn server_mut(&mut self) -> Option<&mut Server> {
+        Arc::make_mut(&mut self.package).server_mut()
+    }
+
     /// The extension that installing it would give, with the grants, settings and limits of the one that it replaces.
     pub fn preview(&self, set: &InstalledSet) -> Result<InstalledExtension> {
+        self.preview_with(set, &[])
+    }
+
+    /// The same, with these grants besides.
+    pub fn preview_with(&self, set: &InstalledSet, grants: &[Capability]) -> Result<InstalledExtension> {
         check_name(set, &self.identity)?;
         let name = self.identity.name.clone();
         let earlier = set.extensions.get(&name);
@@ -44,13 +85,18 @@ impl Candidate {
         }
         entry.replaces = self.replaces.clone();
         entry.limits.set_all(&self.limits)?;
-        let consent = Consent {
+        entry.projects.extend(self.project.clone().filter(|project| !entry.projects.contains(project)));
+        let mut consent = Consent {
             package: Arc::clone(&self.package),
             grants: earlier.map(|earlier| earlier.grants.clone()).unwrap_or_default(),
             replaces: self.replaces.clone(),
         };
+        let given = self.variables.keys().cloned().map(Capability::Env);
+        add_grants(&mut entry, &mut consent, &Vec::from_iter(given.chain(grants.iter().cloned())));
+        let mut variables = earlier.map(|earlier| earlier.variables.clone()).unwrap_or_default();
+        variables.extend(self.variables.clone());
         let extension = InstalledExtension {
-            variables: earlier.map(|earlier| earlier.variables.clone()).unwrap_or_default(),
+            variables,
             pre_approved: earlier.map(|earlier| earlier.pre_approved.clone()).unwrap_or_default(),
             ..InstalledExtension::new(name, entry, Some(consent), &set.secrets)
         };
@@ -101,9 +147,9 @@ fn check_replacement(set: &InstalledSet, extension: &InstalledExtension) -> Resu
 }
 
 fn check_tool_names(set: &InstalledSet, extension: &InstalledExtension) -> Result<()> {
-    for tool in extension.tools().iter().map(|tool| &tool.listed.name) {
-        let owner = match set.tools.get(tool) {
-            Some((other, _)) if other.name() != extension.name() => other.name().as_str(),
+    for tool in extension.offered_tools().map(|tool| &tool.name) {
+        let owner = match set.owner_of(tool.as_str()) {
+            Some(other) if other.name() != extension.name() => other.name().as_str(),
             _ if built_in::TOOLS.iter().any(|built_in| built_in.name == tool.as_str()) => "Cordon's",
             _ => continue,
         };

@@ -4,6 +4,7 @@
 //! written, and is deleted only after it is gone, so a crash leaves the old state or the new.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use cordon_policy::{Capability, ExtensionName, text};
 use cordon_protocol::audit::Entry;
@@ -13,24 +14,42 @@ use cordon_protocol::{Error, Result};
 
 use super::candidate::Candidate;
 use super::installer::Installer;
-use crate::catalog::Catalog;
-use crate::change::add_grants;
+use crate::catalog::{Catalog, blocking};
 use crate::installed_set::InstalledSet;
 
 impl Installer {
-    /// Installs all of them, or none.
-    pub fn install(&self, requests: Vec<InstallRequest>) -> Result<Vec<Extension>> {
+    /// Installs all of them, or none. An MCP server is first tried with its grants.
+    pub async fn install(self: &Arc<Self>, requests: Vec<InstallRequest>) -> Result<Vec<Extension>> {
         let take = |request: &InstallRequest| {
             Some((self.staged.lock().remove(&request.staged)?, request.grants.clone()))
         };
-        let candidates = requests.iter().map(take).collect::<Option<_>>();
-        let candidates = candidates
+        let candidates = requests.iter().map(take).collect::<Option<Vec<_>>>();
+        let mut candidates = candidates
             .ok_or_else(|| Error::not_found("that install is no longer waiting; start it again"))?;
-        let pre_approve = |(extension, request): (Extension, InstallRequest)| match request.pre_approve {
-            true => self.catalog.change(&extension.name, Change::PreApproved(true), Vec::new()),
-            false => Ok(extension),
-        };
-        self.commit(candidates)?.into_iter().zip(requests).map(pre_approve).collect()
+        let mut notes = Vec::new();
+        for (candidate, grants) in &mut candidates {
+            match self.try_with_grants(candidate, grants).await {
+                Ok(note) => notes.push(note),
+                Err(error) => {
+                    drop(candidates);
+                    self.discard_async(Vec::new()).await;
+                    return Err(error);
+                }
+            }
+        }
+        let installer = Arc::clone(self);
+        blocking(move || {
+            let finish = |((mut extension, request), note): ((Extension, InstallRequest), Option<String>)| {
+                if request.pre_approve {
+                    extension =
+                        installer.catalog.change(&extension.name, Change::PreApproved(true), Vec::new())?;
+                }
+                extension.notes.splice(..0, note);
+                Ok(extension)
+            };
+            installer.commit(candidates)?.into_iter().zip(requests).zip(notes).map(finish).collect()
+        })
+        .await
     }
 
     /// Goes back to the package that the last update replaced, with the grants that the extension has now.
@@ -46,14 +65,11 @@ impl Installer {
                 "this machine has no earlier version of {name}\n  install the one that you want from its source, as by its tag"
             )));
         };
+        let lease = self.catalog.packages.lease(release.digest);
         let candidate = Candidate {
-            _lease: self.catalog.packages.lease(release.digest),
-            identity: extension.identity.clone(),
-            release,
-            package: consent.package,
             replaces: extension.replaces().cloned(),
-            limits: Default::default(),
             trusted: entry.trusted.or(entry.release.signer),
+            ..Candidate::new(extension.identity.clone(), release, consent.package, lease)
         };
         Ok(self.commit(vec![(candidate, Vec::new())])?.remove(0))
     }
@@ -77,14 +93,20 @@ impl Installer {
             if !checked.contains_key(grants) {
                 checked.insert(grants, self.catalog.grantable(grants.clone(), self.host.protections())?);
             }
-            let extension = candidate.preview(set)?;
+            let extension = candidate.preview_with(set, &checked[grants])?;
             if extension.skill().is_some() {
                 self.skills.create_root()?;
             }
-            let mut consent = extension.require_consent()?.clone();
-            let mut entry = extension.entry;
-            add_grants(&mut entry, &mut consent, &checked[grants]);
-            file.extensions.insert(candidate.identity.name.clone(), entry);
+            let consent = extension.require_consent()?.clone();
+            file.extensions.insert(candidate.identity.name.clone(), extension.entry);
+            let lock =
+                candidate.server.as_ref().and_then(|terms| Some((terms.lock.digest()?, terms.lock.clone())));
+            file.locks.extend(lock);
+            if !candidate.variables.is_empty() {
+                let values =
+                    candidate.variables.iter().map(|(name, value)| (name.clone(), Some(value.clone())));
+                store.set_variables(&candidate.identity, &Vec::from_iter(values))?;
+            }
             consents.push((&candidate.identity, candidate.release.digest, consent));
         }
         store

@@ -1,12 +1,17 @@
 //! What an install needs from the parts of the daemon that run things.
 
 use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::Result;
-use cordon_policy::{Limits, Protection};
+use cordon_policy::{Capability, ExtensionName, Limits, Project, Protection};
 use cordon_protocol::package::Component;
+use cordon_protocol::server::{Offer, RunsIn};
 use cordon_protocol::{Digest, Object};
 use cordon_store::Identity;
+
+use crate::extension::InstalledExtension;
 
 /// A component in the package store that nobody has agreed to yet.
 pub struct Inspection<'a> {
@@ -18,10 +23,62 @@ pub struct Inspection<'a> {
     pub wit_docs: Option<&'a [u8]>,
 }
 
+/// A server that is started only to learn where it can run, and what it offers. Its changes to files are rolled back.
+pub struct Trial {
+    pub extension: Arc<InstalledExtension>,
+    pub project: Option<Project>,
+    /// Without consent it gets an empty home, and writes nothing to the audit log.
+    pub has_consent: bool,
+}
+
+pub struct Tried {
+    pub runs_in: RunsIn,
+    pub why: String,
+    pub offer: Offer,
+}
+
+#[derive(Debug, Default)]
+pub struct TrialFailure {
+    /// With the server's last words, and the remedy.
+    pub cause: String,
+    /// It started, and ended by itself or answered with an error.
+    pub has_exited: bool,
+    /// It was refused a host, which a grant would open.
+    pub was_refused: bool,
+    pub needs_login: bool,
+}
+
+impl From<anyhow::Error> for TrialFailure {
+    fn from(error: anyhow::Error) -> Self {
+        Self { cause: format!("{error:#}"), ..Self::default() }
+    }
+}
+
+/// A step of an install that runs the package's own code.
+pub struct BuildStep<'a> {
+    /// Its refusals are given under this name.
+    pub name: ExtensionName,
+    /// The only folder of the host's that it has, and may write.
+    pub tree: &'a Path,
+    pub command: Vec<String>,
+    /// The user's programs that it needs. The first comes with its libraries.
+    pub programs: Vec<PathBuf>,
+    pub variables: Vec<(String, String)>,
+    pub grants: Vec<Capability>,
+}
+
 #[async_trait::async_trait]
 pub trait Host: Send + Sync {
     /// Compiles the component and runs it, with nothing granted, to learn its tools and hooks.
     async fn inspect(&self, component: Inspection<'_>) -> Result<Component>;
+
+    async fn try_server(&self, trial: Trial) -> Result<Tried, TrialFailure>;
+
+    /// Runs the step in a container, and gives what it printed.
+    async fn build_contained(&self, step: BuildStep<'_>) -> Result<String>;
+
+    /// Whether containers have this machine's programs, and not an image's. It fails if none can be started.
+    async fn has_host_system(&self) -> Result<bool>;
 
     /// This machine's protected paths, which no grant may name.
     fn protections(&self) -> Vec<Protection>;

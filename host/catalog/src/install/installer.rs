@@ -15,6 +15,7 @@ use super::host::Host;
 use crate::catalog::Catalog;
 use crate::fetch::DOWNLOADS;
 use crate::fetch::download::FilesDownload;
+use crate::package::PackageStore;
 use crate::skills::SkillFolders;
 
 /// A client that is killed at the consent screen leaves its packages staged, until they are this many or this old.
@@ -75,6 +76,7 @@ impl Installer {
         let oldest = new_id().saturating_sub(MAX_WAIT.as_micros() as u64);
         self.staged.lock().retain(|id, _| *id >= oldest);
         if let Ok(kept) = self.catalog.sweep() {
+            PackageStore::remove_others(&self.catalog.home.servers(), &kept);
             self.host.keep_only(&kept);
         }
     }

@@ -6,9 +6,11 @@ mod candidate;
 mod commit;
 mod host;
 mod installer;
+mod server_package;
+mod servers;
 mod skills;
 mod stage;
 mod update;
 
-pub use self::host::{Host, Inspection};
+pub use self::host::{BuildStep, Host, Inspection, Trial, TrialFailure, Tried};
 pub use self::installer::Installer;

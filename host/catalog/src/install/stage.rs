@@ -16,6 +16,7 @@ use futures::StreamExt;
 use super::candidate::{Candidate, check_name};
 use super::host::Inspection;
 use super::installer::Installer;
+use super::servers::Purpose;
 use crate::catalog::blocking;
 use crate::extension::InstalledExtension;
 use crate::extensions_file::Release;
@@ -66,6 +67,13 @@ impl Installer {
     async fn fetch_and_stage(self: &Arc<Self>, mut request: StageRequest) -> Result<Staged> {
         let origin = Origin::of_package(&request.source, Path::new(""))
             .map_err(|why| Error::invalid(why.to_string()))?;
+        if let Origin::Server(server) = &origin {
+            return self.stage_server(server, request, Purpose::Install).await;
+        } else if !request.arguments.is_empty() || request.runtime.is_some() {
+            return Err(Error::invalid(format!(
+                "{origin} is no MCP server, so it takes no arguments or --runtime"
+            )));
+        }
         let mut credentials = Credentials::default();
         if let (Origin::Registry(artifact), Some(login)) = (&origin, request.login.take()) {
             credentials.logins.insert(artifact.registry.clone(), login);
@@ -164,12 +172,33 @@ impl Installer {
             signer,
             tree: incoming.pin.as_ref().and(package.skill()).map(|skill| skill.tree),
             pin: incoming.pin,
+            server: None,
         };
-        let package = Arc::new(package);
-        let limits = request.limits;
-        let candidate =
-            Candidate { identity, release, package, replaces, limits, trusted: None, _lease: lease };
+        if request.only_in_project && package.skill().is_some() {
+            return Err(refuse(anyhow!("assistants load its skill in every project\n  leave out --project")));
+        }
+        let candidate = Candidate {
+            project: self.project_of(&request)?,
+            limits: request.limits,
+            variables: request.variables,
+            replaces,
+            ..Candidate::new(identity, release, Arc::new(package), lease)
+        };
         self.hold(candidate, review)
+    }
+
+    /// The project to which the request keeps its extension, as `extensions.json` names it.
+    pub(super) fn project_of(&self, request: &StageRequest) -> Result<Option<String>> {
+        let home = &self.catalog.home;
+        let project =
+            request.directory.as_deref().and_then(|folder| cordon_home::project::find(folder, &home.user));
+        match (request.only_in_project, project) {
+            (false, _) => Ok(None),
+            (true, Some(project)) => Ok(Some(home.abbreviate(&project.root))),
+            (true, None) => Err(Error::invalid(
+                "this folder is in no project\n  run the command from one, or leave out --project",
+            )),
+        }
     }
 
     /// Finds the parts of a component that has a manifest, and stages nothing. Gives its name too.
@@ -265,7 +294,7 @@ fn pinned_signer<'a>(set: &'a InstalledSet, identity: &Identity, digest: Digest)
 fn check_is_useful(package: &Package) -> anyhow::Result<()> {
     let is_useful = |part: &Part| match part {
         Part::Component(component) => !component.tools.is_empty() || !component.subscriptions.is_empty(),
-        Part::Skill(_) => true,
+        Part::Skill(_) | Part::Server(_) => true,
     };
     let withheld = package.component().into_iter().flat_map(|component| &component.withheld);
     let reasons: String = withheld.map(|tool| format!("\n  {}: {}", tool.name, tool.reason)).collect();

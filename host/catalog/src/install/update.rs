@@ -12,6 +12,7 @@ use cordon_skills::discover;
 
 use super::candidate::Candidate;
 use super::installer::Installer;
+use super::servers::Purpose;
 use super::skills::pack_skills;
 use super::stage::Incoming;
 use crate::catalog::blocking;
@@ -74,15 +75,12 @@ impl Installer {
     }
 
     /// Stages an extension that is here already, so that the owner can agree to more grants.
-    fn stage_as_it_is(&self, extension: &InstalledExtension) -> Result<Staged> {
+    pub(super) fn stage_as_it_is(&self, extension: &InstalledExtension) -> Result<Staged> {
+        let package = Arc::clone(&extension.require_consent()?.package);
+        let lease = self.catalog.packages.lease(extension.digest());
         let candidate = Candidate {
-            identity: extension.identity.clone(),
-            release: extension.entry.release.clone(),
-            package: Arc::clone(&extension.require_consent()?.package),
             replaces: extension.replaces().cloned(),
-            limits: Default::default(),
-            trusted: None,
-            _lease: self.catalog.packages.lease(extension.digest()),
+            ..Candidate::new(extension.identity.clone(), extension.entry.release.clone(), package, lease)
         };
         self.hold(candidate, None)
     }
@@ -157,6 +155,17 @@ impl<'a> Refetcher<'a> {
         // A bundled example is part of Cordon, and each release has only its own build of it.
         let digest = options.digest.filter(|_| !matches!(origin, Origin::Bundled(_)));
         let options = StageRequest { name: Some(name.clone()), digest, ..options };
+        if let Origin::Server(server) = &origin {
+            let purpose = match self.version {
+                Version::Newest => Purpose::Update(extension),
+                Version::Listed => Purpose::Restore(extension),
+            };
+            let environment = self.credentials.environment.clone();
+            return self
+                .installer
+                .stage_server(server, StageRequest { environment, ..options }, purpose)
+                .await;
+        }
         let files = match self.sources.iter().find(|(known, _)| *known == origin) {
             Some((_, files)) => Arc::clone(files),
             None => match self.installer.download(&origin, &self.credentials, &options).await? {

@@ -1,6 +1,7 @@
 //! Where a package comes from. `typed` reads an origin from the command line, and `stored` from `extensions.json`.
 
 pub mod artifact;
+pub mod server;
 pub mod stored;
 mod typed;
 
@@ -10,6 +11,7 @@ use std::path::PathBuf;
 use url::Url;
 
 use self::artifact::Artifact;
+use self::server::ServerOrigin;
 
 pub const GITHUB: &str = "https://github.com/";
 
@@ -19,7 +21,7 @@ pub const BUNDLED: [(&str, &[u8]); 2] = [
     ("search", include_bytes!("../../../../guests/prebuilt/search.wasm")),
 ];
 
-/// The first four give a package. The others give files, from which Cordon packs each skill.
+/// The first four give a package, and the fifth an MCP server. The others give files, from which Cordon packs each skill.
 #[derive(Debug, Clone, PartialEq)]
 pub enum Origin {
     /// An index into [`BUNDLED`].
@@ -27,6 +29,7 @@ pub enum Origin {
     File(PathBuf),
     Https(Url),
     Registry(Artifact),
+    Server(ServerOrigin),
     Folder(PathBuf),
     /// `reference` is a branch, tag or commit, and `path` a folder in the repository.
     Git {
@@ -53,6 +56,7 @@ impl Origin {
             Self::File(path) | Self::Folder(path) => path.to_string_lossy(),
             Self::Https(url) => url.path().into(),
             Self::Registry(artifact) => artifact.repository.as_str().into(),
+            Self::Server(server) => server.base_name().into(),
             Self::Git { url, .. } | Self::GitHubPage { url, .. } => url.trim_end_matches(".git").into(),
             Self::ClawHub { slug, .. } => slug.into(),
         };
@@ -67,6 +71,7 @@ impl fmt::Display for Origin {
             Self::File(path) | Self::Folder(path) => path.display().fmt(f),
             Self::Https(url) => url.fmt(f),
             Self::Registry(artifact) => artifact.fmt(f),
+            Self::Server(server) => server.fmt(f),
             Self::Git { url, .. } | Self::GitHubPage { url, .. } => url.fmt(f),
             Self::ClawHub { slug, .. } => write!(f, "clawhub:{slug}"),
         }

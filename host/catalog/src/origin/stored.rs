@@ -7,6 +7,7 @@ use cordon_home::{Home, files};
 use cordon_protocol::skill::{Pin, Provider};
 
 use super::Origin;
+use super::server::ServerOrigin;
 use crate::extensions_file::ExtensionEntry;
 
 /// Which version of an installed extension is wanted.
@@ -27,6 +28,11 @@ impl Origin {
                 home.abbreviate(&folder.join(path.file_name().unwrap_or_default()))
             }
             Self::Registry(artifact) => artifact.untagged(),
+            Self::Server(ServerOrigin::Bundle(file) | ServerOrigin::Description(file)) => {
+                file.stored_source(home)
+            }
+            Self::Server(ServerOrigin::Program(path)) => format!("exec:{}", home.abbreviate(path.as_ref())),
+            Self::Server(server) => server.without_version(),
             other => other.to_string(),
         }
     }
@@ -42,6 +48,11 @@ impl Origin {
         let mut origin = Self::of_package(&source, Path::new(""))?;
         match &mut origin {
             Self::File(path) => *path = home.expand(path),
+            Self::Server(ServerOrigin::Bundle(file) | ServerOrigin::Description(file)) => {
+                if let Self::File(path) = &mut **file {
+                    *path = home.expand(path);
+                }
+            }
             Self::Registry(artifact) if version == Version::Listed && release.revision.is_some() => {
                 // Without a tag, later updates would follow this digest.
                 if artifact.digest.is_none() {

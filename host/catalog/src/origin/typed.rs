@@ -9,6 +9,7 @@ use cordon_skills::{SKILL_FILE, tree};
 use url::Url;
 
 use super::artifact::{self, Artifact};
+use super::server::ServerOrigin;
 use super::{BUNDLED, GITHUB, Origin};
 
 const BUNDLED_PREFIX: &str = "bundled:";
@@ -25,6 +26,14 @@ impl Origin {
         if let Some(artifact) = typed.strip_prefix(artifact::SCHEME) {
             return Artifact::parse(artifact).map(Self::Registry);
         }
+        if let Some(server) = ServerOrigin::parse(typed, folder) {
+            return server.map(Self::Server);
+        }
+        Self::of_file(typed, folder).map(ServerOrigin::or_package)
+    }
+
+    /// Reads a path or a URL.
+    pub(crate) fn of_file(typed: &str, folder: &Path) -> Result<Self> {
         if !typed.contains("://") {
             return Ok(Self::File(folder.join(typed)));
         }
@@ -37,7 +46,7 @@ impl Origin {
             ("http", _) => bail!("anyone on the way can change a download over http\n  use an https URL"),
             ("file", Ok(path)) => Ok(Self::File(path)),
             _ => bail!(
-                "can't install from `{typed}`\n  use a .wasm file, an https URL or oci://REGISTRY/REPOSITORY"
+                "can't install from `{typed}`\n  use a .wasm file, an https URL or oci://REGISTRY/REPOSITORY, or for a remote MCP server mcp:URL"
             ),
         }
     }

@@ -58,12 +58,12 @@ impl PackageStore {
         kept
     }
 
-    /// In a folder whose files are named by digest, deletes those of any other digest.
+    /// In a folder whose entries are named by digest, deletes those of any other digest.
     pub fn remove_others(folder: &Path, kept: &HashSet<Digest>) {
         for path in files::entries(folder).map(|entry| entry.path()) {
             let digest = path.file_stem().and_then(|stem| stem.to_str()?.parse().ok());
             if digest.is_some_and(|digest| !kept.contains(&digest)) {
-                let _ = fs::remove_file(path);
+                let _ = if path.is_dir() { files::remove_tree(&path) } else { fs::remove_file(path) };
             }
         }
     }

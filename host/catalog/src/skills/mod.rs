@@ -5,4 +5,5 @@ mod review;
 mod unpacked;
 
 pub use self::folders::SkillFolders;
+pub(crate) use self::review::check_findings;
 pub use self::unpacked::UnpackedSkill;

@@ -82,7 +82,7 @@ impl SkillFolders {
     }
 }
 
-fn check_findings(name: &ExtensionName, findings: &[Finding]) -> Result<()> {
+pub(crate) fn check_findings(name: &ExtensionName, findings: &[Finding]) -> Result<()> {
     let stopping = findings.iter().filter(|finding| finding.severity == Severity::Stop).take(MAX_FINDINGS);
     let stopping: String = stopping.map(|finding| format!("\n  {finding}")).collect();
     if stopping.is_empty() {

@@ -61,6 +61,10 @@ fn in_words(content: &Content) -> String {
         Content::Image { mime_type, .. } | Content::Audio { mime_type, .. } => {
             format!("[{mime_type}; --json gives its data]")
         }
+        Content::Other(fields) => match fields.get("uri").and_then(|uri| uri.as_str()) {
+            Some(uri) => format!("[{uri}]"),
+            None => serde_json::Value::from(fields.clone()).to_string(),
+        },
         Content::Resource { resource } => match &resource.body {
             ResourceBody::Text(text) => text.clone(),
             ResourceBody::Blob(_) => format!("[{}; --json gives its data]", resource.uri),

@@ -10,6 +10,7 @@ use super::describe;
 use crate::output;
 
 const TOOLS_LEAVE_OPEN: &str = "\nAn extension can't start a program on this machine. What it writes in descriptions and\nresults reaches your assistant, and can talk a model into something.\n";
+const SERVERS_LEAVE_OPEN: &str = "\nA server reaches nothing of yours but what you grant. What it writes in descriptions and\nresults reaches your assistant, and can talk a model into something.\n";
 const SKILLS_LEAVE_OPEN: &str = "\nA skill's scripts run only in a container or in WASM. Its text reaches your assistant and can talk a model into\nsomething, and a command that a model copies from it runs in the assistant's own shell.\n";
 
 /// What the command line already says.
@@ -17,7 +18,7 @@ const SKILLS_LEAVE_OPEN: &str = "\nA skill's scripts run only in a container or 
 pub struct Answers {
     /// Grant this, whether it is asked for or not. Without --yes or a terminal, nothing else is granted
     #[arg(long = "grant", value_name = "CAPABILITY")]
-    grants: Vec<Capability>,
+    pub grants: Vec<Capability>,
     /// Grant all that the manifest asks for, without asking
     #[arg(long, short)]
     yes: bool,
@@ -190,9 +191,11 @@ pub fn screen(staged: &Staged, added: &[Capability]) -> String {
     if let Some(built_in) = &extension.replaces {
         screen += &format!("\nIt takes the place of the built-in {built_in}, which then no longer runs.\n");
     }
+    screen += &describe::server_terms(extension);
     if extension.capabilities.is_empty() {
         screen += "\nIt asks for no files, network or secrets.\n";
     } else if asked.is_empty() {
+        screen += if *replaces { "" } else { "\n" };
         screen += "It asks for nothing more.\n";
     } else {
         screen += "\nIt asks for:";
@@ -209,7 +212,7 @@ pub fn screen(staged: &Staged, added: &[Capability]) -> String {
     if extension.skill.is_some() {
         return screen + &suggestions(std::slice::from_ref(staged), added) + SKILLS_LEAVE_OPEN;
     }
-    screen + TOOLS_LEAVE_OPEN
+    screen + if extension.server.is_some() { SERVERS_LEAVE_OPEN } else { TOOLS_LEAVE_OPEN }
 }
 
 pub fn entry(capability: &Capability, reason: Option<&str>) -> String {

@@ -8,6 +8,7 @@ use cordon_protocol::hook::Subscription;
 use cordon_protocol::install::Staged;
 use cordon_protocol::manifest::Instance;
 use cordon_protocol::package::PartKind;
+use cordon_protocol::server::INSTANCE_SETTING;
 use cordon_protocol::skill::{Review, Severity};
 use cordon_protocol::tool::Tool;
 
@@ -35,7 +36,12 @@ pub fn extension(extension: &Extension) -> String {
         let reason = state.reason.as_ref().map_or("(not asked for)".into(), |reason| format!("\"{reason}\""));
         [state.capability.to_string(), if state.granted { "granted" } else { "not granted" }.into(), reason]
     };
-    let instance = if extension.instance == Instance::Warm { "kept warm" } else { "fresh for each call" };
+    let instance = match extension.settings.get(INSTANCE_SETTING).filter(|_| extension.server.is_some()) {
+        Some(sharing) => format!("one for each {}", sharing.as_str().unwrap_or_default()),
+        None if extension.instance == Instance::Warm => "kept warm".into(),
+        None => "fresh for each call".into(),
+    };
+    let projects = Some(text::list(&extension.projects)).filter(|_| !extension.projects.is_empty());
     let notes: String = extension.notes.iter().map(|note| format!("  {note}\n")).collect();
     let replaces =
         extension.replaces.as_ref().map(|built_in| format!("  replaces the built-in {built_in}\n"));
@@ -43,18 +49,49 @@ pub fn extension(extension: &Extension) -> String {
         heading(extension),
         format!("  state   {}, {instance}\n  limits  {}\n", state(extension), limits(extension)),
         replaces.unwrap_or_default(),
+        projects.map(|projects| format!("  only in {projects}\n")).unwrap_or_default(),
+        place(extension).map(|place| format!("  server  {place}\n")).unwrap_or_default(),
         if has_calls(extension) { format!("  calls   {}\n", prompting(extension)) } else { String::new() },
         section("Capabilities", table("  ", extension.capabilities.iter().map(row))),
         offer(extension),
+        server_terms(extension),
         section("Settings", settings("  ", extension)),
         section("To do", notes),
     ]
     .concat()
 }
 
+/// Where its MCP server runs, and why.
+pub fn place(extension: &Extension) -> Option<String> {
+    Some(format!("runs {}, because {}", extension.runs_in?, extension.server.as_ref()?.why))
+}
+
+/// What its MCP server has that no capability shows.
+pub fn server_terms(extension: &Extension) -> String {
+    let Some(server) = &extension.server else { return String::new() };
+    let words: Vec<_> =
+        server.arguments.iter().map(|word| text::shell_word(&text::line(word, 300)).into_owned()).collect();
+    let given = extension.variables.iter().map(|name| format!("env:{name}"));
+    let lines = [
+        (!words.is_empty()).then(|| format!("Its arguments are: {}", words.join(" "))),
+        (!server.reads.is_empty())
+            .then(|| format!("To run its own program it has: {}", text::list(&server.reads))),
+        (!extension.variables.is_empty()).then(|| {
+            format!("It sees the values that you gave, and can pass them on: {}", text::list(given))
+        }),
+        (!server.optional_variables.is_empty()).then(|| {
+            format!("It also reads these, which --env sets: {}", text::list(&server.optional_variables))
+        }),
+    ];
+    let lines: String = lines.into_iter().flatten().map(|line| line + "\n").collect();
+    if lines.is_empty() { lines } else { format!("\n{lines}") }
+}
+
 /// Whether an assistant can call anything of it.
 pub fn has_calls(extension: &Extension) -> bool {
-    !extension.tools.is_empty() || extension.skill.as_ref().is_some_and(|skill| !skill.scripts.is_empty())
+    !extension.tools.is_empty()
+        || extension.server.is_some()
+        || extension.skill.as_ref().is_some_and(|skill| !skill.scripts.is_empty())
 }
 
 pub fn prompting(extension: &Extension) -> String {
@@ -66,8 +103,8 @@ pub fn prompting(extension: &Extension) -> String {
 }
 
 pub fn heading(extension: &Extension) -> String {
-    let version =
-        extension.version.as_ref().map_or("(no manifest)".into(), |version| text::line(version, 64));
+    let unversioned = if extension.server.is_some() { "(an MCP server)" } else { "(no manifest)" };
+    let version = extension.version.as_ref().map_or(unversioned.into(), |version| text::line(version, 64));
     let description =
         if extension.description.is_empty() { String::new() } else { format!(": {}", extension.description) };
     let source = text::line(&extension.source, 2000);
@@ -81,7 +118,7 @@ pub fn heading(extension: &Extension) -> String {
     format!("{title}\n  source  {source}{reference}\n  digest  {digest}\n{}", signer.unwrap_or_default())
 }
 
-/// The findings of its scan. The result is empty unless it has a skill.
+/// The findings of its scan. The result is empty unless it has a skill or a server.
 pub fn review(Staged { review, .. }: &Staged) -> String {
     let Some(Review { findings, notes, diff }) = review else { return String::new() };
     let (routine, warnings): (Vec<_>, Vec<_>) =
@@ -97,7 +134,7 @@ pub fn review(Staged { review, .. }: &Staged) -> String {
         let shown: Vec<_> = items.into_iter().take(ITEMS_SHOWN).collect();
         lines.extend((!shown.is_empty()).then(|| format!("  {label}: {}{more}\n", shown.join(", "))));
     }
-    lines.extend(notes.iter().map(|note| format!("  note: {}\n", text::line(note, 400))));
+    lines.extend(notes.iter().map(|note| format!("  note: {}\n", indented(note))));
     lines.extend(warnings.iter().map(|finding| format!("  warning: {finding}\n")));
     lines + &section("Changes", text::visible(diff))
 }
@@ -160,6 +197,11 @@ pub fn skill(extension: &Extension) -> Value {
         "digest": skill.map(|skill| &skill.tree),
         "scripts": skill.map(|skill| &skill.scripts),
     })
+}
+
+/// A note may quote a program's last lines.
+fn indented(note: &str) -> String {
+    note.lines().take(16).map(|line| text::line(line, 400)).collect::<Vec<_>>().join("\n    ")
 }
 
 fn state(extension: &Extension) -> &'static str {

@@ -19,11 +19,12 @@ use crate::output;
 pub fn request_for(source: &str) -> Result<StageRequest> {
     let origin = Origin::of_package(source, &std::env::current_dir().unwrap_or_default())?;
     let login = if let Origin::Registry(artifact) = &origin { registry::login(artifact)? } else { None };
-    Ok(StageRequest { source: origin.to_string(), login, ..StageRequest::default() })
+    let environment = matches!(origin, Origin::Server(_)).then(environment);
+    Ok(StageRequest { source: origin.to_string(), login, environment, ..StageRequest::default() })
 }
 
 pub fn stage(client: &Client, request: &StageRequest) -> Result<Staged> {
-    post_with_progress(client, &format!("fetching and compiling {}", request.source), "/api/staged", request)
+    post_with_progress(client, &format!("fetching and preparing {}", request.source), "/api/staged", request)
 }
 
 /// This shell's variables, and the user's logins for the registries among these sources.
@@ -37,12 +38,16 @@ pub fn credentials<'a>(sources: impl IntoIterator<Item = &'a str>) -> Credential
                 .or_insert_with(|| registry::login(&artifact).inspect_err(warn).ok()?);
         }
     }
-    let variables =
-        std::env::vars_os().filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
     Credentials {
         logins: logins.into_iter().filter_map(|(registry, login)| Some((registry, login?))).collect(),
-        environment: Some(variables.collect()),
+        environment: Some(environment()),
     }
+}
+
+fn environment() -> BTreeMap<String, String> {
+    std::env::vars_os()
+        .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()))
+        .collect()
 }
 
 /// Asks the daemon for a proposal, and shows its notes.
@@ -61,9 +66,12 @@ pub fn install(client: &Client, staged: &[Staged], answers: Answers, done: &str)
         let ids: Vec<_> = staged.iter().map(|declined| declined.id).collect();
         let _ = client.send::<()>("DELETE", "/api/staged/batch", &ids);
     })?;
-    let installed: Vec<Extension> = client.send("POST", "/api/installs", &requests)?;
+    let installed: Vec<Extension> = post_with_progress(client, "installing", "/api/installs", &requests)?;
     for extension in &installed {
         output::note(format!("{done} {}, with: {}", extension.name, describe::grants(extension)));
+        if let Some(place) = describe::place(extension) {
+            output::note(format!("It has {} tools, and {place}.", extension.tools.len()));
+        }
         output::notes(&extension.notes);
     }
     scripts::prepare(&installed);

@@ -55,6 +55,10 @@ impl Backend for Bubblewrap {
         "bubblewrap".into()
     }
 
+    fn has_host_system(&self) -> bool {
+        true
+    }
+
     fn variables(&self) -> Vec<(String, String)> {
         self.system.variables()
     }

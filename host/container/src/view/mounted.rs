@@ -6,7 +6,7 @@ use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
-use std::sync::{Arc, OnceLock, mpsc};
+use std::sync::{Arc, OnceLock, Weak, mpsc};
 
 use anyhow::{Context, Result};
 use cordon_container_entry::descriptors;
@@ -27,7 +27,7 @@ use super::state::{Shared, State};
 use super::watcher::Watcher;
 use crate::backend::{Namespace, ViewAccess, stderr_of};
 use crate::helper::{IN_VIEW, MOUNT_VIEW};
-use crate::job::Gated;
+use crate::job::{Gated, Lagging};
 
 /// Dropping a view unmounts it.
 pub struct View {
@@ -134,15 +134,23 @@ impl View {
         self.shared.state.lock().on_host(path)
     }
 
-    /// Gives a function that returns once the view shows all that the host has changed so far.
-    pub fn catch_up(&self) -> Arc<dyn Fn() + Send + Sync> {
-        let shared = Arc::downgrade(&self.shared);
-        Arc::new(move || drop(shared.upgrade().map(|shared| shared.catch_up())))
+    pub fn lagging(&self) -> Arc<dyn Lagging> {
+        Arc::new(Arc::downgrade(&self.shared))
     }
 
     pub async fn limit_passed(&self) -> Limit {
         let passed = self.shared.passed.subscribe().wait_for(Option::is_some).await.map(|passed| *passed);
         passed.ok().flatten().expect("the view holds the sender")
+    }
+}
+
+impl Lagging for Weak<Shared> {
+    fn is_behind(&self) -> bool {
+        self.upgrade().is_some_and(|shared| shared.is_behind())
+    }
+
+    fn catch_up(&self) {
+        let _ = self.upgrade().map(|shared| shared.catch_up());
     }
 }
 

@@ -60,6 +60,10 @@ impl Notices {
         (&self.socket).write_all(&batch.0)
     }
 
+    pub fn is_behind(&self) -> bool {
+        self.is_behind.try_lock().is_none_or(|is_behind| *is_behind)
+    }
+
     /// Returns once the kernel has had all that were sent.
     pub fn wait(&self) -> io::Result<()> {
         let mut is_behind = self.is_behind.lock();

@@ -48,6 +48,15 @@ impl Shared {
         }
     }
 
+    /// A change is first in the queue, then with whoever reads that, and then among the notices. They are looked at in
+    /// that order, so one that moves on meanwhile is not missed.
+    pub fn is_behind(&self) -> bool {
+        let Some(inotify) = &self.watcher.inotify else { return false };
+        rustix::io::ioctl_fionread(inotify) != Ok(0)
+            || self.watcher.reading.is_locked()
+            || self.notices.is_behind()
+    }
+
     /// Returns once the view shows all that the host has changed so far.
     pub fn catch_up(&self) -> io::Result<()> {
         self.pass_on_changes()?;

@@ -73,6 +73,7 @@ impl ExtensionPane {
             directory: None,
             lifetime: Lifetime::Pane,
             daemon_port,
+            scratch_home: None,
         }
         .prepare(home, disk, notes)
     }

@@ -5,10 +5,19 @@ use cordon_protocol::tool::{Content, Hints, Resource, ResourceBody, Tool, ToolRe
 use cordon_protocol::{Error, ErrorCode};
 use rmcp::ErrorData;
 use rmcp::model::{self, CallToolResult, ContentBlock, ResourceContents, ToolAnnotations};
+use serde::Deserialize;
 use serde_json::Value;
 
 pub fn tool(tool: Tool) -> model::Tool {
-    let listed = model::Tool::new(tool.name.to_string(), tool.description, tool.input_schema);
+    let mut listed = model::Tool::new(tool.name.to_string(), tool.description, tool.input_schema);
+    for (field, value) in tool.other {
+        match (field.as_str(), value) {
+            ("title", Value::String(title)) => listed.title = Some(title),
+            ("outputSchema", Value::Object(schema)) => listed.output_schema = Some(schema.into()),
+            ("_meta", meta) => listed.meta = serde_json::from_value(meta).ok(),
+            _ => {}
+        }
+    }
     if tool.annotations == Hints::default() {
         return listed;
     }
@@ -52,6 +61,10 @@ fn content(content: Content) -> ContentBlock {
         Content::Text { text } => ContentBlock::text(text),
         Content::Image { data, mime_type } => ContentBlock::image(data, mime_type),
         Content::Audio { data, mime_type } => ContentBlock::audio(data, mime_type),
+        Content::Other(fields) => {
+            let block = Value::from(fields);
+            ContentBlock::deserialize(&block).unwrap_or_else(|_| ContentBlock::text(block.to_string()))
+        }
         Content::Resource { resource: Resource { uri, mime_type, body } } => {
             let contents = match body {
                 ResourceBody::Text(text) => ResourceContents::text(text, uri),
@@ -69,5 +82,15 @@ pub fn error(error: Error) -> ErrorData {
     match error.code {
         ErrorCode::NotFound => ErrorData::invalid_params(error.message, None),
         _ => ErrorData::internal_error(error.message, None),
+    }
+}
+
+pub fn resource_error(failure: Error, uri: &str) -> ErrorData {
+    match failure.code {
+        ErrorCode::NotFound => {
+            ErrorData::resource_not_found(failure.message, Some(serde_json::json!({ "uri": uri })))
+        }
+        ErrorCode::Invalid => ErrorData::invalid_params(failure.message, None),
+        _ => error(failure),
     }
 }

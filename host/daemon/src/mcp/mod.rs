@@ -1,30 +1,37 @@
 //! MCP, in both lifecycles. This is the only module that knows the MCP library, which changes fast.
 
+#![allow(
+    deprecated,
+    reason = "the newest revision deprecates logging and subscribing, and most clients are older"
+)]
+
+mod changes;
 mod convert;
+mod handler;
 pub mod http;
 mod progress;
+mod relay;
 mod skills;
 pub mod stdio;
 
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use cordon_catalog::SkillFolders;
-use cordon_policy::Requester;
-use rmcp::model::{
-    CallToolRequestParams, CallToolResponse, GetSkillRequestParams, GetSkillResult, Implementation,
-    InitializeRequestParams, InitializeResult, ListResourcesResult, ListSkillsResult, ListToolsResult,
-    PaginatedRequestParams, ReadResourceRequestParams, ReadResourceResponse, ReadResourceResult,
-    ServerCapabilities, ServerConfig, SubscriptionFilter,
-};
-use rmcp::service::{NotificationContext, RequestContext, SubscriptionContext};
-use rmcp::{ErrorData, Peer, RoleServer, ServerHandler};
-use tokio_util::sync::CancellationToken;
+use cordon_policy::{Caller, Requester};
+use cordon_servers::{Client, SessionId};
+use parking_lot::Mutex;
+use rmcp::service::RequestContext;
+use rmcp::{ErrorData, Peer, RoleServer};
+use serde_json::Value;
+use tokio_util::sync::{CancellationToken, DropGuard};
 
+use self::changes::{Change, Changes};
+pub use self::relay::Parked;
 use crate::Daemon;
 
 type Context = RequestContext<RoleServer>;
-type Page = Option<PaginatedRequestParams>;
 type Result<T> = std::result::Result<T, ErrorData>;
 
 /// Serves one stdio connection, one HTTP session, or one request that has no session.
@@ -32,14 +39,41 @@ struct Server {
     daemon: Arc<Daemon>,
     /// None over HTTP, where each request brings its own.
     caller: Option<Requester>,
+    session: SessionId,
     closing: CancellationToken,
     announces_changes: AtomicBool,
+    /// The least severe level of servers' logs that the client wants.
+    log_level: Mutex<Value>,
+    /// By URI.
+    subscriptions: Mutex<HashMap<String, DropGuard>>,
 }
 
 impl Server {
     fn new(daemon: Arc<Daemon>, caller: Option<Requester>) -> Self {
-        let closing = daemon.stopping.child_token();
-        Self { daemon, caller, closing, announces_changes: AtomicBool::new(false) }
+        Self {
+            closing: daemon.stopping.child_token(),
+            session: SessionId::unique(),
+            announces_changes: AtomicBool::new(false),
+            log_level: Mutex::new("debug".into()),
+            subscriptions: Mutex::default(),
+            daemon,
+            caller,
+        }
+    }
+
+    fn requester(&self, context: &Context) -> Result<Requester> {
+        self.requester_in(&context.extensions)
+            .ok_or_else(|| ErrorData::internal_error("the caller is unknown", None))
+    }
+
+    fn requester_in(&self, extensions: &rmcp::model::Extensions) -> Option<Requester> {
+        let by_http = || crate::panes::requester(extensions.get::<::http::request::Parts>()?).ok();
+        self.caller.clone().or_else(by_http)
+    }
+
+    fn client(&self, context: &Context) -> Result<Client> {
+        let has_session = self.caller.is_some() || !relay::is_stateless(context);
+        Ok(Client { caller: self.requester(context)?.caller, session: has_session.then_some(self.session) })
     }
 
     /// Runs the work on another thread, since it reads the disk.
@@ -52,16 +86,20 @@ impl Server {
         done.map_err(|error| ErrorData::internal_error(error.to_string(), None))?
     }
 
-    /// Announces changed tools to a client that began with `initialize`. The others ask with `subscriptions/listen`.
-    fn announce_changes(&self, peer: Peer<RoleServer>) {
+    /// Announces changed lists to a client that began with `initialize`. The others ask with `subscriptions/listen`.
+    fn announce_changes(&self, peer: Peer<RoleServer>, caller: Option<Caller>) {
         if self.announces_changes.swap(true, Ordering::Relaxed) {
             return;
         }
-        let mut tools = self.daemon.catalog.tool_changes();
+        let mut changes = Changes::new(&self.daemon, caller);
         tokio::spawn(self.closing.clone().run_until_cancelled_owned(async move {
-            while tools.changed().await.is_ok() {
+            loop {
                 // Over HTTP this fails while the client has no stream open, which it may open later.
-                let _ = peer.notify_tool_list_changed().await;
+                let _ = match changes.next().await {
+                    Change::Tools => peer.notify_tool_list_changed().await,
+                    Change::Prompts => peer.notify_prompt_list_changed().await,
+                    Change::Resources => peer.notify_resource_list_changed().await,
+                };
             }
         }));
     }
@@ -70,94 +108,6 @@ impl Server {
 impl Drop for Server {
     fn drop(&mut self) {
         self.closing.cancel();
-    }
-}
-
-impl ServerHandler for Server {
-    fn get_info(&self) -> ServerConfig {
-        let tools = ServerCapabilities::builder().enable_tools().enable_tool_list_changed();
-        ServerConfig::new(tools.enable_resources().enable_skills().build())
-            .with_server_info(Implementation::new("cordon", cordon_protocol::version().to_string()))
-    }
-
-    async fn initialize(
-        &self,
-        mut request: InitializeRequestParams,
-        context: Context,
-    ) -> Result<InitializeResult> {
-        let result = self.negotiate_initialize(&request)?;
-        request.protocol_version = result.protocol_version.clone();
-        context.peer.set_peer_info(request);
-        Ok(result)
-    }
-
-    async fn on_initialized(&self, context: NotificationContext<RoleServer>) {
-        self.announce_changes(context.peer);
-    }
-
-    async fn list_tools(&self, _: Page, _: Context) -> Result<ListToolsResult> {
-        let tools = self.daemon.tools().map_err(convert::error)?;
-        Ok(ListToolsResult::with_all_items(tools.into_iter().map(convert::tool).collect()))
-    }
-
-    async fn list_skills(&self, _: Page, _: Context) -> Result<ListSkillsResult> {
-        self.with_skills(skills::list).await.map(ListSkillsResult::with_all_items)
-    }
-
-    async fn get_skill(&self, request: GetSkillRequestParams, _: Context) -> Result<GetSkillResult> {
-        self.with_skills(move |folders| skills::get(folders, &request.uri)).await.map(GetSkillResult::new)
-    }
-
-    async fn list_resources(&self, _: Page, _: Context) -> Result<ListResourcesResult> {
-        self.with_skills(skills::resources).await.map(ListResourcesResult::with_all_items)
-    }
-
-    async fn read_resource(
-        &self,
-        request: ReadResourceRequestParams,
-        _: Context,
-    ) -> Result<ReadResourceResponse> {
-        let contents = self.with_skills(move |folders| skills::read(folders, &request.uri)).await?;
-        Ok(ReadResourceResult::new(vec![contents]).into())
-    }
-
-    /// The library checks a request's `Mcp-Param-*` headers against this.
-    fn get_tool(&self, name: &str) -> Option<rmcp::model::Tool> {
-        self.daemon.tool(name).map(convert::tool)
-    }
-
-    async fn call_tool(&self, request: CallToolRequestParams, context: Context) -> Result<CallToolResponse> {
-        let parts = context.extensions.get::<::http::request::Parts>();
-        let by_http = parts.and_then(|parts| crate::panes::requester(parts).ok());
-        let caller = self.caller.as_ref().or(by_http.as_ref());
-        let caller = caller.ok_or_else(|| ErrorData::internal_error("the caller is unknown", None))?;
-        let (sink, reports) = progress::channel(&context).unzip();
-        let arguments = request.arguments.unwrap_or_default();
-        // The call is boxed, since each future that wraps it would copy all of it.
-        let call = Box::pin(self.daemon.call(caller, &request.name, arguments, sink));
-        let call = progress::forward(reports, crate::unless_closed(&self.closing, call));
-        match context.ct.run_until_cancelled(call).await {
-            Some(result) => Ok(convert::result(result.map_err(convert::error)?).into()),
-            None => Err(ErrorData::internal_error("the call was cancelled", None)),
-        }
-    }
-
-    fn accepted_subscription_filter(&self, requested: &SubscriptionFilter) -> Option<SubscriptionFilter> {
-        Some(requested.supported_by(&self.get_info().capabilities))
-    }
-
-    async fn listen(&self, subscription: SubscriptionContext) -> Result<()> {
-        let mut tools = self.daemon.catalog.tool_changes();
-        // The list may have changed while no daemon ran.
-        if subscription.request_context().extensions.get::<stdio::Resumed>().is_some() {
-            tools.mark_changed();
-        }
-        loop {
-            tokio::select! {
-                Ok(()) = tools.changed() => drop(subscription.sink().notify_tool_list_changed().await),
-                () = subscription.cancelled() => return Ok(()),
-                () = self.closing.cancelled() => return Ok(()),
-            }
-        }
+        self.daemon.servers.end_session(self.session);
     }
 }

@@ -3,6 +3,7 @@ use cordon_files::Machine;
 use cordon_policy::ExtensionName;
 use cordon_protocol::extension::{Change, Extension, RemoveQuery, Removed, SetStatus};
 use cordon_protocol::hook::{Trial, Verdict};
+use cordon_protocol::server::{Changes, Wanted};
 
 use super::{App, Body, Named, Query, Reply, Who, blocking};
 
@@ -27,15 +28,36 @@ pub async fn built_ins(daemon: App) -> Reply<Vec<Extension>> {
 }
 
 pub async fn change(daemon: App, Named(name): Name, Body(change): Body<Change>) -> Reply<Extension> {
+    let concerns_assistants = !matches!(change, Change::Limits(_) | Change::Config(_));
+    let may_let_it_start = matches!(change, Change::Config(_) | Change::Grant(_) | Change::Limits(_));
+    let catalog = daemon.catalog.clone();
+    let protections = daemon.machine.protections();
+    let changed = name.clone();
+    cordon_catalog::blocking(move || catalog.change(&changed, change, protections)).await?;
+    daemon.servers.follow().await;
+    let failures =
+        daemon.servers.list_waiting(|extension| may_let_it_start && *extension.name() == name).await;
     blocking(move || {
-        let concerns_assistants = !matches!(change, Change::Limits(_) | Change::Config(_));
-        let mut extension = daemon.catalog.change(&name, change, daemon.machine.protections())?;
-        if concerns_assistants {
+        let mut extension = daemon.catalog.installed()?.get(&name)?.describe();
+        extension.notes.extend(failures);
+        if concerns_assistants || extension.server.is_some() {
             extension.notes.extend(daemon.follower.follow());
         }
         Ok(extension)
     })
     .await
+}
+
+/// What an extension's server lists beside what is approved. It is asked again, unless a change waits already.
+pub async fn changes(daemon: App, caller: Who, Named(name): Name) -> Reply<Option<Changes>> {
+    if !daemon.catalog.installed()?.get(&name)?.require_server()?.awaits_approval() {
+        daemon.servers.list_again(&name, caller.project.clone()).await?;
+    }
+    Ok(Json(daemon.catalog.installed()?.get(&name)?.changes()))
+}
+
+pub async fn wanted(daemon: App, Named(name): Name) -> Reply<Vec<Wanted>> {
+    blocking(move || daemon.catalog.wanted(&name, daemon.machine.protections())).await
 }
 
 pub async fn roll_back(daemon: App, Named(name): Name) -> Reply<Extension> {

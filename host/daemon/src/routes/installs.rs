@@ -2,8 +2,8 @@ use axum::routing::{delete, post};
 use axum::{Json, Router};
 use cordon_protocol::extension::Extension;
 use cordon_protocol::install::{
-    Credentials, InstallRequest, Proposal, STAGE_SKILLS_ROUTE, STAGE_SYNC_ROUTE, STAGE_UPDATES_ROUTE,
-    SkillsRequest, StageRequest, Staged, SyncRequest, UpdateRequest,
+    InstallRequest, Proposal, STAGE_SKILLS_ROUTE, STAGE_SYNC_ROUTE, STAGE_UPDATES_ROUTE, SkillsRequest,
+    StageRequest, Staged, SyncRequest, UpdateRequest,
 };
 use cordon_protocol::{Error, ErrorCode, Result};
 
@@ -25,21 +25,27 @@ pub fn router() -> Router<std::sync::Arc<Daemon>> {
         .route("/api/installs", post(install_all))
 }
 
-async fn stage(daemon: App, Body(request): Body<StageRequest>) -> Reply<Staged> {
+async fn stage(daemon: App, via: Via, Body(request): Body<StageRequest>) -> Reply<Staged> {
+    check(request.environment.is_some(), via)?;
     Ok(Json(daemon.installer.stage(vec![request]).await.remove(0)?))
 }
 
-async fn stage_all(daemon: App, Body(requests): Body<Vec<StageRequest>>) -> Reply<Vec<Result<Staged>>> {
+async fn stage_all(
+    daemon: App,
+    via: Via,
+    Body(requests): Body<Vec<StageRequest>>,
+) -> Reply<Vec<Result<Staged>>> {
+    check(requests.iter().any(|request| request.environment.is_some()), via)?;
     Ok(Json(daemon.installer.stage(requests).await))
 }
 
 async fn stage_skills(daemon: App, via: Via, Body(request): Body<SkillsRequest>) -> Reply<Proposal> {
-    check(&request.credentials, via)?;
+    check(request.credentials.environment.is_some(), via)?;
     Ok(Json(daemon.installer.stage_skills(request).await?))
 }
 
 async fn stage_updates(daemon: App, via: Via, Body(request): Body<UpdateRequest>) -> Reply<Proposal> {
-    check(&request.credentials, via)?;
+    check(request.credentials.environment.is_some(), via)?;
     let mut proposal = daemon.installer.stage_updates(request).await?;
     // Even with nothing to install, an update leaves the skills' folders up to date.
     blocking(move || {
@@ -52,13 +58,13 @@ async fn stage_updates(daemon: App, via: Via, Body(request): Body<UpdateRequest>
 }
 
 async fn stage_missing(daemon: App, via: Via, Body(request): Body<SyncRequest>) -> Reply<Proposal> {
-    check(&request.credentials, via)?;
+    check(request.credentials.environment.is_some(), via)?;
     Ok(Json(daemon.installer.stage_missing(request).await?))
 }
 
-/// git's variables can name a program to run, so a web page that held the owner's token must not be able to set them.
-fn check(credentials: &Credentials, axum::Extension(listener): Via) -> Result<()> {
-    if credentials.environment.is_some() && listener != Listener::Socket {
+/// The variables of git, npm and uv can name a program to run, so a web page that held the owner's token must not be able to set them.
+fn check(has_environment: bool, axum::Extension(listener): Via) -> Result<()> {
+    if has_environment && listener != Listener::Socket {
         let message = "an `environment` is taken only on the daemon's socket\n  leave it out";
         return Err(Error::new(ErrorCode::Forbidden, message));
     }
@@ -83,8 +89,8 @@ async fn install(app: App, Body(request): Body<InstallRequest>) -> Reply<Extensi
 
 /// The notes from updating the assistants are added to those of the last extension.
 async fn install_all(daemon: App, Body(requests): Body<Vec<InstallRequest>>) -> Reply<Vec<Extension>> {
+    let mut installed = daemon.installer.install(requests).await?;
     blocking(move || {
-        let mut installed = daemon.installer.install(requests)?;
         if let Some(last) = installed.last_mut() {
             last.notes.extend(daemon.follower.follow());
         }

@@ -51,6 +51,8 @@ pub fn router(daemon: &Arc<Daemon>) -> Router {
             get(extensions::inspect).patch(extensions::change).delete(extensions::remove),
         )
         .route("/api/extensions/{name}/rollback", post(extensions::roll_back))
+        .route("/api/extensions/{name}/changes", post(extensions::changes))
+        .route("/api/extensions/{name}/wanted", get(extensions::wanted))
         .route("/api/extensions/{name}/trial", post(extensions::try_hook))
         .route(INSTALLED_SET_ROUTE, get(extensions::status))
         .route("/api/skills/sync", post(skills::sync))

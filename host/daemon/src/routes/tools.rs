@@ -2,11 +2,11 @@ use axum::Json;
 use cordon_protocol::Object;
 use cordon_protocol::tool::{Tool, ToolResult};
 
-use super::{App, Body, Named, Reply};
+use super::{App, Body, Named, Reply, Who};
 use crate::panes::Asker;
 
-pub async fn list(daemon: App) -> Reply<Vec<Tool>> {
-    Ok(Json(daemon.tools()?))
+pub async fn list(daemon: App, caller: Who) -> Reply<Vec<Tool>> {
+    Ok(Json(daemon.tools(&caller)?))
 }
 
 pub async fn call(

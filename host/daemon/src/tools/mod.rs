@@ -1,26 +1,38 @@
 //! Every tool that agents are offered: the extensions', and then those of the daemon's own services.
 
+mod server;
 mod tmux;
 mod ui;
 
-use cordon_policy::Requester;
+use cordon_policy::{Caller, Requester};
 use cordon_protocol::skill::RUN_TOOL;
 use cordon_protocol::tool::{Tool, ToolResult};
 use cordon_protocol::{Object, Result};
 use cordon_runtime::ProgressSink;
 
+pub use self::server::sample;
 use crate::Daemon;
 
 impl Daemon {
-    pub fn tools(&self) -> Result<Vec<Tool>> {
+    pub fn tools(&self, caller: &Caller) -> Result<Vec<Tool>> {
         let services = tmux::LISTED.iter().chain(&*ui::LISTED).cloned();
-        Ok(self.catalog.installed()?.tool_list().into_iter().chain(services).collect())
+        let listed =
+            self.catalog.installed()?.tool_list(|extension| extension.is_offered_in(caller.project.as_ref()));
+        Ok(listed.into_iter().chain(services).collect())
     }
 
     pub fn tool(&self, name: &str) -> Option<Tool> {
-        match self.catalog.installed().ok()?.tools.get(name) {
-            Some((extension, index)) => Some(extension.tools()[*index].listed.clone()),
-            None => self.tools().ok()?.into_iter().find(|tool| tool.name.as_str() == name),
+        let set = self.catalog.installed().ok()?;
+        let is_wanted = |tool: &&Tool| tool.name.as_str() == name;
+        match set.owner_of(name) {
+            Some(extension) => extension.offered_tools().find(is_wanted).cloned(),
+            None => set
+                .tool_list(|_| false)
+                .iter()
+                .chain(&*tmux::LISTED)
+                .chain(&*ui::LISTED)
+                .find(is_wanted)
+                .cloned(),
         }
     }
 
@@ -36,6 +48,9 @@ impl Daemon {
             RUN_TOOL => Box::pin(self.scripts.call_tool(&requester.caller, arguments)).await,
             _ if tmux::offers(name) => Box::pin(tmux::call(self, requester, name, arguments)).await,
             _ if ui::offers(name) => Box::pin(ui::call(self, requester, name, arguments)).await,
+            _ if self.catalog.installed()?.server_tools.contains_key(name) => {
+                Box::pin(server::call(self, &requester.caller, name, arguments)).await?
+            }
             _ => self.runtime.call(&requester.caller, name, arguments, progress).await?,
         })
     }

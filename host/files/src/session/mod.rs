@@ -1,7 +1,8 @@
 //! One call's or one run's use of the host's files.
 //!
 //! Each operation resolves its path to one without links, asks the gate, and then acts in a way that fails if a link has
-//! appeared since. The changes are one entry of the journal, which ends with the session.
+//! appeared since. The changes are one entry of the journal, which ends with the session. A server's session lasts for
+//! many calls, and has one entry for each.
 
 mod changing;
 mod gate;
@@ -57,17 +58,9 @@ struct State {
 
 impl Session {
     pub(crate) fn new(disk: Arc<Disk>, rights: Rights) -> Self {
-        let header = Header {
-            format: FORMAT,
-            extension: Some(rights.gate.extension().to_string()),
-            what: rights.what.clone(),
-            checkout: rights.checkout.clone().map(Into::into),
-            undoes: None,
-            is_rollback: false,
-        };
         let rights = Arc::new(rights);
         let state = State {
-            writer: Some(Writer::recording(Recorder::new(Arc::clone(&disk.journal), header))),
+            writer: Some(new_entry(&disk, &rights)),
             disk,
             rights: Arc::clone(&rights),
             survey: None,
@@ -104,21 +97,34 @@ impl Session {
 
     /// Ends the session, and its changes stay.
     pub fn commit(&self) {
+        self.state.lock().commit(false);
+    }
+
+    /// Keeps the changes so far as an entry with this name, and goes on with a new one.
+    pub fn checkpoint(&self, what: &str) {
         let mut state = self.state.lock();
-        state.mark_credentials();
-        let Some(recorder) = state.writer.take().and_then(|writer| writer.recorder) else { return };
-        // A run that only left scratch files behind is not what anyone means to undo.
-        let scope = state.survey.as_ref().map(|(survey, _)| &survey.scope);
-        let is_scratch = |path: &Path| {
-            scope.is_some_and(|scope| {
-                scope.temp_folder_of(path).is_some()
-                    && !scope.granted_paths().any(|granted| path.starts_with(granted))
-            })
-        };
-        state.disk.journal.commit(recorder, |path, is_made| !is_made || !is_scratch(path));
-        if let Some(Err(error)) = state.made.as_mut().map(MadeFiles::save) {
-            tracing::warn!("can't note what {} made: {error}", self.rights.gate.extension());
+        state.added = 0;
+        state.has_run_out_of_space = false;
+        let recorder = state.writer.as_mut().and_then(|writer| writer.recorder.as_mut());
+        if let Some(recorder) = recorder.filter(|recorder| recorder.is_open()) {
+            recorder.describe(what.into());
+            state.commit(true);
+            state.writer = Some(new_entry(&state.disk, &self.rights));
         }
+    }
+
+    /// Whether anything has been changed since the last checkpoint.
+    pub fn has_changes(&self) -> bool {
+        self.state.lock().recorder().is_some_and(Recorder::is_open)
+    }
+
+    /// Undoes the changes since the last checkpoint, and goes on with a new entry.
+    pub fn return_to_checkpoint(&self) -> Option<Rollback> {
+        let mut state = self.state.lock();
+        let fresh = new_entry(&state.disk, &self.rights);
+        let recorder = std::mem::replace(state.writer.as_mut()?, fresh).recorder?;
+        state.has_run_out_of_space = false;
+        state.disk.journal.roll_back(recorder)
     }
 
     /// Ends the session, and undoes its changes. Gives none if it had made none.
@@ -147,7 +153,39 @@ impl Drop for Session {
     }
 }
 
+fn new_entry(disk: &Disk, rights: &Rights) -> Writer {
+    let header = Header {
+        format: FORMAT,
+        extension: Some(rights.gate.extension().to_string()),
+        what: rights.what.clone(),
+        checkout: rights.checkout.clone().map(Into::into),
+        undoes: None,
+        is_rollback: false,
+    };
+    Writer::recording(Recorder::new(Arc::clone(&disk.journal), header))
+}
+
 impl State {
+    /// An entry that only left scratch files behind is not what anyone means to undo, and is dropped. A program that
+    /// `lives_on` comes back to those that it made for earlier entries, and they are still scratch files then.
+    fn commit(&mut self, lives_on: bool) {
+        self.mark_credentials();
+        let Some(recorder) = self.writer.take().and_then(|writer| writer.recorder) else { return };
+        let scope = self.survey.as_ref().map(|(survey, _)| &survey.scope);
+        let is_scratch = |path: &Path| {
+            scope.is_some_and(|scope| {
+                scope.temp_folder_of(path).is_some()
+                    && !scope.granted_paths().any(|granted| path.starts_with(granted))
+            })
+        };
+        let is_named = |path: &Path| self.rights.temp.iter().flatten().any(|named| path.starts_with(named));
+        let is_own = |path: &Path, is_made: bool| is_made || lives_on && !is_named(path);
+        self.disk.journal.commit(recorder, |path, is_made| !is_own(path, is_made) || !is_scratch(path));
+        if let Some(Err(error)) = self.made.as_mut().map(MadeFiles::save) {
+            tracing::warn!("can't note what {} made: {error}", self.rights.gate.extension());
+        }
+    }
+
     /// Makes a change that the gate has allowed.
     fn write<T>(
         &mut self,

@@ -1,7 +1,8 @@
 use anyhow::Result;
-use cordon_policy::{ExtensionName, Invalid, Limit, Limits};
+use cordon_policy::{EnvName, ExtensionName, Invalid, Limit, Limits};
 use cordon_protocol::Digest;
 use cordon_protocol::install::StageRequest;
+use cordon_protocol::server::RunsIn;
 
 use crate::connect::owner;
 use crate::help::example;
@@ -9,17 +10,31 @@ use crate::install::consent::Terms;
 use crate::install::flow;
 use crate::output::Format;
 
-/// Install a component, after showing what it asks for
+/// Install a component or an MCP server, after showing what it asks for
 ///
-/// Installing again from the same source replaces the component, and keeps its grants, settings and data.
+/// Installing again from the same source replaces it, and keeps its grants, settings and data.
 #[derive(clap::Args)]
 #[command(after_help = example!(
     "cordon ext install bundled:search",
+    "cordon ext install npm:@modelcontextprotocol/server-filesystem -- ~/notes",
     "cordon ext install oci://registry.example.com/ada/notes --grant read:project/docs"
 ))]
 pub struct Args {
-    /// A .wasm file, an https URL, oci://REGISTRY/REPOSITORY[:TAG], bundled:search or bundled:github
+    /// A .wasm file, an https URL, oci://REGISTRY/REPOSITORY[:TAG], bundled:search or bundled:github. For an MCP server:
+    /// npm:PACKAGE[@VERSION], pypi:PACKAGE[==VERSION], exec:PROGRAM, mcp:URL, an .mcpb file or a server.json
     source: String,
+    /// The MCP server's arguments
+    #[arg(last = true, value_name = "ARG")]
+    arguments: Vec<String>,
+    /// Where the MCP server runs: wasm or container. Without this, in WASM if it can
+    #[arg(long)]
+    runtime: Option<RunsIn>,
+    /// Offer it only in this project
+    #[arg(long)]
+    project: bool,
+    /// Give it a variable, which it can read. Without =VALUE, the value is that of your own variable
+    #[arg(long = "env", value_name = "NAME[=VALUE]", value_parser = variable)]
+    variables: Vec<(EnvName, String)>,
     /// Install it under this name
     #[arg(long)]
     name: Option<ExtensionName>,
@@ -31,7 +46,7 @@ pub struct Args {
     /// Set a limit from the start, such as component=256MiB
     #[arg(long = "limit", value_name = "LIMIT=AMOUNT", value_parser = limit)]
     limits: Vec<(Limit, String)>,
-    /// Refuse it unless the component has this digest
+    /// Refuse it unless it has this digest
     #[arg(long, value_name = "sha256:HEX")]
     digest: Option<Digest>,
     /// Refuse it unless the key with this fingerprint signed it
@@ -54,12 +69,36 @@ pub fn limit(argument: &str) -> Result<(Limit, String), Invalid> {
     Ok((limit, amount))
 }
 
-pub fn run(Args { source, name, replace, terms, limits, digest, signer, format }: Args) -> Result<()> {
+fn variable(argument: &str) -> Result<(EnvName, String), Invalid> {
+    let own = || {
+        std::env::var(argument)
+            .map_err(|_| Invalid("you have no such variable; give it as NAME=VALUE".into()))
+    };
+    match argument.split_once('=') {
+        Some((name, value)) => Ok((name.parse()?, value.into())),
+        None => Ok((argument.parse()?, own()?)),
+    }
+}
+
+pub fn run(args: Args) -> Result<()> {
     let client = owner()?;
-    let limits = limits.into_iter().collect();
-    let skip_scan = terms.yolo;
-    let request =
-        StageRequest { name, replace, limits, digest, signer, skip_scan, ..flow::request_for(&source)? };
-    let installed = flow::install(&client, &[flow::stage(&client, &request)?], terms.answers(), "Installed")?;
-    format.report(&installed[0], |_| String::new())
+    let skip_scan = args.terms.yolo;
+    let answers = args.terms.answers();
+    let request = StageRequest {
+        name: args.name,
+        replace: args.replace,
+        limits: args.limits.into_iter().collect(),
+        digest: args.digest,
+        signer: args.signer,
+        arguments: args.arguments,
+        variables: args.variables.into_iter().collect(),
+        expected_grants: answers.grants.clone(),
+        runtime: args.runtime,
+        only_in_project: args.project,
+        directory: std::env::current_dir().ok(),
+        skip_scan,
+        ..flow::request_for(&args.source)?
+    };
+    let installed = flow::install(&client, &[flow::stage(&client, &request)?], answers, "Installed")?;
+    args.format.report(&installed[0], |_| String::new())
 }

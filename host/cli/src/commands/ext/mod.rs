@@ -1,11 +1,13 @@
 //! `cordon ext`.
 
+mod allow;
 mod author;
 mod dev;
 mod install;
 mod publish;
 mod sync;
 mod test;
+mod tools;
 
 use std::collections::BTreeMap;
 
@@ -73,12 +75,14 @@ pub enum Command {
     ))]
     #[command(after_help = example!("cordon ext grant search read:~/notes"))]
     Grant(Capabilities),
+    Allow(allow::Args),
+    Tools(tools::Args),
     /// Take capabilities back
     #[command(after_help = example!("cordon ext revoke search read:~/notes"))]
     Revoke(Capabilities),
     /// Change an extension's limits, or show them
     ///
-    /// The limits are time, hook-time, end-time, memory, arguments, result, write, kv, component, processes and home. `default` resets one.
+    /// The limits are time, hook-time, end-time, memory, arguments, result, write, kv, component, processes and home, and for an MCP server start-time and idle-time. `default` resets one.
     #[command(after_help = example!("cordon ext limit search time=2s memory=64MiB"))]
     Limit {
         name: ExtensionName,
@@ -152,6 +156,8 @@ pub fn run(command: Command) -> Result<()> {
                 capabilities.iter().map(|capability| consent::entry(capability, None)).collect();
             announce(&change(&name, Change::Grant(capabilities))?, format!("Granted to {name}:{granted}"));
         }
+        Command::Allow(args) => allow::run(args)?,
+        Command::Tools(args) => tools::run(args)?,
         Command::Revoke(Capabilities { name, capabilities }) => {
             let extension = change(&name, Change::Revoke(capabilities))?;
             announce(&extension, format!("Revoked. {name} now has: {}", describe::grants(&extension)));

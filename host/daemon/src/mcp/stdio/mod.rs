@@ -93,13 +93,14 @@ async fn serve(daemon: Arc<Daemon>, caller: Requester, mut control: UnixStream) 
         descriptors[2] = tempfile::tempfile_in(&daemon.home.state)?.into();
     }
 
+    let listener = caller.caller.clone();
     let server = Server::new(daemon.clone(), Some(caller));
     let (transport, client) = Stdio::new(descriptors, daemon.stopping.clone(), server.closing.clone())?;
     let ended = transport.ended();
     // Without the library's own handshake, since a resumed connection is past that.
     let running = rmcp::service::serve_directly(server, transport, client.clone());
     if client.is_some() {
-        running.service().announce_changes(running.peer().clone());
+        running.service().announce_changes(running.peer().clone(), Some(listener));
         // The list may have changed while no daemon ran.
         let _ = running.peer().notify_tool_list_changed().await;
     }

@@ -1,0 +1,207 @@
+//! Reads what a server prints. Protocol goes to whoever waits for it, and all else to the log.
+
+use std::collections::VecDeque;
+use std::sync::atomic::Ordering;
+use std::time::{Duration, Instant};
+
+use cordon_policy::{Limit, text};
+use cordon_protocol::Object;
+use cordon_runtime::Observer;
+use serde_json::Value;
+use tokio::io::{AsyncBufReadExt, AsyncReadExt, BufReader};
+use tokio::net::unix::pipe;
+use tokio::sync::watch;
+
+use crate::connection::Question;
+use crate::instance::Instance;
+use crate::rpc::{Body, Message};
+
+const BUFFER: usize = 64 << 10;
+
+const MAX_LINE: usize = 1000;
+const LAST_WORDS: usize = 12;
+
+/// The audit log takes this many lines from a server in each period.
+const LINES_LOGGED: usize = 200;
+const LOG_PERIOD: Duration = Duration::from_secs(60);
+
+/// A server that prints this much on one stream in a period, apart from its answers, is stopped. Each line counts as at
+/// least `LINE_COST` bytes, since short ones take as long to read.
+const FLOOD: usize = 64 << 20;
+const LINE_COST: usize = 100;
+
+/// A shorter value would be found in ordinary words.
+const MIN_MASKED: usize = 6;
+
+#[derive(Default)]
+pub struct Log {
+    last_words: VecDeque<String>,
+    lines: Allowance,
+}
+
+/// Counts an amount in each period.
+struct Allowance {
+    since: Instant,
+    used: usize,
+}
+
+impl Default for Allowance {
+    fn default() -> Self {
+        Self { since: Instant::now(), used: 0 }
+    }
+}
+
+impl Allowance {
+    /// Gives the total for this period.
+    fn add(&mut self, amount: usize) -> usize {
+        if self.since.elapsed() > LOG_PERIOD {
+            *self = Self::default();
+        }
+        self.used += amount;
+        self.used
+    }
+}
+
+impl Instance {
+    /// Returns at the end of its output. `resource_changes` is told when its list of resources has changed.
+    pub async fn read_output(&self, output: pipe::Receiver, resource_changes: &watch::Sender<()>) {
+        let max = self.limits.get(Limit::Result);
+        let mut output = BufReader::with_capacity(BUFFER, output);
+        let mut unasked = Allowance::default();
+        let mut line = Vec::new();
+        while matches!((&mut output).take(max + 1).read_until(b'\n', &mut line).await, Ok(1..)) {
+            if line.len() as u64 > max {
+                return self.halt_because(self.over_limit("send a large message", Limit::Result));
+            }
+            let messages = Message::parse(&line);
+            if messages.is_empty() {
+                self.log_line(&line);
+            }
+            let mut has_answered = false;
+            for message in messages {
+                has_answered |= self.receive(message, resource_changes);
+            }
+            if !has_answered && self.is_flooding(&mut unasked, &line) {
+                return;
+            }
+            line.clear();
+            line.shrink_to(BUFFER);
+            // Lines that are buffered already would otherwise keep this thread from the server's other tasks.
+            tokio::task::consume_budget().await;
+        }
+    }
+
+    pub async fn read_errors(&self, errors: pipe::Receiver) {
+        let mut errors = BufReader::new(errors);
+        let mut printed = Allowance::default();
+        let mut line = Vec::new();
+        while matches!((&mut errors).take(BUFFER as u64).read_until(b'\n', &mut line).await, Ok(1..)) {
+            self.log_line(&line);
+            if self.is_flooding(&mut printed, &line) {
+                return;
+            }
+            line.clear();
+            tokio::task::consume_budget().await;
+        }
+    }
+
+    fn is_flooding(&self, printed: &mut Allowance, line: &[u8]) -> bool {
+        let is_flooding = printed.add(line.len().max(LINE_COST)) > FLOOD;
+        if is_flooding {
+            let name = self.name();
+            self.halt_because(format!(
+                "{name} was stopped, since it flooded its output\n  look for a setting that makes it log less"
+            ));
+        }
+        is_flooding
+    }
+
+    /// Says whether the message answered a request.
+    fn receive(&self, Message { id, body }: Message, resource_changes: &watch::Sender<()>) -> bool {
+        match (id, body) {
+            (Some(id), Body::Reply(answer)) => {
+                // Some servers give an id back as text.
+                let id = id.as_u64().or_else(|| id.as_str()?.parse().ok());
+                return id
+                    .is_some_and(|id| self.connection.deliver(id, answer, |calls| self.keep_changes(calls)));
+            }
+            (None, Body::Reply(answer)) => {
+                drop(answer.map_err(|error| self.log_line(error.message.as_bytes())))
+            }
+            (Some(id), Body::Method(method, params)) => match self.answer_itself(&method) {
+                Some(answer) => self.connection.answer(&id, answer),
+                None => self.connection.ask(Question { id, method, params }),
+            },
+            (None, Body::Method(method, params)) => self.hear(&method, params, resource_changes),
+        }
+        false
+    }
+
+    fn hear(&self, method: &str, params: Object, resource_changes: &watch::Sender<()>) {
+        match method.strip_prefix("notifications/").unwrap_or_default() {
+            "progress" => self.connection.report_progress(params),
+            "message" => {
+                let data = params.get("data").unwrap_or(&Value::Null);
+                self.log_line(data.as_str().map_or_else(|| data.to_string(), Into::into).as_bytes());
+                self.connection.report_log(params);
+            }
+            "tools/list_changed" | "prompts/list_changed" => {
+                self.has_changed.store(true, Ordering::Relaxed);
+                self.attention.notify_one();
+            }
+            "resources/list_changed" => resource_changes.send_replace(()),
+            "resources/updated" => {
+                let subscribers = self.subscribers.lock();
+                let told = subscribers
+                    .iter()
+                    .filter(|(uri, _)| params.get("uri").is_some_and(|changed| changed == uri));
+                told.for_each(|(_, subscriber)| _ = subscriber.try_send(()));
+            }
+            _ => {}
+        }
+    }
+
+    /// Makes a journal entry of what these calls have changed. Says why, if their changes were rolled back instead.
+    fn keep_changes(&self, calls: Vec<String>) -> Option<String> {
+        let files = self.files.get()?;
+        if files.has_run_out_of_space() {
+            let rollback = files.return_to_checkpoint().map(|rollback| format!("\n{rollback}"));
+            return Some(format!("{} found a disk full{}", self.name(), rollback.unwrap_or_default()));
+        }
+        let what = if calls.is_empty() { "a call that only reads".into() } else { text::list(&calls) };
+        files.checkpoint(&what);
+        self.state.lock().last_call = Some(what);
+        None
+    }
+
+    fn log_line(&self, line: &[u8]) {
+        let line =
+            text::line(&self.masked(&String::from_utf8_lossy(&line[..line.len().min(BUFFER)])), MAX_LINE);
+        if line.is_empty() {
+            return;
+        }
+        let mut log = self.log.lock();
+        match log.lines.add(1) {
+            ..LINES_LOGGED => self.notes.log(line.clone()),
+            LINES_LOGGED => self.notes.log("further lines in this minute are not recorded".into()),
+            _ => {}
+        }
+        if log.last_words.len() == LAST_WORDS {
+            log.last_words.pop_front();
+        }
+        log.last_words.push_back(line);
+    }
+
+    /// Servers print their settings, and the owner's variables may hold passwords.
+    pub fn masked(&self, words: &str) -> String {
+        let values = self.extension.variables.iter().filter(|(_, value)| value.len() >= MIN_MASKED);
+        values
+            .fold(words.into(), |words: String, (name, value)| words.replace(value, &format!("${{{name}}}")))
+    }
+
+    /// It is empty, or starts with a line break.
+    pub fn last_words(&self) -> String {
+        let lines: String = self.log.lock().last_words.iter().map(|line| format!("\n    {line}")).collect();
+        if lines.is_empty() { lines } else { format!("\n  its last words:{lines}") }
+    }
+}
