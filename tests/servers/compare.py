@@ -8,7 +8,6 @@ import re
 import sys
 import tempfile
 import textwrap
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
@@ -170,8 +169,8 @@ def attempt(what, rows, step):
 
 
 def run(rows, scratch, options):
-    with ThreadPoolExecutor(3) as pool:
-        list(pool.map(native.install, (row.case.source for row in rows)))
+    absent = [row for row in rows if not native.is_installed(row.case.source)]
+    attempt("Downloading", absent, lambda row: native.install(row.case.source))
     with ExitStack() as stack:
         cordon = None
         with network.enter(scratch):

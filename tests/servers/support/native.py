@@ -30,11 +30,15 @@ def folder_of(source):
     return INSTALLED / re.sub(r"[^\w.]+", "-", source)
 
 
+def is_installed(source):
+    return (folder_of(source) / "installed").exists()
+
+
 def install(source):
     """Runs nothing of the package's, since this happens on the real network."""
     registry, package, version = parts_of(source)
     folder = folder_of(source)
-    if (folder / "installed").exists():
+    if is_installed(source):
         return
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir(parents=True)
