@@ -6,7 +6,7 @@ use std::os::fd::AsFd;
 
 use rustix::net::{SendAncillaryBuffer, SendAncillaryMessage, SendFlags};
 
-const MAX_DESCRIPTORS: usize = 4;
+const MAX_DESCRIPTORS: usize = 6;
 
 pub fn send(socket: impl AsFd, descriptors: &[impl AsFd]) -> io::Result<()> {
     let lent: Vec<_> = descriptors.iter().map(AsFd::as_fd).collect();

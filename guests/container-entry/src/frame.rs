@@ -16,7 +16,7 @@ pub enum Kind {
     Confirm,
     /// Nobody reads that channel any more.
     Stop,
-    /// The job has connected to the proxy.
+    /// The job has made a connection, to the [`Target`](crate::protocol::Target) in the data.
     Open,
     /// The terminal's rows and columns.
     Resize,

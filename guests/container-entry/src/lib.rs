@@ -13,6 +13,8 @@ mod handover;
 #[cfg(target_os = "linux")]
 mod job;
 #[cfg(target_os = "linux")]
+pub mod network;
+#[cfg(target_os = "linux")]
 mod probe;
 pub mod protocol;
 #[cfg(target_os = "linux")]

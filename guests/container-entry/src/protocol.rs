@@ -1,6 +1,7 @@
 //! What the daemon and a container agree on. Both ends are built from one source, so none of it has a version.
 
 use std::io;
+use std::net::SocketAddr;
 use std::os::unix::process::ExitStatusExt;
 use std::path::PathBuf;
 use std::process::ExitStatus;
@@ -13,7 +14,8 @@ use serde::{Deserialize, Serialize};
 pub const PROGRAM: &str = "/cordon/entry";
 /// Sends the daemon a hold on the container, and goes on as [`EXEC_JOB`] does. Bubblewrap starts this.
 pub const ENTER_CONTAINER: &str = "--enter-container";
-/// Runs the supervisor, which only the static program has. Podman and Docker start this.
+/// Runs the supervisor, which only the static program has. Podman and Docker start this. `UID:GID` may follow,
+/// for the user that it becomes.
 pub const SUPERVISE: &str = "--supervise";
 /// Waits for a job, and becomes it. The supervisor starts this.
 pub const EXEC_JOB: &str = "--exec-job";
@@ -40,6 +42,8 @@ pub struct JobSpec {
     pub command: Vec<String>,
     pub variables: Vec<(String, String)>,
     pub directory: PathBuf,
+    /// The granted ports, at which the container listens for the programs that ignore the proxy variables.
+    pub ports: Vec<u16>,
     pub umask: u32,
     /// Whether the job's input is a terminal, which it takes as its own.
     pub has_terminal: bool,
@@ -48,6 +52,15 @@ pub struct JobSpec {
     pub max_tasks: Option<u64>,
     /// None for a job whose usage is not watched.
     pub usage_limits: Option<UsageLimits>,
+}
+
+/// What a job meant to reach with a connection.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub enum Target {
+    Proxy,
+    Address(SocketAddr),
+    /// The connection carries one DNS query, and then its answer.
+    NameServer,
 }
 
 /// The limits that are kept by looking.

@@ -21,7 +21,7 @@ impl Catalog {
             return Err(Error::invalid(format!("a secret has {} to {} bytes", LENGTH.start(), LENGTH.end())));
         }
         cordon_egress::secret_header(secret)?;
-        secret.host.clone().for_private()?;
+        secret.host.0.iter().try_for_each(|host| host.clone().for_private().map(drop))?;
         self.edit(|_| Ok(self.store.set_secret(name, secret)?))?;
         self.audit.record_now(Entry::change(None, format!("set the secret `{name}` for {}", secret.host)));
         Ok(())

@@ -21,13 +21,8 @@ use crate::job::{Bind, Lifetime, Streams};
 pub trait Backend: Send + Sync {
     fn describe(&self) -> String;
 
-    /// Whether the container's system folders are the host's.
-    fn has_host_system(&self) -> bool {
-        false
-    }
-
-    /// The variables that suit the container's system folders.
-    fn variables(&self) -> Vec<(String, String)>;
+    /// Whether its containers have the host's system folders, or else an image's.
+    fn has_system_folders(&self) -> bool;
 
     /// How a live view gets to its containers, or why none can.
     fn view_access(&self) -> Result<ViewAccess, String>;

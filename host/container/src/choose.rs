@@ -36,8 +36,8 @@ impl Containers {
     }
 
     /// Whether jobs get this machine's programs, and not an image's.
-    pub async fn has_host_system(&self) -> Result<bool> {
-        Ok(self.engine().await?.backend.has_host_system())
+    pub async fn has_system_folders(&self) -> Result<bool> {
+        Ok(self.engine().await?.backend.has_system_folders())
     }
 
     /// Finds the back end and tries the live view, with a session that needs no grants. It builds the image if need be.

@@ -33,8 +33,8 @@ static UMASK: LazyLock<u32> = LazyLock::new(|| {
     mask.as_raw_mode() as _
 });
 
-/// `system` is the variables that suit the system's folders.
-pub fn job_spec(job: &Job, system: Vec<(String, String)>) -> JobSpec {
+/// `trust` is the variables that name the list of certificate authorities.
+pub fn job_spec(job: &Job, trust: Vec<(String, String)>) -> JobSpec {
     let has_terminal = job.lifetime == Lifetime::Pane;
     // Granting the folder of a toolchain, such as one of nvm's, is how a job gets its programs.
     let granted: Vec<PathBuf> = match &job.files {
@@ -71,7 +71,7 @@ pub fn job_spec(job: &Job, system: Vec<(String, String)>) -> JobSpec {
         // Its usual place has a fixed name in the temp folder, which the user's own Node.js has taken.
         ("NODE_COMPILE_CACHE", format!("{HOME}/.cache/node-compile-cache")),
         ("NODE_USE_ENV_PROXY", "1".into()),
-        // A job's own servers are at that name, and no grant leads there.
+        // A job's own servers are at that name. So are the listeners for this machine's granted ports.
         ("no_proxy", "localhost".into()),
         ("NO_PROXY", "localhost".into()),
     ];
@@ -90,11 +90,12 @@ pub fn job_spec(job: &Job, system: Vec<(String, String)>) -> JobSpec {
     JobSpec {
         command: if job.command.is_empty() { SHELL.map(Into::into).into() } else { job.command.clone() },
         variables: defaults
-            .chain(system)
+            .chain(trust)
             .chain(job.variables.clone())
             .chain(job.network.placeholder_variables())
             .collect(),
         directory: job.directory.clone(),
+        ports: job.network.gate.ports().into_iter().filter(|port| *port != PROXY_PORT).collect(),
         umask: *UMASK,
         has_terminal,
         max_file_size: job.limits.get(Limit::Home).max(job.limits.get(Limit::Write)),
@@ -122,10 +123,14 @@ pub fn tools(cache: &Path) -> Result<PathBuf> {
 
 /// Writes a program that containers run, unless it is there already.
 pub fn install_program(path: &Path, content: &[u8]) -> Result<()> {
+    install_file(path, content, 0o755)
+}
+
+pub fn install_file(path: &Path, content: &[u8], mode: u32) -> Result<()> {
     if !fs::read(path).is_ok_and(|installed| installed == content) {
         fs::create_dir_all(path.parent().unwrap_or(path))?;
-        cordon_home::files::replace(path, content, 0o755)?;
-        fs::set_permissions(path, fs::Permissions::from_mode(0o755))?;
+        cordon_home::files::replace(path, content, mode)?;
+        fs::set_permissions(path, fs::Permissions::from_mode(mode))?;
     }
     Ok(())
 }

@@ -12,6 +12,7 @@ mod git_settings;
 #[cfg(target_os = "linux")]
 pub mod helper;
 mod job;
+mod network;
 mod oci;
 mod roots;
 mod run;

@@ -13,6 +13,7 @@ use crate::backend::{Container, Setup};
 use crate::copy::WorkingCopy;
 use crate::engine::Engine;
 use crate::job::{Bind, CatchUp, Ending, Files, Gated, HOME, Job, KILLED, Lifetime, Streams};
+use crate::network::NetworkFiles;
 use crate::{Containers, environment, roots, scratch, terminal};
 
 const FIRST_LOOK: Duration = Duration::from_millis(250);
@@ -36,7 +37,9 @@ impl Containers {
         ];
         let binds = [binds, job.binds.clone()].concat();
         let mut setup = Setup { binds, namespace: None, limits: job.limits.clone(), lifetime: job.lifetime };
-        let spec = environment::job_spec(&job, engine.backend.variables());
+        let network = NetworkFiles::install(&self.cache, &job.network, engine.backend.has_system_folders())?;
+        setup.binds.extend(network.binds);
+        let spec = environment::job_spec(&job, network.variables);
         let gated = match &job.files {
             Files::Gated(gated) => gated,
             Files::Direct(binds) => {

@@ -46,8 +46,8 @@ impl cordon_catalog::Host for InstallHost {
         self.servers.build_contained(step).await
     }
 
-    async fn has_host_system(&self) -> anyhow::Result<bool> {
-        self.scripts.containers.has_host_system().await
+    async fn has_system_folders(&self) -> anyhow::Result<bool> {
+        self.scripts.containers.has_system_folders().await
     }
 
     fn protections(&self) -> Vec<Protection> {

@@ -26,11 +26,15 @@ pub struct Clients {
 /// Whatever makes a TLS client of its own calls this first.
 pub fn choose_tls_provider() {
     // It fails only when a provider is already there.
-    #[allow(
-        deprecated,
-        reason = "ring lacks post-quantum key exchange, but builds in seconds with any C compiler"
-    )]
-    let _ = rustls::crypto::ring::default_provider().install_default();
+    let _ = tls_provider().install_default();
+}
+
+#[allow(
+    deprecated,
+    reason = "ring lacks post-quantum key exchange, but builds in seconds with any C compiler"
+)]
+pub(crate) fn tls_provider() -> rustls::crypto::CryptoProvider {
+    rustls::crypto::ring::default_provider()
 }
 
 /// A client with the system's trust store and proxy settings.

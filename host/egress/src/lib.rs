@@ -8,6 +8,8 @@ pub mod proxy;
 mod request;
 mod scrub;
 mod secrets;
+mod spelling;
+mod swap;
 
 pub use crate::clients::{Clients, choose_tls_provider, http_client};
 pub use crate::placeholder::placeholder_variables;

@@ -10,7 +10,7 @@ use crate::Secrets;
 /// since any other could be part of what is secret. URLs, JSON and headers leave all these characters as they are.
 const TOKEN_PREFIXES: &str = "ghp_ gho_ ghu_ ghs_ ghr_ github_pat_ glpat- gldt- \
     xoxb- xoxp- xoxc- xoxd- xoxe- xoxe.xoxb- xoxe.xoxp- xapp- \
-    sk_test_ sk_live_ rk_test_ rk_live_ pk_test_ pk_live_ sk- sk-proj- sk-ant- sk-or- \
+    sk_ sk_test_ sk_live_ rk_ rk_test_ rk_live_ pk_test_ pk_live_ sk- sk-proj- sk-ant- sk-or- \
     ntn_ secret_ sbp_ sb_secret_ sntrys_ sntryu_ figd_ figu_ tvly- tvly-dev- fc- ctx7sk- \
     hf_ npm_ pypi- lin_api_ pplx- dop_v1_ shpat_ glsa_ re_ SG. AIza ATATT";
 

@@ -1,23 +1,21 @@
-//! One HTTP request of a component's. Redirects go back to the component, so each hop meets the gate.
-
-use std::collections::BTreeMap;
+//! One HTTP request of a component's, or of a program's to a secret's host. Redirects go back to the guest, so each hop meets the gate.
 
 use bytes::Bytes;
-use cordon_policy::{Destination, Gate, Refusal, SecretName};
-use cordon_protocol::secret::Secret;
+use cordon_policy::{Destination, Gate, Refusal};
 use http::{Method, Request, Response, header};
 use http_body_util::BodyExt;
 use url::Url;
 
 use crate::address::Unreachable;
 use crate::clients::cause;
-use crate::{Clients, Scrubber, secrets};
+use crate::swap::{NotSwapped, Swap};
+use crate::{Clients, Scrubber, Secrets, secrets};
 
 /// An extension, as far as its requests are concerned.
 pub struct Sender<'a> {
     pub gate: &'a Gate,
     /// The gate decides which are sent.
-    pub secrets: &'a BTreeMap<SecretName, Secret>,
+    pub secrets: &'a Secrets,
     pub scrubber: &'a Scrubber,
     pub daemon_port: u16,
     /// Hears each refusal, also of a secret that the request then goes without.
@@ -38,8 +36,7 @@ pub enum Failure {
 /// A reply's body with its secrets masked, and without trailers.
 pub struct Reply {
     body: Option<reqwest::Body>,
-    /// The end of what has arrived, which the next piece may complete to a secret. It is held back whatever
-    /// it contains, or the timing would tell a guest when it had guessed a secret's start.
+    /// The end of what has arrived, which the next piece may complete to a secret.
     held: Vec<u8>,
     scrubber: Scrubber,
 }
@@ -50,16 +47,28 @@ impl Sender<'_> {
         clients: &Clients,
         request: Request<Option<reqwest::Body>>,
     ) -> Result<Response<Reply>, Failure> {
-        let (mut head, body) = request.into_parts();
+        let (mut head, mut body) = request.into_parts();
         // The gate and the client must read the same host, so both take it from this one parsed URL.
-        let url = Url::parse(&head.uri.to_string()).map_err(|_| Failure::BadUrl)?;
+        let mut url = Url::parse(&head.uri.to_string()).map_err(|_| Failure::BadUrl)?;
         let destination = Destination::of(&url).ok_or(Failure::BadUrl)?;
         let reach = self.gate.host(&destination, self.daemon_port).map_err(|refusal| self.refuse(refusal))?;
         if head.method == Method::CONNECT || head.method == Method::TRACE {
             let tried = format!("send {} to {destination}", head.method);
             return Err(self.refuse(self.gate.refuse(&tried, "no grant allows CONNECT or TRACE")));
         }
-        let has_secret = secrets::add(self, &destination, &mut head.headers);
+        let mut has_secret = false;
+        if let Some(mut swap) = Swap::at(&destination, self.gate, self.secrets) {
+            body = swap.request(&mut url, &mut head.headers, body).await.map_err(|error| match error {
+                NotSwapped::Refused(refusal) => self.refuse(refusal),
+                other => Failure::Connection { was_made: true, cause: format!("{destination}: {other}") },
+            })?;
+            has_secret = swap.has_swapped;
+        }
+        has_secret |= secrets::add(self, &destination, &mut head.headers);
+        // The host may have kept a secret from an earlier request.
+        if secrets::is_bound(self.gate, self.secrets, &destination) {
+            secrets::ask_for_whole_plain_reply(&mut head.headers);
+        }
 
         let barred = |unreachable: Option<&Unreachable>| match unreachable? {
             Unreachable::Barred(address) => {
@@ -123,7 +132,7 @@ impl Reply {
         }
         self.held.extend_from_slice(&data);
         self.scrubber.bytes(&mut self.held);
-        let rest = self.held.split_off(self.held.len().saturating_sub(self.scrubber.overlap()));
+        let rest = self.held.split_off(self.held.len() - self.scrubber.undecided(&self.held));
         Ok(Some(std::mem::replace(&mut self.held, rest).into()))
     }
 }

@@ -1,13 +1,14 @@
 //! The one place that decides what an extension may do.
 
+use std::collections::BTreeSet;
 use std::net::IpAddr;
 use std::path::Path;
 
 use crate::files::Closed;
-use crate::net::LOOPBACK_BY_NAME;
+use crate::net::{LOOPBACK_BY_NAME, WEB_PORTS};
 use crate::{
-    Access, Capability, Destination, EnvName, ExtensionName, FileFacts, FileScope, HostPattern, Invalid,
-    PathGrant, Reach, Refusal, SecretName, text,
+    Access, Capability, Destination, EnvName, ExtensionName, FileFacts, FileScope, HostList, HostPattern,
+    Invalid, PathGrant, Reach, Refusal, SecretName, text,
 };
 
 /// An extension with what it was granted.
@@ -37,6 +38,25 @@ impl Gate {
             Capability::Write(path) => Some((path, true)),
             _ => None,
         })
+    }
+
+    /// The hosts that its grants name.
+    pub fn hosts(&self) -> impl Iterator<Item = &HostPattern> {
+        self.grants.iter().filter_map(|grant| match grant {
+            Capability::Net(host) | Capability::NetPrivate(host) => Some(host),
+            _ => None,
+        })
+    }
+
+    /// Each port at which it may reach some host.
+    pub fn ports(&self) -> BTreeSet<u16> {
+        let ports = self.grants.iter().flat_map(|grant| match grant {
+            Capability::Net(host) | Capability::NetPrivate(host) => host.ports(),
+            Capability::Web => WEB_PORTS.into(),
+            Capability::Packages => vec![443],
+            _ => Vec::new(),
+        });
+        ports.collect()
     }
 
     /// For a capability that is either held or not, such as `kv`.
@@ -73,16 +93,13 @@ impl Gate {
 
     /// The command that sets a secret. It names the host if the extension may reach only one.
     pub fn secret_set_line(&self, name: &SecretName) -> String {
-        let mut hosts = self.grants.iter().filter_map(|grant| match grant {
-            Capability::Net(host) | Capability::NetPrivate(host) if !host.is_wildcard() => Some(host),
-            _ => None,
-        });
+        let mut hosts = self.hosts().filter(|host| !host.is_wildcard());
         let host = hosts.next().filter(|_| hosts.next().is_none()).map_or("HOST".into(), ToString::to_string);
         format!("cordon secret set {name} --host {}", text::shell_word(&host))
     }
 
     /// Whether a secret that the owner bound to `bound` goes with a request to `destination`.
-    pub fn sends_secret(&self, name: &SecretName, bound: &HostPattern, destination: &Destination) -> bool {
+    pub fn sends_secret(&self, name: &SecretName, bound: &HostList, destination: &Destination) -> bool {
         let is_loopback = destination.literal().is_some_and(|address| address.is_loopback());
         self.holds_secret(name) && bound.covers(destination) && (destination.tls || is_loopback)
     }
@@ -131,7 +148,7 @@ impl Gate {
         }
         let granted = self.grants.iter().filter_map(|grant| match grant {
             Capability::Net(host) if host.covers(destination) => Some(Reach::Public),
-            Capability::Web if matches!(destination.port, 80 | 443) => Some(Reach::Public),
+            Capability::Web if WEB_PORTS.contains(&destination.port) => Some(Reach::Public),
             Capability::Packages if destination.is_registry() => Some(Reach::Public),
             Capability::NetPrivate(host) if host.covers(destination) => {
                 Some(if is_loopback { Reach::Loopback } else { Reach::Private })
@@ -143,6 +160,19 @@ impl Gate {
             (Some(reach), None) => Ok(reach),
             (None, _) => Err(self.unreachable(destination, literal.flatten().unwrap_or(Reach::Public))),
         }
+    }
+
+    /// Decides on a program's look-up of a name, which comes before it says a port.
+    pub fn name(&self, name: &str) -> Result<(), Refusal> {
+        let Some(usual) = Destination::named(name, 443) else {
+            return Err(self.refuse(&format!("look up {name}"), "that is not a host's name"));
+        };
+        let mut destinations = self.ports().into_iter().filter_map(|port| Destination::named(name, port));
+        // Only a literal address can be the daemon's, so its port doesn't matter here.
+        if destinations.any(|destination| self.host(&destination, 0).is_ok()) {
+            return Ok(());
+        }
+        Err(self.unreachable(&usual, Reach::Public))
     }
 
     /// Decides on an address that the destination resolved to, given what [`Gate::host`] answered.

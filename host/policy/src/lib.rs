@@ -24,7 +24,7 @@ pub use gate::Gate;
 pub use hook_event::HookEvent;
 pub use limits::{Limit, Limits, format_bytes};
 pub use name::{EnvName, ExtensionName, SecretName, ToolName};
-pub use net::{Destination, HostPattern, Reach, is_loopback_name};
+pub use net::{Destination, HostList, HostPattern, Reach, is_loopback_name};
 pub use pane::{Opener, PaneKind, PaneUser, Requester, TmuxEnvironment};
 pub use path_grant::{MAX_PATH, PathGrant};
 pub use principal::{Caller, Principal, Project};

@@ -11,6 +11,9 @@ use crate::{Invalid, serde_as_text};
 pub(crate) const LOOPBACK_BY_NAME: &str =
     "this machine needs a literal address and a port, as in net-private:127.0.0.1:8080";
 
+/// The usual ports of HTTP and HTTPS.
+pub(crate) const WEB_PORTS: [u16; 2] = [80, 443];
+
 /// The kinds of network, from the least private.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Reach {
@@ -89,6 +92,12 @@ impl Destination {
         Some(Self { host: canonical(url.host()?.to_owned()), port: url.port_or_known_default()?, tls })
     }
 
+    /// None unless `name` is a host's name, as opposed to an address.
+    pub(crate) fn named(name: &str, port: u16) -> Option<Self> {
+        let host = Host::parse(name).ok().filter(|host| matches!(host, Host::Domain(_)))?;
+        Some(Self { host: canonical(host), port, tls: port != 80 })
+    }
+
     /// The address, if the URL has one in place of a name.
     pub fn literal(&self) -> Option<IpAddr> {
         literal(&self.host)
@@ -145,6 +154,11 @@ impl HostPattern {
             (own, other) => own == other,
         };
         host_fits && self.port.map_or(destination.has_usual_port(), |port| port == destination.port)
+    }
+
+    /// The ports that it covers.
+    pub(crate) fn ports(&self) -> Vec<u16> {
+        self.port.map_or(WEB_PORTS.into(), |port| vec![port])
     }
 
     pub fn is_wildcard(&self) -> bool {
@@ -223,6 +237,32 @@ impl fmt::Display for HostPattern {
 }
 
 serde_as_text!(HostPattern);
+
+/// The hosts that a secret is bound to, since some services have several. As text they have commas between them.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct HostList(pub Vec<HostPattern>);
+
+impl HostList {
+    pub fn covers(&self, destination: &Destination) -> bool {
+        self.0.iter().any(|host| host.covers(destination))
+    }
+}
+
+impl FromStr for HostList {
+    type Err = Invalid;
+
+    fn from_str(hosts: &str) -> Result<Self, Invalid> {
+        hosts.split(',').map(str::parse).collect::<Result<_, _>>().map(Self)
+    }
+}
+
+impl fmt::Display for HostList {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(&self.0.iter().map(HostPattern::to_string).collect::<Vec<_>>().join(","))
+    }
+}
+
+serde_as_text!(HostList);
 
 /// Whether a host's name, as a URL has it, is one of this machine's usual three.
 pub fn is_loopback_name(host: &str) -> bool {

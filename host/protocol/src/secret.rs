@@ -1,6 +1,6 @@
 //! Secrets. A value goes in and never comes back out.
 
-use cordon_policy::{HostPattern, SecretName};
+use cordon_policy::{HostList, SecretName};
 use serde::{Deserialize, Serialize};
 
 pub const DEFAULT_HEADER: &str = "Authorization: Bearer {}";
@@ -9,7 +9,7 @@ pub const DEFAULT_HEADER: &str = "Authorization: Bearer {}";
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Secret {
-    pub host: HostPattern,
+    pub host: HostList,
     /// A header line, with `{}` where the value goes.
     pub header: String,
     pub value: String,
@@ -18,6 +18,6 @@ pub struct Secret {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct SecretInfo {
     pub name: SecretName,
-    pub host: HostPattern,
+    pub host: HostList,
     pub header: String,
 }

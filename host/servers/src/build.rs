@@ -25,8 +25,11 @@ impl Servers {
     /// Gives what the step printed.
     pub async fn build_contained(&self, step: BuildStep<'_>) -> Result<String> {
         let containers = &self.scripts.containers;
-        let shown =
-            if containers.has_host_system().await? { toolchain::binds(&step.programs) } else { Vec::new() };
+        let shown = if containers.has_system_folders().await? {
+            toolchain::binds(&step.programs)
+        } else {
+            Vec::new()
+        };
         let home = containers.scratch()?;
         let refusals = Arc::new(Mutex::new(Vec::new()));
         let heard = Arc::clone(&refusals);

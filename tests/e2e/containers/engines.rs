@@ -106,5 +106,7 @@ fn under_docker_the_user_has_a_name() {
     world
         .inside("whoami; echo $LOGNAME; python3 -c 'import getpass; print(getpass.getuser())'")
         .gives("ada\nada\nada");
+    let ids = format!("{}\n0000000000000000", rustix::process::getuid().as_raw());
+    world.inside("id -u; grep -h ^Cap /proc/self/status /proc/1/status | cut -f2 | sort -u").gives(&ids);
     assert_has(world.run("doctor").out, "Docker's daemon can't see");
 }

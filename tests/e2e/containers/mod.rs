@@ -4,6 +4,8 @@ mod copies;
 mod engines;
 mod escapes;
 mod live;
+mod network;
 mod programs;
 mod rules;
 mod running;
+mod secrets;

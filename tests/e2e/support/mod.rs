@@ -4,6 +4,7 @@ pub mod hooks;
 pub mod mcp;
 pub mod registry;
 pub mod setup;
+pub mod site;
 pub mod skills;
 pub mod terminal;
 pub mod tmux;

@@ -104,7 +104,7 @@ fn serve(stream: impl Read + Write, answer: &impl Fn(Request) -> Vec<u8>) -> std
     stream.get_mut().flush()
 }
 
-fn read_message(stream: &mut impl BufRead) -> std::io::Result<Request> {
+pub fn read_message(stream: &mut impl BufRead) -> std::io::Result<Request> {
     let mut message = Request { head: String::new(), body: String::new() };
     while !message.head.ends_with("\r\n\r\n") {
         if stream.read_line(&mut message.head)? == 0 {

@@ -2,6 +2,8 @@
 //! streams and connections over its own, and ends with the daemon. It is linked statically, so it runs in any image.
 
 #[cfg(target_os = "linux")]
+mod privileges;
+#[cfg(target_os = "linux")]
 mod processes;
 #[cfg(target_os = "linux")]
 mod serve;

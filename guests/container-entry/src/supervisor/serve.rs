@@ -2,22 +2,16 @@
 
 use std::convert::Infallible;
 use std::io::{self, ErrorKind};
-use std::net::Ipv4Addr;
 use std::os::fd::OwnedFd;
-use std::time::Duration;
 
 use cordon_container_entry::channels::{Channels, STREAMS, forward};
 use cordon_container_entry::frame::{self, Kind};
-use cordon_container_entry::protocol::{self, JobSpec, PROXY_PORT};
-use rustix::process::DumpableBehavior;
+use cordon_container_entry::network::{Listeners, Sockets};
+use cordon_container_entry::protocol::{self, JobSpec};
 use rustix::termios::{Winsize, tcsetwinsize};
 use tokio::io::{AsyncRead, BufReader};
-use tokio::net::TcpListener;
 
-use crate::{processes, streams};
-
-/// Accepting fails while all descriptors are in use.
-const ACCEPT_RETRY: Duration = Duration::from_millis(100);
+use crate::{privileges, processes, streams};
 
 /// Exits once the daemon has closed the container's input, which ends every other process.
 #[tokio::main(flavor = "current_thread")]
@@ -32,14 +26,15 @@ pub async fn run() -> std::process::ExitCode {
 }
 
 async fn serve() -> io::Result<Infallible> {
-    // The job runs as the same user, and must not be able to take this process over.
-    rustix::process::set_dumpable_behavior(DumpableBehavior::NotDumpable)?;
     let mut from_daemon = BufReader::new(streams::reader(io::stdin())?);
     let channels = Channels::new(streams::writer(io::stdout())?);
     channels.send(Kind::Start, 0, &[]);
     let spec: JobSpec = protocol::decode(&frame::read(&mut from_daemon, usize::MAX).await?.data)?;
+    let ports = spec.ports.iter().map(|port| Ok((*port, Sockets::for_port()?)));
+    let listeners = Sockets::new()?.listen(ports.collect::<io::Result<_>>()?)?;
+    privileges::give_up(std::env::args().nth(2))?;
     let (job_streams, terminal) = streams::connect(&channels, spec.has_terminal)?;
-    let proxy = TcpListener::bind((Ipv4Addr::LOCALHOST, PROXY_PORT)).await?;
+    listeners.report_fault(&job_streams[2]);
     let running = async {
         let outcome = processes::run_job(spec, job_streams).await?;
         channels.send(Kind::Exit, 0, &protocol::encode(&outcome)?);
@@ -49,7 +44,7 @@ async fn serve() -> io::Result<Infallible> {
     tokio::select! {
         failed = running => failed,
         failed = receive(&channels, &mut from_daemon, terminal) => failed,
-        never = relay_connections(&channels, proxy) => match never {},
+        failed = relay_connections(&channels, listeners) => failed,
     }
 }
 
@@ -67,16 +62,13 @@ async fn receive(
     }
 }
 
-async fn relay_connections(channels: &Channels, proxy: TcpListener) -> Infallible {
+async fn relay_connections(channels: &Channels, listeners: Listeners) -> io::Result<Infallible> {
     let mut channel = STREAMS.len() as u32;
     loop {
-        let Ok((client, _)) = proxy.accept().await else {
-            tokio::time::sleep(ACCEPT_RETRY).await;
-            continue;
-        };
-        channels.send(Kind::Open, channel, &[]);
+        let (target, client) = listeners.accept().await?;
+        channels.send(Kind::Open, channel, &protocol::encode(&target)?);
         let (from_daemon, to_daemon) = tokio::io::split(channels.open(channel));
-        let (from_client, to_client) = client.into_split();
+        let (from_client, to_client) = tokio::io::split(client);
         tokio::spawn(forward(from_client, to_daemon));
         tokio::spawn(forward(from_daemon, to_client));
         channel += 1;

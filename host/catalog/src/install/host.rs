@@ -78,7 +78,7 @@ pub trait Host: Send + Sync {
     async fn build_contained(&self, step: BuildStep<'_>) -> Result<String>;
 
     /// Whether containers have this machine's programs, and not an image's. It fails if none can be started.
-    async fn has_host_system(&self) -> Result<bool>;
+    async fn has_system_folders(&self) -> Result<bool>;
 
     /// This machine's protected paths, which no grant may name.
     fn protections(&self) -> Vec<Protection>;

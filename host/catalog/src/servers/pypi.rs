@@ -106,7 +106,7 @@ fn find_uv(workshop: &Workshop) -> Result<PathBuf> {
 
 impl Python {
     pub(super) async fn find(workshop: &Workshop<'_>) -> Result<Self> {
-        let is_on_host = workshop.host.has_host_system().await?;
+        let is_on_host = workshop.host.has_system_folders().await?;
         let said = if is_on_host {
             let found = match find_uv(workshop) {
                 Ok(uv) => workshop.run(&uv, &["python", "find", "--no-project", "--system"]).await.ok(),

@@ -42,7 +42,7 @@ pub enum Command {
         #[arg(long)]
         force: bool,
     },
-    /// Let its containers reach more: read:PATH, write:PATH, net:HOST, net-private:HOST or packages
+    /// Let its containers reach more: read:PATH, write:PATH, net:HOST, net-private:HOST, web or packages
     #[command(after_help = example!("cordon channel grant ch-1 packages net:github.com read:~/code/library"))]
     Grant(Grants),
     /// Take grants back, and close the containers that have them

@@ -1,7 +1,7 @@
 use std::io::{self, IsTerminal, Read};
 
 use anyhow::{Context, Result};
-use cordon_policy::{HostPattern, SecretName};
+use cordon_policy::{HostList, HostPattern, SecretName};
 use cordon_protocol::secret::{DEFAULT_HEADER, Secret, SecretInfo};
 use rustix::termios::{LocalModes, OptionalActions, tcgetattr, tcsetattr};
 
@@ -11,16 +11,16 @@ use crate::output::{self, Format};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
-    /// Store a secret, read from standard input, and bind it to one host
+    /// Store a secret, read from standard input, and bind it to its host
     #[command(after_help = example!(
         "gh auth token | cordon secret set github --host api.github.com",
         "cordon secret set maps --host api.example.com --header 'X-Api-Key: {}' < key.txt"
     ))]
     Set {
         name: SecretName,
-        /// The only host that it is sent to, as HOST or HOST:PORT
-        #[arg(long)]
-        host: HostPattern,
+        /// The only host that it is sent to, as HOST or HOST:PORT; repeat it for a service that has several
+        #[arg(long, required = true, value_delimiter = ',')]
+        host: Vec<HostPattern>,
         /// The header that it travels in, with {} for the value
         #[arg(long, default_value = DEFAULT_HEADER)]
         header: String,
@@ -36,7 +36,7 @@ pub enum Command {
 pub fn run(command: Command) -> Result<()> {
     match command {
         Command::Set { name, host, header } => {
-            let secret = Secret { host, header, value: read_value()? };
+            let secret = Secret { host: HostList(host), header, value: read_value()? };
             owner()?.send::<()>("PUT", &format!("/api/secrets/{name}"), &secret)?;
             let host = secret.host;
             output::note(format!(

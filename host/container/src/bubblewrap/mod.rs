@@ -4,13 +4,13 @@ mod namespaces;
 mod remedy;
 mod system;
 
-use std::net::TcpListener;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 
 use anyhow::{Context, Result};
 use async_trait::async_trait;
 use cordon_container_entry::descriptors;
+use cordon_container_entry::network::Sockets;
 use cordon_container_entry::protocol::{self, ENTER_CONTAINER, JobSpec, PROGRAM, exit_code};
 use cordon_egress::proxy::{self, Network};
 use cordon_policy::Limit;
@@ -23,6 +23,7 @@ pub use self::remedy::apparmor_remedy;
 use self::system::SystemFolders;
 use crate::backend::{Backend, Container, Setup, ViewAccess, find_program, limit_of, stderr_of};
 use crate::job::{HOME, Streams};
+use crate::network::{RESOLVER_FILE, target_of};
 
 const ISOLATION: [&str; 6] =
     ["--unshare-all", "--unshare-user", "--die-with-parent", "--new-session", "--cap-drop", "ALL"];
@@ -38,8 +39,8 @@ struct BubblewrapContainer {
     /// The socket on which the entry process waits for the job.
     control: UnixStream,
     namespaces: Namespaces,
-    /// The proxy's listener, on the container's own loopback.
-    proxy: Option<TcpListener>,
+    /// They are in the container's own network.
+    sockets: Option<Sockets>,
 }
 
 impl Bubblewrap {
@@ -55,12 +56,8 @@ impl Backend for Bubblewrap {
         "bubblewrap".into()
     }
 
-    fn has_host_system(&self) -> bool {
+    fn has_system_folders(&self) -> bool {
         true
-    }
-
-    fn variables(&self) -> Vec<(String, String)> {
-        self.system.variables()
     }
 
     /// Bubblewrap makes the user namespace, since some systems let no other program make one.
@@ -79,17 +76,23 @@ impl Backend for Bubblewrap {
         command.arg("--ro-bind").arg(&self.helper).arg(PROGRAM);
         // A module finds its imports in the folders above it, and not by NODE_PATH.
         command.args(["--symlink", &format!("{HOME}/.local/lib/node_modules"), "/node_modules"]);
-        for bind in &setup.binds {
+        // Nothing can be mounted on a link that leads out of the system's folders. A program then finds no such file,
+        // and asks the name server at 127.0.0.1 all the same.
+        let has_resolver_file = std::fs::symlink_metadata(RESOLVER_FILE).is_ok_and(|found| found.is_file());
+        for bind in setup.binds.iter().filter(|bind| has_resolver_file || bind.at != Path::new(RESOLVER_FILE))
+        {
             command.arg(if bind.writable { "--bind" } else { "--ro-bind" }).args([&bind.from, &bind.at]);
         }
         command.args(["--remount-ro", "/", "--", PROGRAM, ENTER_CONTAINER]).env_clear().stdout(Stdio::null());
         let mut child = command.spawn().context("can't start bubblewrap")?;
         drop(command);
-        let Ok([first, root, mounts, proxy]) = descriptors::wait_for(&control).await else {
+        let Ok([first, root, mounts, proxy, name_server, routes]) = descriptors::wait_for(&control).await
+        else {
             return Err(stderr_of(&mut child).await);
         };
         let namespaces = Namespaces::new([first, root, mounts]);
-        Ok(Box::new(BubblewrapContainer { child, control, namespaces, proxy: Some(proxy.into()) }))
+        let sockets = Some(Sockets { proxy, name_server, routes });
+        Ok(Box::new(BubblewrapContainer { child, control, namespaces, sockets }))
     }
 }
 
@@ -100,16 +103,24 @@ impl Container for BubblewrapContainer {
     }
 
     async fn run(&mut self, spec: &JobSpec, streams: Streams, network: Network) -> Result<Result<u8, Limit>> {
+        let sockets = self.sockets.take().context("a container runs one job")?;
+        self.control.write_u16(spec.ports.len().try_into()?).await?;
+        let mut ports = Vec::new();
+        for port in &spec.ports {
+            let [socket] = descriptors::wait_for(&self.control).await?;
+            ports.push((*port, socket));
+        }
+        let listeners = sockets.listen(ports)?;
+        listeners.report_fault(&streams.errors);
         descriptors::send(&self.control, &[streams.input, streams.output, streams.errors])?;
         self.control.write_all(&protocol::encode(spec)?).await?;
         self.control.shutdown().await?;
-        let listener = self.proxy.take().context("a container runs one job")?;
-        listener.set_nonblocking(true)?;
-        let listener = tokio::net::TcpListener::from_std(listener)?;
+        let accept =
+            || async { listeners.accept().await.map(|(target, client)| (target_of(target), client)) };
         tokio::select! {
             status = self.child.wait() => Ok(Ok(exit_code(status?))),
             exceeded = self.namespaces.watch(spec.usage_limits) => Ok(Err(limit_of(exceeded))),
-            never = proxy::serve(network, || async { Ok(listener.accept().await?.0) }) => match never {},
+            never = proxy::serve(network, accept) => match never {},
         }
     }
 

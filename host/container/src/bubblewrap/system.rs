@@ -20,10 +20,6 @@ const FOLDERS: [&str; 10] = [
     "/run/current-system",
 ];
 
-/// Python's and Node's packages bring their own lists of authorities, and would miss a company's.
-const TRUST_STORES: [&str; 2] = ["/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt"];
-const TRUST_VARIABLES: [&str; 4] = ["SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "PIP_CERT", "NODE_EXTRA_CA_CERTS"];
-
 pub struct SystemFolders {
     mounts: Vec<OsString>,
     hidden: Vec<PathBuf>,
@@ -58,12 +54,6 @@ impl SystemFolders {
             }
         }
         words
-    }
-
-    pub fn variables(&self) -> Vec<(String, String)> {
-        let store = TRUST_STORES.into_iter().find(|store| Path::new(store).is_file());
-        let Some(store) = store else { return Vec::new() };
-        TRUST_VARIABLES.map(|name| (name.to_owned(), store.to_owned())).into()
     }
 }
 

@@ -9,7 +9,7 @@ use cordon_container_entry::channels::{Channels, STREAMS, forward};
 use cordon_container_entry::descriptors;
 use cordon_container_entry::frame::Kind;
 use cordon_container_entry::protocol::{self, JobSpec, KILLED, Outcome, exit_code};
-use cordon_egress::proxy::{self, Network};
+use cordon_egress::proxy::{self, Network, Target};
 use cordon_policy::Limit;
 use tokio::io::{BufReader, DuplexStream};
 use tokio::net::UnixListener;
@@ -21,11 +21,12 @@ use tokio_util::task::AbortOnDropHandle;
 use super::cli::{Cli, PATIENCE};
 use crate::backend::{Container, limit_of, stderr_of};
 use crate::job::Streams;
+use crate::network::target_of;
 use crate::scratch::Scratch;
 use crate::terminal;
 
 /// The connections that the proxy serves, and those that wait for it.
-const MAX_CHANNELS: usize = proxy::MAX_CONNECTIONS * 8;
+const MAX_CHANNELS: usize = proxy::MAX_CONNECTIONS * 4;
 
 /// The container ends when its input does, so it can't outlive the daemon.
 pub struct OciContainer {
@@ -130,14 +131,17 @@ impl Drop for OciContainer {
 async fn receive(
     channels: &Channels,
     from_container: &mut BufReader<ChildStdout>,
-    connected: &mpsc::Sender<DuplexStream>,
+    connected: &mpsc::Sender<(Target, DuplexStream)>,
     exited: &mpsc::Sender<Outcome>,
 ) -> Result<Infallible> {
     loop {
         let frame = channels.receive(from_container).await?;
         match frame.kind {
             Kind::Open => {
-                drop(channels.accept(frame.channel, MAX_CHANNELS).map(|end| connected.try_send(end)))
+                let target = target_of(protocol::decode(&frame.data)?);
+                drop(
+                    channels.accept(frame.channel, MAX_CHANNELS).map(|end| connected.try_send((target, end))),
+                );
             }
             Kind::Exit => exited.try_send(protocol::decode(&frame.data)?)?,
             other => bail!("the container sent a {other:?} frame out of turn"),

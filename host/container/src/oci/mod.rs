@@ -43,6 +43,10 @@ const ISOLATION: [&str; 13] = [
     "--read-only", "--pull=never", "--log-driver", "none", "--init=false",
 ];
 
+/// With these the supervisor sets up the container's own network, and then gives up every right before the job starts.
+const SUPERVISOR_RIGHTS: [&str; 3] =
+    ["--cap-add=NET_ADMIN", "--cap-add=NET_BIND_SERVICE", "--cap-add=SETPCAP"];
+
 #[derive(Clone)]
 pub struct Oci {
     cli: Cli,
@@ -50,6 +54,8 @@ pub struct Oci {
     image: String,
     /// The flags that differ between engines. They also make the job's user the owner of the mounted folders.
     engine_flags: Vec<OsString>,
+    /// The `UID:GID` that the supervisor changes to, if the container's root is not the user.
+    user: Option<String>,
     kind: EngineKind,
     cache: PathBuf,
     /// Whether the engine is given the limits on memory and processes.
@@ -78,6 +84,7 @@ impl Oci {
             supervisor: supervisor::program_for(&info)?,
             image,
             engine_flags: Vec::new(),
+            user: None,
             kind: EngineKind::Docker,
             cache: cache.into(),
             sets_limits: true,
@@ -93,7 +100,10 @@ impl Oci {
             // The container gets no variable of the engine's but those that the supervisor is told.
             engine.engine_flags.extend(engine.is_local.then(|| "--http-proxy=false".into()));
         } else if !says("rootless") {
-            engine.engine_flags = as_user(cache)?;
+            let user = rustix::process::getuid().as_raw();
+            let group = rustix::process::getgid().as_raw();
+            engine.engine_flags = as_user(cache, user, group)?;
+            engine.user = Some(format!("{user}:{group}"));
         }
         if let Err(missing) = engine.cli.ask(&["image", "inspect", &engine.image], PATIENCE).await {
             ensure!(
@@ -121,8 +131,8 @@ impl Backend for Oci {
         format!("{}, with the image {}", self.cli.name, self.image)
     }
 
-    fn variables(&self) -> Vec<(String, String)> {
-        Vec::new()
+    fn has_system_folders(&self) -> bool {
+        false
     }
 
     fn view_access(&self) -> Result<ViewAccess, String> {
@@ -148,7 +158,7 @@ impl Backend for Oci {
         let name = format!("cordon-{}", Digest::of(scratch.0.as_os_str().as_encoded_bytes()).short());
         let (mut command, to_container) = setup.command(&self.cli.program)?;
         command.args(["run", "--rm", "--interactive", "--stop-signal=KILL", "--name", &name]);
-        command.args(ISOLATION).args(&self.engine_flags);
+        command.args(ISOLATION).args(SUPERVISOR_RIGHTS).args(&self.engine_flags);
         // The supervisor keeps the limits, and the engine's slow a runaway until it looks.
         let memory = setup.limits.get(Limit::Memory) + SUPERVISOR_MEMORY;
         if self.sets_limits {
@@ -170,8 +180,8 @@ impl Backend for Oci {
             command.arg(mount_flag(&socket, Path::new(TERMINAL_SOCKET), false));
             terminal_socket = Some((listen(&socket)?, scratch));
         }
-        let mut child =
-            command.args(["--entrypoint", PROGRAM, &self.image, SUPERVISE]).stdout(Stdio::piped()).spawn()?;
+        command.args(["--entrypoint", PROGRAM, &self.image, SUPERVISE]).args(&self.user);
+        let mut child = command.stdout(Stdio::piped()).spawn()?;
         drop(command);
 
         let from_container = BufReader::new(child.stdout.take().expect("it was piped"));
@@ -196,11 +206,10 @@ impl Backend for Oci {
 
 /// The flags that run a job as the user under an engine that has root. The image has no entry for that user, and programs
 /// such as `whoami` need one.
-fn as_user(cache: &Path) -> Result<Vec<OsString>> {
-    let user = rustix::process::getuid().as_raw();
-    let group = rustix::process::getgid().as_raw();
+fn as_user(cache: &Path, user: u32, group: u32) -> Result<Vec<OsString>> {
     let name = user_name();
-    let mut flags = vec![format!("--user={user}:{group}").into()];
+    // Docker gives no rights to another user than root, so the supervisor starts as root and changes its ids itself.
+    let mut flags = Vec::from(["--user=0:0", "--cap-add=SETUID", "--cap-add=SETGID"].map(OsString::from));
     cordon_home::files::create_private_folder(cache)?;
     for (file, lines) in [
         ("passwd", format!("{name}:x:{user}:{group}::{HOME}:/bin/sh\nroot:x:0:0::/root:/bin/sh\n")),

@@ -299,9 +299,32 @@ fn hosts() {
         ("net-private:127.0.0.1:7000", "http://127.0.0.1:7000", "never"),
         ("net-private:[::1]:7000", "http://[::1]:7000", "never"),
         ("", "http://169.254.169.254", "never"),
+        ("web", "https://b.com", "ok"),
+        ("web", "http://93.184.216.34", "ok"),
+        ("web", "https://b.com:8443", "net:b.com:8443"),
+        ("web", "http://10.0.0.1", "net-private:10.0.0.1"),
+        ("web", "http://127.0.0.1", "never"),
+        ("web", "http://169.254.169.254", "never"),
     ] {
         let destination = Destination::of(&url.parse().unwrap()).unwrap();
         assert_eq!(verdict(gate(grants).host(&destination, 7000)), expected, "{url} with {grants}");
+    }
+}
+
+#[test]
+fn names_that_a_program_looks_up() {
+    for (grants, name, expected) in [
+        ("net:a.com", "a.com", "ok"),
+        ("net:a.com:5432", "a.com", "ok"),
+        ("net:*.a.com", "x.a.com", "ok"),
+        ("net:a.com", "x.a.com", "net:x.a.com"),
+        ("", "pypi.org", "packages"),
+        ("packages", "pypi.org", "ok"),
+        ("web", "b.com", "ok"),
+        ("web", "0x7f.1", "never"),
+        ("web", "a.com/x", "never"),
+    ] {
+        assert_eq!(verdict(gate(grants).name(name)), expected, "{name} with {grants}");
     }
 }
 
@@ -311,6 +334,8 @@ fn resolved_addresses() {
         ("net:a.com", "93.184.216.34", "ok"),
         ("net:a.com", "192.168.1.1", "net-private:a.com"),
         ("net:a.com", "127.0.0.1", "never"),
+        ("web", "192.168.1.1", "net-private:a.com"),
+        ("web", "127.0.0.1", "never"),
         ("net-private:a.com", "192.168.1.1", "ok"),
         ("net-private:a.com", "127.0.0.1", "never"),
         ("net-private:a.com", "169.254.169.254", "never"),
@@ -329,6 +354,8 @@ fn resolved_addresses() {
 fn secrets_go_only_to_their_host_and_never_in_the_clear() {
     for (grants, bound, url, sent) in [
         ("secret:s", "a.com", "https://a.com", true),
+        ("secret:s", "a.com,*.a.com", "https://eu.a.com", true),
+        ("secret:s=TOKEN", "a.com", "https://a.com", true),
         ("", "a.com", "https://a.com", false),
         ("secret:s", "a.com", "https://b.com", false),
         ("secret:s", "a.com", "http://a.com", false),

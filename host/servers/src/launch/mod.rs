@@ -64,8 +64,9 @@ impl Servers {
         let has_consent = !matches!(purpose, Purpose::Trial { has_consent: false, .. });
         let scratch = (!has_consent).then(|| containers.scratch()).transpose()?;
         let tree = self.tree_of(&extension)?;
-        let has_host_system = server.runs_in == RunsIn::Container && containers.has_host_system().await?;
-        let (command, mut binds) = command_for(&extension, has_host_system)?;
+        let has_system_folders =
+            server.runs_in == RunsIn::Container && containers.has_system_folders().await?;
+        let (command, mut binds) = command_for(&extension, has_system_folders)?;
         let arguments = values.arguments()?;
         let program = StrictProgram {
             rights: Rights {
@@ -138,18 +139,20 @@ impl Servers {
 }
 
 /// The command without its arguments, and the interpreter that the container must be shown for it.
-fn command_for(extension: &InstalledExtension, has_host_system: bool) -> Result<(Vec<String>, Vec<Bind>)> {
+fn command_for(extension: &InstalledExtension, has_system_folders: bool) -> Result<(Vec<String>, Vec<Bind>)> {
     let in_tree = |entry: &str| format!("{TREE}/{entry}");
     let (interpreter, command) = match &extension.require_server()?.launch {
         Launch::Node { interpreter, entry } => {
             // A version manager may have removed it since, and any other Node.js is likely to do.
-            let interpreter = interpreter.as_ref().filter(|node| has_host_system && node.exists());
+            let interpreter = interpreter.as_ref().filter(|node| has_system_folders && node.exists());
             let node = interpreter.map_or("node".into(), |node| place_of(node).to_string_lossy().into());
             (interpreter, vec![node, in_tree(entry)])
         }
         Launch::Python { interpreter, entry } => {
             ensure!(
-                interpreter.as_ref().map_or(!has_host_system, |python| has_host_system && python.exists()),
+                interpreter
+                    .as_ref()
+                    .map_or(!has_system_folders, |python| has_system_folders && python.exists()),
                 "the Python that it was installed for is gone\n  install it again with: {}",
                 extension.install_line()
             );

@@ -58,7 +58,7 @@ enum Command {
     Open {
         #[arg(long)]
         title: Option<String>,
-        /// One of read:PATH, write:PATH, net:HOST, net-private:HOST and packages
+        /// One of read:PATH, write:PATH, net:HOST, net-private:HOST, web and packages
         #[arg(long = "grant", value_name = "CAPABILITY")]
         grants: Vec<Capability>,
         /// A shell by default
