@@ -9,6 +9,7 @@ use std::time::Duration;
 use anyhow::Result;
 use cordon_container_entry::protocol::{JobSpec, PROXY_PORT, UsageLimits};
 use cordon_policy::Limit;
+use parking_lot::Mutex;
 
 use crate::job::{Files, HOME, Job, Lifetime, PROGRAMS};
 
@@ -127,6 +128,9 @@ pub fn install_program(path: &Path, content: &[u8]) -> Result<()> {
 }
 
 pub fn install_file(path: &Path, content: &[u8], mode: u32) -> Result<()> {
+    // Two jobs that start together would both write it, and one could replace the file that the other is mounting.
+    static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
+    let _turn = ONE_AT_A_TIME.lock();
     if !fs::read(path).is_ok_and(|installed| installed == content) {
         fs::create_dir_all(path.parent().unwrap_or(path))?;
         cordon_home::files::replace(path, content, mode)?;

@@ -18,6 +18,7 @@ mod roots;
 mod run;
 mod scratch;
 pub mod terminal;
+mod trust;
 #[cfg(target_os = "linux")]
 mod view;
 

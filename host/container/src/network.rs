@@ -1,7 +1,6 @@
 //! What a job needs to use its network: where its name server is, and whom to trust.
 
-use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::Result;
 use cordon_container_entry::protocol::Target;
@@ -9,33 +8,17 @@ use cordon_egress::proxy::{self, Network};
 
 use crate::environment::install_file;
 use crate::job::Bind;
+use crate::trust;
 
 pub const RESOLVER_FILE: &str = "/etc/resolv.conf";
 
 /// Without a search list, a refused name isn't tried again with the host's domains after it.
 const RESOLVER: &str = "nameserver 127.0.0.1\nsearch .\n";
 
-const TRUST_FILE: &str = "/cordon/trust.pem";
+const TRUSTED_FILE: &str = "/cordon/trust/all.pem";
+const ADDITIONS_FILE: &str = "/cordon/trust/added.pem";
 
-/// Where systems keep their list of authorities.
-const TRUST_STORES: [&str; 3] =
-    ["/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/cert.pem"];
-
-/// Many programs and packages bring their own list of authorities, and would miss a company's or the proxy's.
-const TRUST_VARIABLES: [&str; 11] = [
-    "SSL_CERT_FILE",
-    "REQUESTS_CA_BUNDLE",
-    "CURL_CA_BUNDLE",
-    "PIP_CERT",
-    "NODE_EXTRA_CA_CERTS",
-    "GIT_SSL_CAINFO",
-    "AWS_CA_BUNDLE",
-    "HTTPLIB2_CA_CERTS",
-    "CARGO_HTTP_CAINFO",
-    "DENO_CERT",
-    "NIX_SSL_CERT_FILE",
-];
-
+#[derive(Default)]
 pub struct NetworkFiles {
     pub binds: Vec<Bind>,
     pub variables: Vec<(String, String)>,
@@ -44,42 +27,33 @@ pub struct NetworkFiles {
 impl NetworkFiles {
     /// `has_system_folders` says whether the container has the host's `/etc`, or else an image's.
     pub fn install(cache: &Path, network: &Network, has_system_folders: bool) -> Result<Self> {
-        let install = |name: &str, content: &str, at: &str| {
-            let from = cache.join("network").join(name);
-            install_file(&from, content.as_bytes(), 0o644).map(|()| Bind {
-                from,
-                at: at.into(),
-                writable: false,
-            })
+        // The lists differ between these two kinds of job, which must not replace each other's.
+        let folder = cache.join(if network.ends_tls() { "network-with-secrets" } else { "network" });
+        let mut files = Self::default();
+        files.add(&folder, RESOLVER_FILE, RESOLVER)?;
+        if network.gate.ports().is_empty() {
+            return Ok(files);
+        }
+        let list = match trust::whole_list(network) {
+            Some(list) => files.add(&folder, TRUSTED_FILE, &list).map(|()| Some(TRUSTED_FILE))?,
+            None => trust::system_list().filter(|_| has_system_folders),
         };
-        let mut binds = vec![install("resolv.conf", RESOLVER, RESOLVER_FILE)?];
-        let system_store = TRUST_STORES.into_iter().find(|store| Path::new(store).is_file());
-        // The daemon's own requests trust that file in place of the system's list.
-        let chosen_store = std::env::var_os("SSL_CERT_FILE").map(PathBuf::from).filter(|file| file.is_file());
-        let trusted = if network.gate.ports().is_empty() {
-            // Node.js reads the list as it starts, which would slow a job that reaches no host.
-            None
-        } else if network.ends_tls() || chosen_store.is_some() {
-            let store = chosen_store.or(system_store.map(Into::into));
-            let roots = store.and_then(|store| fs::read(store).ok()).unwrap_or_default();
-            let list = certificates_in(&String::from_utf8_lossy(&roots)) + &proxy::authority_certificate();
-            binds.push(install("trust.pem", &list, TRUST_FILE)?);
-            Some(TRUST_FILE)
-        } else {
-            system_store.filter(|_| has_system_folders)
-        };
-        let variables =
-            trusted.into_iter().flat_map(|file| TRUST_VARIABLES.map(|name| (name.into(), file.into())));
-        Ok(Self { binds, variables: variables.collect() })
+        if let Some(list) = list {
+            files.variables.extend(trust::LIST_VARIABLES.map(|name| (name.into(), list.into())));
+        }
+        if let Some(additions) = trust::additions(network) {
+            files.add(&folder, ADDITIONS_FILE, &additions)?;
+            files.variables.push((trust::ADDITIONS_VARIABLE.into(), ADDITIONS_FILE.into()));
+        }
+        Ok(files)
     }
-}
 
-/// Leaves out all else that a PEM file may hold, such as a key.
-fn certificates_in(pem: &str) -> String {
-    const BEGIN: &str = "-----BEGIN CERTIFICATE-----";
-    const END: &str = "-----END CERTIFICATE-----";
-    let contents = pem.split(BEGIN).skip(1).filter_map(|rest| Some(rest.split_once(END)?.0));
-    contents.map(|content| format!("{BEGIN}{content}{END}\n")).collect()
+    fn add(&mut self, folder: &Path, at: &str, content: &str) -> Result<()> {
+        let from = folder.join(Path::new(at).file_name().unwrap_or_default());
+        install_file(&from, content.as_bytes(), 0o644)?;
+        self.binds.push(Bind { from, at: at.into(), writable: false });
+        Ok(())
+    }
 }
 
 /// The proxy's word for what the container says of a connection.

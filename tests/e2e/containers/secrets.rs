@@ -243,7 +243,7 @@ fn a_search_of_a_programs_memory_files_and_variables_finds_no_secret() {
     running.finish().ok();
 
     let search =
-        "grep -rlsF -e $0 /cordon/home /cordon/trust.pem /cordon/tools /tmp /dev/shm /etc/resolv.conf; true";
+        "grep -rlsF -e $0 /cordon/home /cordon/trust /cordon/tools /tmp /dev/shm /etc/resolv.conf; true";
     for (text, files) in [("x-echo", "/cordon/home/kept"), ("s3cr3t", ""), ("PRIVATE", "")] {
         world.start_inside(&["sh", "-c", search, text]).finish().gives(files);
     }
