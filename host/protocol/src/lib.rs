@@ -9,6 +9,7 @@ pub mod daemon;
 pub mod extension;
 pub mod hook;
 pub mod install;
+pub mod login;
 pub mod manifest;
 pub mod memory;
 pub mod package;

@@ -80,7 +80,7 @@ impl Store {
     pub fn withdraw_consent(&self, identity: &Identity) -> Result<()> {
         let mut connection = self.connection.lock();
         let transaction = begin(&mut connection)?;
-        for table in ["consent", "pre_approvals"] {
+        for table in ["consent", "pre_approvals", "logins"] {
             transaction
                 .execute(&format!("DELETE FROM {table} WHERE name = ? AND source = ?"), identity.columns())?;
         }

@@ -24,3 +24,11 @@ UPDATE consent SET replaces = package ->> 'replaces', package = json_object(
         )
     ))
 ) WHERE json_valid(package);
+
+-- A remote server's OAuth client and tokens. `login` is JSON.
+CREATE TABLE logins (
+    name TEXT NOT NULL,
+    source TEXT NOT NULL,
+    login TEXT NOT NULL,
+    PRIMARY KEY (name, source)
+) STRICT;

@@ -40,7 +40,17 @@ pub fn open_app(url: &str) -> Result<()> {
 }
 
 pub fn open_file(path: &Path) -> Result<()> {
-    start(&opener().or_else(|error| app_browser().ok_or(error))?, path.as_ref())
+    open(path.as_ref())
+}
+
+/// The system's opener starts other programs for other kinds of URL, so it is given none.
+pub fn open_page(url: &str) -> Result<()> {
+    ensure!(url.starts_with("https://") || url.starts_with("http://"), "only a web page is opened");
+    open(url.as_ref())
+}
+
+fn open(target: &OsStr) -> Result<()> {
+    start(&opener().or_else(|error| app_browser().ok_or(error))?, target)
 }
 
 fn app_browser() -> Option<PathBuf> {

@@ -56,7 +56,7 @@ pub fn run(command: Command) -> Result<()> {
     Ok(())
 }
 
-fn read_value() -> Result<String> {
+pub fn read_value() -> Result<String> {
     let stdin = io::stdin();
     if !stdin.is_terminal() {
         let mut bytes = Vec::new();

@@ -4,6 +4,7 @@ mod allow;
 mod author;
 mod dev;
 mod install;
+mod login;
 mod publish;
 mod sync;
 mod test;
@@ -103,6 +104,7 @@ pub enum Command {
         #[command(flatten)]
         format: Format,
     },
+    Login(login::Args),
     Update(update_extensions::Args),
     /// Go back to the version that the last update replaced, and keep grants, settings and data
     #[command(after_help = example!("cordon ext rollback notes"))]
@@ -176,6 +178,7 @@ pub fn run(command: Command) -> Result<()> {
                 if values.is_empty() { inspect(&name) } else { change(&name, Change::Config(values)) }?;
             format.report(&extension.settings, |_| describe::settings("", &extension))?;
         }
+        Command::Login(args) => login::run(args)?,
         Command::Update(args) => update_extensions::run(args, false)?,
         Command::Rollback { name } => {
             let extension: Extension =

@@ -1,0 +1,101 @@
+//! `cordon ext login`.
+
+mod redirect;
+
+use anyhow::{Result, ensure};
+use cordon_policy::ExtensionName;
+use cordon_protocol::extension::Extension;
+use cordon_protocol::login::{BeginLogin, BegunLogin, FinishLogin, LoggedOut};
+
+use self::redirect::Callback;
+use crate::commands::{browser, secret};
+use crate::connect::owner;
+use crate::help::example;
+use crate::output;
+
+/// Log in to a remote server with OAuth
+///
+/// It opens the service's page in your browser. If the browser is on another machine, paste the address at which it ends up.
+#[derive(clap::Args)]
+#[command(after_help = example!(
+    "cordon ext login linear",
+    "cordon ext login tracker --client-id my-app --client-secret --callback-port 8765 < secret.txt"
+))]
+pub struct Args {
+    name: ExtensionName,
+    /// Delete the login, and have the service revoke it
+    #[arg(long, conflicts_with = "Options")]
+    logout: bool,
+    #[command(flatten)]
+    options: Options,
+}
+
+#[derive(clap::Args, Default)]
+pub struct Options {
+    /// Ask for this scope in the place of those that the server names. The last login's scopes are kept
+    #[arg(long = "scope", value_name = "SCOPE")]
+    scopes: Vec<String>,
+    /// Use a client that you registered with the service. Later logins remember it
+    #[arg(long, value_name = "ID")]
+    client_id: Option<String>,
+    /// Read that client's secret from standard input
+    #[arg(long, requires = "client_id")]
+    client_secret: bool,
+    /// Have the browser sent back to http://127.0.0.1:PORT/callback
+    #[arg(long, value_name = "PORT", value_parser = clap::value_parser!(u16).range(1..))]
+    callback_port: Option<u16>,
+    /// Only print the page's address
+    #[arg(long)]
+    no_browser: bool,
+}
+
+pub fn run(Args { name, logout, options }: Args) -> Result<()> {
+    if !logout {
+        return log_in(&name, options);
+    }
+    let LoggedOut { notes } = owner()?.delete(&route(&name))?;
+    output::note(format!("Logged out of {name}."));
+    output::notes(&notes);
+    Ok(())
+}
+
+pub fn log_in(name: &ExtensionName, options: Options) -> Result<()> {
+    let client_secret = options.client_secret.then(secret::read_value).transpose()?;
+    ensure!(client_secret.as_deref() != Some(""), "--client-secret found no secret on standard input");
+    let mut callback = Callback::listen(options.callback_port.unwrap_or(0))?;
+    let asked = BeginLogin {
+        client_id: options.client_id,
+        client_secret,
+        callback_port: options.callback_port,
+        free_port: callback.port,
+        scopes: options.scopes,
+    };
+    let daemon = owner()?;
+    let begun: BegunLogin =
+        output::with_progress("Finding where to log in", || daemon.send("POST", &route(name), &asked))?;
+    if begun.callback_port != callback.port {
+        callback = Callback::listen(begun.callback_port)?;
+    }
+
+    output::note(format!("{name} has you log in at {}.", begun.host));
+    if !begun.scopes.is_empty() {
+        output::note(format!("It asks for: {}", cordon_policy::text::line(&begun.scopes.join(" "), 2000)));
+    }
+    output::note("Open this page:");
+    output::print(&begun.url)?;
+    if !options.no_browser && browser::has_display() {
+        output::warnings(browser::open_page(&begun.url).err());
+    }
+    output::note(
+        "Waiting for the browser. If it is on another machine, paste the address at which it ends up.",
+    );
+    let finish = FinishLogin { redirect: callback.wait(&begun.state)? };
+    let extension: Extension =
+        output::with_progress("Logging in", || daemon.send("PUT", &route(name), &finish))?;
+    super::announce(&extension, format!("Logged in to {name}."));
+    Ok(())
+}
+
+fn route(name: &ExtensionName) -> String {
+    format!("/api/extensions/{name}/login")
+}
