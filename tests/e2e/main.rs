@@ -33,6 +33,7 @@ mod python_scripts;
 mod registry;
 mod released;
 mod schemas;
+mod servers;
 mod setup;
 mod skills;
 mod structure;

@@ -1,9 +1,10 @@
-// The tools that the suite calls by name, played by the `scripted` guest.
+// The tools that the suite calls by name, played by the `scripted` guest or by a confined server.
 
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 
 import { guest } from "../support/home.js";
+import { everyKeyword } from "./schema.mjs";
 
 const string = { type: "string" };
 const text = { text: "Some words." };
@@ -12,18 +13,6 @@ const audio = { kind: "audio", fields: { data: btoa("RIFF"), mimeType: "audio/wa
 const resource = {
   kind: "resource",
   fields: { resource: { uri: "test://note", mimeType: "text/plain", text: "A note." } },
-};
-
-const everyKeyword = {
-  $schema: "https://json-schema.org/draft/2020-12/schema",
-  type: "object",
-  $defs: { address: { $anchor: "address", type: "object", properties: { city: string } } },
-  properties: { address: { $ref: "#/$defs/address" }, phone: string, email: string },
-  allOf: [{ anyOf: [{ required: ["phone"] }, { required: ["email"] }] }],
-  if: { required: ["address"] },
-  then: { required: ["phone"] },
-  else: { required: ["email"] },
-  additionalProperties: false,
 };
 
 const extensions = {
@@ -46,7 +35,7 @@ const extensions = {
   json: { schema_2020_12_tool: { schema: everyKeyword } },
 };
 
-export async function installFixtures(home) {
+export async function installComponents(home) {
   for (const [name, tools] of Object.entries(extensions)) {
     const folder = join(home.root, name);
     const packed = join(folder, "packed.wasm");
@@ -58,5 +47,12 @@ export async function installFixtures(home) {
     );
     await home.cordon("ext", "build", folder, "--component", guest("scripted"), "-o", packed);
     await home.install(packed);
+  }
+}
+
+export async function installServer(home, ...args) {
+  const script = join(import.meta.dirname, "server.mjs");
+  for (const name of Object.keys(extensions)) {
+    await home.install(`exec:${process.execPath}`, "--name", name, "--grant", "inference", "--", script, name, ...args);
   }
 }

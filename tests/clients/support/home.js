@@ -20,7 +20,7 @@ export class Home {
   root = realpathSync(mkdtempSync(join(tmpdir(), "cordon-")));
   project = join(this.root, "project");
   env = {
-    PATH: ["/usr/bin", "/bin", process.env.CORDON_TERMINAL_PATH].filter(Boolean).join(":"),
+    PATH: [process.env.CORDON_CONTAINER_PATH, "/usr/bin", "/bin", process.env.CORDON_TERMINAL_PATH].filter(Boolean).join(":"),
     HOME: join(this.root, "user"),
     CORDON_HOME: join(this.root, "home"),
     TMUX_TMPDIR: this.root,

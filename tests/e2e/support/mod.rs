@@ -3,6 +3,7 @@ pub mod containers;
 pub mod hooks;
 pub mod mcp;
 pub mod registry;
+pub mod servers;
 pub mod setup;
 pub mod site;
 pub mod skills;

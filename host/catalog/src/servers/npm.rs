@@ -41,6 +41,9 @@ prefix=$(node -p 'path.resolve(process.execPath, "../..")')
 [ -f "$own" ] && exec node "$own" rebuild
 exec npm rebuild"#;
 
+const UNSAFE: &str = "which can't be pinned or installed safely\n  \
+    if you trust it, install it yourself, and then: cordon ext install exec:PROGRAM";
+
 /// A package's place in the tree, and what the lock says of it.
 type Entry = (String, Object);
 
@@ -133,6 +136,8 @@ fn explain(error: anyhow::Error, wanted: &str) -> anyhow::Error {
         anyhow!(
             "npm's registry has no package `{wanted}`\n  check its name, and for a private one, your login: npm whoami"
         )
+    } else if said.contains("command false ") {
+        anyhow!("it depends on a repository or a folder, {UNSAFE}")
     } else if has_code("ETARGET") && said.contains(wanted) {
         anyhow!(
             "npm's registry has no version `{wanted}`\n  see those that it has with: npm view PACKAGE versions"
@@ -150,8 +155,7 @@ fn check_is_from_registry((place, entry): &Entry) -> Result<()> {
         place.is_empty() || place.starts_with("node_modules/") && !cordon_skills::tree::leaves_folder(place);
     ensure!(
         is_download && is_inside && !entry.contains_key("link"),
-        "it depends on {}, which is a repository or a folder, and can't be pinned or installed safely\n  \
-         if you trust it, install it yourself, and then: cordon ext install exec:PROGRAM",
+        "it depends on {}, a repository or a folder, {UNSAFE}",
         text::line(resolved.unwrap_or(place), 200)
     );
     Ok(())

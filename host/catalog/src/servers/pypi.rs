@@ -39,6 +39,7 @@ struct Uv<'a> {
 
 pub async fn install(workshop: &Workshop<'_>, package: &str, version: Option<&str>) -> Result<Fetched> {
     let name = package.split('[').next().unwrap_or(package);
+    find_uv(workshop)?;
     let python = Python::find(workshop).await?;
     let wanted = version.map_or(package.into(), |version| format!("{package}=={version}"));
     let (pinned, notes) = install_all(workshop, &python, &[wanted], Some(name)).await?;

@@ -70,7 +70,11 @@ pub fn install(client: &Client, staged: &[Staged], answers: Answers, done: &str)
     for extension in &installed {
         output::note(format!("{done} {}, with: {}", extension.name, describe::grants(extension)));
         if let Some(place) = describe::place(extension) {
-            output::note(format!("It has {} tools, and {place}.", extension.tools.len()));
+            let tools = match extension.tools.len() {
+                1 => "1 tool".into(),
+                count => format!("{count} tools"),
+            };
+            output::note(format!("It has {tools}, and {place}."));
         }
         output::notes(&extension.notes);
     }

@@ -1,0 +1,8 @@
+//! MCP servers that were not written for Cordon.
+
+mod bad_input;
+mod lifetime;
+mod pins;
+mod protocol;
+mod routes;
+mod sources;
