@@ -17,20 +17,26 @@ const TOKEN_PREFIXES: &str = "ghp_ gho_ ghu_ ghs_ ghr_ github_pat_ glpat- gldt- 
 /// The variables in which an extension finds its placeholders. A secret that isn't set has one too, so that a server
 /// can start and list its tools.
 pub fn placeholder_variables(gate: &Gate, secrets: &Secrets) -> Vec<(String, String)> {
-    let variable = |(name, variable)| {
-        let prefix = secrets.get::<SecretName>(name).map_or("", known_prefix);
-        (ToString::to_string(variable), format!("{prefix}{}", marker(gate.extension(), name)))
-    };
-    gate.secret_variables().map(variable).collect()
+    let variables = gate.secret_variables();
+    variables
+        .map(|(name, variable)| {
+            (variable.to_string(), placeholder(gate.extension(), name, secrets.get(name)))
+        })
+        .collect()
 }
 
-/// The part of a placeholder that follows the prefix. It depends on the two names alone, so it tells nothing of the value,
-/// and what a program has saved stays good when the value changes.
-pub(crate) fn marker(extension: &ExtensionName, name: &SecretName) -> String {
-    format!("cordon0placeholder0{}", &Digest::of(format!("{extension}/{name}")).hex()[..24])
+pub(crate) fn placeholder(extension: &ExtensionName, name: &SecretName, secret: Option<&Secret>) -> String {
+    secret.map_or("", known_prefix).to_owned() + &marker(extension, name, secret)
 }
 
-pub(crate) fn known_prefix(secret: &Secret) -> &'static str {
+/// The part of a placeholder that follows the prefix. The value is no part of it, so it tells nothing of the value.
+/// The key is, or a stranger could work it out, put it in a text that the program sends on, and have the secret published.
+pub(crate) fn marker(extension: &ExtensionName, name: &SecretName, secret: Option<&Secret>) -> String {
+    let key = secret.map_or("", |secret| &secret.placeholder_key);
+    format!("cordon0placeholder0{}", &Digest::of(format!("{extension}/{name}/{key}")).hex()[..24])
+}
+
+fn known_prefix(secret: &Secret) -> &'static str {
     let fits = |prefix: &&str| secret.value.len() > prefix.len() && secret.value.starts_with(prefix);
     TOKEN_PREFIXES.split_whitespace().filter(fits).max_by_key(|prefix| prefix.len()).unwrap_or_default()
 }

@@ -11,7 +11,7 @@ use http_body_util::BodyExt;
 use reqwest::Body;
 use url::Url;
 
-use crate::placeholder::{known_prefix, marker};
+use crate::placeholder::{marker, placeholder};
 use crate::spelling::Spelling;
 use crate::{Secrets, secrets};
 
@@ -45,9 +45,11 @@ impl<'a> Swap<'a> {
                 Some(secret) if !secret.host.covers(destination) => continue,
                 Some(secret) => secrets::check_sent(gate, name, secret, destination).map(|()| &*secret.value),
             };
-            // What a program saved before the secret was set has no prefix.
-            let marker = marker(gate.extension(), name);
-            patterns.extend([format!("{}{marker}", secret.map_or("", known_prefix)), marker]);
+            // What a program saved under an earlier value may have had no prefix.
+            patterns.extend([
+                placeholder(gate.extension(), name, secret),
+                marker(gate.extension(), name, secret),
+            ]);
             values.extend([value.clone(), value]);
         }
         if patterns.is_empty() {

@@ -13,6 +13,9 @@ pub struct Secret {
     /// A header line, with `{}` where the value goes.
     pub header: String,
     pub value: String,
+    /// A random text of this machine's, from which placeholders are made. The store fills it in.
+    #[serde(skip)]
+    pub placeholder_key: String,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]

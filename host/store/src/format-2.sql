@@ -32,3 +32,6 @@ CREATE TABLE logins (
     login TEXT NOT NULL,
     PRIMARY KEY (name, source)
 ) STRICT;
+
+-- It keeps a stranger from working out the placeholders of this machine's secrets.
+INSERT INTO notes VALUES ('placeholder-key', hex(randomblob(32)));

@@ -13,10 +13,14 @@ use crate::Store;
 impl Store {
     pub fn secrets(&self) -> Result<BTreeMap<SecretName, Secret>> {
         let connection = self.connection.lock();
-        let mut query = connection.prepare_cached("SELECT name, host, header, value FROM secrets")?;
+        let mut query = connection.prepare_cached("SELECT name, host, header, value, (SELECT value FROM notes WHERE name = 'placeholder-key') FROM secrets")?;
         let rows = query.query_and_then([], |row| {
-            let secret =
-                Secret { host: row.get_ref(1)?.as_str()?.parse()?, header: row.get(2)?, value: row.get(3)? };
+            let secret = Secret {
+                host: row.get_ref(1)?.as_str()?.parse()?,
+                header: row.get(2)?,
+                value: row.get(3)?,
+                placeholder_key: row.get(4)?,
+            };
             anyhow::Ok((row.get_ref(0)?.as_str()?.parse()?, secret))
         });
         rows?.collect()

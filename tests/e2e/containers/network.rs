@@ -43,7 +43,7 @@ fn fetch(world: &World, url: &str) -> Ran {
 }
 
 fn a_granted_name_is_reached_and_another_is_refused_with_its_grant(mut world: World) {
-    let site = Site::at("127.0.0.1:0", &mut world, echo).as_proxy_of(&mut world);
+    let site = Site::at("127.0.0.1:0", &mut world, echo).into_proxy_of(&mut world);
     let world = world.with_demo("");
     fetch(&world, "https://api.example.test").fails("cordon ext grant demo net:api.example.test");
 

@@ -22,7 +22,7 @@ const UNPROXIED: &str = "unset http_proxy https_proxy HTTP_PROXY HTTPS_PROXY;";
 
 /// `demo` may reach two hosts, and the secret is bound to one of them.
 fn with_api(mut world: World, secret_grant: &str) -> (World, Site) {
-    let site = Site::at("127.0.0.1:0", &mut world, echo).as_proxy_of(&mut world);
+    let site = Site::at("127.0.0.1:0", &mut world, echo).into_proxy_of(&mut world);
     let world = world.with_demo(&format!("net:api.example.test net:other.example.test {secret_grant}"));
     world.run_with("secret set api --host api.example.test", SECRET).ok();
     (world, site)
@@ -185,17 +185,14 @@ fn a_host_that_cannot_be_trusted_or_checked_gives_and_gets_nothing() {
 }
 
 #[test]
-fn an_unset_secret_has_a_placeholder_that_works_once_it_is_set() {
+fn an_unset_secret_has_a_placeholder_and_its_use_gives_the_remedy() {
     let mut world = World::bubblewrap();
     let site = Site::at("127.0.0.1:0", &mut world, echo);
     let address = &site.address;
     let world = world.with_demo(&format!("net-private:{address} secret:api=TOKEN"));
     let remedy = format!("cordon secret set api --host {address}");
     assert_has(world.run("ext inspect demo").ok().out, &remedy);
-    let placeholder = world.inside("printf %s $TOKEN").ok().out;
-    let get = |scheme: &str| {
-        world.inside(&format!("curl --silent -H 'key: {placeholder}' {scheme}://{address}")).ok()
-    };
+    let get = |scheme: &str| world.inside(&format!("curl --silent -H key:$TOKEN {scheme}://{address}")).ok();
 
     assert_has(get("http").out, &remedy);
     assert!(site.requests().is_empty());
@@ -206,6 +203,20 @@ fn an_unset_secret_has_a_placeholder_that_works_once_it_is_set() {
         assert_masked(get(scheme));
         assert_eq!(site.last().header("key"), Some(SECRET));
     }
+}
+
+#[test]
+fn a_placeholder_outlasts_its_value_and_is_of_no_use_on_another_machine() {
+    let placeholder = |world: &World| world.inside("printf %s $TOKEN").ok().out;
+    let (world, site) = with_api(World::bubblewrap(), "secret:api=TOKEN");
+    let own = placeholder(&world);
+    world.run_with("secret set api --host api.example.test", "ghp_another").ok();
+    world.run("daemon stop").ok();
+    assert_eq!(placeholder(&world), own);
+
+    let strangers = placeholder(&with_api(World::bubblewrap(), "secret:api=TOKEN").0);
+    world.inside(&format!("curl --silent -d '{own} {strangers}' {API}")).ok();
+    assert_eq!(site.last().body, format!("ghp_another {strangers}"));
 }
 
 #[test]

@@ -53,7 +53,7 @@ impl Site {
     }
 
     /// Makes it the proxy of the world's daemon, whose own look-ups then ask no name server.
-    pub fn as_proxy_of(self, world: &mut World) -> Self {
+    pub fn into_proxy_of(self, world: &mut World) -> Self {
         for variable in ["HTTP_PROXY", "HTTPS_PROXY"] {
             world.set(variable, format!("http://{}", self.address));
         }

@@ -36,7 +36,8 @@ pub enum Command {
 pub fn run(command: Command) -> Result<()> {
     match command {
         Command::Set { name, host, header } => {
-            let secret = Secret { host: HostList(host), header, value: read_value()? };
+            let secret =
+                Secret { host: HostList(host), header, value: read_value()?, placeholder_key: String::new() };
             owner()?.send::<()>("PUT", &format!("/api/secrets/{name}"), &secret)?;
             let host = secret.host;
             output::note(format!(

@@ -175,6 +175,7 @@ async fn a_bound_secret_is_sent_and_scrubbed_without_holding_up_a_stream() {
         host: server.address.parse().unwrap(),
         header: DEFAULT_HEADER.into(),
         value: "hunter2222".into(),
+        placeholder_key: String::new(),
     };
     remote.secrets.insert("key".parse().unwrap(), secret);
     let mut client = Client::initialized(remote).await;
