@@ -24,8 +24,8 @@ class Host:
         return []
 
     def start(self, case):
-        command = [*self.wrapper(), *native.command_of(case, self.project)]
-        variables = native.variables_of(case, self.home) | self.variables
+        command = [*self.wrapper(), *native.command_of(case, self.project, self.home)]
+        variables = native.variables_of(case, self.project, self.home) | self.variables
         return Client(command, variables, self.project, [self.project])
 
 
@@ -51,10 +51,13 @@ class Nono(Host):
     name = "nono"
 
     def __init__(self, scratch, project, variables):
-        super().__init__(scratch, project, variables | {"NONO_NO_UPDATE_CHECK": "1"})
+        # It grants no folder that holds its own state, which is under HOME.
+        state = scratch / "nono-state"
+        state.mkdir()
+        super().__init__(scratch, project, variables | {"HOME": str(state), "NONO_NO_UPDATE_CHECK": "1"})
 
     def wrapper(self):
-        grants = ["--allow", self.project, "--read", native.INSTALLED, "--block-net"]
+        grants = ["--allow", self.project, "--allow", self.home, "--read", native.INSTALLED, "--block-net"]
         return [os.environ["CORDON_PEER_NONO"], "--silent", "run", *grants, "--"]
 
 

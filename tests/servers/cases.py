@@ -250,6 +250,7 @@ SERVICES = [
                 },
             }
         },
+        varies=r"image directory: [\w/-]+",
     ),
     Case(
         "npm:firecrawl-mcp@3.22.2",

@@ -18,6 +18,7 @@ from support.case import Case
 from support.client import Failure
 from support.cordon import LONGEST_TOOL_NAME, Cordon, tool_name
 from support.mock import Mock
+from support.schema import canonical
 
 MUST_PASS, MUST_RUN_IN_WASM = 25, 10
 COMPARED_FIELDS = ["title", "description", "inputSchema", "outputSchema", "annotations"]
@@ -71,8 +72,15 @@ class Comparison:
         if cordon:
             self.prepare(case)
             with cordon.start() as client:
-                names = pair_tools(case.name, tools, client.initialize().tools())
-                require_equal("results or requests", expected, self.observe(case, client, names), case.varies)
+                offered = pair_tools(case.name, tools, client.initialize().tools())
+                actual = self.observe(case, client, {name: tool["name"] for name, tool in offered.items()})
+            require_equal("results or requests", expected, actual, case.varies)
+            require_equal(
+                "tools",
+                {tool["name"]: description_of(tool) for tool in tools},
+                {name: description_of(tool) for name, tool in offered.items()},
+                case.varies,
+            )
 
     def prepare(self, case):
         project.reset(self.project)
@@ -126,11 +134,11 @@ def describe(request):
 
 
 def pair_tools(extension, native_tools, offered):
-    """Gives Cordon's name for each tool, and requires that the two lists are otherwise the same."""
+    """Gives Cordon's tool for each native name, and requires that neither list has more."""
     unpaired = {tool["name"]: tool for tool in offered if tool["name"].startswith(tool_name(extension, ""))}
     # Cordon's own search of its memory starts like the tools of the server that is named `memory`.
     unpaired.pop("memory_search", None)
-    names = {}
+    paired = {}
     for tool in sorted(native_tools, key=lambda tool: len(tool["name"])):
         name = tool_name(extension, tool["name"])
         if len(name) > LONGEST_TOOL_NAME:
@@ -142,12 +150,17 @@ def pair_tools(extension, native_tools, offered):
             name = next(alike, name)
         if name not in unpaired:
             raise Failure(f"Cordon doesn't offer {tool['name']} as {name}; it has {sorted(unpaired)[:20]}")
-        fields = [{key: one.get(key) for key in COMPARED_FIELDS} for one in (tool, unpaired.pop(name))]
-        require_equal(f"descriptions of {tool['name']}", *fields)
-        names[tool["name"]] = name
+        paired[tool["name"]] = unpaired.pop(name)
     if unpaired:
         raise Failure(f"only Cordon offers {sorted(unpaired)}")
-    return names
+    return paired
+
+
+def description_of(tool):
+    description = {key: tool.get(key) for key in COMPARED_FIELDS}
+    for key in ["inputSchema", "outputSchema"]:
+        description[key] = canonical(description[key], description[key])
+    return description
 
 
 def require_equal(what, expected, actual, varies=None):

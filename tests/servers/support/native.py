@@ -13,6 +13,7 @@ from support.client import Client, Failure
 
 PROFILES = tomllib.loads((Path(__file__).parents[3] / "host/catalog/profiles.toml").read_text())
 INSTALLED = Path(os.environ["CORDON_SERVERS"])
+BROWSERS = ["/usr/bin/chromium", "/opt/google/chrome/chrome", "/usr/bin/chromium-browser"]
 UV = Path(sys.executable).parent / "uv"
 
 
@@ -75,31 +76,37 @@ def program_of(source):
     return folder / "node_modules/.bin" / profile_of(source).get("program", only)
 
 
-def command_of(case, project):
+def fill(template, project, home):
+    """Does what Cordon does to a profile's values."""
+    if "${browser}" in template:
+        browser = next(filter(os.path.exists, BROWSERS), None)
+        if browser is None:
+            raise Failure("there is no Chromium; install it, as with: sudo apt install chromium")
+        template = template.replace("${browser}", browser)
+    return template.replace("${project}", str(project)).replace("/cordon/home", str(home))
+
+
+def command_of(case, project, home):
     profile = profile_of(case.source)
     arguments = profile.get("arguments", []) + (case.arguments or profile.get("default-arguments", []))
-    return [
-        program_of(case.source),
-        *(argument.replace("${project}", str(project)) for argument in arguments),
-    ]
+    return [program_of(case.source), *(fill(argument, project, home) for argument in arguments)]
 
 
-def variables_of(case, home):
+def variables_of(case, project, home):
     profile = profile_of(case.source)
-    fixed = {
-        name: value.replace("/cordon/home", str(home)) for name, value in profile.get("variables", {}).items()
-    }
+    fixed = {name: fill(value, project, home) for name, value in profile.get("variables", {}).items()}
     secrets = {
         capability.partition("=")[2]: case.secret.value
         for capability in [*profile.get("capabilities", {}), *case.grants]
         if capability.startswith("secret:")
     }
     system = {"PATH": search_path(), "HOME": str(home), "TMPDIR": str(home), "LANG": "C.UTF-8"}
-    return system | fixed | case.variables | secrets
+    return fixed | system | case.variables | secrets
 
 
 def start(case, project, home, variables):
     profile = profile_of(case.source)
     paths = [re.fullmatch(r"(?:read|write):project/?(.*)", name) for name in profile.get("capabilities", {})]
     roots = [project / path[1] for path in paths if path]
-    return Client(command_of(case, project), variables_of(case, home) | variables, project, roots)
+    variables = variables_of(case, project, home) | variables
+    return Client(command_of(case, project, home), variables, project, roots)
