@@ -14,8 +14,11 @@ use rustix::process::{Resource, Rlimit, setrlimit};
 const TIME_LIMIT: Duration = Duration::from_secs(600);
 const MEMORY_LIMIT: u64 = 8 << 30;
 
+/// The ending of a file that holds one of the Node runner's heaps, and no component.
+pub const HEAP_ENDING: &str = "heap";
+
 /// Starts the child and waits for it. Dropping the future ends the child.
-pub(crate) async fn compile(component: &Path, compiled: &Path) -> Result<()> {
+pub async fn compile(component: &Path, compiled: &Path) -> Result<()> {
     // On Linux this is the running program even after an upgrade has replaced its file.
     let program =
         if cfg!(target_os = "linux") { PathBuf::from("/proc/self/exe") } else { std::env::current_exe()? };
@@ -49,7 +52,10 @@ pub fn run(component: &Path, compiled: &Path) -> Result<()> {
     });
     // It fails where the limit is lower already.
     let _ = setrlimit(Resource::Data, Rlimit { current: Some(MEMORY_LIMIT), maximum: Some(MEMORY_LIMIT) });
-    let native =
-        cordon_sandbox::compile(&std::fs::read(component)?).context("it is not a valid component")?;
+    let content = std::fs::read(component)?;
+    let native = match component.extension() {
+        Some(ending) if ending == HEAP_ENDING => cordon_sandbox::compile_heap(&content)?,
+        _ => cordon_sandbox::compile(&content).context("it is not a valid component")?,
+    };
     cordon_home::files::replace(compiled, &native, 0o600)
 }

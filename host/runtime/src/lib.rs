@@ -16,7 +16,9 @@ mod schema;
 mod table;
 mod validation;
 
-pub use cordon_sandbox::{Observer, Obstacle, ObstacleKind, Program, Script, Surroundings};
+pub use cordon_sandbox::{
+    ENGINE_KEY, Guest, Observer, Obstacle, ObstacleKind, Program, Script, Surroundings, node,
+};
 
 pub use crate::listing::{Listing, MAX_LISTED, for_each_text};
 pub use crate::notes::Notes;

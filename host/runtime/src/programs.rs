@@ -91,20 +91,21 @@ impl Programs {
             Err(error) => catalog.packages.add(built_in::file(digest).ok_or(error)?).map(drop),
         };
         let compiled = self.compiled.join(format!("{}.cwasm", digest.hex()));
-        self.load(&self.catalog.packages.path(digest), &compiled, check).await
+        self.load(&self.catalog.packages.path(digest), &compiled, check, Sandbox::load).await
     }
 
     /// Compiled code that is missing or damaged is made again, after `prepare` has made sure of the component's file.
-    pub async fn load(
+    pub async fn load<T: Send + Sync + 'static>(
         &self,
         component: &Path,
         compiled: &Path,
         prepare: impl FnOnce() -> Result<()> + Send + 'static,
-    ) -> Result<Arc<Program>> {
+        load: fn(&Sandbox, &Path) -> Result<T>,
+    ) -> Result<Arc<T>> {
         let load = || {
             let sandbox = Arc::clone(&self.sandbox);
             let compiled = compiled.to_owned();
-            spawn_blocking(move || sandbox.load(&compiled).map(Arc::new))
+            spawn_blocking(move || load(&sandbox, &compiled).map(Arc::new))
         };
         if let Ok(program) = load().await? {
             return Ok(program);

@@ -5,12 +5,12 @@ use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::anyhow;
-use cordon_catalog::{Catalog, Inspection, InstalledExtension, built_in};
+use cordon_catalog::{Catalog, Identity, Inspection, InstalledExtension, built_in};
 use cordon_files::Disk;
-use cordon_policy::Gate;
+use cordon_policy::{Gate, Limits};
 use cordon_protocol::package::{Component, PartKind};
-use cordon_protocol::{Digest, Result};
-use cordon_sandbox::{ENGINE_KEY, Guest, Profile, Program, Sandbox};
+use cordon_protocol::{Digest, Object, Result};
+use cordon_sandbox::{ENGINE_KEY, Guest, Profile, Program, Sandbox, node};
 use cordon_store::{AuditLog, Store};
 use parking_lot::RwLock;
 
@@ -70,18 +70,7 @@ impl Runtime {
     /// Compiles a staged component and runs it, with nothing granted, to learn its tools and hooks.
     pub async fn inspect(&self, inspection: Inspection<'_>) -> anyhow::Result<Component> {
         let Inspection { identity, digest, settings, limits, wit_docs } = inspection;
-        let guest = Guest::new(Profile {
-            gate: Gate::new(identity.name.clone(), Vec::new()),
-            source: identity.source.clone(),
-            is_built_in: false,
-            is_installed: false,
-            limits,
-            lifetime: Default::default(),
-            settings,
-            variables: Default::default(),
-            secrets: Default::default(),
-            kv: Arc::new(ExtensionKeys { store: Arc::clone(&self.store), identity: identity.clone() }),
-        });
+        let guest = self.guest_without_grants(identity, limits, settings);
         let program = self.programs.get_while_awaited(digest).await?;
         let offer = self.sandbox.offer(guest, program, wit_docs, Arc::new(NoObserver)).await;
         let offer = offer.map_err(|why| anyhow!("when it was asked for its tools, {why}"))?;
@@ -108,7 +97,43 @@ impl Runtime {
             cordon_home::files::remove_unfinished(&folder);
             Ok(())
         };
-        self.programs.load(component, &component.with_extension(format!("{ENGINE_KEY}.cwasm")), prepare).await
+        let compiled = component.with_extension(format!("{ENGINE_KEY}.cwasm"));
+        self.programs.load(component, &compiled, prepare, Sandbox::load).await
+    }
+
+    /// Loads the component that runs Node's servers. Its compiled code is kept in the cache, under `id`.
+    pub async fn load_node_runner(
+        &self,
+        content: &'static [u8],
+        id: &str,
+    ) -> anyhow::Result<Arc<node::Runner>> {
+        let folder = self.catalog.home.cache.join("node");
+        let component = folder.join(format!("runner-{id}.wasm"));
+        let compiled = component.with_extension(format!("{ENGINE_KEY}.cwasm"));
+        let file = component.clone();
+        let prepare = move || {
+            // All that is there is another version's, or damaged.
+            let _ = cordon_home::files::remove_tree(&folder);
+            cordon_home::files::create_private_folder(&folder)?;
+            cordon_home::files::replace(&file, content, 0o600)
+        };
+        self.programs.load(&component, &compiled, prepare, Sandbox::load_node_runner).await
+    }
+
+    /// A guest for work that is done before anybody has agreed to anything.
+    pub fn guest_without_grants(&self, identity: &Identity, limits: Limits, settings: Object) -> Arc<Guest> {
+        Guest::new(Profile {
+            gate: Gate::new(identity.name.clone(), Vec::new()),
+            source: identity.source.clone(),
+            is_built_in: false,
+            is_installed: false,
+            limits,
+            lifetime: Default::default(),
+            settings,
+            variables: Default::default(),
+            secrets: Default::default(),
+            kv: Arc::new(ExtensionKeys { store: Arc::clone(&self.store), identity: identity.clone() }),
+        })
     }
 
     /// The guest as which an interpreter runs this extension's scripts.

@@ -17,6 +17,8 @@ pub const ENGINE_KEY: &str = concat!("wasmtime-48-cordon-", env!("CARGO_PKG_VERS
 /// How many guests may run at once, by [`Lane`](crate::scheduler::Lane).
 pub const MAX_RUNNING: [usize; 2] = [128, 48];
 pub const MAX_WARM: usize = 64;
+/// Servers run for long, so they have places of their own.
+pub const MAX_SERVERS: usize = 64;
 
 /// With 16 calls at once for each extension, these let one take at most a quarter of the pool.
 const MEMORIES_PER_COMPONENT: u32 = 8;
@@ -80,9 +82,21 @@ impl Engines {
 /// Compiles a component to what [`crate::Sandbox::load`] reads. Takes seconds and much memory for a large one.
 pub fn compile(component: &[u8]) -> Result<Vec<u8>> {
     let compile = |concurrent| Engine::new(&config(concurrent))?.precompile_component(component);
-    let mut compiled = compile(false).or_else(|_| compile(true)).map_err(host_error)?;
+    compile(false).or_else(|_| compile(true)).map(with_checksum).map_err(host_error)
+}
+
+/// As [`compile`], for a heap that the Node runner has saved. Wasmtime can then map it.
+pub fn compile_heap(module: &[u8]) -> Result<Vec<u8>> {
+    Engine::new(&config(false))
+        .and_then(|engine| engine.precompile_module(module))
+        .map(with_checksum)
+        .map_err(host_error)
+}
+
+/// Adds what [`check_compiled`] looks for.
+fn with_checksum(mut compiled: Vec<u8>) -> Vec<u8> {
     compiled.extend(crc32fast::hash(&compiled).to_le_bytes());
-    Ok(compiled)
+    compiled
 }
 
 /// Wasmtime would run machine code that the disk has damaged.
@@ -123,7 +137,7 @@ fn config(concurrent: bool) -> Config {
 }
 
 fn pool() -> PoolingAllocationConfig {
-    let instances = (MAX_RUNNING.iter().sum::<usize>() + MAX_WARM) as u32;
+    let instances = (MAX_RUNNING.iter().sum::<usize>() + MAX_WARM + MAX_SERVERS) as u32;
     let mut pool = PoolingAllocationConfig::new();
     let keep_resident = if PoolingAllocationConfig::is_pagemap_scan_available() {
         KEEP_RESIDENT_IF_WRITTEN

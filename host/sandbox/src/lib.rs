@@ -9,6 +9,7 @@ mod guest;
 mod instance;
 mod memory_budget;
 mod meter;
+pub mod node;
 mod offer;
 mod plain;
 mod program;
@@ -34,7 +35,7 @@ use futures::future::BoxFuture;
 use tokio::sync::Semaphore;
 
 pub use crate::capabilities::kv::{KeyValues, KvError};
-pub use crate::engine::{ENGINE_KEY, compile};
+pub use crate::engine::{ENGINE_KEY, compile, compile_heap};
 pub use crate::guest::{Guest, Profile};
 pub use crate::offer::{Offer, OfferedTool};
 pub use crate::program::Program;
@@ -48,6 +49,8 @@ use crate::meter::Meter;
 use crate::scheduler::{Lane, Scheduler};
 
 const TURNS_AWAITED: u32 = 4;
+
+const PANICKED: &str = "the sandbox failed; the daemon's log has the details";
 
 /// What the sandbox must know about the machine that it runs on.
 pub trait Machine: cordon_files::Machine {
@@ -124,6 +127,7 @@ struct Shared {
     /// By lane.
     running: [Arc<Semaphore>; 2],
     kept_warm: Arc<Semaphore>,
+    servers: Arc<Semaphore>,
     /// The daemon's runtime, for what outlasts a call. A caller's own runtime ends with its connection.
     background: tokio::runtime::Handle,
 }
@@ -140,6 +144,7 @@ impl Sandbox {
             clients: Clients::default(),
             running: engine::MAX_RUNNING.map(|places| Arc::new(Semaphore::new(places))),
             kept_warm: Arc::new(Semaphore::new(engine::MAX_WARM)),
+            servers: Arc::new(Semaphore::new(engine::MAX_SERVERS)),
             background: tokio::runtime::Handle::current(),
         };
         Ok(Self { shared: Arc::new(shared), scheduler })
@@ -272,9 +277,7 @@ impl Sandbox {
             Ok(Ok(value)) => Ok(value),
             Ok(Err(error)) => Err(meter.explain(&error)),
             Err(scheduler::Halt::OutOfTime) => Err(meter.explain(&meter.over_limit("keep running", limit))),
-            Err(scheduler::Halt::Panicked) => {
-                Err("the sandbox failed; the daemon's log has the details".into())
-            }
+            Err(scheduler::Halt::Panicked) => Err(PANICKED.into()),
         }
     }
 }

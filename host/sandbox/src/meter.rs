@@ -1,6 +1,6 @@
 //! What one call has used, logged and been refused.
 
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
@@ -36,6 +36,8 @@ pub struct Meter {
     pub deadline: OnceLock<Instant>,
     /// Whether a path's lookup has run out of time.
     pub has_met_slow_disk: AtomicBool,
+    /// Set for a server. It serves many calls, so its observer decides how many refusals and lines to keep.
+    pub is_long_lived: AtomicBool,
     tally: Mutex<Tally>,
 }
 
@@ -82,6 +84,7 @@ impl Meter {
             snapshot: OnceLock::new(),
             deadline: OnceLock::new(),
             has_met_slow_disk: AtomicBool::new(false),
+            is_long_lived: AtomicBool::new(false),
             tally: Mutex::default(),
         })
     }
@@ -94,6 +97,9 @@ impl Meter {
 
     /// Notes a refusal that the guest is told of and may handle.
     pub fn refuse(&self, refusal: Refusal) {
+        if self.is_long_lived.load(Relaxed) {
+            return self.observer.refusal(&refusal);
+        }
         let refusals = &mut self.tally.lock().refusals;
         // Counted apart, so that harmless refusals can't hide an attempt on what no grant opens.
         let alike =

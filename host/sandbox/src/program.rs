@@ -74,7 +74,7 @@ impl Program {
 }
 
 #[expect(unsafe_code, reason = "loading native code is unsafe by nature")]
-fn deserialize(linked: &Linked, compiled: &Path) -> Result<Component> {
+pub(crate) fn deserialize(linked: &Linked, compiled: &Path) -> Result<Component> {
     // SAFETY: only `compile` writes these files, in an owner-only folder that no grant opens, and a file
     // is replaced by renaming, never changed while it is mapped.
     unsafe { Component::deserialize_file(&linked.engine, compiled) }.map_err(host_error)

@@ -94,7 +94,7 @@ impl Scheduler {
         mut work: BoxFuture<'static, T>,
     ) -> Result<T, Halt> {
         let guests = &self.guests.as_ref().expect("only `drop` takes it")[lane as usize];
-        let running = self.begin();
+        let running = Running::begin(&self.activity, &self.ticker);
         let first = {
             // Its timers and requests must not belong to the caller's runtime, which may end first.
             let _context = guests.enter();
@@ -114,13 +114,28 @@ impl Scheduler {
         }
     }
 
-    fn begin(&self) -> Running {
-        self.activity.running.fetch_add(1, SeqCst);
-        self.activity.began.store(true, SeqCst);
-        if self.activity.asleep.load(SeqCst) {
-            self.ticker.unpark();
+    /// For work that mostly waits and has no deadline. The ticker goes only while it runs, so an idle server costs no
+    /// time of the processor's. Dropping the future stops the work.
+    pub async fn run_for_long<T: Send + 'static>(&self, mut work: BoxFuture<'static, T>) -> Result<T, Halt> {
+        let guests = &self.guests.as_ref().expect("only `drop` takes it")[Lane::Calls as usize];
+        let activity = Arc::clone(&self.activity);
+        let ticker = self.ticker.clone();
+        let ticked = std::future::poll_fn(move |context| {
+            let _running = Running::begin(&activity, &ticker);
+            work.as_mut().poll(context)
+        });
+        AbortOnDropHandle::new(guests.spawn(ticked)).await.map_err(|_| Halt::Panicked)
+    }
+}
+
+impl Running {
+    fn begin(activity: &Arc<Activity>, ticker: &Thread) -> Self {
+        activity.running.fetch_add(1, SeqCst);
+        activity.began.store(true, SeqCst);
+        if activity.asleep.load(SeqCst) {
+            ticker.unpark();
         }
-        Running(self.activity.clone())
+        Self(Arc::clone(activity))
     }
 }
 

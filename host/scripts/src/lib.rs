@@ -1,12 +1,14 @@
 //! Runs skills' scripts: in an interpreter in WASM where that is enough, and else in a container.
 
 mod hints;
+mod node;
 mod python;
 mod relay;
 mod run;
 pub mod strict;
 mod tool;
 
+pub use crate::node::{Node, NodeEnding};
 pub use crate::python::runner_file as python_runner;
 pub use crate::relay::{Frame, Relay};
 pub use crate::run::Scripts;

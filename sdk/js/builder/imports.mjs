@@ -1,21 +1,18 @@
 // Where imports lead, and who made them.
 
 import { join } from "node:path";
-import { fileURLToPath } from "node:url";
 
-export const SDK = fileURLToPath(new URL("..", import.meta.url));
+import { builtIns, SDK, SHARED } from "./node.mjs";
+
+export { SDK };
 
 export const NATIVE = "native addon";
 
 /** Node's built-ins that an extension has. */
-export const BUILT_INS = new Map([
-  ["fs", "src/node/fs.ts"],
-  ["fs/promises", "src/node/fs-promises.ts"],
-  ["path", "src/node/path.ts"],
-  ["path/posix", "src/node/path.ts"],
-  ["process", "src/node/process.ts"],
-  ["buffer", "node_modules/buffer/index.js"],
-]);
+export const BUILT_INS = { ...SHARED, process: "src/runtime/process.ts" };
+
+/** Under any other bare name, a project's own package of that name comes first, as does a package's `browser` field. */
+const ALWAYS_OURS = /^(?:node:|(?:buffer|fs|path|process)\b)/;
 
 /** Native packages load their binary by its name, or through one of these. */
 const ADDON = /\.node$|^(?:bindings|node-gyp-build(?:-optional-packages)?|(?:@mapbox\/)?node-pre-gyp)$/;
@@ -47,13 +44,15 @@ export function resolver(imports) {
         const isScript = path.endsWith(".node") && /\.[cm]?[jt]s$/.test(found.path);
         return isScript ? undefined : { errors: [{ text: NATIVE }] };
       });
-      build.onResolve({ filter: /^[^./]/ }, ({ path, importer }) => {
-        const own = BUILT_INS.get(path.replace(/^node:/, ""));
-        if (own) return { path: join(SDK, own) };
+      build.onResolve({ filter: /^[^./#]/ }, async ({ path, importer, kind, resolveDir, pluginData }) => {
+        if (pluginData || importer.startsWith(SDK)) return undefined;
         imports.push({ importer, specifier: path });
-        // Left to esbuild, which lets a package do without one in a `try`, or by its `browser` field.
-        return undefined;
+        if (ALWAYS_OURS.test(path) || !Object.hasOwn(BUILT_INS, path.replace(/\/$/, ""))) return undefined;
+        const own = await build.resolve(path, { importer, kind, resolveDir, pluginData: true });
+        return own.errors.length === 0 ? own : undefined;
       });
+      // All else is left to esbuild, which lets a package do without one in a `try`.
+      builtIns(BUILT_INS).setup(build);
     },
   };
 }

@@ -15,9 +15,7 @@ const INSTEAD = new Map([
   ["http", "use `fetch`"],
   ["https", "use `fetch`"],
   ["net", "use `fetch`"],
-  ["stream", "use the global ReadableStream"],
   ["timers", "use the global setTimeout"],
-  ["url", "use the global URL"],
   ["zlib", "use the global CompressionStream and DecompressionStream"],
 ]);
 
@@ -58,10 +56,10 @@ function diagnose(text) {
   if (text === NATIVE) {
     return ["this loads a native addon, which can't run in WebAssembly", "use pure JavaScript instead"];
   }
-  const [, module, name] =
-    /^No matching export in ".*src\/(node\/.*|index)\.ts" for import "(.*)"/.exec(text) ?? [];
-  if (module) {
-    const shown = module === "index" ? "@cordon/sdk" : module.replace("/", ":").replace("-", "/");
+  const [, file, name] = /^No matching export in ".*\b(src\/[^"]*\.ts)" for import "(.*)"/.exec(text) ?? [];
+  const builtIn = Object.entries(BUILT_INS).find(([, own]) => own === file)?.[0];
+  if (builtIn || file === "src/index.ts") {
+    const shown = builtIn ? `node:${builtIn}` : "@cordon/sdk";
     return [`Cordon's ${shown} has no \`${name}\``, "docs/sdk/javascript.md lists what it has"];
   }
   const specifier = /^Could not resolve "(.*)"/.exec(text)?.[1];
@@ -70,7 +68,7 @@ function diagnose(text) {
     const instead = INSTEAD.get(specifier.replace(/^node:|\/.*/g, ""));
     return [
       `\`${specifier}\` is a built-in that extensions don't have, since they don't run in Node`,
-      instead ?? `use a pure package, or these built-ins: ${[...BUILT_INS.keys()].join(", ")}`,
+      instead ?? `use a pure package, or these built-ins: ${Object.keys(BUILT_INS).join(", ")}`,
     ];
   }
   const wanted = /^[./#]/.test(specifier) ? undefined : packageOf(`node_modules/${specifier}`);

@@ -1,6 +1,7 @@
 //! The log, and the standard output and error that feed it. Needs no grant.
 
 use std::collections::VecDeque;
+use std::sync::atomic::Ordering::Relaxed;
 
 use bytes::Bytes;
 use wasmtime::Result;
@@ -57,7 +58,7 @@ impl Log {
 
     pub fn keep(&mut self, meter: &Meter, label: &str, line: &str) {
         self.lines += 1;
-        if self.lines <= KEPT_LINES {
+        if self.lines <= KEPT_LINES || meter.is_long_lived.load(Relaxed) {
             meter.observer.log(format!("{label}: {}", meter.clean_line(line, KEPT_CHARACTERS)));
         } else if self.lines == KEPT_LINES + 1 {
             meter.observer.log(format!("only the first {KEPT_LINES} lines of a call are kept"));

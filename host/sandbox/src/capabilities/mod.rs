@@ -1,6 +1,6 @@
 //! One module for each thing that a guest can import. Each asks the gate when it is used.
 
-mod env;
+pub(crate) mod env;
 pub(crate) mod files;
 pub mod inference;
 pub mod kv;

@@ -1,12 +1,11 @@
 /** Adds the globals that code written for Node expects, and mends those of the engine. */
 
-import { Buffer } from "buffer";
-
 import * as log from "../capabilities/log.ts";
 import { fetch } from "../http/fetch.ts";
-import process from "../node/process.ts";
+import { Buffer } from "../node/buffer.ts";
 import { guarded } from "./calls.ts";
 import { isBuilding, refuseAuthor, requireCall } from "./phase.ts";
+import process from "./process.ts";
 
 export function installGlobals(): void {
   const [timeout, interval] = [timer(setTimeout), timer(setInterval)];

@@ -97,6 +97,11 @@ impl Files {
         Some(folder.into())
     }
 
+    /// For what `wasi:filesystem` can't express. A refusal is noted as any other is.
+    pub fn with_session<T>(&self, operation: impl FnOnce(&Session) -> cordon_files::Result<T>) -> Option<T> {
+        self.current.with(operation).ok()
+    }
+
     fn granted_paths(&self) -> FsResult<Vec<PathBuf>> {
         if self.current.meter.get().profile.gate.paths().next().is_none() {
             return Ok(Vec::new());

@@ -1,0 +1,140 @@
+//! The JavaScript engine, and calls into the layer.
+
+use std::cell::OnceCell;
+
+use rquickjs::context::EvalOptions;
+use rquickjs::function::IntoJsFunc;
+use rquickjs::module::{Module, WriteOptions};
+use rquickjs::{
+    CaughtError, Context, Ctx, Function, Object, Persistent, Result, Runtime, TypedArray, Value, qjs,
+};
+
+use crate::{ahead, clock, codecs, context, files, http, modules, streams, urls};
+
+/// A collection writes to every object, which makes each page of a saved heap the instance's own. So the first one
+/// waits until this much more is in use.
+const ROOM_BEFORE_COLLECTING: usize = 16 << 20;
+
+pub type Bytes<'js> = TypedArray<'js, u8>;
+
+thread_local! {
+    static CONTEXT: OnceCell<Context> = const { OnceCell::new() };
+    /// The functions that the layer gave back when it started.
+    static LAYER: OnceCell<Persistent<Object<'static>>> = const { OnceCell::new() };
+}
+
+/// `source` is a module whose default export takes the system calls, and gives the layer's own functions.
+pub fn compile_layer(source: String) -> Vec<u8> {
+    let runtime = Runtime::new().expect("there is memory for an engine");
+    runtime.set_max_stack_size(0);
+    Context::full(&runtime).expect("there is memory for an engine").with(|ctx| {
+        let options = WriteOptions { strip_source: true, ..WriteOptions::default() };
+        let module = Module::declare(ctx.clone(), "node:internal", source);
+        module.and_then(|module| module.write(options)).unwrap_or_else(|error| fail(&ctx, error))
+    })
+}
+
+pub fn start(layer: Vec<u8>) {
+    let runtime = Runtime::new().expect("there is memory for an engine");
+    // The host's limit on the stack stops the run. The engine's would be an exception, which a server can swallow.
+    runtime.set_max_stack_size(0);
+    runtime.set_loader(modules::LayerResolver, modules::LayerLoader);
+    runtime.set_host_promise_rejection_tracker(Some(Box::new(|ctx, promise, reason, is_handled| {
+        let _ = layer_function(&ctx, "trackRejection")
+            .and_then(|track| track.call::<_, ()>((promise, reason, is_handled)));
+    })));
+    let context = Context::full(&runtime).expect("there is memory for an engine");
+    context.with(|ctx| {
+        let functions = start_layer(&ctx, layer).unwrap_or_else(|error| fail(&ctx, error));
+        LAYER.with(|layer| drop(layer.set(Persistent::save(&ctx, functions))));
+    });
+    CONTEXT.with(|own| drop(own.set(context)));
+}
+
+fn start_layer<'js>(ctx: &Ctx<'js>, layer: Vec<u8>) -> Result<Object<'js>> {
+    let system = Object::new(ctx.clone())?;
+    let parts = [
+        ahead::install,
+        clock::install,
+        codecs::install,
+        context::install,
+        files::install,
+        http::install,
+        modules::install,
+        streams::install,
+        urls::install,
+    ];
+    parts.iter().try_for_each(|install| install(ctx, &system))?;
+    define(&system, "runJobs", run_jobs)?;
+    define(&system, "isProxy", |value: Value| value.is_proxy())?;
+    define(&system, "compile", compile)?;
+    // SAFETY: the host passes what `compile_layer` made of Cordon's own layer, in this same build.
+    let (module, _) = unsafe { Module::load(ctx.clone(), layer.leak()) }?.eval()?;
+    module.get::<_, Function>("default")?.call((system,))
+}
+
+/// Calls one of the layer's functions. They catch what a server throws, so an exception here is the layer's fault.
+pub fn call<T>(name: &str, call: impl for<'js> FnOnce(Function<'js>) -> Result<T>) -> T {
+    context().with(|ctx| layer_function(&ctx, name).and_then(call).unwrap_or_else(|error| fail(&ctx, error)))
+}
+
+pub fn layer_function<'js>(ctx: &Ctx<'js>, name: &str) -> Result<Function<'js>> {
+    let layer = LAYER.with(|layer| layer.get().cloned()).ok_or(rquickjs::Error::Unknown)?;
+    layer.restore(ctx)?.get(name)
+}
+
+pub fn collect_garbage() {
+    let context = context();
+    let runtime = context.runtime();
+    runtime.run_gc();
+    runtime.set_gc_threshold(runtime.memory_usage().malloc_size as usize + ROOM_BEFORE_COLLECTING);
+}
+
+pub fn define<'js, P>(
+    object: &Object<'js>,
+    name: &str,
+    function: impl IntoJsFunc<'js, P> + 'js,
+) -> Result<()> {
+    object.set(name, Function::new(object.ctx().clone(), function)?.with_name(name)?)
+}
+
+pub fn slice<'a>(bytes: &'a Bytes) -> &'a [u8] {
+    // SAFETY: no JavaScript runs while a system call holds the slice, so nothing can resize or detach its buffer.
+    unsafe { bytes.as_bytes() }.unwrap_or_default()
+}
+
+/// A system call fails by throwing WASI's name for the error, from which the layer makes Node's.
+pub fn throw(ctx: &Ctx, name: &str) -> rquickjs::Error {
+    rquickjs::String::from_str(ctx.clone(), name).map_or_else(|error| error, |name| ctx.throw(name.into()))
+}
+
+fn context() -> Context {
+    CONTEXT.with(|context| context.get().cloned()).expect("`load` has made this heap")
+}
+
+fn fail(ctx: &Ctx, error: rquickjs::Error) -> ! {
+    // The host reports only the last few lines.
+    panic!("the Node layer failed: {}", CaughtError::from_error(ctx, error).to_string().replace('\n', " "))
+}
+
+fn compile<'js>(ctx: Ctx<'js>, source: String, filename: String) -> Result<Value<'js>> {
+    let mut options = EvalOptions::default();
+    options.strict = false;
+    options.filename = Some(filename);
+    ctx.eval_with_options(source, options)
+}
+
+/// Runs promises' jobs until there are none, or one throws.
+fn run_jobs(ctx: Ctx) -> Result<()> {
+    let mut job_context = std::ptr::null_mut();
+    loop {
+        // SAFETY: the context is alive, and its runtime has no other, so an exception is pending in this one.
+        match unsafe {
+            qjs::JS_ExecutePendingJob(qjs::JS_GetRuntime(ctx.as_raw().as_ptr()), &mut job_context)
+        } {
+            0 => return Ok(()),
+            1 => {}
+            _ => return Err(rquickjs::Error::Exception),
+        }
+    }
+}
