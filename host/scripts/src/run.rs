@@ -23,6 +23,7 @@ use tokio::io::AsyncRead;
 use tokio::sync::Semaphore;
 
 use crate::hints;
+use crate::node::Node;
 use crate::python::{self, Layout, Python, wheels};
 use crate::relay::{Frame, Relay};
 use crate::strict::{StrictProgram, StrictRun, home_of, rights_of};
@@ -37,6 +38,7 @@ pub struct Scripts {
     runtime: Arc<Runtime>,
     skills: Arc<SkillFolders>,
     pub containers: Containers,
+    pub node: Node,
     python: Python,
     turns: Mutex<HashMap<ExtensionName, Arc<Semaphore>>>,
     pub daemon_port: u16,
@@ -58,8 +60,9 @@ impl Scripts {
         containers: Containers,
         daemon_port: u16,
     ) -> Arc<Self> {
+        let node = Node::new(Arc::clone(&runtime));
         let python = Python::new(Arc::clone(&runtime));
-        Arc::new(Self { runtime, skills, containers, python, turns: Mutex::default(), daemon_port })
+        Arc::new(Self { runtime, skills, containers, node, python, turns: Mutex::default(), daemon_port })
     }
 
     pub async fn probe_containers(&self, afresh: bool) -> Result<Backend> {

@@ -3,13 +3,13 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use cordon_catalog::{Identity, InstalledExtension};
 pub use cordon_container::KILLED;
 use cordon_container::{Ending, Files, Gated, HOME, Job, Lifetime, Network, Secrets};
-use cordon_files::{Disk, Kind, Rights, Session};
+use cordon_files::{Disk, Kind, Mount, Rights, Session};
 use cordon_home::{Home, files};
-use cordon_policy::{Capability, Limit};
+use cordon_policy::{Capability, Limit, Refusal};
 use cordon_protocol::Digest;
 use cordon_protocol::package::PartKind;
 use cordon_runtime::Notes;
@@ -40,15 +40,28 @@ pub struct StrictRun {
 }
 
 impl StrictProgram {
+    /// The folder on the host that the program has for its home.
+    fn private_home(&self, home: &Home) -> PathBuf {
+        let identity =
+            Identity { name: self.rights.gate.extension().clone(), source: self.rights.source.clone() };
+        self.scratch_home.clone().unwrap_or_else(|| home_of(home, &identity))
+    }
+
+    /// Has the session lead to that folder, for a program in WASM. A container binds it itself.
+    pub fn mount_home(&mut self, home: &Home) -> Result<()> {
+        let folder = self.private_home(home);
+        files::create_private_folder(&folder)?;
+        self.rights.mounts.push(Mount { at: HOME.into(), real: files::resolve(&folder), writable: true });
+        Ok(())
+    }
+
     /// Opens the program's session, and describes its container. It waits for the disk.
     pub fn prepare(self, home: &Home, disk: &Arc<Disk>, notes: Arc<Notes>) -> Result<(Job, StrictRun)> {
-        let Self { mut rights, command, variables, secrets, directory, lifetime, daemon_port, scratch_home } =
-            self;
+        let private_home = self.private_home(home);
+        let Self { mut rights, command, variables, secrets, directory, lifetime, daemon_port, .. } = self;
         let has_git = rights.gate.grants().contains(&Capability::Git);
         let git = cordon_container::git_for(rights.checkout.as_deref().filter(|_| has_git), &home.user);
         rights.mounts.extend(git.ignore_file);
-        let identity = Identity { name: rights.gate.extension().clone(), source: rights.source.clone() };
-        let private_home = scratch_home.unwrap_or_else(|| home_of(home, &identity));
         files::create_private_folder(&private_home)?;
 
         let session = Arc::new(disk.session(rights));
@@ -123,6 +136,16 @@ impl Drop for StrictRun {
             self.session.abandon();
         }
     }
+}
+
+/// WASM has no watcher of the home's size, as a container has, so a program starts there only while it has room.
+pub(crate) fn require_room_in_home(job: &Job) -> Result<()> {
+    let most = job.limits.get(Limit::Home);
+    ensure!(
+        cordon_container::size_of(&job.home, most) <= most,
+        Refusal::over_limit(job.network.gate.extension(), "keep more in its home", Limit::Home, &job.limits)
+    );
+    Ok(())
 }
 
 /// The rights of a skill's scripts outside any project. `what` names the run in the journal.

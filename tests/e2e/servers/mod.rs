@@ -6,3 +6,4 @@ mod pins;
 mod protocol;
 mod routes;
 mod sources;
+mod wasm;

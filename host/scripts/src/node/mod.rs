@@ -17,7 +17,7 @@ use tokio::sync::OnceCell;
 
 use self::heaps::{Heaps, Start};
 use self::prepare::Server;
-use crate::strict::StrictRun;
+use crate::strict::{StrictRun, require_room_in_home};
 
 const RUNNER: &[u8] = include_bytes!("../../../../guests/prebuilt/node/runner.wasm");
 const BLANK_HEAP: &[u8] = include_bytes!("../../../../guests/prebuilt/node/blank-heap.wasm");
@@ -70,6 +70,7 @@ impl Node {
         Streams { input, output, errors }: Streams,
         run: &StrictRun,
     ) -> Result<NodeEnding> {
+        require_room_in_home(&job)?;
         let entry = job.command.get(1).context("the command names no script")?;
         let tree = run.session.rights().mounts.iter().find(|mount| Path::new(entry).starts_with(&mount.at));
         let tree = tree.with_context(|| format!("{entry} is not among the server's installed files"))?;

@@ -6,12 +6,12 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Instant;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use cordon_catalog::InstalledExtension;
 use cordon_container::{HOME, Job, Streams};
 use cordon_files::Rights;
 use cordon_home::files::{self, Stamp};
-use cordon_policy::{Limit, Refusal, text};
+use cordon_policy::{Limit, text};
 use cordon_protocol::Digest;
 use cordon_protocol::skill::{self, Placement, PlacementReason, RunRequest};
 use cordon_runtime::{NoObserver, Obstacle, ObstacleKind, Program, Runtime, Script, Surroundings};
@@ -20,7 +20,7 @@ use tokio::net::unix::pipe;
 use tokio::sync::OnceCell;
 
 use super::layout::{Layout, runner_file};
-use crate::strict::{KILLED, OUT_OF_TIME, StrictRun, rights_of};
+use crate::strict::{KILLED, OUT_OF_TIME, StrictRun, require_room_in_home, rights_of};
 
 /// Where a script keeps its compiled modules.
 const BYTECODE: &str = "/cordon/home/.cache/wasm-bytecode";
@@ -103,11 +103,7 @@ impl Python {
         Streams { input, output, errors }: Streams,
         run: &StrictRun,
     ) -> Result<u8> {
-        let most = job.limits.get(Limit::Home);
-        ensure!(
-            cordon_container::size_of(&job.home, most) <= most,
-            Refusal::over_limit(extension.name(), "keep more in its home", Limit::Home, &job.limits)
-        );
+        require_room_in_home(&job)?;
         let variables = [("HOME", HOME), ("TMPDIR", "/tmp"), ("LANG", "C.UTF-8"), ("TZ", &time_zone())]
             .map(|(name, value)| (name.into(), value.into()));
         let streams = (

@@ -1,0 +1,3 @@
+import { readFileSync } from "node:fs";
+
+export const file = (path) => readFileSync(path, "utf8");
