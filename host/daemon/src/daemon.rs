@@ -15,6 +15,7 @@ use cordon_hooks::Hooks;
 use cordon_inference::Inference;
 use cordon_memory::Memory;
 use cordon_panes::Panes;
+use cordon_remote::Logins;
 use cordon_runtime::Runtime;
 use cordon_sandbox::Sandbox;
 use cordon_scripts::Scripts;
@@ -96,7 +97,7 @@ impl Daemon {
         let runtime = Runtime::new(catalog.clone(), sandbox, disk.clone(), store.clone(), audit.clone());
         let scripts =
             Scripts::new(runtime.clone(), skills.clone(), Containers::new(&home, program.clone()), port);
-        let servers = Servers::new(runtime.clone(), scripts.clone());
+        let servers = Servers::new(runtime.clone(), scripts.clone(), Logins::new(store.clone()));
         let host = InstallHost {
             machine: machine.clone(),
             runtime: runtime.clone(),

@@ -130,6 +130,7 @@ async fn serve(home: Home, start: Start) -> Result<()> {
     let _ = tokio::time::timeout(GRACE * 2, daemon.connections.wait()).await;
     let leave = async { tokio::join!(daemon.panes.leave(), daemon.servers.stop_all()) };
     let _ = tokio::time::timeout(GRACE * 2, leave).await;
+    let _ = tokio::time::timeout(GRACE * 4, daemon.servers.logins.settle()).await;
     daemon.audit.flush();
     Ok(())
 }

@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use std::time::Duration;
 
 use crate::Fault;
-use crate::web::{self, Response};
+use crate::web::Response;
 
 #[derive(Debug, Default, PartialEq)]
 pub struct Event {
@@ -33,7 +33,7 @@ pub enum End {
     Closed,
     Broken(Fault),
     /// Resuming would only bring the same event again.
-    Flooded(Fault),
+    Flooded,
 }
 
 impl EventStream {
@@ -46,7 +46,7 @@ impl EventStream {
             let event = self.parser.complete.pop_front();
             let size = event.as_ref().map_or(self.parser.held(), |event| event.data.len());
             if size > self.max_event {
-                return Err(End::Flooded(web::too_large(&self.response.host, self.max_event)));
+                return Err(End::Flooded);
             }
             if let Some(event) = event {
                 return Ok(event);

@@ -18,7 +18,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use cordon_egress::Clients;
-use cordon_policy::{Gate, Refusal, SecretName};
+use cordon_policy::{Gate, Limit, Limits, Refusal, SecretName};
 use cordon_protocol::secret::Secret;
 use cordon_store::Identity;
 use http::HeaderMap;
@@ -40,8 +40,8 @@ pub struct Remote {
     /// The gate decides which are sent.
     pub secrets: BTreeMap<SecretName, Secret>,
     pub daemon_port: u16,
-    /// The most bytes that one message from the server may have.
-    pub max_message: usize,
+    /// `result` bounds each message from the server.
+    pub limits: Limits,
     /// Hears each refusal, for the audit log.
     pub refused: Arc<dyn Fn(Refusal) + Send + Sync>,
     pub clients: Arc<Clients>,
@@ -52,5 +52,16 @@ impl Remote {
     /// What messages call the server. The rest of its URL is left out, because some services put a key there.
     fn host(&self) -> String {
         web::host_of(&self.url)
+    }
+
+    fn max_message(&self) -> usize {
+        self.limits.get(Limit::Result) as usize
+    }
+
+    fn message_too_large(&self) -> Fault {
+        let refusal =
+            Refusal::over_limit(&self.identity.name, "send a large message", Limit::Result, &self.limits);
+        (self.refused)(refusal.clone());
+        Fault::new(refusal.to_string())
     }
 }

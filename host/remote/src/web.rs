@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use cordon_egress::{Failure, Reply, Scrubber, Sender};
-use cordon_policy::{Destination, Gate, Refusal, SecretName, format_bytes, text};
+use cordon_policy::{Destination, Gate, Refusal, SecretName, text};
 use cordon_protocol::secret::Secret;
 use http::{HeaderMap, HeaderValue, Method, StatusCode, header};
 use parking_lot::Mutex;
@@ -144,15 +144,16 @@ impl Response {
         })
     }
 
-    pub async fn text(&mut self, limit: usize) -> Result<String> {
+    /// Gives none if the body is longer than `limit`.
+    pub async fn text(&mut self, limit: usize) -> Result<Option<String>> {
         let mut body = Vec::new();
         while let Some(piece) = self.next().await? {
             if body.len() + piece.len() > limit {
-                return Err(too_large(&self.host, limit));
+                return Ok(None);
             }
             body.extend_from_slice(&piece);
         }
-        Ok(String::from_utf8_lossy(&body).into_owned())
+        Ok(Some(String::from_utf8_lossy(&body).into_owned()))
     }
 
     /// The start of a failure's body. One that is endless, stalls or breaks off doesn't hide the failure itself.
@@ -166,10 +167,6 @@ impl Response {
         let _ = tokio::time::timeout(ERROR_BODY_PATIENCE, read).await;
         String::from_utf8_lossy(&body).into_owned()
     }
-}
-
-pub fn too_large(host: &str, limit: usize) -> Fault {
-    Fault::new(format!("{host} sent a message of more than {}", format_bytes(limit as u64)))
 }
 
 /// A colon and what a scrubbed body says, or nothing if it says nothing.

@@ -8,6 +8,7 @@ use std::time::Duration;
 use cordon_catalog::InstalledExtension;
 use cordon_policy::{Caller, ExtensionName};
 use cordon_protocol::{Error, Result};
+use cordon_remote::Logins;
 use cordon_runtime::Runtime;
 use cordon_scripts::Scripts;
 use parking_lot::Mutex;
@@ -34,6 +35,7 @@ pub struct Client {
 pub struct Servers {
     pub(crate) runtime: Arc<Runtime>,
     pub(crate) scripts: Arc<Scripts>,
+    pub logins: Arc<Logins>,
     pub(crate) background: tokio::runtime::Handle,
     pub(crate) running: Mutex<Vec<Arc<Instance>>>,
     pub(crate) resource_changes: watch::Sender<()>,
@@ -62,11 +64,12 @@ impl Client {
 
 impl Servers {
     /// It must be called on the daemon's Tokio runtime, where the servers then run.
-    pub fn new(runtime: Arc<Runtime>, scripts: Arc<Scripts>) -> Arc<Self> {
+    pub fn new(runtime: Arc<Runtime>, scripts: Arc<Scripts>, logins: Arc<Logins>) -> Arc<Self> {
         let mut changes = runtime.catalog.changes();
         let servers = Arc::new(Self {
             runtime,
             scripts,
+            logins,
             background: tokio::runtime::Handle::current(),
             running: Mutex::default(),
             resource_changes: watch::Sender::default(),

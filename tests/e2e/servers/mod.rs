@@ -4,6 +4,7 @@ mod bad_input;
 mod lifetime;
 mod pins;
 mod protocol;
+mod remote;
 mod routes;
 mod sources;
 mod wasm;

@@ -21,7 +21,7 @@ pub struct Answers {
     pub grants: Vec<Capability>,
     /// Grant all that the manifest asks for, without asking
     #[arg(long, short)]
-    yes: bool,
+    pub yes: bool,
     /// Install it without asking, and grant nothing new
     #[arg(long, conflicts_with_all = ["yes", "grants"])]
     no_grants: bool,

@@ -9,6 +9,7 @@ mod extensions;
 mod hooks;
 mod installs;
 mod journal;
+mod logins;
 mod memory;
 mod secrets;
 mod skills;
@@ -52,6 +53,10 @@ pub fn router(daemon: &Arc<Daemon>) -> Router {
         )
         .route("/api/extensions/{name}/rollback", post(extensions::roll_back))
         .route("/api/extensions/{name}/changes", post(extensions::changes))
+        .route(
+            "/api/extensions/{name}/login",
+            post(logins::begin).put(logins::finish).delete(logins::log_out),
+        )
         .route("/api/extensions/{name}/wanted", get(extensions::wanted))
         .route("/api/extensions/{name}/trial", post(extensions::try_hook))
         .route(INSTALLED_SET_ROUTE, get(extensions::status))

@@ -49,7 +49,7 @@ impl Logins {
         Arc::new(Self { store, accounts: Mutex::default(), refreshes: TaskTracker::new() })
     }
 
-    /// Waits for the refreshes under way. The daemon does so before it ends, or a rotated token would be lost.
+    /// Waits for the refreshes under way, and lets no other begin. The daemon does so before it ends, or a rotated token would be lost.
     pub async fn settle(&self) {
         self.refreshes.close();
         self.refreshes.wait().await;
@@ -98,6 +98,9 @@ impl Logins {
             return Ok(old.access);
         }
         let refresh_token = old.refresh.ok_or_else(|| expired(""))?;
+        if self.refreshes.is_closed() {
+            return Err(Fault::new("the daemon is stopping").advise("try again"));
+        }
         let outcome = match tokens::refresh(remote, &login, &refresh_token).await {
             Ok(mut fresh) => {
                 fresh.refresh.get_or_insert(refresh_token);

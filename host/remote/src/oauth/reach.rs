@@ -41,7 +41,10 @@ pub async fn fetch(remote: &Remote, request: Request) -> Result<(StatusCode, Str
     let url = request.url.clone();
     let fetched = async {
         let mut response = web::send(remote, &gate, &BTreeMap::new(), request).await?;
-        Ok((response.status, response.text(MAX_DOCUMENT).await?))
+        let body = response.text(MAX_DOCUMENT).await?;
+        let too_large =
+            || Fault::new(format!("{} sent more than a login's document can hold", response.host));
+        Ok((response.status, body.ok_or_else(too_large)?))
     };
     web::within(PATIENCE, &url, fetched).await
 }

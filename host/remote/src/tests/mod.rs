@@ -118,7 +118,7 @@ impl State {
             ),
             secrets: Default::default(),
             daemon_port: 0,
-            max_message: 1 << 20,
+            limits: Default::default(),
             refused: Arc::new(drop),
             clients: Arc::default(),
             logins: Logins::new(self.store()),

@@ -130,8 +130,8 @@ async fn a_failure_is_an_error_for_its_request_alone() {
         ("busy", ["429 Too Many Requests: slow down", "try again in 7s"]),
         ("broken", ["500 Internal Server Error: data: a", "try again later"]),
         ("page", ["Welcome", "MCP endpoint"]),
-        ("flood", ["sent a message", "more than 1.0MiB"]),
-        ("flood-events", ["sent a message", "more than 1.0MiB"]),
+        ("flood", ["large message", "cordon ext limit far result="]),
+        ("flood-events", ["large message", "cordon ext limit far result="]),
         ("away", ["another origin", &elsewhere.address]),
         ("loop", ["in a loop", "check"]),
     ] {

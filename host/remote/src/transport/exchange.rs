@@ -70,7 +70,8 @@ impl Transport {
     }
 
     async fn read_json(&self, request: &Outgoing, mut reply: Response) -> Result<Incoming> {
-        let body = reply.text(self.endpoint.remote.max_message).await?;
+        let remote = &self.endpoint.remote;
+        let body = reply.text(remote.max_message()).await?.ok_or_else(|| remote.message_too_large())?;
         let (mut responses, others): (Vec<_>, Vec<_>) =
             Incoming::parse_batch(&body).into_iter().partition(|message| message.answers(request));
         let Some(response) = responses.pop() else {

@@ -75,8 +75,7 @@ impl Transport {
             match self.open_stream(session, &cursor).await {
                 Ok(reply) if reply.is_event_stream() => {
                     failures = 0;
-                    if let Err(End::Flooded(_)) =
-                        self.pass_on(&mut self.events(reply), &mut cursor, None).await
+                    if let Err(End::Flooded) = self.pass_on(&mut self.events(reply), &mut cursor, None).await
                     {
                         // Resuming would bring the same message again.
                         cursor.last_event_id = None;
@@ -114,7 +113,7 @@ impl Transport {
                 Err(end) => end,
             };
             let can_resume = cursor.last_event_id.is_some() && request.stateless_version().is_none();
-            if !can_resume || matches!(end, End::Flooded(_)) {
+            if !can_resume || matches!(end, End::Flooded) {
                 return Err(self.fault_for(end));
             }
             events = self.resume(session, &cursor).await.ok_or_else(|| self.fault_for(end))?;
@@ -172,13 +171,14 @@ impl Transport {
     }
 
     pub(super) fn events(&self, reply: Response) -> EventStream {
-        EventStream::new(reply, self.endpoint.remote.max_message)
+        EventStream::new(reply, self.endpoint.remote.max_message())
     }
 
     fn fault_for(&self, end: End) -> Fault {
         let remote = &self.endpoint.remote;
         match end {
-            End::Broken(fault) | End::Flooded(fault) => fault,
+            End::Broken(fault) => fault,
+            End::Flooded => remote.message_too_large(),
             End::Closed => Fault::new(format!("{} closed its stream before it answered", remote.host()))
                 .advise("the server may have acted on the request, so check before you try again"),
         }

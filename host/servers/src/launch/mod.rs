@@ -48,17 +48,17 @@ impl Servers {
         streams: Streams,
         purpose: Purpose,
     ) -> Result<Stopped> {
+        let server = instance.extension.require_server()?;
+        if server.runs_in == RunsIn::Remote {
+            return self.relay(instance, streams).await;
+        }
         let has_stand_ins = matches!(purpose, Purpose::Trial { has_stand_ins: true, .. });
         let mut extension = values::as_it_runs(&instance.extension, has_stand_ins);
-        let server = instance.extension.require_server()?;
         if let Launch::Program { reads, .. } = &server.launch {
             extension.grants.extend(reads.clone());
         }
         let project = instance.checkout.as_deref().or((purpose != Purpose::Serve).then_some(HOME.as_ref()));
         let values = Values::new(&extension, project)?;
-        if let Launch::Remote { url, headers } = &server.launch {
-            return self.relay(instance, &extension, &values, url, headers, streams).await;
-        }
 
         let containers = &self.scripts.containers;
         let has_consent = !matches!(purpose, Purpose::Trial { has_consent: false, .. });

@@ -8,7 +8,7 @@ use crate::connect::owner;
 use crate::help::example;
 use crate::install::consent::Terms;
 use crate::install::flow;
-use crate::output::Format;
+use crate::output::{self, Format};
 
 /// Install a component or an MCP server, after showing what it asks for
 ///
@@ -84,6 +84,7 @@ pub fn run(args: Args) -> Result<()> {
     let client = owner()?;
     let skip_scan = args.terms.yolo;
     let answers = args.terms.answers();
+    let is_attended = !answers.yes && output::can_ask();
     let request = StageRequest {
         name: args.name,
         replace: args.replace,
@@ -100,5 +101,6 @@ pub fn run(args: Args) -> Result<()> {
         ..flow::request_for(&args.source)?
     };
     let installed = flow::install(&client, &[flow::stage(&client, &request)?], answers, "Installed")?;
-    args.format.report(&installed[0], |_| String::new())
+    let installed = super::login::offer(installed[0].clone(), is_attended)?;
+    args.format.report(&installed, |_| String::new())
 }

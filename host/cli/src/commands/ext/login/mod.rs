@@ -2,10 +2,11 @@
 
 mod redirect;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use cordon_policy::ExtensionName;
 use cordon_protocol::extension::Extension;
 use cordon_protocol::login::{BeginLogin, BegunLogin, FinishLogin, LoggedOut};
+use cordon_protocol::server::RunsIn;
 
 use self::redirect::Callback;
 use crate::commands::{browser, secret};
@@ -31,7 +32,7 @@ pub struct Args {
 }
 
 #[derive(clap::Args, Default)]
-pub struct Options {
+struct Options {
     /// Ask for this scope in the place of those that the server names. The last login's scopes are kept
     #[arg(long = "scope", value_name = "SCOPE")]
     scopes: Vec<String>,
@@ -51,7 +52,7 @@ pub struct Options {
 
 pub fn run(Args { name, logout, options }: Args) -> Result<()> {
     if !logout {
-        return log_in(&name, options);
+        return log_in(&name, options).map(drop);
     }
     let LoggedOut { notes } = owner()?.delete(&route(&name))?;
     output::note(format!("Logged out of {name}."));
@@ -59,7 +60,19 @@ pub fn run(Args { name, logout, options }: Args) -> Result<()> {
     Ok(())
 }
 
-pub fn log_in(name: &ExtensionName, options: Options) -> Result<()> {
+/// Offers the login to someone at a terminal, if a new extension's notes ask for one. Gives the extension as it is then.
+pub fn offer(extension: Extension, is_attended: bool) -> Result<Extension> {
+    let command = format!("cordon ext login {}", extension.name);
+    let needs_login = extension.runs_in == Some(RunsIn::Remote)
+        && extension.notes.iter().any(|note| note.contains(&command));
+    if !(is_attended && needs_login && output::confirm("Log in now?", true)?) {
+        return Ok(extension);
+    }
+    log_in(&extension.name, Options::default())
+        .context(format!("{} is installed, but has no login", extension.name))
+}
+
+fn log_in(name: &ExtensionName, options: Options) -> Result<Extension> {
     let client_secret = options.client_secret.then(secret::read_value).transpose()?;
     ensure!(client_secret.as_deref() != Some(""), "--client-secret found no secret on standard input");
     let mut callback = Callback::listen(options.callback_port.unwrap_or(0))?;
@@ -81,8 +94,8 @@ pub fn log_in(name: &ExtensionName, options: Options) -> Result<()> {
     if !begun.scopes.is_empty() {
         output::note(format!("It asks for: {}", cordon_policy::text::line(&begun.scopes.join(" "), 2000)));
     }
-    output::note("Open this page:");
-    output::print(&begun.url)?;
+    // It goes to standard error, since standard output may be an install's JSON.
+    output::note(format!("Open this page:\n{}", begun.url));
     if !options.no_browser && browser::has_display() {
         output::warnings(browser::open_page(&begun.url).err());
     }
@@ -92,8 +105,8 @@ pub fn log_in(name: &ExtensionName, options: Options) -> Result<()> {
     let finish = FinishLogin { redirect: callback.wait(&begun.state)? };
     let extension: Extension =
         output::with_progress("Logging in", || daemon.send("PUT", &route(name), &finish))?;
-    super::announce(&extension, format!("Logged in to {name}."));
-    Ok(())
+    super::announce(&extension, format!("Logged in to {name}, which has {} tools.", extension.tools.len()));
+    Ok(extension)
 }
 
 fn route(name: &ExtensionName) -> String {
