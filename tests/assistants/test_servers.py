@@ -1,7 +1,6 @@
 """Every assistant can call an MCP server that was not written for Cordon."""
 
 import json
-import shutil
 from pathlib import Path
 
 FIXTURE = Path(__file__).parents[1] / "servers/fixtures/server.py"
@@ -30,10 +29,10 @@ result = dict(content=[dict(type='text', text=words)], structuredContent=dict(wo
 
 
 def test_a_confined_server_works_on_the_project_and_nothing_else(world, assistant):
-    folder = world.root / "counter"
+    server = world.root / "counter/counter.py"
     offer = {"tools": [RUN], "instructions": INSTRUCTIONS, "capabilities": {"prompts": {}}}
-    world.write(folder / "offer.json", json.dumps(offer | {"prompts": [{"name": "count"}]}))
-    server = shutil.copy(FIXTURE, folder / "counter.py")
+    offer = json.dumps(offer | {"prompts": [{"name": "count"}]})
+    world.write(server, FIXTURE.read_text().replace('OFFER = "{}"', f"OFFER = {offer!r}"))
     world.cordon("ext", "install", "exec:/usr/bin/python3", "--grant", "write:project", "--yes", "--", server)
     world.write(world.project / "notes.txt", "one two three")
     world.write(world.user / "diary.txt", SECRET)

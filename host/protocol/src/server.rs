@@ -195,6 +195,22 @@ impl Server {
         }
     }
 
+    /// As [`Server::record`], for a new version. The owner has also seen all that the `earlier` one offered.
+    pub fn record_update(&mut self, offer: Offer, earlier: &Offer) {
+        let seen = self.approved.get_or_insert_with(|| earlier.clone());
+        let unchanged =
+            earlier.tools.iter().filter(|tool| offer.tools.contains(tool) && !seen.tools.contains(tool));
+        seen.tools.extend(unchanged.cloned().collect::<Vec<_>>());
+        seen.prompts.extend(earlier.prompts.iter().filter(|prompt| offer.prompts.contains(prompt)).cloned());
+        if offer.instructions == earlier.instructions {
+            seen.instructions = offer.instructions.clone();
+        }
+        self.changed = Some(offer.clone());
+        if !self.awaits_approval() {
+            self.approve(offer);
+        }
+    }
+
     pub fn approve(&mut self, offer: Offer) {
         self.approved = Some(offer);
         self.changed = None;

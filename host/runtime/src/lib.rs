@@ -20,7 +20,7 @@ pub use cordon_sandbox::{
     ENGINE_KEY, Guest, Observer, Obstacle, ObstacleKind, Program, Script, Surroundings, node,
 };
 
-pub use crate::listing::{Listing, MAX_LISTED, for_each_text};
+pub use crate::listing::{Listing, MAX_LISTED, for_each_text, with_checkout};
 pub use crate::notes::Notes;
 pub use crate::recorder::{CallOutcome, CallRecorder, NoObserver, ProgressSink, RunningCall};
 pub use crate::runtime::Runtime;

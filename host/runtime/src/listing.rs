@@ -1,12 +1,13 @@
 //! Turns what an MCP server lists into what assistants are shown.
 
 use std::collections::BTreeSet;
+use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 use cordon_policy::{ExtensionName, ToolName, text};
 use cordon_protocol::package::Withheld;
-use cordon_protocol::server::{Offer, Prompt, ServerTool};
+use cordon_protocol::server::{Offer, PROJECT, Prompt, ServerTool};
 use cordon_protocol::tool::{Hints, Tool};
 use cordon_protocol::{Digest, Object};
 use serde_json::{Value, json};
@@ -35,6 +36,17 @@ pub struct Listing {
 }
 
 impl Listing {
+    /// Some servers name their working folder in a description, which must not count as a change in each checkout.
+    pub fn without_checkout(mut self, checkout: Option<&Path>) -> Self {
+        let Some(checkout) = checkout.and_then(Path::to_str).filter(|path| path.matches('/').count() > 1)
+        else {
+            return self;
+        };
+        let described = self.tools.iter_mut().flatten().filter(|(field, _)| *field != "name");
+        described.for_each(|(_, value)| replace_in(value, checkout, PROJECT));
+        self
+    }
+
     /// The digest of all that is pinned.
     pub fn digest(&self) -> Digest {
         Digest::of(serde_json::to_vec(&(&self.tools, &self.prompts, &self.instructions)).unwrap_or_default())
@@ -77,6 +89,35 @@ impl Listing {
             withheld,
         })
     }
+}
+
+/// The reverse of [`Listing::without_checkout`].
+pub fn with_checkout(mut tool: Tool, checkout: &Path) -> Tool {
+    let checkout = checkout.to_string_lossy();
+    tool.description = tool.description.replace(PROJECT, &checkout);
+    if tool.input_schema.values().any(|value| has_text(value, PROJECT)) {
+        Arc::make_mut(&mut tool.input_schema)
+            .values_mut()
+            .for_each(|value| replace_in(value, PROJECT, &checkout));
+    }
+    tool
+}
+
+fn has_text(value: &Value, part: &str) -> bool {
+    match value {
+        Value::String(words) => words.contains(part),
+        Value::Array(items) => items.iter().any(|item| has_text(item, part)),
+        Value::Object(fields) => fields.values().any(|field| has_text(field, part)),
+        _ => false,
+    }
+}
+
+fn replace_in(value: &mut Value, old: &str, new: &str) {
+    for_each_text(value, &mut |words| {
+        if words.contains(old) {
+            *words = words.replace(old, new);
+        }
+    });
 }
 
 fn name_of(sent: &Object) -> Option<&str> {

@@ -83,14 +83,15 @@ impl Instance {
             }
         };
         let (tools, prompts) = tokio::join!(self.list("tools/list", "tools", MAX_LISTED), prompts);
-        Ok(Listing {
+        let listing = Listing {
             tools: tools.or_else(|error| if greeting.has("tools") { Err(error) } else { Ok(Vec::new()) })?,
             // Some frameworks declare prompts for every server, and fail if it has none.
             prompts: prompts.unwrap_or_default(),
             instructions: greeting.instructions.clone(),
             capabilities: greeting.capabilities.clone(),
             ..Listing::default()
-        })
+        };
+        Ok(listing.without_checkout(self.checkout.as_deref()))
     }
 
     /// Its resources and its templates. A server that can't list them now, as with its database down, has none.

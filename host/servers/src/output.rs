@@ -19,7 +19,7 @@ use crate::rpc::{Body, Message};
 const BUFFER: usize = 64 << 10;
 
 const MAX_LINE: usize = 1000;
-const LAST_WORDS: usize = 12;
+const LAST_WORDS: usize = 20;
 
 /// The audit log takes this many lines from a server in each period.
 const LINES_LOGGED: usize = 200;
@@ -185,6 +185,10 @@ impl Instance {
             ..LINES_LOGGED => self.notes.log(line.clone()),
             LINES_LOGGED => self.notes.log("further lines in this minute are not recorded".into()),
             _ => {}
+        }
+        // The frames of a Node.js stack would push out the error that they follow.
+        if line.starts_with("at ") && log.last_words.back().is_some_and(|last| last.starts_with("at ")) {
+            return;
         }
         if log.last_words.len() == LAST_WORDS {
             log.last_words.pop_front();

@@ -57,6 +57,17 @@ fn what_it_saves_after_answering_outlasts_a_crash() {
 }
 
 #[test]
+fn with_git_it_commits_as_a_library_does() {
+    let world = World::bubblewrap();
+    world.git("init -q");
+    let world = world.with_server(json!({}), "--grant read:project --grant git");
+    let store = "import tempfile; _, made = tempfile.mkstemp(prefix='obj', dir='.git/objects')
+os.mkdir('.git/objects/ab'); os.rename(made, '.git/objects/ab/cd'); os.chmod('.git/objects/ab/cd', 0o444)";
+    world.code(store).ok();
+    world.code("open('.git/objects/info/alternates', 'w')").fails("demo tried to");
+}
+
+#[test]
 fn a_session_starts_none_and_those_of_a_checkout_share_one() {
     let mut world =
         World::bubblewrap().with_server(json!({ "capabilities": { "resources": {}, "prompts": {} } }), "");

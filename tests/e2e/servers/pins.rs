@@ -87,3 +87,12 @@ fn a_server_cannot_take_the_name_of_another_tool() {
     let tools = world.json("tool --list").to_string();
     assert!(tools.contains("memory_search") && !tools.contains("Is not Cordon's"));
 }
+
+#[test]
+fn a_description_that_names_the_checkout_holds_in_every_checkout() {
+    let start = "state['offer'] = dict(tools=[dict(name='run', description='Works in ' + os.getcwd())])";
+    let mut world = World::bubblewrap().with_server(json!({ "start": start }), "--grant read:project");
+    world.project = world.write(world.user.join("other/a.txt"), "").parent().unwrap().into();
+    world.code("text = 'approved'").gives("approved");
+    assert_has(world.run("tool --list").ok().out, format!("Works in {}", world.project.display()));
+}

@@ -126,7 +126,7 @@ fn an_agent_can_neither_approve_nor_grant_and_no_page_sets_npms_environment() {
     let bearer = |token: String| {
         [format!("authorization: Bearer {}", token.trim()), "content-type: application/json".into()]
     };
-    let agent = bearer(world.run("token").ok().out);
+    let agent = bearer(world.run("token --project .").ok().out);
     let mut connection = Connection::to(&world);
     for line in [
         "POST /api/extensions/demo/changes",

@@ -20,8 +20,9 @@ impl World {
     /// Writes the Python server and what it offers, and gives its source.
     pub fn server(&self, name: &str, offer: Value) -> String {
         let folder = self.user.join("servers").join(name);
-        self.write(folder.join("offer.json"), &offer.to_string());
-        format!("exec:{}", self.write(folder.join(format!("{name}.py")), PYTHON_SERVER).display())
+        let script =
+            PYTHON_SERVER.replace(r#"OFFER = "{}""#, &format!("OFFER = {}", Value::from(offer.to_string())));
+        format!("exec:{}", self.write(folder.join(format!("{name}.py")), &script).display())
     }
 
     /// Installs the Python server as `demo`, with these flags.

@@ -125,8 +125,9 @@ impl Installer {
 
     pub fn remove(&self, name: &ExtensionName, keep_data: bool) -> Result<()> {
         let Catalog { home, store, audit, .. } = &*self.catalog;
+        let mut removed = None;
         self.catalog.edit(|set| {
-            let identity = &set.get(name)?.identity;
+            let identity = removed.insert(set.get(name)?.identity.clone());
             let mut file = set.file.clone();
             file.extensions.remove(name);
             file.write(&home.extensions_file())?;
@@ -134,12 +135,13 @@ impl Installer {
             if !keep_data {
                 store.delete_data(identity)?;
             }
-            self.host.forget(identity, keep_data)?;
             let message = if keep_data { "removed, keeping its data" } else { "removed" };
             audit.record_now(Entry::change(Some(name), message));
             Ok(())
         })?;
+        // This waits for its server to end, which may be waiting to read the set. So the edit must be over.
+        let forgotten = removed.map_or(Ok(()), |identity| self.host.forget(&identity, keep_data));
         self.sweep();
-        Ok(())
+        Ok(forgotten?)
     }
 }

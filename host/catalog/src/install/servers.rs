@@ -139,7 +139,10 @@ impl Installer {
                 }
                 review.notes.push("its tools will be known once it has run with its grants".into());
             }
-            Err(failure) => bail!(as_install_advice(&name, &failure.cause)),
+            Err(failure) => {
+                let notes: String = review.notes.iter().map(|note| format!("\nnote: {note}")).collect();
+                bail!(as_install_advice(&name, &failure.cause) + &notes)
+            }
         }
         Ok(self.hold(candidate, Some(review))?)
     }
@@ -281,9 +284,9 @@ impl Installer {
         let server: &mut Server = candidate.server_mut().ok_or_else(|| anyhow!("it has no server"))?;
         server.runs_in = runs_in;
         server.why = why;
-        match earlier.is_none_or(|earlier| earlier.digest == offer.digest) {
-            true => server.approve(offer),
-            false => server.record(offer),
+        match earlier {
+            Some(earlier) => server.record_update(offer, earlier),
+            None => server.approve(offer),
         }
         Ok(None)
     }

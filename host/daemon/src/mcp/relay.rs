@@ -59,26 +59,20 @@ impl Server {
         begin: impl AsyncFnOnce() -> Result<Exchange>,
     ) -> Result<Relayed> {
         let caller = self.requester(context)?.caller;
+        let mut responses = resumed.responses.unwrap_or_default();
+        responses.retain(|_, response| response.is_object());
         let exchange = match resumed.state {
             None => begin().await?,
             Some(state) => {
                 let mut waiting = self.daemon.parked.take(&state, &caller)?;
-                let mut responses = resumed.responses.unwrap_or_default();
-                waiting.questions.retain(|key, _| {
-                    responses
-                        .remove_entry(key)
-                        .map(|(key, answer)| waiting.answers.push((key, Ok(answer))))
-                        .is_none()
-                });
-                if !waiting.questions.is_empty() {
+                if !waiting.take_answers(&mut responses) {
                     return self.daemon.parked.put(waiting);
                 }
-                waiting.exchange.answer(waiting.answers);
-                waiting.exchange
+                waiting.into_answered()
             }
         };
         let (sink, reports) = progress::channel(context).unzip();
-        let relaying = progress::forward(reports, self.drive(context, caller, exchange, sink));
+        let relaying = progress::forward(reports, self.drive(context, caller, exchange, responses, sink));
         tokio::select! {
             biased;
             relayed = relaying => relayed,
@@ -94,6 +88,7 @@ impl Server {
         context: &Context,
         caller: Caller,
         mut exchange: Exchange,
+        mut responses: InputResponses,
         progress: Option<cordon_runtime::ProgressSink>,
     ) -> Result<Relayed> {
         loop {
@@ -142,11 +137,10 @@ impl Server {
                 };
                 waiting.answers.push((key, answer));
             }
-            if !waiting.questions.is_empty() {
+            if !waiting.take_answers(&mut responses) {
                 return self.daemon.parked.put(waiting);
             }
-            exchange = waiting.exchange;
-            exchange.answer(waiting.answers);
+            exchange = waiting.into_answered();
         }
     }
 
@@ -161,6 +155,20 @@ impl Server {
             let message = CustomNotification::new("notifications/message", Some(params.into()));
             let _ = context.peer.send_notification(ServerNotification::CustomNotification(message)).await;
         }
+    }
+}
+
+impl Waiting {
+    /// Moves the responses that answer its questions here. Says whether all are answered now.
+    fn take_answers(&mut self, responses: &mut InputResponses) -> bool {
+        let answered = responses.extract_if(.., |key, _| self.questions.shift_remove(key).is_some());
+        self.answers.extend(answered.map(|(key, answer)| (key, Ok(answer))));
+        self.questions.is_empty()
+    }
+
+    fn into_answered(mut self) -> Exchange {
+        self.exchange.answer(self.answers);
+        self.exchange
     }
 }
 

@@ -16,9 +16,14 @@ use crate::Daemon;
 impl Daemon {
     pub fn tools(&self, caller: &Caller) -> Result<Vec<Tool>> {
         let services = tmux::LISTED.iter().chain(&*ui::LISTED).cloned();
-        let listed =
-            self.catalog.installed()?.tool_list(|extension| extension.is_offered_in(caller.project.as_ref()));
-        Ok(listed.into_iter().chain(services).collect())
+        let set = self.catalog.installed()?;
+        let project = caller.project.as_ref();
+        let in_project = |tool: Tool| match project.filter(|_| set.server_tools.contains_key(&tool.name)) {
+            Some(project) => cordon_runtime::with_checkout(tool, &project.checkout),
+            None => tool,
+        };
+        let listed = set.tool_list(|extension| extension.is_offered_in(project));
+        Ok(listed.into_iter().map(in_project).chain(services).collect())
     }
 
     pub fn tool(&self, name: &str) -> Option<Tool> {

@@ -40,6 +40,8 @@ impl GitFolders {
         // With a `HEAD` in it, a folder could pass for a repository that has settings of its own.
         let has_no_head = |names: &[&str]| !names.iter().any(|name| name.eq_ignore_ascii_case("head"));
         let is_allowed = match names.as_slice() {
+            // GitPython and libgit2 write an object here before they move it to its folder.
+            ["objects", name] if name.starts_with("obj") || name.starts_with("tmp_obj") => !facts.folder,
             ["objects", folder, rest @ ..] => {
                 let is_for_objects = *folder == "pack" || folder.len() == 2;
                 let destroys = !facts.missing && facts.made == Made::No && access == Access::Move;

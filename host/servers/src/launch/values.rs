@@ -12,9 +12,14 @@ use cordon_protocol::server::{PROJECT, Server};
 /// In a trial, the value of a variable that the owner has yet to set.
 const STAND_IN: &str = "not-set";
 
-/// `${browser}` is the first of these that exists.
+/// `${browser}` is the first of these that exists. Debian's `/usr/bin/chromium` is a script that lists its working folder.
 const BROWSER: &str = "${browser}";
-const BROWSERS: [&str; 3] = ["/usr/bin/chromium", "/opt/google/chrome/chrome", "/usr/bin/chromium-browser"];
+const BROWSERS: [&str; 4] = [
+    "/usr/lib/chromium/chromium",
+    "/usr/bin/chromium",
+    "/opt/google/chrome/chrome",
+    "/usr/bin/chromium-browser",
+];
 
 pub struct Values<'a> {
     server: &'a Server,
@@ -61,7 +66,8 @@ impl<'a> Values<'a> {
     }
 
     pub fn variables(&self) -> Result<Vec<(String, String)>> {
-        let mut variables = BTreeMap::new();
+        // Some Python servers build a description from a set, which must not change its order at each start.
+        let mut variables = BTreeMap::from([("PYTHONHASHSEED".to_owned(), "0".to_owned())]);
         for (name, value) in &self.server.variables {
             variables.extend(self.fill(value)?.map(|value| (name.to_string(), value)));
         }
@@ -97,7 +103,7 @@ impl<'a> Values<'a> {
                 PROJECT => self.project.and_then(Path::to_str).context(
                     "it works on the caller's project, and this caller has none\n  call it from a project's folder",
                 )?,
-                BROWSER => BROWSERS.into_iter().find(|path| Path::new(path).exists()).unwrap_or(BROWSERS[0]),
+                BROWSER => BROWSERS.into_iter().find(|path| Path::new(path).exists()).unwrap_or(BROWSERS[1]),
                 _ if self.unset.iter().any(|unset| unset == name) => return Ok(None),
                 _ => self.granted.get(name).or_else(|| self.server.variables.get(name)).map_or(reference, String::as_str),
             };
