@@ -22,7 +22,7 @@ from support.cordon import Cordon, tool_name
 from support.mock import Mock
 
 INSTALLED = "everything filesystem memory thinking github slack tavily notion time git".split()
-IN_WASM = ["github", "memory"]
+IN_WASM = ["github", "filesystem"]
 SESSIONS = 5
 CALLS_IN_A_TURN = 250
 WARM_UP_TURNS = 8

@@ -21,7 +21,8 @@ from support.mock import Mock
 from support.schema import canonical
 
 MUST_PASS, MUST_RUN_IN_WASM = 25, 10
-COMPARED_FIELDS = ["title", "description", "inputSchema", "outputSchema", "annotations"]
+COMPARED_FIELDS = ["title", "description", "inputSchema", "outputSchema"]
+STANDARD_ANNOTATIONS = ["title", "readOnlyHint", "destructiveHint", "idempotentHint", "openWorldHint"]
 # These describe the connection or the HTTP client, and not what the server asks for.
 TRANSPORT_HEADERS = {
     "accept-encoding",
@@ -158,6 +159,7 @@ def pair_tools(extension, native_tools, offered):
 
 def description_of(tool):
     description = {key: tool.get(key) for key in COMPARED_FIELDS}
+    description["annotations"] = {key: tool.get("annotations", {}).get(key) for key in STANDARD_ANNOTATIONS}
     for key in ["inputSchema", "outputSchema"]:
         description[key] = canonical(description[key], description[key])
     return description

@@ -13,7 +13,12 @@ from support.client import Client, Failure
 
 PROFILES = tomllib.loads((Path(__file__).parents[3] / "host/catalog/profiles.toml").read_text())
 INSTALLED = Path(os.environ["CORDON_SERVERS"])
-BROWSERS = ["/usr/bin/chromium", "/opt/google/chrome/chrome", "/usr/bin/chromium-browser"]
+BROWSERS = [
+    "/usr/lib/chromium/chromium",
+    "/usr/bin/chromium",
+    "/opt/google/chrome/chrome",
+    "/usr/bin/chromium-browser",
+]
 UV = Path(sys.executable).parent / "uv"
 
 

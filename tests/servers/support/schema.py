@@ -1,4 +1,4 @@
-"""Cordon rewrites a schema into the form that every assistant takes, so schemas are compared by their meaning."""
+"""Cordon rewrites a schema into the form that every assistant takes, so only its meaning is compared."""
 
 # These say nothing once the references are written out.
 WITHOUT_MEANING = {"$schema", "$defs", "definitions"}
