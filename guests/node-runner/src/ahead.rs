@@ -7,9 +7,9 @@ use std::cell::{Cell, RefCell};
 use rquickjs::{Ctx, Object, Result};
 
 use crate::engine::define;
-use crate::{engine, files, host};
+use crate::{files, host};
 
-const PAGE: usize = 64 << 10;
+pub const PAGE: usize = 64 << 10;
 
 thread_local! {
     static IS_AHEAD: Cell<bool> = const { Cell::new(false) };
@@ -65,7 +65,6 @@ pub fn require_run_unless_installed(path: &str) {
 
 pub fn save_heap() {
     files::forget_root();
-    engine::collect_garbage();
     let start = &raw const __global_base;
     let length = core::arch::wasm32::memory_size::<0>() * PAGE - start.addr();
     // SAFETY: all of the memory is readable, and nothing changes it while the host copies it.

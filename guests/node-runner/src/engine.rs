@@ -83,11 +83,23 @@ pub fn layer_function<'js>(ctx: &Ctx<'js>, name: &str) -> Result<Function<'js>> 
     layer.restore(ctx)?.get(name)
 }
 
-pub fn collect_garbage() {
+/// Readies the heap for instances that should each change few of its pages.
+pub fn tidy_heap() {
     let context = context();
     let runtime = context.runtime();
     runtime.run_gc();
+    context.with(|ctx| fill_holes(&ctx));
     runtime.set_gc_threshold(runtime.memory_usage().malloc_size as usize + ROOM_BEFORE_COLLECTING);
+}
+
+/// Takes every free block for good. New objects then lie side by side at the end, and not each on a page of its own.
+fn fill_holes(ctx: &Ctx) {
+    let end = core::arch::wasm32::memory_size::<0>() * ahead::PAGE;
+    let larger = (9..=16).rev().map(|power| 1 << power);
+    for size in larger.chain((1..64).rev().map(|words| words * 8)) {
+        // SAFETY: the context is alive, and the blocks are never used.
+        while (1..end).contains(&unsafe { qjs::js_malloc(ctx.as_raw().as_ptr(), size) }.addr()) {}
+    }
 }
 
 pub fn define<'js, P>(

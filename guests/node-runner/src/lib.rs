@@ -49,12 +49,19 @@ impl Guest for Runner {
         obstacle
     }
 
-    fn run_ahead(command: Vec<String>, directory: String, names: Vec<String>, steps: u32) -> Reliance {
+    fn run_ahead(
+        command: Option<Vec<String>>,
+        directory: String,
+        variables: Vec<(String, Option<String>)>,
+        steps: u32,
+    ) -> Reliance {
+        let variables: Vec<_> = variables.into_iter().map(List).collect();
         ahead::begin(None);
         let reliance = engine::call("runAhead", |function| {
-            let reliance: Object = function.call((command, directory, names, steps))?;
+            let reliance: Object = function.call((command, directory, variables, steps))?;
             Ok(Reliance { command: reliance.get("command")?, directory: reliance.get("directory")? })
         });
+        engine::tidy_heap();
         ahead::save_heap();
         reliance
     }

@@ -69,12 +69,12 @@ export function load(tree: string, path: string, isVouched: boolean): Obstacle |
 }
 
 export function runAhead(
-  command: string[],
+  command: string[] | undefined,
   directory: string,
-  variableNames: string[],
+  variables: [string, string?][],
   most: number,
 ): typeof reliance {
-  surroundRunAhead(command, directory, variableNames);
+  surroundRunAhead(command, directory, variables);
   for (let done = 0; done < most; done++) {
     steps.next();
     native.finishStep();

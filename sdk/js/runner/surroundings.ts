@@ -1,6 +1,6 @@
 /**
- * A server's arguments, variables and folder. A run ahead knows the names of the variables and never their values. It
- * may look at the rest, and the host then uses its heap only for a run in which that is the same.
+ * A server's arguments, variables and folder. A run ahead may look at those that it is given, and the host then uses its
+ * heap only for a run in which they are the same. Asking for one that it was not given ends it.
  */
 
 import { native } from "./native.ts";
@@ -13,10 +13,12 @@ const variables: Record<string, string> = {};
 const words: string[] = [];
 let directory = "/";
 let hasVariableNames = false;
+let hasCommand = false;
 let isAhead = true;
 
 /** The program and the entry are the same in every run. */
 function noteUseOfArguments(key?: string | symbol): void {
+  if (!hasCommand) native.requireRun();
   if (isAhead && key !== "0" && key !== "1") reliance.command = true;
 }
 
@@ -55,11 +57,22 @@ function take(command: string[], folder: string): void {
   if (!reliance.directory) directory = folder;
 }
 
-export function surroundRunAhead(command: string[], folder: string, names: string[]): void {
-  take(command, folder);
+export function surroundRunAhead(
+  command: string[] | undefined,
+  folder: string,
+  given: [string, string?][],
+): void {
+  take(command ?? [], folder);
+  hasCommand = command !== undefined;
   hasVariableNames = true;
-  for (const name of names) {
-    Object.defineProperty(variables, name, { get: native.requireRun, enumerable: true, configurable: true });
+  for (const [name, value] of given) {
+    if (value !== undefined) setVariable(variables, name, value);
+    else
+      Object.defineProperty(variables, name, {
+        get: native.requireRun,
+        enumerable: true,
+        configurable: true,
+      });
   }
 }
 
@@ -67,7 +80,7 @@ export function surroundRun(command: string[], folder: string, given: [string, s
   take(command, folder);
   isAhead = false;
   for (const [name, value] of given) {
-    // The run ahead may have set it, or deleted it.
+    // The run ahead may have had it already, set it or deleted it.
     if (!hasVariableNames || Object.getOwnPropertyDescriptor(variables, name)?.get)
       setVariable(variables, name, value);
   }

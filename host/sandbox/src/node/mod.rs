@@ -86,6 +86,11 @@ impl Guest {
     pub fn variables(&self, own: &[(String, String)]) -> Vec<(String, String)> {
         env::variables_of(&self.profile, own)
     }
+
+    /// Whether a text has a value in it that the owner gave with `env:`, which may be a password.
+    pub fn has_owners_value(&self, text: &str) -> bool {
+        self.profile.variables.values().any(|value| !value.is_empty() && text.contains(value))
+    }
 }
 
 impl Sandbox {

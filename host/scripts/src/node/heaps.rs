@@ -18,11 +18,11 @@ const KEPT_AHEAD: usize = 4;
 
 const AHEAD: &str = "ahead-";
 
-/// All that a run ahead is told.
+/// All that a run ahead is told. What has a value of the owner's in it is left out, so that no heap holds one.
 pub struct Start {
-    pub command: Vec<String>,
+    pub command: Option<Vec<String>>,
     pub directory: String,
-    pub variable_names: Vec<String>,
+    pub variables: Vec<(String, Option<String>)>,
 }
 
 #[derive(Clone)]
@@ -45,7 +45,7 @@ impl Heaps {
     pub fn ahead(&self, start: &Start, reliance: Reliance) -> PathBuf {
         let command = reliance.command.then_some(&start.command);
         let directory = reliance.directory.then_some(&start.directory);
-        let digest = Digest::of(format!("{:?}", (command, directory, &start.variable_names)));
+        let digest = Digest::of(format!("{:?}", (command, directory, &start.variables)));
         self.folder.join(format!("{AHEAD}{}", digest.hex()))
     }
 

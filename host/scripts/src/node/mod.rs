@@ -78,10 +78,13 @@ impl Node {
         // The last value of a name counts.
         let variables = guest.variables(&[&defaults[..], &job.variables].concat());
         let variables: BTreeMap<String, String> = variables.into_iter().collect();
+        let is_public = |text: &String| !guest.has_owners_value(text);
+        let public =
+            |(name, value): (&String, &String)| (name.clone(), is_public(value).then(|| value.clone()));
         let start = Start {
-            command: job.command.clone(),
+            command: job.command.iter().all(is_public).then(|| job.command.clone()),
             directory: job.directory.to_string_lossy().into(),
-            variable_names: variables.keys().cloned().collect(),
+            variables: variables.iter().map(public).collect(),
         };
         let heap = match self.heap_for(&Server { tree, entry, heaps: Heaps::in_folder(out) }, &start).await? {
             Ok(heap) => heap,
@@ -105,7 +108,7 @@ impl Node {
             },
             observer: run.notes.clone(),
         };
-        let arguments = (start.command, start.directory, Vec::from_iter(variables));
+        let arguments = (job.command, start.directory, Vec::from_iter(variables));
         Ok(match self.runtime.sandbox.run_node::<_, u8>(run, "run", arguments).await {
             Ok(code) | Err(Stop::Exited(code)) => NodeEnding::Exited(code),
             Err(Stop::Lacked(what)) => NodeEnding::Lacked(what),

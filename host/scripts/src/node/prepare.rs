@@ -99,7 +99,7 @@ impl Node {
         steps: u32,
     ) -> Result<Result<(Reliance, NamedTempFile), Stop>> {
         let (run, draft) = self.run_without_grants(server, loaded.clone()).await?;
-        let arguments = (start.command.clone(), start.directory.clone(), start.variable_names.clone(), steps);
+        let arguments = (start.command.clone(), start.directory.clone(), start.variables.clone(), steps);
         let running = timeout(AHEAD_TIME, self.runtime.sandbox.run_node(run, "run-ahead", arguments));
         let outcome = running.await.unwrap_or_else(|_| Err(Stop::Failed("it took too long".into())));
         Ok(outcome.map(|reliance| (reliance, draft)))
