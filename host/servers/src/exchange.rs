@@ -316,7 +316,8 @@ impl Exchange {
         }
         let has_failed =
             answer.as_ref().map_or(true, |result| result.get("isError") == Some(&Value::Bool(true)));
-        let notes = instance.take_notes(has_failed);
+        let mut notes = instance.take_notes(has_failed);
+        notes.retain(|note| !answer.as_ref().is_err_and(|error| error.message.contains(note)));
         if works_on_a_copy(instance) {
             self.server = None;
             let ended = instance.ended().await;

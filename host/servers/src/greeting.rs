@@ -6,6 +6,7 @@ use cordon_runtime::{Listing, MAX_LISTED};
 use serde_json::{Value, json};
 
 use crate::instance::Instance;
+use crate::launch::asks_for_login;
 use crate::rpc::{self, RpcError};
 
 /// A server with more resources is listed in part. Its tools and prompts are never cut.
@@ -56,7 +57,9 @@ impl Instance {
                     "io.modelcontextprotocol/logLevel": "debug",
                 });
                 let answer = self.ask("server/discover", json!({ "_meta": introduction })).await;
-                (answer.map_err(|_| refusal)?, Some(rpc::object(introduction)))
+                // A stateless server may refuse `initialize` before it looks for a login.
+                let answer = answer.map_err(|error| if asks_for_login(&error) { error } else { refusal });
+                (answer?, Some(rpc::object(introduction)))
             }
         };
         Ok(Greeting {

@@ -72,6 +72,8 @@ pub struct Failure {
     pub has_exited: bool,
     pub was_refused_a_host: bool,
     pub needs_login: bool,
+    /// The owner has taken away something that it had, so nothing more may be done in its name.
+    pub is_revoked: bool,
     /// What WASM lacks, if that is why it ended.
     pub lacked: Option<String>,
     /// Whether the changes that it made to a copy could not be made on the host.
@@ -149,6 +151,10 @@ impl Instance {
 
     pub fn halt_because(&self, why: String) {
         self.halt(Failure { why, ..Failure::default() });
+    }
+
+    pub fn revoke(&self, why: String) {
+        self.halt(Failure { why, is_revoked: true, ..Failure::default() });
     }
 
     pub fn over_limit(&self, tried: &str, limit: Limit) -> String {

@@ -147,6 +147,10 @@ impl Servers {
         match timeout(instance.limits.duration(limit), self.begin(instance, purpose)).await {
             Ok(Ok(())) => self.watch(instance, purpose).await,
             Ok(Err(error)) => instance.halt(instance.failed_to_start(&error)),
+            Err(_) if instance.extension.server().is_some_and(|server| server.runs_in == RunsIn::Remote) => {
+                instance
+                    .halt_because(instance.over_limit("keep starting without answering at its URL", limit));
+            }
             Err(_) => instance.halt_because(format!(
                 "{}\n  if it needs an argument to speak MCP on its standard input, give that after `--`",
                 instance.over_limit("keep starting without answering `initialize` and `tools/list`", limit)
@@ -273,7 +277,7 @@ impl Servers {
                 files.commit();
             }
         }
-        let notes = instance.take_notes(true);
+        let mut notes = instance.take_notes(true);
         let is_host = |grant: &Capability| grant.opens_network() && *grant != Capability::Packages;
         failure.was_refused_a_host =
             notes.iter().filter_map(|words| Refusal::grant_in(name, words)).any(|(_, grant)| is_host(&grant));
@@ -283,6 +287,8 @@ impl Servers {
         }
         failure.why += &instance.last_words();
         let to_do = instance.extension.missing_values().into_iter().filter(|_| failure.has_exited);
+        // A remote server's error is the refusal itself.
+        notes.retain(|note| !failure.why.contains(note));
         let rest = to_do.chain(notes).chain(rollback.map(|rollback| rollback.to_string()));
         failure.why.extend(rest.map(|note| format!("\n{note}")));
         if failure.has_exited && purpose == Purpose::Serve {

@@ -107,7 +107,7 @@ impl Servers {
             }
             _ => {
                 let name = instance.name();
-                instance.halt_because(format!(
+                instance.revoke(format!(
                     "{name} was stopped, since the owner has taken away something that it had"
                 ));
                 true
@@ -129,7 +129,7 @@ impl Servers {
     pub async fn stop(&self, name: &ExtensionName) {
         let running = self.running.lock().clone();
         for instance in running.iter().filter(|instance| instance.name() == name) {
-            instance.halt_because(format!("{name} was removed"));
+            instance.revoke(format!("{name} was removed"));
             instance.ended().await;
         }
     }

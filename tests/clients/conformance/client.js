@@ -2,7 +2,9 @@
 
 import { execFile, spawn } from "node:child_process";
 import { once } from "node:events";
+import { createServer, request } from "node:http";
 import { createInterface } from "node:readline";
+import { text } from "node:stream/consumers";
 import { promisify } from "node:util";
 
 import { Home, program } from "../support/home.js";
@@ -11,6 +13,7 @@ import { Home, program } from "../support/home.js";
 const MAX_LOGINS = 3;
 
 const url = process.argv.at(-1);
+const { MCP_CONFORMANCE_SCENARIO: scenario, MCP_CONFORMANCE_PROTOCOL_VERSION: revision } = process.env;
 const context = JSON.parse(process.env.MCP_CONFORMANCE_CONTEXT ?? "{}");
 const home = new Home();
 const options = { cwd: home.project, env: home.env };
@@ -43,9 +46,9 @@ async function withLogin(attempt) {
 }
 
 async function listTools() {
-  const { tools, notes } = await home.json("ext", "inspect", "far");
-  if (tools.length === 0) throw new Error(`it has no tools: ${notes}`);
-  return tools;
+  const inspect = async () => (await home.json("ext", "inspect", "far")).tools;
+  if ((await inspect()).length === 0) await home.cordon("ext", "tools", "far");
+  return inspect();
 }
 
 function call(name, args) {
@@ -62,8 +65,23 @@ function callsOf(tool) {
   return given?.map((call) => call.arguments) ?? [made];
 }
 
+// Cordon tries `initialize` first, and the servers of the stateless scenarios accept it. This front refuses it for them.
+async function withoutInitialize() {
+  const front = createServer(async (incoming, outgoing) => {
+    const body = await text(incoming);
+    if (body.includes('"method":"initialize"')) return outgoing.writeHead(400).end('{"error":{"code":-32022}}');
+    const headers = { ...incoming.headers, host: new URL(url).host };
+    request(url, { method: incoming.method, headers }, (reply) => {
+      reply.pipe(outgoing.writeHead(reply.statusCode, reply.headers));
+    }).end(body);
+  });
+  await once(front.listen(0, "127.0.0.1").unref(), "listening");
+  return `http://127.0.0.1:${front.address().port}/mcp`;
+}
+
 try {
-  await home.install(`mcp:${url}`, "--name", "far");
+  const isStateless = revision >= "2026-07-28" && !scenario.startsWith("auth/");
+  await home.install(`mcp:${isStateless ? await withoutInitialize() : url}`, "--name", "far");
   for (const tool of await withLogin(listTools)) {
     for (const args of callsOf(tool)) {
       await withLogin(() => call(tool.name, args));

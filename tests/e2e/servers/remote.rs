@@ -209,7 +209,8 @@ fn a_bound_secret_is_sent_over_tls_and_a_revoke_applies_at_once() {
     let grant = format!("net-private:{}", server.address);
     world.run(&format!("ext revoke far {grant}")).ok();
     let calls = || server.requests().iter().filter(|request| request.body.contains("tools/call")).count();
-    world.tool("far_whoami", json!({})).fails(format!("cordon ext grant far {grant}"));
+    let refused = world.tool("far_whoami", json!({})).fails(format!("cordon ext grant far {grant}"));
+    assert_eq!(refused.err.matches("cordon ext grant").count(), 1, "{}", refused.err);
     assert_eq!(calls(), 1);
     assert_has(world.audited("refusal").join("\n"), &grant);
 }

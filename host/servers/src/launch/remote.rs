@@ -38,8 +38,7 @@ impl Servers {
         // After a revoke, not even that is sent.
         let revoked = async {
             instance.stop.cancelled().await;
-            let set = self.runtime.catalog.installed().ok()?;
-            set.extensions.get(instance.name()).is_none_or(|now| instance.holds_more_than(now)).then_some(())
+            instance.state.lock().halted.as_ref()?.is_revoked.then_some(())
         };
         let ended = tokio::select! {
             biased;

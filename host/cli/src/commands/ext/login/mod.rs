@@ -105,7 +105,7 @@ fn log_in(name: &ExtensionName, options: Options) -> Result<Extension> {
     let finish = FinishLogin { redirect: callback.wait(&begun.state)? };
     let extension: Extension =
         output::with_progress("Logging in", || daemon.send("PUT", &route(name), &finish))?;
-    super::announce(&extension, format!("Logged in to {name}, which has {} tools.", extension.tools.len()));
+    super::announce(&extension, format!("Logged in to {name}. Its tools: {}", extension.tools.len()));
     Ok(extension)
 }
 
