@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use cordon_policy::{Capability, Limit, Limits, text};
 use cordon_protocol::extension::{CapabilityState, Extension, PartLimits, State};
 use cordon_protocol::package::{Part, PartKind, Withheld};
-use cordon_protocol::server::{Info, Launch, RunsIn, Server};
+use cordon_protocol::server::{Info, Launch, Offer, RunsIn, Server};
 
 use crate::extension::InstalledExtension;
 
@@ -105,6 +105,12 @@ impl InstalledExtension {
             }
             Some(server) if server.awaits_approval() => {
                 notes.push(format!("what its server has added or changed is withheld until you see it: cordon ext tools {name}"));
+            }
+            Some(server) if server.newest().is_some_and(Offer::is_empty) => {
+                notes.push(
+                    "its server lists no tools, prompts or resources; see its README for what it needs"
+                        .into(),
+                );
             }
             _ => {}
         }

@@ -25,6 +25,8 @@ pub const INSTANCE_SETTING: &str = "instance";
 pub const PER_CHECKOUT: &str = "checkout";
 pub const PER_SESSION: &str = "session";
 
+const MAX_APPROVED_EARLIER: usize = 256;
+
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Server {
     /// Names the folder with its installed files. Each install has its own, so a running server keeps what it had.
@@ -43,6 +45,8 @@ pub struct Server {
     pub why: String,
     /// What the owner has seen and agreed to. There is none until the server has started once.
     pub approved: Option<Offer>,
+    /// Tools that the owner approved before that. A server whose list changes as it runs comes back to them.
+    pub approved_earlier: Vec<ServerTool>,
     /// What the server has listed since, if that differs.
     pub changed: Option<Offer>,
 }
@@ -162,7 +166,9 @@ impl Server {
     }
 
     pub fn is_approved(&self, tool: &ServerTool) -> bool {
-        self.changed.is_none() || self.approved.as_ref().is_some_and(|offer| offer.tools.contains(tool))
+        self.changed.is_none()
+            || self.approved.as_ref().is_some_and(|offer| offer.tools.contains(tool))
+            || self.approved_earlier.contains(tool)
     }
 
     /// As [`Server::tools`].
@@ -212,12 +218,23 @@ impl Server {
     }
 
     pub fn approve(&mut self, offer: Offer) {
+        let replaced = self.approved.take().into_iter().flat_map(|earlier| earlier.tools);
+        self.approved_earlier.extend(replaced);
+        self.approved_earlier.retain(|tool| !offer.tools.contains(tool));
+        self.approved_earlier.drain(..self.approved_earlier.len().saturating_sub(MAX_APPROVED_EARLIER));
         self.approved = Some(offer);
         self.changed = None;
     }
 }
 
 impl Offer {
+    pub fn is_empty(&self) -> bool {
+        self.tools.is_empty()
+            && self.withheld.is_empty()
+            && self.prompts.is_empty()
+            && !self.capabilities.contains_key("resources")
+    }
+
     pub fn is_stopped_by_scan(&self) -> bool {
         self.findings.iter().any(|finding| finding.severity == Severity::Stop)
     }

@@ -195,6 +195,13 @@ impl Connection {
         }
     }
 
+    /// The id of the one call in flight, if there is no other.
+    pub fn only_call(&self) -> Option<u64> {
+        let state = self.state.lock();
+        let mut calls = state.pending.iter().filter(|(_, pending)| pending.listener.is_some());
+        calls.next().filter(|_| calls.next().is_none()).map(|(id, _)| *id)
+    }
+
     pub fn calls_in_flight(&self) -> usize {
         self.state.lock().listeners().count()
     }

@@ -89,13 +89,13 @@ impl Servers {
         Ok(first_use)
     }
 
-    /// `_lease` keeps an update from deleting the server's files.
+    /// `lease` keeps an update from deleting the server's files.
     async fn live(
         self: Arc<Self>,
         instance: Arc<Instance>,
         pipes: Pipes,
         purpose: Purpose,
-        _lease: PackageLease,
+        lease: PackageLease,
     ) {
         let Pipes { streams, output, errors } = pipes;
         // Its output has a task of its own, so that an answer wakes nothing else.
@@ -135,6 +135,8 @@ impl Servers {
             let _ = timeout(GRACE, AbortOnDropHandle::new(reader)).await;
         }
         let failure = tokio::task::block_in_place(|| self.finish(&instance, stopped, purpose));
+        // Whoever waits for its end may then delete its files.
+        drop(lease);
         instance.subscribers.lock().clear();
         instance.connection.close(failure.why.as_str().into());
         instance.phase.send_replace(Phase::Ended(Arc::new(failure)));
@@ -243,7 +245,7 @@ impl Servers {
             (_, Err(error)) => because(format!("{name} can't be started: {error:#}")),
             (_, Ok(Stopped::Container(Ending::Exited(code)))) => Failure {
                 has_exited: true,
-                ..because(format!("{name} exited with status {code} before it answered"))
+                ..because(format!("{name} {} before it answered", exit_in_words(code)))
             },
             (_, Ok(Stopped::Container(Ending::Stopped(limit)))) => {
                 instance.notes.passed(name, limit, &instance.limits);
@@ -319,4 +321,12 @@ pub fn works_on_a_copy(instance: &Instance) -> bool {
         && !instance.catch_up.is_live()
         && extension.grants.iter().any(|grant| matches!(grant, Capability::Read(_) | Capability::Write(_)))
         && !extension.is_per_session()
+}
+
+/// As in a shell, a status above 128 stands for a signal.
+fn exit_in_words(code: u8) -> String {
+    match code.checked_sub(128).filter(|signal| (1..32).contains(signal)) {
+        Some(signal) => format!("was ended by signal {signal}"),
+        None => format!("exited with status {code}"),
+    }
 }

@@ -14,7 +14,7 @@ use tokio::sync::watch;
 
 use crate::connection::Question;
 use crate::instance::Instance;
-use crate::rpc::{Body, Message};
+use crate::rpc::{Body, Message, UNREADABLE_REQUEST};
 
 const BUFFER: usize = 64 << 10;
 
@@ -124,6 +124,13 @@ impl Instance {
                 let id = id.as_u64().or_else(|| id.as_str()?.parse().ok());
                 return id
                     .is_some_and(|id| self.connection.deliver(id, answer, |calls| self.keep_changes(calls)));
+            }
+            // A server that could not read a request doesn't know its id.
+            (None, Body::Reply(Err(error)))
+                if UNREADABLE_REQUEST.contains(&error.code)
+                    && let Some(id) = self.connection.only_call() =>
+            {
+                return self.connection.deliver(id, Err(error), |calls| self.keep_changes(calls));
             }
             (None, Body::Reply(answer)) => {
                 drop(answer.map_err(|error| self.log_line(error.message.as_bytes())))

@@ -16,8 +16,12 @@ pub const ELICITATION: &str = "elicitation/create";
 pub const SAMPLING: &str = "sampling/createMessage";
 pub const ROOTS: &str = "roots/list";
 
+pub const UNREADABLE_REQUEST: [i64; 2] = [-32700, -32600];
 pub const METHOD_NOT_FOUND: i64 = -32601;
 pub const INTERNAL_ERROR: i64 = -32603;
+
+/// An error's message is cut here, since a model or a person reads all of it.
+const MAX_MESSAGE: usize = 64 << 10;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct RpcError {
@@ -52,7 +56,7 @@ impl RpcError {
 
 impl fmt::Display for RpcError {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(&text::visible(&self.message))
+        f.write_str(&text::visible(&self.message[..self.message.floor_char_boundary(MAX_MESSAGE)]))
     }
 }
 

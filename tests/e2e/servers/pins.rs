@@ -46,6 +46,10 @@ fn a_tool_that_appears_or_changes_while_it_runs_is_withheld() {
     assert_has(world.run("ext tools demo --yes").ok().err, "\"notes\"");
     assert_eq!(world.installed_tools(), ["demo_add", "demo_new", "demo_run"]);
     world.tool("demo_new", json!({})).gives("new");
+
+    world.run("daemon stop").ok();
+    world.tool("demo_add", json!({})).gives("add");
+    assert_eq!(world.json("ext inspect demo")["notes"], json!([]));
 }
 
 #[test]

@@ -60,6 +60,9 @@ fn results_and_errors_are_the_servers_own() {
     let reply = mcp.request("tools/call", json!({ "name": "demo_run", "arguments": { "code": code } }));
     assert_eq!(reply["error"], json!({ "code": -32602, "message": "wrong", "data": [1] }));
     world.code(code).fails("wrong");
+    world
+        .code("send(id=None, error=dict(code=-32700, message='unreadable')); wait_for('never')")
+        .fails("unreadable");
 }
 
 #[test]

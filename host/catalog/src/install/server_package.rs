@@ -69,6 +69,7 @@ impl Plan<'_> {
             runs_in,
             why,
             approved: None,
+            approved_earlier: Vec::new(),
             changed: None,
         };
         Ok((manifest, server))

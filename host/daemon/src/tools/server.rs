@@ -43,7 +43,9 @@ pub async fn call(daemon: &Daemon, caller: &Caller, name: &str, arguments: Objec
                     let structured_content = result.remove("structuredContent");
                     ToolResult { content, structured_content, is_error, ..ToolResult::default() }
                 }
-                Err(error) => ToolResult::error(format!("the result of {name} is not one of MCP's: {error}")),
+                Err(_) => ToolResult::error(format!(
+                    "the result of {name} is not one of MCP's: its content is no list of blocks"
+                )),
             }
         }
         Outcome::Error(error) => ToolResult::error(error.message),
