@@ -354,6 +354,15 @@ export interface Extension {
   skill: Skill | null;
   pin: Pin | null;
   /**
+   * Where its tools run. A skill's scripts each have their own place.
+   */
+  runs_in: RunsIn | null;
+  server: ServerInfo | null;
+  /**
+   * The only projects in which it is offered, if there are any.
+   */
+  projects: string[];
+  /**
    * What the manifest asks for and what the owner granted.
    */
   capabilities: CapabilityState[];
@@ -621,7 +630,7 @@ export type Panel =
   | "audit"
   | "extensions";
 
-export type PartKind = "component" | "skill";
+export type PartKind = "component" | "skill" | "server";
 
 /**
  * One of an extension's parts, with the limits that hold for it.
@@ -761,6 +770,25 @@ export interface Remembered {
 export interface Reserved {
   version: Version;
   handle: Handle;
+}
+
+export type RunsIn = "wasm" | "container" | "remote";
+
+/**
+ * A server as `inspect` shows it.
+ */
+export interface ServerInfo {
+  /**
+   * Why it runs where it does.
+   */
+  why: string;
+  arguments: string[];
+  /**
+   * What it may read without a grant, since those are its own program's files.
+   */
+  reads: Capability[];
+  optional_variables: EnvName[];
+  prompts: ToolName[];
 }
 
 export interface ServerScope {
@@ -1040,6 +1068,7 @@ export interface Tool {
     [k: string]: unknown;
   };
   annotations: Hints;
+  [k: string]: unknown;
 }
 
 export type ToolName = string;
