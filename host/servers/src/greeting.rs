@@ -49,6 +49,7 @@ impl Instance {
                 self.connection.notify("notifications/initialized", json!({}));
                 (answer, None)
             }
+            Err(refusal) if asks_for_login(&refusal) => return Err(refusal),
             Err(refusal) => {
                 let introduction = json!({
                     "io.modelcontextprotocol/protocolVersion": rpc::STATELESS,
