@@ -4,6 +4,7 @@ import argparse
 import json
 import os
 import re
+import signal
 import statistics
 import sys
 import tempfile
@@ -227,6 +228,8 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(prog="tests/bench/servers", description=__doc__)
     parser.add_argument("--turns", type=int, default=21, help="how often each first answer is timed")
     sys.stdout.reconfigure(line_buffering=True)
+    # The daemon and the servers lead sessions of their own, so only the cleaning up ends them.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     with tempfile.TemporaryDirectory(prefix="cordon-") as scratch:
         try:
             run(Path(scratch).resolve(), parser.parse_args().turns)

@@ -5,6 +5,7 @@ import base64
 import difflib
 import json
 import re
+import signal
 import sys
 import tempfile
 import textwrap
@@ -213,6 +214,8 @@ def main():
     if unknown := set(options.names) - set(cases):
         parser.error(f"there is no case for {', '.join(unknown)}; there are {', '.join(cases)}")
     rows = [Row(cases[name]) for name in options.names or cases]
+    # The daemon and the servers lead sessions of their own, so only the cleaning up ends them.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     # The path is short, since a Unix socket's must be.
     with tempfile.TemporaryDirectory(prefix="cordon-") as scratch:
         run(rows, Path(scratch).resolve(), options)
