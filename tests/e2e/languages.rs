@@ -267,6 +267,16 @@ fn a_tool_in_the_usual_shape_builds_unchanged_with_a_package_from_npm() {
 }
 
 #[test]
+fn an_extension_has_the_built_ins_that_it_shares_with_servers() {
+    let world = World::of_author();
+    world.copy_probe("js-built-ins");
+    let result = "a=b%20c file:///a%20b Set(2) { 'é', 'bc' } Pz8-";
+    let grants = "['read:project', 'write:project']";
+    world.write("cases.toml", &format!("[[case]]\ntool = 'lines'\ngrants = {grants}\nresult = \"{result}\""));
+    world.run("ext test").ok();
+}
+
+#[test]
 fn requests_httpx_and_urllib_work_under_the_grants() {
     let (world, server) = (World::of_author(), Server::plain(|request| response(200, "", request.target())));
     world.copy_probe("python-packages");

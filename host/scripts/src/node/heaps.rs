@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use anyhow::Result;
 use cordon_home::files;
@@ -15,6 +16,9 @@ use super::BUILD_ID;
 
 /// A server that looks at its folder as it starts has a heap for each checkout, of some tens of MiB.
 const KEPT_AHEAD: usize = 4;
+
+/// A draft that is this old was left by a daemon that was killed.
+const ABANDONED_AFTER: Duration = Duration::from_secs(3600);
 
 const AHEAD: &str = "ahead-";
 
@@ -61,13 +65,25 @@ impl Heaps {
         Ok(tempfile::Builder::new().suffix(&format!(".{HEAP_ENDING}")).tempfile_in(&self.folder)?)
     }
 
-    /// Removes the heaps of other versions, and the oldest of this one. It waits for the disk.
+    /// Removes the heaps of other versions, the oldest of this one, and abandoned drafts. It waits for the disk.
     pub fn make_room(&self) {
         let versions = self.folder.parent().into_iter().flat_map(files::entries);
         for version in versions.filter(|entry| entry.file_name().to_string_lossy().starts_with("heaps-")) {
             if version.path() != self.folder {
                 let _ = files::remove_tree(&version.path());
             }
+        }
+        let is_abandoned = |entry: &fs::DirEntry| {
+            let age = entry
+                .metadata()
+                .and_then(|status| status.modified())
+                .ok()
+                .and_then(|time| time.elapsed().ok());
+            entry.path().extension().is_some_and(|ending| ending == HEAP_ENDING)
+                && age > Some(ABANDONED_AFTER)
+        };
+        for draft in files::entries(&self.folder).filter(is_abandoned) {
+            let _ = fs::remove_file(draft.path());
         }
         let mut earlier: Vec<_> = files::entries(&self.folder)
             .filter(|entry| entry.file_name().to_string_lossy().starts_with(AHEAD))
