@@ -11,7 +11,9 @@ const warns = (reason) => ({ status: "WARNING", reason });
 const skipped = (reason) => ({ status: "SKIPPED", reason });
 
 const flattened = "real assistants break on allOf, anyOf and oneOf at a schema's root, so they are flattened";
-const needsSampling = "needs a tool that demands sampling of the client, which no guest can";
+const needsSampling = "needs a tool that demands sampling of the client, and Cordon's own model answers for a client that has none";
+const pinned = "needs a tool that adds to the list, and what a server adds is withheld; the clients' tests install an extension instead";
+const ownRoots = "a server's roots are its granted folders, so the client is never asked";
 
 export const scenarios = {
   "server-initialize": run(),
@@ -45,9 +47,8 @@ export const scenarios = {
     "2026-07-28": {
       "sep-2575-server-rejects-undeclared-capability": fails(needsSampling),
       "sep-2575-missing-capability-http-400": fails(needsSampling),
-      "sep-2575-server-sends-tools-list-changed-on-subscription": warns(
-        "needs a tool that changes the tool list, which no guest can; the clients' tests install one instead",
-      ),
+      "sep-2575-server-sends-prompts-list-changed-on-subscription": warns(pinned),
+      "sep-2575-server-sends-tools-list-changed-on-subscription": warns(pinned),
     },
   }),
 
@@ -57,9 +58,13 @@ export const scenarios = {
   "elicitation-sep1330-enums": ofServer(),
   "input-required-result-basic-elicitation": ofServer(),
   "input-required-result-basic-sampling": ofServer(),
-  "input-required-result-basic-list-roots": ofServer(),
+  "input-required-result-basic-list-roots": ofServer({
+    "2026-07-28": { "sep-2322-list-roots-incomplete": fails(ownRoots) },
+  }),
   "input-required-result-request-state": ofServer(),
-  "input-required-result-multiple-input-requests": ofServer(),
+  "input-required-result-multiple-input-requests": ofServer({
+    "2026-07-28": { "sep-2322-multiple-inputs-incomplete": fails(ownRoots) },
+  }),
   "input-required-result-multi-round": ofServer(),
   "input-required-result-missing-input-response": ofServer(),
   "input-required-result-non-tool-request": ofServer(),
