@@ -14,7 +14,7 @@ use cordon_protocol::{Digest, Error, Object, Result};
 use cordon_store::Store;
 use serde::{Deserialize, Serialize};
 
-use crate::servers::Lock;
+use crate::lock::Lock;
 
 /// Format 2 adds the grants `git`, `undo`, `web` and `secret:NAME=VARIABLE`, wildcards in paths, MCP servers, and the fields
 /// `projects` and `hidden`.

@@ -16,7 +16,7 @@ use cordon_store::{Identity, Store};
 use crate::built_in;
 use crate::extension::InstalledExtension;
 use crate::extensions_file::ExtensionsFile;
-use crate::servers::Lock;
+use crate::lock::Lock;
 
 pub struct InstalledSet {
     pub(crate) file: ExtensionsFile,

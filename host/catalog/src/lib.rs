@@ -9,6 +9,7 @@ mod extensions_file;
 mod fetch;
 mod install;
 mod installed_set;
+mod lock;
 mod origin;
 mod package;
 mod secrets;

@@ -15,8 +15,8 @@ use crate::change::add_grants;
 use crate::extension::InstalledExtension;
 use crate::extensions_file::{ExtensionEntry, Release};
 use crate::installed_set::InstalledSet;
+use crate::lock::Lock;
 use crate::package::PackageLease;
-use crate::servers::Lock;
 
 pub struct Candidate {
     pub identity: Identity,

@@ -13,11 +13,12 @@ use cordon_skills::tree;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::description::variable_for;
-use super::profile::{Profile, name_for};
+use super::fetched::Fetched;
+use super::npm;
+use super::profile::{Profile, name_for, variable_for};
 use super::pypi::{self, Python};
-use super::workshop::{Lock, Workshop};
-use super::{Fetched, npm};
+use super::workshop::Workshop;
+use crate::lock::Lock;
 use crate::origin::Origin;
 
 /// The bundle's folder in the tree, which leaves the top free for a virtual environment.

@@ -5,8 +5,8 @@ use std::sync::LazyLock;
 use cordon_policy::EnvName;
 use regex::Regex;
 
-use super::description;
 use super::profile::Profile;
+use super::server_json;
 use super::workshop::Workshop;
 
 /// More would be noise, since a README's examples then cover many set-ups.
@@ -21,7 +21,7 @@ static KEY: LazyLock<Regex> = LazyLock::new(|| Regex::new(r#""([A-Z][A-Z0-9_]+)"
 /// `folder` is the package's, in the tree.
 pub fn in_package(workshop: &Workshop, folder: &str, package: &str) -> Profile {
     let described = workshop.read(&format!("{folder}/server.json")).ok();
-    described.and_then(|json| description::needs_of(&json, package)).unwrap_or_else(|| {
+    described.and_then(|json| server_json::needs_of(&json, package)).unwrap_or_else(|| {
         let readme = ["README.md", "readme.md", "Readme.md"]
             .iter()
             .find_map(|name| workshop.read(&format!("{folder}/{name}")).ok());

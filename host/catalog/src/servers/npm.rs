@@ -9,9 +9,11 @@ use cordon_protocol::Object;
 use cordon_protocol::server::Launch;
 use serde_json::{Value, json};
 
+use super::declared;
+use super::fetched::Fetched;
 use super::profile::{Profile, choose_program};
-use super::workshop::{Lock, Resolve, Workshop};
-use super::{Fetched, declared};
+use super::workshop::{Resolve, Workshop};
+use crate::lock::Lock;
 
 const LOCK_FILE: &str = "package-lock.json";
 

@@ -71,6 +71,12 @@ pub fn name_for(address: &str) -> Option<ExtensionName> {
     name.parse().ok().filter(is_free).or_else(|| format!("mcp-{name}").parse().ok())
 }
 
+/// The variable that stands for an input, such as `API_KEY` for `--api-key`.
+pub fn variable_for(name: &str) -> Result<EnvName> {
+    let upper = name.trim_start_matches('-').to_uppercase();
+    Ok(upper.replace(|c: char| !c.is_ascii_alphanumeric(), "_").parse()?)
+}
+
 /// Which of a package's programs is the server.
 pub fn choose_program<'a>(programs: &[&'a str], package: &str, profile: &Profile) -> Result<&'a str> {
     let unscoped = package.rsplit('/').next().unwrap_or(package);

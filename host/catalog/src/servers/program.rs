@@ -8,7 +8,7 @@ use cordon_home::files;
 use cordon_policy::{Capability, text};
 use cordon_protocol::server::Launch;
 
-use super::Fetched;
+use super::fetched::Fetched;
 use super::profile::name_for;
 use super::workshop::Workshop;
 

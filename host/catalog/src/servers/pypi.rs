@@ -7,9 +7,11 @@ use cordon_home::files;
 use cordon_policy::text;
 use cordon_protocol::server::Launch;
 
+use super::fetched::Fetched;
 use super::profile::{Profile, choose_program};
-use super::workshop::{Lock, Resolve, Workshop};
-use super::{Fetched, arguments, declared};
+use super::workshop::{Resolve, Workshop};
+use super::{arguments, declared};
+use crate::lock::Lock;
 
 const WANTED: &str = "requirements.in";
 const PINNED: &str = "requirements.txt";

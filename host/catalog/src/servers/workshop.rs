@@ -8,14 +8,10 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail, ensure};
 use cordon_home::{Home, files};
 use cordon_policy::{Capability, ExtensionName, text};
-use cordon_protocol::Digest;
-use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
-use serde_json::Value;
-use serde_json::value::{RawValue, to_raw_value};
 
 use crate::fetch::download::Download;
 use crate::install::{BuildStep, Host};
+use crate::lock::Lock;
 use crate::origin::Origin;
 
 /// A package manager that takes longer has hung.
@@ -24,10 +20,6 @@ const PATIENCE: Duration = Duration::from_secs(20 * 60);
 const MAX_TEXT_FILE: u64 = 4 << 20;
 const MAX_DOWNLOAD: u64 = 1 << 30;
 const LAST_LINES: usize = 12;
-
-/// Every package of a server's tree, with its version and hash. Each is one line of `extensions.json`.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
-pub struct Lock(Vec<Box<RawValue>>);
 
 /// Which versions of a server's dependencies are taken.
 #[derive(Clone, Copy)]
@@ -53,24 +45,6 @@ pub struct Workshop<'a> {
     pub resolve: Resolve<'a>,
     /// In an update, the version that is installed.
     pub installed: Option<&'a str>,
-}
-
-impl Lock {
-    pub fn of(entries: impl IntoIterator<Item = Value>) -> Self {
-        Self(entries.into_iter().filter_map(|entry| to_raw_value(&entry).ok()).collect())
-    }
-
-    pub fn entries<T: DeserializeOwned>(&self) -> Result<Vec<T>> {
-        let entries = self.0.iter().map(|entry| serde_json::from_str(entry.get()));
-        entries.collect::<Result<_, _>>().context("its lock in extensions.json is damaged")
-    }
-
-    /// It is the same however an editor has laid the file out.
-    pub fn digest(&self) -> Option<Digest> {
-        let mut entries = Value::from(self.entries::<Value>().ok()?);
-        entries.sort_all_objects();
-        (!self.0.is_empty()).then(|| Digest::of(entries.to_string()))
-    }
 }
 
 impl Workshop<'_> {
