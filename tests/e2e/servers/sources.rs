@@ -264,6 +264,9 @@ fn a_server_json_names_the_package_and_its_inputs() {
     let installed =
         world.run(&format!("ext install server.json {CONTAINED} --env TEAM=${{LEVEL}};x")).ok().err;
     assert_has(installed, "secret:acme-token=ACME_TOKEN");
+    let own =
+        world.run(&format!("ext install server.json {CONTAINED} --name own --grant secret:work=ACME_TOKEN"));
+    assert!(!own.ok().err.contains("acme-token"));
     world
         .code("[require('./package.json').version, ...process.argv.slice(2), process.env.LEVEL]")
         .gives("1.0.0,serve,--team,${LEVEL};x,info");

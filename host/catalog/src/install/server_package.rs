@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use anyhow::{Result, bail};
 use cordon_home::Home;
-use cordon_policy::{Capability, Destination, ExtensionName, text};
+use cordon_policy::{Capability, Destination, EnvName, ExtensionName, text};
 use cordon_protocol::Digest;
 use cordon_protocol::install::StageRequest;
 use cordon_protocol::manifest::{FORMAT, Manifest};
@@ -113,9 +113,13 @@ impl Plan<'_> {
                 *capability != on_project("read") && *capability != on_project("write")
             });
         }
-        // A value that the owner gives takes the place of a secret's placeholder.
+        // The owner's own choice for a variable takes the place of a guess.
+        let StageRequest { variables, expected_grants, .. } = self.request;
         asked.retain(|capability, _| {
-            !matches!(capability, Capability::SecretVariable(_, variable) if self.request.variables.contains_key(variable))
+            let Some(variable) = variable_of(capability) else { return true };
+            let mut chosen = expected_grants.iter().filter(|grant| variable_of(grant) == Some(variable));
+            let is_given = variables.contains_key(variable) && capability.secret().is_some();
+            !is_given && chosen.all(|grant| grant == capability)
         });
         let mut named: Vec<(&String, String)> =
             arguments.iter().map(|word| (word, "its arguments name it".into())).collect();
@@ -149,5 +153,12 @@ impl Plan<'_> {
         let (name, _) = bound.next().filter(|_| bound.next().is_none())?;
         let is_chosen = self.request.expected_grants.iter().any(|grant| grant.secret().is_some());
         (!is_chosen).then(|| (Capability::Secret(name.clone()), "you bound it to that host".into()))
+    }
+}
+
+fn variable_of(capability: &Capability) -> Option<&EnvName> {
+    match capability {
+        Capability::Env(variable) | Capability::SecretVariable(_, variable) => Some(variable),
+        _ => None,
     }
 }

@@ -32,7 +32,7 @@ use tokio_util::task::AbortOnDropHandle;
 
 use self::mounted::{CacheKey, View};
 use crate::backend::{Backend, Container, Setup};
-use crate::job::{Bind, Gated};
+use crate::job::{Bind, Gated, Lifetime};
 use crate::roots;
 
 /// An idle view holds a few small processes, and the kernel's caches for its files.
@@ -157,7 +157,10 @@ impl Views {
     /// Takes a view back once nothing in its container is alive. Gives the limit that the job's writes passed, if any.
     pub fn finish(self: &Arc<Self>, view: View, setup: &Setup) -> Option<Limit> {
         let passed = view.end_job();
-        let Some(background) = &self.background else { return passed };
+        // A server that has stopped is to leave nothing running.
+        let Some(background) = self.background.as_ref().filter(|_| setup.lifetime != Lifetime::Server) else {
+            return passed;
+        };
         let spare = self.backend.view_access().is_ok_and(|access| access.keeps_spare).then(|| {
             let backend = Arc::clone(&self.backend);
             let setup = self.setup_for(&view, setup);

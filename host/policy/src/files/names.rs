@@ -26,7 +26,7 @@ const INSTRUCTIONS: [&str; 6] = [
 ];
 
 /// No program takes a command or a setting from these.
-const INERT: [&str; 11] = [
+const INERT: [&str; 12] = [
     ".rels",
     ".gitkeep",
     ".keep",
@@ -38,6 +38,8 @@ const INERT: [&str; 11] = [
     ".localized",
     ".~lock.*#",
     "._*",
+    // Many programs save to such a name, and then rename the file.
+    ".*.tmp",
 ];
 
 /// These hold tokens among their settings, and programs obey them.

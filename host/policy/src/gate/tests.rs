@@ -132,6 +132,7 @@ fn writes() {
             ("write:/", "/srv/a", "write:/srv"),
             ("write:.helper", ".helper/settings.json", "never"),
             ("write:project", "doc/_rels/.rels", "ok"),
+            ("write:project", "doc/.~x7k2.tmp", "ok"),
             ("write:project", "out/.gitkeep/", "write:project/out/.gitkeep"),
             ("write:project", "node_modules/a/index.js", "write:project/node_modules"),
             ("write:node_modules", "node_modules/a/node_modules/.bin/", "ok"),
