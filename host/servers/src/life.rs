@@ -168,6 +168,7 @@ impl Servers {
         let greeting = instance.greet().await?;
         let greeting = instance.greeting.get_or_init(|| greeting);
         if purpose == Purpose::Serve {
+            check_changes_can_be_kept(instance)?;
             if greeting.is_stateless() {
                 let all = json!({ "toolsListChanged": true, "promptsListChanged": true, "resourcesListChanged": true });
                 instance.listen(greeting, all);
@@ -321,6 +322,21 @@ pub fn works_on_a_copy(instance: &Instance) -> bool {
         && !instance.catch_up.is_live()
         && extension.grants.iter().any(|grant| matches!(grant, Capability::Read(_) | Capability::Write(_)))
         && !extension.is_per_session()
+}
+
+/// A server that keeps a session's state on a copy would answer before its changes were on the host.
+fn check_changes_can_be_kept(instance: &Instance) -> Result<(), RpcError> {
+    let extension = &instance.extension;
+    let in_container = extension.server().is_some_and(|server| server.runs_in == RunsIn::Container);
+    let stays_on_a_copy = in_container && !instance.catch_up.is_live() && extension.is_per_session();
+    let writes = |grant: &&Capability| matches!(grant, Capability::Write(_) | Capability::Git);
+    let Some(grant) = extension.grants.iter().find(writes).filter(|_| stays_on_a_copy) else { return Ok(()) };
+    Err(RpcError::internal(format!(
+        "without the live view, a server that stays for a session can't change your files\n  \
+         get the live view as `cordon doctor` says, or run: cordon ext revoke {} {}",
+        instance.name(),
+        cordon_policy::text::shell_word(&grant.to_string())
+    )))
 }
 
 /// As in a shell, a status above 128 stands for a signal.

@@ -166,3 +166,13 @@ fn with_project_it_is_offered_only_there() {
     assert_eq!(world.installed_tools(), ["demo_run"]);
     world.tool("echo_echo", json!({})).fails("offered only in ~/other");
 }
+
+#[test]
+fn on_a_copy_one_that_stays_for_a_session_may_not_write() {
+    let world = World::without_fuse().with_server(json!({}), "--grant write:project");
+    world.run("ext config demo instance=session").ok();
+    world.code("Path('a.txt').write_text('lost')").fails("cordon ext revoke demo write:project");
+    world.run("ext revoke demo write:project").ok();
+    let mut mcp = Mcp::connect(&world);
+    assert_eq!(mcp.code(BORN), mcp.code(BORN));
+}
