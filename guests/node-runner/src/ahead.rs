@@ -4,34 +4,13 @@
 
 use std::cell::{Cell, RefCell};
 
-use rquickjs::{Ctx, Object, Result};
-
-use crate::engine::define;
-use crate::{files, host};
-
-pub const PAGE: usize = 64 << 10;
+use crate::host;
 
 thread_local! {
     static IS_AHEAD: Cell<bool> = const { Cell::new(false) };
     static STEPS_DONE: Cell<u32> = const { Cell::new(0) };
     /// The server's installed files, which never change.
     static TREE: RefCell<String> = const { RefCell::new(String::new()) };
-}
-
-unsafe extern "C" {
-    /// The linker puts the stack first and the data here. The stack is empty between calls.
-    static __global_base: u8;
-}
-
-pub fn install<'js>(_: &Ctx<'js>, system: &Object<'js>) -> Result<()> {
-    define(system, "lack", |what: String| host::lack(&what))?;
-    define(system, "requireRun", require_run)?;
-    define(system, "finishStep", || {
-        if files::is_any_open() {
-            require_run();
-        }
-        STEPS_DONE.set(STEPS_DONE.get() + 1);
-    })
 }
 
 pub fn begin(tree: Option<&str>) {
@@ -63,10 +42,6 @@ pub fn require_run_unless_installed(path: &str) {
     }
 }
 
-pub fn save_heap() {
-    files::forget_root();
-    let start = &raw const __global_base;
-    let length = core::arch::wasm32::memory_size::<0>() * PAGE - start.addr();
-    // SAFETY: all of the memory is readable, and nothing changes it while the host copies it.
-    host::save_heap(start.addr() as u32, unsafe { std::slice::from_raw_parts(start, length) });
+pub fn count_step() {
+    STEPS_DONE.set(STEPS_DONE.get() + 1);
 }

@@ -7,7 +7,7 @@ use wasip2::clocks::{monotonic_clock, wall_clock};
 use wasip2::random::random;
 
 use crate::ahead::require_run;
-use crate::engine::{Bytes, define};
+use crate::bindings::{Bytes, define};
 use crate::host;
 
 /// C's `struct timeval`.

@@ -6,7 +6,7 @@ use flate2::{Compression, read};
 use rquickjs::{Ctx, Object, Result};
 use sha2::Digest;
 
-use crate::engine::{Bytes, define, slice, throw};
+use crate::bindings::{Bytes, define, slice, throw};
 
 pub fn install<'js>(_: &Ctx<'js>, system: &Object<'js>) -> Result<()> {
     define(system, "encodeUtf8", encode_utf8)?;

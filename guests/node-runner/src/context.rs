@@ -5,7 +5,7 @@ use std::ptr::NonNull;
 
 use rquickjs::{Ctx, Object, Result, Value, qjs};
 
-use crate::engine::{define, layer_function};
+use crate::bindings::{define, layer_function};
 
 thread_local! {
     /// Most servers never set one, and are spared a call for each `await`.

@@ -3,24 +3,18 @@
 use std::cell::OnceCell;
 
 use rquickjs::context::EvalOptions;
-use rquickjs::function::IntoJsFunc;
 use rquickjs::module::{Module, WriteOptions};
-use rquickjs::{
-    CaughtError, Context, Ctx, Function, Object, Persistent, Result, Runtime, TypedArray, Value, qjs,
-};
+use rquickjs::{CaughtError, Context, Ctx, Function, Object, Result, Runtime, Value, qjs};
 
-use crate::{ahead, clock, codecs, context, files, http, modules, streams, urls};
+use crate::bindings::{define, layer_function, set_layer};
+use crate::{clock, codecs, context, files, heap, http, modules, streams, urls};
 
 /// A collection writes to every object, which makes each page of a saved heap the instance's own. So the first one
 /// waits until this much more is in use.
 const ROOM_BEFORE_COLLECTING: usize = 16 << 20;
 
-pub type Bytes<'js> = TypedArray<'js, u8>;
-
 thread_local! {
     static CONTEXT: OnceCell<Context> = const { OnceCell::new() };
-    /// The functions that the layer gave back when it started.
-    static LAYER: OnceCell<Persistent<Object<'static>>> = const { OnceCell::new() };
 }
 
 /// `source` is a module whose default export takes the system calls, and gives the layer's own functions.
@@ -46,7 +40,7 @@ pub fn start(layer: Vec<u8>) {
     let context = Context::full(&runtime).expect("there is memory for an engine");
     context.with(|ctx| {
         let functions = start_layer(&ctx, layer).unwrap_or_else(|error| fail(&ctx, error));
-        LAYER.with(|layer| drop(layer.set(Persistent::save(&ctx, functions))));
+        set_layer(&ctx, functions);
     });
     CONTEXT.with(|own| drop(own.set(context)));
 }
@@ -54,11 +48,11 @@ pub fn start(layer: Vec<u8>) {
 fn start_layer<'js>(ctx: &Ctx<'js>, layer: Vec<u8>) -> Result<Object<'js>> {
     let system = Object::new(ctx.clone())?;
     let parts = [
-        ahead::install,
         clock::install,
         codecs::install,
         context::install,
         files::install,
+        heap::install,
         http::install,
         modules::install,
         streams::install,
@@ -78,11 +72,6 @@ pub fn call<T>(name: &str, call: impl for<'js> FnOnce(Function<'js>) -> Result<T
     context().with(|ctx| layer_function(&ctx, name).and_then(call).unwrap_or_else(|error| fail(&ctx, error)))
 }
 
-pub fn layer_function<'js>(ctx: &Ctx<'js>, name: &str) -> Result<Function<'js>> {
-    let layer = LAYER.with(|layer| layer.get().cloned()).ok_or(rquickjs::Error::Unknown)?;
-    layer.restore(ctx)?.get(name)
-}
-
 /// Readies the heap for instances that should each change few of its pages.
 pub fn tidy_heap() {
     let context = context();
@@ -94,30 +83,12 @@ pub fn tidy_heap() {
 
 /// Takes every free block for good. New objects then lie side by side at the end, and not each on a page of its own.
 fn fill_holes(ctx: &Ctx) {
-    let end = core::arch::wasm32::memory_size::<0>() * ahead::PAGE;
+    let end = core::arch::wasm32::memory_size::<0>() * heap::PAGE;
     let larger = (9..=16).rev().map(|power| 1 << power);
     for size in larger.chain((1..64).rev().map(|words| words * 8)) {
         // SAFETY: the context is alive, and the blocks are never used.
         while (1..end).contains(&unsafe { qjs::js_malloc(ctx.as_raw().as_ptr(), size) }.addr()) {}
     }
-}
-
-pub fn define<'js, P>(
-    object: &Object<'js>,
-    name: &str,
-    function: impl IntoJsFunc<'js, P> + 'js,
-) -> Result<()> {
-    object.set(name, Function::new(object.ctx().clone(), function)?.with_name(name)?)
-}
-
-pub fn slice<'a>(bytes: &'a Bytes) -> &'a [u8] {
-    // SAFETY: no JavaScript runs while a system call holds the slice, so nothing can resize or detach its buffer.
-    unsafe { bytes.as_bytes() }.unwrap_or_default()
-}
-
-/// A system call fails by throwing WASI's name for the error, from which the layer makes Node's.
-pub fn throw(ctx: &Ctx, name: &str) -> rquickjs::Error {
-    rquickjs::String::from_str(ctx.clone(), name).map_or_else(|error| error, |name| ctx.throw(name.into()))
 }
 
 fn context() -> Context {

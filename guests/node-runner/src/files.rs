@@ -12,7 +12,7 @@ use wasip2::filesystem::types::{
 };
 
 use crate::ahead::{require_run, require_run_unless_installed};
-use crate::engine::{Bytes, define, slice, throw};
+use crate::bindings::{Bytes, define, slice, throw};
 use crate::{host, streams};
 
 type Outcome<T> = std::result::Result<T, ErrorCode>;

@@ -13,8 +13,7 @@ use wasip2::io::poll::Pollable;
 use wasip2::io::streams::{InputStream, OutputStream, StreamError};
 
 use crate::ahead::require_run;
-use crate::engine::{Bytes, define, slice, throw};
-use crate::streams::CHUNK;
+use crate::bindings::{Bytes, CHUNK, define, slice, throw};
 
 /// WASI's name for an error.
 type Failure = &'static str;

@@ -3,12 +3,16 @@
 //! Later instances start from a copy of this one's memory. So nothing here uses the C library for files, streams or
 //! variables: it would keep handles, which mean nothing to another instance.
 
+#![expect(clippy::too_many_arguments, reason = "the bindings pass each list as two arguments")]
+
 mod ahead;
+mod bindings;
 mod clock;
 mod codecs;
 mod context;
 mod engine;
 mod files;
+mod heap;
 mod http;
 mod modules;
 mod streams;
@@ -44,7 +48,7 @@ impl Guest for Runner {
             Ok(Some(Obstacle { kind, description: obstacle.get("description")? }))
         });
         if obstacle.is_none() {
-            ahead::save_heap();
+            heap::save();
         }
         obstacle
     }
@@ -62,7 +66,7 @@ impl Guest for Runner {
             Ok(Reliance { command: reliance.get("command")?, directory: reliance.get("directory")? })
         });
         engine::tidy_heap();
-        ahead::save_heap();
+        heap::save();
         reliance
     }
 

@@ -7,7 +7,7 @@ use rquickjs::loader::{ImportAttributes, Loader, Resolver};
 use rquickjs::promise::PromiseState;
 use rquickjs::{Ctx, Module, Object, Result, Value};
 
-use crate::engine::{define, layer_function};
+use crate::bindings::{define, layer_function};
 
 thread_local! {
     /// By URL. The engine keeps a module for as long as it lives itself.

@@ -10,11 +10,8 @@ use wasip2::io::poll::poll;
 use wasip2::io::streams::{InputStream, OutputStream, StreamError};
 
 use crate::ahead::require_run;
-use crate::engine::{Bytes, define, slice, throw};
+use crate::bindings::{Bytes, CHUNK, define, slice, throw};
 use crate::http;
-
-/// As much as Node reads at once.
-pub const CHUNK: u64 = 64 << 10;
 
 thread_local! {
     static INPUT: LazyCell<InputStream> = LazyCell::new(stdin::get_stdin);

@@ -3,7 +3,7 @@
 use rquickjs::{Ctx, Object, Result};
 use url::{Url, quirks};
 
-use crate::engine::define;
+use crate::bindings::define;
 
 pub fn install<'js>(_: &Ctx<'js>, system: &Object<'js>) -> Result<()> {
     define(system, "parseUrl", parse)?;

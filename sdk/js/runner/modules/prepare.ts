@@ -32,6 +32,9 @@ const HARMLESS_IMPORTERS = new Set([
   "undici",
 ]);
 
+/** This file of MCP's SDK imports `tls` only to tell what kind of socket a request came on. */
+const HARMLESS_FILE = /\/@modelcontextprotocol\/sdk\/dist\/\w+\/server\/sse\.js$/;
+
 /** Native packages load their binary by its name, or through one of these. */
 const ADDON_LOADER =
   /\.node$|^(?:bindings|node-gyp-build(?:-optional-packages)?|(?:@mapbox\/)?node-pre-gyp)$/;
@@ -62,8 +65,9 @@ class Survey {
     for (const path of waiting) {
       if (this.#seen.has(path) || !isInstalled(path)) continue;
       this.#seen.add(path);
+      const isHarmless = HARMLESS_IMPORTERS.has(packageOf(path) ?? "") || HARMLESS_FILE.test(path);
       for (const target of this.#targetsOf(path)) {
-        if (MISSING.test(target) && !HARMLESS_IMPORTERS.has(packageOf(path) ?? "")) {
+        if (MISSING.test(target) && !isHarmless) {
           this.#note("missing-module", `imports ${target}`, path);
         }
         waiting.push(target);
