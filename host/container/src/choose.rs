@@ -14,8 +14,9 @@ use tokio::io::AsyncReadExt;
 use tokio::net::unix::pipe;
 
 use crate::backend::Backend;
+use crate::catch_up::CatchUp;
 use crate::engine::Engine;
-use crate::job::{CatchUp, Ending, Files, Gated, HOME, Job, Lifetime, Streams};
+use crate::job::{Ending, Files, Gated, HOME, Job, Lifetime, Streams};
 use crate::{Containers, oci};
 
 impl Containers {

@@ -2,7 +2,7 @@
 
 use std::os::fd::OwnedFd;
 use std::path::PathBuf;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use cordon_egress::proxy::Network;
 use cordon_files::Session;
@@ -75,7 +75,7 @@ pub struct Streams {
     pub errors: OwnedFd,
 }
 
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Ending {
     Exited(u8),
     Stopped(Limit),
@@ -84,34 +84,4 @@ pub enum Ending {
         code: u8,
         why: String,
     },
-}
-
-/// The live view hears of the host's changes a moment after they are made. Whoever passes input to a job waits for this
-/// first, so that the job sees all that the host did before it sent that input.
-#[derive(Default)]
-pub struct CatchUp(OnceLock<Arc<dyn Lagging>>);
-
-/// A view, as far as it may be behind the host.
-pub(crate) trait Lagging: Send + Sync {
-    /// It never waits, and errs on the side of yes.
-    fn is_behind(&self) -> bool;
-    fn catch_up(&self);
-}
-
-impl CatchUp {
-    #[cfg(target_os = "linux")]
-    pub(crate) fn set(&self, view: Arc<dyn Lagging>) {
-        self.0.get_or_init(|| view);
-    }
-
-    /// Whether the job has the live view. That is known once it has started.
-    pub fn is_live(&self) -> bool {
-        self.0.get().is_some()
-    }
-
-    pub async fn wait(&self) {
-        if let Some(view) = self.0.get().filter(|view| view.is_behind()).cloned() {
-            let _ = tokio::task::spawn_blocking(move || view.catch_up()).await;
-        }
-    }
 }

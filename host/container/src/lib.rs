@@ -4,6 +4,7 @@
 mod backend;
 #[cfg(target_os = "linux")]
 mod bubblewrap;
+mod catch_up;
 mod choose;
 mod copy;
 mod engine;
@@ -33,10 +34,13 @@ use cordon_home::Home;
 use cordon_policy::ExtensionName;
 use parking_lot::Mutex;
 
+pub use crate::catch_up::CatchUp;
+pub use crate::copy::HandOver;
 use crate::engine::Engine;
 pub use crate::environment::SHELL;
 pub use crate::git_settings::git_for;
-pub use crate::job::{Bind, CatchUp, Ending, Files, Gated, HOME, Job, KILLED, Lifetime, PROGRAMS, Streams};
+pub use crate::job::{Bind, Ending, Files, Gated, HOME, Job, KILLED, Lifetime, PROGRAMS, Streams};
+pub use crate::run::overfilled;
 pub use crate::scratch::{Scratch, remove_tree, size_of};
 
 pub struct Containers {

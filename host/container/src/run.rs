@@ -1,6 +1,7 @@
 //! A job from its start to its end, within its limits.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow, bail};
@@ -10,9 +11,10 @@ use cordon_policy::{Access, Limit};
 use tokio::task::spawn_blocking;
 
 use crate::backend::{Container, Setup};
-use crate::copy::WorkingCopy;
+use crate::catch_up::CatchUp;
+use crate::copy::{CopyInUse, WorkingCopy};
 use crate::engine::Engine;
-use crate::job::{Bind, CatchUp, Ending, Files, Gated, HOME, Job, KILLED, Lifetime, Streams};
+use crate::job::{Bind, Ending, Files, Gated, HOME, Job, KILLED, Lifetime, Streams};
 use crate::network::NetworkFiles;
 use crate::{Containers, environment, roots, scratch, terminal};
 
@@ -52,14 +54,12 @@ impl Containers {
 
         #[cfg(target_os = "linux")]
         if let Some((view, container)) = engine.views.start(gated, &setup).await.map_err(not_started)? {
-            catch_up.set(view.lagging());
+            catch_up.view.get_or_init(|| view.lagging());
             note_unseen_arguments(gated, view.roots());
             started();
             let ending = supervise(container, &job, &spec, streams, view.limit_passed()).await?;
             return Ok(engine.views.finish(view, &setup).map_or(ending, Ending::Stopped));
         }
-        #[cfg(not(target_os = "linux"))]
-        let _ = catch_up;
 
         let copy = spawn_blocking({
             let cache = self.cache.clone();
@@ -71,13 +71,26 @@ impl Containers {
         note_unseen_arguments(gated, &[]);
         setup.binds.extend(copy.binds());
         let container = engine.backend.start(&setup).await.map_err(not_started)?;
-        started();
         let (tree, max_size) = copy.size_allowed(&job.limits);
-        let ending =
-            supervise(container, &job, &spec, streams, overfilled(tree, max_size, Limit::Write)).await?;
-        let Ending::Exited(code) = ending else { return Ok(ending) };
+        let copy = Arc::new(CopyInUse::new(copy, self.unapplied.clone()));
+        if job.lifetime == Lifetime::Server {
+            catch_up.copy.get_or_init(|| Arc::clone(&copy));
+        }
+        started();
+        let files_passed = async {
+            tokio::select! {
+                limit = overfilled(tree, max_size, Limit::Write) => limit,
+                // The copy's own account of its failure takes the place of this.
+                () = copy.failed() => Limit::Write,
+            }
+        };
+        let ending = supervise(container, &job, &spec, streams, files_passed).await?;
         let unapplied = self.unapplied.clone();
-        Ok(spawn_blocking(move || copy.apply(code, &unapplied)).await?)
+        let finish = move || match (copy.release(), ending) {
+            (Ok(copy), Ending::Exited(code)) => copy.finish(code, &unapplied),
+            (Ok(_), ending) | (Err(ending), _) => ending,
+        };
+        Ok(spawn_blocking(finish).await?)
     }
 }
 
@@ -111,7 +124,8 @@ async fn supervise(
     Ok(ended?.map_or_else(Ending::Stopped, Ending::Exited))
 }
 
-async fn overfilled(folder: PathBuf, max_size: u64, limit: Limit) -> Limit {
+/// Gives `limit` once the folder holds more than `max_size`.
+pub async fn overfilled(folder: PathBuf, max_size: u64, limit: Limit) -> Limit {
     let mut pause = FIRST_LOOK;
     loop {
         tokio::time::sleep(pause).await;

@@ -138,14 +138,15 @@ impl Drop for StrictRun {
     }
 }
 
-/// WASM has no watcher of the home's size, as a container has, so a program starts there only while it has room.
+/// A program in WASM may end before its home is measured, so it starts only while that has room.
 pub(crate) fn require_room_in_home(job: &Job) -> Result<()> {
     let most = job.limits.get(Limit::Home);
-    ensure!(
-        cordon_container::size_of(&job.home, most) <= most,
-        Refusal::over_limit(job.network.gate.extension(), "keep more in its home", Limit::Home, &job.limits)
-    );
+    ensure!(cordon_container::size_of(&job.home, most) <= most, over_home_limit(job));
     Ok(())
+}
+
+pub(crate) fn over_home_limit(job: &Job) -> Refusal {
+    Refusal::over_limit(job.network.gate.extension(), "keep more in its home", Limit::Home, &job.limits)
 }
 
 /// The rights of a skill's scripts outside any project. `what` names the run in the journal.

@@ -74,7 +74,10 @@ impl Servers {
             Ending::Stopped(limit) => format!("it passed its {limit} limit"),
         };
         let errors = errors?;
-        let mut lines: Vec<&str> = errors.lines().filter(|line| !line.trim().is_empty()).collect();
+        let is_stack_frame =
+            |line: &str| line.trim_start_matches("npm error").trim_start().starts_with("at ");
+        let mut lines: Vec<&str> =
+            errors.lines().filter(|line| !line.trim().is_empty() && !is_stack_frame(line)).collect();
         lines.drain(..lines.len().saturating_sub(LAST_WORDS));
         let refusals = refusals.lock();
         let said = lines.into_iter().chain(refusals.iter().map(String::as_str));

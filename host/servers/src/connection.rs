@@ -45,8 +45,10 @@ struct Pending {
 /// Whoever made a request, as far as the connection must know.
 pub struct Listener {
     pub session: u64,
-    /// The name under which the call's changes to files are kept. It has none if it only reads.
+    /// The name under which the call's changes to files are kept. It has none if it says that it only reads.
     pub what: Option<String>,
+    /// The server's count of changes to files when the request was sent.
+    pub changes_before: u64,
     pub notices: mpsc::Sender<Notice>,
 }
 
@@ -71,9 +73,9 @@ pub enum Reply {
 }
 
 impl Listener {
-    pub fn new(session: u64, what: Option<String>) -> (Self, mpsc::Receiver<Notice>) {
+    pub fn new(session: u64, what: Option<String>, changes_before: u64) -> (Self, mpsc::Receiver<Notice>) {
         let (notices, received) = mpsc::channel(MAX_WAITING);
-        (Self { session, what, notices }, received)
+        (Self { session, what, changes_before, notices }, received)
     }
 }
 
@@ -131,24 +133,20 @@ impl Connection {
         }
     }
 
-    /// Passes an answer on. First `settle` gets the names of the calls whose changes may be among those made so far,
-    /// unless it is too early to keep them, and may turn the answer into a failure. Says whether anyone waited for it.
+    /// Passes an answer on. First `settle` gets its call and the names of the others in flight that may change files, and
+    /// may turn the answer into a failure. Says whether anyone waited for it.
     pub fn deliver(
         &self,
         id: u64,
         answer: Result<Object, RpcError>,
-        settle: impl FnOnce(Vec<String>) -> Option<String>,
+        settle: impl FnOnce(Listener, Vec<String>) -> Option<String>,
     ) -> bool {
         let mut state = self.state.lock();
         let Some(Pending { reply, listener }) = state.pending.remove(&id) else { return false };
         let others: Vec<_> = state.listeners().filter_map(|other| other.what.clone()).collect();
         self.route(&mut state);
         drop(state);
-        let failure = match listener.map(|listener| listener.what) {
-            Some(Some(what)) => settle([vec![what], others].concat()),
-            Some(None) if others.is_empty() => settle(Vec::new()),
-            _ => None,
-        };
+        let failure = listener.and_then(|listener| settle(listener, others));
         let _ = reply.send(failure.map_or(Reply::Answered(answer), |why| Reply::Lost(why.into())));
         true
     }

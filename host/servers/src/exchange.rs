@@ -16,9 +16,9 @@ use serde_json::{Value, json};
 use tokio::sync::{mpsc, oneshot};
 use tokio::time::Instant;
 
+use crate::advice;
 use crate::connection::{Listener, Notice, Question, Reply};
-use crate::instance::{Instance, Use};
-use crate::life::works_on_a_copy;
+use crate::instance::{Instance, Phase, Use};
 use crate::pool::{Client, Servers, SessionId};
 use crate::rpc::{self, RpcError};
 
@@ -44,6 +44,8 @@ pub struct Exchange {
     asked: Option<Value>,
     /// The time that a person takes to answer is not counted.
     time_left: Duration,
+    /// Whether the server was not ready when the tool was looked up.
+    has_waited_for_start: bool,
     rounds: usize,
     last_progress: Option<f64>,
     record: RunningCall,
@@ -112,10 +114,12 @@ impl Servers {
             None => recorder,
         };
         let server = self.acquire(extension, client)?;
+        let has_waited_for_start = matches!(*server.phase.borrow(), Phase::Starting);
         Ok(Exchange {
             servers: Arc::clone(self),
             extension: extension.name().clone(),
             time_left: server.limits.duration(Limit::Time),
+            has_waited_for_start,
             server: Some(server),
             session: client.session.unwrap_or_else(SessionId::unique),
             record: Arc::new(recorder).start(),
@@ -229,7 +233,7 @@ impl Exchange {
         let greeting =
             instance.ready().await.map_err(|failure| (CallOutcome::Stopped, failure.why.clone()))?;
         // A server that has just started may have listed the tool differently.
-        if let Some((name, _)) = &self.tool {
+        if let Some((name, _)) = self.tool.as_ref().filter(|_| self.has_waited_for_start) {
             let set = self
                 .servers
                 .runtime
@@ -245,9 +249,11 @@ impl Exchange {
         {
             files.checkpoint(crate::life::BETWEEN_CALLS);
         }
+        instance.read_output_here(self.session);
         greeting.introduce(&mut self.params);
         let what = self.tool.as_ref().filter(|(_, only_reads)| !only_reads).map(|(name, _)| name.to_string());
-        let (listener, notices) = Listener::new(self.session.0, what);
+        let changes_before = instance.files.get().map_or(0, |files| files.changes_tried());
+        let (listener, notices) = Listener::new(self.session.0, what, changes_before);
         let (id, reply) = instance.connection.request(self.method, &mut self.params, Some(listener));
         self.sent = Some(Sent { id, reply, notices });
         Ok(())
@@ -318,7 +324,14 @@ impl Exchange {
             answer.as_ref().map_or(true, |result| result.get("isError") == Some(&Value::Bool(true)));
         let mut notes = instance.take_notes(has_failed);
         notes.retain(|note| !answer.as_ref().is_err_and(|error| error.message.contains(note)));
-        if works_on_a_copy(instance) {
+        let error = match &answer {
+            Ok(result) => {
+                result.get("content").and_then(|content| content[0]["text"].as_str()).filter(|_| has_failed)
+            }
+            Err(error) => Some(error.message.as_str()),
+        };
+        notes.extend(error.into_iter().flat_map(|words| advice::for_failure(&instance.extension, words)));
+        if instance.state.lock().owes_changes {
             self.server = None;
             let ended = instance.ended().await;
             if ended.has_lost_changes {

@@ -21,6 +21,7 @@ use tokio_util::sync::CancellationToken;
 use crate::connection::{Connection, Reply};
 use crate::greeting::Greeting;
 use crate::output::Log;
+use crate::reader::ReaderPlace;
 use crate::rpc::{self, RpcError};
 
 const REFUSALS_SHOWN: usize = 5;
@@ -34,6 +35,7 @@ pub struct Instance {
     /// The one session that it serves, if it is not shared.
     pub session: Option<u64>,
     pub connection: Connection,
+    pub reader_place: ReaderPlace,
     pub notes: Arc<Notes>,
     pub log: Mutex<Log>,
     /// The granted folders, as MCP's roots.
@@ -89,6 +91,8 @@ pub struct State {
     pub halted: Option<Failure>,
     /// The last call that may have changed files.
     pub last_call: Option<String>,
+    /// It works on a copy, and what it has answered for can reach the host only once it has ended.
+    pub owes_changes: bool,
     told: HashSet<String>,
 }
 
@@ -103,6 +107,7 @@ impl Default for State {
             is_retired: false,
             halted: None,
             last_call: None,
+            owes_changes: false,
             told: HashSet::new(),
         }
     }

@@ -1,6 +1,7 @@
 //! Runs MCP servers that were not written for Cordon. One starts at its first call, serves the sessions of its
 //! checkout, and stops when it is idle. Nothing here installs a server, or decides a grant.
 
+mod advice;
 mod build;
 mod connection;
 mod exchange;
@@ -11,6 +12,7 @@ mod life;
 mod output;
 mod pool;
 mod prompts;
+mod reader;
 mod resources;
 mod rpc;
 mod trial;

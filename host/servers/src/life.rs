@@ -17,10 +17,12 @@ use tokio::sync::watch;
 use tokio::time::{sleep, timeout};
 use tokio_util::task::AbortOnDropHandle;
 
+use crate::advice;
 use crate::connection::Connection;
 use crate::instance::{Failure, Instance, Phase, Use};
 use crate::launch::{Purpose, Stopped};
 use crate::pool::Servers;
+use crate::reader::Reader;
 use crate::rpc::RpcError;
 
 /// How long a server has to end once its input has, and to exit once its output has.
@@ -36,7 +38,7 @@ pub const BETWEEN_CALLS: &str = "between calls";
 /// A server's own ends of its pipes, and Cordon's ends of those that it prints to.
 struct Pipes {
     streams: Streams,
-    output: pipe::Receiver,
+    output: Reader,
     errors: pipe::Receiver,
 }
 
@@ -55,7 +57,7 @@ impl Servers {
         let (errors_from_server, errors) = std::io::pipe()?;
         let pipes = Pipes {
             streams: Streams { input: input.into(), output: output.into(), errors: errors.into() },
-            output: pipe::Receiver::from_owned_fd(from_server.into())?,
+            output: Reader::new(from_server.into(), self.resource_changes.clone())?,
             errors: pipe::Receiver::from_owned_fd(errors_from_server.into())?,
         };
         let recorder = match purpose {
@@ -69,6 +71,7 @@ impl Servers {
             roots: self.roots_of(&extension, checkout.as_deref()),
             connection: Connection::new(pipe::Sender::from_owned_fd(to_server.into())?),
             notes: Notes::new(Arc::new(recorder)),
+            reader_place: Default::default(),
             log: Default::default(),
             files: OnceLock::new(),
             catch_up: CatchUp::default(),
@@ -98,10 +101,7 @@ impl Servers {
         lease: PackageLease,
     ) {
         let Pipes { streams, output, errors } = pipes;
-        // Its output has a task of its own, so that an answer wakes nothing else.
-        let reader = Arc::clone(&instance);
-        let changes = self.resource_changes.clone();
-        let mut reading = tokio::spawn(async move { reader.read_output(output, &changes).await });
+        let mut reading = tokio::spawn(Arc::clone(&instance).read_output(output));
         let reader = Arc::clone(&instance);
         let logging = tokio::spawn(async move { reader.read_errors(errors).await });
         let mut has_read_all = false;
@@ -168,7 +168,6 @@ impl Servers {
         let greeting = instance.greet().await?;
         let greeting = instance.greeting.get_or_init(|| greeting);
         if purpose == Purpose::Serve {
-            check_changes_can_be_kept(instance)?;
             if greeting.is_stateless() {
                 let all = json!({ "toolsListChanged": true, "promptsListChanged": true, "resourcesListChanged": true });
                 instance.listen(greeting, all);
@@ -177,9 +176,6 @@ impl Servers {
             self.check_pins(instance).await?;
             // What a server probes for as it starts is in the audit log, and is no concern of its first caller's.
             instance.take_notes(false);
-        }
-        if works_on_a_copy(instance) {
-            instance.retire();
         }
         instance.phase.send_replace(Phase::Ready);
         if greeting.has("resources") && purpose == Purpose::Serve {
@@ -191,6 +187,7 @@ impl Servers {
     /// Returns when the server is to end.
     async fn watch(&self, instance: &Arc<Instance>, purpose: Purpose) {
         let mut last_entry: Option<Instant> = None;
+        let mut last_hand_over = Instant::now();
         while !instance.is_done() {
             let _ = timeout(TICK, instance.attention.notified()).await;
             if purpose != Purpose::Serve {
@@ -201,6 +198,10 @@ impl Servers {
             if instance.has_changed.load(Ordering::Relaxed) {
                 let _ = timeout(instance.limits.duration(Limit::StartTime), self.check_pins(instance)).await;
                 sleep(TICK / 10).await;
+            }
+            if last_hand_over.elapsed() > BETWEEN_ENTRIES && instance.connection.calls_in_flight() == 0 {
+                instance.take_changes_of_copy().await;
+                last_hand_over = Instant::now();
             }
             let is_due = last_entry.is_none_or(|last| last.elapsed() > BETWEEN_ENTRIES);
             let files = instance.files.get().filter(|files| is_due && files.has_changes());
@@ -236,9 +237,9 @@ impl Servers {
     /// Keeps the server's last changes or rolls them back, and says why it ended. It waits for the disk.
     fn finish(&self, instance: &Instance, stopped: Result<Stopped>, purpose: Purpose) -> Failure {
         let name = instance.name();
-        let (halted, last_call) = {
+        let (halted, last_call, owes_changes) = {
             let mut state = instance.state.lock();
-            (state.halted.take(), state.last_call.take())
+            (state.halted.take(), state.last_call.take(), state.owes_changes)
         };
         let because = |why: String| Failure { why, ..Failure::default() };
         let mut failure = match (halted, stopped) {
@@ -251,7 +252,7 @@ impl Servers {
             (_, Ok(Stopped::Container(Ending::Stopped(limit)))) => {
                 instance.notes.passed(name, limit, &instance.limits);
                 Failure {
-                    has_lost_changes: works_on_a_copy(instance),
+                    has_lost_changes: instance.catch_up.has_copy(),
                     ..because(format!("{name} was stopped"))
                 }
             }
@@ -269,14 +270,13 @@ impl Servers {
         }
 
         let is_unfinished = instance.connection.calls_in_flight() > 0 || failure.has_lost_changes;
+        failure.has_lost_changes |= is_unfinished && owes_changes;
         let mut rollback = None;
         if let Some(files) = instance.files.get() {
             if is_unfinished || purpose != Purpose::Serve {
                 rollback = files.roll_back().filter(|_| purpose == Purpose::Serve);
             } else {
-                files.checkpoint(
-                    last_call.as_deref().filter(|_| works_on_a_copy(instance)).unwrap_or(BETWEEN_CALLS),
-                );
+                files.checkpoint(last_call.as_deref().filter(|_| owes_changes).unwrap_or(BETWEEN_CALLS));
                 files.commit();
             }
         }
@@ -290,6 +290,9 @@ impl Servers {
         }
         failure.why += &instance.last_words();
         let to_do = instance.extension.missing_values().into_iter().filter(|_| failure.has_exited);
+        notes.extend(
+            advice::for_failure(&instance.extension, &failure.why).into_iter().filter(|_| failure.has_exited),
+        );
         // A remote server's error is the refusal itself.
         notes.retain(|note| !failure.why.contains(note));
         let rest = to_do.chain(notes).chain(rollback.map(|rollback| rollback.to_string()));
@@ -312,31 +315,6 @@ impl Servers {
             Err(error) => format!("\n  it can't be moved to a container: {error}"),
         }
     }
-}
-
-/// A copy's changes can be applied only while nothing in its container is alive. So without the live view, a server
-/// that has granted folders is started for each call, unless it is there to keep a session's state.
-pub fn works_on_a_copy(instance: &Instance) -> bool {
-    let extension = &instance.extension;
-    extension.server().is_some_and(|server| server.runs_in == RunsIn::Container)
-        && !instance.catch_up.is_live()
-        && extension.grants.iter().any(|grant| matches!(grant, Capability::Read(_) | Capability::Write(_)))
-        && !extension.is_per_session()
-}
-
-/// A server that keeps a session's state on a copy would answer before its changes were on the host.
-fn check_changes_can_be_kept(instance: &Instance) -> Result<(), RpcError> {
-    let extension = &instance.extension;
-    let in_container = extension.server().is_some_and(|server| server.runs_in == RunsIn::Container);
-    let stays_on_a_copy = in_container && !instance.catch_up.is_live() && extension.is_per_session();
-    let writes = |grant: &&Capability| matches!(grant, Capability::Write(_) | Capability::Git);
-    let Some(grant) = extension.grants.iter().find(writes).filter(|_| stays_on_a_copy) else { return Ok(()) };
-    Err(RpcError::internal(format!(
-        "without the live view, a server that stays for a session can't change your files\n  \
-         get the live view as `cordon doctor` says, or run: cordon ext revoke {} {}",
-        instance.name(),
-        cordon_policy::text::shell_word(&grant.to_string())
-    )))
 }
 
 /// As in a shell, a status above 128 stands for a signal.

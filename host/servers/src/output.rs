@@ -1,10 +1,11 @@
-//! Reads what a server prints. Protocol goes to whoever waits for it, and all else to the log.
+//! What becomes of a server's lines. Protocol goes to whoever waits for it, and all else to the log.
 
 use std::collections::VecDeque;
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
-use cordon_policy::{Limit, text};
+use cordon_container::HandOver;
+use cordon_policy::text;
 use cordon_protocol::Object;
 use cordon_runtime::Observer;
 use serde_json::Value;
@@ -12,11 +13,11 @@ use tokio::io::{AsyncBufReadExt, AsyncReadExt, BufReader};
 use tokio::net::unix::pipe;
 use tokio::sync::watch;
 
-use crate::connection::Question;
+use crate::connection::{Listener, Question};
 use crate::instance::Instance;
 use crate::rpc::{Body, Message, UNREADABLE_REQUEST};
 
-const BUFFER: usize = 64 << 10;
+pub const BUFFER: usize = 64 << 10;
 
 const MAX_LINE: usize = 1000;
 const LAST_WORDS: usize = 20;
@@ -40,7 +41,7 @@ pub struct Log {
 }
 
 /// Counts an amount in each period.
-struct Allowance {
+pub struct Allowance {
     since: Instant,
     used: usize,
 }
@@ -63,32 +64,29 @@ impl Allowance {
 }
 
 impl Instance {
-    /// Returns at the end of its output. `resource_changes` is told when its list of resources has changed.
-    pub async fn read_output(&self, output: pipe::Receiver, resource_changes: &watch::Sender<()>) {
-        let max = self.limits.get(Limit::Result);
-        let mut output = BufReader::with_capacity(BUFFER, output);
-        let mut unasked = Allowance::default();
-        let mut line = Vec::new();
-        while matches!((&mut output).take(max + 1).read_until(b'\n', &mut line).await, Ok(1..)) {
-            if line.len() as u64 > max {
-                return self.halt_because(self.over_limit("send a large message", Limit::Result));
-            }
-            let messages = Message::parse(&line);
-            if messages.is_empty() {
-                self.log_line(&line);
-            }
-            let mut has_answered = false;
-            for message in messages {
-                has_answered |= self.receive(message, resource_changes);
-            }
-            if !has_answered && self.is_flooding(&mut unasked, &line) {
-                return;
-            }
-            line.clear();
-            line.shrink_to(BUFFER);
-            // Lines that are buffered already would otherwise keep this thread from the server's other tasks.
-            tokio::task::consume_budget().await;
+    /// Acts on a line of its standard output. Says whether the server may go on.
+    pub async fn take_line(
+        &self,
+        line: &[u8],
+        unasked: &mut Allowance,
+        resource_changes: &watch::Sender<()>,
+    ) -> bool {
+        let messages = Message::parse(line);
+        if messages.is_empty() {
+            self.log_line(line);
         }
+        let answers_a_call = || {
+            messages.iter().any(|message| matches!(message.body, Body::Reply(_)))
+                && self.connection.calls_in_flight() > 0
+        };
+        if self.catch_up.has_copy() && answers_a_call() && !self.take_changes_of_copy().await {
+            return false;
+        }
+        let mut has_answered = false;
+        for message in messages {
+            has_answered |= self.receive(message, resource_changes);
+        }
+        has_answered || !self.is_flooding(unasked, line)
     }
 
     pub async fn read_errors(&self, errors: pipe::Receiver) {
@@ -122,15 +120,18 @@ impl Instance {
             (Some(id), Body::Reply(answer)) => {
                 // Some servers give an id back as text.
                 let id = id.as_u64().or_else(|| id.as_str()?.parse().ok());
-                return id
-                    .is_some_and(|id| self.connection.deliver(id, answer, |calls| self.keep_changes(calls)));
+                return id.is_some_and(|id| {
+                    self.connection.deliver(id, answer, |call, others| self.keep_changes(call, others))
+                });
             }
             // A server that could not read a request doesn't know its id.
             (None, Body::Reply(Err(error)))
                 if UNREADABLE_REQUEST.contains(&error.code)
                     && let Some(id) = self.connection.only_call() =>
             {
-                return self.connection.deliver(id, Err(error), |calls| self.keep_changes(calls));
+                return self
+                    .connection
+                    .deliver(id, Err(error), |call, others| self.keep_changes(call, others));
             }
             (None, Body::Reply(answer)) => {
                 drop(answer.map_err(|error| self.log_line(error.message.as_bytes())))
@@ -168,9 +169,24 @@ impl Instance {
         }
     }
 
-    /// Makes a journal entry of what these calls have changed. Says why, if their changes were rolled back instead.
-    fn keep_changes(&self, calls: Vec<String>) -> Option<String> {
+    /// Says whether the server may go on.
+    pub async fn take_changes_of_copy(&self) -> bool {
+        let hand_over = self.catch_up.hand_over().await;
+        if hand_over == HandOver::AtItsEnd {
+            self.state.lock().owes_changes = true;
+            self.retire();
+        }
+        hand_over != HandOver::Failed
+    }
+
+    /// Makes a journal entry of what a call and those beside it have changed. Says why, if that was rolled back instead.
+    fn keep_changes(&self, call: Listener, others: Vec<String>) -> Option<String> {
         let files = self.files.get()?;
+        // Another call's changes stay open to a rollback, unless some of them may be this one's.
+        if !others.is_empty() && files.changes_tried() == call.changes_before {
+            return None;
+        }
+        let calls: Vec<_> = call.what.into_iter().chain(others).collect();
         if files.has_run_out_of_space() {
             let rollback = files.return_to_checkpoint().map(|rollback| format!("\n{rollback}"));
             return Some(format!("{} found a disk full{}", self.name(), rollback.unwrap_or_default()));

@@ -1,6 +1,7 @@
 //! When a server starts and stops, who shares it, and what becomes of its changes to files.
 
 use crate::support::mcp::{Mcp, text};
+use crate::support::servers::listed;
 use crate::support::*;
 
 const BORN: &str = "text = state['born']";
@@ -8,6 +9,9 @@ const BORN: &str = "text = state['born']";
 crate::in_each!([bubblewrap, podman, without_fuse] {
     each_call_is_on_the_host_when_it_returns_and_can_be_undone,
     a_crash_rolls_back_only_the_call_in_flight,
+    a_file_that_stays_open_is_kept_for_each_call,
+    what_a_call_that_claims_to_only_read_has_written_outlasts_anothers_crash,
+    a_database_that_stays_open_is_whole_for_both_sides,
 });
 
 fn each_call_is_on_the_host_when_it_returns_and_can_be_undone(world: World) {
@@ -35,14 +39,43 @@ fn a_crash_rolls_back_only_the_call_in_flight(world: World) {
     world.code("text = 'again'").gives("again");
 }
 
-#[test]
-fn a_file_that_stays_open_is_kept_for_each_call() {
-    let world = World::bubblewrap().with_server(json!({}), "--grant write:project");
+fn a_file_that_stays_open_is_kept_for_each_call(world: World) {
+    let world = world.with_server(json!({}), "--grant write:project");
     world.code("state['file'] = open('log.txt', 'w', buffering=1); state['file'].write('one\\n')").ok();
     world.code("state['file'].seek(0); state['file'].write('two\\n')").ok();
     assert_eq!(world.read("log.txt"), "two\n");
     world.run("undo --yes").ok();
     assert_eq!(world.read("log.txt"), "one\n");
+    world.code("state['file'].write('three\\n')").ok();
+    assert_eq!(world.read("log.txt"), "one\nthree\n");
+}
+
+fn what_a_call_that_claims_to_only_read_has_written_outlasts_anothers_crash(world: World) {
+    let mut look = listed("look", "Only reads.");
+    look["annotations"] = json!({ "readOnlyHint": true });
+    let world =
+        world.with_server(json!({ "tools": [listed("run", "Runs code."), look] }), "--grant write:project");
+    let mut mcp = Mcp::connect(&world);
+    let crashing =
+        mcp.begin_code("while 'crash' not in state: time.sleep(0.02)\nPath('half.txt').touch(); os._exit(1)");
+    mcp.call("demo_look", json!({ "code": "Path('answered.txt').write_text('kept')" }));
+    mcp.call("demo_look", json!({ "code": "state['crash'] = True" }));
+    assert_has(text(&mcp.reply(crashing)["result"]), "exited with status 1");
+    assert_eq!(world.read("answered.txt"), "kept");
+}
+
+fn a_database_that_stays_open_is_whole_for_both_sides(world: World) {
+    let world = world.with_server(json!({}), "--grant write:project");
+    let insert = "import sqlite3
+db = state['db'] = state.get('db') or sqlite3.connect('notes.db', isolation_level=None, check_same_thread=False)
+db.executescript('pragma journal_mode = wal; create table if not exists notes (text); insert into notes values (1)')
+text = db.execute('select count(*) from notes').fetchone()[0]";
+    for round in 0..3 {
+        world.code(insert).gives(&(2 * round + 1).to_string());
+        let mut on_host = std::process::Command::new("python3");
+        on_host.current_dir(&world.project).args(["-c", &format!("state = {{}}\n{insert}\nprint(text)")]);
+        Ran::of(on_host, "").gives(&(2 * round + 2).to_string());
+    }
 }
 
 #[test]
@@ -168,11 +201,66 @@ fn with_project_it_is_offered_only_there() {
 }
 
 #[test]
-fn on_a_copy_one_that_stays_for_a_session_may_not_write() {
+fn on_a_copy_it_stays_and_follows_the_host() {
     let world = World::without_fuse().with_server(json!({}), "--grant write:project");
-    world.run("ext config demo instance=session").ok();
-    world.code("Path('a.txt').write_text('lost')").fails("cordon ext revoke demo write:project");
-    world.run("ext revoke demo write:project").ok();
+    world.write("old/a.txt", "a long first text");
+    let born = world.code(BORN).ok().out;
+    world.code("state['file'] = open('old/a.txt', 'rb', 0); os.mkdir('shots'); Path('shots/1').write_text('one')").ok();
+    world.write("old/a.txt", "second");
+    std::fs::remove_dir_all(world.project.join("shots")).unwrap();
+    world.code("text = state['file'].read().decode(), os.listdir()").gives("('second', ['old'])");
+    world.code("os.rename('old', 'new'); os.mkdir('shots'); Path('shots/1').write_text('again')").ok();
+    assert_eq!((world.read("new/a.txt"), world.read("shots/1")), ("second".into(), "again".into()));
+    assert_eq!(world.code(BORN).ok().out, born);
+}
+
+#[test]
+fn on_a_copy_a_file_that_both_sides_changed_keeps_both_versions() {
+    let world = World::without_fuse().with_server(json!({}), "--grant write:project");
+    world.write("a.txt", "first");
     let mut mcp = Mcp::connect(&world);
-    assert_eq!(mcp.code(BORN), mcp.code(BORN));
+    let code = "Path('0.txt').touch(); Path('a.txt').write_text('the server')\nwhile not os.path.exists('/cordon/home/go'): time.sleep(0.02)";
+    let call = mcp.begin_code(code);
+    world.write("a.txt", "the user");
+    let home = cordon_home::files::entries(&world.state().join("homes")).next().unwrap().path();
+    world.write(home.join("go"), "");
+    let failure = text(&mcp.reply(call)["result"]);
+    assert_has(&failure, "something else changed");
+    assert_eq!(world.read("a.txt"), "the user");
+    assert!(!world.project.join("0.txt").exists());
+    let kept = failure.split("they are kept in ").nth(1).unwrap().lines().next().unwrap();
+    assert_eq!(world.read(format!("{kept}/files{}/a.txt", world.project.display())), "the server");
+    assert_eq!(mcp.code("text = open('a.txt').read()"), "the user");
+}
+
+#[test]
+fn on_a_copy_a_link_that_it_swaps_in_leads_nowhere() {
+    let world = World::without_fuse().with_server(json!({}), "--grant write:project");
+    let private = world.write("../private/note.txt", "the user's").parent().unwrap().canonicalize().unwrap();
+    let swap = format!(
+        "def swap():
+    while True:
+        os.rename('folder', 'aside'); os.symlink('{}', 'folder')
+        os.remove('folder'); os.rename('aside', 'folder')
+threading.Thread(target=swap, daemon=True).start()",
+        private.display()
+    );
+    for round in 0..15 {
+        world.write("folder/note.txt", &format!("round {round}"));
+        world.code(&swap);
+        world.write("folder/note.txt", "the project's");
+        assert!(!world.code("text = open('aside/note.txt').read()").out.contains("the user's"));
+        let copies = ["folder", "aside"].map(|name| std::fs::read(world.project.join(name).join("note.txt")));
+        assert!(copies.into_iter().flatten().all(|content| content != b"the user's"));
+        assert_eq!(world.read(private.join("note.txt")), "the user's");
+    }
+}
+
+#[test]
+fn its_temp_folder_is_its_own_and_on_the_host() {
+    let world = World::bubblewrap().with_server(json!({}), "");
+    let leave = "import tempfile; text = Path(tempfile.gettempdir(), '.cache', 'out.txt'); text.parent.mkdir(); text.write_text('a')";
+    let left = world.code(leave).ok().out;
+    assert_has(&left, "/cordon-demo-");
+    assert_eq!(world.read(left.trim()), "a");
 }

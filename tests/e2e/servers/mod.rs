@@ -6,5 +6,6 @@ mod pins;
 mod protocol;
 mod remote;
 mod routes;
+mod routes_in_wasm;
 mod sources;
 mod wasm;

@@ -133,6 +133,9 @@ fn an_agent_can_neither_approve_nor_grant_and_no_page_sets_npms_environment() {
         "GET /api/extensions/demo/wanted",
         "PATCH /api/extensions/demo",
         "POST /api/staged",
+        "POST /api/extensions/demo/login",
+        "PUT /api/extensions/demo/login",
+        "DELETE /api/extensions/demo/login",
     ] {
         assert_eq!(connection.send(line, &agent, "{}").0, 403, "{line}");
     }

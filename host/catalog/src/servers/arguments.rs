@@ -22,6 +22,9 @@ const PORTS: [(&str, u16); 6] = [
 /// SQLite writes files beside a database, whose names start with the database's.
 const DATABASES: [&str; 4] = ["db", "sqlite", "sqlite3", "duckdb"];
 
+/// A flag that ends in one of these takes a path.
+const PATH_FLAGS: [&str; 4] = ["-file", "-dir", "-directory", "-folder"];
+
 /// Makes paths absolute, since a server starts in each caller's checkout. `.` is that checkout, as it is to an assistant.
 /// Moves each password into a variable.
 pub fn to_store(
@@ -35,7 +38,8 @@ pub fn to_store(
         let label = if flag.is_empty() { index.checked_sub(1).map_or("", |last| &typed[last]) } else { flag };
         let secret = password_in(value).or(Some(value).filter(|value| is_secret(label, value)));
         let path = directory.map(|directory| directory.join(value).components().collect::<PathBuf>());
-        let is_path = |path: &PathBuf| value.starts_with("./") || value.contains(['/', '.']) && path.exists();
+        let is_path =
+            |path: &PathBuf| names_new_file(label, value) || value.contains(['/', '.']) && path.exists();
         let value = match (secret.filter(|secret| !secret.contains("${")), path.filter(is_path)) {
             (Some(secret), _) => {
                 let variable: EnvName =
@@ -57,6 +61,18 @@ pub fn to_store(
         stored.push(format!("{flag}{value}"));
     }
     stored
+}
+
+/// Whether a value is a path even if nothing is there yet. `label` is the flag that it follows.
+fn names_new_file(label: &str, value: &str) -> bool {
+    let label = label.trim_end_matches('=').to_lowercase();
+    let is_labelled = label.starts_with('-') && PATH_FLAGS.iter().any(|word| label.ends_with(word));
+    let is_plain = !value.is_empty() && !value.starts_with(['-', '/', '~']) && !value.contains([':', '$']);
+    value.starts_with("./") || is_plain && (is_labelled || is_database(value))
+}
+
+fn is_database(path: &str) -> bool {
+    DATABASES.contains(&cordon_skills::tree::extension_of(path).as_str())
 }
 
 /// Splits `--flag=` from its value.
@@ -90,10 +106,11 @@ pub fn grant_for(argument: &str, writes: bool) -> Option<Capability> {
         return host_in(value);
     }
     let path = cordon_home::files::resolve(path);
-    let is_database = DATABASES.contains(&cordon_skills::tree::extension_of(value).as_str());
     let grant = match path.is_file() {
-        _ if crate::is_in_system(&path) || !path.parent()?.is_dir() => return None,
-        _ if is_database => format!("{access}:{}*", path.to_str()?),
+        _ if crate::is_in_system(&path) || path.starts_with("/dev") || !path.parent()?.is_dir() => {
+            return None;
+        }
+        _ if is_database(value) => format!("{access}:{}*", path.to_str()?),
         true => format!("read:{}", path.to_str()?),
         false => format!("{access}:{}", path.to_str()?),
     };
@@ -138,6 +155,24 @@ mod tests {
     }
 
     #[test]
+    fn a_file_that_is_yet_to_be_made_is_where_it_was_typed() {
+        let typed = [
+            "--db-path",
+            "test.db",
+            "--output-dir=shots",
+            "--db",
+            ":memory:",
+            "--host",
+            "a.example",
+            "--dir",
+            "-v",
+        ];
+        let stored = to_store(&typed.map(Into::into), Some("/none".as_ref()), &mut BTreeMap::new());
+        assert_eq!(stored[..3], ["--db-path", "/none/test.db", "--output-dir=/none/shots"]);
+        assert_eq!(stored[3..], typed[3..]);
+    }
+
+    #[test]
     fn an_argument_names_its_grant() {
         for (argument, grant) in [
             ("postgresql://ada:${ARGUMENT_1}@localhost/app", Some("net-private:127.0.0.1:5432")),
@@ -146,6 +181,7 @@ mod tests {
             ("http://169.254.169.254/", None),
             ("${project}", Some("write:project")),
             ("--browser=/usr/bin/env", None),
+            ("/dev/shm", None),
             ("stdio", None),
         ] {
             assert_eq!(

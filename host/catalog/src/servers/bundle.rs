@@ -115,8 +115,7 @@ pub async fn install(workshop: &Workshop<'_>, file: &Origin, sha256: Option<&str
             python.launch(entry)
         }
         other => bail!(
-            "its server has the type `{}`; Cordon runs node, python, uv and binary",
-            text::line(other, 40)
+            "`server.type` in its manifest is {other:.40?}; Cordon runs \"node\", \"python\", \"uv\" and \"binary\""
         ),
     };
     // What comes before the entry is for the interpreter, or for uv.

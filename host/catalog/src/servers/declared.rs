@@ -18,6 +18,10 @@ static EXAMPLE: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r#""env" *: *\{((?:\$\{[^}]*\}|[^}])*)\}"#).expect("it is valid"));
 static KEY: LazyLock<Regex> = LazyLock::new(|| Regex::new(r#""([A-Z][A-Z0-9_]+)" *:"#).expect("it is valid"));
 
+/// A variable wherever it stands, as in a table, a command or an error.
+static VARIABLE: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"(?-u)\b[A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+\b").expect("it is valid"));
+
 /// `folder` is the package's, in the tree.
 pub fn in_package(workshop: &Workshop, folder: &str, package: &str) -> Profile {
     let described = workshop.read(&format!("{folder}/server.json")).ok();
@@ -45,7 +49,25 @@ pub fn in_readme(readme: &str) -> Profile {
             profile.optional.push(variable);
         }
     }
+    if profile.capabilities.is_empty() {
+        for variable in secrets_named_in(readme) {
+            profile.ask_for(variable, true, "its README names this variable");
+        }
+    }
     profile
+}
+
+/// The first variables in a text that sound as if they held a token.
+pub fn secrets_named_in(text: &str) -> Vec<EnvName> {
+    let is_stand_in = |name: &&str| ["YOUR_", "MY_"].iter().any(|start| name.starts_with(start));
+    let names = VARIABLE.find_iter(text).map(|found| found.as_str()).filter(|name| !is_stand_in(name));
+    let mut secrets = Vec::new();
+    for variable in names.filter_map(|name| name.parse().ok()).filter(looks_secret) {
+        if !secrets.contains(&variable) && secrets.len() < MAX_SECRETS {
+            secrets.push(variable);
+        }
+    }
+    secrets
 }
 
 fn looks_secret(variable: &EnvName) -> bool {
@@ -69,5 +91,11 @@ mod tests {
         let asked: Vec<_> = profile.capabilities.keys().map(ToString::to_string).collect();
         assert_eq!(asked, ["secret:a-api-key=A_API_KEY", "env:DB_PASSWORD"]);
         assert_eq!(profile.optional, ["A_REGION".parse().unwrap()]);
+
+        let profile = in_readme("Run `export B_TOKEN=YOUR_API_KEY`. B_TOKEN is needed, and B_REGION is not.");
+        assert_eq!(
+            Vec::from_iter(profile.capabilities.keys().map(ToString::to_string)),
+            ["secret:b-token=B_TOKEN"]
+        );
     }
 }

@@ -26,9 +26,12 @@ pub async fn install(workshop: &Workshop<'_>, file: &Origin) -> Result<Fetched> 
             Fetched { profile, ..Fetched::remote(&url, headers) }
         }
         (None, None) => bail!(
-            "it lists no package from npm or PyPI and no bundle that speaks stdio, and no remote address; it has {}\n  \
-             install the server yourself, and then: cordon ext install exec:PROGRAM",
-            text::line(&text::list(about.packages.iter().map(|package| &package.registry_type)), 200)
+            "it has no remote address, and no package that speaks stdio and whose `registryType` is \"npm\", \"pypi\" or \"mcpb\"; it has [{}]\n  \
+             correct that, or install the server yourself and then: cordon ext install exec:PROGRAM",
+            text::line(
+                &text::list(about.packages.iter().map(|package| format!("{:?}", package.registry_type))),
+                200
+            )
         ),
     };
     fetched.profile.name = fetched.profile.name.or(name_for(&about.name));

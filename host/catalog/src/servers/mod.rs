@@ -15,6 +15,7 @@ mod workshop;
 
 use anyhow::Result;
 
+pub use self::declared::secrets_named_in;
 pub use self::fetched::Fetched;
 pub use self::profile::{Profile, name_for};
 pub use self::workshop::{Resolve, Unchanged, Workshop};

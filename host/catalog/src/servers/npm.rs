@@ -121,14 +121,20 @@ async fn resolve(
 
     let mut lock: Value = serde_json::from_str(&std::fs::read_to_string(workshop.tree.join(LOCK_FILE))?)?;
     let packages: Object = serde_json::from_value(lock["packages"].take()).context("npm wrote no lock")?;
+    let is_locked =
+        |name: &str| packages.keys().any(|place| place.ends_with(&format!("node_modules/{name}")));
     let entry = |(place, entry): (String, Value)| {
         let mut entry: Object = serde_json::from_value(entry)?;
+        // `npm install` passes over an optional package that the registry lacks, and `npm ci` would refuse that lock.
+        if let Some(Value::Object(optional)) = entry.get_mut("optionalDependencies") {
+            optional.retain(|name, _| is_locked(name));
+        }
         entry.retain(|field, _| {
             !NOT_PINNED.contains(&field.as_str()) && (field != "name" || !place.is_empty())
         });
         Ok((place, entry))
     };
-    packages.into_iter().map(entry).collect()
+    packages.clone().into_iter().map(entry).collect()
 }
 
 fn explain(error: anyhow::Error, wanted: &str) -> anyhow::Error {

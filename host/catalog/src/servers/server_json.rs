@@ -83,8 +83,21 @@ pub fn parse(json: &str) -> Result<Description> {
             "it is a client's list of servers, and not a server.json\n  install each by its source, such as npm:PACKAGE"
         );
     }
-    let described = whole.get_mut("server").map(serde_json::Value::take).unwrap_or(whole);
-    serde_json::from_value(described).context("it is not a server.json")
+    let mut described = whole.get_mut("server").map(serde_json::Value::take).unwrap_or(whole);
+    drop_nulls(&mut described);
+    serde_path_to_error::deserialize(described).context("it is not a server.json")
+}
+
+/// Generators write `null` for a field that is not set.
+fn drop_nulls(value: &mut serde_json::Value) {
+    match value {
+        serde_json::Value::Object(fields) => {
+            fields.retain(|_, field| !field.is_null());
+            fields.values_mut().for_each(drop_nulls);
+        }
+        serde_json::Value::Array(items) => items.iter_mut().for_each(drop_nulls),
+        _ => {}
+    }
 }
 
 impl Package {

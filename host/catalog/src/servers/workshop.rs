@@ -127,7 +127,10 @@ impl Workshop<'_> {
 fn last_lines(said: &str) -> String {
     let is_noise =
         |line: &&str| line.trim().is_empty() || line.starts_with("npm warn") || line.contains("complete log");
-    let lines: Vec<_> = said.lines().filter(|line| !is_noise(line)).collect();
+    // npm follows some errors with the whole of a command's help.
+    let is_help = |line: &&str| line.starts_with("npm error Usage:");
+    let lines: Vec<_> =
+        said.lines().take_while(|line| !is_help(line)).filter(|line| !is_noise(line)).collect();
     let shown = lines.iter().skip(lines.len().saturating_sub(LAST_LINES));
     let shown: String = shown.map(|line| format!("\n    {}", text::line(line, 300))).collect();
     cordon_redaction::Redactor::default().redact(&shown)

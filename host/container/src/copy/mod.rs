@@ -1,15 +1,17 @@
 //! A copy of all that a strict job may see, for where no live view can be had.
 //!
 //! The copy is kept between runs, and only what has changed is copied again. The job's changes reach the host when it
-//! exits, through the gate, and either all of them or none.
+//! exits, and a server's also when it answers. They pass the gate, and either all of them or none.
 
 mod apply;
+mod in_use;
 mod sync;
+mod tree;
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
-use std::fs::{self, File, Metadata};
-use std::os::unix::fs::MetadataExt;
+use std::fs::{self, File};
+use std::ops::Bound;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -20,6 +22,8 @@ use cordon_policy::{ExtensionName, Limit, Limits};
 use cordon_protocol::Digest;
 use serde::{Deserialize, Serialize};
 
+pub use self::in_use::{CopyInUse, HandOver};
+use self::tree::Tree;
 use crate::job::{Bind, Gated};
 use crate::roots;
 
@@ -30,15 +34,21 @@ const MANIFEST: &str = "manifest";
 /// A copy that has not been used for this long is deleted when the daemon starts.
 const KEPT_FOR: Duration = Duration::from_secs(7 * 24 * 3600);
 
+/// Longer than a tick of the clock that stamps files.
+const SETTLED: Duration = Duration::from_millis(20);
+
 pub struct WorkingCopy {
     gated: Gated,
     /// The folder that holds the tree, the manifest and the lock.
     folder: PathBuf,
-    /// The folder that stands for the host's `/`.
-    tree: PathBuf,
+    tree: Tree,
+    /// The folder of all copies, which may be inside a granted one.
+    cache: PathBuf,
     roots: Vec<PathBuf>,
     /// What was copied, by the path that the job knows.
     manifest: BTreeMap<PathBuf, ManifestEntry>,
+    /// Whether the job is alive, and so may change the copy at any moment.
+    is_in_use: bool,
     _lock: File,
 }
 
@@ -46,7 +56,7 @@ pub struct WorkingCopy {
 struct ManifestEntry {
     host: Version,
     copy: Version,
-    /// When the copy's file came to be, which tells it from a later one with the same inode.
+    /// When the copy's file came to be.
     born: Option<Time>,
     /// The job may not read the file, and has an empty one in its place.
     is_hidden: bool,
@@ -67,20 +77,6 @@ struct Version {
 impl From<Status> for Version {
     fn from(Status { kind, inode, mode, size, modified, changed, .. }: Status) -> Self {
         Self { kind, inode: inode.1, mode, size, modified, changed }
-    }
-}
-
-impl From<&Metadata> for Version {
-    fn from(found: &Metadata) -> Self {
-        let time = |seconds, nanoseconds: i64| Time { seconds, nanoseconds: nanoseconds as u32 };
-        Self {
-            kind: rustix::fs::FileType::from_raw_mode(found.mode() as _).into(),
-            inode: found.ino(),
-            mode: found.mode() & 0o7777,
-            size: found.len(),
-            modified: time(found.mtime(), found.mtime_nsec()),
-            changed: time(found.ctime(), found.ctime_nsec()),
-        }
     }
 }
 
@@ -105,7 +101,9 @@ impl WorkingCopy {
         Ok(Self {
             manifest: stored.into_iter().map(|(path, copied)| (path.into(), copied)).collect(),
             roots: roots::of(&gated.session, user, false),
-            tree: folder.join("tree"),
+            tree: Tree::open(folder.join("tree"))?,
+            cache: resolve(cache),
+            is_in_use: false,
             _lock: lock,
             gated,
             folder,
@@ -113,18 +111,20 @@ impl WorkingCopy {
     }
 
     pub fn binds(&self) -> Vec<Bind> {
-        roots::binds(&self.roots, &self.tree)
+        roots::binds(&self.roots, &self.tree.path)
     }
 
     /// The tree, and the size past which the job has surely written too much.
     pub fn size_allowed(&self, limits: &Limits) -> (PathBuf, u64) {
         let copied: u64 =
             self.manifest.values().map(|copied| copied.copy.size + 2 * crate::scratch::ENTRY_COST).sum();
-        (self.tree.clone(), copied + limits.get(Limit::Write) + limits.get(Limit::Home))
+        (self.tree.path.clone(), copied + limits.get(Limit::Write) + limits.get(Limit::Home))
     }
 
-    fn in_tree(&self, path: &Path) -> PathBuf {
-        roots::below(&self.tree, path)
+    /// The known paths at and below one.
+    fn below(&self, path: &Path) -> Vec<PathBuf> {
+        let from_there = self.manifest.range::<Path, _>((Bound::Included(path), Bound::Unbounded));
+        from_there.map(|(inner, _)| inner.clone()).take_while(|inner| inner.starts_with(path)).collect()
     }
 
     /// Without the manifest, everything is only copied again.

@@ -2,25 +2,23 @@
 
 use std::collections::{BTreeMap, HashMap};
 use std::ffi::OsString;
-use std::fs::{self, File, Metadata, Permissions};
-use std::os::unix::fs::{OpenOptionsExt, PermissionsExt, symlink};
+use std::fs::Permissions;
+use std::io;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, SystemTime};
+use std::time::SystemTime;
 
 use anyhow::{Context, Result, ensure};
 use cordon_files::{Kind, OpenOptions, Opened, Status};
-use cordon_home::files::{open_up, remove_tree, resolve};
 use cordon_policy::text;
 
 use super::apply::shown;
-use super::{ManifestEntry, Version, WorkingCopy};
+use super::tree::Found;
+use super::{ManifestEntry, SETTLED, Version, WorkingCopy};
 use crate::job::Gated;
 
 const MAX_SIZE: u64 = 8 << 30;
 const MAX_ENTRIES: usize = 500_000;
-
-/// Longer than a tick of the clock that stamps files.
-const SETTLED: Duration = Duration::from_millis(20);
 
 const HIDDEN_NAMED: usize = 3;
 
@@ -36,40 +34,90 @@ impl WorkingCopy {
     /// Takes a copy that no other run is using, and brings it up to date.
     pub fn synced(cache: &Path, user: &Path, gated: Gated) -> Result<Self> {
         let mut copy = Self::acquire(cache, user, gated)?;
-        copy.sync(&resolve(cache)).context("can't copy the granted folders for the container")?;
+        copy.sync()?;
         copy.save();
         Ok(copy)
     }
 
-    /// `cache` holds the copy, and may be inside a granted folder.
-    fn sync(&mut self, cache: &Path) -> Result<()> {
+    /// While the copy is in use, whatever the job has changed since its last hand-over is left alone.
+    pub(super) fn sync(&mut self) -> Result<()> {
+        let progress = self.sync_all().context("can't copy the granted folders for the container")?;
+        if !self.is_in_use {
+            self.note_hidden(&progress.hidden);
+        }
+        self.manifest = progress.manifest;
+        Ok(())
+    }
+
+    fn sync_all(&self) -> Result<Progress> {
         let mut progress = Progress::default();
         let mut waiting = Vec::new();
         for root in self.roots.clone() {
-            let copy = self.in_tree(&root);
-            fs::create_dir_all(copy.parent().unwrap_or(&copy))?;
+            self.tree.create_folders(root.parent().unwrap_or(&root))?;
             let looked = self.gated.session.look(&root, false);
             let status = looked.or_else(|_| rustix::fs::lstat(&root).map(Status::from))?;
-            let is_folder = self.sync_entry(&root, status, copy.symlink_metadata().ok(), &mut progress)?;
+            let is_folder = self.sync_entry(&root, status, self.tree.look(&root).ok(), &mut progress)?;
             waiting.extend(is_folder.then_some(root));
         }
         while let Some(folder) = waiting.pop() {
-            let name_of =
-                |(path, found): (PathBuf, Metadata)| (path.file_name().unwrap_or_default().to_owned(), found);
-            let mut copies: HashMap<OsString, Metadata> =
-                open_up(&self.in_tree(&folder))?.into_iter().map(name_of).collect();
-            for (name, status) in self.entries(&folder).into_iter().filter(|_| folder != cache) {
+            let mut copies: HashMap<OsString, Found> = self.tree.list(&folder)?.into_iter().collect();
+            for (name, status) in self.entries(&folder).into_iter().filter(|_| folder != self.cache) {
                 let path = folder.join(&name);
                 let synced = self.sync_entry(&path, status, copies.remove(&name), &mut progress);
                 waiting.extend(synced.with_context(|| path.display().to_string())?.then_some(path));
             }
             for (name, found) in copies {
-                remove(&self.in_tree(&folder.join(name)), &found)?;
+                self.clear(&folder.join(name), found, &mut progress)?;
             }
         }
-        self.note_hidden(&progress.hidden);
-        self.manifest = progress.manifest;
-        Ok(())
+        Ok(progress)
+    }
+
+    /// Whether a job that is alive has made, changed or removed what is at a path, and the host doesn't have that yet.
+    fn is_jobs_own(&self, path: &Path, found: Option<Found>) -> bool {
+        let differs = |known: &ManifestEntry, found: Found| match found.is_folder() {
+            true => known.copy.kind != Kind::Folder,
+            false => known.copy != found.version,
+        };
+        self.is_in_use
+            && match (self.manifest.get(path), found) {
+                (Some(known), Some(found)) => differs(known, found),
+                (known, found) => known.is_some() || found.is_some(),
+            }
+    }
+
+    /// The next hand-over then sees the job's change, and whether the host's file has changed too.
+    fn leave(&self, path: &Path, progress: &mut Progress) {
+        progress.manifest.extend(self.below(path).into_iter().map(|path| {
+            let known = self.manifest[&path];
+            (path, known)
+        }));
+    }
+
+    /// Removes from the copy what the host no longer has. Says whether all of it has gone.
+    fn clear(&self, path: &Path, found: Found, progress: &mut Progress) -> io::Result<bool> {
+        let mut stays = false;
+        let mut waiting = vec![(path.to_owned(), found)];
+        let mut folders = Vec::new();
+        while let Some((path, found)) = waiting.pop() {
+            if self.is_jobs_own(&path, Some(found)) {
+                self.leave(&path, progress);
+                stays = true;
+            } else if found.is_folder() {
+                waiting
+                    .extend(self.tree.list(&path)?.into_iter().map(|(name, inner)| (path.join(name), inner)));
+                folders.push((path, found));
+            } else {
+                self.tree.remove(&path, &found)?;
+            }
+        }
+        for (folder, found) in folders.iter().rev() {
+            match self.tree.remove(folder, found) {
+                Err(_) if self.is_in_use => stays = true,
+                removed => removed?,
+            }
+        }
+        Ok(!stays)
     }
 
     /// What the job may see in a folder.
@@ -90,11 +138,14 @@ impl WorkingCopy {
         &self,
         path: &Path,
         status: Status,
-        found: Option<Metadata>,
+        found: Option<Found>,
         progress: &mut Progress,
     ) -> Result<bool> {
         let session = &self.gated.session;
-        let copy = self.in_tree(path);
+        if self.is_jobs_own(path, found) {
+            self.leave(path, progress);
+            return Ok(false);
+        }
         let host = Version::from(status);
         let refusal = match status.kind {
             Kind::Folder | Kind::Link => None,
@@ -110,7 +161,7 @@ impl WorkingCopy {
             MAX_SIZE >> 30
         );
         let is_current = |known: &&ManifestEntry| {
-            let is_untouched = found.as_ref().map(Version::from) == Some(known.copy);
+            let is_untouched = found.map(|found| found.version) == Some(known.copy);
             is_untouched && known.host == host && known.is_hidden == refusal.is_some() && !known.is_unsettled
         };
         if let Some(known) = self.manifest.get(path).filter(is_current) {
@@ -118,24 +169,39 @@ impl WorkingCopy {
             return Ok(status.kind == Kind::Folder);
         }
 
-        let stays = status.kind == Kind::Folder && found.as_ref().is_some_and(Metadata::is_dir);
-        found.filter(|_| !stays).map(|found| remove(&copy, &found)).transpose()?;
+        // A server that has the file open must see the change, as it would on the host.
+        let is_same_file = |known: &ManifestEntry| {
+            self.is_in_use
+                && refusal.is_none()
+                && (known.host.kind, known.host.inode) == (Kind::File, host.inode)
+        };
+        let stays = match status.kind {
+            Kind::Folder => found.is_some_and(|found| found.is_folder()),
+            Kind::File => self.manifest.get(path).is_some_and(is_same_file),
+            _ => false,
+        };
+        if let Some(found) = found.filter(|_| !stays)
+            && !self.clear(path, found, progress)?
+        {
+            return Ok(false);
+        }
         let mut is_hidden = refusal.is_some();
         match status.kind {
             Kind::Folder => {
-                (!stays).then(|| fs::create_dir(&copy)).transpose()?;
-                fs::set_permissions(&copy, Permissions::from_mode(status.mode | 0o700))?;
+                self.tree.create_folders(path)?;
+                self.tree.set_mode(path, status.mode | 0o700)?;
             }
             Kind::Link => match session.read_link(path) {
-                Ok(target) => symlink(target, &copy)?,
+                Ok(target) => self.tree.create_link(path, &target)?,
                 Err(_) => return Ok(false),
             },
             _ => {
-                // With no mode bits, reading a hidden file is refused rather than giving nothing.
-                let mut file = File::options().write(true).create_new(true).mode(0o000).open(&copy)?;
+                let mut file =
+                    if stays { self.tree.open_to_write(path)? } else { self.tree.create_file(path)? };
                 match session.open(path, OpenOptions { read: true, ..OpenOptions::default() }) {
                     Ok(Opened::File(original)) => {
-                        original.copy_to(&mut file)?;
+                        let size = original.copy_to(&mut file)?;
+                        stays.then(|| file.set_len(size)).transpose()?;
                         file.set_modified(status.modified.into())?;
                         file.set_permissions(Permissions::from_mode(status.mode & 0o777))?;
                     }
@@ -143,10 +209,9 @@ impl WorkingCopy {
                 }
             }
         }
-        let made = copy.symlink_metadata()?;
+        let Found { version: copy, born } = self.tree.look(path)?;
         let is_unsettled = SystemTime::from(status.changed) + SETTLED > SystemTime::now();
-        let born = made.created().ok().map(Into::into);
-        let entry = ManifestEntry { host, copy: (&made).into(), born, is_hidden, is_unsettled };
+        let entry = ManifestEntry { host, copy, born, is_hidden, is_unsettled };
         progress.manifest.insert(path.into(), entry);
         Ok(status.kind == Kind::Folder)
     }
@@ -167,8 +232,4 @@ impl WorkingCopy {
             text::shell_word(grant)
         ));
     }
-}
-
-fn remove(path: &Path, found: &Metadata) -> std::io::Result<()> {
-    if found.is_dir() { remove_tree(path) } else { fs::remove_file(path) }
 }

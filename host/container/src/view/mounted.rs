@@ -26,8 +26,9 @@ use super::requests::Requests;
 use super::state::{Shared, State};
 use super::watcher::Watcher;
 use crate::backend::{Namespace, ViewAccess, stderr_of};
+use crate::catch_up::Lagging;
 use crate::helper::{IN_VIEW, MOUNT_VIEW};
-use crate::job::{Gated, Lagging};
+use crate::job::Gated;
 
 /// Dropping a view unmounts it.
 pub struct View {

@@ -54,6 +54,7 @@ struct State {
     added_in_temp: u64,
     added: u64,
     has_run_out_of_space: bool,
+    changes_tried: u64,
 }
 
 impl Session {
@@ -71,6 +72,7 @@ impl Session {
             added_in_temp: 0,
             added: 0,
             has_run_out_of_space: false,
+            changes_tried: 0,
         };
         Self { rights, state: Mutex::new(state) }
     }
@@ -118,6 +120,11 @@ impl Session {
         self.state.lock().recorder().is_some_and(Recorder::is_open)
     }
 
+    /// A count that rises with each change, so that two readings tell whether there may have been one in between.
+    pub fn changes_tried(&self) -> u64 {
+        self.state.lock().changes_tried
+    }
+
     /// Undoes the changes since the last checkpoint, and goes on with a new entry.
     pub fn return_to_checkpoint(&self) -> Option<Rollback> {
         let mut state = self.state.lock();
@@ -143,7 +150,9 @@ impl Session {
 
     /// Fails once the session has ended, so that a program which is being stopped changes nothing more.
     fn to_change(&self) -> Result<MutexGuard<'_, State>> {
-        Some(self.state.lock()).filter(|state| state.writer.is_some()).ok_or(Errno::ROFS.into())
+        let mut state = self.state.lock();
+        state.changes_tried += 1;
+        Some(state).filter(|state| state.writer.is_some()).ok_or(Errno::ROFS.into())
     }
 }
 

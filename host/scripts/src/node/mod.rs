@@ -8,8 +8,9 @@ use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
-use cordon_container::{HOME, Job, Streams};
+use cordon_container::{HOME, Job, Streams, overfilled};
 use cordon_files::Mount;
+use cordon_policy::Limit;
 use cordon_runtime::node::{Obstacle, Run, Runner, Stop};
 use cordon_runtime::{Guest, Runtime, Surroundings};
 use tokio::net::unix::pipe;
@@ -17,7 +18,7 @@ use tokio::sync::OnceCell;
 
 use self::heaps::{Heaps, Start};
 use self::prepare::Server;
-use crate::strict::{StrictRun, require_room_in_home};
+use crate::strict::{StrictRun, over_home_limit, require_room_in_home};
 
 const RUNNER: &[u8] = include_bytes!("../../../../guests/prebuilt/node/runner.wasm");
 const BLANK_HEAP: &[u8] = include_bytes!("../../../../guests/prebuilt/node/blank-heap.wasm");
@@ -86,7 +87,9 @@ impl Node {
             directory: job.directory.to_string_lossy().into(),
             variables: variables.iter().map(public).collect(),
         };
-        let heap = match self.heap_for(&Server { tree, entry, heaps: Heaps::in_folder(out) }, &start).await? {
+        let server = Server { tree, entry, heaps: Heaps::in_folder(out) };
+        let (heap, runner) = tokio::join!(self.heap_for(&server, &start), self.runner());
+        let heap = match heap? {
             Ok(heap) => heap,
             Err(obstacle) => return Ok(NodeEnding::Lacked(obstacle.description)),
         };
@@ -96,7 +99,7 @@ impl Node {
             [pipe::Sender::from_owned_fd(output)?, pipe::Sender::from_owned_fd(errors)?],
         );
         let run = Run {
-            runner: self.runner().await?,
+            runner: runner?,
             heap,
             save_to: None,
             guest,
@@ -108,8 +111,14 @@ impl Node {
             },
             observer: run.notes.clone(),
         };
-        let arguments = (job.command, start.directory, Vec::from_iter(variables));
-        Ok(match self.runtime.sandbox.run_node::<_, u8>(run, "run", arguments).await {
+        let arguments = (job.command.clone(), start.directory, Vec::from_iter(variables));
+        let ended = tokio::select! {
+            ended = self.runtime.sandbox.run_node::<_, u8>(run, "run", arguments) => ended,
+            _ = overfilled(job.home.clone(), job.limits.get(Limit::Home), Limit::Home) => {
+                Err(Stop::Failed(over_home_limit(&job).to_string()))
+            }
+        };
+        Ok(match ended {
             Ok(code) | Err(Stop::Exited(code)) => NodeEnding::Exited(code),
             Err(Stop::Lacked(what)) => NodeEnding::Lacked(what),
             Err(Stop::Failed(why)) => NodeEnding::Stopped(why),

@@ -1,6 +1,7 @@
 //! Runs a server's program on a pair of pipes: in WASM, in a container, or as a relay to a URL.
 
 mod remote;
+mod temp;
 pub mod toolchain;
 mod values;
 mod wasm;
@@ -68,6 +69,13 @@ impl Servers {
             server.runs_in == RunsIn::Container && containers.has_system_folders().await?;
         let (command, mut binds) = command_for(&extension, has_system_folders)?;
         let arguments = values.arguments()?;
+        let own_temp = temp::OwnTemp::open(extension.name(), server.folder, &tree.real);
+        let temp_variable = match server.runs_in == RunsIn::Container && temp::drives_a_browser(&tree.real) {
+            true => Some(temp::FOR_BROWSERS.into()),
+            false => own_temp.as_ref().map(|own| own.path.to_string_lossy().into()),
+        };
+        let temp_variable = Vec::from_iter(temp_variable.map(|folder| ("TMPDIR".to_owned(), folder)));
+        let named = arguments.iter().filter(|_| has_consent).filter_map(|word| path_in(word));
         let program = StrictProgram {
             rights: Rights {
                 gate: extension.gate(),
@@ -77,12 +85,10 @@ impl Servers {
                 limits: instance.limits.clone(),
                 read_only: false,
                 mounts: Vec::new(),
-                temp: Some(
-                    arguments.iter().filter(|_| has_consent).filter_map(|word| path_in(word)).collect(),
-                ),
+                temp: Some(named.chain(own_temp.as_ref().map(|own| own.path.clone())).collect()),
             },
             command: [command, arguments].concat(),
-            variables: [toolchain::variables(&binds), values.variables()?].concat(),
+            variables: [temp_variable, toolchain::variables(&binds), values.variables()?].concat(),
             secrets: extension.secrets.clone(),
             directory: None,
             lifetime: Lifetime::Server,
