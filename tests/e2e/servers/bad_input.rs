@@ -130,7 +130,7 @@ fn a_source_that_cannot_be_used_names_its_cause() {
         ("exec:true", "exited with status 0"),
         ("broken.mcpb", "not a whole .mcpb bundle"),
         ("missing.mcpb", "No such file"),
-        ("server.json", "it has oci"),
+        ("server.json", r#"it has ["oci"]"#),
         ("settings.json", "a client's list of servers"),
         ("bundled:search --runtime wasm", "no MCP server"),
     ] {
@@ -150,4 +150,17 @@ fn a_missing_runtime_is_named() {
     world.set("PATH", std::env::var("CORDON_CONTAINER_PATH").unwrap());
     world.run("ext install npm:a --yes").fails("install Node.js");
     world.run("ext install pypi:a --yes").fails("install uv");
+}
+
+#[test]
+fn a_failure_that_no_refusal_explains_has_a_remedy() {
+    let world = World::bubblewrap();
+    let start = "sys.exit('the WEATHER_API_KEY environment variable is required') if 'WEATHER_API_KEY' not in os.environ else 0";
+    let install = format!("ext install {} --yes", world.server("demo", json!({ "start": start })));
+    world.run(&install).fails("--grant secret:demo=WEATHER_API_KEY");
+    world.run_with("secret set demo --host api.example.com", "a token").ok();
+    world.run(&format!("{install} --grant secret:demo=WEATHER_API_KEY")).ok();
+    let write =
+        "try: open('/cordon/server/data.json', 'w')\nexcept OSError as error: raise Exception(str(error))";
+    world.code(write).fails("--env VARIABLE=/cordon/home/data");
 }

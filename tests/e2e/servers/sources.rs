@@ -288,3 +288,12 @@ fn arguments_name_the_grants_and_their_passwords_are_not_stored() {
         .code("text = os.listdir(sys.argv[1]), sys.argv[2]")
         .gives("(['a.md'], 'postgresql://ada:hunter2@localhost:5999/app')");
 }
+
+#[test]
+fn an_optional_dependency_that_the_registry_lacks_is_passed_over() {
+    let world = World::bubblewrap().with_registry();
+    publish_node_helper(&world, "1.0.0", 2020, "");
+    publish_node(&world, "1.0.0", json!({ "optionalDependencies": { "for-another-processor": "1.0.0" } }));
+    world.run(&format!("ext install npm:@acme/demo-mcp {CONTAINED}")).ok();
+    world.code(WHICH_JS).gives("1.0.0");
+}

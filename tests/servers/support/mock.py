@@ -83,6 +83,8 @@ class Server(ThreadingHTTPServer):
 
 class Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
+    # A reply's body would otherwise wait 40 ms for the client to acknowledge its head.
+    disable_nagle_algorithm = True
 
     def handle(self):
         # A browser's own background requests end at the handshake, since it doesn't trust the authority.

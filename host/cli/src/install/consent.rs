@@ -79,7 +79,7 @@ pub fn obtain(
             .collect();
     let is_asking = !yes && !no_grants && output::can_ask();
     if !prompted.is_empty() && !no_grants {
-        output::note(prompts_explained(&prompted, is_asking));
+        output::note(prompts_explained(staged, &prompted, is_asking));
     }
     if yes {
         agreed = asked;
@@ -110,9 +110,10 @@ pub fn obtain(
     Ok(staged.iter().map(request).collect())
 }
 
-fn prompts_explained(grants: &BTreeSet<Capability>, is_asking: bool) -> String {
+fn prompts_explained(staged: &[Staged], grants: &BTreeSet<Capability>, is_asking: bool) -> String {
     let grants: Vec<String> = grants.iter().map(ToString::to_string).collect();
-    let how = if is_asking { "answer `a`" } else { "run: cordon ext pre-approve NAME" };
+    let name = if let [only] = staged { only.extension.name.as_str() } else { "NAME" };
+    let how = if is_asking { "answer `a`".into() } else { format!("run: cordon ext pre-approve {name}") };
     format!(
         "`cordon undo` can't take back what it does with {}, so it isn't pre-approved.\n\
          To let assistants call it without asking you, {how}\n",

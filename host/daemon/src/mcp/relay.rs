@@ -258,6 +258,10 @@ pub fn tool_result(Answer { outcome, notes }: Answer) -> Result<CallToolResult> 
         Outcome::Failed(why) => failed(why),
         Outcome::Error(error) => return Err(server_error(error, &notes)),
     };
+    // Codex shows its model nothing else of a result that has a structured value. A failure needs none.
+    if !notes.is_empty() && result.is_error == Some(true) {
+        result.structured_content = None;
+    }
     result.content.extend((!notes.is_empty()).then(|| ContentBlock::text(notes.join("\n"))));
     Ok(result)
 }
