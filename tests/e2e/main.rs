@@ -27,6 +27,7 @@ mod net;
 mod package;
 mod panes;
 mod plain;
+mod plugins;
 mod prose;
 mod protected;
 mod python_scripts;

@@ -64,6 +64,7 @@ fn as_extension(digest: Digest, package: Package) -> InstalledExtension {
         pin: None,
         tree: None,
         server: None,
+        plugin: None,
     };
     let grants: Vec<_> = manifest.capabilities.into_keys().collect();
     let mut entry =

@@ -101,7 +101,7 @@ impl Catalog {
     pub(crate) fn sweep(&self) -> Result<HashSet<Digest>> {
         let _editing = self.editing.lock();
         let agreed = self.store.consents()?.into_iter().flat_map(|((_, digest), consent)| {
-            consent.package.server().map(|server| server.folder).into_iter().chain([digest])
+            consent.package.servers().map(|server| server.folder).chain([digest]).collect::<Vec<_>>()
         });
         let file = ExtensionsFile::read(&self.home.extensions_file())?;
         let listed = file.extensions.values().map(|entry| entry.release.digest);

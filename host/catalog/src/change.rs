@@ -129,7 +129,7 @@ impl Catalog {
             }
             let is_sharing = |value: &String| [PER_CHECKOUT, PER_SESSION].contains(&value.as_str());
             if key == INSTANCE_SETTING
-                && extension.server().is_some()
+                && extension.servers().next().is_some()
                 && !value.as_ref().is_none_or(is_sharing)
             {
                 return Err(Error::invalid(format!("`{key}` is `{PER_CHECKOUT}` or `{PER_SESSION}`")));
@@ -153,8 +153,7 @@ impl Catalog {
 impl InstalledExtension {
     /// Each tool may be named as agents know it, or as its author does.
     fn find_tools(&self, typed: &[String]) -> Result<Vec<ToolName>> {
-        let of_server =
-            self.server().and_then(|server| server.newest()).into_iter().flat_map(|offer| &offer.tools);
+        let of_server = self.servers().filter_map(|server| server.newest()).flat_map(|offer| &offer.tools);
         let mut known: Vec<(&str, &ToolName)> =
             of_server.map(|tool| (tool.name.as_str(), &tool.listed.name)).collect();
         let others = self.tools().iter().map(|tool| &tool.listed.name).chain(&self.entry.hidden);

@@ -5,7 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use cordon_policy::{Capability, Limit, Limits, text};
 use cordon_protocol::extension::{CapabilityState, Extension, PartLimits, State};
 use cordon_protocol::package::{Part, PartKind, Withheld};
-use cordon_protocol::server::{Info, Launch, Offer, RunsIn, Server};
+use cordon_protocol::plugin::{self, Plugin, PluginServer};
+use cordon_protocol::server::{Info, Launch, RunsIn, Server};
 
 use crate::extension::InstalledExtension;
 
@@ -24,11 +25,12 @@ impl InstalledExtension {
             name: self.name().clone(),
             // A server's version need not be a semantic one.
             version: manifest
-                .filter(|_| server.is_none())
+                .filter(|_| server.is_none() && self.plugin().is_none())
                 .map(|manifest| manifest.version.to_string())
                 .or(release.version),
             runs_in: server.map(|server| server.runs_in).or(component.map(|_| RunsIn::Wasm)),
             server: server.map(server_info),
+            plugin: self.plugin().map(plugin_info),
             projects: entry.projects.clone(),
             description: manifest.map(|manifest| manifest.description.clone()).unwrap_or_default(),
             source: entry.source.clone(),
@@ -62,15 +64,18 @@ impl InstalledExtension {
 
     fn withheld(&self) -> Vec<Withheld> {
         let component = self.package().and_then(|package| package.component());
-        let offer = self.server().and_then(Server::newest);
-        let unusable = component.map(|component| &component.withheld).or(offer.map(|offer| &offer.withheld));
-        let tools = offer.into_iter().flat_map(|offer| &offer.tools);
-        let unapproved = tools.filter(|tool| self.server().is_some_and(|server| !server.is_approved(tool)));
+        let offers = || self.servers().filter_map(|server| Some((server, server.newest()?)));
+        let unusable = component
+            .map(|component| &component.withheld)
+            .into_iter()
+            .chain(offers().map(|(_, offer)| &offer.withheld));
+        let unapproved =
+            offers().flat_map(|(server, offer)| offer.tools.iter().filter(|tool| !server.is_approved(tool)));
         let unapproved = unapproved.map(|tool| (&tool.listed.name, "it is new or has changed"));
         let by_owner = unapproved.chain(self.entry.hidden.iter().map(|name| (name, "you hid it")));
         let by_owner =
             by_owner.map(|(name, reason)| Withheld { name: name.to_string(), reason: reason.into() });
-        unusable.into_iter().flatten().cloned().chain(by_owner).collect()
+        unusable.flatten().cloned().chain(by_owner).collect()
     }
 
     /// What it asks for, then what it was granted beyond that.
@@ -99,21 +104,16 @@ impl InstalledExtension {
             let install = self.install_line();
             notes.push(format!("you have not agreed here that it replaces {built_in}: {install}"));
         }
-        match self.server() {
-            Some(server) if server.newest().is_none() => {
-                notes.push(format!("its server has not listed its tools yet: cordon ext tools {name}"));
-            }
-            Some(server) if server.awaits_approval() => {
-                notes.push(format!("what its server has added or changed is withheld until you see it: cordon ext tools {name}"));
-            }
-            Some(server) if server.newest().is_some_and(Offer::is_empty) => {
-                notes.push(
-                    "its server lists no tools, prompts or resources; see its README for what it needs"
-                        .into(),
-                );
-            }
-            _ => {}
+        for server in self.servers() {
+            notes.extend(match server.newest() {
+                None => Some(format!("its server has not listed its tools yet: cordon ext tools {name}")),
+                Some(_) if server.awaits_approval() => {
+                    Some(format!("what its server has added or changed is withheld until you see it: cordon ext tools {name}"))
+                }
+                Some(offer) => offer.is_empty().then(|| "its server lists no tools, prompts or resources; see its README for what it needs".into()),
+            });
         }
+        notes.dedup();
         let hooks: BTreeSet<_> =
             self.subscriptions().iter().map(|hook| Capability::Hook(hook.event)).collect();
         for hook in hooks.iter().filter(|hook| !entry.grants.contains(hook)) {
@@ -125,7 +125,7 @@ impl InstalledExtension {
                     "extensions.json lists a grant that you have not agreed to here: cordon ext grant {name} {}",
                     text::shell_word(&grant.to_string())
                 )),
-                Capability::Inference if self.server().is_some() => {}
+                Capability::Inference if self.servers().next().is_some() => {}
                 _ if self.package().is_some_and(|package| package.component().is_none()) && !grant.is_for_programs() => {
                     notes.push(format!("{grant} has no effect, since only a component can use it: cordon ext revoke {name} {grant}"));
                 }
@@ -147,6 +147,21 @@ fn in_force(limits: &Limits, kind: PartKind) -> BTreeMap<Limit, String> {
     let mut in_force = limits.in_force();
     in_force.retain(|limit, _| kind == PartKind::Server || !limit.is_for_servers());
     in_force
+}
+
+fn plugin_info(plugin: &Plugin) -> plugin::Info {
+    let about = |PluginServer { source, server, .. }: &PluginServer| plugin::ServerInfo {
+        source: source.clone(),
+        runs_in: server.runs_in,
+        info: server_info(server),
+    };
+    plugin::Info {
+        tree: plugin.tree,
+        scripts: plugin.scripts.clone(),
+        members: plugin.members.clone(),
+        servers: plugin.servers.iter().map(|(key, member)| (key.clone(), about(member))).collect(),
+        left_out: plugin.left_out.clone(),
+    }
 }
 
 fn server_info(server: &Server) -> Info {

@@ -7,7 +7,8 @@ use std::sync::Arc;
 use cordon_policy::{Capability, EnvName, ExtensionName, Gate, Limits, Project, SecretName, ToolName, text};
 use cordon_protocol::hook::Subscription;
 use cordon_protocol::manifest::Manifest;
-use cordon_protocol::package::{ComponentTool, Package, PartKind};
+use cordon_protocol::package::{ComponentTool, Package, Part, PartKind};
+use cordon_protocol::plugin::Plugin;
 use cordon_protocol::secret::Secret;
 use cordon_protocol::server::{INSTANCE_SETTING, PER_SESSION, RunsIn, Server};
 use cordon_protocol::skill::Skill;
@@ -32,6 +33,8 @@ pub struct InstalledExtension {
     pub is_built_in: bool,
     /// The roots of the projects that its entry names.
     pub(crate) projects: Vec<PathBuf>,
+    /// It has this if it stands for one of a plugin's servers: that server's name in the plugin, and its label.
+    pub(crate) member: Option<(String, ExtensionName)>,
 }
 
 impl InstalledExtension {
@@ -56,6 +59,7 @@ impl InstalledExtension {
             variables: BTreeMap::new(),
             is_built_in: false,
             projects: Vec::new(),
+            member: None,
             entry,
             consent,
             grants,
@@ -106,9 +110,45 @@ impl InstalledExtension {
         self.package()?.server()
     }
 
+    pub fn plugin(&self) -> Option<&Plugin> {
+        self.package()?.plugin()
+    }
+
+    /// Its own server, or those of its plugin.
+    pub fn servers(&self) -> impl Iterator<Item = &Server> {
+        self.package().into_iter().flat_map(Package::servers)
+    }
+
+    /// Each of its plugin's servers, as an extension that has the plugin's name and grants, and no other part.
+    pub(crate) fn members(&self) -> Vec<Self> {
+        let Some((plugin, consent)) = self.plugin().zip(self.consent.as_ref()) else { return Vec::new() };
+        let mut members = Vec::new();
+        for (key, member) in &plugin.servers {
+            let parts = vec![Part::Server(member.server.clone().into())];
+            let package = Arc::new(Package { manifest: consent.package.manifest.clone(), parts });
+            let consent = Some(Consent { package, ..consent.clone() });
+            members.push(Self { consent, member: Some((key.clone(), member.label.clone())), ..self.clone() });
+        }
+        members
+    }
+
+    /// Its server's name in its plugin.
+    pub fn member(&self) -> Option<&str> {
+        self.member.as_ref().map(|(key, _)| key.as_str())
+    }
+
+    /// What the names of its server's tools start with.
+    pub fn label(&self) -> &ExtensionName {
+        self.member.as_ref().map_or(self.name(), |(_, label)| label)
+    }
+
+    pub fn is_same_server(&self, other: &Self) -> bool {
+        (self.name(), self.member()) == (other.name(), other.member())
+    }
+
     /// The tools of all its parts that agents may have: those that are approved, and not hidden.
     pub fn offered_tools(&self) -> impl Iterator<Item = &Tool> {
-        let of_server = self.server().into_iter().flat_map(Server::tools).map(|tool| &tool.listed);
+        let of_server = self.servers().flat_map(Server::tools).map(|tool| &tool.listed);
         self.tools().iter().map(|tool| &tool.listed).chain(of_server).filter(|tool| !self.hides(&tool.name))
     }
 
@@ -150,7 +190,7 @@ impl InstalledExtension {
     pub fn with_server_in(&self, runs_in: RunsIn) -> Self {
         let mut moved = self.clone();
         let server =
-            moved.consent.as_mut().and_then(|consent| Arc::make_mut(&mut consent.package).server_mut());
+            moved.consent.as_mut().and_then(|consent| Arc::make_mut(&mut consent.package).server_mut(None));
         server.into_iter().for_each(|server| server.runs_in = runs_in);
         moved
     }
@@ -181,7 +221,8 @@ impl InstalledExtension {
     }
 
     pub fn scripts(&self) -> &[String] {
-        self.skill().map_or(&[], |skill| &skill.scripts)
+        let of_plugin = || self.plugin().map(|plugin| &plugin.scripts);
+        self.skill().map(|skill| &skill.scripts).or_else(of_plugin).map_or(&[], Vec::as_slice)
     }
 
     /// The built-in whose place it takes, if that is both listed and agreed to.
@@ -208,7 +249,8 @@ impl InstalledExtension {
     pub fn install_line(&self) -> String {
         let ExtensionEntry { source, release, replaces, .. } = &self.entry;
         if release.pin.is_some() {
-            return format!("cordon skill update {}", self.name());
+            let kind = if release.plugin.is_some() { "plugin" } else { "skill" };
+            return format!("cordon {kind} update {}", self.name());
         }
         let source = source.clone() + release.reference.as_deref().unwrap_or_default();
         // The shell expands `~` only outside quotes.

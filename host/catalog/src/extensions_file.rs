@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::lock::Lock;
 
-/// Format 2 adds the grants `git`, `undo`, `web` and `secret:NAME=VARIABLE`, wildcards in paths, MCP servers, and the fields
+/// Format 2 adds the grants `git`, `undo`, `web` and `secret:NAME=VARIABLE`, wildcards in paths, MCP servers, plugins, and the fields
 /// `projects` and `hidden`.
 const NEWEST_FORMAT: u32 = 2;
 const MAX_SIZE: u64 = 16 << 20;
@@ -86,6 +86,31 @@ pub struct Release {
     pub tree: Option<Digest>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub server: Option<ServerRelease>,
+    /// For a plugin, `pin` names its marketplace.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub plugin: Option<PluginRelease>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct PluginRelease {
+    /// Its name in the marketplace.
+    pub name: String,
+    /// The commit or version, if it lies outside the marketplace.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub revision: Option<String>,
+    /// Those of its servers that have packages.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub servers: BTreeMap<String, PinnedServer>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct PinnedServer {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub version: Option<String>,
+    /// Its key in `locks`.
+    pub lock: Digest,
 }
 
 /// With its source and version, this is all that makes up an MCP server.
@@ -104,6 +129,14 @@ pub struct ServerRelease {
 
 fn enabled() -> bool {
     true
+}
+
+impl Release {
+    fn locks(&self) -> impl Iterator<Item = Digest> {
+        let of_plugin =
+            self.plugin.iter().flat_map(|plugin| plugin.servers.values()).map(|server| server.lock);
+        self.server.iter().filter_map(|server| server.lock).chain(of_plugin)
+    }
 }
 
 impl ExtensionEntry {
@@ -202,6 +235,7 @@ impl ExtensionsFile {
         let is_format_2 = |entry: &ExtensionEntry| {
             entry.grants.iter().any(needs_format_2)
                 || entry.release.server.is_some()
+                || entry.release.plugin.is_some()
                 || entry.limits.changed().any(Limit::is_for_servers)
                 || !entry.projects.is_empty()
                 || !entry.hidden.is_empty()
@@ -210,7 +244,7 @@ impl ExtensionsFile {
         let mut file = Self { format, ..self.clone() };
         let releases =
             self.extensions.values().flat_map(|entry| entry.previous.iter().chain([&entry.release]));
-        let in_use: Vec<_> = releases.filter_map(|release| release.server.as_ref()?.lock).collect();
+        let in_use: Vec<_> = releases.flat_map(Release::locks).collect();
         file.locks.retain(|digest, _| in_use.contains(digest));
         serde_json::to_string_pretty(&file).expect("all its keys are text") + "\n"
     }

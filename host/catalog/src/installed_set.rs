@@ -6,11 +6,12 @@ use std::sync::Arc;
 use cordon_home::{Home, files};
 use cordon_policy::{Capability, ExtensionName, SecretName, ToolName, text};
 use cordon_protocol::extension::{Extension, SetStatus, State};
+use cordon_protocol::plugin::{Member, MemberKind};
 use cordon_protocol::secret::Secret;
 use cordon_protocol::server::Server;
 use cordon_protocol::skill::{RUN_TOOL, RunToolArguments};
 use cordon_protocol::tool::{Hints, Tool};
-use cordon_protocol::{Error, Result};
+use cordon_protocol::{Digest, Error, Result};
 use cordon_store::{Identity, Store};
 
 use crate::built_in;
@@ -25,6 +26,8 @@ pub struct InstalledSet {
     pub extensions: BTreeMap<ExtensionName, Arc<InstalledExtension>>,
     /// The tools of every extension with consent, enabled or not, each with its index in its extension.
     pub tools: BTreeMap<ToolName, (Arc<InstalledExtension>, usize)>,
+    /// Each MCP server, as its extension or as [one that stands for it](InstalledExtension::members).
+    pub servers: Vec<Arc<InstalledExtension>>,
     /// The extension of each tool that an MCP server has listed, approved or not.
     pub server_tools: BTreeMap<ToolName, Arc<InstalledExtension>>,
     pub(crate) secrets: BTreeMap<SecretName, Secret>,
@@ -40,6 +43,7 @@ impl InstalledSet {
         let secrets = store.secrets()?;
         let mut extensions = BTreeMap::new();
         let mut tools = BTreeMap::new();
+        let mut servers = Vec::new();
         let mut server_tools = BTreeMap::new();
         for (name, mut entry) in file.extensions.clone() {
             entry.grants = entry.grants.into_iter().map(|grant| grant.portable(&home.user)).collect();
@@ -61,16 +65,19 @@ impl InstalledSet {
             for (index, tool) in extension.tools().iter().enumerate() {
                 tools.entry(tool.listed.name.clone()).or_insert((Arc::clone(&extension), index));
             }
-            for tool in extension.server().and_then(Server::newest).into_iter().flat_map(|offer| &offer.tools)
-            {
-                server_tools.entry(tool.listed.name.clone()).or_insert(Arc::clone(&extension));
-            }
+            servers.extend(extension.server().map(|_| Arc::clone(&extension)));
+            servers.extend(extension.members().into_iter().map(Arc::new));
             extensions.insert(name, extension);
+        }
+        for server in &servers {
+            for tool in server.server().and_then(Server::newest).into_iter().flat_map(|offer| &offer.tools) {
+                server_tools.entry(tool.listed.name.clone()).or_insert(Arc::clone(server));
+            }
         }
         // A server may list any name at any time, and must not take the place of another's tool.
         let is_built_in = |name: &ToolName| built_in::TOOLS.iter().any(|tool| tool.name == name.as_str());
         server_tools.retain(|name, _| !tools.contains_key(name) && !is_built_in(name));
-        Ok(Self { file, fault, extensions, tools, server_tools, secrets })
+        Ok(Self { file, fault, extensions, tools, servers, server_tools, secrets })
     }
 
     pub fn owner_of(&self, tool: &str) -> Option<&Arc<InstalledExtension>> {
@@ -80,13 +87,15 @@ impl InstalledSet {
     /// What pins the files of an extension's server, if it has any.
     pub(crate) fn lock_of(&self, extension: &InstalledExtension) -> Result<Option<&Lock>> {
         let key = extension.entry.release.server.as_ref().and_then(|server| server.lock);
-        let find = |key| {
-            self.file.locks.get(&key).ok_or_else(|| {
-                let remedy = format!("resolve it anew with: cordon ext update {}", extension.name());
-                Error::invalid(format!("its lock is missing from extensions.json\n  {remedy}"))
-            })
-        };
-        key.map(find).transpose()
+        key.map(|key| self.lock(key, extension.name())).transpose()
+    }
+
+    pub(crate) fn lock(&self, key: Digest, name: &ExtensionName) -> Result<&Lock> {
+        self.file.locks.get(&key).ok_or_else(|| {
+            Error::invalid(format!(
+                "its lock is missing from extensions.json\n  resolve it anew with: cordon ext update {name}"
+            ))
+        })
     }
 
     /// Fails while `extensions.json` can't be used. Whatever changes the set, or acts on all of it, asks this first.
@@ -115,7 +124,46 @@ impl InstalledSet {
     /// The skills, with those that wait for consent on this machine.
     pub(crate) fn skills(&self) -> impl Iterator<Item = &Arc<InstalledExtension>> {
         let all = self.extensions.values();
-        all.filter(|extension| extension.skill().is_some() || extension.entry.release.pin.is_some())
+        all.filter(|extension| {
+            let release = &extension.entry.release;
+            extension.skill().is_some() || release.pin.is_some() && release.plugin.is_none()
+        })
+    }
+
+    /// The plugins, likewise.
+    pub(crate) fn plugins(&self) -> impl Iterator<Item = &Arc<InstalledExtension>> {
+        self.extensions.values().filter(|extension| extension.entry.release.plugin.is_some())
+    }
+
+    pub fn get_plugin(&self, name: &ExtensionName) -> Result<&Arc<InstalledExtension>> {
+        self.plugins().find(|plugin| plugin.name() == name).ok_or_else(|| {
+            let close =
+                text::did_you_mean(name.as_str(), self.plugins().map(|plugin| plugin.name().as_str()));
+            Error::not_found(format!(
+                "no plugin is installed as `{name}`{close}\n  see them with: cordon plugin list"
+            ))
+        })
+    }
+
+    /// The plugin that has a member of this name, among those that share their names with `kind`.
+    pub fn plugin_with(&self, kind: MemberKind, name: &str) -> Option<&Arc<InstalledExtension>> {
+        let is_it = |member: &Member| member.name == name && member.kind.shares_names_with(kind);
+        self.plugins()
+            .find(|extension| extension.plugin().is_some_and(|plugin| plugin.members.iter().any(is_it)))
+    }
+
+    /// The servers of the extension with this name.
+    pub fn servers_of(&self, name: &ExtensionName) -> Result<Vec<Arc<InstalledExtension>>> {
+        let servers: Vec<_> = self.servers.iter().filter(|server| server.name() == name).cloned().collect();
+        if servers.is_empty() {
+            self.get(name)?.require_server()?;
+        }
+        Ok(servers)
+    }
+
+    /// A server as it is now, if it is still installed.
+    pub fn server_like(&self, earlier: &InstalledExtension) -> Option<&Arc<InstalledExtension>> {
+        self.servers.iter().find(|server| server.is_same_server(earlier))
     }
 
     pub fn get_skill(&self, name: &ExtensionName) -> Result<&Arc<InstalledExtension>> {
@@ -124,6 +172,9 @@ impl InstalledSet {
                 return Error::invalid(format!(
                     "{name} is part of Cordon\n  to change it, put your own files in customizations/skills/{name}/ in Cordon's home"
                 ));
+            }
+            if let Some(plugin) = self.plugin_with(MemberKind::Skill, name.as_str()) {
+                return Error::invalid(format!("{name} is part of the plugin {}\n  see: cordon plugin --help", plugin.name()));
             }
             let close = text::did_you_mean(name.as_str(), self.skills().map(|skill| skill.name().as_str()));
             Error::not_found(format!("no skill is installed as `{name}`{close}\n  see them with: cordon skill list"))
@@ -159,7 +210,7 @@ impl InstalledSet {
         let mut listed = BTreeMap::new();
         for extension in self.enabled().filter(|extension| includes(extension)) {
             let is_own = |tool: &&Tool| {
-                self.owner_of(tool.name.as_str()).is_some_and(|owner| Arc::ptr_eq(owner, extension))
+                self.owner_of(tool.name.as_str()).is_some_and(|owner| owner.name() == extension.name())
             };
             listed.extend(extension.offered_tools().filter(is_own).map(|tool| (&tool.name, tool)));
         }

@@ -42,8 +42,11 @@ impl Catalog {
             }
         }
         // A server is installed whole, so it only asks a registry whether it has an update.
-        let is_for_updates =
-            |capability: &Capability| extension.server().is_some() && *capability == Capability::Packages;
+        let is_for_updates = |capability: &Capability| {
+            extension.servers().next().is_some()
+                && extension.scripts().is_empty()
+                && *capability == Capability::Packages
+        };
         wanted.retain(|Wanted { capability, .. }| {
             !extension.grants.contains(capability)
                 && !is_for_updates(capability)

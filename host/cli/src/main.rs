@@ -14,8 +14,8 @@ use std::process::ExitCode;
 use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::commands::{
-    audit, channel, daemon, demo, doctor, ext, guard, manual, mcp, memory, open, optimize, panes, run, scan,
-    secret, setup, skill, slash_commands, token, tool, ui, undo, update,
+    audit, channel, daemon, demo, doctor, ext, guard, manual, mcp, memory, open, optimize, panes, plugin,
+    run, scan, secret, setup, skill, slash_commands, token, tool, ui, undo, update,
 };
 use crate::help::example;
 
@@ -46,6 +46,9 @@ enum Command {
     /// Install strangers' skills, and run their scripts in a container
     #[command(subcommand, after_help = example!("cordon skill install anthropics/skills --skill pdf", "cordon skill list"))]
     Skill(skill::Command),
+    /// Install plugins and their marketplaces, confined
+    #[command(subcommand, after_help = example!("cordon plugin install obra/superpowers", "cordon plugin list"))]
+    Plugin(plugin::Command),
     /// Search and tend what your assistants have learned
     #[command(subcommand, after_help = example!("cordon memory search 'login redirect'", "cordon memory review"))]
     Memory(memory::Command),
@@ -134,6 +137,7 @@ fn main() -> ExitCode {
         Command::Commands(command) => slash_commands::run(command),
         Command::Ext(command) => ext::run(command),
         Command::Skill(command) => skill::run(command),
+        Command::Plugin(command) => plugin::run(command),
         Command::Memory(command) => memory::run(command),
         Command::Run(args) => run::run(args),
         Command::Optimize(command) => optimize::run(command),

@@ -119,3 +119,8 @@ impl Format {
         Some(in_words(value)).filter(|words| !words.is_empty()).map_or(Ok(()), print)
     }
 }
+
+/// A note may quote a program's last lines.
+pub fn indented(note: &str) -> String {
+    note.lines().take(16).map(|line| text::line(line, 400)).collect::<Vec<_>>().join("\n    ")
+}

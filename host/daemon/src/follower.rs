@@ -100,5 +100,9 @@ fn fingerprint(set: &InstalledSet) -> String {
     }
     let skills = set.enabled().filter(|extension| extension.skill().is_some());
     let skills: Vec<_> = skills.map(|skill| (skill.name(), skill.digest())).collect();
-    Digest::of(serde_json::json!([skills, set.status().pre_approved]).to_string()).hex()
+    let plugins = set.enabled().filter_map(|extension| {
+        Some((extension.digest(), extension.plugin()?.renames(), extension.prompts_for().count()))
+    });
+    Digest::of(serde_json::json!([skills, Vec::from_iter(plugins), set.status().pre_approved]).to_string())
+        .hex()
 }

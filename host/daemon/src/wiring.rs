@@ -16,6 +16,7 @@ use cordon_policy::{Caller, Protection};
 use cordon_protocol::hook::{Event, Session};
 use cordon_protocol::memory::Lesson;
 use cordon_protocol::package::Component;
+use cordon_protocol::plugin::MemberKind;
 use cordon_protocol::{Digest, Error, Result};
 use cordon_runtime::Runtime;
 use cordon_scripts::Scripts;
@@ -57,6 +58,11 @@ impl cordon_catalog::Host for InstallHost {
     fn is_command(&self, name: &str) -> anyhow::Result<bool> {
         let config = self.config.get().map_err(anyhow::Error::msg)?;
         Ok(Library::has_command(&self.runtime.catalog.home, &config, name))
+    }
+
+    fn is_users(&self, kind: MemberKind, name: &str) -> anyhow::Result<bool> {
+        let folder = if kind == MemberKind::Agent { "agents" } else { "commands" };
+        Ok(Library::is_users(&self.runtime.catalog.home, folder, name))
     }
 
     fn forget(&self, identity: &Identity, keep_data: bool) -> anyhow::Result<()> {

@@ -89,6 +89,11 @@ impl Home {
         self.root.join("skills")
     }
 
+    /// The generated copy of each plugin, which `${CLAUDE_PLUGIN_ROOT}` names.
+    pub fn plugins(&self) -> PathBuf {
+        self.root.join("plugins")
+    }
+
     pub fn extensions_file(&self) -> PathBuf {
         self.root.join("extensions.json")
     }

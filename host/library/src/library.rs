@@ -9,6 +9,7 @@ use cordon_config::Config;
 use cordon_config::front_matter::Markdown;
 use cordon_home::Home;
 use cordon_skills::folder::Generated;
+use cordon_skills::plugin::render::LIBRARY;
 
 use crate::command::{self, CommandFile, check_name};
 use crate::files::{name_of, read_text, shipped, visible_entries};
@@ -25,6 +26,7 @@ pub struct Entry<T> {
     /// The file's path, with `~` for the user's folder.
     pub file: String,
     pub is_shipped: bool,
+    pub is_plugins: bool,
     pub enabled: bool,
     /// The error says why it can't be used.
     pub loaded: Result<T, String>,
@@ -53,6 +55,13 @@ impl Library {
     pub fn has_command(home: &Home, config: &Config, name: &str) -> bool {
         let named = Self::commands_named(home, config, Some(name));
         named.iter().any(|command| command.enabled && command.loaded.is_ok())
+    }
+
+    /// Whether the user has a file of this name among their `commands` or their `agents`, whichever `kind` says.
+    pub fn is_users(home: &Home, kind: &str, name: &str) -> bool {
+        visible_entries(&home.root.join("customizations").join(kind))
+            .iter()
+            .any(|path| name_of_file(path) == name)
     }
 
     fn commands_named(home: &Home, config: &Config, only: Option<&str>) -> Vec<Entry<CommandFile>> {
@@ -113,12 +122,30 @@ fn load<T>(
         warnings.sort();
         warnings.dedup();
         let loaded = loaded.map_err(|error| format!("{error:#}"));
-        Entry { name, file: home.abbreviate(&path), is_shipped, enabled: true, loaded, warnings }
+        Entry {
+            name,
+            file: home.abbreviate(&path),
+            is_shipped,
+            is_plugins: false,
+            enabled: true,
+            loaded,
+            warnings,
+        }
     };
     let is_wanted = |path: &Path| only.is_none_or(|name| name == name_of_file(path));
     let shipped = shipped(Path::new("system").join(kind)).into_iter().filter(|(path, _)| is_wanted(path));
     let mut entries: Vec<_> =
         shipped.map(|(path, text)| entry(home.root.join(path), true, Ok(text.into()))).collect();
+    for plugin in Generated::names_in(&home.plugins()) {
+        let folder = home.plugins().join(plugin).join(LIBRARY).join(kind);
+        for path in visible_entries(&folder).into_iter().filter(|path| is_wanted(path)) {
+            let text = read_text(&path);
+            // The owner can't mend a stranger's file, and was told at the install what is left out of it.
+            let of_plugin = Entry { is_plugins: true, warnings: Vec::new(), ..entry(path, false, text) };
+            entries.retain(|other| other.name != of_plugin.name);
+            entries.push(of_plugin);
+        }
+    }
     let folder = home.root.join("customizations").join(kind);
     for path in visible_entries(&folder).into_iter().filter(|path| is_wanted(path)) {
         let text = match path.extension().map(|extension| extension.to_ascii_lowercase()) {
@@ -128,7 +155,7 @@ fn load<T>(
         };
         let mut users = entry(path, false, text);
         match entries.iter().position(|other| other.name == users.name) {
-            Some(at) if entries[at].is_shipped => drop(entries.remove(at)),
+            Some(at) if entries[at].is_shipped || entries[at].is_plugins => drop(entries.remove(at)),
             Some(at) => users.loaded = Err(format!("{} has the same name", entries[at].file)),
             None => {}
         }

@@ -38,6 +38,7 @@ pub struct Extension {
     /// Where its tools run. A skill's scripts each have their own place.
     pub runs_in: Option<RunsIn>,
     pub server: Option<server::Info>,
+    pub plugin: Option<crate::plugin::Info>,
     /// The only projects in which it is offered, if there are any.
     pub projects: Vec<String>,
     /// What the manifest asks for and what the owner granted.
@@ -119,6 +120,8 @@ pub struct RemoveQuery {
     pub keep_data: bool,
     /// Refuses an extension that has no skill.
     pub only_skill: bool,
+    /// Refuses one that is no plugin.
+    pub only_plugin: bool,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]

@@ -13,6 +13,7 @@ use crate::server::RunsIn;
 use crate::skill::{Provider, Review};
 
 pub const STAGE_SKILLS_ROUTE: &str = "/api/staged/skills";
+pub const STAGE_PLUGINS_ROUTE: &str = "/api/staged/plugins";
 pub const STAGE_UPDATES_ROUTE: &str = "/api/staged/updates";
 pub const STAGE_SYNC_ROUTE: &str = "/api/staged/sync";
 
@@ -77,6 +78,29 @@ pub struct SkillsRequest {
     pub credentials: Credentials,
 }
 
+/// Stages a plugin, or some of a marketplace's.
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct PluginsRequest {
+    /// As `cordon plugin install` takes it.
+    pub source: String,
+    /// The caller's folder, in which a relative path starts.
+    pub directory: PathBuf,
+    /// The plugins to take, by name.
+    pub plugins: Vec<String>,
+    pub all: bool,
+    pub name: Option<ExtensionName>,
+    pub skip_scan: bool,
+    /// Offers its hooks and tools only in the project of that folder.
+    pub only_in_project: bool,
+    /// Values for its variables, each of which it is then granted.
+    pub variables: BTreeMap<EnvName, String>,
+    /// As in [`SkillsRequest`].
+    pub offer_choice: bool,
+    pub download: Option<u64>,
+    pub credentials: Credentials,
+}
+
 /// Stages what has changed at the origins of installed extensions.
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -84,6 +108,7 @@ pub struct UpdateRequest {
     /// Without a name, all are updated.
     pub name: Option<ExtensionName>,
     pub only_skills: bool,
+    pub only_plugins: bool,
     /// As in [`StageRequest`].
     pub signer: Option<String>,
     pub skip_scan: bool,
@@ -140,7 +165,7 @@ pub struct Proposal {
     pub choice: Option<Choice>,
 }
 
-/// The skills of a source, from which the owner is to pick.
+/// The skills or plugins of a source, from which the owner is to pick.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Choice {
     pub download: u64,

@@ -13,6 +13,7 @@ pub mod login;
 pub mod manifest;
 pub mod memory;
 pub mod package;
+pub mod plugin;
 pub mod project;
 pub mod secret;
 pub mod server;

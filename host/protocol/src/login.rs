@@ -5,6 +5,13 @@ use serde::{Deserialize, Serialize};
 /// The path on the loopback address to which the browser is sent back.
 pub const CALLBACK_PATH: &str = "/callback";
 
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct LoginQuery {
+    /// One of a plugin's servers.
+    pub server: Option<String>,
+}
+
 /// Has no `Debug`, so that the client's secret can't end up in a log.
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]

@@ -9,6 +9,7 @@ use serde_json::value::RawValue;
 
 use crate::hook::Subscription;
 use crate::manifest::Manifest;
+use crate::plugin::Plugin;
 use crate::server::Server;
 use crate::skill::Skill;
 use crate::tool::Tool;
@@ -26,6 +27,7 @@ pub enum Part {
     Component(Component),
     Skill(Skill),
     Server(Box<Server>),
+    Plugin(Box<Plugin>),
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -34,6 +36,7 @@ pub enum PartKind {
     Component,
     Skill,
     Server,
+    Plugin,
 }
 
 /// The tools and hooks of a WebAssembly component.
@@ -88,10 +91,23 @@ impl Package {
         self.parts.iter().find_map(|part| if let Part::Server(found) = part { Some(&**found) } else { None })
     }
 
-    pub fn server_mut(&mut self) -> Option<&mut Server> {
-        self.parts
-            .iter_mut()
-            .find_map(|part| if let Part::Server(found) = part { Some(&mut **found) } else { None })
+    pub fn plugin(&self) -> Option<&Plugin> {
+        self.parts.iter().find_map(|part| if let Part::Plugin(found) = part { Some(&**found) } else { None })
+    }
+
+    /// Its own server, or those of its plugin.
+    pub fn servers(&self) -> impl Iterator<Item = &Server> {
+        let of_plugin = self.plugin().into_iter().flat_map(|plugin| plugin.servers.values());
+        self.server().into_iter().chain(of_plugin.map(|member| &member.server))
+    }
+
+    /// `member` names one of its plugin's servers. A package that is only a server needs no name.
+    pub fn server_mut(&mut self, member: Option<&str>) -> Option<&mut Server> {
+        self.parts.iter_mut().find_map(|part| match part {
+            Part::Server(found) => Some(&mut **found),
+            Part::Plugin(plugin) => Some(&mut plugin.servers.get_mut(member?)?.server),
+            _ => None,
+        })
     }
 }
 
@@ -101,6 +117,7 @@ impl Part {
             Self::Component(_) => PartKind::Component,
             Self::Skill(_) => PartKind::Skill,
             Self::Server(_) => PartKind::Server,
+            Self::Plugin(_) => PartKind::Plugin,
         }
     }
 }
@@ -111,7 +128,7 @@ impl PartKind {
         match self {
             Self::Component => set_by_owner.clone(),
             // A script starts interpreters and converters, and installs packages, where a tool answers one question.
-            Self::Skill => {
+            Self::Skill | Self::Plugin => {
                 set_by_owner.with_defaults(&[(Limit::Time, 10 * 60_000), (Limit::Memory, 2 << 30)])
             }
             // A server may drive a browser or wait for a slow service, and answer with screenshots.

@@ -10,9 +10,10 @@ use anyhow::{Context, anyhow};
 use cordon_catalog::{Identity, InstalledExtension, SkillFolders, UnpackedSkill, blocking};
 use cordon_container::{CatchUp, Containers, Ending, Job, Lifetime};
 use cordon_files::{Mount, Rights};
-use cordon_home::files;
+use cordon_home::{Home, files};
 use cordon_policy::{Caller, ExtensionName, Gate, Limits, text};
 use cordon_protocol::container::Backend;
+use cordon_protocol::plugin::{DATA, MemberKind};
 use cordon_protocol::skill::frame::FrameKind;
 use cordon_protocol::skill::{self, Finished, Placement, PlacementReason, RunRequest};
 use cordon_protocol::{Error, Result};
@@ -118,6 +119,8 @@ impl Scripts {
         relay: Relay<impl AsyncRead + Unpin>,
     ) -> Result<Finished> {
         let extension = self.find(name)?;
+        let request = in_plugin(&extension, name, request, &self.runtime.catalog.home);
+        let name = extension.name();
         let recorder = Arc::new(CallRecorder::new(Arc::clone(&self.runtime.audit), caller, name));
         let notes = Notes::new(Arc::clone(&recorder));
         let mut call = recorder.start();
@@ -185,10 +188,12 @@ impl Scripts {
 
     fn find(&self, name: &ExtensionName) -> Result<Arc<InstalledExtension>> {
         let set = self.runtime.catalog.installed()?;
-        let extension = set.extensions.get(name).map_or_else(|| set.get_skill(name), Ok)?;
+        let of_plugin = || set.plugin_with(MemberKind::Skill, name.as_str());
+        let extension =
+            set.extensions.get(name).or_else(of_plugin).map_or_else(|| set.get_skill(name), Ok)?;
         extension.require_consent()?;
-        match (extension.skill(), extension.is_enabled()) {
-            (None, _) => Err(Error::invalid(format!("{name} is an extension with no skill in it"))),
+        match (extension.skill().is_some() || extension.plugin().is_some(), extension.is_enabled()) {
+            (false, _) => Err(Error::invalid(format!("{name} is an extension with no skill in it"))),
             (_, false) => Err(Error::conflict(format!(
                 "{name} is disabled\n  turn it on with: cordon ext enable {name}"
             ))),
@@ -205,7 +210,7 @@ impl Scripts {
             request.script = Some(script);
             request.arguments.drain(..3);
         }
-        let folder = self.skills.path_for_scripts(extension.name());
+        let folder = self.skills.path_for_scripts(extension);
         let in_skill = |script: String| {
             let below = Path::new(&script).strip_prefix(&folder).ok().and_then(Path::to_str);
             below.unwrap_or(&script).trim_start_matches("./").into()
@@ -218,7 +223,7 @@ impl Scripts {
         let extension = Arc::clone(extension);
         blocking(move || {
             let unpacked = skills.unpack(&extension)?;
-            let at = skills.path_for_scripts(extension.name());
+            let at = skills.path_for_scripts(&extension);
             let mount = Mount { at, real: files::resolve(&unpacked.folder), writable: false };
             Ok(SkillFiles { extension, mount, _in_use: unpacked })
         })
@@ -260,8 +265,12 @@ impl Scripts {
         command.extend(request.arguments);
         let granted = extension.variables.iter().filter(|(variable, _)| rights.gate.shows_variable(variable));
         let granted = granted.map(|(variable, value)| (variable.to_string(), value.clone()));
-        let variables =
-            [("PYTHONPATH".into(), mount.at.to_string_lossy().into())].into_iter().chain(granted).collect();
+        let root = mount.at.to_string_lossy();
+        let of_plugin = [("CLAUDE_PLUGIN_ROOT", &*root), ("CLAUDE_PLUGIN_DATA", DATA)]
+            .into_iter()
+            .filter(|_| extension.plugin().is_some());
+        let own = [("PYTHONPATH", &*root)].into_iter().chain(of_plugin);
+        let variables = own.map(|(name, value)| (name.into(), value.into())).chain(granted).collect();
         let daemon_port = self.daemon_port;
         let secrets = extension.secrets.clone();
         let program = StrictProgram {
@@ -276,6 +285,34 @@ impl Scripts {
         };
         Ok(program.prepare(&self.runtime.catalog.home, &self.runtime.disk, notes)?)
     }
+}
+
+/// An assistant knows a plugin's skill by its own name and its own folder, and the container has only the whole plugin.
+fn in_plugin(
+    extension: &InstalledExtension,
+    named: &ExtensionName,
+    mut request: RunRequest,
+    home: &Home,
+) -> RunRequest {
+    let Some(plugin) = extension.plugin() else { return request };
+    let root = files::resolve(&home.plugins()).join(extension.name().as_str());
+    let skills = files::resolve(&home.skills());
+    for skill in plugin.members_of(MemberKind::Skill) {
+        let copy = skills.join(&skill.name);
+        for word in request.script.iter_mut().chain(&mut request.arguments).chain(&mut request.directory) {
+            if let Ok(below) = Path::new(word).strip_prefix(&copy) {
+                *word = root.join(&skill.path).join(below).to_string_lossy().trim_end_matches('/').into();
+            }
+        }
+        if let Some(script) = request.script.as_mut().filter(|_| skill.name == named.as_str()) {
+            let below =
+                Path::new(&skill.path).join(script.trim_start_matches("./")).to_string_lossy().into_owned();
+            if plugin.scripts.contains(&below) && !plugin.scripts.contains(script) {
+                *script = below;
+            }
+        }
+    }
+    request
 }
 
 /// Says why a job can run neither in WASM nor in a container.

@@ -240,7 +240,7 @@ impl Exchange {
                 .catalog
                 .installed()
                 .map_err(|error| (CallOutcome::Stopped, error.message))?;
-            let now = set.extensions.get(instance.name()).unwrap_or(&instance.extension);
+            let now = set.server_like(&instance.extension).unwrap_or(&instance.extension);
             approved_tool(now, name).map_err(|why| (CallOutcome::Invalid, why))?;
         }
         instance.catch_up.wait().await;
@@ -340,7 +340,7 @@ impl Exchange {
         }
         let outcome = match answer {
             Ok(result) => {
-                self.servers.note_links(instance.name(), &result);
+                self.servers.note_links(instance.extension.label(), &result);
                 Outcome::Result(cleaned(result))
             }
             Err(error) => Outcome::Error(RpcError { message: error.to_string(), ..error }),

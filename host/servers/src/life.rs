@@ -223,14 +223,14 @@ impl Servers {
         let mut listing = instance.list_pinned(greeting).await?;
         let failed = |error: cordon_protocol::Error| RpcError::internal(error.message);
         let set = self.runtime.catalog.installed().map_err(failed)?;
-        let known = set.extensions.get(instance.name()).and_then(|now| now.server()?.newest());
+        let known = set.server_like(&instance.extension).and_then(|now| now.server()?.newest());
         if known.is_some_and(|known| known.digest == listing.digest()) {
             return Ok(());
         }
         (listing.resources, listing.templates) = instance.list_resources(greeting).await;
         let catalog = Arc::clone(&self.runtime.catalog);
         let extension = Arc::clone(&instance.extension);
-        let record = move || catalog.record_offer(&extension, listing.admit(extension.name())?);
+        let record = move || catalog.record_offer(&extension, listing.admit(extension.label())?);
         cordon_catalog::blocking(record).await.map_err(failed)
     }
 

@@ -52,7 +52,7 @@ impl SessionId {
 
 impl Client {
     pub(crate) fn is_served_by(&self, instance: &Instance, extension: &InstalledExtension) -> bool {
-        instance.name() == extension.name()
+        instance.extension.is_same_server(extension)
             && instance.checkout.as_ref() == self.caller.project.as_ref().map(|project| &project.checkout)
             && instance.session == self.session_for(extension)
     }
@@ -98,7 +98,7 @@ impl Servers {
         let Some(Ok(set)) = (!running.is_empty()).then(|| self.runtime.catalog.installed()) else {
             return Vec::new();
         };
-        running.retain(|instance| match set.extensions.get(instance.name()) {
+        running.retain(|instance| match set.server_like(&instance.extension) {
             Some(now) if !instance.holds_more_than(now) => {
                 if !instance.runs_as(now) {
                     instance.retire();
@@ -176,8 +176,8 @@ impl Servers {
     pub(crate) fn offered_to(&self, caller: &Caller) -> Result<Vec<Arc<InstalledExtension>>> {
         let set = self.runtime.catalog.installed()?;
         let is_offered = |extension: &&Arc<InstalledExtension>| {
-            extension.server().is_some() && extension.is_offered_in(caller.project.as_ref())
+            extension.is_enabled() && extension.is_offered_in(caller.project.as_ref())
         };
-        Ok(set.enabled().filter(is_offered).cloned().collect())
+        Ok(set.servers.iter().filter(is_offered).cloned().collect())
     }
 }

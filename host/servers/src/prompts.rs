@@ -54,7 +54,7 @@ impl Servers {
     /// What the servers tell a model about their use, each under its extension's name.
     pub fn instructions(&self, caller: &Caller) -> Option<String> {
         let section = |extension: &Arc<InstalledExtension>| {
-            let name = extension.name();
+            let name = extension.label();
             let start = name.as_str().replace('-', "_");
             let words = extension.server()?.instructions()?.trim();
             Some(format!("## {name}\n\nThe names of its tools start with `{start}_`.\n\n{words}"))

@@ -101,7 +101,7 @@ impl Servers {
     ) -> Result<(Arc<InstalledExtension>, String)> {
         let mut offered = self.offered_to(&client.caller)?;
         offered.retain(|extension| has_resources(extension));
-        let named = |name: &str| offered.iter().find(|extension| extension.name().as_str() == name).cloned();
+        let named = |name: &str| offered.iter().find(|extension| extension.label().as_str() == name).cloned();
         let missing = || Error::not_found(format!("there is no resource {}", text::line(uri, 200)));
         if let Some((name, own)) = uri.strip_prefix(QUALIFIED).and_then(|rest| rest.split_once('/')) {
             return Ok((named(name).ok_or_else(missing)?, own.into()));
@@ -115,7 +115,7 @@ impl Servers {
         // From the surest sign to the least.
         let signs: [&dyn Fn(&Lists) -> bool; 4] = [
             &|lists| lists.uris().any(|listed| listed == uri),
-            &|lists| linked.as_ref() == Some(lists.extension.name()),
+            &|lists| linked.as_ref() == Some(lists.extension.label()),
             &|lists| {
                 lists
                     .uris()
@@ -130,7 +130,7 @@ impl Servers {
                 [only] => return Ok((Arc::clone(&only.extension), uri.into())),
                 several => {
                     let choices =
-                        text::list(several.iter().map(|lists| qualified(lists.extension.name(), uri)));
+                        text::list(several.iter().map(|lists| qualified(lists.extension.label(), uri)));
                     return Err(Error::invalid(format!(
                         "several servers may have that resource\n  read one of: {choices}"
                     )));
@@ -208,7 +208,7 @@ fn joined(lists: Vec<(Arc<InstalledExtension>, Vec<Object>)>, field: &str) -> Ve
         for mut item in items {
             let uri = uri_of(&item);
             if counts[&uri] > 1 || uri.starts_with(SKILLS) || uri.starts_with(QUALIFIED) {
-                item.insert(field.into(), qualified(extension.name(), &uri).into());
+                item.insert(field.into(), qualified(extension.label(), &uri).into());
             }
             all.push(item);
         }

@@ -7,6 +7,7 @@ use cordon_catalog::{InstalledExtension, Trial, TrialFailure, Tried, blocking};
 use cordon_policy::{Caller, ExtensionName, Principal, Project, text};
 use cordon_protocol::server::{Offer, RunsIn};
 use cordon_protocol::{Error, Result};
+use futures::future::join_all;
 
 use crate::instance::Failure;
 use crate::launch::Purpose;
@@ -47,9 +48,23 @@ impl Servers {
         Ok(Tried { runs_in, why, offer })
     }
 
-    /// Has an installed server list its tools again, and records them.
-    pub async fn list_again(self: &Arc<Self>, name: &ExtensionName, project: Option<Project>) -> Result<()> {
-        let extension = Arc::clone(self.runtime.catalog.installed()?.get(name)?);
+    /// Has an extension's servers list their tools again, and records them. It fails if none can.
+    pub async fn list_all_again(
+        self: &Arc<Self>,
+        name: &ExtensionName,
+        project: Option<Project>,
+    ) -> Result<()> {
+        let servers = self.runtime.catalog.installed()?.servers_of(name)?;
+        let listed =
+            join_all(servers.into_iter().map(|server| self.list_again(server, project.clone()))).await;
+        listed.into_iter().reduce(Result::or).unwrap_or(Ok(()))
+    }
+
+    pub(crate) async fn list_again(
+        self: &Arc<Self>,
+        extension: Arc<InstalledExtension>,
+        project: Option<Project>,
+    ) -> Result<()> {
         let server = extension.require_server()?;
         let trial = Trial { extension: Arc::clone(&extension), project, has_consent: true };
         let Tried { runs_in, why, offer } = match server.newest() {
@@ -80,13 +95,15 @@ impl Servers {
     ) -> Vec<String> {
         let Ok(set) = self.runtime.catalog.installed() else { return Vec::new() };
         let is_waiting = |extension: &&Arc<InstalledExtension>| {
-            extension.server().is_some_and(|server| server.newest().is_none())
-                && extension.missing_values().is_empty()
+            // A plugin's missing value may be another part's.
+            extension.is_enabled()
+                && extension.server().is_some_and(|server| server.newest().is_none())
+                && (extension.missing_values().is_empty() || extension.member().is_some())
                 && is_concerned(extension)
         };
         let mut failures = Vec::new();
-        for extension in set.enabled().filter(is_waiting).cloned().collect::<Vec<_>>() {
-            failures.extend(self.list_again(extension.name(), None).await.err().map(|error| error.message));
+        for extension in set.servers.iter().filter(is_waiting).cloned().collect::<Vec<_>>() {
+            failures.extend(self.list_again(extension, None).await.err().map(|error| error.message));
         }
         failures
     }
@@ -155,7 +172,7 @@ impl Servers {
         let failure = instance.ended().await;
         drop(server);
         let listing = listing.filter(|_| failure.lacked.is_none()).ok_or(failure)?;
-        let name = extension.name().clone();
+        let name = extension.label().clone();
         blocking(move || Ok(listing.admit(&name)?)).await.map_err(|error| failed(error.into()))
     }
 }

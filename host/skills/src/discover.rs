@@ -176,7 +176,7 @@ pub fn follow(contents: &dyn Contents, path: &str) -> Result<String> {
     Ok(real)
 }
 
-fn join(folder: &str, relative: &str) -> Option<String> {
+pub fn join(folder: &str, relative: &str) -> Option<String> {
     let mut parts: Vec<&str> = folder.split('/').filter(|part| !part.is_empty()).collect();
     for part in relative.split('/') {
         match part {
@@ -188,11 +188,11 @@ fn join(folder: &str, relative: &str) -> Option<String> {
     (!relative.starts_with('/')).then(|| parts.join("/"))
 }
 
-fn parent_of(path: &str) -> &str {
+pub fn parent_of(path: &str) -> &str {
     path.rsplit_once('/').map_or("", |(parent, _)| parent)
 }
 
-fn is_within(path: &str, folder: &str) -> bool {
+pub fn is_within(path: &str, folder: &str) -> bool {
     folder.is_empty()
         || path.strip_prefix(folder).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
 }

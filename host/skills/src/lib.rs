@@ -5,6 +5,7 @@ pub mod contents;
 mod diff;
 pub mod discover;
 pub mod folder;
+pub mod plugin;
 pub mod render;
 pub mod scan;
 pub mod shipped;
@@ -12,4 +13,4 @@ mod skill_file;
 pub mod tree;
 
 pub use crate::diff::{diff, diff_whole};
-pub use crate::skill_file::{SKILL_FILE, SkillFile};
+pub use crate::skill_file::{SKILL_FILE, SkillFile, slug};

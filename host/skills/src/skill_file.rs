@@ -64,7 +64,7 @@ impl SkillFile {
     }
 }
 
-fn slug(name: &str) -> String {
+pub fn slug(name: &str) -> String {
     let words: Vec<&str> =
         name.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).collect();
     let mut slug = words.join("-").to_lowercase();

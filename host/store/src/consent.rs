@@ -19,6 +19,12 @@ pub struct Identity {
 }
 
 impl Identity {
+    /// Each of a plugin's servers has a login of its own. No source has a line break.
+    pub fn for_login(&self, server: Option<&str>) -> Self {
+        let source = server.map_or(self.source.clone(), |server| format!("{}\n{server}", self.source));
+        Self { name: self.name.clone(), source }
+    }
+
     pub(crate) fn columns(&self) -> [&str; 2] {
         [self.name.as_str(), &self.source]
     }
@@ -80,10 +86,13 @@ impl Store {
     pub fn withdraw_consent(&self, identity: &Identity) -> Result<()> {
         let mut connection = self.connection.lock();
         let transaction = begin(&mut connection)?;
-        for table in ["consent", "pre_approvals", "logins"] {
+        for table in ["consent", "pre_approvals"] {
             transaction
                 .execute(&format!("DELETE FROM {table} WHERE name = ? AND source = ?"), identity.columns())?;
         }
+        let logins =
+            "DELETE FROM logins WHERE name = ?1 AND (source = ?2 OR instr(source, ?2 || char(10)) = 1)";
+        transaction.execute(logins, identity.columns())?;
         Ok(transaction.commit()?)
     }
 

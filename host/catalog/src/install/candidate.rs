@@ -30,13 +30,14 @@ pub struct Candidate {
     pub variables: BTreeMap<EnvName, String>,
     /// A project to which it is to be kept.
     pub project: Option<String>,
-    /// It has these if it is an MCP server that has just been fetched.
+    /// It has these if it has MCP servers that have just been fetched.
     pub server: Option<ServerTerms>,
-    pub _lease: PackageLease,
+    /// Each keeps the package's file, or a server's folder, from being swept.
+    pub leases: Vec<PackageLease>,
 }
 
 pub struct ServerTerms {
-    pub lock: Lock,
+    pub locks: Vec<Lock>,
     /// The folder from which it is installed, in whose project it is tried.
     pub directory: Option<PathBuf>,
     pub skip_scan: bool,
@@ -54,12 +55,12 @@ impl Candidate {
             variables: BTreeMap::new(),
             project: None,
             server: None,
-            _lease: lease,
+            leases: vec![lease],
         }
     }
 
-    pub fn server_mut(&mut self) -> Option<&mut Server> {
-        Arc::make_mut(&mut self.package).server_mut()
+    pub fn server_mut(&mut self, member: Option<&str>) -> Option<&mut Server> {
+        Arc::make_mut(&mut self.package).server_mut(member)
     }
 
     /// The extension that installing it would give, with the grants, settings and limits of the one that it replaces.

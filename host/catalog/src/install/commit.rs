@@ -29,7 +29,7 @@ impl Installer {
         let mut notes = Vec::new();
         for (candidate, grants) in &mut candidates {
             match self.try_with_grants(candidate, grants).await {
-                Ok(note) => notes.push(note),
+                Ok(of_this) => notes.push(of_this),
                 Err(error) => {
                     drop(candidates);
                     self.discard_async(Vec::new()).await;
@@ -39,12 +39,12 @@ impl Installer {
         }
         let installer = Arc::clone(self);
         blocking(move || {
-            let finish = |((mut extension, request), note): ((Extension, InstallRequest), Option<String>)| {
+            let finish = |((mut extension, request), notes): ((Extension, InstallRequest), Vec<String>)| {
                 if request.pre_approve {
                     extension =
                         installer.catalog.change(&extension.name, Change::PreApproved(true), Vec::new())?;
                 }
-                extension.notes.splice(..0, note);
+                extension.notes.splice(..0, notes);
                 Ok(extension)
             };
             installer.commit(candidates)?.into_iter().zip(requests).zip(notes).map(finish).collect()
@@ -94,14 +94,13 @@ impl Installer {
                 checked.insert(grants, self.catalog.grantable(grants.clone(), self.host.protections())?);
             }
             let extension = candidate.preview_with(set, &checked[grants])?;
-            if extension.skill().is_some() {
+            if extension.skill().is_some() || extension.plugin().is_some() {
                 self.skills.create_root()?;
             }
             let consent = extension.require_consent()?.clone();
             file.extensions.insert(candidate.identity.name.clone(), extension.entry);
-            let lock =
-                candidate.server.as_ref().and_then(|terms| Some((terms.lock.digest()?, terms.lock.clone())));
-            file.locks.extend(lock);
+            let locks = candidate.server.iter().flat_map(|terms| &terms.locks);
+            file.locks.extend(locks.filter_map(|lock| Some((lock.digest()?, lock.clone()))));
             if !candidate.variables.is_empty() {
                 let values =
                     candidate.variables.iter().map(|(name, value)| (name.clone(), Some(value.clone())));

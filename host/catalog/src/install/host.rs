@@ -7,6 +7,7 @@ use std::sync::Arc;
 use anyhow::Result;
 use cordon_policy::{Capability, ExtensionName, Limits, Project, Protection};
 use cordon_protocol::package::Component;
+use cordon_protocol::plugin::MemberKind;
 use cordon_protocol::server::{Offer, RunsIn};
 use cordon_protocol::{Digest, Object};
 use cordon_store::Identity;
@@ -48,6 +49,13 @@ pub struct TrialFailure {
     pub needs_login: bool,
 }
 
+impl TrialFailure {
+    /// Whether other versions of its dependencies might mend it.
+    pub(super) fn may_be_broken(&self) -> bool {
+        self.has_exited && !self.was_refused
+    }
+}
+
 impl From<anyhow::Error> for TrialFailure {
     fn from(error: anyhow::Error) -> Self {
         Self { cause: format!("{error:#}"), ..Self::default() }
@@ -85,6 +93,9 @@ pub trait Host: Send + Sync {
 
     /// Whether one of the enabled commands has this name. Some assistants keep commands and skills in one folder.
     fn is_command(&self, name: &str) -> Result<bool>;
+
+    /// Whether the user has a skill, a command or an agent of their own that a plugin's of this name would meet.
+    fn is_users(&self, kind: MemberKind, name: &str) -> Result<bool>;
 
     /// Deletes what was cached for an extension that has been removed, and its data unless that is to be kept.
     fn forget(&self, identity: &Identity, keep_data: bool) -> Result<()>;

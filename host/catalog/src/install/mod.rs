@@ -6,10 +6,15 @@ mod candidate;
 mod commit;
 mod host;
 mod installer;
+mod plugin_names;
+mod plugin_package;
+mod plugin_servers;
+mod plugins;
 mod server_package;
 mod servers;
 mod skills;
 mod stage;
+mod trials;
 mod update;
 
 pub use self::host::{BuildStep, Host, Inspection, Trial, TrialFailure, Tried};

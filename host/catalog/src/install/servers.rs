@@ -1,4 +1,4 @@
-//! Staging an MCP server, and its trial runs: one with nothing granted before the owner is asked, and one with its grants.
+//! Staging an MCP server.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -8,15 +8,15 @@ use cordon_home::files;
 use cordon_policy::{Capability, ExtensionName, text};
 use cordon_protocol::install::{StageRequest, Staged};
 use cordon_protocol::package::{Package, Part};
-use cordon_protocol::server::Server;
 use cordon_protocol::skill::Review;
 use cordon_protocol::{Digest, Error, Result};
 use cordon_store::Identity;
 
 use super::candidate::{Candidate, ServerTerms, check_name};
-use super::host::{Trial, TrialFailure, Tried};
+use super::host::{TrialFailure, Tried};
 use super::installer::{Installer, new_id};
 use super::server_package::Plan;
+use super::trials::as_install_advice;
 use crate::extension::InstalledExtension;
 use crate::extensions_file::{Release, ServerRelease};
 use crate::installed_set::InstalledSet;
@@ -82,8 +82,7 @@ impl Installer {
         };
         let mut prepared = self.prepare(&set, origin, &request, resolve, installed).await?;
         let mut tried = self.try_without_grants(&set, &prepared.candidate).await;
-        let may_be_broken = |failure: &TrialFailure| failure.has_exited && !failure.was_refused;
-        if tried.as_ref().is_err_and(may_be_broken)
+        if tried.as_ref().is_err_and(TrialFailure::may_be_broken)
             && prepared.has_dependencies
             && matches!(resolve, Resolve::Newest)
             && let Ok(mut older) = self.prepare(&set, origin, &request, Resolve::AsOfRelease, None).await
@@ -116,7 +115,7 @@ impl Installer {
             .get(&candidate.identity.name)
             .and_then(|earlier| earlier.server()?.approved.clone());
         let name = candidate.identity.name.clone();
-        let server = candidate.server_mut().context("it has no server")?;
+        let server = candidate.server_mut(None).context("it has no server")?;
         let mut review = Review { notes, ..Review::default() };
         match tried {
             Ok(Tried { runs_in, why, offer }) => {
@@ -194,11 +193,12 @@ impl Installer {
             pin: None,
             tree: None,
             server: Some(pinned.clone()),
+            plugin: None,
         };
         let mut limits = if earlier.is_some() { BTreeMap::new() } else { fetched.profile.limits.clone() };
         limits.extend(request.limits.clone());
         let terms = ServerTerms {
-            lock: std::mem::take(&mut fetched.lock),
+            locks: vec![std::mem::take(&mut fetched.lock)],
             directory: request.directory.clone(),
             skip_scan: request.skip_scan,
         };
@@ -220,76 +220,6 @@ impl Installer {
         };
         Ok(Prepared { candidate, notes, has_dependencies })
     }
-
-    /// The server has variables, since many don't start without them. It has nowhere to send them.
-    async fn try_without_grants(
-        &self,
-        set: &InstalledSet,
-        candidate: &Candidate,
-    ) -> Result<Tried, TrialFailure> {
-        let mut extension =
-            candidate.preview(set).map_err(|error| TrialFailure::from(anyhow::Error::from(error)))?;
-        let asked =
-            extension.manifest().into_iter().flat_map(|manifest| manifest.capabilities.keys().cloned());
-        let grants = asked.chain(extension.grants.clone());
-        extension.grants = grants
-            .filter(|grant| matches!(grant, Capability::Env(_) | Capability::SecretVariable(..)))
-            .collect();
-        extension.secrets.clear();
-        extension.variables = candidate.variables.clone();
-        self.host
-            .try_server(Trial { extension: Arc::new(extension), project: None, has_consent: false })
-            .await
-    }
-
-    /// Runs a server that the owner has agreed to, and pins what it lists. Gives a note if it can't list anything yet.
-    pub(super) async fn try_with_grants(
-        &self,
-        candidate: &mut Candidate,
-        grants: &[Capability],
-    ) -> Result<Option<String>> {
-        let Some(terms) = &candidate.server else { return Ok(None) };
-        let set = self.catalog.installed()?;
-        let grants = self.catalog.grantable(grants.to_vec(), self.host.protections())?;
-        let extension = Arc::new(candidate.preview_with(&set, &grants)?);
-        let is_listed =
-            extension.server().is_some_and(|server| server.approved.is_some() && !server.why.is_empty());
-        if is_listed && extension.grants.is_empty() {
-            return Ok(None);
-        }
-        let user = &self.catalog.home.user;
-        let project = terms.directory.as_deref().and_then(|folder| cordon_home::project::find(folder, user));
-        let skip_scan = terms.skip_scan;
-        let tried = self
-            .host
-            .try_server(Trial { extension: Arc::clone(&extension), project, has_consent: true })
-            .await;
-        let name = extension.name();
-        let Tried { runs_in, why, offer } = match tried {
-            Ok(tried) => tried,
-            Err(failure)
-                if failure.needs_login || failure.has_exited && !extension.missing_values().is_empty() =>
-            {
-                return Ok(Some(format!("it can't start yet: {}", failure.cause)));
-            }
-            Err(failure) => {
-                let cause = as_install_advice(name, &failure.cause);
-                return Err(Error::invalid(format!("nothing was installed, since {cause}")));
-            }
-        };
-        let earlier = set.extensions.get(name).and_then(|earlier| earlier.server()?.approved.as_ref());
-        if earlier.is_none() && !skip_scan {
-            crate::skills::check_findings(name, &offer.findings)?;
-        }
-        let server: &mut Server = candidate.server_mut().ok_or_else(|| anyhow!("it has no server"))?;
-        server.runs_in = runs_in;
-        server.why = why;
-        match earlier {
-            Some(earlier) => server.record_update(offer, earlier),
-            None => server.approve(offer),
-        }
-        Ok(None)
-    }
 }
 
 fn default_name(origin: &ServerOrigin) -> Option<ExtensionName> {
@@ -302,10 +232,4 @@ fn default_name(origin: &ServerOrigin) -> Option<ExtensionName> {
         }
         _ => name_for(&Origin::Server(origin.clone()).base_name()),
     }
-}
-
-/// Puts flags in the place of commands that only work on an installed extension.
-fn as_install_advice(name: &ExtensionName, cause: &str) -> String {
-    let cause = cause.replace(&format!("cordon ext grant {name} "), "--grant ");
-    cause.replace(&format!("cordon ext limit {name} "), "--limit ")
 }

@@ -107,6 +107,18 @@ impl Installer {
         Err(error)
     }
 
+    /// Keeps a source while the owner picks from it, and gives its id.
+    pub(super) fn await_choice(self: &Arc<Self>, files: FilesDownload) -> u64 {
+        let download = new_id();
+        *self.awaiting_choice.lock() = Some((download, files));
+        let installer = Arc::clone(self);
+        tokio::spawn(async move {
+            tokio::time::sleep(TIME_TO_CHOOSE).await;
+            installer.awaiting_choice.lock().take_if(|(id, _)| *id == download);
+        });
+        download
+    }
+
     /// Packs the skills that the request selects. If it leaves that open, the proposal has the choice.
     fn pack_selection(
         self: Arc<Self>,
@@ -130,12 +142,7 @@ impl Installer {
                     skills.len(),
                     listing(&skills)
                 );
-                let download = new_id();
-                *self.awaiting_choice.lock() = Some((download, files));
-                tokio::spawn(async move {
-                    tokio::time::sleep(TIME_TO_CHOOSE).await;
-                    self.awaiting_choice.lock().take_if(|(id, _)| *id == download);
-                });
+                let download = self.await_choice(files);
                 Ok((Proposal { choice: Some(Choice { download, skills }), ..proposal }, Vec::new()))
             }
         }

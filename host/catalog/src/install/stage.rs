@@ -173,6 +173,7 @@ impl Installer {
             tree: incoming.pin.as_ref().and(package.skill()).map(|skill| skill.tree),
             pin: incoming.pin,
             server: None,
+            plugin: None,
         };
         if request.only_in_project && package.skill().is_some() {
             return Err(refuse(anyhow!("assistants load its skill in every project\n  leave out --project")));
@@ -294,7 +295,7 @@ fn pinned_signer<'a>(set: &'a InstalledSet, identity: &Identity, digest: Digest)
 fn check_is_useful(package: &Package) -> anyhow::Result<()> {
     let is_useful = |part: &Part| match part {
         Part::Component(component) => !component.tools.is_empty() || !component.subscriptions.is_empty(),
-        Part::Skill(_) | Part::Server(_) => true,
+        Part::Skill(_) | Part::Server(_) | Part::Plugin(_) => true,
     };
     let withheld = package.component().into_iter().flat_map(|component| &component.withheld);
     let reasons: String = withheld.map(|tool| format!("\n  {}: {}", tool.name, tool.reason)).collect();

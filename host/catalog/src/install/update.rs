@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use anyhow::Context;
 use cordon_policy::{Capability, ExtensionName};
-use cordon_protocol::extension::CapabilityState;
+use cordon_protocol::extension::{CapabilityState, Extension};
 use cordon_protocol::install::{Credentials, Proposal, StageRequest, Staged, SyncRequest, UpdateRequest};
 use cordon_protocol::skill::Pin;
 use cordon_protocol::{Error, Result};
@@ -26,6 +26,8 @@ impl Installer {
     pub async fn stage_updates(self: &Arc<Self>, request: UpdateRequest) -> Result<Proposal> {
         let set = self.catalog.installed()?.require_readable()?;
         let chosen: Vec<_> = match (&request.name, request.only_skills) {
+            (Some(name), _) if request.only_plugins => vec![set.get_plugin(name)?],
+            (None, _) if request.only_plugins => set.plugins().collect(),
             (Some(name), true) => vec![set.get_skill(name)?],
             (Some(name), false) => vec![set.get(name)?],
             (None, true) => set.skills().collect(),
@@ -87,7 +89,14 @@ impl Installer {
 }
 
 fn is_same(old: &InstalledExtension, Staged { extension: new, .. }: &Staged) -> bool {
-    old.consent.is_some() && old.digest() == new.digest && old.entry.release.signer == new.signer
+    let servers = |extension: &Extension| {
+        let servers = extension.plugin.iter().flat_map(|plugin| plugin.servers.values());
+        servers.map(|server| server.source.clone()).collect::<Vec<_>>()
+    };
+    old.consent.is_some()
+        && old.digest() == new.digest
+        && servers(&old.describe()) == servers(new)
+        && old.entry.release.signer == new.signer
 }
 
 /// What the owner has declined or revoked is not asked for again, so that `--yes` can't bring it back.
@@ -132,11 +141,13 @@ impl<'a> Refetcher<'a> {
             ..StageRequest::default()
         };
         let staged = self.stage(extension, options).await?;
-        if release.pin.is_some() && release.tree != staged.extension.skill.as_ref().map(|skill| skill.tree) {
+        let Extension { skill, plugin, .. } = &staged.extension;
+        let tree = skill.as_ref().map(|skill| skill.tree).or(plugin.as_ref().map(|plugin| plugin.tree));
+        if release.pin.is_some() && release.tree != tree {
             self.installer.discard_async(vec![staged.id]).await;
             return Err(Error::conflict(format!(
-                "its files have another digest than extensions.json lists\n  to take them as they are, run: cordon skill update {}",
-                extension.name()
+                "its files have another digest than extensions.json lists\n  to take them as they are, run: {}",
+                extension.install_line()
             )));
         }
         Ok(staged)
@@ -178,6 +189,16 @@ impl<'a> Refetcher<'a> {
                 }
             },
         };
+        if extension.entry.release.plugin.is_some() {
+            let staging = self.installer.restage_plugin(
+                extension,
+                (&origin, files),
+                self.version,
+                &options,
+                &self.credentials,
+            );
+            return Box::pin(staging).await;
+        }
         let pin = extension.entry.release.pin.clone().context("its entry has no pin")?;
         let incoming = blocking(move || Ok(repack(&files, &origin, pin, &name)?)).await?;
         self.installer.stage_incoming(incoming, options).await

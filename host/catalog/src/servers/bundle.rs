@@ -22,7 +22,7 @@ use crate::lock::Lock;
 use crate::origin::Origin;
 
 /// The bundle's folder in the tree, which leaves the top free for a virtual environment.
-const FOLDER: &str = "bundle";
+pub const FOLDER: &str = "bundle";
 
 const MAX_FILES: usize = 200_000;
 const MAX_SIZE: u64 = 2 << 30;
@@ -141,7 +141,7 @@ fn in_bundle(path: &str) -> &str {
 }
 
 /// Links are left out, so nothing is written through one.
-fn unpack(archive: &[u8], folder: &Path) -> Result<()> {
+pub fn unpack(archive: &[u8], folder: &Path) -> Result<()> {
     let mut zip = zip::ZipArchive::new(Cursor::new(archive))?;
     ensure!(zip.len() <= MAX_FILES, "it has more than {MAX_FILES} files");
     let mut room = MAX_SIZE;
@@ -166,19 +166,20 @@ fn unpack(archive: &[u8], folder: &Path) -> Result<()> {
 }
 
 /// They are read here, since uv might run the bundle's own build to learn them.
-fn dependencies(workshop: &Workshop) -> Result<Vec<String>> {
+pub fn dependencies(workshop: &Workshop) -> Result<Vec<String>> {
     let project: toml::Table = workshop.read(&format!("{FOLDER}/pyproject.toml"))?.parse()?;
     let listed = project.get("project").and_then(|project| project.get("dependencies")?.as_array());
-    let check = |requirement: &str| {
-        let is_plain = requirement.starts_with(char::is_alphanumeric) && text::is_plain(requirement);
-        ensure!(
-            is_plain && !requirement.contains(['@', '/']) && !requirement.contains("--"),
-            "it depends on `{}`, which is not a package of an index",
-            text::line(requirement, 200)
-        );
-        Ok(requirement.to_owned())
-    };
-    listed.into_iter().flatten().filter_map(toml::Value::as_str).map(check).collect()
+    listed.into_iter().flatten().filter_map(toml::Value::as_str).map(checked_requirement).collect()
+}
+
+pub fn checked_requirement(requirement: &str) -> Result<String> {
+    let is_plain = requirement.starts_with(char::is_alphanumeric) && text::is_plain(requirement);
+    ensure!(
+        is_plain && !requirement.contains(['@', '/']) && !requirement.contains("--"),
+        "it depends on `{}`, which is not a package of an index",
+        text::line(requirement, 200)
+    );
+    Ok(requirement.to_owned())
 }
 
 /// Each of the manifest's settings becomes a variable, except that the owner gives folders and files as arguments.

@@ -70,7 +70,7 @@ pub fn secrets_named_in(text: &str) -> Vec<EnvName> {
     secrets
 }
 
-fn looks_secret(variable: &EnvName) -> bool {
+pub fn looks_secret(variable: &EnvName) -> bool {
     let last_word = variable.as_str().rsplit('_').next().unwrap_or_default();
     ["KEY", "APIKEY", "TOKEN", "SECRET", "PASSWORD", "PAT"].contains(&last_word)
 }

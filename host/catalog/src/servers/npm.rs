@@ -1,5 +1,6 @@
 //! Installs a server from npm, with the user's own npm and its settings.
 
+use std::collections::BTreeMap;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
@@ -14,6 +15,7 @@ use super::fetched::Fetched;
 use super::profile::{Profile, choose_program};
 use super::workshop::{Resolve, Workshop};
 use crate::lock::Lock;
+use crate::origin::server::ServerOrigin;
 
 const LOCK_FILE: &str = "package-lock.json";
 
@@ -50,9 +52,9 @@ const UNSAFE: &str = "which can't be pinned or installed safely\n  \
 type Entry = (String, Object);
 
 pub async fn install(workshop: &Workshop<'_>, package: &str, version: Option<&str>) -> Result<Fetched> {
-    let npm = workshop.find_program("npm").context(
-        "it is a package of npm's, and npm is not installed\n  install Node.js, which comes with npm, and try again",
-    )?;
+    let npm = find_npm(workshop)?;
+    let wanted =
+        |version: Option<&str>| [version.map_or(package.into(), |version| format!("{package}@{version}"))];
     let folder = format!("node_modules/{package}");
     let version_in = |entries: &[Entry]| {
         let own =
@@ -61,20 +63,20 @@ pub async fn install(workshop: &Workshop<'_>, package: &str, version: Option<&st
     };
     let entries = match workshop.resolve {
         Resolve::Locked(lock) => lock.entries()?,
-        Resolve::Newest => resolve(workshop, &npm, package, version, None).await?,
+        Resolve::Newest => resolve(workshop, &npm, &wanted(version), None).await?,
         Resolve::AsOfRelease => {
-            let version = version_in(&resolve(workshop, &npm, package, version, None).await?)?;
+            let version = version_in(&resolve(workshop, &npm, &wanted(version), None).await?)?;
             let times = workshop.run(&npm, &["view", "--json", package, "time"]).await?;
             let released =
                 serde_json::from_str::<Value>(&times)?[&version].as_str().map(str::parse::<jiff::Timestamp>);
             let released = released.context("the registry doesn't say when it was released")??;
-            resolve(workshop, &npm, package, Some(&version), Some(declared::just_after(released))).await?
+            resolve(workshop, &npm, &wanted(Some(&version)), Some(declared::just_after(released))).await?
         }
     };
     entries.iter().try_for_each(check_is_from_registry)?;
     let version = version_in(&entries)?;
     workshop.check_is_new(&version)?;
-    download(workshop, &npm, package, &version, &entries).await?;
+    download(workshop, &npm, json!({ package: version }), &entries).await?;
 
     let about: Value = serde_json::from_str(&workshop.read(&format!("{folder}/package.json"))?)?;
     let profile = Profile::shipped(&format!("npm:{package}"));
@@ -97,6 +99,41 @@ pub async fn install(workshop: &Workshop<'_>, package: &str, version: Option<&st
     })
 }
 
+/// Installs the packages that a plugin's own server needs, each within a range of versions. Also gives notes.
+pub(super) async fn install_dependencies(
+    workshop: &Workshop<'_>,
+    wanted: &BTreeMap<String, String>,
+) -> Result<(Lock, Vec<String>)> {
+    if wanted.is_empty() {
+        return Ok(Default::default());
+    }
+    let entries = download_all(workshop, wanted).await?;
+    let notes = run_install_scripts(workshop, &entries, node(workshop).await.as_deref()).await;
+    Ok((Lock::of(entries.into_iter().map(|entry| json!(entry))), notes))
+}
+
+pub(super) async fn download_all(
+    workshop: &Workshop<'_>,
+    wanted: &BTreeMap<String, String>,
+) -> Result<Vec<Entry>> {
+    let npm = find_npm(workshop)?;
+    let wanted: Vec<_> = wanted.iter().map(|(package, range)| format!("{package}@{range}")).collect();
+    wanted.iter().try_for_each(|package| ServerOrigin::npm(package).map(drop))?;
+    let entries = match workshop.resolve {
+        Resolve::Locked(lock) => lock.entries()?,
+        _ => resolve(workshop, &npm, &wanted, None).await?,
+    };
+    entries.iter().try_for_each(check_is_from_registry)?;
+    let top = entries.iter().find(|(place, _)| place.is_empty()).and_then(|(_, top)| top.get("dependencies"));
+    download(workshop, &npm, top.cloned().unwrap_or_default(), &entries).await?;
+    Ok(entries)
+}
+
+fn find_npm(workshop: &Workshop) -> Result<PathBuf> {
+    let found = workshop.find_program("npm");
+    found.context("it is a package of npm's, and npm is not installed\n  install Node.js, which comes with npm, and try again")
+}
+
 /// The user's Node.js itself, and not the shim of a version manager.
 pub(super) async fn node(workshop: &Workshop<'_>) -> Option<PathBuf> {
     let said = workshop.run(&workshop.find_program("node")?, &["-p", "process.execPath"]).await.ok()?;
@@ -107,17 +144,16 @@ pub(super) async fn node(workshop: &Workshop<'_>) -> Option<PathBuf> {
 async fn resolve(
     workshop: &Workshop<'_>,
     npm: &Path,
-    package: &str,
-    version: Option<&str>,
+    wanted: &[String],
     before: Option<String>,
 ) -> Result<Vec<Entry>> {
     std::fs::write(workshop.tree.join("package.json"), r#"{"private":true}"#)?;
     let _ = std::fs::remove_file(workshop.tree.join(LOCK_FILE));
-    let wanted = version.map_or(package.into(), |version| format!("{package}@{version}"));
     let before = before.map(|time| format!("--before={time}"));
-    let mut words = vec!["install", "--package-lock-only", "--save", "--save-exact", &wanted];
+    let mut words = vec!["install", "--package-lock-only", "--save", "--save-exact"];
+    words.extend(wanted.iter().map(String::as_str));
     words.extend(FLAGS.into_iter().chain(before.as_deref()));
-    workshop.run(npm, &words).await.map_err(|error| explain(error, &wanted))?;
+    workshop.run(npm, &words).await.map_err(|error| explain(error, &wanted.join(" ")))?;
 
     let mut lock: Value = serde_json::from_str(&std::fs::read_to_string(workshop.tree.join(LOCK_FILE))?)?;
     let packages: Object = serde_json::from_value(lock["packages"].take()).context("npm wrote no lock")?;
@@ -170,16 +206,10 @@ fn check_is_from_registry((place, entry): &Entry) -> Result<()> {
 }
 
 /// npm checks each package against the hash in the lock.
-async fn download(
-    workshop: &Workshop<'_>,
-    npm: &Path,
-    package: &str,
-    version: &str,
-    entries: &[Entry],
-) -> Result<()> {
+async fn download(workshop: &Workshop<'_>, npm: &Path, dependencies: Value, entries: &[Entry]) -> Result<()> {
     let packages: Object =
         entries.iter().map(|(place, entry)| (place.clone(), entry.clone().into())).collect();
-    let project = json!({ "private": true, "dependencies": { package: version } });
+    let project = json!({ "private": true, "dependencies": dependencies });
     std::fs::write(workshop.tree.join("package.json"), project.to_string())?;
     let lock = json!({ "lockfileVersion": 3, "requires": true, "packages": packages });
     std::fs::write(workshop.tree.join(LOCK_FILE), lock.to_string())?;

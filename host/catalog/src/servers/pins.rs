@@ -43,12 +43,11 @@ impl Catalog {
     ) -> Result<()> {
         let folder_of = |extension: &InstalledExtension| extension.server().map(|server| server.folder);
         let edited = self.edit(|set| {
-            let Some(now) =
-                set.extensions.get(running.name()).filter(|now| folder_of(now) == folder_of(running))
-            else {
+            if set.server_like(running).is_none_or(|now| folder_of(now) != folder_of(running)) {
                 return Ok(());
-            };
-            if let Some(message) = self.store_server(now, |server| Ok(change(server)))? {
+            }
+            let whole = set.get(running.name())?;
+            if let Some(message) = self.store_server(whole, running.member(), |server| Ok(change(server)))? {
                 self.audit.record_now(Entry::change(Some(running.name()), message));
             }
             Ok(())
@@ -59,18 +58,24 @@ impl Catalog {
     fn store_server<T>(
         &self,
         extension: &InstalledExtension,
+        member: Option<&str>,
         change: impl FnOnce(&mut Server) -> Result<T>,
     ) -> Result<T> {
         let mut consent = extension.require_consent()?.clone();
-        let server =
-            Arc::make_mut(&mut consent.package).server_mut().ok_or_else(|| no_server(extension.name()))?;
+        let server = Arc::make_mut(&mut consent.package)
+            .server_mut(member)
+            .ok_or_else(|| no_server(extension.name()))?;
         let changed = change(server)?;
         self.store.set_consents([(&extension.identity, extension.digest(), &consent)])?;
         Ok(changed)
     }
 
     pub(crate) fn approve(&self, extension: &InstalledExtension, digest: Digest) -> Result<()> {
-        self.store_server(extension, |server| {
+        let has_it =
+            |member: &&InstalledExtension| member.changes().is_some_and(|changes| changes.digest == digest);
+        let members = extension.members();
+        let member = members.iter().find(has_it).or(members.first()).and_then(InstalledExtension::member);
+        self.store_server(extension, member, |server| {
             let newest =
                 server.newest().filter(|offer| offer.digest == digest).cloned().ok_or_else(|| {
                     let name = extension.name();
@@ -89,9 +94,10 @@ impl InstalledExtension {
         self.require_consent()?.package.server().ok_or_else(|| no_server(self.name()))
     }
 
-    /// Gives none if its server has never listed anything.
+    /// Gives none if its server has never listed anything. Of a plugin's servers, it is the first that awaits approval.
     pub fn changes(&self) -> Option<Changes> {
-        let server = self.server()?;
+        let listed = || self.servers().find(|server| server.newest().is_some());
+        let server = self.servers().find(|server| server.awaits_approval()).or_else(listed)?;
         let newest = server.newest()?;
         let diff =
             if server.awaits_approval() { diff(server.approved.as_ref(), newest) } else { String::new() };

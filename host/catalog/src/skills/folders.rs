@@ -6,8 +6,8 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use cordon_home::files;
-use cordon_policy::ExtensionName;
 use cordon_protocol::Digest;
+use cordon_protocol::plugin::MemberKind;
 use cordon_skills::contents::Folder;
 use cordon_skills::folder::Generated;
 use cordon_skills::render::{self, Launcher};
@@ -19,6 +19,9 @@ use super::unpacked::{UnpackedSkill, UnpackedSkills};
 use crate::catalog::Catalog;
 use crate::extension::InstalledExtension;
 use crate::package::file::{self, PackageFile};
+
+/// The copies of the user's edits that were set aside when a folder was written.
+pub(super) type Written = Result<Vec<PathBuf>>;
 
 /// Its methods wait for the disk.
 pub struct SkillFolders {
@@ -45,9 +48,29 @@ impl SkillFolders {
         self.create_root()?;
         let installed: Vec<_> = set.enabled().filter(|extension| extension.skill().is_some()).collect();
         let wanted = installed.iter().map(|skill| (skill.name().as_str(), Some(&***skill)));
-        let wanted = shipped::names().map(|name| (name, None)).chain(wanted);
-        let mut results: Vec<_> =
-            wanted.map(|(name, skill)| (name.to_owned(), self.write(name, skill, program))).collect();
+        let plugins: Vec<_> =
+            set.enabled().filter_map(|extension| Some((extension, extension.plugin()?))).collect();
+        let mut results = Vec::new();
+        let mut of_plugins = Vec::new();
+        for (extension, plugin) in &plugins {
+            let (whole, skills) = self.write_plugin(extension, plugin, program);
+            of_plugins.push((extension.name().to_string(), whole));
+            results.extend(skills);
+        }
+        for name in Generated::names_in(&home.plugins()) {
+            if of_plugins.iter().all(|(wanted, _)| *wanted != name) {
+                let removed = Generated::at(self.plugin_folder(&name)).remove(&self.set_aside_folder());
+                of_plugins.push((name, removed));
+            }
+        }
+        let is_plugins = |name: &str| {
+            plugins
+                .iter()
+                .flat_map(|(_, plugin)| &plugin.members)
+                .any(|member| member.name == name && member.kind != MemberKind::Agent)
+        };
+        let wanted = shipped::names().filter(|name| !is_plugins(name)).map(|name| (name, None)).chain(wanted);
+        results.extend(wanted.map(|(name, skill)| (name.to_owned(), self.write(name, skill, program))));
         for name in self.names() {
             if results.iter().all(|(wanted, _)| *wanted != name) {
                 let removed = self.folder(&name).remove(&self.set_aside_folder());
@@ -55,15 +78,22 @@ impl SkillFolders {
             }
         }
         Generated::remove_unfinished(&home.skills());
-        self.unpacked.keep_only(&installed.iter().map(|skill| skill.name().as_str()).collect());
+        Generated::remove_unfinished(&home.plugins());
+        let with_files = installed.iter().chain(plugins.iter().map(|(extension, _)| extension));
+        self.unpacked.keep_only(&with_files.map(|extension| extension.name().as_str()).collect());
         let mut notes = Vec::new();
-        for (name, result) in results {
+        let labelled = |kind: &'static str| move |(name, result)| (format!("the {kind} {name}"), result);
+        for (name, result) in
+            results.into_iter().map(labelled("skill")).chain(of_plugins.into_iter().map(labelled("plugin")))
+        {
             match result {
-                Ok(copies) => notes.extend(copies.iter().map(|copy| {
-                    format!("what you changed in the skill {name} is kept as {}", home.abbreviate(copy))
-                })),
+                Ok(copies) => {
+                    notes.extend(copies.iter().map(|copy| {
+                        format!("what you changed in {name} is kept as {}", home.abbreviate(copy))
+                    }))
+                }
                 Err(error) => notes.push(format!(
-                    "the folder of the skill {name} is not up to date: {error:#}; mend that, and run: cordon reload"
+                    "the folder of {name} is not up to date: {error:#}; mend that, and run: cordon reload"
                 )),
             }
         }
@@ -98,10 +128,14 @@ impl SkillFolders {
 
     /// Stubs hold this machine's paths, so the folder is kept out of a dotfiles repository.
     pub(crate) fn create_root(&self) -> Result<()> {
-        let root = self.catalog.home.skills();
-        fs::create_dir_all(&root).with_context(|| format!("can't create {}", root.display()))?;
-        let ignore = root.join(".gitignore");
-        if ignore.exists() { Ok(()) } else { files::replace(&ignore, b"*\n", 0o644) }
+        for root in [self.catalog.home.skills(), self.catalog.home.plugins()] {
+            fs::create_dir_all(&root).with_context(|| format!("can't create {}", root.display()))?;
+            let ignore = root.join(".gitignore");
+            if !ignore.exists() {
+                files::replace(&ignore, b"*\n", 0o644)?;
+            }
+        }
+        Ok(())
     }
 
     /// The names of the folders that Cordon made, in order.
@@ -115,13 +149,26 @@ impl SkillFolders {
     }
 
     /// A script finds its real files where their stubs are on the host, so a path means the same in both places.
-    pub fn path_for_scripts(&self, name: &ExtensionName) -> PathBuf {
-        files::resolve(&self.catalog.home.skills()).join(name.as_str())
+    pub fn path_for_scripts(&self, extension: &InstalledExtension) -> PathBuf {
+        match extension.plugin() {
+            Some(_) => self.plugin_folder(extension.name().as_str()),
+            None => files::resolve(&self.catalog.home.skills()).join(extension.name().as_str()),
+        }
     }
 
+    pub(super) fn plugin_folder(&self, name: &str) -> PathBuf {
+        files::resolve(&self.catalog.home.plugins()).join(name)
+    }
+
+    /// The user's overrides of a plugin's skills are among its files.
     pub fn unpack(&self, extension: &InstalledExtension) -> Result<Arc<UnpackedSkill>> {
         let name = extension.name().as_str();
-        let overrides = self.overrides(name)?;
+        let mut overrides = if extension.plugin().is_some() { Tree::new() } else { self.overrides(name)? };
+        for skill in extension.plugin().into_iter().flat_map(|plugin| plugin.members_of(MemberKind::Skill)) {
+            let in_plugin = |path| format!("{}/{path}", skill.path).trim_start_matches('/').to_owned();
+            overrides
+                .extend(self.overrides(&skill.name)?.into_iter().map(|(path, file)| (in_plugin(path), file)));
+        }
         let version = version_of(extension.digest(), &overrides)?;
         self.unpacked
             .get(name, version, || Ok(self.files_of(extension)?.into_iter().chain(overrides).collect()))
@@ -143,7 +190,7 @@ impl SkillFolders {
         Folder::read_own(&self.overrides_folder(name))
     }
 
-    fn set_aside_folder(&self) -> PathBuf {
+    pub(super) fn set_aside_folder(&self) -> PathBuf {
         self.catalog.home.state.join("replaced")
     }
 
@@ -157,7 +204,7 @@ impl SkillFolders {
 }
 
 /// The result differs whenever Cordon, the package or the user's overrides do.
-fn version_of(package: Digest, overrides: &Tree) -> Result<Digest> {
+pub(super) fn version_of(package: Digest, overrides: &Tree) -> Result<Digest> {
     let product = format!("{}{package}", cordon_protocol::PRODUCT);
     Ok(Digest::of([product.as_bytes(), &tree::pack(overrides)?].concat()))
 }

@@ -1,6 +1,7 @@
 //! The skill part of a package: its review before an install, the copy that assistants load, and its real files.
 
 mod folders;
+mod plugins;
 mod review;
 mod unpacked;
 

@@ -2,6 +2,7 @@
 
 use anyhow::Context;
 use cordon_policy::{ExtensionName, text};
+use cordon_protocol::plugin::MemberKind;
 use cordon_protocol::skill::{Finding, Review, Severity, Skill};
 use cordon_protocol::{Digest, Error, Result};
 use cordon_skills::render::{self, render};
@@ -55,6 +56,12 @@ impl SkillFolders {
         if shipped::names().any(|shipped| shipped == name) || name.starts_with("cordon") {
             return Err(Error::conflict(format!(
                 "`{name}` is the name of one of Cordon's own skills\n  choose another with --name"
+            )));
+        }
+        if let Some(plugin) = self.catalog.installed()?.plugin_with(MemberKind::Skill, name) {
+            return Err(Error::conflict(format!(
+                "`{name}` is part of the plugin {}\n  choose another name with --name",
+                plugin.name()
             )));
         }
         if self.folder(name).is_taken() {

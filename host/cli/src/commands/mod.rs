@@ -15,6 +15,7 @@ pub mod memory;
 pub mod open;
 pub mod optimize;
 pub mod panes;
+pub mod plugin;
 pub mod run;
 pub mod scan;
 mod scratch;

@@ -1,4 +1,4 @@
-//! `cordon ext update` and `cordon skill update`.
+//! `cordon ext update`, `cordon skill update` and `cordon plugin update`.
 
 use anyhow::Result;
 use cordon_policy::ExtensionName;
@@ -26,18 +26,35 @@ pub struct Args {
     format: Format,
 }
 
-pub fn run(Args { name, signer, terms, format }: Args, only_skills: bool) -> Result<()> {
+#[derive(PartialEq)]
+pub enum Which {
+    All,
+    Skills,
+    Plugins,
+}
+
+pub fn run(Args { name, signer, terms, format }: Args, which: Which) -> Result<()> {
     let client = owner()?;
     let mut chosen: Vec<Extension> = client.get("/api/extensions")?;
     chosen.retain(|extension| name.as_ref().is_none_or(|name| *name == extension.name));
     let credentials = flow::credentials(chosen.iter().map(|extension| extension.source.as_str()));
-    let request = UpdateRequest { name, only_skills, signer, skip_scan: terms.yolo, credentials };
+    let request = UpdateRequest {
+        name,
+        only_skills: which == Which::Skills,
+        only_plugins: which == Which::Plugins,
+        signer,
+        skip_scan: terms.yolo,
+        credentials,
+    };
     let proposal = flow::propose(&client, "fetching", STAGE_UPDATES_ROUTE, &request)?;
     proposal.up_to_date.iter().for_each(|name| output::note(format!("{name} is up to date.")));
     if proposal.staged.is_empty() && proposal.up_to_date.is_empty() && proposal.failures.is_empty() {
         output::note("There is nothing to update.");
     }
     let updated = flow::install(&client, &proposal.staged, terms.answers(), "Updated")?;
-    format.report(&updated.iter().map(describe::skill).collect::<Vec<_>>(), |_| String::new())?;
+    let report = |extension| {
+        if which == Which::Plugins { serde_json::json!(extension) } else { describe::skill(extension) }
+    };
+    format.report(&updated.iter().map(report).collect::<Vec<_>>(), |_| String::new())?;
     flow::check_no_failures(&proposal.failures)
 }

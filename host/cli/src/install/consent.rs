@@ -11,7 +11,7 @@ use crate::output;
 
 const TOOLS_LEAVE_OPEN: &str = "\nAn extension can't start a program on this machine. What it writes in descriptions and\nresults reaches your assistant, and can talk a model into something.\n";
 const SERVERS_LEAVE_OPEN: &str = "\nA server reaches nothing of yours but what you grant. What it writes in descriptions and\nresults reaches your assistant, and can talk a model into something.\n";
-const SKILLS_LEAVE_OPEN: &str = "\nA skill's scripts run only in a container or in WASM. Its text reaches your assistant and can talk a model into\nsomething, and a command that a model copies from it runs in the assistant's own shell.\n";
+const SKILLS_LEAVE_OPEN: &str = "\nIts scripts run only in a container or in WASM. Its text reaches your assistant and can talk a model into\nsomething, and a command that a model copies from it runs in the assistant's own shell.\n";
 
 /// What the command line already says.
 #[derive(clap::Args, Clone, Default)]
@@ -148,7 +148,7 @@ fn screen_for_several(staged: &[Staged], added: &[Capability]) -> String {
     screen.extend(
         added.iter().map(|capability| format!("You are adding, for each:{}\n", entry(capability, None))),
     );
-    let has_skill = staged.iter().any(|one| one.extension.skill.is_some());
+    let has_skill = staged.iter().any(|one| one.extension.skill.is_some() || one.extension.plugin.is_some());
     screen + &suggestions(staged, added) + if has_skill { SKILLS_LEAVE_OPEN } else { TOOLS_LEAVE_OPEN }
 }
 
@@ -210,7 +210,7 @@ pub fn screen(staged: &Staged, added: &[Capability]) -> String {
         screen.extend(unasked.map(|capability| entry(capability, None)));
         screen += "\n";
     }
-    if extension.skill.is_some() {
+    if extension.skill.is_some() || extension.plugin.is_some() {
         return screen + &suggestions(std::slice::from_ref(staged), added) + SKILLS_LEAVE_OPEN;
     }
     screen + if extension.server.is_some() { SERVERS_LEAVE_OPEN } else { TOOLS_LEAVE_OPEN }

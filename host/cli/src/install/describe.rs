@@ -87,10 +87,21 @@ pub fn server_terms(extension: &Extension) -> String {
     if lines.is_empty() { lines } else { format!("\n{lines}") }
 }
 
+pub fn has_server(extension: &Extension) -> bool {
+    extension.server.is_some() || extension.plugin.as_ref().is_some_and(|plugin| !plugin.servers.is_empty())
+}
+
+/// One that waits for consent on this machine is known by its source, which is `NAME@MARKETPLACE`.
+pub fn is_plugin(extension: &Extension) -> bool {
+    extension.plugin.is_some()
+        || extension.pin.as_ref().is_some_and(|pin| extension.source.ends_with(&format!("@{}", pin.source())))
+}
+
 /// Whether an assistant can call anything of it.
 pub fn has_calls(extension: &Extension) -> bool {
     !extension.tools.is_empty()
-        || extension.server.is_some()
+        || has_server(extension)
+        || extension.plugin.as_ref().is_some_and(|plugin| !plugin.scripts.is_empty())
         || extension.skill.as_ref().is_some_and(|skill| !skill.scripts.is_empty())
 }
 
@@ -103,7 +114,11 @@ pub fn prompting(extension: &Extension) -> String {
 }
 
 pub fn heading(extension: &Extension) -> String {
-    let unversioned = if extension.server.is_some() { "(an MCP server)" } else { "(no manifest)" };
+    let unversioned = match (&extension.server, &extension.plugin) {
+        (Some(_), _) => "(an MCP server)",
+        (_, Some(_)) => "(a plugin)",
+        _ => "(no manifest)",
+    };
     let version = extension.version.as_ref().map_or(unversioned.into(), |version| text::line(version, 64));
     let description =
         if extension.description.is_empty() { String::new() } else { format!(": {}", extension.description) };
@@ -114,8 +129,12 @@ pub fn heading(extension: &Extension) -> String {
         revision.map_or(source.clone(), |revision| format!("{source}, at {}", text::line(revision, 64)));
     let signer = extension.signer.as_ref().map(|signer| format!("  signer  {}\n", text::line(signer, 80)));
     let reference = text::line(extension.reference.as_deref().unwrap_or_default(), 200);
+    let parts = extension.plugin.as_ref().map(super::plugin::parts).unwrap_or_default();
     let title = format!("{} {version}{description}", extension.name);
-    format!("{title}\n  source  {source}{reference}\n  digest  {digest}\n{}", signer.unwrap_or_default())
+    format!(
+        "{title}\n  source  {source}{reference}\n  digest  {digest}\n{}{parts}",
+        signer.unwrap_or_default()
+    )
 }
 
 /// The findings of its scan. The result is empty unless it has a skill or a server.
@@ -134,7 +153,7 @@ pub fn review(Staged { review, .. }: &Staged) -> String {
         let shown: Vec<_> = items.into_iter().take(ITEMS_SHOWN).collect();
         lines.extend((!shown.is_empty()).then(|| format!("  {label}: {}{more}\n", shown.join(", "))));
     }
-    lines.extend(notes.iter().map(|note| format!("  note: {}\n", indented(note))));
+    lines.extend(notes.iter().map(|note| format!("  note: {}\n", output::indented(note))));
     lines.extend(warnings.iter().map(|finding| format!("  warning: {finding}\n")));
     lines + &section("Changes", text::visible(diff))
 }
@@ -199,12 +218,7 @@ pub fn skill(extension: &Extension) -> Value {
     })
 }
 
-/// A note may quote a program's last lines.
-fn indented(note: &str) -> String {
-    note.lines().take(16).map(|line| text::line(line, 400)).collect::<Vec<_>>().join("\n    ")
-}
-
-fn state(extension: &Extension) -> &'static str {
+pub fn state(extension: &Extension) -> &'static str {
     match extension.state {
         State::Enabled => "enabled",
         State::Disabled => "disabled",

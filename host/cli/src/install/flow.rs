@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use anyhow::{Result, ensure};
 use cordon_catalog::{Origin, registry};
 use cordon_client::Client;
-use cordon_policy::Capability;
+use cordon_policy::{Capability, EnvName, Invalid};
 use cordon_protocol::extension::Extension;
-use cordon_protocol::install::{Credentials, InstallRequest, Proposal, StageRequest, Staged};
+use cordon_protocol::install::{Credentials, InstallRequest, Proposal, SkillSummary, StageRequest, Staged};
 use serde::Serialize;
 
 use super::consent::{self, Answers};
@@ -76,6 +76,7 @@ pub fn install(client: &Client, staged: &[Staged], answers: Answers, done: &str)
             };
             output::note(format!("It has {tools}, and {place}."));
         }
+        extension.plugin.iter().for_each(|plugin| output::note(super::plugin::summary(plugin)));
         output::notes(&extension.notes);
     }
     scripts::prepare(&installed);
@@ -90,4 +91,35 @@ pub fn install_unasked(client: &Client, staged: &Staged, grants: Vec<Capability>
 pub fn check_no_failures(failures: &[String]) -> Result<()> {
     ensure!(failures.is_empty(), "{}", failures.join("\n"));
     Ok(())
+}
+
+/// Gives the folders of the skills, or the names of the plugins, that the owner picks.
+pub fn choose(skills: &[SkillSummary]) -> Result<Vec<String>> {
+    let numbered: Vec<_> = (1..).map(|number: usize| number.to_string()).zip(skills).collect();
+    let row = |(number, skill): &(String, &SkillSummary)| {
+        [number.clone(), skill.name.clone(), skill.description.clone()]
+    };
+    output::note(output::table("  ", numbered.iter().map(row)));
+    let mut chosen = Vec::new();
+    let answer = output::ask("Which? [numbers or names, or all]")?;
+    for word in answer.split([' ', ',']).filter(|word| !word.is_empty()) {
+        let named = numbered.iter().filter(|(number, skill)| ["all", number, &skill.name].contains(&word));
+        let paths: Vec<_> = named.map(|(_, skill)| skill.path.clone()).collect();
+        ensure!(!paths.is_empty(), "nothing was installed, since `{word}` is not in the list");
+        chosen.extend(paths);
+    }
+    ensure!(!chosen.is_empty(), "nothing was installed, since nothing was chosen");
+    Ok(chosen)
+}
+
+/// Reads the value of `--env`.
+pub fn variable(argument: &str) -> Result<(EnvName, String), Invalid> {
+    let own = || {
+        std::env::var(argument)
+            .map_err(|_| Invalid("you have no such variable; give it as NAME=VALUE".into()))
+    };
+    match argument.split_once('=') {
+        Some((name, value)) => Ok((name.parse()?, value.into())),
+        None => Ok((argument.parse()?, own()?)),
+    }
 }

@@ -3,4 +3,5 @@
 pub mod consent;
 pub mod describe;
 pub mod flow;
+pub mod plugin;
 pub mod scripts;

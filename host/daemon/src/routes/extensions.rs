@@ -40,7 +40,7 @@ pub async fn change(daemon: App, Named(name): Name, Body(change): Body<Change>) 
     blocking(move || {
         let mut extension = daemon.catalog.installed()?.get(&name)?.describe();
         extension.notes.extend(failures);
-        if concerns_assistants || extension.server.is_some() {
+        if concerns_assistants || extension.server.is_some() || extension.plugin.is_some() {
             extension.notes.extend(daemon.follower.follow());
         }
         Ok(extension)
@@ -50,8 +50,8 @@ pub async fn change(daemon: App, Named(name): Name, Body(change): Body<Change>) 
 
 /// What an extension's server lists beside what is approved. It is asked again, unless a change waits already.
 pub async fn changes(daemon: App, caller: Who, Named(name): Name) -> Reply<Option<Changes>> {
-    if !daemon.catalog.installed()?.get(&name)?.require_server()?.awaits_approval() {
-        daemon.servers.list_again(&name, caller.project.clone()).await?;
+    if !daemon.catalog.installed()?.get(&name)?.servers().any(|server| server.awaits_approval()) {
+        daemon.servers.list_all_again(&name, caller.project.clone()).await?;
     }
     Ok(Json(daemon.catalog.installed()?.get(&name)?.changes()))
 }
@@ -73,6 +73,9 @@ pub async fn remove(daemon: App, Named(name): Name, Query(query): Query<RemoveQu
     blocking(move || {
         if query.only_skill {
             daemon.catalog.installed()?.get_skill(&name)?;
+        }
+        if query.only_plugin {
+            daemon.catalog.installed()?.get_plugin(&name)?;
         }
         daemon.installer.remove(&name, query.keep_data)?;
         Ok(Removed { notes: daemon.follower.follow() })

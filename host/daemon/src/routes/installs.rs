@@ -2,8 +2,8 @@ use axum::routing::{delete, post};
 use axum::{Json, Router};
 use cordon_protocol::extension::Extension;
 use cordon_protocol::install::{
-    InstallRequest, Proposal, STAGE_SKILLS_ROUTE, STAGE_SYNC_ROUTE, STAGE_UPDATES_ROUTE, SkillsRequest,
-    StageRequest, Staged, SyncRequest, UpdateRequest,
+    InstallRequest, PluginsRequest, Proposal, STAGE_PLUGINS_ROUTE, STAGE_SKILLS_ROUTE, STAGE_SYNC_ROUTE,
+    STAGE_UPDATES_ROUTE, SkillsRequest, StageRequest, Staged, SyncRequest, UpdateRequest,
 };
 use cordon_protocol::{Error, ErrorCode, Result};
 
@@ -19,6 +19,7 @@ pub fn router() -> Router<std::sync::Arc<Daemon>> {
         .route("/api/staged/batch", post(stage_all).delete(discard_all))
         .route("/api/staged/{id}", delete(discard))
         .route(STAGE_SKILLS_ROUTE, post(stage_skills))
+        .route(STAGE_PLUGINS_ROUTE, post(stage_plugins))
         .route(STAGE_UPDATES_ROUTE, post(stage_updates))
         .route(STAGE_SYNC_ROUTE, post(stage_missing))
         .route("/api/extensions", post(install))
@@ -42,6 +43,11 @@ async fn stage_all(
 async fn stage_skills(daemon: App, via: Via, Body(request): Body<SkillsRequest>) -> Reply<Proposal> {
     check(request.credentials.environment.is_some(), via)?;
     Ok(Json(daemon.installer.stage_skills(request).await?))
+}
+
+async fn stage_plugins(daemon: App, via: Via, Body(request): Body<PluginsRequest>) -> Reply<Proposal> {
+    check(request.credentials.environment.is_some(), via)?;
+    Ok(Json(daemon.installer.stage_plugins(request).await?))
 }
 
 async fn stage_updates(daemon: App, via: Via, Body(request): Body<UpdateRequest>) -> Reply<Proposal> {

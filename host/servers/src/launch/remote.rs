@@ -5,12 +5,12 @@ use std::sync::Arc;
 use anyhow::{Context, Result, anyhow, bail};
 use cordon_catalog::InstalledExtension;
 use cordon_container::Streams;
-use cordon_policy::{Caller, ExtensionName};
+use cordon_policy::{Caller, ExtensionName, text};
 use cordon_protocol::Error;
 use cordon_protocol::audit::Entry;
 use cordon_protocol::login::{BeginLogin, BegunLogin, LoggedOut};
 use cordon_protocol::package::PartKind;
-use cordon_protocol::server::Launch;
+use cordon_protocol::server::{Launch, RunsIn};
 use cordon_remote::{Fault, LOGIN_REQUIRED, Remote};
 use cordon_runtime::{CallRecorder, Notes, Observer};
 use futures::StreamExt;
@@ -54,41 +54,67 @@ impl Servers {
     pub async fn begin_login(
         &self,
         caller: &Caller,
-        name: &ExtensionName,
+        server: &InstalledExtension,
         asked: &BeginLogin,
     ) -> Result<BegunLogin, Error> {
-        self.logins.begin(&self.installed_remote(caller, name)?, asked).await.map_err(login_error)
+        self.logins.begin(&self.installed_remote(caller, server)?, asked).await.map_err(login_error)
     }
 
     /// Also has the server list its tools, and gives a note if it can't.
     pub async fn finish_login(
         self: &Arc<Self>,
         caller: &Caller,
-        name: &ExtensionName,
+        server: Arc<InstalledExtension>,
         redirect: &str,
     ) -> Result<Option<String>, Error> {
-        self.logins.finish(&self.installed_remote(caller, name)?, redirect).await.map_err(login_error)?;
-        self.after_login_change(name, "logged in");
-        Ok(self.list_again(name, caller.project.clone()).await.err().map(|error| error.message))
+        self.logins.finish(&self.installed_remote(caller, &server)?, redirect).await.map_err(login_error)?;
+        self.after_login_change(&server, "logged in");
+        Ok(self.list_again(server, caller.project.clone()).await.err().map(|error| error.message))
     }
 
-    pub async fn log_out(&self, caller: &Caller, name: &ExtensionName) -> Result<LoggedOut, Error> {
-        let logged_out = self.logins.log_out(&self.installed_remote(caller, name)?).await;
-        self.after_login_change(name, "logged out");
+    pub async fn log_out(&self, caller: &Caller, server: &InstalledExtension) -> Result<LoggedOut, Error> {
+        let logged_out = self.logins.log_out(&self.installed_remote(caller, server)?).await;
+        self.after_login_change(server, "logged out");
         logged_out.map_err(login_error)
     }
 
-    /// A session belongs to the account that began it, so the next call begins a new one.
-    fn after_login_change(&self, name: &ExtensionName, what: &str) {
-        self.runtime.audit.record(Entry::change(Some(name), what));
-        self.running.lock().iter().filter(|instance| instance.name() == name).for_each(|own| own.retire());
+    /// The server that a login is for. `member` chooses among a plugin's.
+    pub fn for_login(
+        &self,
+        name: &ExtensionName,
+        member: Option<&str>,
+    ) -> Result<Arc<InstalledExtension>, Error> {
+        let set = self.runtime.catalog.installed()?;
+        let whole = set.get(name)?;
+        let is_remote = |server: &&Arc<InstalledExtension>| {
+            server.name() == name && server.server().is_some_and(|server| server.runs_in == RunsIn::Remote)
+        };
+        let remote: Vec<_> = set.servers.iter().filter(is_remote).collect();
+        match (&remote[..], remote.iter().find(|server| server.member() == member)) {
+            (_, Some(server)) => Ok(Arc::clone(server)),
+            ([], _) => Ok(Arc::clone(whole)),
+            ([only], _) if member.is_none() || only.member().is_none() => Ok(Arc::clone(only)),
+            _ => Err(Error::invalid(format!(
+                "the remote servers of {name} are {}\n  choose one with: cordon ext login {name} --server NAME",
+                text::list(remote.iter().filter_map(|server| server.member()))
+            ))),
+        }
     }
 
-    fn installed_remote(&self, caller: &Caller, name: &ExtensionName) -> Result<Remote, Error> {
-        let recorder = CallRecorder::new(Arc::clone(&self.runtime.audit), caller, name);
-        let remote =
-            self.remote(self.runtime.catalog.installed()?.get(name)?, Notes::new(Arc::new(recorder)));
-        remote.map_err(|error| Error::invalid(format!("{error:#}")))
+    /// A session belongs to the account that began it, so the next call begins a new one.
+    fn after_login_change(&self, server: &InstalledExtension, what: &str) {
+        self.runtime.audit.record(Entry::change(Some(server.name()), what));
+        self.running
+            .lock()
+            .iter()
+            .filter(|instance| instance.extension.is_same_server(server))
+            .for_each(|own| own.retire());
+    }
+
+    fn installed_remote(&self, caller: &Caller, server: &InstalledExtension) -> Result<Remote, Error> {
+        let recorder = CallRecorder::new(Arc::clone(&self.runtime.audit), caller, server.name());
+        self.remote(server, Notes::new(Arc::new(recorder)))
+            .map_err(|error| Error::invalid(format!("{error:#}")))
     }
 
     fn remote(&self, extension: &InstalledExtension, notes: Arc<Notes>) -> Result<Remote> {
@@ -116,7 +142,7 @@ impl Servers {
         Ok(Remote {
             url: url.parse().context("its URL is not valid with its variables' values")?,
             headers: filled,
-            identity: running.identity.clone(),
+            identity: running.identity.for_login(running.member()),
             gate: running.gate(),
             secrets: running.secrets.clone(),
             daemon_port: self.scripts.daemon_port,

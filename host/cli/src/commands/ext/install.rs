@@ -33,7 +33,7 @@ pub struct Args {
     #[arg(long)]
     project: bool,
     /// Give it a variable, which it can read. Without =VALUE, the value is that of your own variable
-    #[arg(long = "env", value_name = "NAME[=VALUE]", value_parser = variable)]
+    #[arg(long = "env", value_name = "NAME[=VALUE]", value_parser = flow::variable)]
     variables: Vec<(EnvName, String)>,
     /// Install it under this name
     #[arg(long)]
@@ -67,17 +67,6 @@ pub fn limit(argument: &str) -> Result<(Limit, String), Invalid> {
     let limit = name.parse()?;
     Limits::default().set(limit, &amount)?;
     Ok((limit, amount))
-}
-
-fn variable(argument: &str) -> Result<(EnvName, String), Invalid> {
-    let own = || {
-        std::env::var(argument)
-            .map_err(|_| Invalid("you have no such variable; give it as NAME=VALUE".into()))
-    };
-    match argument.split_once('=') {
-        Some((name, value)) => Ok((name.parse()?, value.into())),
-        None => Ok((argument.parse()?, own()?)),
-    }
 }
 
 pub fn run(args: Args) -> Result<()> {

@@ -179,7 +179,7 @@ pub fn run(command: Command) -> Result<()> {
             format.report(&extension.settings, |_| describe::settings("", &extension))?;
         }
         Command::Login(args) => login::run(args)?,
-        Command::Update(args) => update_extensions::run(args, false)?,
+        Command::Update(args) => update_extensions::run(args, update_extensions::Which::All)?,
         Command::Rollback { name } => {
             let extension: Extension =
                 owner()?.send("POST", &format!("/api/extensions/{name}/rollback"), &())?;

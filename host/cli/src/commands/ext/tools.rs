@@ -35,7 +35,7 @@ pub struct Args {
 
 pub fn run(Args { name, hide, show, yes, yolo, format }: Args) -> Result<()> {
     let mut extension = inspect(&name)?;
-    if hide.is_empty() && show.is_empty() && extension.server.is_some() {
+    if hide.is_empty() && show.is_empty() && describe::has_server(&extension) {
         extension = review(&name, yes || yolo, yolo)?;
     }
     if !hide.is_empty() {

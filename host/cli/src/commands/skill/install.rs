@@ -1,6 +1,6 @@
 use anyhow::{Result, ensure};
 use cordon_policy::{ExtensionName, text};
-use cordon_protocol::install::{Choice, STAGE_SKILLS_ROUTE, SkillSummary, SkillsRequest};
+use cordon_protocol::install::{Choice, STAGE_SKILLS_ROUTE, SkillsRequest};
 use cordon_protocol::skill::Provider;
 
 use crate::connect::owner;
@@ -53,7 +53,7 @@ pub fn install(args: Install) -> Result<()> {
     };
     let mut proposal = flow::propose(&client, &doing, STAGE_SKILLS_ROUTE, &request)?;
     if let Some(Choice { download, skills }) = proposal.choice {
-        request.skills = choose(&skills)?;
+        request.skills = flow::choose(&skills)?;
         request.download = Some(download);
         proposal = flow::propose(&client, &doing, STAGE_SKILLS_ROUTE, &request)?;
     }
@@ -61,23 +61,4 @@ pub fn install(args: Install) -> Result<()> {
     args.format.report(&installed.iter().map(describe::skill).collect::<Vec<_>>(), |_| String::new())?;
     ensure!(proposal.failures.is_empty(), "these were not installed:\n{}", proposal.failures.join("\n"));
     Ok(())
-}
-
-/// Gives the folders of the skills that the owner picks.
-fn choose(skills: &[SkillSummary]) -> Result<Vec<String>> {
-    let numbered: Vec<_> = (1..).map(|number: usize| number.to_string()).zip(skills).collect();
-    let row = |(number, skill): &(String, &SkillSummary)| {
-        [number.clone(), skill.name.clone(), skill.description.clone()]
-    };
-    output::note(output::table("  ", numbered.iter().map(row)));
-    let mut chosen = Vec::new();
-    let answer = output::ask("Which? [numbers or names, or all]")?;
-    for word in answer.split([' ', ',']).filter(|word| !word.is_empty()) {
-        let named = numbered.iter().filter(|(number, skill)| ["all", number, &skill.name].contains(&word));
-        let paths: Vec<_> = named.map(|(_, skill)| skill.path.clone()).collect();
-        ensure!(!paths.is_empty(), "nothing was installed, since `{word}` is not in the list");
-        chosen.extend(paths);
-    }
-    ensure!(!chosen.is_empty(), "nothing was installed, since nothing was chosen");
-    Ok(chosen)
 }

@@ -43,7 +43,7 @@ pub enum Command {
 pub fn run(command: Command) -> Result<()> {
     match command {
         Command::Install(args) => install::install(args),
-        Command::Update(args) => update_extensions::run(args, true),
+        Command::Update(args) => update_extensions::run(args, update_extensions::Which::Skills),
         Command::List(format) => list(format),
         Command::Remove { name, keep_data } => remove(&name, keep_data),
         Command::Run(args) => run::run(args, run::What::Script),
@@ -66,7 +66,9 @@ fn list(format: Format) -> Result<()> {
     });
     let mut installed: Vec<Extension> = owner()?.get("/api/extensions")?;
     // A skill that waits for consent on this machine has only its pin.
-    installed.retain(|extension| extension.skill.is_some() || extension.pin.is_some());
+    installed.retain(|extension| {
+        extension.skill.is_some() || extension.pin.is_some() && !describe::is_plugin(extension)
+    });
     let places = installed.iter().map(scripts::placements).collect::<Result<Vec<_>>>()?;
     let with_places = installed.iter().zip(&places).map(|(skill, places)| {
         let mut entry = describe::skill(skill);

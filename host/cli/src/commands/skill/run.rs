@@ -40,17 +40,17 @@ pub fn run(Args { home, xdg, name, mut words }: Args, what: What) -> Result<()> 
         .or((!xdg.is_empty()).then(|| [vec!["--xdg".into()], xdg].concat()));
     let user = cordon_home::user_folder()?;
     let home = Home::at(Location::from_arguments(&pinned.unwrap_or_default(), &user)?, user);
-    let skills = resolve(&home.skills());
+    let copies = [resolve(&home.skills()), resolve(&home.plugins())];
+    let is_in_copy = |path: &Path| copies.iter().any(|copies| path.starts_with(copies));
     let directory = env::current_dir().ok();
-    if directory.as_ref().is_some_and(|directory| directory.starts_with(&skills)) {
+    if directory.as_deref().is_some_and(is_in_copy) {
         // A skill's instructions often start in its own folder, which is no project.
-        let _ =
-            earlier_folders().find(|folder| !resolve(folder).starts_with(&skills)).map(env::set_current_dir);
+        let _ = earlier_folders().find(|folder| !is_in_copy(&resolve(folder))).map(env::set_current_dir);
     }
     // Assistants know the skill's files by links, which its container lacks.
     for word in words.iter_mut().filter(|word| word.starts_with('/')) {
         let real = resolve(Path::new(word));
-        if real.starts_with(&skills) {
+        if is_in_copy(&real) {
             *word = real.to_string_lossy().into();
         }
     }

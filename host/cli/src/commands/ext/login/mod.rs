@@ -24,6 +24,9 @@ use crate::output;
 ))]
 pub struct Args {
     name: ExtensionName,
+    /// Of a plugin's servers, this one
+    #[arg(long, value_name = "NAME")]
+    server: Option<String>,
     /// Delete the login, and have the service revoke it
     #[arg(long, conflicts_with = "Options")]
     logout: bool,
@@ -50,11 +53,11 @@ struct Options {
     no_browser: bool,
 }
 
-pub fn run(Args { name, logout, options }: Args) -> Result<()> {
+pub fn run(Args { name, server, logout, options }: Args) -> Result<()> {
     if !logout {
-        return log_in(&name, options).map(drop);
+        return log_in(&name, server.as_deref(), options).map(drop);
     }
-    let LoggedOut { notes } = owner()?.delete(&route(&name))?;
+    let LoggedOut { notes } = owner()?.delete(&route(&name, server.as_deref()))?;
     output::note(format!("Logged out of {name}."));
     output::notes(&notes);
     Ok(())
@@ -68,11 +71,11 @@ pub fn offer(extension: Extension, is_attended: bool) -> Result<Extension> {
     if !(is_attended && needs_login && output::confirm("Log in now?", true)?) {
         return Ok(extension);
     }
-    log_in(&extension.name, Options::default())
+    log_in(&extension.name, None, Options::default())
         .context(format!("{} is installed, but has no login", extension.name))
 }
 
-fn log_in(name: &ExtensionName, options: Options) -> Result<Extension> {
+fn log_in(name: &ExtensionName, server: Option<&str>, options: Options) -> Result<Extension> {
     let client_secret = options.client_secret.then(secret::read_value).transpose()?;
     ensure!(client_secret.as_deref() != Some(""), "--client-secret found no secret on standard input");
     let mut callback = Callback::listen(options.callback_port.unwrap_or(0))?;
@@ -84,8 +87,9 @@ fn log_in(name: &ExtensionName, options: Options) -> Result<Extension> {
         scopes: options.scopes,
     };
     let daemon = owner()?;
+    let route = route(name, server);
     let begun: BegunLogin =
-        output::with_progress("Finding where to log in", || daemon.send("POST", &route(name), &asked))?;
+        output::with_progress("Finding where to log in", || daemon.send("POST", &route, &asked))?;
     if begun.callback_port != callback.port {
         callback = Callback::listen(begun.callback_port)?;
     }
@@ -103,12 +107,14 @@ fn log_in(name: &ExtensionName, options: Options) -> Result<Extension> {
         "Waiting for the browser. If it is on another machine, paste the address at which it ends up.",
     );
     let finish = FinishLogin { redirect: callback.wait(&begun.state)? };
-    let extension: Extension =
-        output::with_progress("Logging in", || daemon.send("PUT", &route(name), &finish))?;
+    let extension: Extension = output::with_progress("Logging in", || daemon.send("PUT", &route, &finish))?;
     super::announce(&extension, format!("Logged in to {name}. Its tools: {}", extension.tools.len()));
     Ok(extension)
 }
 
-fn route(name: &ExtensionName) -> String {
-    format!("/api/extensions/{name}/login")
+fn route(name: &ExtensionName, server: Option<&str>) -> String {
+    let query = url::form_urlencoded::Serializer::new(String::new())
+        .extend_pairs(server.map(|server| ("server", server)))
+        .finish();
+    format!("/api/extensions/{name}/login?{query}")
 }
