@@ -57,7 +57,7 @@ test("a hook that fails denies a call, and holds up nothing else", async () => {
     // More than a pipe holds, and none of these reads it.
     const payload = { text: "x".repeat(1 << 20) };
     assert.match((await judge(payload, folder)).deny, reason, script);
-    assert.equal(await notify(payload, folder), undefined, script);
+    assert.deepEqual(await notify(payload, folder), {}, script);
   }
 });
 
@@ -66,7 +66,7 @@ test("silence denies a call, and holds up nothing else", async (t) => {
   hookIs("exec sleep 600");
   const [verdict, notice] = [judge({}, folder), notify({}, folder)];
   t.mock.timers.tick(12_000);
-  assert.equal(await notice, undefined);
+  assert.deepEqual(await notice, {});
   t.mock.timers.tick(18_000);
   assert.match((await verdict).deny, /cordon doctor/);
 });

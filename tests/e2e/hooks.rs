@@ -129,7 +129,7 @@ fn a_hook_sees_only_what_it_was_granted_and_the_strictest_answer_wins() {
     let (decision, reason) = before(&world, "claude", shell("git reset --hard"));
     assert_eq!(decision, "deny");
     assert_has(reason, "cordon ext disable hook");
-    assert!(answer(&world, "claude", "UserPromptSubmit", prompt())["permissionDecision"].is_null());
+    assert_has(context(&world, "PostToolUse", shell("ls")), "> never");
 
     world.write("../.config/cordon/user/user.md", "Ada");
     for (asked, grant, expected) in [
@@ -142,6 +142,50 @@ fn a_hook_sees_only_what_it_was_granted_and_the_strictest_answer_wins() {
         world.run(&format!("ext config hook answer={asked}")).ok();
         assert!(grant.is_empty() || world.run(&format!("ext grant hook {grant}")).code == 0);
         assert_has(context(&world, "UserPromptSubmit", prompt()), expected);
+    }
+}
+
+#[test]
+fn a_denied_prompt_is_kept_from_the_model() {
+    let world = World::with_built_ins();
+    world.install(&guest("hook"), "hook:prompt.submit");
+    world.run("ext config hook answer=stop-prompt:sk-test").ok();
+    for assistant in ["claude", "codex"] {
+        let printed = printed(&world, assistant, "UserPromptSubmit", json!({ "prompt": "Use sk-test" }));
+        assert_eq!(printed["decision"], "block");
+        assert_has(printed["reason"].as_str().unwrap(), "by the rule hook/keys: It holds a key.");
+    }
+    assert_eq!(world.audited("refusal"), ["hook/keys: It holds a key."; 2]);
+    assert!(printed(&world, "claude", "UserPromptSubmit", json!({ "prompt": "Hi" }))["decision"].is_null());
+    world.run("ext config hook answer=ask:Sure?").ok();
+    assert_has(context(&world, "UserPromptSubmit", json!({ "prompt": "Hi" })), "> Sure?");
+}
+
+#[test]
+fn a_hook_has_a_turn_go_on_at_most_eight_times_in_a_row() {
+    let world = World::with_built_ins();
+    world.install(&guest("hook"), "");
+    world.run("ext config hook answer=go-on:100").ok();
+    let stop = |assistant| printed(&world, assistant, "Stop", json!({ "last_assistant_message": "Done." }));
+    assert_eq!(stop("claude"), Value::Null);
+    world.run("ext grant hook hook:turn.end").ok();
+    assert_has(world.read(world.extensions_file()), "\"format\": 2");
+    let goes_on = |round: u32| {
+        let reason = format!("From the third-party extension hook:\n> Round {round} follows Done.");
+        json!({ "decision": "block", "reason": reason })
+    };
+    (1..=8).for_each(|round| assert_eq!(stop("claude"), goes_on(round)));
+    assert_eq!(stop("codex"), goes_on(1));
+    let ended = stop("claude");
+    assert!(ended["decision"].is_null());
+    assert_has(ended["systemMessage"].as_str().unwrap(), "8 times in a row");
+
+    assert_eq!(stop("claude"), goes_on(1));
+    printed(&world, "claude", "UserPromptSubmit", json!({ "prompt": "Something else" }));
+    assert_eq!(stop("claude"), goes_on(1));
+    for answer in ["show", "ask:Sure?", "panic"] {
+        world.run(&format!("ext config hook answer={answer}")).ok();
+        assert_eq!(stop("claude"), Value::Null, "{answer}");
     }
 }
 

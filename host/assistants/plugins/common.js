@@ -1,7 +1,16 @@
 import { execFile } from "node:child_process";
 import { existsSync } from "node:fs";
 
-/** @typedef {{ context?: string, ask?: string, deny?: string }} Answer */
+/**
+ * @typedef {object} Answer
+ * @property {string} [context] Text for the model.
+ * @property {string} [ask]
+ * @property {string} [deny]
+ * @property {string} [halt] Why the turn is to end.
+ * @property {string} [notice] Text for the user.
+ */
+
+const FIELDS = ["context", "ask", "deny", "halt", "notice"];
 
 /** @type {{ hook: string[], mcp: { command: string[], env: Record<string, string> } }} */
 const WIRING = { hook: ["cordon-hook"], mcp: { command: ["cordon", "mcp"], env: {} } };
@@ -42,9 +51,9 @@ async function runHook(payload, directory, timeout) {
   });
   if (!printed.trim()) return {};
   const answer = JSON.parse(printed);
-  const kind = ["deny", "ask", "context"].find((kind) => answer[kind] && typeof answer[kind] === "string");
-  if (!kind) throw new Error("not an answer");
-  return { [kind]: answer[kind] };
+  const given = FIELDS.filter((field) => answer[field] && typeof answer[field] === "string");
+  if (!given.length) throw new Error("not an answer");
+  return Object.fromEntries(given.map((field) => [field, answer[field]]));
 }
 
 /**
@@ -60,15 +69,13 @@ export function judge(payload, directory) {
 }
 
 /**
- * Reports any other event, and gives its context. It never fails.
+ * Reports any other event. A failure is an empty answer.
  * @param {object} payload
  * @param {string} directory
+ * @returns {Promise<Answer>}
  */
 export function notify(payload, directory) {
-  return runHook(payload, directory, NOTICE_MS).then(
-    (answer) => answer.context,
-    () => undefined,
-  );
+  return runHook(payload, directory, NOTICE_MS).catch(() => ({}));
 }
 
 /**

@@ -8,12 +8,17 @@ import { judge, notify, paragraphs, server, textOnly } from "./common.js";
 // opencode has no event for the end of a session, and may stay open for days.
 const IDLE_MS = 10 * 60_000;
 
+// Marks the text with which a hook has opencode go on, which is no prompt of the user's.
+const GOES_ON = "cordonGoesOn";
+
 const ASKING = ["permission.asked", "permission.replied", "question.asked"];
 
 /**
  * @typedef {object} Session
  * @property {Promise<{ context?: string } | undefined>} started Gives nothing for a subagent's.
  * @property {NodeJS.Timeout} [idle]
+ * @property {boolean} [isInTurn]
+ * @property {Promise<unknown>} [stopping] The hooks that decide whether its turn ends.
  */
 
 // Cordon keeps less than this of one text, and of a conversation's start and end.
@@ -62,6 +67,10 @@ function abridged(messages) {
 
 // An opencode that the chat's own starts inherits the variable.
 const IN_CHAT = Boolean(process.env.CORDON_CHAT) && process.argv[2] === "acp";
+
+const IS_HEADLESS = process.argv.slice(2).includes("run");
+
+/** @typedef {Awaited<ReturnType<typeof notify>>} Answered */
 
 /** @typedef {{ answers: string[][] | null, refusal: string | null }} Ruling */
 
@@ -132,14 +141,32 @@ export const Cordon = async ({ client, directory }) => {
   /** @type {Map<string, string>} Context that waits for its call's result. */
   const notes = new Map();
 
-  /** @type {(hook: string, ...args: unknown[]) => Promise<string | undefined>} */
-  const tell = (hook, ...args) => notify({ hook, args, directory }, directory);
+  /** @param {string | undefined} message */
+  function show(message) {
+    if (!message) return;
+    if (IS_HEADLESS) console.error(message);
+    else client.tui.showToast({ body: { message, variant: "warning" } }).catch(() => {});
+  }
+
+  /**
+   * Does the part of an answer that is the same for every event.
+   * @type {(answer: Answered, id: string | undefined) => Answered}
+   */
+  function heed(answer, id) {
+    show(paragraphs(answer.notice, answer.halt));
+    // This would wait for the very hook that calls it.
+    if (answer.halt && id) client.session.abort({ path: { id } }).catch(() => {});
+    return answer;
+  }
+
+  /** @type {(hook: string, ...args: [{ sessionID?: string, [field: string]: unknown }?, unknown?]) => Promise<Answered>} */
+  const tell = async (hook, ...args) => heed(await notify({ hook, args, directory }, directory), args[0]?.sessionID);
 
   /** @param {string} sessionID */
   async function start(sessionID) {
     const found = await client.session.get({ path: { id: sessionID } }).catch(() => undefined);
     const reason = created.delete(sessionID) ? "startup" : "resume";
-    return found?.data?.parentID ? undefined : { context: await tell("session.start", { sessionID, reason }) };
+    return found?.data?.parentID ? undefined : tell("session.start", { sessionID, reason });
   }
 
   /** @param {string} sessionID */
@@ -155,13 +182,36 @@ export const Cordon = async ({ client, directory }) => {
     return tell("session.end", { sessionID, reason }, { messages: abridged(found?.data ?? []) });
   }
 
+  /**
+   * Shows hooks the end of a turn, and starts another if one objects. Gives whether the turn has ended.
+   * @param {string} sessionID
+   */
+  async function endTurn(sessionID) {
+    const path = { id: sessionID };
+    const messages = (await client.session.messages({ path }).catch(() => undefined))?.data ?? [];
+    const [last, prompt] = [messages.at(-1), messages.findLast(({ info }) => info.role === "user")?.info];
+    // The user has interrupted it, or it has failed.
+    if (last?.info.role !== "assistant" || last.info.error || prompt?.role !== "user") return true;
+    const message = paragraphs(...last.parts.map((part) => (part.type === "text" ? part.text : undefined)));
+    const { deny } = await tell("turn.end", { sessionID, message }, { messages: abridged(messages) });
+    if (!deny) return true;
+    if (IS_HEADLESS || IN_CHAT) {
+      show(paragraphs("A hook asked opencode to go on, which it can do only in a session that stays open.", deny));
+      return true;
+    }
+    const parts = [{ type: /** @type {const} */ ("text"), text: deny, metadata: { [GOES_ON]: true } }];
+    const body = { agent: prompt.agent, model: prompt.model, parts };
+    return client.session.promptAsync({ path, body }).then(({ error }) => Boolean(error), () => true);
+  }
+
   /** @type {(sessionID: string, reason: string) => void} */
   function end(sessionID, reason) {
     const session = sessions.get(sessionID);
     if (!session) return;
     sessions.delete(sessionID);
     clearTimeout(session.idle);
-    const told = session.started.then((topLevel) => topLevel && report(sessionID, reason));
+    const ready = Promise.all([session.started, session.stopping]);
+    const told = ready.then(([topLevel]) => topLevel && report(sessionID, reason));
     ending.add(told);
     told.then(() => ending.delete(told));
   }
@@ -193,8 +243,11 @@ export const Cordon = async ({ client, directory }) => {
         const session = sessions.get(sessionID);
         clearTimeout(session?.idle);
         if (session && status.type === "idle") session.idle = setTimeout(end, IDLE_MS, sessionID, "idle").unref();
-        // A subagent's end is not the end of the turn.
-        if (session && status.type === "idle") publish("session.idle", session.started);
+        if (session?.isInTurn && status.type === "idle") {
+          session.isInTurn = false;
+          session.stopping = endTurn(sessionID);
+          publish("session.idle", session.stopping);
+        }
       }
       if (ASKING.includes(event.type)) publish(event.type, Promise.resolve(true));
       if (IN_CHAT && /^(permission|question)\./.test(event.type)) await relay(client, event);
@@ -212,8 +265,16 @@ export const Cordon = async ({ client, directory }) => {
 
     async "chat.message"(input, { message, parts }) {
       const { sessionID } = input;
+      // A subagent's task is no prompt, and its end is not the end of the turn.
       if (!(await started(sessionID))) return;
-      const text = await tell("chat.message", input, { message, parts: textOnly(parts) });
+      const goesOn = parts.some((part) => part.type === "text" && part.metadata?.[GOES_ON]);
+      const answer = goesOn ? {} : await tell("chat.message", input, { message, parts: textOnly(parts) });
+      const { context: text, deny, halt } = answer;
+      // opencode doesn't show why a plugin has thrown.
+      show(deny);
+      if (deny || halt) throw new Error(deny ?? halt);
+      const session = sessions.get(sessionID);
+      if (session) session.isInTurn = true;
       // Parts are ordered by id, and this one goes last.
       const id = `${parts.at(-1)?.id ?? `prt_${message.id}`}cordon`;
       if (text) parts.push({ id, sessionID, messageID: message.id, type: "text", text, synthetic: true });
@@ -221,8 +282,8 @@ export const Cordon = async ({ client, directory }) => {
 
     async "tool.execute.before"(input, output) {
       const payload = { hook: "tool.execute.before", args: [input, output], directory, inChat: IN_CHAT };
-      const answer = await judge(payload, directory);
-      if (answer.deny) throw new Error(answer.deny);
+      const answer = heed(await judge(payload, directory), input.sessionID);
+      if (answer.deny || answer.halt) throw new Error(answer.deny ?? answer.halt);
       const { callID: call, sessionID: session, tool } = input;
       const question = { about: "call", call, session, tool, input: output.args, held: answer.ask };
       const refusal = IN_CHAT ? (await askChat(randomUUID(), question)).refusal : answer.ask;
@@ -237,7 +298,7 @@ export const Cordon = async ({ client, directory }) => {
       // An MCP tool gives `content`, the others give `output`, and a subtask that failed gives nothing.
       const content = Array.isArray(result?.content) ? result.content : undefined;
       const shown = { ...result, attachments: undefined, content: content && textOnly(content) };
-      const text = paragraphs(note, await tell("tool.execute.after", input, shown));
+      const text = paragraphs(note, (await tell("tool.execute.after", input, shown)).context);
       if (text && content) content.push({ type: "text", text });
       else if (text && result) result.output = paragraphs(result.output, text);
     },

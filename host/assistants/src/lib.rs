@@ -23,7 +23,7 @@ use std::path::Path;
 use cordon_policy::text;
 use cordon_protocol::Error;
 use cordon_protocol::automation::wait::AgentStatus;
-use cordon_protocol::hook::{Event, Outcome, Session};
+use cordon_protocol::hook::{Decision, Event, Session};
 use serde_json::Value;
 
 pub use crate::protected::protections;
@@ -102,8 +102,8 @@ pub trait Assistant:
     }
 
     /// What the hook prints. For a pass that is nothing: some assistants take any answer as an approval.
-    fn write(&self, payload: &Value, outcome: &Outcome) -> String {
-        command_hooks::write(payload, outcome)
+    fn write(&self, payload: &Value, decision: &Decision) -> String {
+        command_hooks::write(payload, decision)
     }
 }
 

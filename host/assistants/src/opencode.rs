@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use cordon_protocol::automation::wait::AgentStatus;
-use cordon_protocol::hook::{Event, Outcome, PROBE_SESSION, Session};
+use cordon_protocol::hook::{Decision, Event, PROBE_SESSION, Session};
 use cordon_protocol::{Error, Object};
 use serde_json::{Value, json};
 
@@ -87,6 +87,7 @@ impl Assistant for Opencode {
             "session.start" => vec![Event::SessionStart { reason: optional(&input["reason"]) }],
             "session.end" => vec![Event::SessionEnd { reason: optional(&input["reason"]) }],
             "chat.message" => vec![Event::PromptSubmit { prompt: text_of(&output["parts"]) }],
+            "turn.end" => vec![Event::turn_end(optional(&input["message"]))],
             "tool.execute.before" => calls(&output["args"])?.before(),
             "tool.execute.after" => {
                 let text = output["output"].as_str().map_or_else(|| text_of(&output["content"]), Into::into);
@@ -110,8 +111,8 @@ impl Assistant for Opencode {
         })
     }
 
-    fn write(&self, _: &Value, outcome: &Outcome) -> String {
-        plugin::write(outcome)
+    fn write(&self, _: &Value, decision: &Decision) -> String {
+        plugin::write(decision)
     }
 }
 
@@ -164,7 +165,7 @@ impl Setup for Opencode {
 
     fn probes(&self, _: &[Value], wiring: &Wiring, directory: &str) -> Vec<Probe> {
         let events =
-            ["session.start", "chat.message", "tool.execute.before", "tool.execute.after", "session.end"];
+            ["session.start", "chat.message", "tool.execute.before", "tool.execute.after", "turn.end", "session.end"];
         let call = json!({ "sessionID": PROBE_SESSION, "tool": "bash", "args": { "command": "true" } });
         plugin::probes(
             events,

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use cordon_home::files::expand_tilde;
 use cordon_protocol::Error;
 use cordon_protocol::automation::wait::AgentStatus;
-use cordon_protocol::hook::{Event, Outcome, PROBE_SESSION, Session};
+use cordon_protocol::hook::{Decision, Event, PROBE_SESSION, Session};
 use serde_json::{Value, json};
 
 use crate::calls::{Does, Tools};
@@ -77,7 +77,8 @@ impl Assistant for Pi {
         let events = match required(event, "type")? {
             "session_start" => vec![Event::SessionStart { reason: optional(&event["reason"]) }],
             "session_shutdown" => vec![Event::SessionEnd { reason: optional(&event["reason"]) }],
-            "before_agent_start" => vec![Event::PromptSubmit { prompt: optional(&event["prompt"]) }],
+            "input" => vec![Event::PromptSubmit { prompt: optional(&event["text"]) }],
+            "agent_before_settle" => vec![Event::turn_end(optional(&event["message"]))],
             "tool_call" => calls()?.before(),
             "tool_result" => calls()?.after(&text_of(&event["content"]), event["isError"] == true),
             _ => Vec::new(),
@@ -89,13 +90,13 @@ impl Assistant for Pi {
         Some(match payload["event"]["type"].as_str()? {
             "session_start" => AgentStatus::Idle,
             "agent_settled" => AgentStatus::Done,
-            "before_agent_start" | "tool_call" | "tool_result" => AgentStatus::Working,
+            "input" | "tool_call" | "tool_result" => AgentStatus::Working,
             _ => return None,
         })
     }
 
-    fn write(&self, _: &Value, outcome: &Outcome) -> String {
-        plugin::write(outcome)
+    fn write(&self, _: &Value, decision: &Decision) -> String {
+        plugin::write(decision)
     }
 }
 
@@ -129,7 +130,7 @@ impl Setup for Pi {
     }
 
     fn probes(&self, _: &[Value], wiring: &Wiring, directory: &str) -> Vec<Probe> {
-        let events = ["session_start", "before_agent_start", "tool_call", "tool_result", "session_shutdown"];
+        let events = ["session_start", "input", "tool_call", "tool_result", "agent_before_settle", "session_shutdown"];
         plugin::probes(events, wiring, |event| {
             json!({
                 "event": { "type": event, "toolName": "bash", "input": { "command": "true" } },

@@ -2,7 +2,8 @@
 
 use std::path::PathBuf;
 
-use cordon_protocol::hook::Outcome;
+use cordon_protocol::Object;
+use cordon_protocol::hook::{Decision, Outcome};
 use serde_json::{Value, json};
 
 use crate::content::{Content, Generated};
@@ -28,15 +29,19 @@ pub fn generate(path: PathBuf, source: &str, wiring: &Wiring) -> Generated {
     Generated { path, content: Content::Script(source.lines().map(line).collect()) }
 }
 
-pub fn write(outcome: &Outcome) -> String {
-    match outcome {
-        Outcome::Pass => String::new(),
-        Outcome::Context(text) => json!({ "context": text }).to_string(),
-        Outcome::Ask(reason) => json!({ "ask": reason }).to_string(),
-        Outcome::Deny(reason) => json!({ "deny": reason }).to_string(),
-    }
+pub fn write(Decision { outcome, notice }: &Decision) -> String {
+    let verdict = match outcome {
+        Outcome::Pass => None,
+        Outcome::Context(text) => Some(("context", text)),
+        Outcome::Ask(reason) => Some(("ask", reason)),
+        Outcome::Deny(reason) => Some(("deny", reason)),
+        Outcome::Halt(reason) => Some(("halt", reason)),
+    };
+    let fields = verdict.into_iter().chain(notice.iter().map(|notice| ("notice", notice)));
+    let answer: Object = fields.map(|(key, text)| (key.into(), text.as_str().into())).collect();
+    if answer.is_empty() { String::new() } else { Value::from(answer).to_string() }
 }
 
-pub fn probes(events: [&'static str; 5], wiring: &Wiring, payload: impl Fn(&str) -> Value) -> Vec<Probe> {
+pub fn probes(events: [&'static str; 6], wiring: &Wiring, payload: impl Fn(&str) -> Value) -> Vec<Probe> {
     events.map(|event| Probe { event, command: Some(wiring.hook_line()), payload: payload(event) }).into()
 }

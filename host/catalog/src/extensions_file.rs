@@ -7,7 +7,7 @@ use std::path::Path;
 
 use anyhow::{anyhow, bail};
 use cordon_home::files;
-use cordon_policy::{Capability, ExtensionName, Limit, Limits, ToolName, text};
+use cordon_policy::{Capability, ExtensionName, HookEvent, Limit, Limits, ToolName, text};
 use cordon_protocol::server::RunsIn;
 use cordon_protocol::skill::Pin;
 use cordon_protocol::{Digest, Error, Object, Result};
@@ -16,8 +16,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::lock::Lock;
 
-/// Format 2 adds the grants `git`, `undo`, `web` and `secret:NAME=VARIABLE`, wildcards in paths, MCP servers, plugins, and the fields
-/// `projects` and `hidden`.
+/// Format 2 adds the grants `git`, `undo`, `web`, `hook:turn.end` and `secret:NAME=VARIABLE`, wildcards in paths, MCP servers,
+/// plugins, and the fields `projects` and `hidden`.
 const NEWEST_FORMAT: u32 = 2;
 const MAX_SIZE: u64 = 16 << 20;
 
@@ -227,6 +227,7 @@ impl ExtensionsFile {
     fn to_json(&self) -> String {
         let needs_format_2 = |grant: &Capability| match grant {
             Capability::Read(path) | Capability::Write(path) => path.has_wildcards(),
+            Capability::Hook(event) => *event == HookEvent::TurnEnd,
             other => matches!(
                 other,
                 Capability::Git | Capability::Undo | Capability::Web | Capability::SecretVariable(..)

@@ -6,6 +6,7 @@ mod context;
 mod rules;
 mod security_log;
 mod snapshots;
+mod turns;
 
 use std::sync::Arc;
 
@@ -17,7 +18,7 @@ use cordon_protocol::Result;
 use cordon_protocol::audit::{Entry, Kind};
 use cordon_protocol::automation::wait::AgentStatus;
 use cordon_protocol::hook::{
-    Action, Answer, Check, CheckRequest, Event, Outcome, PROBE_SESSION, ProbeReport, Reply, Session,
+    Action, Answer, Check, CheckRequest, Decision, Event, Outcome, PROBE_SESSION, ProbeReport, Reply, Session,
     ToolCall, Typed, Verdict,
 };
 use cordon_runtime::Runtime;
@@ -52,6 +53,7 @@ pub struct Hooks {
     audit: Arc<AuditLog>,
     observer: Box<dyn SessionObserver>,
     running_calls: snapshots::RunningCalls,
+    continuations: turns::Continuations,
     security_log: SecurityLog,
     /// Held while a rule is switched in `config.json`.
     editing: Mutex<()>,
@@ -65,6 +67,7 @@ impl Hooks {
             disk: Arc::clone(&runtime.disk),
             audit: Arc::clone(&runtime.audit),
             running_calls: Default::default(),
+            continuations: Default::default(),
             editing: Mutex::default(),
             home,
             runtime,
@@ -80,11 +83,12 @@ impl Hooks {
         assistant: &'static dyn Assistant,
         payload: &Value,
     ) -> Result<(Reply, Option<AgentStatus>)> {
-        let (session, events) = assistant.read(payload, &self.home.user)?;
+        let (session, mut events) = assistant.read(payload, &self.home.user)?;
         let is_harmless = |call: &ToolCall| call.action.parts() == ("shell", "true");
         if session.id == PROBE_SESSION && events.iter().filter_map(Event::call).all(is_harmless) {
             return Ok((self.answer_probe(caller, &session, &events).await?, None));
         }
+        self.continuations.count(&session, &mut events);
         self.note_ended_calls(&session, &events).await;
         let snapshot = self.snapshot(caller, &events);
         let mut answers = Vec::new();
@@ -98,25 +102,33 @@ impl Hooks {
             self.observer.saw(caller, &session, event);
             answers.extend(self.ask(caller, &session, event, snapshot.as_ref()).await?);
         }
-        let outcome = if answers.is_empty() {
-            Outcome::Pass
-        } else if assistant.awaits_verdict(payload) {
-            tokio::task::block_in_place(|| {
+        let all: Vec<&Answer> = answers.iter().map(|(answer, _)| answer).collect();
+        let decision: Decision = match events.first() {
+            Some(Event::TurnEnd(ending)) => self.continuations.decide(&session, ending.continued, &all),
+            _ if answers.is_empty() => Outcome::Pass.into(),
+            Some(Event::PromptSubmit { prompt }) => self.decide_prompt(caller, &session, prompt, &all).into(),
+            Some(Event::ToolBefore(_)) => tokio::task::block_in_place(|| {
                 self.decide(caller, assistant.can_ask(payload), &session, &events, &answers)
             })?
-        } else {
-            // No other event blocks a turn, so an objection there is only something for the model to read.
-            context::join(answers.iter().map(|(answer, _)| answer), session.context_limit)
+            .into(),
+            // Nothing is left to stop at another event, so an objection there is only something for the model to read.
+            _ => context::join(all.into_iter(), session.context_limit).into(),
         };
-        let snapshot = snapshot.filter(|_| !matches!(outcome, Outcome::Deny(_)));
+        let snapshot = snapshot.filter(|_| !matches!(decision.outcome, Outcome::Deny(_) | Outcome::Halt(_)));
         if let Some(kept) = snapshot.and_then(|snapshot| self.commit(&snapshot, &session, &events)) {
             self.await_end(kept, &session, &events);
         }
-        let is_blocked = matches!(outcome, Outcome::Ask(_));
-        let status = if is_blocked { Some(AgentStatus::Blocked) } else { assistant.status(payload) };
-        let output = assistant.write(payload, &outcome);
-        let objection = match outcome {
-            Outcome::Ask(why) | Outcome::Deny(why) => Some(why),
+        let status = match (&decision.outcome, events.first()) {
+            (Outcome::Ask(_), _) => Some(AgentStatus::Blocked),
+            (Outcome::Deny(_), Some(Event::TurnEnd(_))) => Some(AgentStatus::Working),
+            (Outcome::Deny(_), Some(Event::PromptSubmit { .. })) | (Outcome::Halt(_), _) => {
+                Some(AgentStatus::Done)
+            }
+            _ => assistant.status(payload),
+        };
+        let output = assistant.write(payload, &decision);
+        let objection = match decision.outcome {
+            Outcome::Ask(why) | Outcome::Deny(why) | Outcome::Halt(why) => Some(why),
             Outcome::Pass | Outcome::Context(_) => None,
         };
         Ok((Reply { output, objection }, status))
@@ -173,15 +185,20 @@ impl Hooks {
             },
             _ => Outcome::Deny(message),
         };
-        let (rule, reason) = answers::rule_and_reason(strictest);
         let targets: Vec<&str> =
             events.iter().filter_map(Event::call).map(|call| call.action.parts().1).collect();
-        let [_, reason] = redactor.redact_together([logged_part(&targets.join("\n")), &reason]);
+        self.record_refusal(caller, strictest, &targets.join("\n"));
+        Ok(outcome)
+    }
+
+    /// A reason may quote a secret that can be told only from the text which was refused.
+    fn record_refusal(&self, caller: &Caller, answer: &Answer, refused: &str) {
+        let (rule, reason) = answers::rule_and_reason(answer);
+        let [_, reason] = self.redactor().redact_together([logged_part(refused), &reason]);
         self.audit.record(Entry {
-            extension: Some(strictest.extension.clone()),
+            extension: Some(answer.extension.clone()),
             ..Entry::new(Kind::Refusal, caller, format!("{rule}: {reason}"))
         });
-        Ok(outcome)
     }
 
     /// A verdict must not depend on the database, so if that fails, secrets are found by patterns alone.

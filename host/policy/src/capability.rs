@@ -44,7 +44,7 @@ impl Capability {
 
     /// What an editor checks a capability against. Parsing one is stricter.
     pub const PATTERN: &str = "^((read|write|net|net-private|secret|env):.+\
-        |hook:(session\\.(start|end)|prompt\\.submit|tool\\.(before|after))|memory:(read|write|read-all)\
+        |hook:(session\\.(start|end)|prompt\\.submit|tool\\.(before|after)|turn\\.end)|memory:(read|write|read-all)\
         |git|kv|web|packages|profile|transcript|paths|inference|panes|ui|undo)$";
 
     /// The form that is stored: paths in the home folder start with `~`.

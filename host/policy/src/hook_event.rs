@@ -12,11 +12,12 @@ pub enum HookEvent {
     PromptSubmit,
     ToolBefore,
     ToolAfter,
+    TurnEnd,
 }
 
 impl HookEvent {
-    const ALL: [Self; 5] =
-        [Self::SessionStart, Self::SessionEnd, Self::PromptSubmit, Self::ToolBefore, Self::ToolAfter];
+    const ALL: [Self; 6] =
+        [Self::SessionStart, Self::SessionEnd, Self::PromptSubmit, Self::ToolBefore, Self::ToolAfter, Self::TurnEnd];
 
     pub fn as_str(self) -> &'static str {
         match self {
@@ -25,6 +26,7 @@ impl HookEvent {
             Self::PromptSubmit => "prompt.submit",
             Self::ToolBefore => "tool.before",
             Self::ToolAfter => "tool.after",
+            Self::TurnEnd => "turn.end",
         }
     }
 
@@ -32,9 +34,10 @@ impl HookEvent {
         match self {
             Self::SessionStart => "see each conversation start, and add to what the model reads",
             Self::SessionEnd => "see each conversation end",
-            Self::PromptSubmit => "see every prompt that you send, and add to it",
+            Self::PromptSubmit => "see every prompt that you send, and add to it or keep it from the model",
             Self::ToolBefore => "see every command and file change before it happens, and hold or stop it",
             Self::ToolAfter => "see every command and file change with its output, and add to that",
+            Self::TurnEnd => "see the last message of each turn, and have the assistant go on working",
         }
     }
 }

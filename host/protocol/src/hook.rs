@@ -10,6 +10,9 @@ use serde::{Deserialize, Serialize};
 pub const VERDICT_PATIENCE: Duration = Duration::from_secs(25);
 pub const PATIENCE: Duration = Duration::from_secs(10);
 
+/// How many times in a row hooks can have an assistant go on when it is about to stop.
+pub const MAX_CONTINUATIONS: u32 = 8;
+
 /// The id of the session in which `cordon doctor` sends its events. Each is answered with a [`ProbeReport`].
 pub const PROBE_SESSION: &str = "cordon-doctor";
 
@@ -37,6 +40,16 @@ pub enum Event {
     PromptSubmit { prompt: String },
     ToolBefore(ToolCall),
     ToolAfter { call: ToolCall, output: String, failed: bool },
+    TurnEnd(TurnEnd),
+}
+
+/// The assistant is about to stop.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub struct TurnEnd {
+    /// The last thing that it said.
+    pub message: String,
+    /// How many times in a row hooks have had it go on.
+    pub continued: u32,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
@@ -68,7 +81,13 @@ impl Event {
             Self::PromptSubmit { .. } => HookEvent::PromptSubmit,
             Self::ToolBefore(_) => HookEvent::ToolBefore,
             Self::ToolAfter { .. } => HookEvent::ToolAfter,
+            Self::TurnEnd(_) => HookEvent::TurnEnd,
         }
+    }
+
+    /// A turn's end as an adapter reads it. The daemon keeps the count.
+    pub fn turn_end(message: String) -> Self {
+        Self::TurnEnd(TurnEnd { message, continued: 0 })
     }
 
     pub fn call(&self) -> Option<&ToolCall> {
@@ -126,7 +145,24 @@ pub enum Outcome {
     Pass,
     Context(String),
     Ask(String),
+    /// Stops a call, keeps a prompt from the model, or has an assistant go on that is about to stop.
     Deny(String),
+    /// Ends the turn, with a reason for the user.
+    Halt(String),
+}
+
+/// All that an assistant is told about one event.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Decision {
+    pub outcome: Outcome,
+    /// Text for the user, which the model doesn't get.
+    pub notice: Option<String>,
+}
+
+impl From<Outcome> for Decision {
+    fn from(outcome: Outcome) -> Self {
+        Self { outcome, notice: None }
+    }
 }
 
 /// What the hook command prints for its assistant.
@@ -189,13 +225,16 @@ pub struct Typed {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Trial {
-    /// `shell`, `read`, `write`, `delete`, `prompt`, `session-start` or `session-end`.
+    /// `shell`, `read`, `write`, `delete`, `prompt`, `turn-end`, `session-start` or `session-end`.
     pub kind: String,
-    /// The command, path, prompt or reason.
+    /// The command, path, prompt, last message or reason.
     pub text: String,
     /// What a tool call printed, which makes the event `tool.after`. For `session-end`, what the user had said.
     #[serde(default)]
     pub output: Option<String>,
+    /// For `turn-end`, how many times in a row hooks have had the assistant go on.
+    #[serde(default)]
+    pub continued: u32,
 }
 
 /// What the guard judges by.

@@ -7,7 +7,7 @@ use anyhow::anyhow;
 use cordon_catalog::built_in::{self, GUARD, SESSION_END};
 use cordon_files::Snapshot;
 use cordon_policy::{Caller, ExtensionName, HookEvent, text};
-use cordon_protocol::hook::{Action, Answer, Event, Session, ToolCall, Trial, Verdict};
+use cordon_protocol::hook::{Action, Answer, Event, Session, ToolCall, Trial, TurnEnd, Verdict};
 use cordon_protocol::transcript::{self, CallContext, Conversation, Ending};
 use cordon_protocol::{Error, Result};
 use cordon_sandbox::{HookCall, HookFailure, Observer};
@@ -23,7 +23,7 @@ const MAX_FAULT: usize = 600;
 
 /// The least context that any assistant takes.
 const TRIAL_CONTEXT: usize = 10_000;
-const TRIAL_KINDS: &str = "shell, read, write, delete, prompt, session-start and session-end";
+const TRIAL_KINDS: &str = "shell, read, write, delete, prompt, turn-end, session-start and session-end";
 
 /// One event, as each hook is shown it.
 struct Delivery<'a> {
@@ -192,6 +192,7 @@ fn made_up_event(trial: Trial, folder: &Path) -> Result<Event> {
         "write" => call(Action::Write(path)),
         "delete" => call(Action::Delete(path)),
         "prompt" => Event::PromptSubmit { prompt: trial.text },
+        "turn-end" => Event::TurnEnd(TurnEnd { message: trial.text, continued: trial.continued }),
         "session-start" => Event::SessionStart { reason: trial.text },
         "session-end" => Event::SessionEnd { reason: trial.text },
         _ => return Err(Error::invalid(format!("the kinds are {TRIAL_KINDS}"))),

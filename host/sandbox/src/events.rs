@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use cordon_policy::HookEvent;
 use cordon_protocol::hook::{Action, Event, Session, ToolCall, Verdict};
 
 use crate::bindings::hooks;
@@ -26,6 +27,11 @@ pub fn event(event: Event) -> hooks::Event {
         Event::ToolAfter { call, output, failed } => {
             hooks::Event::ToolAfter(hooks::ToolResult { call: tool_call(call), output, failed })
         }
+        // A case of its own would change the variant's type, which components of 0.1.0 export.
+        Event::TurnEnd(ending) => hooks::Event::Other(hooks::Other {
+            kind: HookEvent::TurnEnd.to_string(),
+            fields: serde_json::json!(ending).to_string(),
+        }),
     }
 }
 

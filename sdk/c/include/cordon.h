@@ -173,8 +173,8 @@ bool cordon_structured(const cordon_json *value);
 
 // ---- Hooks ----
 
-/// Handles session_start, session_end, prompt_submit, tool_before or tool_after, each at most once. The tool
-/// events take a matcher. The body follows, sees `event`, and returns an answer:
+/// Handles session_start, session_end, prompt_submit, tool_before, tool_after or turn_end, each at most once.
+/// The tool events take a matcher. The body follows, sees `event`, and returns an answer:
 ///
 ///     CORDON_HOOK(tool_before, "shell") {
 ///         return strstr(event->command, "sudo") ? cordon_ask("This runs as root.") : cordon_pass();
@@ -218,6 +218,9 @@ typedef struct {
     /// After a tool has run.
     const char *output;
     bool failed;
+    /// At a turn's end: what the assistant said last, and how many times in a row hooks have had it go on.
+    const char *message;
+    uint32_t continued;
 } cordon_event;
 
 typedef struct {
@@ -230,6 +233,7 @@ cordon_answer cordon_pass(void);
 cordon_answer cordon_context(const char *format, ...) CORDON_PRINTF_(1);
 /// A reason may start with `[rule-name] `, which Cordon then shows as the rule.
 cordon_answer cordon_ask(const char *format, ...) CORDON_PRINTF_(1);
+/// Stops the call, or keeps the prompt from the model. At a turn's end it has the assistant go on.
 cordon_answer cordon_deny(const char *format, ...) CORDON_PRINTF_(1);
 
 typedef struct {
@@ -238,7 +242,7 @@ typedef struct {
 } cordon_hook_;
 
 extern const cordon_hook_ cordon_on_session_start_, cordon_on_session_end_, cordon_on_prompt_submit_,
-    cordon_on_tool_before_, cordon_on_tool_after_;
+    cordon_on_tool_before_, cordon_on_tool_after_, cordon_on_turn_end_;
 
 // ---- Log, progress and settings, which need no capability ----
 

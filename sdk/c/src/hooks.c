@@ -3,7 +3,10 @@
 
 // The author's own take the place of these.
 __attribute__((weak)) const cordon_hook_ cordon_on_session_start_, cordon_on_session_end_,
-    cordon_on_prompt_submit_, cordon_on_tool_before_, cordon_on_tool_after_;
+    cordon_on_prompt_submit_, cordon_on_tool_before_, cordon_on_tool_after_, cordon_on_turn_end_;
+
+// The events that arrive as `other` follow those that have a case of their own.
+enum { TURN_END = EXPORTS_CORDON_EXT_HOOKS_EVENT_OTHER };
 
 static const struct {
     const char *event;
@@ -14,6 +17,7 @@ static const struct {
     [EXPORTS_CORDON_EXT_HOOKS_EVENT_PROMPT_SUBMIT] = {"prompt.submit", &cordon_on_prompt_submit_},
     [EXPORTS_CORDON_EXT_HOOKS_EVENT_TOOL_BEFORE] = {"tool.before", &cordon_on_tool_before_},
     [EXPORTS_CORDON_EXT_HOOKS_EVENT_TOOL_AFTER] = {"tool.after", &cordon_on_tool_after_},
+    [TURN_END] = {"turn.end", &cordon_on_turn_end_},
 };
 
 enum { HOOK_COUNT = sizeof HOOKS / sizeof *HOOKS };
@@ -92,7 +96,7 @@ static void read_call(cordon_event *event, const exports_cordon_ext_hooks_tool_c
 static cordon_event read_event(const exports_cordon_ext_hooks_event_t *raw) {
     cordon_event event = {0};
     event.reason = event.prompt = event.tool = event.command = event.directory = "";
-    event.path = event.kind = event.output = "";
+    event.path = event.kind = event.output = event.message = "";
     switch (raw->tag) {
     case EXPORTS_CORDON_EXT_HOOKS_EVENT_SESSION_START:
         event.reason = cordon_read_(raw->val.session_start);
@@ -111,6 +115,13 @@ static cordon_event read_event(const exports_cordon_ext_hooks_event_t *raw) {
         event.output = cordon_read_(raw->val.tool_after.output);
         event.failed = raw->val.tool_after.failed;
         break;
+    case TURN_END: {
+        const cordon_json *fields = cordon_read_json_(raw->val.other.fields);
+        const char *message = cordon_json_bytes(cordon_json_get(fields, "message")).data;
+        event.message = message ? message : "";
+        event.continued = (uint32_t)cordon_json_integer(cordon_json_get(fields, "continued"), 0);
+        break;
+    }
     }
     return event;
 }

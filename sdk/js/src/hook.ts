@@ -33,6 +33,8 @@ export interface Events {
   "prompt.submit": { prompt: string };
   "tool.before": ToolCall;
   "tool.after": ToolCall & { output: string; failed: boolean };
+  /** The assistant is about to stop. `continued` is how many times in a row hooks have had it go on. */
+  "turn.end": { message: string; continued: number };
 }
 
 export type Answer = { kind: "pass" } | { kind: "context" | "ask" | "deny"; text: string };
@@ -45,7 +47,7 @@ export interface Hook<E extends keyof Events = keyof Events> {
   handle(event: Events[E], session: Session): Answer | void | Promise<Answer | void>;
 }
 
-const EVENTS = ["session.start", "session.end", "prompt.submit", "tool.before", "tool.after"];
+const EVENTS = ["session.start", "session.end", "prompt.submit", "tool.before", "tool.after", "turn.end"];
 
 /** Gives `handle` the type of its event, and reports a mistake at this line when you build. */
 export function defineHook<E extends keyof Events>(hook: Hook<E>): Hook<E> {
@@ -79,7 +81,7 @@ export function ask(reason: string): Answer {
   return { kind: "ask", text: reason };
 }
 
-/** Stops the call. */
+/** Stops the call, or keeps the prompt from the model. At `turn.end` it has the assistant go on. */
 export function deny(reason: string): Answer {
   return { kind: "deny", text: reason };
 }

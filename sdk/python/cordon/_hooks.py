@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any, Literal, TypeVar, overload
 
 from ._functions import DefinitionError, Function, finish, require_function, signature
-from .hooks import Answer, Event, PromptSubmit, SessionEnd, SessionStart, ToolAfter, ToolBefore
+from .hooks import Answer, Event, PromptSubmit, SessionEnd, SessionStart, ToolAfter, ToolBefore, TurnEnd
 
 Reply = Answer | None | Awaitable[Answer | None]
 Start = TypeVar("Start", bound=Callable[[SessionStart], Reply])
@@ -15,6 +15,7 @@ End = TypeVar("End", bound=Callable[[SessionEnd], Reply])
 Submit = TypeVar("Submit", bound=Callable[[PromptSubmit], Reply])
 Before = TypeVar("Before", bound=Callable[[ToolBefore], Reply])
 After = TypeVar("After", bound=Callable[[ToolAfter], Reply])
+Turn = TypeVar("Turn", bound=Callable[[TurnEnd], Reply])
 
 EVENTS: dict[str, type] = {
     "session.start": SessionStart,
@@ -22,6 +23,7 @@ EVENTS: dict[str, type] = {
     "prompt.submit": PromptSubmit,
     "tool.before": ToolBefore,
     "tool.after": ToolAfter,
+    "turn.end": TurnEnd,
 }
 
 
@@ -53,6 +55,8 @@ def hook(event: Literal["prompt.submit"]) -> Callable[[Submit], Submit]: ...
 def hook(event: Literal["tool.before"], *, matcher: str | None = None) -> Callable[[Before], Before]: ...
 @overload
 def hook(event: Literal["tool.after"], *, matcher: str | None = None) -> Callable[[After], After]: ...
+@overload
+def hook(event: Literal["turn.end"]) -> Callable[[Turn], Turn]: ...
 def hook(event: str, *, matcher: str | None = None) -> Callable[[Any], Any]:
     """Marks a plain or async function that takes an event, and returns an answer or `None`.
 

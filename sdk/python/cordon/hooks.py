@@ -90,7 +90,18 @@ class ToolAfter:
     failed: bool
 
 
-Event = SessionStart | SessionEnd | PromptSubmit | ToolBefore | ToolAfter
+@dataclass(frozen=True)
+class TurnEnd:
+    """The assistant is about to stop. `deny` has it go on, at most 8 times in a row."""
+
+    session: Session
+    message: str
+    """The last thing that it said."""
+    continued: int
+    """How many times in a row hooks have had it go on."""
+
+
+Event = SessionStart | SessionEnd | PromptSubmit | ToolBefore | ToolAfter | TurnEnd
 
 
 @dataclass(frozen=True)
@@ -112,5 +123,8 @@ def ask(reason: str) -> Answer:
 
 
 def deny(reason: str) -> Answer:
-    """Stops the call. A reason may start with `[rule-name] `, which Cordon shows as the rule."""
+    """Stops the call, or keeps the prompt from the model. At `turn.end` it has the assistant go on.
+
+    A reason may start with `[rule-name] `, which Cordon shows as the rule.
+    """
     return Answer("deny", str(reason))

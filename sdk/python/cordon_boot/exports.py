@@ -96,6 +96,9 @@ def _event(session: hooks.Session, event: Any) -> hooks.Event | None:
         case "Event_ToolAfter":
             call = value.call
             return hooks.ToolAfter(session, call.name, _action(call.action), value.output, value.failed)
+        case "Event_Other" if value.kind == "turn.end":
+            fields = json.loads(value.fields)
+            return hooks.TurnEnd(session, fields["message"], fields["continued"])
     return None
 
 

@@ -6,6 +6,33 @@ pub use crate::__private::hook_bindings::exports::cordon::ext::hooks::{
     Action, Answer, Event, Other, Session, ShellCommand, ToolCall, ToolResult,
 };
 
+/// The event `turn.end`: the assistant is about to stop. [`Answer::Deny`] has it go on, at most 8 times in a row.
+///
+/// ```ignore
+/// match TurnEnd::of(&event) {
+///     Some(end) if end.continued == 0 => Answer::Deny("Run the tests first.".into()),
+///     _ => Answer::Pass,
+/// }
+/// ```
+#[derive(Debug, Clone, PartialEq, Eq, serde::Deserialize)]
+#[non_exhaustive]
+pub struct TurnEnd {
+    /// The last thing that the assistant said.
+    pub message: String,
+    /// How many times in a row hooks have had it go on.
+    pub continued: u32,
+}
+
+impl TurnEnd {
+    /// None for any other event.
+    pub fn of(event: &Event) -> Option<Self> {
+        match event {
+            Event::Other(Other { kind, fields }) if kind == "turn.end" => serde_json::from_str(fields).ok(),
+            _ => None,
+        }
+    }
+}
+
 /// Names the extension's handler and its events, each with an optional matcher. Use it once.
 ///
 /// ```ignore

@@ -200,9 +200,11 @@ class Model(ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.script = Script({})
         self.questions, self.reply = [], lambda _: ANSWER
+        self.requests = []
         threading.Thread(target=self.serve_forever, args=[0.05], daemon=True).start()
 
     def next(self, request):
+        self.requests.append(request)
         if INFERENCE not in text_in(request):
             return self.script.next(request)
         self.questions.append(request)

@@ -13,13 +13,14 @@ pub fn run_hook(world: &World, assistant: &str, event: &str, mut payload: Value)
 }
 
 /// Null if nothing was printed.
-pub fn answer(world: &World, assistant: &str, event: &str, payload: Value) -> Value {
+pub fn printed(world: &World, assistant: &str, event: &str, payload: Value) -> Value {
     let printed = run_hook(world, assistant, event, payload).ok().out;
-    if printed.is_empty() {
-        Value::Null
-    } else {
-        serde_json::from_str::<Value>(&printed).unwrap()["hookSpecificOutput"].take()
-    }
+    if printed.is_empty() { Value::Null } else { serde_json::from_str(&printed).unwrap() }
+}
+
+/// The part of what was printed that belongs to the event.
+pub fn answer(world: &World, assistant: &str, event: &str, payload: Value) -> Value {
+    printed(world, assistant, event, payload)["hookSpecificOutput"].clone()
 }
 
 pub fn shell(command: &str) -> Value {

@@ -26,3 +26,7 @@ CORDON_HOOK(prompt_submit) {
 CORDON_HOOK(session_start) {
     return cordon_context("started %s", event->reason);
 }
+
+CORDON_HOOK(turn_end) {
+    return cordon_deny("go on from %s, after %u", event->message, (unsigned)event->continued);
+}

@@ -34,6 +34,7 @@ from cordon.hooks import (
     Shell,
     ToolAfter,
     ToolBefore,
+    TurnEnd,
     Write,
     ask,
     context,
@@ -325,6 +326,11 @@ def after(event: ToolAfter) -> Answer:
 @hook("prompt.submit")
 def prompted(event: PromptSubmit) -> Answer:
     return context(f"heard {event.prompt}")
+
+
+@hook("turn.end")
+def stopping(event: TurnEnd) -> Answer:
+    return deny(f"go on from {event.message}, after {event.continued}")
 
 
 @hook("session.start")

@@ -29,3 +29,8 @@ export const started = defineHook({
   event: "session.start",
   handle: ({ reason }) => context(`started ${reason}`),
 });
+
+export const stopping = defineHook({
+  event: "turn.end",
+  handle: ({ message, continued }) => deny(`go on from ${message}, after ${continued}`),
+});

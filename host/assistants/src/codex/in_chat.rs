@@ -2,7 +2,7 @@
 //! call go on to that question, with a warning by which the dialogue knows not to answer it unseen.
 
 use cordon_protocol::chat::Mode;
-use cordon_protocol::hook::Outcome;
+use cordon_protocol::hook::{Decision, Outcome};
 use serde_json::{Value, json};
 
 use super::TOOLS;
@@ -31,19 +31,26 @@ pub fn will_ask(payload: &Value) -> bool {
     }
 }
 
-pub fn write(payload: &Value, outcome: &Outcome) -> String {
+pub fn write(payload: &Value, decision: &Decision) -> String {
     // A command that one of Codex's rules allows never reaches the dialogue.
     let evades_plan = payload["cordon_chat"] == json!({ "mode": "plan", "has_rules": true })
         && payload["hook_event_name"] == "PreToolUse"
         && payload["tool_name"] == "Bash"
         && Effect::of(&TOOLS, &[], "Bash", &payload["tool_input"]) == Effect::Change;
-    match outcome {
+    let mut decision = decision.clone();
+    match decision.outcome.clone() {
         Outcome::Ask(reason) if will_ask(payload) => {
-            json!({ "systemMessage": format!("{HELD}{reason}") }).to_string()
+            let lines: Vec<_> = [format!("{HELD}{reason}")].into_iter().chain(decision.notice).collect();
+            decision = Decision { outcome: Outcome::Pass, notice: Some(lines.join("\n")) };
         }
         Outcome::Pass | Outcome::Context(_) if evades_plan => {
-            command_hooks::write(payload, &Outcome::Deny(gate::ONLY_PLANNING.into()))
+            decision.outcome = Outcome::Deny(gate::ONLY_PLANNING.into());
         }
-        _ => command_hooks::write(payload, outcome),
+        // Before a call, Codex takes no order to end the turn.
+        Outcome::Halt(reason) if payload["hook_event_name"] == "PreToolUse" => {
+            decision.outcome = Outcome::Deny(reason);
+        }
+        _ => {}
     }
+    command_hooks::write(payload, &decision)
 }

@@ -5,7 +5,7 @@ mod trust;
 
 use std::path::{Path, PathBuf};
 
-use cordon_protocol::hook::Outcome;
+use cordon_protocol::hook::Decision;
 use serde_json::{Value, json};
 
 use crate::calls::{Does, Tools};
@@ -59,8 +59,8 @@ impl Assistant for Codex {
         in_chat::will_ask(payload)
     }
 
-    fn write(&self, payload: &Value, outcome: &Outcome) -> String {
-        in_chat::write(payload, outcome)
+    fn write(&self, payload: &Value, decision: &Decision) -> String {
+        in_chat::write(payload, decision)
     }
 }
 

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use cordon_protocol::Error;
 use cordon_protocol::automation::wait::AgentStatus;
-use cordon_protocol::hook::{Event, Outcome, Session};
+use cordon_protocol::hook::{Decision, Event, Outcome, Session};
 use serde_json::{Value, json};
 
 use crate::json::text_of;
@@ -26,6 +26,7 @@ pub fn read(assistant: &Descriptor, payload: &Value, user: &Path) -> Result<(Ses
         "PreToolUse" => calls()?.before(),
         "PostToolUse" => calls()?.after(&output(&payload["tool_response"]), false),
         "PostToolUseFailure" => calls()?.after(&output(&payload["error"]), true),
+        "Stop" => vec![Event::turn_end(optional(&payload["last_assistant_message"]))],
         _ => Vec::new(),
     };
     Ok((assistant.session(&payload["session_id"], directory), events))
@@ -56,15 +57,31 @@ fn output(response: &Value) -> String {
     }
 }
 
-pub fn write(payload: &Value, outcome: &Outcome) -> String {
+pub fn write(payload: &Value, Decision { outcome, notice }: &Decision) -> String {
     let event = &payload["hook_event_name"];
+    let is_before_tool = event == "PreToolUse";
     // Codex ignores a denial that has any other key.
-    let decision = |decision: &str, reason: &str| json!({ "hookEventName": event, "permissionDecision": decision, "permissionDecisionReason": reason });
-    let answer = match outcome {
-        Outcome::Pass => return String::new(),
-        Outcome::Context(text) => json!({ "hookEventName": event, "additionalContext": text }),
-        Outcome::Ask(reason) => decision("ask", reason),
-        Outcome::Deny(reason) => decision("deny", reason),
+    let permission = |decision: &str, reason: &str| {
+        let answer = json!({ "hookEventName": event, "permissionDecision": decision, "permissionDecisionReason": reason });
+        json!({ "hookSpecificOutput": answer })
     };
-    json!({ "hookSpecificOutput": answer }).to_string()
+    let mut answer = match outcome {
+        Outcome::Pass if notice.is_none() => return String::new(),
+        Outcome::Pass => json!({}),
+        Outcome::Context(text) => {
+            json!({ "hookSpecificOutput": { "hookEventName": event, "additionalContext": text } })
+        }
+        Outcome::Ask(reason) => permission("ask", reason),
+        Outcome::Deny(reason) | Outcome::Halt(reason) if is_before_tool => permission("deny", reason),
+        Outcome::Deny(reason) => json!({ "decision": "block", "reason": reason }),
+        Outcome::Halt(_) => json!({}),
+    };
+    if let Outcome::Halt(reason) = outcome {
+        answer["continue"] = false.into();
+        answer["stopReason"] = reason.as_str().into();
+    }
+    if let Some(notice) = notice {
+        answer["systemMessage"] = notice.as_str().into();
+    }
+    answer.to_string()
 }

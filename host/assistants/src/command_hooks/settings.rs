@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use crate::json::each;
 use crate::setup::{Probe, Wiring, list_at};
 
-/// The last two reach no hook. They tell what the assistant is doing.
+/// `PermissionRequest` reaches no hook. It tells what the assistant is doing.
 pub const EVENTS: [&str; 7] = [
     "SessionStart",
     "UserPromptSubmit",

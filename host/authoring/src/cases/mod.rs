@@ -51,6 +51,9 @@ pub struct Case {
     /// `session_end`, what the user had said.
     output: Option<String>,
     prompt: Option<String>,
+    turn_end: Option<String>,
+    /// With `turn_end`, how many times in a row hooks have had the assistant go on.
+    continued: Option<u32>,
     session_start: Option<String>,
     session_end: Option<String>,
 
@@ -125,11 +128,12 @@ impl Case {
             ("write", &self.write),
             ("delete", &self.delete),
             ("prompt", &self.prompt),
+            ("turn-end", &self.turn_end),
             ("session-start", &self.session_start),
             ("session-end", &self.session_end),
         ];
         let event = |(kind, text): (&str, &Option<String>)| {
-            Some(Input::Event(Trial { kind: kind.into(), text: text.clone()?, output: self.output.clone() }))
+            Some(Input::Event(Trial { kind: kind.into(), text: text.clone()?, output: self.output.clone(), continued: self.continued.unwrap_or_default() }))
         };
         self.tool
             .iter()
@@ -159,9 +163,10 @@ impl Case {
             {
                 bail!("`input`, `structured` and `error` are for a tool")
             }
+            [_] if self.continued.is_some() && self.turn_end.is_none() => bail!("`continued` is for `turn-end`"),
             [_] => {}
             _ => bail!(
-                "it needs exactly one of tool, shell, read, write, delete, prompt, session-start and session-end"
+                "it needs exactly one of tool, shell, read, write, delete, prompt, turn-end, session-start and session-end"
             ),
         }
         let texts = [

@@ -14,13 +14,14 @@ export function serveHooks(hooks: Hook[]) {
     // Cordon has matched the event already, so this only tells apart the hooks that share one.
     const isShared = hooks.some((other) => other !== hook && other.event === hook.event);
     const pattern = isShared && hook.matcher !== undefined ? new RegExp(`^(?:${hook.matcher})$`) : undefined;
-    return { hook, tag: hook.event.replace(".", "-"), pattern };
+    return { hook, pattern };
   });
 
   async function handle(session: Session, event: wit.Event): Promise<wit.Answer> {
     const answers: Answer[] = [];
-    for (const { hook, tag, pattern } of routes) {
-      if (event.tag === "other" || tag !== event.tag) continue;
+    const name = event.tag === "other" ? event.val.kind : event.tag.replace("-", ".");
+    for (const { hook, pattern } of routes) {
+      if (hook.event !== name) continue;
       const fields = toFields(event);
       const isOthers = pattern && "action" in fields && !matches(pattern, fields);
       if (!isOthers) answers.push(checkAnswer(await hook.handle(fields, session)));
@@ -38,7 +39,7 @@ function matches(pattern: RegExp, { name, action }: ToolCall): boolean {
   return pattern.test(action.kind) || pattern.test(name);
 }
 
-function toFields(event: Exclude<wit.Event, { tag: "other" }>): Events[keyof Events] {
+function toFields(event: wit.Event): Events[keyof Events] {
   switch (event.tag) {
     case "tool-before":
       return toCall(event.val);
@@ -46,6 +47,8 @@ function toFields(event: Exclude<wit.Event, { tag: "other" }>): Events[keyof Eve
       return { ...toCall(event.val.call), output: event.val.output, failed: event.val.failed };
     case "prompt-submit":
       return { prompt: event.val };
+    case "other":
+      return JSON.parse(event.val.fields) as Events["turn.end"];
     default:
       return { reason: event.val };
   }

@@ -1,6 +1,6 @@
 //! Answers every event as its `answer` setting says.
 
-use cordon_sdk::hook::{Answer, Event, Session};
+use cordon_sdk::hook::{Answer, Event, Session, TurnEnd};
 use cordon_sdk::{log, paths, profile, settings};
 
 fn handle(session: Session, event: Event) -> Answer {
@@ -24,6 +24,16 @@ fn handle(session: Session, event: Event) -> Answer {
         }
         "ask" => Answer::Ask(text.into()),
         "deny" => Answer::Deny(text.into()),
+        "stop-prompt" => match event {
+            Event::PromptSubmit(prompt) if prompt.contains(text) => Answer::Deny("[keys] It holds a key.".into()),
+            _ => Answer::Pass,
+        },
+        "go-on" => match TurnEnd::of(&event) {
+            Some(end) if end.continued < text.parse().unwrap() => {
+                Answer::Deny(format!("Round {} follows {}", end.continued + 1, end.message))
+            }
+            _ => Answer::Pass,
+        },
         "sleep" => loop {
             std::thread::sleep(std::time::Duration::from_secs(60));
         },
@@ -31,4 +41,4 @@ fn handle(session: Session, event: Event) -> Answer {
     }
 }
 
-cordon_sdk::export_hook!(handle, "session.start", "session.end", "prompt.submit", "tool.before" => "shell|write|delete", "tool.after");
+cordon_sdk::export_hook!(handle, "session.start", "session.end", "prompt.submit", "tool.before" => "shell|write|delete", "tool.after", "turn.end");

@@ -355,7 +355,9 @@ fn handle(_: Session, event: Event) -> Answer {
         Event::PromptSubmit(prompt) => Answer::Context(format!("heard {prompt}")),
         Event::SessionStart(reason) => Answer::Context(format!("started {reason}")),
         Event::SessionEnd(reason) => Answer::Context(use_memory_in(reason.split(';')).unwrap()),
-        Event::Other(_) => Answer::Pass,
+        Event::Other(_) => cordon_sdk::hook::TurnEnd::of(&event).map_or(Answer::Pass, |end| {
+            Answer::Deny(format!("go on from {}, after {}", end.message, end.continued))
+        }),
     }
 }
 
@@ -363,4 +365,4 @@ cordon_sdk::export!(
     echo, file, look, fetch, store, env, setting, profile, paths, pane, watch, remember, consult, report,
     random, fail, mixed, count, arrange, survey
 );
-cordon_sdk::export_hook!(handle, "tool.before" => "shell|write", "tool.after", "prompt.submit", "session.start", "session.end");
+cordon_sdk::export_hook!(handle, "tool.before" => "shell|write", "tool.after", "prompt.submit", "turn.end", "session.start", "session.end");
