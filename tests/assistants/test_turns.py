@@ -4,6 +4,7 @@ import socket
 import subprocess
 
 import pytest
+
 from support.model import ANSWER, Script, text_in
 from support.world import PROMPT, eventually
 
@@ -45,9 +46,13 @@ def test_opencode_goes_on_in_a_session_that_stays_open(world, assistant):
 
     with socket.create_server(("127.0.0.1", 0)) as unused:
         port = unused.getsockname()[1]
-    with world.start([world.bin / "opencode", "serve", "--port", str(port)], stdout=subprocess.PIPE) as server:
+    with world.start(
+        [world.bin / "opencode", "serve", "--port", str(port)], stdout=subprocess.PIPE
+    ) as server:
         assert any("listening" in line for line in server.stdout)
         world.model.script = Script({PROMPT: []})
-        world.run([world.bin / "opencode", *assistant.headless, "--attach", f"http://127.0.0.1:{port}"], PROMPT)
+        world.run(
+            [world.bin / "opencode", *assistant.headless, "--attach", f"http://127.0.0.1:{port}"], PROMPT
+        )
         eventually(lambda: f"Round 8 follows {ANSWER}" in world.model.script.everything(PROMPT))
     assert len(world.model.script.requests[PROMPT]) == 9

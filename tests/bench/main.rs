@@ -9,6 +9,7 @@ mod languages;
 mod memory;
 mod panes;
 mod peer;
+mod script_hooks;
 mod skills;
 mod soak;
 #[allow(dead_code, unused_imports, reason = "the end-to-end tests use the rest")]
@@ -42,6 +43,7 @@ fn main() -> ExitCode {
     let parts = [
         ("calls", calls::measure as fn(&mut Report)),
         ("hook", hook::measure),
+        ("script-hooks", script_hooks::measure),
         ("keeping", keeping::measure),
         ("skills", skills::measure),
         ("files", files::measure),

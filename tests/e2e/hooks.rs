@@ -181,6 +181,8 @@ fn a_hook_has_a_turn_go_on_at_most_eight_times_in_a_row() {
     assert_has(ended["systemMessage"].as_str().unwrap(), "8 times in a row");
 
     assert_eq!(stop("claude"), goes_on(1));
+    printed(&world, "claude", "PostToolUse", shell("ls"));
+    (2..=9).for_each(|round| assert_eq!(stop("claude"), goes_on(round)));
     printed(&world, "claude", "UserPromptSubmit", json!({ "prompt": "Something else" }));
     assert_eq!(stop("claude"), goes_on(1));
     for answer in ["show", "ask:Sure?", "panic"] {

@@ -34,6 +34,7 @@ mod python_scripts;
 mod registry;
 mod released;
 mod schemas;
+mod script_hooks;
 mod servers;
 mod setup;
 mod skills;

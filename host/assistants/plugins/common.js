@@ -17,9 +17,9 @@ const WIRING = { hook: ["cordon-hook"], mcp: { command: ["cordon", "mcp"], env: 
 
 export const server = WIRING.mcp;
 
-// Neither assistant limits how long a plugin may take. Both figures leave time for the daemon to start.
-const VERDICT_MS = 30_000;
-const NOTICE_MS = 12_000;
+// Neither assistant limits how long a plugin may take. A script hook may run for ten minutes, and the hook command
+// gives up by itself on a daemon that is silent.
+const TIMEOUT_MS = 630_000;
 
 const UNCHECKED =
   "Cordon could not check this call, so it did not run. Ask the user to run `cordon doctor` in a terminal.";
@@ -28,10 +28,9 @@ const UNCHECKED =
  * Runs the hook. It fails with the hook's own explanation, if there is one.
  * @param {object} payload
  * @param {string} directory
- * @param {number} timeout
  * @returns {Promise<Answer>}
  */
-async function runHook(payload, directory, timeout) {
+async function runHook(payload, directory) {
   const [program, ...args] = WIRING.hook;
   const cwd = existsSync(directory) ? directory : "/";
   const input = JSON.stringify(payload);
@@ -45,7 +44,7 @@ async function runHook(payload, directory, timeout) {
     const timer = setTimeout(() => {
       hook.kill("SIGKILL");
       reject();
-    }, timeout);
+    }, TIMEOUT_MS);
     // If it exits without reading, its status tells why.
     hook.stdin?.on("error", () => {}).end(input);
   });
@@ -63,7 +62,7 @@ async function runHook(payload, directory, timeout) {
  * @returns {Promise<Answer>}
  */
 export function judge(payload, directory) {
-  return runHook(payload, directory, VERDICT_MS).catch((failure) => ({
+  return runHook(payload, directory).catch((failure) => ({
     deny: (typeof failure === "string" && failure) || UNCHECKED,
   }));
 }
@@ -75,7 +74,7 @@ export function judge(payload, directory) {
  * @returns {Promise<Answer>}
  */
 export function notify(payload, directory) {
-  return runHook(payload, directory, NOTICE_MS).catch(() => ({}));
+  return runHook(payload, directory).catch(() => ({}));
 }
 
 /**

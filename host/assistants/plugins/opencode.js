@@ -36,12 +36,12 @@ const MAX_END = 2_000_000;
 function essence(part) {
   if (part.type === "text") return [{ type: part.type, text: part.text, synthetic: part.synthetic }];
   if (part.type !== "tool") return [];
-  const { type, tool, state } = part;
+  const { type, tool, callID, state } = part;
   const { input } = state;
   if (state.status === "completed" && state.metadata?.exit) {
-    return [{ type, tool, state: { input, output: state.output, metadata: { exit: state.metadata.exit } } }];
+    return [{ type, tool, callID, state: { input, output: state.output, metadata: { exit: state.metadata.exit } } }];
   }
-  return [{ type, tool, state: { input, error: state.status === "error" ? state.error : undefined } }];
+  return [{ type, tool, callID, state: { input, error: state.status === "error" ? state.error : undefined } }];
 }
 
 /**

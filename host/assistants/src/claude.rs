@@ -19,6 +19,7 @@ static DESCRIPTOR: Descriptor = Descriptor {
     folder_variable: "CLAUDE_CONFIG_DIR",
     tools: &TOOLS,
     context_limit: command_hooks::CONTEXT_LIMIT,
+    start_context_limit: command_hooks::CONTEXT_LIMIT,
     cheap_model: Some("haiku"),
     allowance: "It edits files in the working folder, and runs any shell command with your account.",
     vendor_hosts: &["api.anthropic.com", "platform.claude.com", "claude.com", "claude.ai"],
@@ -80,7 +81,8 @@ impl Setup for Claude {
     }
 
     fn connect(&self, _: &Site, settings: &mut [Value], wiring: &Wiring) -> Edited {
-        hooks::connect(&mut settings[SETTINGS], &events(), wiring, "").map_err(in_file(SETTINGS))?;
+        hooks::connect(&mut settings[SETTINGS], &events(), wiring, "", hooks::AtStart::TwoHandlers)
+            .map_err(in_file(SETTINGS))?;
         let server =
             setup::object_at(&mut settings[STATE], &["mcpServers", SERVER]).map_err(in_file(STATE))?;
         server.entry("type").or_insert("stdio".into());

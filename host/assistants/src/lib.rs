@@ -3,6 +3,7 @@
 mod calls;
 pub mod chat;
 mod claude;
+pub mod claude_shape;
 mod codex;
 mod command_hooks;
 pub mod content;
@@ -39,6 +40,8 @@ pub struct Descriptor {
     tools: &'static calls::Tools,
     /// How much context it is given for one event, in UTF-16 units.
     context_limit: usize,
+    /// The same at a start for which script hooks have context too, which must not take the place of the user's own.
+    pub start_context_limit: usize,
     /// The model for a user who has named none.
     pub cheap_model: Option<&'static str>,
     /// What it can do in a headless run, for the user to agree to.
@@ -61,6 +64,7 @@ pub struct Descriptor {
 pub trait Assistant:
     setup::Setup
     + transcript::Transcribed
+    + claude_shape::ClaudeShaped
     + plain::TextCompletion
     + headless::Unattended
     + chat::Chatting

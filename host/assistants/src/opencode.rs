@@ -22,6 +22,7 @@ static DESCRIPTOR: Descriptor = Descriptor {
     folder_variable: "XDG_CONFIG_HOME",
     tools: &TOOLS,
     context_limit: plugin::CONTEXT_LIMIT,
+    start_context_limit: 2 * plugin::CONTEXT_LIMIT,
     cheap_model: None,
     allowance: "It edits files in the working folder, and uses any tool or shell command that your settings don't deny, with your account.",
     vendor_hosts: MODEL_HOSTS,
@@ -164,8 +165,14 @@ impl Setup for Opencode {
     }
 
     fn probes(&self, _: &[Value], wiring: &Wiring, directory: &str) -> Vec<Probe> {
-        let events =
-            ["session.start", "chat.message", "tool.execute.before", "tool.execute.after", "turn.end", "session.end"];
+        let events = [
+            "session.start",
+            "chat.message",
+            "tool.execute.before",
+            "tool.execute.after",
+            "turn.end",
+            "session.end",
+        ];
         let call = json!({ "sessionID": PROBE_SESSION, "tool": "bash", "args": { "command": "true" } });
         plugin::probes(
             events,

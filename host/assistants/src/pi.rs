@@ -23,6 +23,7 @@ static DESCRIPTOR: Descriptor = Descriptor {
     folder_variable: "PI_CODING_AGENT_DIR",
     tools: &TOOLS,
     context_limit: plugin::CONTEXT_LIMIT,
+    start_context_limit: 2 * plugin::CONTEXT_LIMIT,
     cheap_model: None,
     allowance: "It has no permission modes: it edits any file and runs any shell command with your account.",
     vendor_hosts: MODEL_HOSTS,
@@ -130,7 +131,8 @@ impl Setup for Pi {
     }
 
     fn probes(&self, _: &[Value], wiring: &Wiring, directory: &str) -> Vec<Probe> {
-        let events = ["session_start", "input", "tool_call", "tool_result", "agent_before_settle", "session_shutdown"];
+        let events =
+            ["session_start", "input", "tool_call", "tool_result", "agent_before_settle", "session_shutdown"];
         plugin::probes(events, wiring, |event| {
             json!({
                 "event": { "type": event, "toolName": "bash", "input": { "command": "true" } },

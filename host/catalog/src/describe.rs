@@ -48,6 +48,7 @@ impl InstalledExtension {
             replaces: self.replaces().cloned(),
             skill: self.skill().cloned(),
             hooks: self.subscriptions().into(),
+            script_hooks: self.script_hooks().into(),
             capabilities: self.capabilities(),
             tools: self.offered_tools().cloned().collect(),
             withheld: self.withheld(),
@@ -114,8 +115,9 @@ impl InstalledExtension {
             });
         }
         notes.dedup();
-        let hooks: BTreeSet<_> =
-            self.subscriptions().iter().map(|hook| Capability::Hook(hook.event)).collect();
+        let of_scripts = self.script_hooks().iter().map(|hook| hook.event.kind());
+        let events = self.subscriptions().iter().map(|hook| hook.event).chain(of_scripts);
+        let hooks: BTreeSet<_> = events.map(Capability::Hook).collect();
         for hook in hooks.iter().filter(|hook| !entry.grants.contains(hook)) {
             notes.push(format!("its hook is not run without the grant: cordon ext grant {name} {hook}"));
         }
@@ -125,6 +127,7 @@ impl InstalledExtension {
                     "extensions.json lists a grant that you have not agreed to here: cordon ext grant {name} {}",
                     text::shell_word(&grant.to_string())
                 )),
+                Capability::Hook(_) | Capability::Transcript if !self.script_hooks().is_empty() => {}
                 Capability::Inference if self.servers().next().is_some() => {}
                 _ if self.package().is_some_and(|package| package.component().is_none()) && !grant.is_for_programs() => {
                     notes.push(format!("{grant} has no effect, since only a component can use it: cordon ext revoke {name} {grant}"));
@@ -146,6 +149,7 @@ impl InstalledExtension {
 fn in_force(limits: &Limits, kind: PartKind) -> BTreeMap<Limit, String> {
     let mut in_force = limits.in_force();
     in_force.retain(|limit, _| kind == PartKind::Server || !limit.is_for_servers());
+    in_force.retain(|limit, _| kind != PartKind::ScriptHooks || *limit != Limit::Time);
     in_force
 }
 

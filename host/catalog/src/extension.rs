@@ -9,6 +9,7 @@ use cordon_protocol::hook::Subscription;
 use cordon_protocol::manifest::Manifest;
 use cordon_protocol::package::{ComponentTool, Package, Part, PartKind};
 use cordon_protocol::plugin::Plugin;
+use cordon_protocol::script_hook::ScriptHook;
 use cordon_protocol::secret::Secret;
 use cordon_protocol::server::{INSTANCE_SETTING, PER_SESSION, RunsIn, Server};
 use cordon_protocol::skill::Skill;
@@ -214,6 +215,10 @@ impl InstalledExtension {
 
     pub fn subscriptions(&self) -> &[Subscription] {
         self.package().and_then(Package::component).map_or(&[], |component| &component.subscriptions)
+    }
+
+    pub fn script_hooks(&self) -> &[ScriptHook] {
+        self.package().map_or(&[], Package::script_hooks)
     }
 
     pub fn skill(&self) -> Option<&Skill> {

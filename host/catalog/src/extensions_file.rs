@@ -19,6 +19,7 @@ use crate::lock::Lock;
 /// Format 2 adds the grants `git`, `undo`, `web`, `hook:turn.end` and `secret:NAME=VARIABLE`, wildcards in paths, MCP servers,
 /// plugins, and the fields `projects` and `hidden`.
 const NEWEST_FORMAT: u32 = 2;
+const MAX_HOOK_TIME_IN_FORMAT_1: u64 = 60_000;
 const MAX_SIZE: u64 = 16 << 20;
 
 /// The store's note of what the file held when it was last read whole.
@@ -238,6 +239,7 @@ impl ExtensionsFile {
                 || entry.release.server.is_some()
                 || entry.release.plugin.is_some()
                 || entry.limits.changed().any(Limit::is_for_servers)
+                || entry.limits.get(Limit::HookTime) > MAX_HOOK_TIME_IN_FORMAT_1
                 || !entry.projects.is_empty()
                 || !entry.hidden.is_empty()
         };

@@ -9,7 +9,7 @@ use std::time::Instant;
 use anyhow::{Context, Result, ensure};
 use cordon_home::{Home, Location};
 use cordon_policy::{Principal, text};
-use cordon_protocol::hook::{Event, PATIENCE, Refused, Reply, STEP_VARIABLE, VERDICT_PATIENCE};
+use cordon_protocol::hook::{Event, PATIENCE, Refused, Reply, STEP_VARIABLE, Share, VERDICT_PATIENCE};
 use cordon_protocol::transcript::INFERENCE_VARIABLE;
 
 use crate::Client;
@@ -40,6 +40,16 @@ fn answer(
     daemon_program: fn() -> io::Result<PathBuf>,
     awaits_verdict: &mut bool,
 ) -> Result<()> {
+    let (arguments, query) = match arguments {
+        [arguments @ .., flag, share] if flag == Share::FLAG => {
+            let share = Share::ALL.into_iter().find(|known| share == known.as_str());
+            (
+                arguments,
+                format!("?only={}", share.context("--only takes `components` or `scripts`")?.as_str()),
+            )
+        }
+        arguments => (arguments, String::new()),
+    };
     let (name, location) =
         arguments.split_first().context("it takes an assistant's name, as in: cordon-hook claude")?;
     let assistant = cordon_assistants::named(&name.to_string_lossy())?;
@@ -63,7 +73,7 @@ fn answer(
         Principal::Agent,
         daemon_program,
     );
-    let route = format!("/api/hooks/{}", assistant.name());
+    let route = format!("/api/hooks/{}{query}", assistant.name());
     let request = Request::new("POST", &route, payload).within(if *awaits_verdict {
         VERDICT_PATIENCE
     } else {

@@ -146,9 +146,29 @@ impl Response {
         let length = parsed.headers.iter().find(|header| header.name.eq_ignore_ascii_case("content-length"));
         let mut body = vec![0; length.map_or(Ok(0), |header| String::from_utf8_lossy(header.value).parse())?];
         connection.read_exact(&mut body)?;
+        if parsed.headers.iter().any(|header| header.name.eq_ignore_ascii_case("transfer-encoding")) {
+            body = read_chunks(&mut connection)?;
+        }
         let reason = parsed.headers.iter().find(|header| header.name.eq_ignore_ascii_case(REASON_HEADER));
         let reason =
             reason.map(|header| percent_encoding::percent_decode(header.value).decode_utf8_lossy().into());
         Ok(Self { status: parsed.code.unwrap_or_default(), body, reason, connection })
+    }
+}
+
+/// An answer that takes long comes in chunks, each of which starts the caller's patience anew.
+fn read_chunks(connection: &mut impl BufRead) -> Result<Vec<u8>> {
+    let mut body = Vec::new();
+    loop {
+        let mut line = Vec::new();
+        connection.read_until(b'\n', &mut line)?;
+        let Ok(httparse::Status::Complete((_, size))) = httparse::parse_chunk_size(&line) else {
+            bail!("it closed the connection");
+        };
+        if size == 0 {
+            return Ok(body);
+        }
+        connection.by_ref().take(size).read_to_end(&mut body)?;
+        connection.skip_until(b'\n')?;
     }
 }

@@ -105,18 +105,14 @@ impl Conversations {
         ensure!(self.waiting()? < MAX_WAITING, "the queue is full, with {MAX_WAITING} conversations");
         ensure!(session.directory.len() <= MAX_PATH, "the path of the conversation's folder is too long");
         let caller = &self.projects.at_end(caller, &session);
-        let (file, conversation) = match assistant.transcript(payload) {
-            Source::File(path) if let Some(file) = self.in_workspace_home(caller, &path) => {
-                (None, self.transcribe(assistant, &session.directory, Source::Opened(file))?)
-            }
-            // The path could name any file of the host's.
-            Source::File(path) if caller.is_confined || path.as_os_str().len() > MAX_PATH => {
+        let (file, conversation) = match self.transcript(caller, assistant, payload) {
+            None => {
                 let why = "a conversation is not remembered, since this caller's transcript isn't opened";
                 self.audit.record(Entry::new(Kind::Log, caller, why));
                 (None, Conversation::default())
             }
-            Source::File(path) => (Some(path), Conversation::default()),
-            records => (None, self.transcribe(assistant, &session.directory, records)?),
+            Some(Source::File(path)) => (Some(path), Conversation::default()),
+            Some(source) => (None, self.transcribe(assistant, &session.directory, source)?),
         };
         let time = Timestamp::now();
         let id = if session.id.is_empty() {
@@ -144,6 +140,23 @@ impl Conversations {
         self.store.queue_ending(&key, &serde_json::to_string(&job)?, time.as_millisecond())?;
         self.queued.notify_one();
         Ok(())
+    }
+
+    /// Where a payload's conversation is, unless that is a file which this caller may not have Cordon open.
+    pub fn transcript<'a>(
+        &self,
+        caller: &Caller,
+        assistant: &dyn Assistant,
+        payload: &'a Value,
+    ) -> Option<Source<'a>> {
+        match assistant.transcript(payload) {
+            Source::File(path) if let Some(file) = self.in_workspace_home(caller, &path) => {
+                Some(Source::Opened(file))
+            }
+            // The path could name any file of the host's.
+            Source::File(path) if caller.is_confined || path.as_os_str().len() > MAX_PATH => None,
+            source => Some(source),
+        }
     }
 
     fn in_workspace_home(&self, caller: &Caller, path: &Path) -> Option<File> {

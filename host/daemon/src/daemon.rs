@@ -18,6 +18,7 @@ use cordon_panes::Panes;
 use cordon_remote::Logins;
 use cordon_runtime::Runtime;
 use cordon_sandbox::Sandbox;
+use cordon_script_hooks::ScriptHooks;
 use cordon_scripts::Scripts;
 use cordon_servers::Servers;
 use cordon_store::{AuditLog, Store};
@@ -30,7 +31,7 @@ use crate::machine::ThisMachine;
 use crate::mcp::Parked;
 use crate::tokens::Tokens;
 use crate::window;
-use crate::wiring::{InstallHost, ReviewModel, Sessions};
+use crate::wiring::{HookScripts, InstallHost, ReviewModel, Sessions};
 
 /// What every route and MCP connection can reach.
 pub struct Daemon {
@@ -108,10 +109,14 @@ impl Daemon {
         let conversations =
             Conversations::new(home.clone(), runtime.clone(), memory.clone(), store.clone(), audit.clone());
         let sessions = Sessions { inference: inference.clone(), conversations: conversations.clone() };
+        let script_hooks = HookScripts {
+            hooks: ScriptHooks::new(runtime.clone(), scripts.clone(), store.clone()),
+            conversations: conversations.clone(),
+        };
         Ok(Arc::new(Self {
             installer: Installer::new(catalog.clone(), skills.clone(), Box::new(host)),
             follower: Follower::start(catalog.clone(), skills.clone(), store.clone(), program),
-            hooks: Hooks::new(runtime.clone(), store, Box::new(sessions)),
+            hooks: Hooks::new(runtime.clone(), store, Box::new(sessions), Box::new(script_hooks)),
             url: format!("http://127.0.0.1:{port}"),
             stopping: CancellationToken::new(),
             connections: TaskTracker::new(),

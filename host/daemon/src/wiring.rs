@@ -17,8 +17,10 @@ use cordon_protocol::hook::{Event, Session};
 use cordon_protocol::memory::Lesson;
 use cordon_protocol::package::Component;
 use cordon_protocol::plugin::MemberKind;
+use cordon_protocol::script_hook::ScriptAnswers;
 use cordon_protocol::{Digest, Error, Result};
 use cordon_runtime::Runtime;
+use cordon_script_hooks::{Delivery, ScriptHooks};
 use cordon_scripts::Scripts;
 use cordon_servers::Servers;
 use serde_json::Value;
@@ -102,6 +104,25 @@ impl cordon_hooks::SessionObserver for Sessions {
         payload: &Value,
     ) -> Result<()> {
         Ok(self.conversations.queue(caller, assistant, session.clone(), reason.into(), payload)?)
+    }
+}
+
+pub struct HookScripts {
+    pub hooks: Arc<ScriptHooks>,
+    pub conversations: Arc<Conversations>,
+}
+
+#[async_trait::async_trait]
+impl cordon_hooks::ScriptRunner for HookScripts {
+    async fn dispatch(
+        &self,
+        request: cordon_hooks::Request<'_>,
+        session: &Session,
+        event: &Event,
+    ) -> Result<ScriptAnswers> {
+        let cordon_hooks::Request { caller, assistant, payload, .. } = request;
+        let transcript = &|| self.conversations.transcript(caller, assistant, payload);
+        self.hooks.dispatch(Delivery { caller, assistant, payload, session, event, transcript }).await
     }
 }
 

@@ -4,6 +4,7 @@ mod answers;
 mod approvals;
 mod context;
 mod rules;
+mod scripts;
 mod security_log;
 mod snapshots;
 mod turns;
@@ -18,15 +19,17 @@ use cordon_protocol::Result;
 use cordon_protocol::audit::{Entry, Kind};
 use cordon_protocol::automation::wait::AgentStatus;
 use cordon_protocol::hook::{
-    Action, Answer, Check, CheckRequest, Decision, Event, Outcome, PROBE_SESSION, ProbeReport, Reply, Session,
-    ToolCall, Typed, Verdict,
+    Action, Answer, Check, CheckRequest, Decision, Event, Outcome, PROBE_SESSION, ProbeReport, Reply,
+    Session, Share, ToolCall, Typed, Verdict,
 };
+use cordon_protocol::script_hook::ScriptAnswers;
 use cordon_runtime::Runtime;
 use cordon_store::{AuditLog, Redactor, Store};
 use parking_lot::Mutex;
 use serde_json::Value;
 
 use crate::approvals::approval;
+pub use crate::scripts::{Request, ScriptRunner};
 use crate::security_log::{SecurityLog, logged_part};
 
 /// Hears of each conversation whose hooks reach Cordon.
@@ -52,6 +55,7 @@ pub struct Hooks {
     store: Arc<Store>,
     audit: Arc<AuditLog>,
     observer: Box<dyn SessionObserver>,
+    scripts: Box<dyn ScriptRunner>,
     running_calls: snapshots::RunningCalls,
     continuations: turns::Continuations,
     security_log: SecurityLog,
@@ -60,7 +64,12 @@ pub struct Hooks {
 }
 
 impl Hooks {
-    pub fn new(runtime: Arc<Runtime>, store: Arc<Store>, observer: Box<dyn SessionObserver>) -> Arc<Self> {
+    pub fn new(
+        runtime: Arc<Runtime>,
+        store: Arc<Store>,
+        observer: Box<dyn SessionObserver>,
+        scripts: Box<dyn ScriptRunner>,
+    ) -> Arc<Self> {
         let home = runtime.catalog.home.clone();
         Arc::new(Self {
             security_log: SecurityLog::open(&home, &store),
@@ -73,16 +82,13 @@ impl Hooks {
             runtime,
             store,
             observer,
+            scripts,
         })
     }
 
     /// Answers an assistant's payload. Also gives what the assistant is doing after this event, if the event shows it.
-    pub async fn handle(
-        self: &Arc<Self>,
-        caller: &Caller,
-        assistant: &'static dyn Assistant,
-        payload: &Value,
-    ) -> Result<(Reply, Option<AgentStatus>)> {
+    pub async fn handle(self: &Arc<Self>, request: Request<'_>) -> Result<(Reply, Option<AgentStatus>)> {
+        let Request { caller, assistant, payload, .. } = request;
         let (session, mut events) = assistant.read(payload, &self.home.user)?;
         let is_harmless = |call: &ToolCall| call.action.parts() == ("shell", "true");
         if session.id == PROBE_SESSION && events.iter().filter_map(Event::call).all(is_harmless) {
@@ -91,29 +97,11 @@ impl Hooks {
         self.continuations.count(&session, &mut events);
         self.note_ended_calls(&session, &events).await;
         let snapshot = self.snapshot(caller, &events);
-        let mut answers = Vec::new();
-        for event in &events {
-            if let Event::SessionEnd { reason } = event {
-                tokio::task::block_in_place(|| {
-                    self.observer.ended(caller, assistant, &session, reason, payload)
-                })?;
-                continue;
-            }
-            self.observer.saw(caller, &session, event);
-            answers.extend(self.ask(caller, &session, event, snapshot.as_ref()).await?);
-        }
-        let all: Vec<&Answer> = answers.iter().map(|(answer, _)| answer).collect();
-        let decision: Decision = match events.first() {
-            Some(Event::TurnEnd(ending)) => self.continuations.decide(&session, ending.continued, &all),
-            _ if answers.is_empty() => Outcome::Pass.into(),
-            Some(Event::PromptSubmit { prompt }) => self.decide_prompt(caller, &session, prompt, &all).into(),
-            Some(Event::ToolBefore(_)) => tokio::task::block_in_place(|| {
-                self.decide(caller, assistant.can_ask(payload), &session, &events, &answers)
-            })?
-            .into(),
-            // Nothing is left to stop at another event, so an objection there is only something for the model to read.
-            _ => context::join(all.into_iter(), session.context_limit).into(),
-        };
+        let (answers, of_scripts) = tokio::try_join!(
+            self.ask_components(request, &session, &events, snapshot.as_ref()),
+            self.ask_scripts(request, &session, &events),
+        )?;
+        let decision = self.combine(request, &session, &events, answers, of_scripts)?;
         let snapshot = snapshot.filter(|_| !matches!(decision.outcome, Outcome::Deny(_) | Outcome::Halt(_)));
         if let Some(kept) = snapshot.and_then(|snapshot| self.commit(&snapshot, &session, &events)) {
             self.await_end(kept, &session, &events);
@@ -132,6 +120,67 @@ impl Hooks {
             Outcome::Pass | Outcome::Context(_) => None,
         };
         Ok((Reply { output, objection }, status))
+    }
+
+    async fn ask_components(
+        &self,
+        Request { caller, assistant, payload, share, .. }: Request<'_>,
+        session: &Session,
+        events: &[Event],
+        snapshot: Option<&Arc<Snapshot>>,
+    ) -> Result<Vec<(Answer, Option<ToolCall>)>> {
+        let mut answers = Vec::new();
+        for event in events.iter().filter(|_| share != Some(Share::Scripts)) {
+            if let Event::SessionEnd { reason } = event {
+                tokio::task::block_in_place(|| {
+                    self.observer.ended(caller, assistant, session, reason, payload)
+                })?;
+                continue;
+            }
+            self.observer.saw(caller, session, event);
+            answers.extend(self.ask(caller, session, event, snapshot).await?);
+        }
+        Ok(answers)
+    }
+
+    /// What all hooks' answers to one payload come to.
+    fn combine(
+        &self,
+        Request { caller, assistant, payload, .. }: Request<'_>,
+        session: &Session,
+        events: &[Event],
+        mut answers: Vec<(Answer, Option<ToolCall>)>,
+        of_scripts: ScriptAnswers,
+    ) -> Result<Decision> {
+        let ScriptAnswers { answers: of_scripts, mut notices, halt } = of_scripts;
+        let event = events.first();
+        let limit = match event {
+            Some(Event::SessionStart { .. }) if !of_scripts.is_empty() => {
+                assistant.descriptor().start_context_limit
+            }
+            _ => session.context_limit,
+        };
+        answers.extend(of_scripts.into_iter().map(|answer| (answer, event.and_then(Event::call).cloned())));
+        let all: Vec<&Answer> = answers.iter().map(|(answer, _)| answer).collect();
+        let outcome = match event {
+            _ if let Some(reason) = halt => {
+                self.continuations.forget(session);
+                Outcome::Halt(reason)
+            }
+            Some(Event::TurnEnd(_)) => {
+                let Decision { outcome, notice } = self.continuations.decide(session, &all);
+                notices.extend(notice);
+                outcome
+            }
+            _ if answers.is_empty() => Outcome::Pass,
+            Some(Event::PromptSubmit { prompt }) => self.decide_prompt(caller, session, prompt, &all),
+            Some(Event::ToolBefore(_)) => tokio::task::block_in_place(|| {
+                self.decide(caller, assistant.can_ask(payload), session, events, &answers)
+            })?,
+            // Nothing is left to stop at another event, so an objection there is only something for the model to read.
+            _ => context::join(all.into_iter(), limit),
+        };
+        Ok(Decision { outcome, notice: (!notices.is_empty()).then(|| notices.join("\n")) })
     }
 
     /// Each hook's answer to an event, with the call that it is about.

@@ -129,7 +129,7 @@ impl Capability {
             }
             Self::Panes => "run programs in terminals of its own, in containers that have its grants".into(),
             Self::Inference => "ask your model, which gets no tools, within the daily cap".into(),
-            Self::Transcript => "read each conversation when it ends".into(),
+            Self::Transcript => "read each conversation, without what looks like a secret".into(),
             Self::MemoryRead => "read what your assistants remember about the project".into(),
             Self::MemoryReadAll => "read what your assistants remember about every project".into(),
             Self::MemoryWrite => "add to the project's memory, under its own name".into(),

@@ -16,8 +16,14 @@ pub enum HookEvent {
 }
 
 impl HookEvent {
-    const ALL: [Self; 6] =
-        [Self::SessionStart, Self::SessionEnd, Self::PromptSubmit, Self::ToolBefore, Self::ToolAfter, Self::TurnEnd];
+    const ALL: [Self; 6] = [
+        Self::SessionStart,
+        Self::SessionEnd,
+        Self::PromptSubmit,
+        Self::ToolBefore,
+        Self::ToolAfter,
+        Self::TurnEnd,
+    ];
 
     pub fn as_str(self) -> &'static str {
         match self {

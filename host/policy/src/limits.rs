@@ -65,7 +65,7 @@ impl Limit {
     fn definition(self) -> (&'static str, u64, u64) {
         match self {
             Self::Time => ("time", 30_000, 24 * 3_600_000),
-            Self::HookTime => ("hook-time", 2_000, 60_000),
+            Self::HookTime => ("hook-time", 2_000, 600_000),
             Self::EndTime => ("end-time", 300_000, 3_600_000),
             Self::StartTime => ("start-time", 30_000, 3_600_000),
             Self::IdleTime => ("idle-time", 600_000, 7 * 24 * 3_600_000),

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::hook::Subscription;
 use crate::manifest::Instance;
 use crate::package::{PartKind, Withheld};
+use crate::script_hook::ScriptHook;
 use crate::server::{self, RunsIn};
 use crate::skill::{Pin, Skill};
 use crate::tool::Tool;
@@ -33,6 +34,7 @@ pub struct Extension {
     /// The built-in whose place it takes.
     pub replaces: Option<ExtensionName>,
     pub hooks: Vec<Subscription>,
+    pub script_hooks: Vec<ScriptHook>,
     pub skill: Option<Skill>,
     pub pin: Option<Pin>,
     /// Where its tools run. A skill's scripts each have their own place.

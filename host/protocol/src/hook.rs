@@ -10,7 +10,11 @@ use serde::{Deserialize, Serialize};
 pub const VERDICT_PATIENCE: Duration = Duration::from_secs(25);
 pub const PATIENCE: Duration = Duration::from_secs(10);
 
-/// How many times in a row hooks can have an assistant go on when it is about to stop.
+/// While script hooks run, the daemon breaks its silence this often.
+pub const HEARTBEAT: Duration = Duration::from_secs(2);
+
+/// How many times in a row hooks can have an assistant go on when it is about to stop. As in Claude Code, a tool
+/// call ends the row.
 pub const MAX_CONTINUATIONS: u32 = 8;
 
 /// The id of the session in which `cordon doctor` sends its events. Each is answered with a [`ProbeReport`].
@@ -48,7 +52,7 @@ pub enum Event {
 pub struct TurnEnd {
     /// The last thing that it said.
     pub message: String,
-    /// How many times in a row hooks have had it go on.
+    /// How many times hooks have had it go on since the prompt.
     pub continued: u32,
 }
 
@@ -115,6 +119,28 @@ impl Action {
 pub struct Subscription {
     pub event: HookEvent,
     pub matcher: Option<String>,
+}
+
+/// One of two hook commands that share an event, since their assistant limits the context from each.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Share {
+    Components,
+    Scripts,
+}
+
+impl Share {
+    pub const ALL: [Self; 2] = [Self::Components, Self::Scripts];
+
+    /// The hook command takes this as its last argument but one.
+    pub const FLAG: &str = "--only";
+
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Components => "components",
+            Self::Scripts => "scripts",
+        }
+    }
 }
 
 /// From the mildest.
@@ -232,7 +258,7 @@ pub struct Trial {
     /// What a tool call printed, which makes the event `tool.after`. For `session-end`, what the user had said.
     #[serde(default)]
     pub output: Option<String>,
-    /// For `turn-end`, how many times in a row hooks have had the assistant go on.
+    /// For `turn-end`, how many times hooks have had the assistant go on since the prompt.
     #[serde(default)]
     pub continued: u32,
 }

@@ -15,6 +15,7 @@ pub mod memory;
 pub mod package;
 pub mod plugin;
 pub mod project;
+pub mod script_hook;
 pub mod secret;
 pub mod server;
 pub mod skill;

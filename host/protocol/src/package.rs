@@ -10,6 +10,7 @@ use serde_json::value::RawValue;
 use crate::hook::Subscription;
 use crate::manifest::Manifest;
 use crate::plugin::Plugin;
+use crate::script_hook::{self, ScriptHook};
 use crate::server::Server;
 use crate::skill::Skill;
 use crate::tool::Tool;
@@ -28,6 +29,8 @@ pub enum Part {
     Skill(Skill),
     Server(Box<Server>),
     Plugin(Box<Plugin>),
+    /// A plugin's hooks, which run in its files.
+    ScriptHooks(Vec<ScriptHook>),
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -37,6 +40,7 @@ pub enum PartKind {
     Skill,
     Server,
     Plugin,
+    ScriptHooks,
 }
 
 /// The tools and hooks of a WebAssembly component.
@@ -95,6 +99,14 @@ impl Package {
         self.parts.iter().find_map(|part| if let Part::Plugin(found) = part { Some(&**found) } else { None })
     }
 
+    pub fn script_hooks(&self) -> &[ScriptHook] {
+        let hooks = self
+            .parts
+            .iter()
+            .find_map(|part| if let Part::ScriptHooks(found) = part { Some(found) } else { None });
+        hooks.map_or(&[], Vec::as_slice)
+    }
+
     /// Its own server, or those of its plugin.
     pub fn servers(&self) -> impl Iterator<Item = &Server> {
         let of_plugin = self.plugin().into_iter().flat_map(|plugin| plugin.servers.values());
@@ -118,6 +130,7 @@ impl Part {
             Self::Skill(_) => PartKind::Skill,
             Self::Server(_) => PartKind::Server,
             Self::Plugin(_) => PartKind::Plugin,
+            Self::ScriptHooks(_) => PartKind::ScriptHooks,
         }
     }
 }
@@ -131,6 +144,11 @@ impl PartKind {
             Self::Skill | Self::Plugin => {
                 set_by_owner.with_defaults(&[(Limit::Time, 10 * 60_000), (Limit::Memory, 2 << 30)])
             }
+            // A hook may run a project's tests, and its author counts on the time that Claude Code gives it.
+            Self::ScriptHooks => set_by_owner.with_defaults(&[
+                (Limit::HookTime, script_hook::MAX_TIME.as_millis() as u64),
+                (Limit::Memory, 2 << 30),
+            ]),
             // A server may drive a browser or wait for a slow service, and answer with screenshots.
             Self::Server => set_by_owner.with_defaults(&[
                 (Limit::Time, 5 * 60_000),

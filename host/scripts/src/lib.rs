@@ -8,7 +8,10 @@ mod run;
 pub mod strict;
 mod tool;
 
+pub use cordon_container::Scratch;
+
 pub use crate::node::{Node, NodeEnding};
 pub use crate::python::runner_file as python_runner;
 pub use crate::relay::{Frame, Relay};
 pub use crate::run::Scripts;
+pub use crate::run::hook::{HookEnding, HookFiles, HookJob};

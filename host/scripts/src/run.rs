@@ -1,5 +1,7 @@
 //! Running a skill's script, or any command, in its container or in WASM: the one operation behind the command and the tool.
 
+pub mod hook;
+
 use std::collections::{BTreeMap, HashMap};
 use std::fs::File;
 use std::io::Read;

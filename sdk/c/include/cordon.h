@@ -218,7 +218,7 @@ typedef struct {
     /// After a tool has run.
     const char *output;
     bool failed;
-    /// At a turn's end: what the assistant said last, and how many times in a row hooks have had it go on.
+    /// At a turn's end: what the assistant said last, and how many times hooks have had it go on since the prompt.
     const char *message;
     uint32_t continued;
 } cordon_event;

@@ -33,7 +33,7 @@ export interface Events {
   "prompt.submit": { prompt: string };
   "tool.before": ToolCall;
   "tool.after": ToolCall & { output: string; failed: boolean };
-  /** The assistant is about to stop. `continued` is how many times in a row hooks have had it go on. */
+  /** The assistant is about to stop. `continued` is how many times hooks have had it go on since the prompt. */
   "turn.end": { message: string; continued: number };
 }
 

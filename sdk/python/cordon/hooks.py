@@ -98,7 +98,7 @@ class TurnEnd:
     message: str
     """The last thing that it said."""
     continued: int
-    """How many times in a row hooks have had it go on."""
+    """How many times hooks have had it go on since the prompt."""
 
 
 Event = SessionStart | SessionEnd | PromptSubmit | ToolBefore | ToolAfter | TurnEnd

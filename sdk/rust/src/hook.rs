@@ -19,7 +19,7 @@ pub use crate::__private::hook_bindings::exports::cordon::ext::hooks::{
 pub struct TurnEnd {
     /// The last thing that the assistant said.
     pub message: String,
-    /// How many times in a row hooks have had it go on.
+    /// How many times hooks have had it go on since the prompt.
     pub continued: u32,
 }
 

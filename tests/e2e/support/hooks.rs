@@ -37,3 +37,21 @@ pub fn before(world: &World, assistant: &str, payload: Value) -> (String, String
 pub fn context(world: &World, event: &str, payload: Value) -> String {
     answer(world, "claude", event, payload)["additionalContext"].as_str().unwrap_or_default().into()
 }
+
+/// An entry of `hooks.json` with one command.
+pub fn group(matcher: &str, command: &str) -> Value {
+    json!({ "matcher": matcher, "hooks": [{ "type": "command", "command": command }] })
+}
+
+impl World {
+    /// Installs the plugin `kit`, which has these hooks and files and no manifest. The built-ins add nothing to a prompt.
+    pub fn install_hooks(&self, hooks: Value, files: &[(&str, &str)], flags: &str) -> Ran {
+        let mut config = self.settings("../.config/cordon/config.json");
+        config["reasoning"] = json!({ "enabled": false });
+        self.write("../.config/cordon/config.json", &config.to_string());
+        self.reuse_built_ins();
+        let text = serde_json::to_string_pretty(&json!({ "hooks": hooks })).unwrap();
+        self.source("kit", &[("hooks/hooks.json", &text)]);
+        self.run(&format!("plugin install {} --yes {flags}", self.source("kit", files).display())).ok()
+    }
+}

@@ -54,8 +54,14 @@ impl World {
         }
     }
 
-    /// A world that needn't compile the built-in hooks: the first one does that for all.
     pub fn with_built_ins() -> Self {
+        let world = Self::new();
+        world.reuse_built_ins();
+        world
+    }
+
+    /// Saves compiling the built-in hooks: the first world does that for all.
+    pub fn reuse_built_ins(&self) {
         static COMPILED: OnceLock<PathBuf> = OnceLock::new();
         let shared = COMPILED.get_or_init(|| {
             let (first, shared) =
@@ -65,9 +71,7 @@ impl World {
             copy_tree(&first.user.join(".cache/cordon/compiled"), &shared);
             shared
         });
-        let world = Self::new();
-        copy_tree(shared, &world.user.join(".cache/cordon/compiled"));
-        world
+        copy_tree(shared, &self.user.join(".cache/cordon/compiled"));
     }
 
     /// A world with the `probe` component installed.

@@ -11,6 +11,7 @@ use serde_json::{Value, json};
 use crate::calls::{Does, Tools};
 use crate::command_hooks::{self, settings as hooks};
 use crate::content::{self, Agent, Command, Generated, Model};
+use crate::json::{each, text};
 use crate::setup::{
     self, Edited, Format, HookTrust, Probe, SERVER, SettingsFile, Setup, Site, Wiring, in_file,
 };
@@ -24,6 +25,7 @@ static DESCRIPTOR: Descriptor = Descriptor {
     folder_variable: "CODEX_HOME",
     tools: &TOOLS,
     context_limit: command_hooks::CONTEXT_LIMIT,
+    start_context_limit: 2 * command_hooks::CONTEXT_LIMIT,
     cheap_model: None,
     allowance: "It edits files and runs commands in its own sandbox, which can write to the working folder and to temporary ones.",
     vendor_hosts: &["api.openai.com", "auth.openai.com", "chatgpt.com"],
@@ -77,8 +79,14 @@ impl Setup for Codex {
     fn connect(&self, site: &Site, settings: &mut [Value], wiring: &Wiring) -> Edited {
         let before = settings[HOOKS].clone();
         // It gives no reason for a hook that failed.
-        hooks::connect(&mut settings[HOOKS], &hooks::EVENTS, wiring, hooks::OR_BLOCK)
-            .map_err(in_file(HOOKS))?;
+        hooks::connect(
+            &mut settings[HOOKS],
+            &hooks::EVENTS,
+            wiring,
+            hooks::OR_BLOCK,
+            hooks::AtStart::Unlimited,
+        )
+        .map_err(in_file(HOOKS))?;
         trust::follow(site, &before, settings);
         wiring.describe_server(&mut settings[CONFIG], "mcp_servers").map_err(in_file(CONFIG))?;
         let forwarded = setup::list_at(&mut settings[CONFIG], &["mcp_servers", SERVER], "env_vars")
@@ -162,4 +170,22 @@ impl Setup for Codex {
 
 pub fn is_own_model(name: &str) -> bool {
     name.starts_with("gpt-")
+}
+
+/// What a record of its transcript says was done. Its other records repeat these, with text of its own under the user's name.
+pub fn completed_item(record: &Value) -> Option<&Value> {
+    let is_item = record["type"] == "event_msg" && record["payload"]["type"] == "item_completed";
+    is_item.then(|| &record["payload"]["item"])
+}
+
+/// The command that an item ran, without the shell around it.
+pub fn command_of(item: &Value) -> String {
+    match each(&item["command"]).map(text).collect::<Vec<_>>().as_slice() {
+        [_, "-c" | "-lc", command] => command.to_string(),
+        command => command.join(" "),
+    }
+}
+
+pub fn mcp_tool_of(item: &Value) -> String {
+    format!("mcp__{}__{}", text(&item["server"]), text(&item["tool"]))
 }

@@ -2,7 +2,8 @@
 
 use std::path::Path;
 
-use cordon_protocol::hook::{PATIENCE, PROBE_SESSION, VERDICT_PATIENCE};
+use cordon_protocol::hook::{PROBE_SESSION, Share, VERDICT_PATIENCE};
+use cordon_protocol::script_hook;
 use serde_json::{Value, json};
 
 use crate::json::each;
@@ -19,14 +20,22 @@ pub const EVENTS: [&str; 7] = [
     "Stop",
 ];
 
-/// The hook gives up before the assistant does, so that it can say why.
-const MARGIN: u64 = 5;
+/// A script hook may take its longest, and the hook command must still give up before the assistant does, to say why.
+const TIMEOUT: u64 = script_hook::MAX_TIME.as_secs() + VERDICT_PATIENCE.as_secs() + 5;
 
 /// Codex allows no more. The hook only hands the event over.
 const END_TIMEOUT: u64 = 3;
 
 /// With this, what the shell says of a missing program is the reason for the denial.
 pub const OR_BLOCK: &str = " || exit 2";
+
+/// How script hooks get room for context at a start, where Cordon's own may take most of what one handler can give.
+#[derive(Clone, Copy)]
+pub enum AtStart {
+    TwoHandlers,
+    /// The assistant's limit is lifted.
+    Unlimited,
+}
 
 /// A handler, and its place in the settings.
 #[derive(Debug, Clone, Copy)]
@@ -58,7 +67,11 @@ pub fn is_ours(handler: &Value) -> bool {
     let is_alone = |rest: &[String]| {
         rest.len() <= 1 || matches!((rest[1].as_str(), rest.len()), ("--home", 3) | ("--xdg", 5))
     };
-    match words.as_slice() {
+    let words = match words.as_slice() {
+        [words @ .., flag, _] if flag == Share::FLAG => words,
+        words => words,
+    };
+    match words {
         [program, rest @ ..] if is_named(program, "cordon-hook") => is_alone(rest),
         [program, hook, rest @ ..] => is_named(program, "cordon") && hook == "hook" && is_alone(rest),
         _ => false,
@@ -67,11 +80,17 @@ pub fn is_ours(handler: &Value) -> bool {
 
 /// An entry keeps its place, and a new one goes last, since Codex ties its trust to the place.
 /// `ending` follows the command that gives verdicts.
-pub fn connect(settings: &mut Value, events: &[&str], wiring: &Wiring, ending: &str) -> Result<(), String> {
+pub fn connect(
+    settings: &mut Value,
+    events: &[&str],
+    wiring: &Wiring,
+    ending: &str,
+    at_start: AtStart,
+) -> Result<(), String> {
     for event in events {
         let groups = list_at(settings, &["hooks"], event)?;
-        let wanted = json!({ "hooks": [handler(event, wiring, ending)] });
-        let is_alone = |group: &Value| matches!(group["hooks"].as_array().map(Vec::as_slice), Some([only]) if is_ours(only));
+        let wanted = json!({ "hooks": handlers_for(event, wiring, ending, at_start) });
+        let is_alone = |group: &Value| group["hooks"][0].is_object() && each(&group["hooks"]).all(is_ours);
         let kept = groups.iter().position(is_alone).unwrap_or(groups.len());
         let mut later = groups.split_off(kept);
         remove_ours(groups);
@@ -98,18 +117,24 @@ fn remove_ours(groups: &mut Vec<Value>) {
     });
 }
 
-fn handler(event: &str, wiring: &Wiring, ending: &str) -> Value {
-    let mut handler = json!({ "type": "command", "command": wiring.hook_line() });
-    handler["timeout"] = json!(match event {
-        "PreToolUse" => VERDICT_PATIENCE.as_secs() + MARGIN,
-        "SessionEnd" => END_TIMEOUT,
-        _ => PATIENCE.as_secs() + MARGIN,
-    });
-    if event == "PreToolUse" {
-        handler["command"] = (wiring.hook_line() + ending).into();
-        handler["onFailure"] = "block".into();
+fn handlers_for(event: &str, wiring: &Wiring, ending: &str, at_start: AtStart) -> Vec<Value> {
+    let with_ending = |ending: &str| json!({ "type": "command", "command": wiring.hook_line() + ending, "timeout": TIMEOUT });
+    let mut handler = with_ending("");
+    match (event, at_start) {
+        ("SessionStart", AtStart::TwoHandlers) => {
+            return Share::ALL
+                .map(|share| with_ending(&format!(" {} {}", Share::FLAG, share.as_str())))
+                .into();
+        }
+        ("SessionStart", AtStart::Unlimited) => handler["additionalContextLimit"] = 0.into(),
+        ("SessionEnd", _) => handler["timeout"] = END_TIMEOUT.into(),
+        ("PreToolUse", _) => {
+            handler = with_ending(ending);
+            handler["onFailure"] = "block".into();
+        }
+        _ => {}
     }
-    handler
+    vec![handler]
 }
 
 pub fn probes(settings: &Value, events: &[&'static str], directory: &str) -> Vec<Probe> {

@@ -49,20 +49,13 @@ impl Transcribed for codex::Codex {
         file(&payload["transcript_path"])
     }
 
-    /// Its other records repeat these, with text of its own under the user's name.
     fn transcribe(&self, record: &Value, reader: &mut Reader) {
-        if record["type"] != "event_msg" || record["payload"]["type"] != "item_completed" {
-            return;
-        }
-        let item = &record["payload"]["item"];
+        let Some(item) = codex::completed_item(record) else { return };
         match item["type"].as_str() {
             Some("UserMessage") => reader.add("user", &content_text(&item["content"])),
             Some("AgentMessage") => reader.add("assistant", &content_text(&item["content"])),
             Some("CommandExecution") => {
-                match each(&item["command"]).map(text).collect::<Vec<_>>().as_slice() {
-                    [_, "-c" | "-lc", command] => reader.add("shell", command),
-                    command => reader.add("shell", &command.join(" ")),
-                }
+                reader.add("shell", &codex::command_of(item));
                 if let Some(code) = item["exit_code"].as_i64().filter(|code| *code != 0) {
                     reader.add("failure", &format!("Exit code {code}\n{}", text(&item["aggregated_output"])));
                 }
@@ -73,8 +66,7 @@ impl Transcribed for codex::Codex {
                 }
             }
             Some("McpToolCall") => {
-                let name = format!("mcp__{}__{}", text(&item["server"]), text(&item["tool"]));
-                reader.call(&codex::TOOLS, &name.into(), &item["arguments"]);
+                reader.call(&codex::TOOLS, &codex::mcp_tool_of(item).into(), &item["arguments"]);
             }
             _ => {}
         }

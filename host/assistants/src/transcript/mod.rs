@@ -4,7 +4,7 @@ mod formats;
 
 use std::collections::VecDeque;
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Read};
+use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
@@ -26,7 +26,7 @@ const MAX_CALL: usize = 500;
 /// A longer record holds images or a tool's output.
 const MAX_RECORD: u64 = 8 << 20;
 
-/// Where a conversation that has ended is.
+/// Where a conversation is.
 pub enum Source<'a> {
     /// With one record on each line.
     File(PathBuf),
@@ -51,40 +51,52 @@ pub struct Reader<'a> {
     omitted: u32,
 }
 
+impl Source<'_> {
+    /// Visits a file's records from the byte `start` on, and gives the byte at which to go on once it has grown. Lines
+    /// that are torn, too long or not JSON are passed over.
+    pub fn each_record(self, start: u64, mut visit: impl FnMut(&Value)) -> io::Result<u64> {
+        let mut file = match self {
+            Self::Records(records) => {
+                records.iter().for_each(visit);
+                return Ok(0);
+            }
+            Self::File(path) => {
+                let nonblocking = rustix::fs::OFlags::NONBLOCK.bits() as i32;
+                File::options().read(true).custom_flags(nonblocking).open(path)?
+            }
+            Self::Opened(file) => file,
+        };
+        // A pipe or a device has no length, and a file that grows is read as far as it went.
+        let length = file.metadata()?.len();
+        if length <= start {
+            return Ok(length);
+        }
+        file.seek(SeekFrom::Start(start))?;
+        let mut lines = BufReader::with_capacity(1 << 16, file.take(length - start));
+        let mut line = Vec::new();
+        while lines.by_ref().take(MAX_RECORD).read_until(b'\n', &mut line)? > 0 {
+            if line.len() as u64 == MAX_RECORD && !line.ends_with(b"\n") {
+                lines.skip_until(b'\n')?;
+            } else if let Ok(record) = serde_json::from_slice(&line).or_else(|_| mended(&line)) {
+                visit(&record);
+            } else if !line.ends_with(b"\n") {
+                return Ok(length - line.len() as u64);
+            }
+            line.clear();
+        }
+        Ok(length)
+    }
+}
+
 impl<'a> Reader<'a> {
     pub fn new(directory: &'a str, user: &'a Path) -> Self {
         Self { directory, user, start: Vec::new(), end: VecDeque::new(), sizes: (0, 0), omitted: 0 }
     }
 
-    /// Lines that are torn, too long or not JSON are passed over.
     pub fn read(mut self, assistant: &dyn Assistant, source: Source) -> io::Result<Conversation> {
-        match source {
-            Source::Records(records) => {
-                records.iter().for_each(|record| assistant.transcribe(record, &mut self))
-            }
-            Source::File(path) => {
-                let nonblocking = rustix::fs::OFlags::NONBLOCK.bits() as i32;
-                self.read_lines(assistant, File::options().read(true).custom_flags(nonblocking).open(path)?)?
-            }
-            Source::Opened(file) => self.read_lines(assistant, file)?,
-        }
+        source.each_record(0, |record| assistant.transcribe(record, &mut self))?;
         self.start.extend(self.end);
         Ok(Conversation { entries: self.start, omitted: self.omitted })
-    }
-
-    fn read_lines(&mut self, assistant: &dyn Assistant, file: File) -> io::Result<()> {
-        // A pipe or a device has no length, and a file that grows is read as far as it went.
-        let length = file.metadata()?.len();
-        let (mut lines, mut line) = (BufReader::with_capacity(1 << 16, file.take(length)), Vec::new());
-        while lines.by_ref().take(MAX_RECORD).read_until(b'\n', &mut line)? > 0 {
-            if line.len() as u64 == MAX_RECORD && !line.ends_with(b"\n") {
-                lines.skip_until(b'\n')?;
-            } else if let Ok(record) = serde_json::from_slice(&line).or_else(|_| mended(&line)) {
-                assistant.transcribe(&record, self);
-            }
-            line.clear();
-        }
-        Ok(())
     }
 
     fn add(&mut self, kind: &str, said: &str) {

@@ -52,7 +52,7 @@ pub struct Case {
     output: Option<String>,
     prompt: Option<String>,
     turn_end: Option<String>,
-    /// With `turn_end`, how many times in a row hooks have had the assistant go on.
+    /// With `turn_end`, how many times hooks have had the assistant go on since the prompt.
     continued: Option<u32>,
     session_start: Option<String>,
     session_end: Option<String>,
@@ -133,7 +133,12 @@ impl Case {
             ("session-end", &self.session_end),
         ];
         let event = |(kind, text): (&str, &Option<String>)| {
-            Some(Input::Event(Trial { kind: kind.into(), text: text.clone()?, output: self.output.clone(), continued: self.continued.unwrap_or_default() }))
+            Some(Input::Event(Trial {
+                kind: kind.into(),
+                text: text.clone()?,
+                output: self.output.clone(),
+                continued: self.continued.unwrap_or_default(),
+            }))
         };
         self.tool
             .iter()
@@ -163,7 +168,9 @@ impl Case {
             {
                 bail!("`input`, `structured` and `error` are for a tool")
             }
-            [_] if self.continued.is_some() && self.turn_end.is_none() => bail!("`continued` is for `turn-end`"),
+            [_] if self.continued.is_some() && self.turn_end.is_none() => {
+                bail!("`continued` is for `turn-end`")
+            }
             [_] => {}
             _ => bail!(
                 "it needs exactly one of tool, shell, read, write, delete, prompt, turn-end, session-start and session-end"

@@ -10,7 +10,7 @@ use cordon_protocol::package::{Package, Part};
 use cordon_protocol::plugin::Plugin;
 use cordon_protocol::skill::Pin;
 use cordon_protocol::{Digest, Error, Result};
-use cordon_skills::plugin::{definition, needs};
+use cordon_skills::plugin::{definition, hooks, needs};
 use cordon_skills::tree::{self, Tree};
 use cordon_skills::{render, slug};
 use cordon_store::Identity;
@@ -78,7 +78,9 @@ impl Installer {
         review.notes.splice(..0, notes);
 
         let version = defined.version.as_deref().map(|version| text::line(version, 64));
-        let manifest = Manifest {
+        let hooks = hooks::read(&defined.hooks, &files);
+        plugin.left_out.extend(hooks.notes);
+        let mut manifest = Manifest {
             format: FORMAT,
             name: name.clone(),
             version: version
@@ -90,8 +92,11 @@ impl Installer {
             capabilities: needs::capabilities(&plugin.own_name, &files, &plugin.scripts, &plugin.members),
             settings: Default::default(),
         };
-        // The plugin's hooks are in `defined.hooks`.
-        let parts = vec![Part::Plugin(plugin.into())];
+        for (capability, reason) in hooks.capabilities {
+            manifest.capabilities.entry(capability).or_insert(reason);
+        }
+        let mut parts = vec![Part::Plugin(plugin.into())];
+        parts.extend((!hooks.hooks.is_empty()).then_some(Part::ScriptHooks(hooks.hooks)));
 
         let packed = PackageFile::empty().with(&[(file::FILES, &archive)]);
         let lease = block_in_place(|| self.catalog.packages.add(&packed))?;

@@ -295,7 +295,7 @@ fn pinned_signer<'a>(set: &'a InstalledSet, identity: &Identity, digest: Digest)
 fn check_is_useful(package: &Package) -> anyhow::Result<()> {
     let is_useful = |part: &Part| match part {
         Part::Component(component) => !component.tools.is_empty() || !component.subscriptions.is_empty(),
-        Part::Skill(_) | Part::Server(_) | Part::Plugin(_) => true,
+        Part::Skill(_) | Part::Server(_) | Part::Plugin(_) | Part::ScriptHooks(_) => true,
     };
     let withheld = package.component().into_iter().flat_map(|component| &component.withheld);
     let reasons: String = withheld.map(|tool| format!("\n  {}: {}", tool.name, tool.reason)).collect();

@@ -8,6 +8,7 @@ use cordon_protocol::hook::Subscription;
 use cordon_protocol::install::Staged;
 use cordon_protocol::manifest::Instance;
 use cordon_protocol::package::PartKind;
+use cordon_protocol::script_hook::ScriptHook;
 use cordon_protocol::server::INSTANCE_SETTING;
 use cordon_protocol::skill::{Review, Severity};
 use cordon_protocol::tool::Tool;
@@ -165,6 +166,16 @@ pub fn offer(extension: &Extension) -> String {
     section("Tools", tools("  ", &extension.tools))
         + &section("Withheld from agents", table("  ", withheld))
         + &section("Hooks", table("  ", hooks))
+        + &section(
+            "Hooks, each in its container",
+            table("  ", extension.script_hooks.iter().map(script_hook)),
+        )
+}
+
+fn script_hook(hook: &ScriptHook) -> [String; 3] {
+    let condition = hook.condition.as_ref().map(|rule| format!(" if {rule}")).unwrap_or_default();
+    let calls = text::line(&format!("{}{condition}", hook.matcher), 100);
+    [hook.event.to_string(), calls, text::line(&hook.program.to_string(), 200)]
 }
 
 pub fn tools(indent: &str, tools: &[Tool]) -> String {
@@ -178,16 +189,17 @@ pub fn grants(extension: &Extension) -> String {
     if granted.is_empty() { "no grants".into() } else { granted.join(" ") }
 }
 
-/// The limits of its first part, and then those in which its scripts differ.
+/// The limits of its first part, and then those in which its scripts and its script hooks differ.
 pub fn limits(extension: &Extension) -> String {
     let word = |(limit, amount): (&Limit, &String)| format!("{limit}={amount}");
     let mut words: Vec<_> = extension.limits.iter().map(word).collect();
-    let of_scripts =
-        extension.parts.iter().filter(|part| part.kind == PartKind::Skill).flat_map(|part| &part.limits);
-    let differing: Vec<_> =
-        of_scripts.filter(|(limit, amount)| extension.limits[limit] != **amount).map(word).collect();
-    if !differing.is_empty() {
-        words.push(format!("(its scripts: {})", differing.join(" ")));
+    for (kind, label) in [(PartKind::Skill, "scripts"), (PartKind::ScriptHooks, "hooks")] {
+        let of_kind = extension.parts.iter().filter(|part| part.kind == kind).flat_map(|part| &part.limits);
+        let differing: Vec<_> =
+            of_kind.filter(|(limit, amount)| extension.limits[limit] != **amount).map(word).collect();
+        if !differing.is_empty() {
+            words.push(format!("(its {label}: {})", differing.join(" ")));
+        }
     }
     words.join(" ")
 }

@@ -2,6 +2,7 @@
 
 mod blocks;
 pub mod definition;
+pub mod hooks;
 pub mod marketplace;
 pub mod needs;
 pub mod render;

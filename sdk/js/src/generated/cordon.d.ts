@@ -11,7 +11,7 @@ declare module 'cordon:ext/hooks@0.1.1' {
   export type Json = string;
   export interface Subscription {
     /**
-     * `session.start`, `session.end`, `prompt.submit`, `tool.before` or `tool.after`.
+     * `session.start`, `session.end`, `prompt.submit`, `tool.before`, `tool.after` or `turn.end`.
      */
     event: string,
     /**
@@ -123,6 +123,12 @@ declare module 'cordon:ext/hooks@0.1.1' {
     tag: 'tool-after',
     val: ToolResult,
   }
+  /**
+   * An event that came after 0.1.0, with its name as the `kind`. A hook gets only those that it subscribed to.
+   *
+   * `turn.end`: the assistant is about to stop. The fields are `message`, the last thing that it said, and
+   * `continued`, how many times hooks have had it go on since the prompt.
+   */
   export interface EventOther {
     tag: 'other',
     val: Other,
@@ -149,7 +155,8 @@ declare module 'cordon:ext/hooks@0.1.1' {
     val: string,
   }
   /**
-   * Stops the call, with the reason.
+   * Stops the call, or keeps the prompt from the model, with the reason. At `turn.end` it has the assistant
+   * go on, at most 8 times in a row, and the reason says with what.
    */
   export interface AnswerDeny {
     tag: 'deny',

@@ -59,7 +59,10 @@ fn codex_is_left_to_ask_only_where_it_will() {
             "tool_name": tool, "tool_input": { "command": "touch f" },
         });
         assert_eq!(Codex.can_ask(&payload), can_ask, "{payload}");
-        assert_eq!(Codex.write(&payload, &Outcome::Ask("why".into()).into()).contains("systemMessage"), can_ask);
+        assert_eq!(
+            Codex.write(&payload, &Outcome::Ask("why".into()).into()).contains("systemMessage"),
+            can_ask
+        );
         assert_eq!(Codex.write(&payload, &Outcome::Pass.into()).contains("deny"), is_denied, "{payload}");
     }
 }
