@@ -163,6 +163,6 @@ fn an_agent_is_compiled_for_each_assistant_and_never_given_a_permission() {
     assert_has(world.read(".pi/agent/skills/cordon-agent-reviewer/SKILL.md"), "name: cordon-agent-reviewer");
     assert!(!world.has(".claude/agents/architect.md"));
     let agents: Vec<_> = world.user.join(".config/opencode/agents").read_dir().unwrap().flatten().collect();
-    assert_eq!(agents.len(), 17);
+    assert_eq!(agents.len(), 14);
     assert!(agents.iter().all(|agent| !world.read(agent.path()).contains(": allow")));
 }

@@ -8,6 +8,7 @@ mod codex;
 mod command_hooks;
 pub mod content;
 pub mod headless;
+pub mod inventory;
 mod json;
 mod opencode;
 mod patch;
@@ -63,6 +64,7 @@ pub struct Descriptor {
 /// Translates between one assistant's hooks and Cordon's. The defaults are for hooks in the format of `command_hooks`.
 pub trait Assistant:
     setup::Setup
+    + inventory::Inventoried
     + transcript::Transcribed
     + claude_shape::ClaudeShaped
     + plain::TextCompletion

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use cordon_protocol::Object;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::content::{Agent, Command, Generated};
@@ -28,16 +29,20 @@ pub struct Wiring {
     pub mcp_variables: BTreeMap<String, String>,
 }
 
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct SettingsFile {
     pub path: PathBuf,
     pub format: Format,
 }
 
 /// What the assistant reads. It takes a file with comments for broken JSON, and runs without it.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
 pub enum Format {
     Json,
     JsonWithoutBom,
+    /// The exception: it may have comments and trailing commas.
+    LooseJson,
     Toml,
 }
 

@@ -170,7 +170,7 @@ impl InstalledSet {
         self.skills().find(|skill| skill.name() == name).ok_or_else(|| {
             if cordon_skills::shipped::names().any(|shipped| shipped == name.as_str()) {
                 return Error::invalid(format!(
-                    "{name} is part of Cordon\n  to change it, put your own files in customizations/skills/{name}/ in Cordon's home"
+                    "{name} is part of Cordon\n  switch it off with `cordon shipped disable {name}`, or put your own files in customizations/skills/{name}/ in Cordon's home"
                 ));
             }
             if let Some(plugin) = self.plugin_with(MemberKind::Skill, name.as_str()) {

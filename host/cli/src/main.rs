@@ -15,7 +15,7 @@ use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::commands::{
     audit, channel, daemon, demo, doctor, ext, guard, manual, mcp, memory, open, optimize, panes, plugin,
-    run, scan, secret, setup, skill, slash_commands, token, tool, ui, undo, update,
+    run, scan, secret, setup, shipped, skill, slash_commands, token, tool, ui, undo, update,
 };
 use crate::help::example;
 
@@ -40,6 +40,9 @@ enum Command {
     /// Manage the slash commands that every assistant gets
     #[command(subcommand, after_help = example!("cordon commands list", "cordon commands new commit"))]
     Commands(slash_commands::Command),
+    /// List or switch off the skills, commands and agents that come with Cordon
+    #[command(subcommand, after_help = example!("cordon shipped list", "cordon shipped disable --all"))]
+    Shipped(shipped::Command),
     /// Install, manage and build extensions
     #[command(subcommand, after_help = example!("cordon ext install ./notes.wasm", "cordon ext list"))]
     Ext(ext::Command),
@@ -135,6 +138,7 @@ fn main() -> ExitCode {
         Command::Update(args) => update::run(args),
         Command::Uninstall(args) => setup::uninstall(args),
         Command::Commands(command) => slash_commands::run(command),
+        Command::Shipped(command) => shipped::run(command),
         Command::Ext(command) => ext::run(command),
         Command::Skill(command) => skill::run(command),
         Command::Plugin(command) => plugin::run(command),

@@ -29,6 +29,8 @@ pub struct Config {
     pub principal: Named,
     /// The commands that are switched off.
     pub commands: Switches,
+    /// The skills, commands and agents that come with Cordon.
+    pub shipped: Shipped,
     /// The guard's rules that are switched off.
     pub guard: Switches,
     pub container: ContainerSettings,
@@ -91,6 +93,28 @@ pub struct Named {
 #[serde(default)]
 pub struct Switches {
     pub disabled: Vec<String>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Shipped {
+    /// Whether assistants get any of them.
+    pub enabled: bool,
+    /// The names of those that they don't get.
+    pub disabled: Vec<String>,
+}
+
+impl Default for Shipped {
+    fn default() -> Self {
+        Self { enabled: true, disabled: Vec::new() }
+    }
+}
+
+impl Shipped {
+    /// Whether assistants get the one of this name.
+    pub fn has(&self, name: &str) -> bool {
+        self.enabled && !self.disabled.iter().any(|off| off == name)
+    }
 }
 
 impl Default for Reasoning {
@@ -199,6 +223,25 @@ impl ConfigFile {
         let changed = self.config.commands.switch(name, enabled);
         self.set(&["commands", "disabled"], json!(self.config.commands.disabled));
         changed
+    }
+
+    pub fn switch_all_shipped(&mut self, enabled: bool) {
+        self.config.shipped = Shipped { enabled, disabled: Vec::new() };
+        self.set(&["shipped"], json!(self.config.shipped));
+    }
+
+    /// Enabling one while all are off leaves the others of `all` off, by name.
+    pub fn switch_shipped(&mut self, name: &str, enabled: bool, all: &[&str]) {
+        let shipped = &mut self.config.shipped;
+        if enabled && !shipped.enabled {
+            *shipped = Shipped { enabled, disabled: all.iter().map(|name| (*name).into()).collect() };
+        }
+        shipped.disabled.retain(|off| off != name);
+        shipped.disabled.extend((!enabled).then(|| name.into()));
+        self.set(&["shipped"], json!(self.config.shipped));
+        if enabled && self.config.commands.disabled.iter().any(|off| off == name) {
+            self.switch_command(name, true);
+        }
     }
 
     fn set(&mut self, keys: &[&str], value: Value) {

@@ -7,6 +7,7 @@ use std::time::Duration;
 use anyhow::Result;
 use cordon_catalog::{Catalog, InstalledSet, SkillFolders};
 use cordon_protocol::Digest;
+use cordon_protocol::extension::Extension;
 use cordon_setup::Setup;
 use cordon_store::Store;
 use parking_lot::Mutex;
@@ -51,8 +52,13 @@ impl Follower {
 
     /// Gives notes on what was set aside or could not be done. It waits for the disk.
     pub fn follow(&self) -> Vec<String> {
+        self.follow_install(&[])
+    }
+
+    /// As [`Follower::follow`], after an install. The skills of these extensions take the places of raw ones.
+    pub fn follow_install(&self, installed: &[Extension]) -> Vec<String> {
         let mut untold = self.untold.lock();
-        if let Err(error) = self.apply(&mut untold) {
+        if let Err(error) = self.apply(&mut untold, installed) {
             untold.push(format!(
                 "your assistants are not up to date: {error:#}\n  mend that, and then run: cordon reload"
             ));
@@ -64,30 +70,30 @@ impl Follower {
         let mut untold = self.untold.lock();
         let set = self.catalog.installed()?;
         if set.fault.is_none() && self.store.note(FOLLOWED)?.unwrap_or_default() != fingerprint(&set) {
-            self.apply(&mut untold)?;
+            self.apply(&mut untold, &[])?;
         }
         Ok(())
     }
 
-    fn apply(&self, notes: &mut Vec<String>) -> Result<()> {
+    fn apply(&self, notes: &mut Vec<String>, installed: &[Extension]) -> Result<()> {
         let home = &self.catalog.home;
         let set = self.catalog.installed()?.require_readable()?;
         let synced = if home.skills().exists() { self.skills.sync(None) } else { Ok(Vec::new()) };
         // A pre-approval is taken back even if the skills' folders can't be written.
-        let followed = self.follow_in_assistants(&set);
+        let followed = self.follow_in_assistants(&set, installed);
         notes.extend(synced?);
         notes.extend(followed?.into_iter().filter(|note| !notes.contains(note)).collect::<Vec<_>>());
         self.store.set_note(FOLLOWED, &fingerprint(&set))
     }
 
-    fn follow_in_assistants(&self, set: &InstalledSet) -> Result<Vec<String>> {
+    fn follow_in_assistants(&self, set: &InstalledSet, installed: &[Extension]) -> Result<Vec<String>> {
         let home = &self.catalog.home;
         if !Setup::read(home.clone(), self.program.clone())?.is_connected() {
             return Ok(Vec::new());
         }
         let mut setup = Setup::lock(home.clone(), self.program.clone())?;
         let tools: Vec<_> = set.status().pre_approved.iter().map(ToString::to_string).collect();
-        let plan = setup.follow_extensions(&tools)?;
+        let plan = setup.follow_extensions(&tools, &|name| set.extensions.contains_key(name), installed)?;
         setup.apply(&plan)?;
         Ok(plan.notes)
     }
@@ -103,6 +109,7 @@ fn fingerprint(set: &InstalledSet) -> String {
     let plugins = set.enabled().filter_map(|extension| {
         Some((extension.digest(), extension.plugin()?.renames(), extension.prompts_for().count()))
     });
-    Digest::of(serde_json::json!([skills, Vec::from_iter(plugins), set.status().pre_approved]).to_string())
-        .hex()
+    let names = Vec::from_iter(set.extensions.keys());
+    let all = serde_json::json!([names, skills, Vec::from_iter(plugins), set.status().pre_approved]);
+    Digest::of(all.to_string()).hex()
 }

@@ -36,6 +36,7 @@ pub struct Entry<T> {
 impl Library {
     pub fn load(home: &Home, config: &Config) -> Self {
         let mut agents = load(home, "agents", None, agent::parse);
+        agents.retain(|entry| !entry.is_shipped || config.shipped.has(&entry.name));
         let mut names = BTreeMap::new();
         for entry in agents.iter_mut().filter(|entry| !entry.is_shipped) {
             let Some(agent) = entry.loaded.iter().flat_map(BTreeMap::values).next() else { continue };
@@ -51,10 +52,10 @@ impl Library {
         Self::commands_named(home, config, None)
     }
 
-    /// Whether a command of this name is enabled and can be used. No other command is read.
+    /// Whether a command of this name is enabled, can be used, and wouldn't give way. No other command is read.
     pub fn has_command(home: &Home, config: &Config, name: &str) -> bool {
         let named = Self::commands_named(home, config, Some(name));
-        named.iter().any(|command| command.enabled && command.loaded.is_ok())
+        named.iter().any(|command| !command.is_shipped && command.enabled && command.loaded.is_ok())
     }
 
     /// Whether the user has a file of this name among their `commands` or their `agents`, whichever `kind` says.
@@ -65,17 +66,35 @@ impl Library {
     }
 
     fn commands_named(home: &Home, config: &Config, only: Option<&str>) -> Vec<Entry<CommandFile>> {
+        // Some assistants keep commands and skills in one folder.
+        let is_skill = |name: &str| {
+            Generated::at(home.skills().join(name)).is_ours()
+                && !cordon_skills::shipped::has_folder(home, name)
+        };
         let mut commands = load(home, "commands", only, |name, markdown, warnings| {
-            // Some assistants keep commands and skills in one folder.
-            let is_skill = cordon_skills::shipped::names().any(|shipped| shipped == name)
-                || Generated::at(home.skills().join(name)).is_ours();
-            anyhow::ensure!(!is_skill, "a skill has that name");
             command::parse(home, name, markdown, warnings)
         });
+        for command in &mut commands {
+            command.enabled = !config.commands.disabled.contains(&command.name);
+            if command.is_shipped {
+                command.enabled &= config.shipped.has(&command.name) && !is_skill(&command.name);
+            } else if is_skill(&command.name) {
+                command.loaded = Err("a skill has that name".into());
+            }
+        }
         commands
-            .iter_mut()
-            .for_each(|command| command.enabled = !config.commands.disabled.contains(&command.name));
-        commands
+    }
+
+    /// Whether the command of this name is the one that ships with Cordon, as the next says of an agent.
+    pub fn ships_command(&self, name: &str) -> bool {
+        self.commands.iter().any(|entry| entry.is_shipped && entry.name == name)
+    }
+
+    pub fn ships_agent(&self, name: &str) -> bool {
+        let has_name = |entry: &&Entry<BTreeMap<_, Agent>>| {
+            entry.loaded.iter().flat_map(BTreeMap::values).any(|agent| agent.name == name)
+        };
+        self.agents.iter().filter(has_name).all(|entry| entry.is_shipped)
     }
 
     /// An assistant's commands, each with the project that it is for, unless it is for all.

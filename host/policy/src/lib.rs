@@ -19,6 +19,7 @@ pub mod text;
 pub use capability::Capability;
 pub use files::{
     Access, EARLIER_VERSION, FileFacts, FileScope, GitFolders, Granted, LinkTarget, Made, is_credential_name,
+    matches_stars,
 };
 pub use gate::Gate;
 pub use hook_event::HookEvent;

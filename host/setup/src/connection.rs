@@ -5,10 +5,12 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use cordon_assistants::Assistant;
+use cordon_assistants::content::Generated;
 use cordon_assistants::setup::{Site, Wiring};
 use cordon_home::{Home, files};
 use serde::{Deserialize, Serialize};
 
+use crate::adoption::{self, Adopted};
 use crate::generated::{self, File};
 use crate::ledger::Digests;
 use crate::plan::Plan;
@@ -26,6 +28,8 @@ pub struct Connection {
     /// The hashes of the hooks that the user had Cordon trust.
     pub trusted: Vec<String>,
     pub generated: Digests,
+    /// What `cordon adopt` changed in its settings.
+    pub adopted: Vec<Adopted>,
 }
 
 impl Connection {
@@ -75,39 +79,97 @@ impl Connection {
             plan.alarms.push(format!("{title} ignores {path}, and runs unguarded, until you remove {cause}"));
         }
         self.approved = tools.into();
-        let wanted = self.files(&plan.home, wiring, library)?;
+        let plugin = adapter.plugin(&site, wiring).map(File::render).transpose()?;
+        let wanted = plugin.into_iter().chain(self.content(plan, library)?).collect();
         self.generated = generated::sync(plan, wanted, &self.generated, self.listed_commands(&plan.home)?)?;
         Ok(())
     }
 
-    pub fn approve_tools(&mut self, plan: &mut Plan, tools: &[String]) -> Result<()> {
-        if self.approved != tools {
-            let adapter = self.adapter()?;
-            let settings = SharedSettings::read(self, &plan.home)?;
-            settings.edit(plan, self, |values| adapter.approve_tools(values, &self.approved, tools))?;
-            self.approved = tools.into();
+    /// Plans what depends on the installed extensions, and leaves the hooks and the plugin as they are.
+    pub fn follow(
+        &mut self,
+        plan: &mut Plan,
+        wiring: &Wiring,
+        library: &Library,
+        tools: &[String],
+        is_installed: &dyn Fn(&str) -> bool,
+    ) -> Result<()> {
+        if let Err(error) = self.follow_in_settings(plan, tools, is_installed) {
+            // A pre-approval is taken back even if an original can't be given back.
+            self.follow_in_settings(plan, tools, &|_| true)?;
+            plan.note(format!("an original is not back yet: {error:#}; once that is mended, the next change to an extension brings it back"));
         }
+        let plugin =
+            self.adapter()?.plugin(&self.site(&plan.home), wiring).map(|file| plan.place_of(&file.path));
+        let mut written = self.generated.clone();
+        let plugin = plugin.and_then(|place| written.remove_entry(&place));
+        let wanted = self.content(plan, library)?;
+        self.generated = generated::sync(plan, wanted, &written, Vec::new())?;
+        self.generated.extend(plugin);
+        Ok(())
+    }
+
+    /// Approves these tools, and gives back the originals of the extensions that are gone.
+    pub fn follow_in_settings(
+        &mut self,
+        plan: &mut Plan,
+        tools: &[String],
+        is_installed: &dyn Fn(&str) -> bool,
+    ) -> Result<()> {
+        let (kept, gone): (Vec<_>, Vec<_>) =
+            self.adopted.iter().cloned().partition(|one| is_installed(&one.extension));
+        if self.approved == tools && gone.is_empty() {
+            return Ok(());
+        }
+        let adapter = self.adapter()?;
+        let settings = SharedSettings::read_with(self, &plan.home, &self.edits(|name| !is_installed(name)))?;
+        let mut undone = Vec::new();
+        settings.edit(plan, self, |values| {
+            undone = adoption::undo(&settings, values, &gone);
+            adapter.approve_tools(values, &self.approved, tools)
+        })?;
+        adoption::report(plan, &gone, &undone);
+        self.approved = tools.into();
+        self.adopted = kept;
         Ok(())
     }
 
     pub fn disconnect(&self, plan: &mut Plan, wiring: &Wiring, library: &Library) -> Result<()> {
-        SharedSettings::read(self, &plan.home)?.restore(plan, self)?;
-        let files = self.files(&plan.home, wiring, library)?;
+        let settings = SharedSettings::read_with(self, &plan.home, &self.edits(|_| true))?;
+        settings.restore(plan, self)?;
+        adoption::report(
+            plan,
+            &self.adopted,
+            &adoption::undo(&settings, &mut settings.values(), &self.adopted),
+        );
+        let plugin = self.adapter()?.plugin(&self.site(&plan.home), wiring);
+        let files =
+            plugin.into_iter().chain(self.generate(&plan.home, library)?.into_iter().map(|(file, _)| file));
         let stale = self.listed_commands(&plan.home)?;
-        generated::remove(plan, files, &self.generated, stale)
+        generated::remove(plan, files.map(File::render).collect::<Result<_>>()?, &self.generated, stale)
     }
 
-    fn files(&self, home: &Home, wiring: &Wiring, library: &Library) -> Result<Vec<File>> {
+    /// Its commands and agents, but for the shipped ones that would hide something of the user's.
+    fn content(&self, plan: &mut Plan, library: &Library) -> Result<Vec<File>> {
+        let mut files = self.generate(&plan.home, library)?;
+        files.retain(|(file, is_shipped)| !(*is_shipped && plan.gives_way(&plan.place_of(&file.path))));
+        files.into_iter().map(|(file, _)| File::render(file)).collect()
+    }
+
+    /// Its commands and agents, each with whether it ships with Cordon.
+    fn generate(&self, home: &Home, library: &Library) -> Result<Vec<(Generated, bool)>> {
         let adapter = self.adapter()?;
         let site = self.site(home);
-        let mut files = Vec::from_iter(adapter.plugin(&site, wiring));
+        let mut files = Vec::new();
         for (command, project) in library.commands_for(adapter.name()) {
-            files.extend(adapter.command(&site, command, project).map(|file| file.with(&command.extra)));
+            let file = adapter.command(&site, command, project).map(|file| file.with(&command.extra));
+            files.extend(file.map(|file| (file, library.ships_command(&command.name))));
         }
         for agent in library.agents_for(adapter.name()) {
-            files.extend(adapter.agent(&site, agent).map(|file| file.with(&agent.extra)));
+            let file = adapter.agent(&site, agent).map(|file| file.with(&agent.extra));
+            files.extend(file.map(|file| (file, library.ships_agent(&agent.name))));
         }
-        files.into_iter().map(File::render).collect()
+        Ok(files)
     }
 
     /// Where the commands in the home's manifest would be. The manifest travels with the home, and the ledger doesn't.

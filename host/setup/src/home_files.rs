@@ -36,9 +36,13 @@ pub fn unpack(plan: &mut Plan, library: &Library) -> Result<()> {
     let files = system_files(plan);
     let written = plan.ledger.system.clone();
     plan.ledger.system = generated::sync(plan, files, &written, Vec::new())?;
+    write(plan, root.join(VERSION_FILE), Some(format!("{}\n", cordon_protocol::version())));
+    list_commands(plan, library)
+}
+
+pub fn list_commands(plan: &mut Plan, library: &Library) -> Result<()> {
     let manifest = serde_json::to_string_pretty(&library.manifest(&plan.home))?;
     write(plan, Manifest::path(&plan.home), Some(manifest + "\n"));
-    write(plan, root.join(VERSION_FILE), Some(format!("{}\n", cordon_protocol::version())));
     Ok(())
 }
 

@@ -8,7 +8,9 @@ use anyhow::{Result, anyhow, ensure};
 use cordon_home::{Home, files};
 use serde::{Deserialize, Serialize};
 
+use crate::adoption::Adoption;
 use crate::connection::Connection;
+use crate::raw_skills::Replaced;
 
 const FORMAT: u32 = 1;
 
@@ -24,6 +26,11 @@ pub struct Ledger {
     pub system: Digests,
     /// The folders that Cordon created.
     pub folders: BTreeSet<PathBuf>,
+    /// The projects that have a skill, a command or an agent to which a shipped one gave way.
+    pub projects: BTreeSet<PathBuf>,
+    /// The raw skills whose places installed ones have taken.
+    pub skills: Vec<Replaced>,
+    pub adoptions: BTreeMap<String, Adoption>,
 }
 
 /// Generated files, as they were written.
@@ -73,12 +80,16 @@ impl Ledger {
         both.settings.extend(later.settings.clone());
         both.system = joined(&self.system, &later.system);
         both.folders.extend(later.folders.clone());
+        both.skills.retain(|skill| !later.skills.contains(skill));
+        both.skills.extend(later.skills.clone());
         for new in &later.connections {
             let Some(known) = both.connections.iter_mut().find(|known| known.is_same(new)) else {
                 both.connections.push(new.clone());
                 continue;
             };
             known.generated = joined(&known.generated, &new.generated);
+            known.adopted.retain(|adopted| !new.adopted.contains(adopted));
+            known.adopted.extend(new.adopted.clone());
             known.approved.retain(|tool| !new.approved.contains(tool));
             known.approved.extend(new.approved.clone());
         }

@@ -1,18 +1,24 @@
 //! Connects assistants to Cordon, and takes it out again. Every operation is planned whole before anything is
 //! written, so that a file which can't be used stops it with nothing changed.
 
+mod adoption;
 mod connection;
 pub mod doctor;
 mod generated;
 mod home_files;
 mod ledger;
 mod links;
+mod machine;
+mod own_content;
 mod plan;
+mod raw_skills;
 mod shared_settings;
+pub mod survey;
 mod trust;
 pub mod update;
 mod workspace;
 
+use std::collections::BTreeSet;
 use std::env;
 use std::ffi::OsStr;
 use std::fs::File;
@@ -23,20 +29,28 @@ use cordon_assistants::Assistant;
 use cordon_assistants::setup::Wiring;
 use cordon_config::{Config, ConfigFile};
 use cordon_home::{Home, files};
+use cordon_protocol::extension::Extension;
+use cordon_skills::folder::Generated;
 
+pub use crate::adoption::Adoption;
 pub use crate::links::Link;
+pub use crate::machine::ThisMachine;
 pub use crate::plan::{Action, Change, Plan};
+pub use crate::raw_skills::Move;
 pub use crate::trust::Untrusted;
 pub use crate::workspace::connect_workspace;
 
 use crate::connection::Connection;
 use crate::ledger::Ledger;
+use crate::own_content::OwnContent;
 use cordon_library::Library;
 
 pub struct Setup {
     home: Home,
     /// The `cordon` that assistants are pointed at.
     program: PathBuf,
+    /// The working folder, whose project counts beside those that the assistants remember.
+    folder: Option<PathBuf>,
     ledger: Ledger,
     /// The connections whose hooks were trusted before this changed any.
     had_trust: Vec<Connection>,
@@ -46,7 +60,14 @@ pub struct Setup {
 impl Setup {
     /// Opens the set-up for looking, and for plans that won't be applied. It writes nothing.
     pub fn read(home: Home, program: PathBuf) -> Result<Self> {
-        Ok(Self { ledger: Ledger::read(&home)?, home, program, had_trust: Vec::new(), _lock: None })
+        Ok(Self {
+            ledger: Ledger::read(&home)?,
+            home,
+            program,
+            folder: None,
+            had_trust: Vec::new(),
+            _lock: None,
+        })
     }
 
     /// Waits for any other set-up of this home to end.
@@ -55,6 +76,10 @@ impl Setup {
         let lock = files::open_private(&home.state.join("setup.lock"))?;
         lock.lock().context("can't lock the set-up")?;
         Ok(Self { _lock: Some(lock), ..Self::read(home, program)? })
+    }
+
+    pub fn working_in(self, folder: Option<PathBuf>) -> Self {
+        Self { folder, ..self }
     }
 
     /// Whether any assistant is connected on this machine.
@@ -101,6 +126,9 @@ impl Setup {
             }
         }
         let tools = approvable(config, tools);
+        let mut staying = plan.ledger.connections.clone();
+        staying.retain(|connection| !config.is_disabled(&connection.assistant));
+        let links = self.plan_skills(&mut plan, &staying, &self.ledger.connections, config, &|_| true)?;
         for mut connection in std::mem::take(&mut plan.ledger.connections) {
             let wiring = self.wiring(&connection.assistant)?;
             if !config.is_disabled(&connection.assistant) {
@@ -113,20 +141,57 @@ impl Setup {
             }
         }
         home_files::unpack(&mut plan, &library)?;
-        links::sync(&mut plan, &self.ledger.connections)?;
+        links::add(&mut plan, links);
         plan.notes.extend(library.notes());
         Ok(plan)
     }
 
-    /// Only updates which tools need no prompt, and the links to skills.
-    pub fn follow_extensions(&self, tools: &[String]) -> Result<Plan> {
-        let tools = approvable(&ConfigFile::read(&self.home)?.config, tools);
+    /// Plans to give back raw skills and to remove links. Gives the links that are wanted.
+    fn plan_skills(
+        &self,
+        plan: &mut Plan,
+        staying: &[Connection],
+        earlier: &[Connection],
+        config: &Config,
+        is_installed: &dyn Fn(&str) -> bool,
+    ) -> Result<BTreeSet<PathBuf>> {
+        let machine = ThisMachine::default();
+        plan.own = OwnContent::read(&self.home, staying, &self.projects(staying, &machine), &machine);
+        raw_skills::give_back(plan, staying, is_installed, &machine)?;
+        let wanted = links::wanted(plan, staying, config)?;
+        links::remove_others(plan, &[staying, earlier].concat(), &wanted)?;
+        Ok(wanted)
+    }
+
+    /// Only updates what depends on the extensions: which tools need no prompt, skills, commands, agents, and what was
+    /// adopted. The skills of those that are `new` take the places of raw ones.
+    pub fn follow_extensions(
+        &self,
+        tools: &[String],
+        is_installed: &dyn Fn(&str) -> bool,
+        new: &[Extension],
+    ) -> Result<Plan> {
+        let config = ConfigFile::read(&self.home)?.config;
+        let library = Library::load(&self.home, &config);
         let mut plan = Plan::new(&self.home, &self.ledger);
+        plan.ledger.adoptions.retain(|name, adoption| !adoption.is_finished || is_installed(name));
+        let links = self.plan_skills(&mut plan, &self.ledger.connections, &[], &config, is_installed)?;
+        let machine = ThisMachine::default();
+        for extension in new.iter().filter(|extension| extension.skill.is_some()) {
+            let name = extension.name.as_str();
+            if Generated::at(self.home.skills().join(name)).is_ours() {
+                raw_skills::replace(&mut plan, name, name, &machine)?;
+            }
+        }
         for mut connection in std::mem::take(&mut plan.ledger.connections) {
-            connection.approve_tools(&mut plan, tools)?;
+            let wiring = self.wiring(&connection.assistant)?;
+            connection.follow(&mut plan, &wiring, &library, approvable(&config, tools), is_installed)?;
             plan.ledger.connections.push(connection);
         }
-        links::sync(&mut plan, &[])?;
+        home_files::list_commands(&mut plan, &library)?;
+        links::add(&mut plan, links);
+        // `init`, `reload` and `doctor` tell of those, and no install has to do with them.
+        plan.notes.retain(|note| !note.ends_with(plan::LEFT_OUT));
         Ok(plan)
     }
 
@@ -154,7 +219,9 @@ impl Setup {
             }
             config.iter_mut().for_each(|config| config.set_provider(assistant.name(), false));
         }
-        links::sync(&mut plan, &disconnected)?;
+        let staying = plan.ledger.connections.clone();
+        let settings = config.as_ref().map(|file| file.config.clone()).unwrap_or_default();
+        self.plan_skills(&mut plan, &staying, &disconnected, &settings, &|_| true)?;
         if let Some(config) = &config {
             home_files::save_config(&mut plan, config)?;
         }

@@ -11,10 +11,16 @@ use cordon_home::{Home, files};
 
 use crate::ledger::{self, Ledger};
 use crate::links::Link;
+use crate::own_content::OwnContent;
+use crate::raw_skills::Move;
+
+/// The end of the note about a thing of Cordon's that has given way.
+pub const LEFT_OUT: &str = "is your own, so Cordon's of that name was left out";
 
 pub struct Plan {
     pub changes: Vec<Change>,
     pub links: Vec<Link>,
+    pub moves: Vec<Move>,
     /// What was left out or set aside, and why.
     pub notes: Vec<String>,
     /// What keeps an assistant from using its settings.
@@ -27,6 +33,11 @@ pub struct Plan {
     pub(crate) folders: Vec<PathBuf>,
     /// Generated files that are spoken for. Two assistants' folders may be one, by a link.
     pub(crate) claimed: BTreeSet<PathBuf>,
+    pub(crate) own: OwnContent,
+    /// The files that get back an entry which may have a token in it.
+    pub(crate) holding_keys: BTreeSet<PathBuf>,
+    /// Private files to write, with entries that can't go back to where they were.
+    pub(crate) set_aside: Vec<(PathBuf, String)>,
 }
 
 pub struct Change {
@@ -56,7 +67,7 @@ impl Change {
     }
 
     /// The diff, without the lines around a change, which may hold secrets.
-    pub fn diff(&self) -> String {
+    fn diff(&self) -> String {
         let [before, after] = [&self.before, &self.after].map(|text| text.as_deref().unwrap_or_default());
         let mut unified =
             similar::TextDiff::from_lines(before, after).unified_diff().context_radius(0).to_string();
@@ -93,7 +104,62 @@ impl Plan {
             ledger: ledger.clone(),
             folders: Vec::new(),
             claimed: BTreeSet::new(),
+            moves: Vec::new(),
+            own: OwnContent::default(),
+            holding_keys: BTreeSet::new(),
+            set_aside: Vec::new(),
         }
+    }
+
+    /// What a change does to a file of the user's, unless that would show a token.
+    pub fn diff(&self, change: &Change) -> String {
+        if change.is_shared && !self.holding_keys.contains(&change.path) {
+            change.diff()
+        } else {
+            String::new()
+        }
+    }
+
+    pub(crate) fn note(&mut self, note: String) {
+        if !self.notes.contains(&note) {
+            self.notes.push(note);
+        }
+    }
+
+    pub(crate) fn note_left_out(&mut self, own: &Path) {
+        let own = self.home.abbreviate(own);
+        self.note(format!("{own} {LEFT_OUT}"));
+    }
+
+    /// Whether a shipped thing at this place would hide one of the user's, and so is left out.
+    pub(crate) fn gives_way(&mut self, place: &Path) -> bool {
+        let Some(own) = self.own.hidden_by(place).cloned() else { return false };
+        self.note_left_out(&own.path);
+        // A later plan is made in another folder, and must still know of this project.
+        self.ledger.projects.extend(own.project);
+        true
+    }
+
+    /// Where a file will be, with every link followed but one that this plan removes.
+    pub(crate) fn place_of(&self, path: &Path) -> PathBuf {
+        let within = |path: &Path| {
+            files::resolve(path.parent().unwrap_or(path)).join(path.file_name().unwrap_or_default())
+        };
+        let folder = within(path.parent().unwrap_or(path));
+        if self.unlinks(&folder) { folder.join(path.file_name().unwrap_or_default()) } else { within(path) }
+    }
+
+    pub(crate) fn unlinks(&self, path: &Path) -> bool {
+        self.links.iter().any(|link| link.path == path && link.target.is_none())
+    }
+
+    /// Whether this folder is moved away, or is one of Cordon's that loses its only file.
+    pub(crate) fn vacates(&self, folder: &Path) -> bool {
+        let is_removed =
+            |path: PathBuf| self.changes.iter().any(|change| change.path == path && change.after.is_none());
+        self.moves.iter().any(|moved| moved.from == folder)
+            || self.ledger.folders.contains(folder)
+                && files::entries(folder).all(|entry| is_removed(entry.path()))
     }
 
     pub(crate) fn change(&mut self, change: Change) {
@@ -142,6 +208,10 @@ impl Plan {
                 fs::copy(path, copy).with_context(|| format!("can't copy {}", path.display()))?;
             }
         }
+        for (path, text) in &self.set_aside {
+            files::create_private_folder(&parent(path))?;
+            files::replace(path, text.as_bytes(), 0o600)?;
+        }
         for Change { path, is_shared, .. } in removals {
             let removed = fs::remove_file(if *is_shared { files::resolve(path) } else { path.clone() });
             if let Some(error) = removed.err().filter(|error| error.kind() != ErrorKind::NotFound) {
@@ -168,6 +238,7 @@ impl Plan {
         if meanwhile != *earlier {
             meanwhile.write(&self.home)?;
         }
+        self.moves.iter().try_for_each(Move::apply)?;
         for change in writes {
             create_folder(&parent(&change.path))?;
             change.check()?;

@@ -1,10 +1,13 @@
 //! The settings files that one assistant shares with its user and with other tools.
 
 use anyhow::{Result, anyhow};
-use cordon_assistants::setup::{Edited, Format, Misshapen};
+use cordon_assistants::inventory::Edit;
+use cordon_assistants::setup::{Edited, Format, Misshapen, SettingsFile};
 use cordon_config::{Document, Syntax};
+use cordon_home::Home;
 use serde_json::{Value, json};
 
+use crate::adoption;
 use crate::connection::Connection;
 use crate::ledger::{self, digest};
 use crate::plan::Plan;
@@ -15,13 +18,25 @@ pub struct SharedSettings {
 }
 
 impl SharedSettings {
-    pub fn read(connection: &Connection, home: &cordon_home::Home) -> Result<Self> {
-        let files = connection.adapter()?.settings_files(&connection.site(home));
-        let read = files.iter().map(|file| {
-            Document::read(&file.path, if file.format == Format::Toml { Syntax::Toml } else { Syntax::Json })
-        });
+    pub fn read(connection: &Connection, home: &Home) -> Result<Self> {
+        Self::read_with(connection, home, &[])
+    }
+
+    /// The files of these edits follow those that the adapter knows.
+    pub fn read_with(connection: &Connection, home: &Home, edits: &[Edit]) -> Result<Self> {
+        let mut files = connection.adapter()?.settings_files(&connection.site(home));
+        for Edit { file, .. } in edits {
+            if files.iter().all(|known| known.path != file.path) {
+                files.push(file.clone());
+            }
+        }
         let formats = files.iter().map(|file| file.format).collect();
-        Ok(Self { documents: read.collect::<Result<_>>()?, formats })
+        Ok(Self { documents: files.iter().map(read_document).collect::<Result<_>>()?, formats })
+    }
+
+    /// Which of the files an edit is for.
+    pub fn position(&self, edit: &Edit) -> Option<usize> {
+        self.documents.iter().position(|document| document.path == edit.file.path)
     }
 
     /// The files that Cordon can edit and the assistant will ignore, each with what has to go.
@@ -58,7 +73,13 @@ impl SharedSettings {
             originals = self.documents.iter().map(|document| document.text.clone()).collect();
         }
         for ((document, mut value), original) in self.documents.iter().zip(values).zip(originals) {
-            prune(&mut value, &document.value, &document.with_text(original.clone())?.value);
+            let unedited = document.with_text(original.clone())?;
+            prune(&mut value, &document.value, &unedited.value);
+            if value != document.value && value == unedited.value {
+                plan.ledger.settings.remove(&document.path);
+                plan.change_shared(document, original);
+                continue;
+            }
             let changed = document.with_value(&value)?;
             if let Some(text) = changed.text.as_ref().filter(|_| changed.text != document.text) {
                 let record = ledger::Edited { original, written: digest(text) };
@@ -82,6 +103,7 @@ impl SharedSettings {
     fn originals(&self, plan: &Plan, connection: &Connection) -> Result<Vec<Option<String>>> {
         let adapter = connection.adapter()?;
         let mut values = self.values();
+        adoption::undo(self, &mut values, &connection.adopted);
         // Approvals that aren't where they belong aren't Cordon's.
         let _ = adapter.approve_tools(&mut values, &connection.approved, &[]);
         adapter.disconnect(&connection.site(&plan.home), &mut values);
@@ -99,6 +121,15 @@ impl SharedSettings {
         };
         self.documents.iter().zip(values).map(original).collect()
     }
+}
+
+pub fn read_document(file: &SettingsFile) -> Result<Document> {
+    let syntax = match file.format {
+        Format::Json | Format::JsonWithoutBom => Syntax::Json,
+        Format::LooseJson => Syntax::LooseJson,
+        Format::Toml => Syntax::Toml,
+    };
+    Document::read(&file.path, syntax)
 }
 
 /// Where Cordon took over a key of the user's, gives it its old value instead of removing it.

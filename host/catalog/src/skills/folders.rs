@@ -69,7 +69,8 @@ impl SkillFolders {
                 .flat_map(|(_, plugin)| &plugin.members)
                 .any(|member| member.name == name && member.kind != MemberKind::Agent)
         };
-        let wanted = shipped::names().filter(|name| !is_plugins(name)).map(|name| (name, None)).chain(wanted);
+        let is_installed = |name: &str| is_plugins(name) || wanted.clone().any(|(taken, _)| taken == name);
+        let wanted = shipped::choose(home, is_installed)?.into_iter().map(|name| (name, None)).chain(wanted);
         results.extend(wanted.map(|(name, skill)| (name.to_owned(), self.write(name, skill, program))));
         for name in self.names() {
             if results.iter().all(|(wanted, _)| *wanted != name) {

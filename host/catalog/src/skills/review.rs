@@ -7,7 +7,7 @@ use cordon_protocol::skill::{Finding, Review, Severity, Skill};
 use cordon_protocol::{Digest, Error, Result};
 use cordon_skills::render::{self, render};
 use cordon_skills::tree::{self, Tree};
-use cordon_skills::{SKILL_FILE, SkillFile, scan, shipped};
+use cordon_skills::{SKILL_FILE, SkillFile, scan};
 
 use super::folders::SkillFolders;
 use crate::extension::InstalledExtension;
@@ -53,9 +53,9 @@ impl SkillFolders {
 
     fn check_name_is_free(&self, name: &str) -> Result<()> {
         let home = &self.catalog.home;
-        if shipped::names().any(|shipped| shipped == name) || name.starts_with("cordon") {
+        if name.starts_with("cordon") {
             return Err(Error::conflict(format!(
-                "`{name}` is the name of one of Cordon's own skills\n  choose another with --name"
+                "`{name}` would pass for one of Cordon's own skills\n  choose another with --name"
             )));
         }
         if let Some(plugin) = self.catalog.installed()?.plugin_with(MemberKind::Skill, name) {

@@ -21,6 +21,7 @@ pub mod scan;
 mod scratch;
 pub mod secret;
 pub mod setup;
+pub mod shipped;
 pub mod skill;
 pub mod slash_commands;
 pub mod token;

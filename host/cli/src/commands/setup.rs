@@ -7,7 +7,7 @@ use cordon_client::Client;
 use cordon_home::Home;
 use cordon_protocol::extension::{Extension, INSTALLED_SET_ROUTE, SetStatus};
 use cordon_protocol::skill::SyncFoldersRequest;
-use cordon_setup::{Action, Plan, Setup, Untrusted};
+use cordon_setup::{Action, Move, Plan, Setup, Untrusted};
 
 use crate::connect::owner;
 use crate::help::example;
@@ -83,11 +83,11 @@ impl FromArgMatches for Chosen {
 }
 
 pub fn look() -> Result<Setup> {
-    Setup::read(Home::from_env()?, std::env::current_exe()?)
+    Ok(Setup::read(Home::from_env()?, std::env::current_exe()?)?.working_in(std::env::current_dir().ok()))
 }
 
 pub fn lock() -> Result<Setup> {
-    Setup::lock(Home::from_env()?, std::env::current_exe()?)
+    Ok(Setup::lock(Home::from_env()?, std::env::current_exe()?)?.working_in(std::env::current_dir().ok()))
 }
 
 fn open(dry_run: bool) -> Result<Setup> {
@@ -248,10 +248,13 @@ fn carry_out(setup: &mut Setup, plan: &Plan, dry_run: bool) -> Result<bool> {
                 Action::Remove => "remove",
             };
             output::print(format!("would {verb} {}", home.abbreviate(&change.path)))?;
-            let diff = if change.is_shared { change.diff() } else { String::new() };
+            let diff = plan.diff(change);
             diff.lines()
                 .filter(|line| line.starts_with(['+', '-']))
                 .try_for_each(|line| output::print(format!("    {line}")))?;
+        }
+        for Move { from, to } in &plan.moves {
+            output::print(format!("would move {} to {}", home.abbreviate(from), home.abbreviate(to)))?;
         }
         for link in &plan.links {
             let verb = if link.target.is_some() { "link" } else { "remove" };
@@ -269,7 +272,7 @@ fn carry_out(setup: &mut Setup, plan: &Plan, dry_run: bool) -> Result<bool> {
             output::note(format!("{verb} {count} of Cordon's own files"));
         }
     }
-    if plan.changes.is_empty() && plan.links.is_empty() {
+    if plan.changes.is_empty() && plan.links.is_empty() && plan.moves.is_empty() {
         output::note("Nothing needs to change.");
     }
     output::notes(&plan.notes);

@@ -95,6 +95,11 @@ fn switch(home: &Home, name: &str, enabled: bool) -> Result<()> {
         let close = text::did_you_mean(name, known);
         bail!("there is no command `{}`{close}\n  see them with: cordon commands list", text::line(name, 80));
     }
+    if enabled && library.ships_command(name) && !file.config.shipped.has(name) {
+        bail!(
+            "{name} is switched off with what ships with Cordon\n  put it back with: cordon shipped enable {name}"
+        );
+    }
     if file.switch_command(name, enabled) {
         file.save()?;
     }

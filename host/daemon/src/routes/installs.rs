@@ -97,8 +97,10 @@ async fn install(app: App, Body(request): Body<InstallRequest>) -> Reply<Extensi
 async fn install_all(daemon: App, Body(requests): Body<Vec<InstallRequest>>) -> Reply<Vec<Extension>> {
     let mut installed = daemon.installer.install(requests).await?;
     blocking(move || {
+        let notes =
+            if installed.is_empty() { Vec::new() } else { daemon.follower.follow_install(&installed) };
         if let Some(last) = installed.last_mut() {
-            last.notes.extend(daemon.follower.follow());
+            last.notes.extend(notes);
         }
         Ok(installed)
     })

@@ -16,8 +16,8 @@ pub(crate) use self::names::is_inert;
 pub use self::names::{EARLIER_VERSION, is_credential_name};
 use self::names::{fold, fold_name};
 pub(crate) use self::pattern::ANY_FOLDERS;
-pub use self::pattern::Granted;
 use self::pattern::Name;
+pub use self::pattern::{Granted, matches as matches_stars};
 use crate::{Protection, Why, text};
 
 /// An extension's folders and the protected paths, located for one call.

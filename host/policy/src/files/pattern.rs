@@ -83,7 +83,7 @@ fn accepts(part: &str, (name, is_protected): Name) -> bool {
 }
 
 /// Whether a name fits a pattern in which each `*` stands for any text.
-pub(super) fn matches(pattern: &str, name: &str) -> bool {
+pub fn matches(pattern: &str, name: &str) -> bool {
     // Most names differ from most patterns at one end, and this runs for each name of each path.
     let differs = |ours: Option<&u8>, theirs: Option<&u8>| ours != Some(&b'*') && ours != theirs;
     let (ours, theirs) = (pattern.as_bytes(), name.as_bytes());

@@ -60,11 +60,14 @@ fn remove(name: &ExtensionName, keep_data: bool) -> Result<()> {
 }
 
 fn list(format: Format) -> Result<()> {
-    let shipped = shipped::names().map(|name| {
+    let client = owner()?;
+    let config = cordon_config::ConfigFile::read(client.home()).map(|file| file.config).unwrap_or_default();
+    let shipped = shipped::names().filter(|name| shipped::has_folder(client.home(), name)).map(|name| {
+        let state = if shipped::is_wanted(client.home(), &config, name) { "enabled" } else { "disabled" };
         let description = SkillFile::read(&shipped::files(name)[SKILL_FILE], name).description;
-        json!({ "name": name, "source": "system", "provider": "system", "version": cordon_protocol::version(), "state": "enabled", "description": description })
+        json!({ "name": name, "source": "system", "provider": "system", "version": cordon_protocol::version(), "state": state, "description": description })
     });
-    let mut installed: Vec<Extension> = owner()?.get("/api/extensions")?;
+    let mut installed: Vec<Extension> = client.get("/api/extensions")?;
     // A skill that waits for consent on this machine has only its pin.
     installed.retain(|extension| {
         extension.skill.is_some() || extension.pin.is_some() && !describe::is_plugin(extension)
