@@ -1,5 +1,6 @@
 //! End-to-end tests: the real `cordon`, with real components, each test in a home of its own.
 
+mod adopt;
 mod authoring;
 mod calls;
 mod catalog;
@@ -37,6 +38,7 @@ mod schemas;
 mod script_hooks;
 mod servers;
 mod setup;
+mod shipped;
 mod skills;
 mod structure;
 mod support;

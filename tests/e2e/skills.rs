@@ -314,7 +314,7 @@ fn an_update_shows_what_changed_and_erases_nothing_of_the_users() {
 }
 
 #[test]
-fn whole_folders_are_linked_and_no_name_is_taken_over() {
+fn whole_folders_are_linked_and_only_an_installed_skills_name_is_taken() {
     let world = World::with_built_ins();
     world.install_demo(&[], "");
     world.write("../.agents/skills/theirs/SKILL.md", "mine");
@@ -335,16 +335,10 @@ fn whole_folders_are_linked_and_no_name_is_taken_over() {
         .run(&format!("skill install {other} --all --yes"))
         .fails("`demo` is already installed from")
         .err;
-    assert!(
-        ["one of Cordon's own skills", "a command's name", "is in the way"]
-            .iter()
-            .all(|part| told.contains(part)),
-        "{told}"
-    );
-    assert_eq!(
-        (world.skills(), links("theirs")),
-        (["demo", "fresh", "theirs"].map(String::from).into(), [true, false])
-    );
+    assert_has(told, "~/.agents/skills/theirs is no longer in use");
+    assert_eq!(world.skills(), ["code-review", "demo", "fresh", "tdd", "theirs"]);
+    assert_eq!([links("theirs"), links("tdd"), links("code-review")], [[true; 2]; 3]);
+    world.run("skill remove tdd").ok();
     world.run(&format!("skill install {other} --skill tdd --name their-tdd --yes")).ok();
     assert_has(generated(&world, "their-tdd/SKILL.md"), "name: their-tdd");
 

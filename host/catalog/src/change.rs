@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use cordon_policy::{Capability, EnvName, ExtensionName, FileScope, Gate, Protection, ToolName, text};
 use cordon_protocol::audit::Entry;
-use cordon_protocol::extension::{Change, Extension};
+use cordon_protocol::extension::{Change, Extension, Terms};
 use cordon_protocol::server::{INSTANCE_SETTING, PER_CHECKOUT, PER_SESSION};
 use cordon_protocol::{Error, Result};
 use cordon_store::Consent;
@@ -48,10 +48,12 @@ impl Catalog {
                     format!("limited {}", text::list(amounts))
                 }
                 Change::PreApproved(true) => {
+                    entry.asks = false;
                     self.store.set_pre_approval(&extension.identity, &extension.grants)?;
                     format!("pre-approved with {}", text::list(&extension.grants))
                 }
                 Change::PreApproved(false) => {
+                    entry.asks = extension.servers().next().is_some();
                     self.store.set_pre_approval(&extension.identity, &[])?;
                     "no longer pre-approved".into()
                 }
@@ -70,6 +72,7 @@ impl Catalog {
                     self.approve(extension, digest)?;
                     format!("approved the tools {digest}")
                 }
+                Change::Offer(terms) => self.offer(&mut entry, terms),
                 Change::Config(values) => self.configure(extension, &mut entry, values)?,
             };
             let mut file = set.file.clone();
@@ -92,6 +95,29 @@ impl Catalog {
         scope.protect(protections);
         grants.iter().try_for_each(|grant| Gate::check_grantable(grant, &scope))?;
         Ok(grants.into_iter().map(|grant| grant.portable(&self.home.user)).collect())
+    }
+
+    fn offer(&self, entry: &mut ExtensionEntry, Terms { projects, not_in, hidden }: Terms) -> String {
+        let [projects, not_in] = [projects, not_in]
+            .map(|roots| Vec::from_iter(roots.iter().map(|root| self.home.abbreviate(root))));
+        if !entry.enabled {
+            (entry.projects, entry.not_in) = (projects, not_in);
+        } else if projects.is_empty() {
+            entry.not_in.extend(not_in.into_iter().filter(|root| !entry.projects.contains(root)));
+            entry.projects.clear();
+        } else {
+            entry.not_in.retain(|root| !projects.contains(root));
+            let is_limited = !entry.projects.is_empty();
+            entry.projects.extend(projects.into_iter().filter(|_| is_limited));
+        }
+        for roots in [&mut entry.projects, &mut entry.not_in] {
+            roots.sort();
+            roots.dedup();
+        }
+        entry.hidden.retain(|known| !hidden.contains(known));
+        entry.hidden.extend(hidden);
+        entry.enabled = true;
+        "offered in the place of its original".into()
     }
 
     fn revoke(

@@ -169,6 +169,7 @@ fn plugin_info(plugin: &Plugin) -> plugin::Info {
 }
 
 fn server_info(server: &Server) -> Info {
+    let tools = server.newest().into_iter().flat_map(|offer| &offer.tools);
     Info {
         why: Some(server.why.clone())
             .filter(|why| !why.is_empty())
@@ -176,6 +177,7 @@ fn server_info(server: &Server) -> Info {
         arguments: server.arguments.clone(),
         reads: if let Launch::Program { reads, .. } = &server.launch { reads.clone() } else { Vec::new() },
         optional_variables: server.optional.clone(),
+        own_names: tools.map(|tool| (tool.listed.name.clone(), tool.name.clone())).collect(),
         prompts: server.prompts().map(|prompt| prompt.listed_name.clone()).collect(),
     }
 }

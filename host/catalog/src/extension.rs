@@ -34,6 +34,7 @@ pub struct InstalledExtension {
     pub is_built_in: bool,
     /// The roots of the projects that its entry names.
     pub(crate) projects: Vec<PathBuf>,
+    pub(crate) not_in: Vec<PathBuf>,
     /// It has this if it stands for one of a plugin's servers: that server's name in the plugin, and its label.
     pub(crate) member: Option<(String, ExtensionName)>,
 }
@@ -60,6 +61,7 @@ impl InstalledExtension {
             variables: BTreeMap::new(),
             is_built_in: false,
             projects: Vec::new(),
+            not_in: Vec::new(),
             member: None,
             entry,
             consent,
@@ -158,7 +160,8 @@ impl InstalledExtension {
     }
 
     pub fn is_offered_in(&self, project: Option<&Project>) -> bool {
-        self.entry.projects.is_empty() || project.is_some_and(|project| self.projects.contains(&project.root))
+        let is_among = |roots: &[PathBuf]| project.is_some_and(|project| roots.contains(&project.root));
+        (self.entry.projects.is_empty() || is_among(&self.projects)) && !is_among(&self.not_in)
     }
 
     /// Fails with the reason unless a caller in this project may use the tool.
@@ -166,6 +169,10 @@ impl InstalledExtension {
         let name = self.name();
         let why = if !self.is_enabled() {
             format!("belongs to {name}, which is disabled\n  turn it on with: cordon ext enable {name}")
+        } else if project.is_some_and(|project| self.not_in.contains(&project.root)) {
+            format!(
+                "belongs to {name}, which is off in this project\n  take the project out of its `not_in` in extensions.json"
+            )
         } else if !self.is_offered_in(project) {
             format!("belongs to {name}, which is offered only in {}", text::list(&self.entry.projects))
         } else if self.hides(tool) {

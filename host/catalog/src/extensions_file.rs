@@ -17,7 +17,7 @@ use serde::{Deserialize, Serialize};
 use crate::lock::Lock;
 
 /// Format 2 adds the grants `git`, `undo`, `web`, `hook:turn.end` and `secret:NAME=VARIABLE`, wildcards in paths, MCP servers,
-/// plugins, and the fields `projects` and `hidden`.
+/// plugins, and the fields `projects`, `not_in`, `asks` and `hidden`.
 const NEWEST_FORMAT: u32 = 2;
 const MAX_HOOK_TIME_IN_FORMAT_1: u64 = 60_000;
 const MAX_SIZE: u64 = 16 << 20;
@@ -59,6 +59,12 @@ pub struct ExtensionEntry {
     /// If there are any, it is offered only in these projects.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub projects: Vec<String>,
+    /// It is not offered in these projects.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub not_in: Vec<String>,
+    /// Whether Cordon pre-approves none of its tools, whatever its grants are.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub asks: bool,
     /// Its tools that agents are not offered.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub hidden: Vec<ToolName>,
@@ -121,6 +127,9 @@ pub struct ServerRelease {
     /// The owner's arguments, with a variable in the place of each password.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub arguments: Vec<String>,
+    /// A remote server's headers.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub headers: BTreeMap<String, String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub runtime: Option<RunsIn>,
     /// Its key in `locks`.
@@ -152,6 +161,8 @@ impl ExtensionEntry {
             settings: Object::new(),
             limits: Limits::default(),
             projects: Vec::new(),
+            not_in: Vec::new(),
+            asks: false,
             hidden: Vec::new(),
             previous: None,
         }
@@ -241,6 +252,8 @@ impl ExtensionsFile {
                 || entry.limits.changed().any(Limit::is_for_servers)
                 || entry.limits.get(Limit::HookTime) > MAX_HOOK_TIME_IN_FORMAT_1
                 || !entry.projects.is_empty()
+                || !entry.not_in.is_empty()
+                || entry.asks
                 || !entry.hidden.is_empty()
         };
         let format = if self.extensions.values().any(is_format_2) { 2 } else { 1 };

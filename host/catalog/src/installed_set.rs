@@ -45,6 +45,8 @@ impl InstalledSet {
         let mut tools = BTreeMap::new();
         let mut servers = Vec::new();
         let mut server_tools = BTreeMap::new();
+        let roots =
+            |named: &[String]| named.iter().map(|root| files::resolve(&home.expand(root.as_ref()))).collect();
         for (name, mut entry) in file.extensions.clone() {
             entry.grants = entry.grants.into_iter().map(|grant| grant.portable(&home.user)).collect();
             let identity = Identity { name: name.clone(), source: entry.source.clone() };
@@ -52,11 +54,8 @@ impl InstalledSet {
             let loaded = InstalledExtension {
                 variables: variables.remove(&identity).unwrap_or_default(),
                 pre_approved: pre_approvals.remove(&identity).unwrap_or_default(),
-                projects: entry
-                    .projects
-                    .iter()
-                    .map(|root| files::resolve(&home.expand(root.as_ref())))
-                    .collect(),
+                projects: roots(&entry.projects),
+                not_in: roots(&entry.not_in),
                 ..InstalledExtension::new(name.clone(), entry, consent, &secrets)
             };
             let unchanged =
@@ -238,7 +237,7 @@ impl InstalledSet {
                 || tool.as_str() == RUN_TOOL && !extension.scripts().is_empty()
         };
         match self.owner_of(tool.as_str()) {
-            Some(extension) => needs_no_prompt(extension),
+            Some(extension) => !extension.entry.asks && needs_no_prompt(extension),
             None => self.enabled().filter(is_run_by_tool).all(needs_no_prompt),
         }
     }

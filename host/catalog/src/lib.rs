@@ -29,7 +29,7 @@ pub use crate::installed_set::InstalledSet;
 pub use crate::origin::Origin;
 pub use crate::package::{PackageLease, PackageStore, pack};
 pub use crate::servers::pins::scan_descriptions;
-pub use crate::servers::{secrets_named_in, source_of_command};
+pub use crate::servers::{Profile, arguments, names_token, secrets_named_in, source_of_command};
 pub use crate::skills::{SkillFolders, UnpackedSkill};
 pub use crate::system::{TOOLCHAIN, is_in_system, place_of};
 

@@ -14,8 +14,8 @@ use std::process::ExitCode;
 use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::commands::{
-    audit, channel, daemon, demo, doctor, ext, guard, manual, mcp, memory, open, optimize, panes, plugin,
-    run, scan, secret, setup, shipped, skill, slash_commands, token, tool, ui, undo, update,
+    adopt, audit, channel, daemon, demo, doctor, ext, guard, manual, mcp, memory, open, optimize, panes,
+    plugin, run, scan, secret, setup, shipped, skill, slash_commands, token, tool, ui, undo, update,
 };
 use crate::help::example;
 
@@ -33,6 +33,7 @@ enum Command {
     #[command(after_help = example!("cordon demo"))]
     Demo,
     Init(setup::Init),
+    Adopt(adopt::Args),
     Doctor(doctor::Args),
     Reload(setup::Reload),
     Update(update::Args),
@@ -133,6 +134,7 @@ fn main() -> ExitCode {
     let done = match parse() {
         Command::Demo => demo::run(),
         Command::Init(args) => setup::init(args),
+        Command::Adopt(args) => adopt::run(args),
         Command::Doctor(args) => doctor::run(args),
         Command::Reload(args) => setup::reload(args),
         Command::Update(args) => update::run(args),

@@ -67,6 +67,10 @@ impl cordon_catalog::Host for InstallHost {
         Ok(Library::is_users(&self.runtime.catalog.home, folder, name))
     }
 
+    fn users_own(&self) -> anyhow::Result<Vec<(MemberKind, String)>> {
+        Ok(cordon_setup::Setup::read(self.runtime.catalog.home.clone(), Default::default())?.own_names())
+    }
+
     fn forget(&self, identity: &Identity, keep_data: bool) -> anyhow::Result<()> {
         // A server that still ran would write to its home again.
         tokio::runtime::Handle::current().block_on(self.servers.stop(&identity.name));

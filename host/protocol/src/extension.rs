@@ -1,6 +1,7 @@
 //! An installed extension as clients see it, and the changes that they make to it.
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 
 use cordon_policy::{Capability, EnvName, ExtensionName, Limit, ToolName};
 use schemars::JsonSchema;
@@ -113,6 +114,18 @@ pub enum Change {
     Show(Vec<String>),
     /// Approves what its server has listed, which must still have this digest.
     Approve(Digest),
+    /// Offers one that was installed on hold. One that is offered already is offered in these projects too.
+    Offer(Terms),
+}
+
+/// Where an adopted extension is offered, and without which of its tools. Each path is a project's root.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Terms {
+    /// With none, it is offered everywhere.
+    pub projects: Vec<PathBuf>,
+    pub not_in: Vec<PathBuf>,
+    pub hidden: Vec<ToolName>,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]

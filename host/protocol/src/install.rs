@@ -43,6 +43,9 @@ pub struct StageRequest {
     /// An MCP server's arguments. Without any, it keeps those that it has.
     #[serde(default)]
     pub arguments: Vec<String>,
+    /// A remote server's headers, in whose values `${NAME}` stands for a variable. Without any, it keeps those that it has.
+    #[serde(default)]
+    pub headers: BTreeMap<String, String>,
     /// What the caller means to grant it besides. A server that fails to start without these may still be installed.
     #[serde(default)]
     pub expected_grants: Vec<Capability>,
@@ -189,6 +192,9 @@ pub struct InstallRequest {
     /// Whether its tools run without an assistant's prompt.
     #[serde(default)]
     pub pre_approve: bool,
+    /// Installs it disabled, and leaves it to the assistants' own rules which of its tools run unasked.
+    #[serde(default)]
+    pub on_hold: bool,
 }
 
 impl fmt::Display for SkillSummary {

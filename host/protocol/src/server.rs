@@ -133,6 +133,8 @@ pub struct Info {
     pub reads: Vec<Capability>,
     pub optional_variables: Vec<EnvName>,
     pub prompts: Vec<ToolName>,
+    /// For each tool, the name by which the server knows it.
+    pub own_names: BTreeMap<ToolName, String>,
 }
 
 /// What a server lists now, beside what the owner has approved.

@@ -29,7 +29,6 @@ pub struct Item {
 
 /// What one installation of an assistant loads.
 pub struct Loaded {
-    pub connection: Connection,
     /// The folders that it reads in every project.
     pub folders: Vec<(ContentKind, PathBuf)>,
     pub items: Vec<Item>,
@@ -65,12 +64,7 @@ impl OwnContent {
                 let item = |(kind, names, path)| Item { kind, names, path, project: project.cloned() };
                 items.extend(found.into_iter().map(item));
             }
-            Some(Loaded {
-                connection: connection.clone(),
-                folders,
-                items,
-                prefers_skills: adapter.prefers_skills(),
-            })
+            Some(Loaded { folders, items, prefers_skills: adapter.prefers_skills() })
         };
         Self(connections.iter().filter_map(load).collect())
     }
@@ -97,7 +91,9 @@ impl OwnContent {
             let name = Path::new(below.iter().next()?).file_stem()?.to_str()?;
             let hides = |own: ContentKind| match (kind, own) {
                 (ContentKind::Command, ContentKind::Skill) => true,
-                (ContentKind::Skill, ContentKind::Command) => loaded.prefers_skills,
+                (ContentKind::Skill, ContentKind::Command | ContentKind::PluginMember) => {
+                    loaded.prefers_skills
+                }
                 _ => kind == own,
             };
             loaded.items.iter().find(|item| hides(item.kind) && item.is_named(name))
@@ -135,7 +131,10 @@ fn collect(
             found.extend(names.flatten().map(|names| (kind, names, path)));
         } else if path.is_dir() {
             // A command in a folder has that folder in its name.
-            if kind != ContentKind::Command && depth < MAX_DEPTH && !path.ends_with("node_modules") {
+            if matches!(kind, ContentKind::Skill | ContentKind::Agent)
+                && depth < MAX_DEPTH
+                && !path.ends_with("node_modules")
+            {
                 collect(kind, &path, depth + 1, found);
             }
         } else if is_text && kind != ContentKind::Skill {

@@ -8,12 +8,13 @@ use cordon_assistants::Assistant;
 use cordon_assistants::inventory::{ContentKind, Inventory};
 use cordon_assistants::setup::{SERVER, Site};
 use cordon_home::{files, project};
+use cordon_protocol::plugin::MemberKind;
 use cordon_skills::contents::Folder;
 use cordon_skills::{SKILL_FILE, render};
 
 use crate::connection::Connection;
 use crate::machine::ThisMachine;
-use crate::own_content::OwnContent;
+use crate::own_content::{Item, OwnContent};
 use crate::{Setup, raw_skills};
 
 pub struct Survey {
@@ -62,6 +63,23 @@ impl Setup {
         let all =
             remembered.flatten().chain(self.ledger.projects.clone()).chain(here.map(|project| project.root));
         all.filter(|folder| folder.is_absolute() && folder.is_dir()).collect()
+    }
+
+    /// The names of the skills, commands and agents that the connected assistants load from the user's own files.
+    pub fn own_names(&self) -> Vec<(MemberKind, String)> {
+        let machine = ThisMachine::default();
+        let connections = &self.ledger.connections;
+        let own = OwnContent::read(&self.home, connections, &self.projects(connections, &machine), &machine);
+        let items = own
+            .0
+            .into_iter()
+            .flat_map(|loaded| loaded.items)
+            .filter(|item| item.kind != ContentKind::PluginMember);
+        let named = |item: Item| {
+            let kind = if item.kind == ContentKind::Agent { MemberKind::Agent } else { MemberKind::Skill };
+            item.names.into_iter().map(move |name| (kind, name))
+        };
+        items.flat_map(named).collect()
     }
 
     pub fn survey(&self) -> Result<Survey> {
@@ -142,6 +160,15 @@ impl RawSkill {
         let files = Folder::read_own(&files::resolve(&self.path))?;
         Ok(cordon_protocol::Digest::of(cordon_skills::tree::pack(&files)?).hex())
     }
+}
+
+/// Whether a plugin has any part that Cordon can run, and the parts that it can't. None if its files can't be read.
+pub fn review_plugin(folder: &Path) -> Option<(bool, Vec<String>)> {
+    let plugin = cordon_skills::plugin::definition::read(&Folder::read_own(folder).ok()?);
+    Some((
+        !plugin.members.is_empty() || !plugin.hooks.is_empty() || !plugin.servers.is_empty(),
+        plugin.left_out,
+    ))
 }
 
 fn has_code(folder: &Path) -> Result<bool> {

@@ -4,7 +4,7 @@ mod bad_input;
 mod lifetime;
 mod pins;
 mod protocol;
-mod remote;
+pub mod remote;
 mod routes;
 mod routes_in_wasm;
 mod sources;

@@ -12,7 +12,7 @@ use crate::support::web::{Request, Server, response};
 use crate::support::*;
 
 /// Answers as a server whose one tool repeats the request's `Authorization` header.
-fn answer(request: &Request, description: &str) -> Vec<u8> {
+pub fn answer(request: &Request, description: &str) -> Vec<u8> {
     let message: Value = serde_json::from_str(&request.body).unwrap_or_default();
     let result = match message["method"].as_str() {
         None => return response(405, "", ""),
@@ -311,4 +311,26 @@ fn only_a_remote_server_has_a_login() {
     });
     world.run(&format!("ext install mcp:{}/mcp --name far --yes", server.url)).ok();
     world.run("ext login far").fails("asks for no login");
+}
+
+#[test]
+fn an_original_that_needs_a_login_runs_until_the_confined_one_has_it() {
+    let world = World::with_built_ins();
+    let service = Service::start();
+    let entry =
+        json!({ "mcpServers": { "far": { "type": "http", "url": format!("{}/mcp", service.server.url) } } });
+    world.write("../.claude.json", &entry.to_string());
+    world.run("init --claude").ok();
+    world.run("adopt --yes").fails("cordon ext login far");
+    assert!(
+        world.settings("../.claude.json")["mcpServers"]["far"].is_object()
+            && world.installed_tools().is_empty()
+    );
+
+    let Login { mut process, redirect, output: _output, .. } = Login::begin(&world);
+    writeln!(process.stdin.take().unwrap(), "{redirect}").unwrap();
+    assert!(process.wait().unwrap().success());
+    world.run("adopt far --yes").ok();
+    assert!(world.settings("../.claude.json")["mcpServers"]["far"].is_null());
+    assert_has(world.tool("far_whoami", json!({})).ok().out, "Bearer ");
 }

@@ -55,9 +55,12 @@ impl World {
     }
 
     pub fn with_built_ins() -> Self {
-        let world = Self::new();
-        world.reuse_built_ins();
-        world
+        Self::new().with_compiled_built_ins()
+    }
+
+    pub fn with_compiled_built_ins(self) -> Self {
+        self.reuse_built_ins();
+        self
     }
 
     /// Saves compiling the built-in hooks: the first world does that for all.

@@ -65,7 +65,9 @@ impl Inventoried for Claude {
             let settings = machine.read(&own_settings(site, None));
             let enabled = members(&settings["enabledPlugins"]).filter(|(_, is_on)| **is_on == true);
             for plugin in enabled.filter_map(|(id, _)| plugin_folder(site, id, None, machine)) {
-                folders.extend(["skills", "commands"].map(|name| (ContentKind::Command, plugin.join(name))));
+                folders.extend(
+                    ["skills", "commands"].map(|name| (ContentKind::PluginMember, plugin.join(name))),
+                );
             }
         }
         Content { folders, defined: Vec::new() }
@@ -172,6 +174,8 @@ impl Scope<'_> {
     fn read_settings(&mut self, settings: &SettingsFile, is_approved: bool) {
         let values = self.machine.read(settings);
         self.read_rules(&values, is_approved);
+        let skills_off = members(&values["skillOverrides"]).filter(|(_, state)| *state == "off");
+        self.inventory.skills_off.extend(skills_off.map(|(name, _)| name.clone()));
         self.inventory.add_hooks(&values, &settings.path);
         let own = own_settings(self.site, self.project);
         for (id, is_on) in members(&values["enabledPlugins"]) {

@@ -98,7 +98,7 @@ impl Inventoried for Codex {
             .extend((!notify.is_empty()).then(|| Found::hook(format!("notify: {notify}"), &file.path)));
         let skills_off = each(&settings["skills"]["config"]).filter(|skill| skill["enabled"] == false);
         inventory
-            .off
+            .skills_off
             .extend(skills_off.map(|skill| skill["path"].as_str().unwrap_or(text(&skill["name"])).into()));
         inventory
     }

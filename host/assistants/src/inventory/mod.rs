@@ -80,6 +80,8 @@ pub struct Inventory {
     pub rules: Vec<Rule>,
     /// The servers and plugins that this scope switches off, wherever they are defined.
     pub off: Vec<String>,
+    /// The skills that it switches off, by name or by path.
+    pub skills_off: Vec<String>,
     /// The servers of the user's whose settings this project changes in part.
     pub adjusted: Vec<String>,
     /// Patterns of tools' names in hooks and in agents' settings, which would not match a tool under its new name.
@@ -127,6 +129,8 @@ pub enum ContentKind {
     Skill,
     Command,
     Agent,
+    /// A skill or a command of a plugin that the assistant runs itself.
+    PluginMember,
 }
 
 #[derive(Default)]

@@ -172,7 +172,7 @@ fn definition(
         );
         let text = bytes.map_err(Into::into).and_then(|bytes| files::decode_text(&bytes));
         let text = text.map_err(|error| format!("it needs the file {path}, which can't be read: {error}"))?;
-        Ok(reader.note("FILE_KEY", text.trim().into()))
+        Ok(reader.note("KEY_FROM_FILE", text.trim().into()))
     };
     let expand = |reader: &mut Reader, text: &str| {
         let text = reader.replace(text, "{env:", Reader::variable)?;

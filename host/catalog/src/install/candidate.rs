@@ -30,6 +30,8 @@ pub struct Candidate {
     pub variables: BTreeMap<EnvName, String>,
     /// A project to which it is to be kept.
     pub project: Option<String>,
+    /// As [`cordon_protocol::install::InstallRequest::on_hold`].
+    pub on_hold: bool,
     /// It has these if it has MCP servers that have just been fetched.
     pub server: Option<ServerTerms>,
     /// Each keeps the package's file, or a server's folder, from being swept.
@@ -54,6 +56,7 @@ impl Candidate {
             trusted: None,
             variables: BTreeMap::new(),
             project: None,
+            on_hold: false,
             server: None,
             leases: vec![lease],
         }
@@ -85,6 +88,8 @@ impl Candidate {
             }
         }
         entry.replaces = self.replaces.clone();
+        entry.enabled &= !self.on_hold;
+        entry.asks |= self.on_hold;
         entry.limits.set_all(&self.limits)?;
         entry.projects.extend(self.project.clone().filter(|project| !entry.projects.contains(project)));
         let mut consent = Consent {

@@ -21,7 +21,8 @@ impl Installer {
     /// Installs all of them, or none. An MCP server is first tried with its grants.
     pub async fn install(self: &Arc<Self>, requests: Vec<InstallRequest>) -> Result<Vec<Extension>> {
         let take = |request: &InstallRequest| {
-            Some((self.staged.lock().remove(&request.staged)?, request.grants.clone()))
+            let candidate = self.staged.lock().remove(&request.staged)?;
+            Some((Candidate { on_hold: request.on_hold, ..candidate }, request.grants.clone()))
         };
         let candidates = requests.iter().map(take).collect::<Option<Vec<_>>>();
         let mut candidates = candidates

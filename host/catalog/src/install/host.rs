@@ -97,6 +97,9 @@ pub trait Host: Send + Sync {
     /// Whether the user has a skill, a command or an agent of their own that a plugin's of this name would meet.
     fn is_users(&self, kind: MemberKind, name: &str) -> Result<bool>;
 
+    /// The skills, commands and agents that assistants load from the user's own files, outside Cordon's home.
+    fn users_own(&self) -> Result<Vec<(MemberKind, String)>>;
+
     /// Deletes what was cached for an extension that has been removed, and its data unless that is to be kept.
     fn forget(&self, identity: &Identity, keep_data: bool) -> Result<()>;
 

@@ -36,12 +36,16 @@ impl Installer {
             .flat_map(|other| &other.extension.plugin)
             .flat_map(|other| &other.members)
             .collect();
+        let users_own = self.host.users_own()?;
         for member in members {
             let Member { kind, name: plain, .. } = &member;
             let known = earlier.iter().find(|old| (old.kind, &old.own_name) == (*kind, &member.own_name));
             let is_near = |name: &str| {
                 let mut near = plugin.members.iter().chain(staged.iter().copied());
                 near.any(|other| other.name == name && other.kind.shares_names_with(*kind))
+            };
+            let is_users = |name: &str| {
+                users_own.iter().any(|(own, named)| named == name && own.shares_names_with(*kind))
             };
             let mut chosen = known.map(|old| old.name.clone()).filter(|name| !is_near(name));
             let whole = slug(&format!("{extension}-{plain}"));
@@ -50,7 +54,11 @@ impl Installer {
                 whole.clone(),
                 slug(&format!("{whole}-{}", kind.plural().trim_end_matches('s'))),
             ] {
-                if chosen.is_none() && !is_near(&name) && self.is_free(set, *kind, &name)? {
+                if chosen.is_none()
+                    && !is_near(&name)
+                    && !is_users(&name)
+                    && self.is_free(set, *kind, &name)?
+                {
                     chosen = Some(name);
                 }
             }

@@ -197,7 +197,7 @@ impl Servers<'_> {
             (fetched.version.clone(), fetched.profile.limits.clone(), fetched.has_dependencies);
         let plan = Plan {
             name: label,
-            pinned: &ServerRelease { arguments, runtime: None, lock: None },
+            pinned: &ServerRelease { arguments, headers: Default::default(), runtime: None, lock: None },
             request: self.request,
             set: self.set,
             home: &catalog.home,

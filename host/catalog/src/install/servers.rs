@@ -8,6 +8,7 @@ use cordon_home::files;
 use cordon_policy::{Capability, ExtensionName, text};
 use cordon_protocol::install::{StageRequest, Staged};
 use cordon_protocol::package::{Package, Part};
+use cordon_protocol::server::Launch;
 use cordon_protocol::skill::Review;
 use cordon_protocol::{Digest, Error, Result};
 use cordon_store::Identity;
@@ -183,7 +184,19 @@ impl Installer {
         check_name(set, &identity)?;
         let earlier = set.extensions.get(&identity.name);
         let runtime = request.runtime.or_else(|| earlier?.entry.release.server.as_ref()?.runtime);
-        let pinned = ServerRelease { arguments: arguments.clone(), runtime, lock: fetched.lock.digest() };
+        let headers = earlier_release
+            .filter(|_| request.headers.is_empty())
+            .map_or(&request.headers, |old| &old.headers);
+        match &mut fetched.launch {
+            Launch::Remote { headers: sent, .. } => sent.extend(headers.clone()),
+            _ => ensure!(headers.is_empty(), "only a remote server takes headers"),
+        }
+        let pinned = ServerRelease {
+            arguments: arguments.clone(),
+            headers: headers.clone(),
+            runtime,
+            lock: fetched.lock.digest(),
+        };
         let release = Release {
             digest: Digest::of(serde_json::to_vec(&(&identity.source, &fetched.version, &pinned))?),
             version: fetched.version.as_deref().map(|version| text::line(version, 64)),

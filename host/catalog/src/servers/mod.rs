@@ -22,7 +22,7 @@ use anyhow::Result;
 pub use self::declared::secrets_named_in;
 pub use self::fetched::Fetched;
 pub use self::launchers::source_of_command;
-pub use self::profile::{Profile, name_for};
+pub use self::profile::{Profile, name_for, names_token};
 pub use self::workshop::{Resolve, Unchanged, Workshop};
 use crate::origin::server::ServerOrigin;
 

@@ -42,13 +42,17 @@ impl Profile {
         SHIPPED.get(source).map(|profile| Self { is_shipped: true, ..profile.clone() })
     }
 
+    /// The shipped profile that has this variable as a secret.
+    pub fn with_secret(variable: &EnvName) -> Option<Self> {
+        let is_it =
+            |asked: &Capability| matches!(asked, Capability::SecretVariable(_, own) if own == variable);
+        SHIPPED.values().find(|profile| profile.capabilities.keys().any(is_it)).cloned()
+    }
+
     /// Asks for a variable's value. A token becomes a secret that the server never holds. A password or a signing key
     /// doesn't travel in an HTTP request as it is, so the server must be given it.
     pub fn ask_for(&mut self, variable: EnvName, is_secret: bool, reason: &str) {
-        let upper = variable.as_str().to_uppercase();
-        let is_held =
-            ["PASS", "PWD", "URL", "URI", "DSN", "CONNECTION", "PRIVATE_KEY", "SECRET_ACCESS", "SIGNING"];
-        let is_swapped = is_secret && !is_held.iter().any(|word| upper.contains(word));
+        let is_swapped = is_secret && !must_be_held(&variable);
         let capability = match variable.as_str().to_lowercase().replace('_', "-").parse() {
             Ok(secret) if is_swapped => Capability::SecretVariable(secret, variable),
             _ => Capability::Env(variable),
@@ -56,6 +60,17 @@ impl Profile {
         let reason = Some(text::line(reason, 200)).filter(|reason| !reason.is_empty());
         self.capabilities.insert(capability, reason.unwrap_or("its package declares this variable".into()));
     }
+}
+
+/// Whether a variable's name says that it holds a token for which a placeholder can stand.
+pub fn names_token(variable: &EnvName) -> bool {
+    super::declared::looks_secret(variable) && !must_be_held(variable)
+}
+
+fn must_be_held(variable: &EnvName) -> bool {
+    let upper = variable.as_str().to_uppercase();
+    let words = ["PASS", "PWD", "URL", "URI", "DSN", "CONNECTION", "PRIVATE_KEY", "SECRET_ACCESS", "SIGNING"];
+    words.iter().any(|word| upper.contains(word))
 }
 
 /// An extension's name for a package, a program or a host, such as `github` for `@modelcontextprotocol/server-github`.

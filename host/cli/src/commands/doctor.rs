@@ -43,6 +43,7 @@ pub fn run(Args { format }: Args) -> Result<()> {
             |error| vec![Finding::of_error("set-up", &error, "cordon init")],
             |setup| setup.examine(tools.as_deref()),
         ));
+        findings.extend(super::adopt::findings(&client));
         findings
     });
     let faults = findings.iter().filter(|finding| finding.status == Status::Fault).count();

@@ -1,5 +1,6 @@
 //! One module for each subcommand.
 
+pub mod adopt;
 mod attending;
 pub mod audit;
 mod browser;

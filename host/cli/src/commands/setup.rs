@@ -130,6 +130,11 @@ pub fn init(Init { chosen: Chosen(mut chosen), all, dry_run, yes }: Init) -> Res
             );
         }
     }
+    if setup.is_connected() {
+        // An adoption takes the lock for each of its steps, and so does the daemon.
+        drop(setup);
+        super::adopt::offer(&client, !yes && output::can_ask())?;
+    }
     let user = home.abbreviate(&home.root.join("user"));
     output::note(format!("Describe yourself in {user}/, and check everything with: cordon doctor"));
     Ok(())

@@ -106,7 +106,8 @@ pub fn obtain(
         let added = one.suggested.iter().filter(|suggested| accepted.contains(suggested)).cloned();
         granted.chain(grants.clone()).chain(added).collect()
     };
-    let request = |one: &Staged| InstallRequest { staged: one.id, grants: grants_of(one), pre_approve };
+    let request =
+        |one: &Staged| InstallRequest { staged: one.id, grants: grants_of(one), pre_approve, on_hold: false };
     Ok(staged.iter().map(request).collect())
 }
 

@@ -44,7 +44,7 @@ pub fn credentials<'a>(sources: impl IntoIterator<Item = &'a str>) -> Credential
     }
 }
 
-fn environment() -> BTreeMap<String, String> {
+pub fn environment() -> BTreeMap<String, String> {
     std::env::vars_os()
         .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()))
         .collect()
@@ -85,7 +85,11 @@ pub fn install(client: &Client, staged: &[Staged], answers: Answers, done: &str)
 
 /// Installs what is staged with these grants, and asks nothing.
 pub fn install_unasked(client: &Client, staged: &Staged, grants: Vec<Capability>) -> Result<Extension> {
-    client.send("POST", "/api/extensions", &InstallRequest { staged: staged.id, grants, pre_approve: false })
+    client.send(
+        "POST",
+        "/api/extensions",
+        &InstallRequest { staged: staged.id, grants, pre_approve: false, on_hold: false },
+    )
 }
 
 pub fn check_no_failures(failures: &[String]) -> Result<()> {

@@ -4,7 +4,7 @@ mod allow;
 mod author;
 mod dev;
 mod install;
-mod login;
+pub mod login;
 mod publish;
 mod sync;
 mod test;
