@@ -1,4 +1,5 @@
-//! The frames that the daemon and the supervisor exchange over a container's standard input and output.
+//! The frames that the daemon and the supervisor exchange over a container's standard input and output. The resident
+//! takes them too: `Start` is then a command, and `Open` a connection to one of its ports.
 //!
 //! A frame is a kind in one byte, a channel and a length in four big-endian bytes each, and data.
 
@@ -22,10 +23,14 @@ pub enum Kind {
     Resize,
     /// The job's outcome. Its last output may still follow.
     Exit,
+    /// From the resident: what it sees of its container.
+    Survey,
+    /// To the resident: the command that has this channel is to be killed.
+    Kill,
 }
 
-const KINDS: [Kind; 7] =
-    [Kind::Start, Kind::Data, Kind::Confirm, Kind::Stop, Kind::Open, Kind::Resize, Kind::Exit];
+const KINDS: [Kind; 9] =
+    [Kind::Start, Kind::Data, Kind::Confirm, Kind::Stop, Kind::Open, Kind::Resize, Kind::Exit, Kind::Survey, Kind::Kill];
 
 #[derive(Debug)]
 pub struct Frame {

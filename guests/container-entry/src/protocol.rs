@@ -1,5 +1,6 @@
 //! What the daemon and a container agree on. Both ends are built from one source, so none of it has a version.
 
+use std::collections::BTreeSet;
 use std::io;
 use std::net::SocketAddr;
 use std::os::unix::process::ExitStatusExt;
@@ -17,6 +18,8 @@ pub const ENTER_CONTAINER: &str = "--enter-container";
 /// Runs the supervisor, which only the static program has. Podman and Docker start this. `UID:GID` may follow,
 /// for the user that it becomes.
 pub const SUPERVISE: &str = "--supervise";
+/// Runs the resident, which only the static program has. It is a job that runs the [`Command`]s which it is sent.
+pub const RESIDE: &str = "--reside";
 /// Waits for a job, and becomes it. The supervisor starts this.
 pub const EXEC_JOB: &str = "--exec-job";
 /// A job that copies its input to [`PROBE_FILE`], has the proxy answer, and prints the kernel's [`BOOT_ID`].
@@ -52,6 +55,21 @@ pub struct JobSpec {
     pub max_tasks: Option<u64>,
     /// None for a job whose usage is not watched.
     pub usage_limits: Option<UsageLimits>,
+}
+
+/// It has the resident's variables.
+#[derive(Serialize, Deserialize)]
+pub struct Command {
+    pub words: Vec<String>,
+    pub directory: PathBuf,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct Survey {
+    /// The ports at which something in the container listens.
+    pub ports: BTreeSet<u16>,
+    /// Whether the resident is the only process besides the first.
+    pub is_alone: bool,
 }
 
 /// What a job meant to reach with a connection.

@@ -33,6 +33,7 @@ impl InstalledExtension {
             plugin: self.plugin().map(plugin_info),
             projects: entry.projects.clone(),
             description: manifest.map(|manifest| manifest.description.clone()).unwrap_or_default(),
+            packages: self.packages().cloned().unwrap_or_default(),
             source: entry.source.clone(),
             digest: release.digest,
             signer: release.signer,
@@ -148,8 +149,13 @@ impl InstalledExtension {
 
 fn in_force(limits: &Limits, kind: PartKind) -> BTreeMap<Limit, String> {
     let mut in_force = limits.in_force();
-    in_force.retain(|limit, _| kind == PartKind::Server || !limit.is_for_servers());
-    in_force.retain(|limit, _| kind != PartKind::ScriptHooks || *limit != Limit::Time);
+    let applies = |limit: Limit| match kind {
+        PartKind::Server => true,
+        PartKind::Component => !limit.is_for_servers(),
+        PartKind::ScriptHooks => !limit.is_for_servers() && limit != Limit::Time,
+        _ => limit != Limit::StartTime,
+    };
+    in_force.retain(|limit, _| applies(*limit));
     in_force
 }
 

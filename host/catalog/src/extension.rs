@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use cordon_policy::{Capability, EnvName, ExtensionName, Gate, Limits, Project, SecretName, ToolName, text};
 use cordon_protocol::hook::Subscription;
-use cordon_protocol::manifest::Manifest;
+use cordon_protocol::manifest::{Manifest, Packages};
 use cordon_protocol::package::{ComponentTool, Package, Part, PartKind};
 use cordon_protocol::plugin::Plugin;
 use cordon_protocol::script_hook::ScriptHook;
@@ -103,6 +103,11 @@ impl InstalledExtension {
 
     pub fn manifest(&self) -> Option<&Manifest> {
         self.package()?.manifest.as_ref()
+    }
+
+    /// The packages that the owner agreed to for its scripts, if there are any.
+    pub fn packages(&self) -> Option<&Packages> {
+        Some(&self.manifest()?.packages).filter(|packages| !packages.is_empty())
     }
 
     pub fn tools(&self) -> &[ComponentTool] {
@@ -235,6 +240,12 @@ impl InstalledExtension {
     pub fn scripts(&self) -> &[String] {
         let of_plugin = || self.plugin().map(|plugin| &plugin.scripts);
         self.skill().map(|skill| &skill.scripts).or_else(of_plugin).map_or(&[], Vec::as_slice)
+    }
+
+    /// Whether it has anything to do in a container. A skill without scripts has if the owner has equipped it for that.
+    pub fn has_jobs(&self) -> bool {
+        let is_skill_alone = self.skill().is_some() && self.package().and_then(Package::component).is_none();
+        !self.scripts().is_empty() || self.packages().is_some() || is_skill_alone && !self.grants.is_empty()
     }
 
     /// The built-in whose place it takes, if that is both listed and agreed to.

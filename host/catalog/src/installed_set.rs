@@ -214,8 +214,8 @@ impl InstalledSet {
             listed.extend(extension.offered_tools().filter(is_own).map(|tool| (&tool.name, tool)));
         }
         let listed = listed.into_values().cloned();
-        let has_scripts = self.enabled().any(|extension| !extension.scripts().is_empty());
-        let run_tool = has_scripts.then(|| Tool::taking::<RunToolArguments>(RUN_TOOL, Hints::default()));
+        let has_jobs = self.enabled().any(|extension| extension.has_jobs());
+        let run_tool = has_jobs.then(|| Tool::taking::<RunToolArguments>(RUN_TOOL, Hints::default()));
         listed.chain(built_in::tools()).chain(run_tool).collect()
     }
 
@@ -234,7 +234,7 @@ impl InstalledSet {
         let is_run_by_tool = |extension: &&Arc<InstalledExtension>| {
             let replaced = extension.replaces().and_then(built_in::tool_of);
             replaced.is_some_and(|replaced| replaced.name == tool.as_str())
-                || tool.as_str() == RUN_TOOL && !extension.scripts().is_empty()
+                || tool.as_str() == RUN_TOOL && extension.has_jobs()
         };
         match self.owner_of(tool.as_str()) {
             Some(extension) => !extension.entry.asks && needs_no_prompt(extension),

@@ -41,6 +41,11 @@ impl Containers {
         Ok(self.engine().await?.backend.has_system_folders())
     }
 
+    /// Names the back end, with its image if it has one.
+    pub async fn describe(&self) -> Result<String> {
+        Ok(self.engine().await?.backend.describe())
+    }
+
     /// Finds the back end and tries the live view, with a session that needs no grants. It builds the image if need be.
     pub async fn probe(&self, afresh: bool, session: Session) -> Result<Found> {
         if afresh {

@@ -11,7 +11,7 @@ use cordon_container_entry::protocol::{JobSpec, PROXY_PORT, UsageLimits};
 use cordon_policy::Limit;
 use parking_lot::Mutex;
 
-use crate::job::{Files, HOME, Job, Lifetime, PROGRAMS};
+use crate::job::{Files, HOME, INTERPRETERS, Job, Lifetime, PACKAGES, PROGRAMS};
 
 pub const TOOLS: &str = "/cordon/tools";
 
@@ -50,13 +50,16 @@ pub fn job_spec(job: &Job, trust: Vec<(String, String)>) -> JobSpec {
         granted.iter().filter(|path| !job.directory.starts_with(path)).map(|path| path.join("bin"));
     let toolchains: String =
         toolchains.filter(|bin| bin.is_dir()).map(|bin| format!("{}:", bin.display())).collect();
+    let given = [INTERPRETERS.into(), format!("{PACKAGES}/pypi/bin"), format!("{PACKAGES}/npm/node_modules/.bin")];
+    let is_bound = |folder: &&String| job.binds.iter().any(|bind| Path::new(folder).starts_with(&bind.at));
+    let given: String = given.iter().filter(is_bound).map(|folder| format!("{folder}:")).collect();
     let proxy = format!("http://127.0.0.1:{PROXY_PORT}");
     let defaults = [
         ("HOME", HOME.into()),
         (
             "PATH",
             format!(
-                "{PROGRAMS}:{HOME}/.local/bin:{toolchains}/usr/local/bin:/usr/bin:/bin:/run/current-system/sw/bin:{TOOLS}"
+                "{PROGRAMS}:{HOME}/.local/bin:{toolchains}{given}/usr/local/bin:/usr/bin:/bin:/run/current-system/sw/bin:{TOOLS}"
             ),
         ),
         ("LANG", "C.UTF-8".into()),

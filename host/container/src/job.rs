@@ -15,6 +15,15 @@ pub const HOME: &str = "/cordon/home";
 /// The folder on the job's `PATH` for programs of the host's.
 pub const PROGRAMS: &str = "/cordon/bin";
 
+/// The folder with the user's own Python and Node.js, which is on the `PATH` of a job that has it.
+pub const INTERPRETERS: &str = "/cordon/interpreters";
+
+/// A job may have sets of packages here, as `pypi` and `npm`. Their programs are then on its `PATH`.
+pub const PACKAGES: &str = "/cordon/sets";
+
+/// A JavaScript module finds its imports here, wherever it is.
+pub const NODE_MODULES: &str = "/node_modules";
+
 /// The exit code of a process that was killed.
 pub const KILLED: u8 = 137;
 

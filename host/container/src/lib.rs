@@ -15,6 +15,7 @@ pub mod helper;
 mod job;
 mod network;
 mod oci;
+mod resident;
 mod roots;
 mod run;
 mod scratch;
@@ -39,7 +40,8 @@ pub use crate::copy::HandOver;
 use crate::engine::Engine;
 pub use crate::environment::SHELL;
 pub use crate::git_settings::git_for;
-pub use crate::job::{Bind, Ending, Files, Gated, HOME, Job, KILLED, Lifetime, PROGRAMS, Streams};
+pub use crate::job::{Bind, Ending, Files, Gated, HOME, INTERPRETERS, Job, KILLED, Lifetime, NODE_MODULES, PACKAGES, PROGRAMS, Streams};
+pub use crate::resident::Resident;
 pub use crate::run::overfilled;
 pub use crate::scratch::{Scratch, remove_tree, size_of};
 

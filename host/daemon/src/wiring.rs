@@ -46,7 +46,7 @@ impl cordon_catalog::Host for InstallHost {
     }
 
     async fn build_contained(&self, step: BuildStep<'_>) -> anyhow::Result<String> {
-        self.servers.build_contained(step).await
+        self.scripts.build_contained(step).await
     }
 
     async fn has_system_folders(&self) -> anyhow::Result<bool> {

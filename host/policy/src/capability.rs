@@ -18,6 +18,8 @@ pub enum Capability {
     Web,
     /// The public registries of Python and JavaScript.
     Packages,
+    /// The servers that its scripts start are reachable on the host's loopback, and may outlive a run.
+    Listen,
     /// Cordon adds the secret's header to each request to the secret's host.
     Secret(SecretName),
     /// The variable holds a placeholder, which Cordon replaces with the secret in requests to the secret's host.
@@ -39,13 +41,13 @@ pub enum Capability {
 
 impl Capability {
     /// How each is written, for help and for errors.
-    pub const FORMS: &str = "read:PATH, write:PATH, git, net:HOST[:PORT], net-private:HOST[:PORT], web, packages, \
+    pub const FORMS: &str = "read:PATH, write:PATH, git, net:HOST[:PORT], net-private:HOST[:PORT], web, packages, listen, \
         secret:NAME[=VARIABLE], env:NAME, kv, hook:EVENT, profile, paths, panes, ui, memory:read, memory:read-all, memory:write, transcript, inference, undo";
 
     /// What an editor checks a capability against. Parsing one is stricter.
     pub const PATTERN: &str = "^((read|write|net|net-private|secret|env):.+\
         |hook:(session\\.(start|end)|prompt\\.submit|tool\\.(before|after)|turn\\.end)|memory:(read|write|read-all)\
-        |git|kv|web|packages|profile|transcript|paths|inference|panes|ui|undo)$";
+        |git|kv|web|packages|listen|profile|transcript|paths|inference|panes|ui|undo)$";
 
     /// The form that is stored: paths in the home folder start with `~`.
     pub fn portable(self, home: &Path) -> Self {
@@ -58,9 +60,9 @@ impl Capability {
 
     /// Whether a program in a container, or a script, can use it. A component can use every capability.
     pub fn is_for_programs(&self) -> bool {
-        use Capability::{Env, Git, Read, Secret, SecretVariable, Write};
+        use Capability::{Env, Git, Listen, Read, Secret, SecretVariable, Write};
         self.opens_network()
-            || matches!(self, Read(_) | Write(_) | Git | Env(_) | Secret(_) | SecretVariable(..))
+            || matches!(self, Read(_) | Write(_) | Git | Listen | Env(_) | Secret(_) | SecretVariable(..))
     }
 
     /// Whether it lets an extension reach some host.
@@ -89,6 +91,7 @@ impl Capability {
             Self::Read(_)
             | Self::Write(_)
             | Self::Git
+            | Self::Listen
             | Self::Secret(_)
             | Self::SecretVariable(..)
             | Self::Env(_)
@@ -116,6 +119,7 @@ impl Capability {
                 "reach any website on the internet, but nothing on your own network or machine".into()
             }
             Self::Packages => "download packages from PyPI and npm".into(),
+            Self::Listen => "start servers that you can open at localhost, and that outlive a script's run".into(),
             Self::Secret(name) => format!("have your secret `{name}` sent to the host that you bind it to"),
             Self::SecretVariable(name, variable) => format!(
                 "use your secret `{name}` at the host that you bind it to, through a placeholder in {variable}"
@@ -156,6 +160,9 @@ impl Capability {
             }
             Self::Web => "it can send anyone anything that it is given or can read",
             Self::Packages => "those packages run with its grants, and it can publish there what it can read",
+            Self::Listen => {
+                "a page of its own that you open is not confined, and a program that expects another server at a free port reaches it"
+            }
             Self::Secret(_) => "it can do on that host whatever the secret allows",
             Self::SecretVariable(..) => {
                 "it can do on that host whatever the secret allows, which may include publishing the secret there"
@@ -213,6 +220,7 @@ impl FromStr for Capability {
             "undo" if value.is_empty() => Ok(Self::Undo),
             "web" if value.is_empty() => Ok(Self::Web),
             "packages" if value.is_empty() => Ok(Self::Packages),
+            "listen" if value.is_empty() => Ok(Self::Listen),
             "inference" if value.is_empty() => Ok(Self::Inference),
             "transcript" if value.is_empty() => Ok(Self::Transcript),
             "memory" => match value {
@@ -221,7 +229,7 @@ impl FromStr for Capability {
                 "write" => Ok(Self::MemoryWrite),
                 _ => Err(Invalid("it is memory:read, memory:write or memory:read-all".into())),
             },
-            kind @ ("git" | "kv" | "web" | "packages" | "profile" | "paths" | "panes" | "inference"
+            kind @ ("git" | "kv" | "web" | "packages" | "listen" | "profile" | "paths" | "panes" | "inference"
             | "transcript" | "ui" | "undo") => Err(Invalid(format!("`{kind}` stands alone"))),
             "hook" => value.parse().map(Self::Hook),
             kind => Err(Invalid(format!(
@@ -246,6 +254,7 @@ impl fmt::Display for Capability {
             Self::Web => f.write_str("web"),
             Self::Env(name) => write!(f, "env:{name}"),
             Self::Packages => f.write_str("packages"),
+            Self::Listen => f.write_str("listen"),
             Self::Git => f.write_str("git"),
             Self::Kv => f.write_str("kv"),
             Self::Hook(event) => write!(f, "hook:{event}"),

@@ -8,7 +8,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::hook::Subscription;
-use crate::manifest::Instance;
+use crate::manifest::{Instance, Packages};
 use crate::package::{PartKind, Withheld};
 use crate::script_hook::ScriptHook;
 use crate::server::{self, RunsIn};
@@ -22,6 +22,9 @@ pub struct Extension {
     /// None for a component without a manifest.
     pub version: Option<String>,
     pub description: String,
+    /// What is installed for its scripts.
+    #[serde(default)]
+    pub packages: Packages,
     pub source: String,
     pub digest: Digest,
     /// The fingerprint of the key that signed it.

@@ -39,6 +39,24 @@ pub struct Manifest {
         "items": { "type": ["string", "number", "boolean"] },
     }))]
     pub settings: Object,
+    /// What its scripts need from the registries. A skill that doesn't say has them found from its files.
+    #[serde(default, skip_serializing_if = "Packages::is_empty")]
+    pub packages: Packages,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Packages {
+    /// Each is a name with its versions, such as `pypdf>=5`.
+    pub pypi: Vec<String>,
+    /// Each is a name with its versions, such as `docx@9`.
+    pub npm: Vec<String>,
+}
+
+impl Packages {
+    pub fn is_empty(&self) -> bool {
+        self.pypi.is_empty() && self.npm.is_empty()
+    }
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

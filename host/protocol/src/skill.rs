@@ -1,5 +1,8 @@
 //! Skills: where they came from, what the scan found, and running their scripts.
 
+use std::collections::BTreeMap;
+
+use cordon_policy::{ExtensionName, text};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -148,13 +151,13 @@ pub struct RunRequest {
     pub directory: Option<String>,
 }
 
-/// Runs one of an installed skill's scripts in that skill's container, in the project's folder.
+/// Runs one of an installed skill's scripts, or any command, in that skill's container, which has its packages.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct RunToolArguments {
     /// The skill's name.
     pub skill: String,
-    /// The script's path in the skill, such as scripts/convert.py.
+    /// The script's path in the skill, such as scripts/convert.py. For `exec` a program, such as python3. For `stop` empty.
     pub script: String,
     /// The script's arguments. No shell reads them.
     #[serde(default)]
@@ -162,6 +165,47 @@ pub struct RunToolArguments {
     /// The script's standard input.
     #[serde(default)]
     pub stdin: String,
+    /// The folder to run in, if not the project's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "String")]
+    pub directory: Option<String>,
+    /// What to do, as for `cordon skill`: `run` a script, `exec` any program, or `stop` the servers that those have left.
+    #[serde(default)]
+    pub action: RunAction,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+#[schemars(inline)]
+pub enum RunAction {
+    #[default]
+    Run,
+    Exec,
+    Stop,
+}
+
+/// Has the interpreters of the owner's shell noted, and these extensions' packages fetched.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct SetUpRequest {
+    pub names: Vec<ExtensionName>,
+    /// That shell's variables. Only a caller on the socket may give them.
+    pub environment: Option<BTreeMap<String, String>>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Stopped {
+    /// Where the servers were.
+    pub ports: Vec<u16>,
+}
+
+impl Stopped {
+    pub fn in_words(&self, name: &ExtensionName) -> String {
+        match self.ports.is_empty() {
+            true => format!("{name} had no server running."),
+            false => format!("Stopped {name} at {}.", text::list(self.ports.iter().map(|port| format!("localhost:{port}")))),
+        }
+    }
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]

@@ -23,8 +23,24 @@ static MISSING: LazyLock<[(Regex, Option<&str>); 3]> = LazyLock::new(|| {
     ]
 });
 
+/// The port on this machine in the message of a connection that was refused, as curl, Node.js, Python and browsers word it.
+static REFUSED: LazyLock<Regex> = LazyLock::new(|| {
+    let host = r"(?:localhost|127\.0\.0\.1)";
+    let pattern = format!(
+        r"(?:ECONNREFUSED |ERR_CONNECTION_REFUSED at https?://|Failed to connect to |ConnectionPool\(host='){host}(?::| port |', port=)([0-9]{{2,5}})"
+    );
+    Regex::new(&pattern).expect("it is valid")
+});
+
 pub fn explain_missing(gate: &Gate, errors: &str, notes: &Notes) {
     let name = gate.extension();
+    let refused = REFUSED.captures(errors).and_then(|found| found[1].parse::<u16>().ok());
+    if let Some(port) = refused.filter(|port| !gate.ports().contains(port)) {
+        return notes.tell(format!(
+            "nothing listens at port {port} in the container of {name}\n  \
+             for a server on this machine, the user must allow: cordon ext grant {name} net-private:127.0.0.1:{port}"
+        ));
+    }
     let grant = match gate.grants().contains(&Capability::Packages) {
         true => String::new(),
         false => format!("\n  for that the user must first allow: cordon ext grant {name} packages"),

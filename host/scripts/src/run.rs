@@ -13,7 +13,7 @@ use cordon_catalog::{Identity, InstalledExtension, SkillFolders, UnpackedSkill, 
 use cordon_container::{CatchUp, Containers, Ending, Job, Lifetime};
 use cordon_files::{Mount, Rights};
 use cordon_home::{Home, files};
-use cordon_policy::{Caller, ExtensionName, Gate, Limits, text};
+use cordon_policy::{Caller, Capability, ExtensionName, Gate, Limits, text};
 use cordon_protocol::container::Backend;
 use cordon_protocol::plugin::{DATA, MemberKind};
 use cordon_protocol::skill::frame::FrameKind;
@@ -25,7 +25,9 @@ use parking_lot::Mutex;
 use tokio::io::AsyncRead;
 use tokio::sync::Semaphore;
 
+use crate::equipment::{Cache, Equipment, Shells};
 use crate::hints;
+use crate::listening::Serving;
 use crate::node::Node;
 use crate::python::{self, Layout, Python, wheels};
 use crate::relay::{Frame, Relay};
@@ -38,13 +40,25 @@ const RUNS_AT_ONCE: usize = 16;
 const MAX_NAMED: usize = 1024;
 
 pub struct Scripts {
-    runtime: Arc<Runtime>,
+    pub(crate) runtime: Arc<Runtime>,
     skills: Arc<SkillFolders>,
     pub containers: Containers,
     pub node: Node,
-    python: Python,
+    pub(crate) python: Python,
+    pub(crate) shells: Shells,
+    pub(crate) packages: Cache,
+    /// The containers of the runs under `listen`.
+    pub(crate) serving: Mutex<Vec<Arc<Serving>>>,
     turns: Mutex<HashMap<ExtensionName, Arc<Semaphore>>>,
     pub daemon_port: u16,
+}
+
+/// How a run ended, once its changes have been kept or rolled back.
+pub(crate) struct Outcome {
+    pub code: u8,
+    pub is_stopped: bool,
+    /// Those of a container that several runs share.
+    pub notes: Vec<String>,
 }
 
 /// A skill's real files, where its scripts see them.
@@ -65,7 +79,9 @@ impl Scripts {
     ) -> Arc<Self> {
         let node = Node::new(Arc::clone(&runtime));
         let python = Python::new(Arc::clone(&runtime));
-        Arc::new(Self { runtime, skills, containers, node, python, turns: Mutex::default(), daemon_port })
+        let shells = Shells::new(&runtime.catalog.home);
+        let packages = Cache::new(&runtime.catalog.home);
+        Arc::new(Self { runtime, skills, containers, node, python, shells, packages, serving: Mutex::default(), turns: Mutex::default(), daemon_port })
     }
 
     pub async fn probe_containers(&self, afresh: bool) -> Result<Backend> {
@@ -91,7 +107,7 @@ impl Scripts {
         for folder in folders.iter().filter(|folder| !keep_data && folder.exists()) {
             files::remove_tree(folder).with_context(|| format!("can't remove {}", folder.display()))?;
         }
-        Ok(())
+        self.sweep_packages()
     }
 
     /// Says where each of a skill's scripts runs, and why.
@@ -151,7 +167,7 @@ impl Scripts {
             let checkout = caller.project.as_ref().map(|project| project.checkout.clone());
             move || scripts.prepare(&files, request, checkout, mounts, notes)
         };
-        let (job, run) = blocking(prepare).await.inspect_err(|_| call.outcome = CallOutcome::Invalid)?;
+        let (mut job, run) = blocking(prepare).await.inspect_err(|_| call.outcome = CallOutcome::Invalid)?;
         if wasm_layout.is_none()
             && let Err(lack) = self.containers.check().await
         {
@@ -166,18 +182,30 @@ impl Scripts {
             return Ok(Finished { code: 0, notes: Vec::new() });
         }
 
+        let equipment = if wasm_layout.is_none() { self.equip(&extension).await } else { Equipment::default() };
+        equipment.apply(&mut job);
+        let lacking = equipment.notes.clone();
+        let gate = job.network.gate.clone();
         let catch_up = CatchUp::default();
-        let running = relay.around(&catch_up, async |streams| match wasm_layout {
-            Some(layout) => self.python.run(&extension, layout, job, streams, &run).await.map(Ending::Exited),
-            None => self.containers.run(job, streams, &catch_up, || {}).await,
+        let running = relay.around(&catch_up, async |streams| {
+            let ending = match wasm_layout {
+                Some(layout) => Ending::Exited(self.python.run(&extension, layout, job, streams, &run).await?),
+                None if gate.grants().contains(&Capability::Listen) => {
+                    return self.run_listening(&extension, job, run, (equipment, files), streams).await;
+                }
+                None => self.containers.run(job, streams, &catch_up, || {}).await?,
+            };
+            let is_stopped = matches!(ending, Ending::Stopped(_));
+            let code = tokio::task::spawn_blocking(move || run.end(ending)).await?;
+            Ok(Outcome { code, is_stopped, notes: Vec::new() })
         });
-        let (ending, errors) = running.await?;
-        let ending = ending.inspect_err(|_| call.outcome = CallOutcome::Stopped)?;
-        if matches!(ending, Ending::Exited(1..)) {
-            hints::explain_missing(&run.session.rights().gate, &errors, &notes);
+        let (outcome, errors) = running.await?;
+        let Outcome { code, is_stopped, notes: from_container } =
+            outcome.inspect_err(|_| call.outcome = CallOutcome::Stopped)?;
+        if code != 0 && !is_stopped {
+            lacking.into_iter().for_each(|note| notes.tell(note));
+            hints::explain_missing(&gate, &errors, &notes);
         }
-        let is_stopped = matches!(ending, Ending::Stopped(_));
-        let code = blocking(move || Ok(run.end(ending))).await?;
         call.outcome = match code {
             _ if is_stopped => CallOutcome::Stopped,
             0 => CallOutcome::Ok,
@@ -185,10 +213,10 @@ impl Scripts {
         };
         let earlier =
             self.runtime.disk.take_untold(name).into_iter().map(|rollback| format!("earlier, {rollback}"));
-        Ok(Finished { code, notes: notes.shown().into_iter().chain(earlier).collect() })
+        Ok(Finished { code, notes: from_container.into_iter().chain(notes.shown()).chain(earlier).collect() })
     }
 
-    fn find(&self, name: &ExtensionName) -> Result<Arc<InstalledExtension>> {
+    pub(crate) fn find(&self, name: &ExtensionName) -> Result<Arc<InstalledExtension>> {
         let set = self.runtime.catalog.installed()?;
         let of_plugin = || set.plugin_with(MemberKind::Skill, name.as_str());
         let extension =

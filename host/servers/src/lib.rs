@@ -2,7 +2,6 @@
 //! checkout, and stops when it is idle. Nothing here installs a server, or decides a grant.
 
 mod advice;
-mod build;
 mod connection;
 mod exchange;
 mod greeting;

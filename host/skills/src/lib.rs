@@ -5,6 +5,7 @@ pub mod contents;
 mod diff;
 pub mod discover;
 pub mod folder;
+pub mod needs;
 pub mod plugin;
 pub mod render;
 pub mod scan;

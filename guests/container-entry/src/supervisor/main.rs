@@ -6,9 +6,13 @@ mod privileges;
 #[cfg(target_os = "linux")]
 mod processes;
 #[cfg(target_os = "linux")]
+mod resident;
+#[cfg(target_os = "linux")]
 mod serve;
 #[cfg(target_os = "linux")]
 mod streams;
+#[cfg(target_os = "linux")]
+mod survey;
 
 use std::process::ExitCode;
 
@@ -18,6 +22,8 @@ fn main() -> ExitCode {
     // The supervisor signals every process that it can, which must be only a container's.
     if flag == cordon_container_entry::protocol::SUPERVISE && rustix::process::getpid().is_init() {
         return serve::run();
+    } else if flag == cordon_container_entry::protocol::RESIDE {
+        return resident::run();
     }
     cordon_container_entry::run(&flag).map_or_else(refuse, ExitCode::from)
 }

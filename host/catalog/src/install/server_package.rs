@@ -46,6 +46,7 @@ impl Plan<'_> {
         }
         let (placed, runs_in, why) = self.place(&launch, &profile)?;
         let manifest = Manifest {
+            packages: Default::default(),
             format: FORMAT,
             name: self.name.clone(),
             version: version

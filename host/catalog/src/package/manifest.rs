@@ -46,6 +46,7 @@ fn check(mut manifest: Manifest) -> Result<Manifest> {
     if manifest.version.to_string().len() > 64 {
         bail!("its version is longer than 64 characters");
     }
+    cordon_skills::needs::check_packages(&manifest.packages)?;
     manifest.description = text::line(&manifest.description, 300);
     for (capability, reason) in &mut manifest.capabilities {
         *reason = text::line(reason, 200);

@@ -7,10 +7,10 @@ use std::process::Command;
 use anyhow::{Context, Result, bail};
 use cordon_home::files;
 use cordon_policy::ExtensionName;
-use cordon_protocol::manifest::{FORMAT, Manifest};
+use cordon_protocol::manifest::{FORMAT, Manifest, Packages};
 use cordon_skills::contents::Folder;
 use cordon_skills::tree::{self, Tree};
-use cordon_skills::{SKILL_FILE, SkillFile, render};
+use cordon_skills::{SKILL_FILE, SkillFile, needs};
 
 use super::file::{self, PackageFile};
 use super::manifest;
@@ -106,17 +106,18 @@ pub fn read_packed(path: &Path) -> Result<Packed> {
 
 /// Packs a skill alone. The same files always give the same package. Its manifest is the skill's own, if it has one.
 pub fn pack_skill(name: ExtensionName, files: &Tree) -> Result<Packed> {
+    let needs = needs::of(name.as_str(), files);
     let text = match files.get(manifest::FILE) {
-        Some(written) => written.content.clone(),
+        Some(written) => with_packages(&written.content, needs.packages)?,
         None => {
             let skill = SkillFile::read(files.get(SKILL_FILE).context("it has no SKILL.md")?, "");
-            let reading = ("read:project".parse()?, "for its scripts to work on your files".into());
             let manifest = Manifest {
                 format: FORMAT,
                 version: skill.version().unwrap_or(semver::Version::new(0, 0, 0)),
                 description: skill.description,
                 instance: Default::default(),
-                capabilities: (!render::scripts(files).is_empty()).then_some(reading).into_iter().collect(),
+                capabilities: needs.capabilities,
+                packages: needs.packages,
                 settings: Default::default(),
                 name,
             };
@@ -125,6 +126,16 @@ pub fn pack_skill(name: ExtensionName, files: &Tree) -> Result<Packed> {
     };
     let file = PackageFile::empty().with(&[(file::MANIFEST, &text), (file::FILES, &tree::pack(files)?)]);
     Ok(Packed { manifest: manifest::parse(&text).context("its cordon.toml")?, file, left_out: Vec::new() })
+}
+
+/// Adds the packages that were found to an author's manifest, unless that has its own list.
+fn with_packages(written: &[u8], found: Packages) -> Result<Vec<u8>> {
+    let text = files::decode_text(written).unwrap_or_default();
+    let is_silent = text.parse::<toml::Table>().is_ok_and(|table| !table.is_empty() && !table.contains_key("packages"));
+    match is_silent && !found.is_empty() {
+        true => Ok(format!("{text}\n[packages]\n{}", toml::to_string(&found)?).into()),
+        false => Ok(written.into()),
+    }
 }
 
 /// Compilers drop WIT's doc comments, which are the descriptions of a plain component's tools.

@@ -50,6 +50,7 @@ pub fn extension(extension: &Extension) -> String {
         heading(extension),
         format!("  state   {}, {instance}\n  limits  {}\n", state(extension), limits(extension)),
         replaces.unwrap_or_default(),
+        packages(extension),
         projects.map(|projects| format!("  only in {projects}\n")).unwrap_or_default(),
         place(extension).map(|place| format!("  server  {place}\n")).unwrap_or_default(),
         if has_calls(extension) { format!("  calls   {}\n", prompting(extension)) } else { String::new() },
@@ -139,7 +140,7 @@ pub fn heading(extension: &Extension) -> String {
 }
 
 /// The findings of its scan. The result is empty unless it has a skill or a server.
-pub fn review(Staged { review, .. }: &Staged) -> String {
+pub fn review(Staged { review, extension, .. }: &Staged) -> String {
     let Some(Review { findings, notes, diff }) = review else { return String::new() };
     let (routine, warnings): (Vec<_>, Vec<_>) =
         findings.iter().partition(|finding| finding.severity == Severity::Note);
@@ -154,9 +155,19 @@ pub fn review(Staged { review, .. }: &Staged) -> String {
         let shown: Vec<_> = items.into_iter().take(ITEMS_SHOWN).collect();
         lines.extend((!shown.is_empty()).then(|| format!("  {label}: {}{more}\n", shown.join(", "))));
     }
+    lines += &packages(extension);
     lines.extend(notes.iter().map(|note| format!("  note: {}\n", output::indented(note))));
     lines.extend(warnings.iter().map(|finding| format!("  warning: {finding}\n")));
     lines + &section("Changes", text::visible(diff))
+}
+
+/// They are all listed, since the owner agrees to each.
+fn packages(Extension { packages, .. }: &Extension) -> String {
+    let lists = [("PyPI", &packages.pypi), ("npm", &packages.npm)];
+    let line = |(registry, list): &(&str, &Vec<String>)| {
+        format!("  packages from {registry}, for its container: {}\n", list.join(", "))
+    };
+    lists.iter().filter(|(_, list)| !list.is_empty()).map(line).collect()
 }
 
 pub fn offer(extension: &Extension) -> String {
@@ -196,7 +207,7 @@ pub fn limits(extension: &Extension) -> String {
     for (kind, label) in [(PartKind::Skill, "scripts"), (PartKind::ScriptHooks, "hooks")] {
         let of_kind = extension.parts.iter().filter(|part| part.kind == kind).flat_map(|part| &part.limits);
         let differing: Vec<_> =
-            of_kind.filter(|(limit, amount)| extension.limits[limit] != **amount).map(word).collect();
+            of_kind.filter(|(limit, amount)| extension.limits.get(limit) != Some(amount)).map(word).collect();
         if !differing.is_empty() {
             words.push(format!("(its {label}: {})", differing.join(" ")));
         }

@@ -7,7 +7,7 @@ use cordon_authoring::runner;
 use cordon_policy::{ExtensionName, text};
 use cordon_protocol::container::Backend;
 use cordon_protocol::extension::{Extension, State};
-use cordon_protocol::skill::{Placement, PlacementReason, Runtime};
+use cordon_protocol::skill::{Placement, PlacementReason, Runtime, SetUpRequest};
 
 use crate::connect::{owner, toolchains};
 use crate::output;
@@ -37,9 +37,11 @@ pub fn in_words(name: &ExtensionName, places: &Placements) -> String {
     if rows.is_empty() { rows } else { format!("\nThe scripts of {name} run in:\n{rows}") }
 }
 
-/// Tries a container, and sets up Python for WASM if that is at hand or needed, so that nobody finds out in mid-task.
+/// Tries a container, fetches the packages, and sets up Python for WASM if that is at hand or needed, so that nobody finds
+/// out in mid-task.
 pub fn prepare(installed: &[Extension]) {
-    if installed.iter().flat_map(scripts).next().is_none() {
+    let has_packages = installed.iter().any(|extension| !extension.packages.is_empty());
+    if !has_packages && installed.iter().flat_map(scripts).next().is_none() {
         return;
     }
     let probe = || owner()?.send::<Backend>("POST", "/api/containers/probe", &());
@@ -58,6 +60,11 @@ pub fn prepare(installed: &[Extension]) {
             "note: Python scripts can't run in WASM: {error:#}\n  mend that, and then run: cordon reload"
         ));
     }
+    let names = installed.iter().map(|extension| extension.name.clone()).collect();
+    let request = SetUpRequest { names, environment: Some(super::flow::environment()) };
+    let set_up = || owner()?.send::<Vec<String>>("POST", "/api/skills/set-up", &request);
+    let notes = output::with_progress("fetching the packages of their scripts", set_up);
+    output::notes(notes.unwrap_or_else(|error| vec![format!("no packages were fetched: {error:#}")]));
     let Some(lack) = lack else { return };
     let mut stranded = String::new();
     let mut lacks_package = false;

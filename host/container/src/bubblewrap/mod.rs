@@ -22,7 +22,7 @@ use self::namespaces::Namespaces;
 pub use self::remedy::apparmor_remedy;
 use self::system::SystemFolders;
 use crate::backend::{Backend, Container, Setup, ViewAccess, find_program, limit_of, stderr_of};
-use crate::job::{HOME, Streams};
+use crate::job::{HOME, NODE_MODULES, Streams};
 use crate::network::{RESOLVER_FILE, target_of};
 
 const ISOLATION: [&str; 6] =
@@ -75,7 +75,9 @@ impl Backend for Bubblewrap {
         }
         command.arg("--ro-bind").arg(&self.helper).arg(PROGRAM);
         // A module finds its imports in the folders above it, and not by NODE_PATH.
-        command.args(["--symlink", &format!("{HOME}/.local/lib/node_modules"), "/node_modules"]);
+        if setup.binds.iter().all(|bind| bind.at != Path::new(NODE_MODULES)) {
+            command.args(["--symlink", &format!("{HOME}/.local/lib/node_modules"), NODE_MODULES]);
+        }
         // Nothing can be mounted on a link that leads out of the system's folders. A program then finds no such file,
         // and asks the name server at 127.0.0.1 all the same.
         let has_resolver_file = std::fs::symlink_metadata(RESOLVER_FILE).is_ok_and(|found| found.is_file());

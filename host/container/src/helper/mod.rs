@@ -12,6 +12,7 @@ use cordon_container_entry::descriptors;
 use rustix::thread::{LinkNameSpaceType, move_into_link_name_space};
 
 pub(crate) use self::mount::CAUGHT_UP;
+pub(crate) use self::prefetch::{TOUCH, TOUCH_TIME};
 
 /// Mounts a live view at the folder that follows.
 pub(crate) const MOUNT_VIEW: &str = "--mount-view";

@@ -2,7 +2,7 @@
 
 mod cli;
 mod container;
-mod supervisor;
+pub mod supervisor;
 
 use std::ffi::OsString;
 use std::fs;

@@ -13,6 +13,7 @@ use super::names::Entry;
 use super::nodes::{NodeId, ROOT};
 use super::shared_memory;
 use super::state::{Handle, Shared, State};
+use crate::helper::TOUCH_TIME;
 
 /// Each handle takes one of the daemon's descriptors.
 const MAX_HANDLES: usize = 8192;
@@ -126,6 +127,10 @@ impl Shared {
         handle: Option<u64>,
         changes: &AttributeChanges,
     ) -> Result<Entry> {
+        let is_touch = changes.times.as_ref().is_some_and(|times| times.last_modification == TOUCH_TIME);
+        if is_touch && changes.size.is_none() && changes.mode.is_none() {
+            return self.attributes(state, id);
+        }
         let path = state.nodes.path(id);
         let given =
             handle.and_then(|handle| state.handles.get(&handle)).map(|handle| Arc::clone(&handle.file));

@@ -3,6 +3,7 @@
 //! A view serves one job at a time. It outlasts a run, so that the next one of the same extension finds the kernel's
 //! caches filled and a container waiting.
 
+mod announce;
 mod attempt;
 mod files;
 mod locks;

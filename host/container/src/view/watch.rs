@@ -101,14 +101,21 @@ impl Shared {
             queued = queued.max(u64::from(!events.is_buffer_empty()));
         }
         let mut folders = HashSet::new();
+        let mut announced = Vec::new();
         for (watch, name) in changed {
             let mut state = self.state.lock();
             for parent in state.nodes.watched.get(&watch).cloned().unwrap_or_default() {
+                announced.extend(self.to_announce(&mut state, parent, &name));
                 folders.extend(state.compare(parent, &name, &mut batch).then_some(parent));
             }
         }
         folders.into_iter().for_each(|folder| self.state.lock().drop_listing(folder, &mut batch));
-        self.notices.send(&batch)
+        self.notices.send(&batch)?;
+        if !announced.is_empty() {
+            self.notices.wait()?;
+            self.announce(&announced);
+        }
+        Ok(())
     }
 }
 

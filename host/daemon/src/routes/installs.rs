@@ -11,7 +11,7 @@ use super::{App, Body, Named, Reply, blocking};
 use crate::Daemon;
 use crate::listen::Listener;
 
-type Via = axum::Extension<Listener>;
+pub(super) type Via = axum::Extension<Listener>;
 
 pub fn router() -> Router<std::sync::Arc<Daemon>> {
     Router::new()
@@ -69,7 +69,7 @@ async fn stage_missing(daemon: App, via: Via, Body(request): Body<SyncRequest>) 
 }
 
 /// The variables of git, npm and uv can name a program to run, so a web page that held the owner's token must not be able to set them.
-fn check(has_environment: bool, axum::Extension(listener): Via) -> Result<()> {
+pub(super) fn check(has_environment: bool, axum::Extension(listener): Via) -> Result<()> {
     if has_environment && listener != Listener::Socket {
         let message = "an `environment` is taken only on the daemon's socket\n  leave it out";
         return Err(Error::new(ErrorCode::Forbidden, message));

@@ -8,7 +8,7 @@ use cordon_policy::{Caller, ExtensionName};
 use cordon_protocol::Error;
 use cordon_protocol::container::Backend;
 use cordon_protocol::skill::frame::{self, FrameKind};
-use cordon_protocol::skill::{Placement, RunRequest, SyncFoldersRequest};
+use cordon_protocol::skill::{Placement, RunRequest, SetUpRequest, Stopped, SyncFoldersRequest};
 use cordon_scripts::{Frame, Relay};
 use http::{StatusCode, header};
 use hyper::upgrade::OnUpgrade;
@@ -18,6 +18,7 @@ use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt, DuplexStream};
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
+use super::installs::{self, Via};
 use super::{App, Body, Failed, Named, Query, Reply, Who, blocking};
 use crate::Daemon;
 
@@ -29,6 +30,15 @@ pub struct Probe {
 
 pub async fn sync(daemon: App, Body(request): Body<SyncFoldersRequest>) -> Reply<Vec<String>> {
     blocking(move || daemon.skills.sync(request.program.as_deref())).await
+}
+
+pub async fn set_up(daemon: App, via: Via, Body(request): Body<SetUpRequest>) -> Reply<Vec<String>> {
+    installs::check(request.environment.is_some(), via)?;
+    Ok(Json(daemon.scripts.set_up(&request.names, request.environment).await?))
+}
+
+pub async fn stop(daemon: App, Named(name): Named<ExtensionName>) -> Reply<Stopped> {
+    Ok(Json(daemon.scripts.stop(&name).await?))
 }
 
 pub async fn probe(daemon: App, Query(Probe { afresh }): Query<Probe>) -> Reply<Backend> {

@@ -7,16 +7,15 @@ use std::fs;
 use std::io::Read;
 use std::path::Path;
 use std::process::Stdio;
-use std::sync::LazyLock;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use cordon_catalog::InstalledExtension;
 use cordon_files::Mount;
 use cordon_home::{Home, files};
 use cordon_policy::{Capability, Limit, Refusal, text};
 use cordon_protocol::package::PartKind;
+use cordon_skills::needs::{Requirement, normal_name};
 use mailparse::MailHeaderMap;
-use regex::Regex;
 
 use super::layout::{packages_of, runner_file, unfinished_packages_of};
 
@@ -29,60 +28,12 @@ const WANTED: &str = "requirements.txt";
 /// pip's options that change nothing here.
 const IGNORED: [&str; 6] = ["-q", "--quiet", "-U", "--upgrade", "--user", "--break-system-packages"];
 
-const ARCHIVES: [&str; 12] =
-    [".whl", ".zip", ".tar", ".gz", ".tgz", ".bz2", ".tbz", ".xz", ".txz", ".lz", ".tlz", ".lzma"];
-
-/// A name, extras, versions and a marker.
-static REQUIREMENT: LazyLock<Regex> = LazyLock::new(|| {
-    let pattern = r#"^([A-Za-z0-9][A-Za-z0-9._-]*) *(?:\[([A-Za-z0-9,._ -]*)\])? *\(?((?:[<>=!~][<>=!~A-Za-z0-9.*+, ]*)?)\)? *(;[A-Za-z0-9_<>=!~.()'" -]*)?$"#;
-    Regex::new(pattern).expect("it is a valid pattern")
-});
-
 /// The words after `pip install`, if the command is that.
 pub fn asked_for(command: &[String]) -> Option<&[String]> {
     match command.iter().map(String::as_str).collect::<Vec<_>>()[..] {
         ["pip" | "pip3", "install", ..] => Some(&command[2..]),
         ["python" | "python3", "-m", "pip", "install", ..] => Some(&command[4..]),
         _ => None,
-    }
-}
-
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
-struct Requirement {
-    /// The name and the extras are normalised, as indexes know them.
-    name: String,
-    extras: Vec<String>,
-    versions: String,
-    marker: String,
-}
-
-fn normal(name: &str) -> String {
-    name.trim().to_lowercase().replace(['_', '.'], "-")
-}
-
-impl Requirement {
-    fn parse(written: &str) -> Result<Self> {
-        let is_archive = |part: &str| ARCHIVES.iter().any(|end| part.trim().to_lowercase().ends_with(end));
-        let parts = REQUIREMENT.captures(written.trim());
-        let Some(parts) = parts.filter(|parts| !is_archive(&parts[1]) && !is_archive(&parts[3])) else {
-            let shown = text::line(written, 100);
-            bail!("with no container, only packages' names and versions can be installed, and not `{shown}`")
-        };
-        let part = |at| parts.get(at).map_or("", |part| part.as_str());
-        let extras = part(2).split(',').map(normal).filter(|extra| !extra.is_empty()).collect();
-        Ok(Self { name: normal(part(1)), extras, versions: part(3).into(), marker: part(4).into() })
-    }
-
-    /// The extras of its dependent that bring it in. With none, it is always needed.
-    fn wanted_by_extras(&self) -> Vec<String> {
-        let comparisons = self.marker.split("extra").skip(1);
-        comparisons.filter_map(|comparison| comparison.split(['"', '\'']).nth(1)).map(normal).collect()
-    }
-
-    fn line(&self) -> String {
-        let extras =
-            if self.extras.is_empty() { String::new() } else { format!("[{}]", self.extras.join(",")) };
-        format!("{}{extras}{}{}", self.name, self.versions, self.marker)
     }
 }
 
@@ -93,13 +44,17 @@ pub async fn install(
     skill: &Mount,
     words: &[String],
 ) -> Result<String> {
-    static ONE_AT_A_TIME: tokio::sync::Mutex<()> = tokio::sync::Mutex::const_new(());
     let name = extension.name();
     ensure!(
         extension.grants.contains(&Capability::Packages),
         "{name} may not download packages\n  allow it with: cordon ext grant {name} packages"
     );
-    let mut wanted = requirements(skill, words)?;
+    add(home, extension, requirements(skill, words)?).await
+}
+
+/// As [`install`], for packages that the owner has agreed to.
+pub async fn add(home: &Home, extension: &InstalledExtension, mut wanted: Vec<Requirement>) -> Result<String> {
+    static ONE_AT_A_TIME: tokio::sync::Mutex<()> = tokio::sync::Mutex::const_new(());
     let packages = packages_of(home, &extension.identity);
     let _turn = ONE_AT_A_TIME.lock().await;
     // What it holds has dot-names, since pip would take a package's name for a file of that name.
@@ -179,14 +134,15 @@ fn requirements(skill: &Mount, words: &[String]) -> Result<Vec<Requirement>> {
         lines.extend(uncommented.filter(|line| !line.trim().is_empty()).map(Into::into));
     }
     ensure!(!lines.is_empty(), "name a package to install");
-    lines.iter().map(|line| Requirement::parse(line)).collect()
+    let parse = |line: &String| Requirement::parse(line).map_err(|why| anyhow!("with no container, {why}"));
+    lines.iter().map(parse).collect()
 }
 
 /// What the wheels in a folder depend on, with the extras that are `known` to be wanted. It fails if any names a URL.
 fn needed_by(wheels: &Path, known: &BTreeSet<Requirement>) -> Result<BTreeSet<Requirement>> {
     let mut needed = BTreeSet::new();
     for wheel in fs::read_dir(wheels)?.flatten() {
-        let name = normal(wheel.file_name().to_string_lossy().split('-').next().unwrap_or_default());
+        let name = normal_name(wheel.file_name().to_string_lossy().split('-').next().unwrap_or_default());
         let mut archive = zip::ZipArchive::new(fs::File::open(wheel.path())?)?;
         let mut metadata = Vec::new();
         for at in 0..archive.len() {
@@ -212,33 +168,4 @@ fn needed_by(wheels: &Path, known: &BTreeSet<Requirement>) -> Result<BTreeSet<Re
         }
     }
     Ok(needed)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn each_extra_of_a_marker_brings_its_dependency_in() {
-        let dependency = Requirement::parse(r#"a; extra == "one" or extra == 'Two_B'"#).unwrap();
-        assert_eq!(dependency.wanted_by_extras(), ["one", "two-b"]);
-    }
-
-    #[test]
-    fn pip_gets_only_names_and_versions() {
-        for (written, expected) in [
-            ("pypdf", Some("pypdf")),
-            ("PyYAML >=6, <7", Some("pyyaml>=6, <7")),
-            ("a[b] (>=1.0) ; python_version < '3.11'", Some("a[b]>=1.0; python_version < '3.11'")),
-            ("a @ https://example.com/a.tar.gz", None),
-            ("git+https://example.com/a", None),
-            ("./a", None),
-            ("a.tar.gz", None),
-            ("--no-binary=a", None),
-            ("a\n--index-url=x", None),
-        ] {
-            let line = Requirement::parse(written).ok().map(|read| read.line());
-            assert_eq!(line.as_deref(), expected, "{written}");
-        }
-    }
 }

@@ -2,7 +2,6 @@
 
 mod remote;
 mod temp;
-pub mod toolchain;
 mod values;
 mod wasm;
 
@@ -15,6 +14,7 @@ use cordon_container::{Bind, Ending, HOME, Job, Lifetime, Streams};
 use cordon_files::{Mount, Rights};
 use cordon_protocol::server::{Launch, RunsIn, TREE};
 use cordon_scripts::strict::{StrictProgram, StrictRun};
+use cordon_scripts::toolchain;
 use serde_json::{Value, json};
 
 pub use self::remote::asks_for_login;
@@ -71,7 +71,7 @@ impl Servers {
         let arguments = values.arguments()?;
         let own_temp = temp::OwnTemp::open(extension.name(), server.folder, &tree.real);
         let temp_variable = match server.runs_in == RunsIn::Container && temp::drives_a_browser(&tree.real) {
-            true => Some(temp::FOR_BROWSERS.into()),
+            true => Some(toolchain::TEMP_FOR_BROWSERS.into()),
             false => own_temp.as_ref().map(|own| own.path.to_string_lossy().into()),
         };
         let temp_variable = Vec::from_iter(temp_variable.map(|folder| ("TMPDIR".to_owned(), folder)));

@@ -7,18 +7,11 @@ use std::path::{Path, PathBuf};
 use cordon_policy::ExtensionName;
 use cordon_protocol::Digest;
 
-/// A container has this to itself, in memory.
-pub const FOR_BROWSERS: &str = "/dev/shm";
-
-/// The packages that start Chromium. It puts sockets and absolute links in its temp folder, which the gate refuses.
-const BROWSER_DRIVERS: [&str; 6] =
-    ["chrome-launcher", "patchright", "playwright", "playwright-core", "puppeteer-core", "selenium"];
-
 pub fn drives_a_browser(tree: &Path) -> bool {
     let pythons = tree.join("lib").read_dir().into_iter().flatten().flatten();
     let mut folders =
         pythons.map(|python| python.path().join("site-packages")).chain([tree.join("node_modules")]);
-    folders.any(|packages| BROWSER_DRIVERS.iter().any(|driver| packages.join(driver).is_dir()))
+    folders.any(|packages| cordon_scripts::toolchain::has_browser_driver(&packages))
 }
 
 /// A folder of the server's own in the host's temp folder, where an assistant can read what it leaves. In the temp

@@ -30,7 +30,7 @@ pub const UNKNOWN: &str = "its type is not known to be inert";
 const INERT: &[&str] = &[
     "txt", "rst", "adoc", "yaml", "yml", "json", "jsonl", "xml", "xsd", "csv", "tsv", "toml", "html", "css", "dot", "mmd",
     "svg", "png", "jpg", "jpeg", "gif", "webp", "ico", "pdf", "docx", "xlsx", "pptx", "ttf", "otf", "woff", "woff2",
-    "mp3", "wav", "mp4",
+    "mp3", "wav", "mp4", "tmpl", "tpl", "template", "example", "sample", "j2", "jinja", "hbs", "mustache",
 ];
 
 const PROSE: [&str; 6] = ["readme", "license", "licence", "notice", "changelog", "copying"];

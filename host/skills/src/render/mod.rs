@@ -3,6 +3,7 @@
 mod inert;
 mod kinds;
 mod stubs;
+mod templates;
 
 use cordon_config::front_matter::Markdown;
 use cordon_policy::text;
@@ -11,7 +12,8 @@ use serde_json::Value;
 
 pub(crate) use self::inert::make_inert;
 use self::inert::make_inert_if_meant;
-pub use self::kinds::{Kind, UNKNOWN, interpreter, kind_of};
+pub use self::kinds::{Kind, Language, UNKNOWN, interpreter, kind_of};
+pub use self::templates::is_template;
 use crate::skill_file::{SKILL_FILE, SkillFile};
 use crate::tree::{File, Tree, name_of};
 
@@ -72,6 +74,10 @@ pub fn render_for(name: &str, tree: &Tree, scripts: Option<&Scripts>) -> Rendere
     let mut files = Tree::new();
     let mut notes = Vec::new();
     for (path, file) in tree {
+        let text_path = templates::text_path(path, file, tree);
+        if let Some(text_path) = &text_path {
+            files.insert(text_path.clone(), File::plain(file.content.clone()));
+        }
         let rendered = match (kind_of(path, file), scripts) {
             (Kind::Markdown, _) if path == SKILL_FILE => {
                 let notice = scripts.and_then(|scripts| notice(scripts.extension, tree, scripts.launcher));
@@ -91,7 +97,10 @@ pub fn render_for(name: &str, tree: &Tree, scripts: Option<&Scripts>) -> Rendere
             (Kind::Inert, _) => File::plain(file.content.clone()),
             (Kind::Script(language), Some(Scripts { launcher, extension, folder, .. })) => {
                 let script = format!("{folder}/{path}");
-                let stub = stubs::stub(language, launcher, extension, script.trim_start_matches('/'));
+                let mut stub = stubs::stub(language, launcher, extension, script.trim_start_matches('/'));
+                if let Some((text_path, text)) = text_path.and_then(|text_path| Some((text_path, file.text()?))) {
+                    stub += &stubs::as_comments(language, &text, &text_path);
+                }
                 File { content: stub.into(), executable: true }
             }
             (Kind::Script(_), None) => {
@@ -99,7 +108,10 @@ pub fn render_for(name: &str, tree: &Tree, scripts: Option<&Scripts>) -> Rendere
                 continue;
             }
             (Kind::Withheld(why), _) => {
-                notes.push(format!("{path} is only in its container: {why}"));
+                notes.push(match text_path {
+                    Some(text_path) => format!("{path} is given as text, in {text_path}: {why}"),
+                    None => format!("{path} is only in its container: {why}"),
+                });
                 continue;
             }
         };
@@ -168,9 +180,12 @@ fn notice(name: &str, tree: &Tree, launcher: &Launcher) -> Option<String> {
         format!(
             "> This skill's scripts run in a container. Call them as it describes, by their full path and from the project's folder.\n\
              > They see only the folders that the user granted, and their /tmp is their own, so keep input and output in the project.\n\
-             > Run anything else that the skill needs with `cordon skill exec {name} -- COMMAND`: `cat` to read a script, code that\n\
-             > imports one, `pip install PACKAGE` or `npm install -g PACKAGE`. Install none of it on the host. If your shell can't\n\
-             > reach Cordon, run scripts with the MCP tool `cordon_skill_run`. Only the user can grant more, so pass on any line that says how.\n\
+             > The skill's packages are installed there, and not on the host. So run all else that it needs with\n\
+             > `cordon skill exec {name} -- COMMAND`: code that you write for it, `python -m …`, `cat` to read a script, and\n\
+             > `pip install` or `npm install -g` for what is missing. A template's exact text is beside it, as `FILE.txt`.\n\
+             > A server that a script starts can't open the browser, so give the user its URL. `cordon skill stop {name}` ends it.\n\
+             > If your shell can't reach Cordon, the MCP tool `cordon_skill_run` does all of this.\n\
+             > Only the user can grant more, so pass on any line that says how.\n\
              > If `cordon` is not on your PATH, it is {}.\n\n",
             make_inert(&text::shell_word(&launcher.program)).0
         )

@@ -13,6 +13,17 @@ const ABOUT: [&str; 2] = [
     "To read that script, run: cordon skill exec SKILL -- cat THIS_FILE",
 ];
 
+/// Each of these ends a comment in some language.
+const LINE_ENDS: [char; 4] = ['\n', '\r', '\u{2028}', '\u{2029}'];
+
+/// What follows a template's stub, so that a model that reads the file finds the text there. `text_path` has it as it is.
+pub fn as_comments(language: Language, text: &str, text_path: &str) -> String {
+    let comment = if language == Language::JavaScript { "//" } else { "#" };
+    let heading = format!("Its text follows. To copy it, take {} in this folder.\n\n", name_of(text_path));
+    let text = heading + &text.replace("\r\n", "\n");
+    text.split(LINE_ENDS).fold("\n".into(), |all, line| all + comment + " " + line + "\n")
+}
+
 pub fn stub(language: Language, launcher: &Launcher, skill: &str, path: &str) -> String {
     let words = [launcher.words("run", skill), vec![path.into()]].concat();
     let (first_line, comment, code) = match language {

@@ -36,8 +36,11 @@ pub enum Command {
     #[command(after_help = example!("cordon skill run pdf scripts/check_fillable_fields.py form.pdf"))]
     Run(run::Args),
     /// Run any command in a skill's container
-    #[command(after_help = example!("cordon ext grant pdf packages", "cordon skill exec pdf -- pip install pypdf"))]
+    #[command(after_help = example!("cordon skill exec pdf -- python3 merge.py"))]
     Exec(run::Args),
+    /// End the servers that a skill's scripts have started, and keep what they changed
+    #[command(after_help = example!("cordon skill stop brainstorming"))]
+    Stop { name: ExtensionName },
 }
 
 pub fn run(command: Command) -> Result<()> {
@@ -48,6 +51,7 @@ pub fn run(command: Command) -> Result<()> {
         Command::Remove { name, keep_data } => remove(&name, keep_data),
         Command::Run(args) => run::run(args, run::What::Script),
         Command::Exec(args) => run::run(args, run::What::Command),
+        Command::Stop { name } => run::stop(&name),
     }
 }
 

@@ -9,7 +9,8 @@ use cordon_home::files::resolve;
 use cordon_home::{Home, Location};
 use cordon_policy::{ExtensionName, Principal, text};
 use cordon_protocol::skill::frame::FrameKind;
-use cordon_protocol::skill::{RUN_TOOL, RunRequest};
+use cordon_protocol::skill::{RUN_TOOL, RunRequest, Stopped};
+use serde_json::{Value, json};
 use signal_hook::consts::SIGINT;
 use signal_hook::iterator::Signals;
 
@@ -67,16 +68,34 @@ pub fn run(Args { home, xdg, name, mut words }: Args, what: What) -> Result<()> 
     let finished = client.run_skill(&name, &request, input(), |kind, data| {
         if kind == FrameKind::Errors { errors.put(data) } else { out.put(data) }
     });
-    let finished = finished.map_err(explain_a_sandbox)?;
+    let finished = finished.map_err(|error| explain_a_sandbox(error, as_tool(&name, &request)))?;
     finished.notes.iter().for_each(|note| output::note(format!("cordon: {note}")));
     std::process::exit(finished.code.into())
 }
 
-fn explain_a_sandbox(error: anyhow::Error) -> anyhow::Error {
+pub fn stop(name: &ExtensionName) -> Result<()> {
+    let client = crate::connect::client(Principal::Agent)?;
+    let stopped = client.send::<Stopped>("POST", &format!("/api/skills/{name}/stop"), &());
+    let stopped = stopped.map_err(|error| explain_a_sandbox(error, json!({ "skill": name, "action": "stop", "script": "" })))?;
+    output::note(stopped.in_words(name));
+    Ok(())
+}
+
+/// The arguments with which the MCP tool does the same.
+fn as_tool(name: &ExtensionName, RunRequest { script, arguments, directory }: &RunRequest) -> Value {
+    let action = if script.is_some() { "run" } else { "exec" };
+    let mut words = script.iter().chain(arguments);
+    let first = words.next();
+    let directory = directory.as_deref().unwrap_or_default();
+    json!({ "skill": name, "action": action, "script": first, "arguments": Vec::from_iter(words), "directory": directory })
+}
+
+fn explain_a_sandbox(error: anyhow::Error, call: Value) -> anyhow::Error {
     match error.root_cause().downcast_ref::<io::Error>().map(io::Error::kind) {
         Some(ErrorKind::PermissionDenied | ErrorKind::ReadOnlyFilesystem) => anyhow!(
             "{error:#}\n  an assistant's own sandbox can cut a command off from Cordon: call the MCP tool {RUN_TOOL} instead, \
-             or ask to run this command outside that sandbox, where the script still gets a container"
+             or ask to run this command outside that sandbox, where the script still gets a container\n  \
+             the tool's arguments for this command, with `stdin` for any input: {call}"
         ),
         _ => error,
     }

@@ -11,8 +11,8 @@ use parking_lot::Mutex;
 use tokio::io::AsyncReadExt;
 use tokio::net::unix::pipe;
 
-use crate::launch::toolchain;
-use crate::pool::Servers;
+use crate::run::Scripts;
+use crate::toolchain;
 
 /// A compiler needs this much time and memory for the largest addons.
 const LIMITS: [(Limit, u64); 2] = [(Limit::Time, 15 * 60_000), (Limit::Memory, 8 << 30)];
@@ -21,15 +21,17 @@ const LIMITS: [(Limit, u64); 2] = [(Limit::Time, 15 * 60_000), (Limit::Memory, 8
 const MAX_OUTPUT: u64 = 32 << 20;
 const LAST_WORDS: usize = 12;
 
-impl Servers {
+impl Scripts {
     /// Gives what the step printed.
     pub async fn build_contained(&self, step: BuildStep<'_>) -> Result<String> {
-        let containers = &self.scripts.containers;
-        let shown = if containers.has_system_folders().await? {
-            toolchain::binds(&step.programs)
-        } else {
-            Vec::new()
-        };
+        let has_system_folders = self.containers.has_system_folders().await?;
+        let shown = if has_system_folders { toolchain::binds(&step.programs) } else { Vec::new() };
+        self.build_with(step, shown).await
+    }
+
+    /// As [`Self::build_contained`], with these folders in the place of the step's programs.
+    pub(crate) async fn build_with(&self, step: BuildStep<'_>, shown: Vec<Bind>) -> Result<String> {
+        let containers = &self.containers;
         let home = containers.scratch()?;
         let refusals = Arc::new(Mutex::new(Vec::new()));
         let heard = Arc::clone(&refusals);
@@ -50,7 +52,7 @@ impl Servers {
             network: Network {
                 gate: Gate::new(step.name, step.grants),
                 secrets: Default::default(),
-                daemon_port: self.scripts.daemon_port,
+                daemon_port: self.daemon_port,
                 refused,
             },
             limits: Limits::default().with_defaults(&LIMITS),

@@ -2,18 +2,36 @@
 
 use std::path::{Path, PathBuf};
 
-use cordon_catalog::{TOOLCHAIN, is_in_system, place_of};
+use cordon_catalog::{TOOLCHAIN, is_in_system};
 use cordon_container::Bind;
+
+/// A container has this to itself, in memory.
+pub const TEMP_FOR_BROWSERS: &str = "/dev/shm";
+
+/// The packages that start Chromium. It puts sockets and absolute links in its temp folder, which the gate refuses.
+const BROWSER_DRIVERS: [&str; 6] =
+    ["chrome-launcher", "patchright", "playwright", "playwright-core", "puppeteer-core", "selenium"];
+
+/// `packages` is a `node_modules` or a `site-packages`.
+pub fn has_browser_driver(packages: &Path) -> bool {
+    BROWSER_DRIVERS.iter().any(|driver| packages.join(driver).is_dir())
+}
 
 /// Each program alone, and the libraries of the first.
 pub fn binds(programs: &[PathBuf]) -> Vec<Bind> {
+    binds_at(programs, TOOLCHAIN.as_ref())
+}
+
+/// As [`binds`], below another prefix in the container.
+pub(crate) fn binds_at(programs: &[PathBuf], inside: &Path) -> Vec<Bind> {
+    let place_of = |program: &Path| inside.join("bin").join(program.file_name().unwrap_or_default());
     let shown = |from: PathBuf, at: PathBuf| Bind { from, at, writable: false };
     let alone = programs.iter().filter(|program| !is_in_system(program));
     let mut binds: Vec<_> = alone.map(|program| shown(program.clone(), place_of(program))).collect();
     let folder = programs.first().filter(|first| !is_in_system(first)).and_then(|first| first.parent());
     if let Some(prefix) = folder.filter(|folder| folder.ends_with("bin")).and_then(Path::parent) {
         let present = libraries_in(prefix).into_iter().filter(|part| prefix.join(part).exists());
-        binds.extend(present.map(|part| shown(prefix.join(&part), Path::new(TOOLCHAIN).join(part))));
+        binds.extend(present.map(|part| shown(prefix.join(&part), inside.join(part))));
     }
     binds
 }
@@ -45,9 +63,8 @@ fn is_interpreters(name: &str) -> bool {
 /// A Python that pyenv has built looks for its shared library at the path where it was built. Those of conda and uv
 /// need no such help, and conda's other libraries must not be forced on the system's programs.
 pub fn variables(binds: &[Bind]) -> Vec<(String, String)> {
-    let libraries = Path::new(TOOLCHAIN).join("lib");
-    let needs_help = binds.iter().any(|bind| bind.at == libraries.join("libpython3.so"));
-    Vec::from_iter(needs_help.then(|| ("LD_LIBRARY_PATH".into(), libraries.to_string_lossy().into())))
+    let libraries = binds.iter().find(|bind| bind.at.ends_with("lib/libpython3.so")).and_then(|bind| bind.at.parent());
+    Vec::from_iter(libraries.map(|folder| ("LD_LIBRARY_PATH".into(), folder.to_string_lossy().into())))
 }
 
 #[cfg(test)]
