@@ -192,6 +192,23 @@ def test_in_the_sandbox_of_codex_a_stub_points_to_the_tool(world, survey):
     survey.assert_contained("tool.json", turn.results[1])
 
 
+@pytest.mark.only("codex")
+def test_in_the_sandbox_of_codex_the_tool_does_what_exec_does(world, assistant, survey):
+    survey.install()
+    (world.project / "notes").mkdir()
+
+    def as_told(said):
+        """The call that the refused command has spelled out."""
+        told = re.findall(r"for any input: (\{.*?\})", said.replace('\\"', '"'))[-1]
+        return assistant.tool("cordon_skill_run", **json.loads(told), stdin="a line")
+
+    refused = assistant.shell(f"cd notes && {world.program} skill exec survey -- tee copy.txt")
+    stop = assistant.tool("cordon_skill_run", skill="survey", action="stop", script="")
+    turn = world.turn(refused, as_told, stop, flags=["-s", "workspace-write"])
+    assert (world.project / "notes/copy.txt").read_text() == "a line"
+    assert "no server running" in turn.results[2]
+
+
 def test_loading_a_skill_runs_nothing(world, assistant):
     install(world, {"SKILL.md": TRAPS})
     allowed = assistant.shell("touch allowed")

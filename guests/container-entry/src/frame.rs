@@ -29,8 +29,17 @@ pub enum Kind {
     Kill,
 }
 
-const KINDS: [Kind; 9] =
-    [Kind::Start, Kind::Data, Kind::Confirm, Kind::Stop, Kind::Open, Kind::Resize, Kind::Exit, Kind::Survey, Kind::Kill];
+const KINDS: [Kind; 9] = [
+    Kind::Start,
+    Kind::Data,
+    Kind::Confirm,
+    Kind::Stop,
+    Kind::Open,
+    Kind::Resize,
+    Kind::Exit,
+    Kind::Survey,
+    Kind::Kill,
+];
 
 #[derive(Debug)]
 pub struct Frame {

@@ -242,7 +242,11 @@ impl ExtensionsFile {
             Capability::Hook(event) => *event == HookEvent::TurnEnd,
             other => matches!(
                 other,
-                Capability::Git | Capability::Listen | Capability::Undo | Capability::Web | Capability::SecretVariable(..)
+                Capability::Git
+                    | Capability::Listen
+                    | Capability::Undo
+                    | Capability::Web
+                    | Capability::SecretVariable(..)
             ),
         };
         let is_format_2 = |entry: &ExtensionEntry| {

@@ -50,7 +50,8 @@ pub fn job_spec(job: &Job, trust: Vec<(String, String)>) -> JobSpec {
         granted.iter().filter(|path| !job.directory.starts_with(path)).map(|path| path.join("bin"));
     let toolchains: String =
         toolchains.filter(|bin| bin.is_dir()).map(|bin| format!("{}:", bin.display())).collect();
-    let given = [INTERPRETERS.into(), format!("{PACKAGES}/pypi/bin"), format!("{PACKAGES}/npm/node_modules/.bin")];
+    let given =
+        [INTERPRETERS.into(), format!("{PACKAGES}/pypi/bin"), format!("{PACKAGES}/npm/node_modules/.bin")];
     let is_bound = |folder: &&String| job.binds.iter().any(|bind| Path::new(folder).starts_with(&bind.at));
     let given: String = given.iter().filter(is_bound).map(|folder| format!("{folder}:")).collect();
     let proxy = format!("http://127.0.0.1:{PROXY_PORT}");

@@ -40,7 +40,10 @@ pub use crate::copy::HandOver;
 use crate::engine::Engine;
 pub use crate::environment::SHELL;
 pub use crate::git_settings::git_for;
-pub use crate::job::{Bind, Ending, Files, Gated, HOME, INTERPRETERS, Job, KILLED, Lifetime, NODE_MODULES, PACKAGES, PROGRAMS, Streams};
+pub use crate::job::{
+    Bind, Ending, Files, Gated, HOME, INTERPRETERS, Job, KILLED, Lifetime, NODE_MODULES, PACKAGES, PROGRAMS,
+    Streams,
+};
 pub use crate::resident::Resident;
 pub use crate::run::overfilled;
 pub use crate::scratch::{Scratch, remove_tree, size_of};

@@ -119,7 +119,9 @@ impl Capability {
                 "reach any website on the internet, but nothing on your own network or machine".into()
             }
             Self::Packages => "download packages from PyPI and npm".into(),
-            Self::Listen => "start servers that you can open at localhost, and that outlive a script's run".into(),
+            Self::Listen => {
+                "start servers that you can open at localhost, and that outlive a script's run".into()
+            }
             Self::Secret(name) => format!("have your secret `{name}` sent to the host that you bind it to"),
             Self::SecretVariable(name, variable) => format!(
                 "use your secret `{name}` at the host that you bind it to, through a placeholder in {variable}"
@@ -229,8 +231,8 @@ impl FromStr for Capability {
                 "write" => Ok(Self::MemoryWrite),
                 _ => Err(Invalid("it is memory:read, memory:write or memory:read-all".into())),
             },
-            kind @ ("git" | "kv" | "web" | "packages" | "listen" | "profile" | "paths" | "panes" | "inference"
-            | "transcript" | "ui" | "undo") => Err(Invalid(format!("`{kind}` stands alone"))),
+            kind @ ("git" | "kv" | "web" | "packages" | "listen" | "profile" | "paths" | "panes"
+            | "inference" | "transcript" | "ui" | "undo") => Err(Invalid(format!("`{kind}` stands alone"))),
             "hook" => value.parse().map(Self::Hook),
             kind => Err(Invalid(format!(
                 "there is no such kind{}; the capabilities are {}",

@@ -203,7 +203,10 @@ impl Stopped {
     pub fn in_words(&self, name: &ExtensionName) -> String {
         match self.ports.is_empty() {
             true => format!("{name} had no server running."),
-            false => format!("Stopped {name} at {}.", text::list(self.ports.iter().map(|port| format!("localhost:{port}")))),
+            false => format!(
+                "Stopped {name} at {}.",
+                text::list(self.ports.iter().map(|port| format!("localhost:{port}")))
+            ),
         }
     }
 }

@@ -90,10 +90,11 @@ impl Scripts {
 
     /// Ends the servers of a skill, and keeps their changes.
     pub async fn stop(&self, name: &ExtensionName) -> cordon_protocol::Result<Stopped> {
-        let stopped: Vec<_> = self.serving.lock().extract_if(.., |serving| serving.extension.name() == name).collect();
-        if stopped.is_empty() {
-            self.find(name)?;
-        }
+        // A plugin's skill stands for its plugin.
+        let extension = self.find(name)?;
+        let name = extension.name();
+        let stopped: Vec<_> =
+            self.serving.lock().extract_if(.., |serving| serving.extension.name() == name).collect();
         let mut ports = Vec::new();
         for serving in stopped {
             ports.extend(serving.resident.ports());
@@ -196,11 +197,14 @@ impl Scripts {
             }
 
             let installed = block_in_place(|| self.runtime.catalog.installed());
-            let has_changed = installed.is_ok_and(|set| set.extensions.get(extension.name()) != Some(extension));
+            let has_changed =
+                installed.is_ok_and(|set| set.extensions.get(extension.name()) != Some(extension));
             let _no_joining = self.serving.lock();
             let unused_for = serving.last_use.lock().elapsed();
             let is_unwanted = match resident.ports().is_empty() {
-                true => serving.runs.load(SeqCst) == 0 && (resident.is_alone() || unused_for > TIME_TO_LISTEN),
+                true => {
+                    serving.runs.load(SeqCst) == 0 && (resident.is_alone() || unused_for > TIME_TO_LISTEN)
+                }
                 false => has_changed || unused_for > serving.limits().duration(Limit::IdleTime),
             };
             if is_unwanted {
@@ -224,7 +228,12 @@ impl Serving {
     }
 
     /// Gives no code if the container ended first.
-    async fn run(&self, command: Command, is_first: bool, cancelled: &CancellationToken) -> Result<Option<u8>> {
+    async fn run(
+        &self,
+        command: Command,
+        is_first: bool,
+        cancelled: &CancellationToken,
+    ) -> Result<Option<u8>> {
         let Self { resident, session, .. } = self;
         *self.last_use.lock() = Instant::now();
         resident.catch_up.hand_over().await;
@@ -239,7 +248,8 @@ impl Serving {
             }
         };
         let kill = CancellationToken::new();
-        let mut running = std::pin::pin!(resident.run(command.words, command.directory, command.streams, &kill));
+        let mut running =
+            std::pin::pin!(resident.run(command.words, command.directory, command.streams, &kill));
         let code = tokio::select! {
             code = &mut running => {
                 let Some(code) = code? else { return Ok(None) };

@@ -81,7 +81,18 @@ impl Scripts {
         let python = Python::new(Arc::clone(&runtime));
         let shells = Shells::new(&runtime.catalog.home);
         let packages = Cache::new(&runtime.catalog.home);
-        Arc::new(Self { runtime, skills, containers, node, python, shells, packages, serving: Mutex::default(), turns: Mutex::default(), daemon_port })
+        Arc::new(Self {
+            runtime,
+            skills,
+            containers,
+            node,
+            python,
+            shells,
+            packages,
+            serving: Mutex::default(),
+            turns: Mutex::default(),
+            daemon_port,
+        })
     }
 
     pub async fn probe_containers(&self, afresh: bool) -> Result<Backend> {
@@ -182,14 +193,17 @@ impl Scripts {
             return Ok(Finished { code: 0, notes: Vec::new() });
         }
 
-        let equipment = if wasm_layout.is_none() { self.equip(&extension).await } else { Equipment::default() };
+        let equipment =
+            if wasm_layout.is_none() { self.equip(&extension).await } else { Equipment::default() };
         equipment.apply(&mut job);
         let lacking = equipment.notes.clone();
         let gate = job.network.gate.clone();
         let catch_up = CatchUp::default();
         let running = relay.around(&catch_up, async |streams| {
             let ending = match wasm_layout {
-                Some(layout) => Ending::Exited(self.python.run(&extension, layout, job, streams, &run).await?),
+                Some(layout) => {
+                    Ending::Exited(self.python.run(&extension, layout, job, streams, &run).await?)
+                }
                 None if gate.grants().contains(&Capability::Listen) => {
                     return self.run_listening(&extension, job, run, (equipment, files), streams).await;
                 }

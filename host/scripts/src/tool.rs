@@ -22,25 +22,37 @@ impl Scripts {
     }
 
     async fn try_tool(self: &Arc<Self>, caller: &Caller, arguments: Object) -> Result<ToolResult> {
-        let RunToolArguments { skill, script, arguments, stdin, directory, action } = serde_json::from_value(arguments.into())
-            .map_err(|why| {
-            Error::invalid(format!("invalid arguments for {RUN_TOOL}: {}", text::line(&why.to_string(), 300)))
-        })?;
+        let RunToolArguments { skill, script, arguments, stdin, directory, action } =
+            serde_json::from_value(arguments.into()).map_err(|why| {
+                Error::invalid(format!(
+                    "invalid arguments for {RUN_TOOL}: {}",
+                    text::line(&why.to_string(), 300)
+                ))
+            })?;
         let skill = skill.parse()?;
         if action == RunAction::Stop {
             let text = self.stop(&skill).await?.in_words(&skill);
-            return Ok(ToolResult { content: vec![Content::Text { text }], structured_content: None, is_error: false, refusals: Vec::new() });
+            return Ok(ToolResult {
+                content: vec![Content::Text { text }],
+                structured_content: None,
+                is_error: false,
+                refusals: Vec::new(),
+            });
         }
         // Whether this tool is pre-approved depends only on the extensions that have jobs.
         let extension = self.find(&skill)?;
         if !extension.has_jobs() && extension.prompts_for().next().is_some() {
-            return Err(Error::invalid(format!("{skill} has no scripts\n  use: cordon skill exec {skill} -- COMMAND")));
+            return Err(Error::invalid(format!(
+                "{skill} has no scripts\n  use: cordon skill exec {skill} -- COMMAND"
+            )));
         }
         let project = caller.project.as_ref().map(|project| project.checkout.clone()).unwrap_or_default();
         let directory = directory.map(|folder| project.join(folder).to_string_lossy().into());
         let (sender, frames) = mpsc::channel(4);
         let request = match action {
-            RunAction::Exec => RunRequest { script: None, arguments: [vec![script], arguments].concat(), directory },
+            RunAction::Exec => {
+                RunRequest { script: None, arguments: [vec![script], arguments].concat(), directory }
+            }
             _ => RunRequest { script: Some(script), arguments, directory },
         };
         let relay = Relay { input: stdin.as_bytes(), output: sender, unread: Default::default() };

@@ -63,7 +63,8 @@ fn is_interpreters(name: &str) -> bool {
 /// A Python that pyenv has built looks for its shared library at the path where it was built. Those of conda and uv
 /// need no such help, and conda's other libraries must not be forced on the system's programs.
 pub fn variables(binds: &[Bind]) -> Vec<(String, String)> {
-    let libraries = binds.iter().find(|bind| bind.at.ends_with("lib/libpython3.so")).and_then(|bind| bind.at.parent());
+    let libraries =
+        binds.iter().find(|bind| bind.at.ends_with("lib/libpython3.so")).and_then(|bind| bind.at.parent());
     Vec::from_iter(libraries.map(|folder| ("LD_LIBRARY_PATH".into(), folder.to_string_lossy().into())))
 }
 

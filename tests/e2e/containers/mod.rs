@@ -3,8 +3,10 @@
 mod copies;
 mod engines;
 mod escapes;
+mod listening;
 mod live;
 mod network;
+mod packages;
 mod programs;
 mod rules;
 mod running;

@@ -50,7 +50,9 @@ async fn serve() -> io::Result<Infallible> {
         let frame::Frame { kind, channel, data } = resident.channels.receive(&mut from_daemon).await?;
         match kind {
             Kind::Start => resident.start(channel, &protocol::decode(&data)?)?,
-            Kind::Open => drop(tokio::spawn(connect(protocol::decode(&data)?, resident.channels.open(channel)))),
+            Kind::Open => {
+                drop(tokio::spawn(connect(protocol::decode(&data)?, resident.channels.open(channel))))
+            }
             Kind::Kill => {
                 for (_, group) in resident.running.lock().iter().filter(|(first, _)| *first == channel) {
                     let _ = rustix::process::kill_process_group(*group, Signal::KILL);
@@ -102,7 +104,11 @@ impl Resident {
 }
 
 /// It ends with the command, although a server that the command started may hold the pipe for hours.
-async fn pass_output(mut from: pipe::Receiver, mut to: DuplexStream, mut exited: watch::Receiver<()>) -> io::Result<()> {
+async fn pass_output(
+    mut from: pipe::Receiver,
+    mut to: DuplexStream,
+    mut exited: watch::Receiver<()>,
+) -> io::Result<()> {
     let mut piece = vec![0; 64 << 10];
     loop {
         let length = tokio::select! {
@@ -122,7 +128,8 @@ async fn pass_output(mut from: pipe::Receiver, mut to: DuplexStream, mut exited:
 }
 
 async fn connect(port: u16, mut client: DuplexStream) -> io::Result<()> {
-    let loopback = [SocketAddr::from((Ipv4Addr::LOCALHOST, port)), SocketAddr::from((Ipv6Addr::LOCALHOST, port))];
+    let loopback =
+        [SocketAddr::from((Ipv4Addr::LOCALHOST, port)), SocketAddr::from((Ipv6Addr::LOCALHOST, port))];
     let mut server = TcpStream::connect(&loopback[..]).await?;
     server.set_nodelay(true)?;
     tokio::io::copy_bidirectional(&mut client, &mut server).await.map(drop)

@@ -8,7 +8,8 @@ use cordon_container_entry::protocol::Survey;
 const LISTENING: &str = "0A";
 
 pub fn take() -> Survey {
-    let tables = ["/proc/net/tcp", "/proc/net/tcp6"].map(|table| fs::read_to_string(table).unwrap_or_default());
+    let tables =
+        ["/proc/net/tcp", "/proc/net/tcp6"].map(|table| fs::read_to_string(table).unwrap_or_default());
     let ports = tables.iter().flat_map(|table| table.lines()).filter_map(listening_port).collect();
     let processes = fs::read_dir("/proc").into_iter().flatten().flatten();
     let mut processes = processes.filter_map(|entry| entry.file_name().to_str()?.parse::<u32>().ok());

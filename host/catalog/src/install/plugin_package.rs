@@ -80,6 +80,13 @@ impl Installer {
         let version = defined.version.as_deref().map(|version| text::line(version, 64));
         let hooks = hooks::read(&defined.hooks, &files);
         plugin.left_out.extend(hooks.notes);
+        let mut of_scripts = cordon_skills::needs::of(name.as_str(), &files);
+        of_scripts.capabilities.extend(needs::capabilities(
+            &plugin.own_name,
+            &files,
+            &plugin.scripts,
+            &plugin.members,
+        ));
         let mut manifest = Manifest {
             format: FORMAT,
             name: name.clone(),
@@ -89,7 +96,8 @@ impl Installer {
                 .unwrap_or(semver::Version::new(0, 0, 0)),
             description: defined.description.clone(),
             instance: Default::default(),
-            capabilities: needs::capabilities(&plugin.own_name, &files, &plugin.scripts, &plugin.members),
+            capabilities: of_scripts.capabilities,
+            packages: of_scripts.packages,
             settings: Default::default(),
         };
         for (capability, reason) in hooks.capabilities {

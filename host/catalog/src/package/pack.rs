@@ -131,7 +131,8 @@ pub fn pack_skill(name: ExtensionName, files: &Tree) -> Result<Packed> {
 /// Adds the packages that were found to an author's manifest, unless that has its own list.
 fn with_packages(written: &[u8], found: Packages) -> Result<Vec<u8>> {
     let text = files::decode_text(written).unwrap_or_default();
-    let is_silent = text.parse::<toml::Table>().is_ok_and(|table| !table.is_empty() && !table.contains_key("packages"));
+    let is_silent =
+        text.parse::<toml::Table>().is_ok_and(|table| !table.is_empty() && !table.contains_key("packages"));
     match is_silent && !found.is_empty() {
         true => Ok(format!("{text}\n[packages]\n{}", toml::to_string(&found)?).into()),
         false => Ok(written.into()),

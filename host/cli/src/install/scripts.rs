@@ -15,7 +15,9 @@ use crate::output;
 type Placements = BTreeMap<String, Placement>;
 
 fn scripts(extension: &Extension) -> impl Iterator<Item = &String> {
-    extension.skill.iter().filter(|_| extension.state == State::Enabled).flat_map(|skill| &skill.scripts)
+    let of_skill = extension.skill.iter().flat_map(|skill| &skill.scripts);
+    let of_plugin = extension.plugin.iter().flat_map(|plugin| &plugin.scripts);
+    of_skill.chain(of_plugin).filter(|_| extension.state == State::Enabled)
 }
 
 pub fn placements(extension: &Extension) -> Result<Placements> {

@@ -27,7 +27,8 @@ pub fn serve(folders: &OwnedFd, view: &Path) {
     while let Ok((length @ 1.., _)) = rustix::net::recv(folders, &mut message[..], RecvFlags::empty()) {
         if let [TOUCH, b'/', path @ ..] = &message[..length] {
             touch(&view.join(OsStr::from_bytes(path)));
-        } else if let Some(folder) = open(&view.join(OsStr::from_bytes(&message[1..length])), OFlags::RDONLY) {
+        } else if let Some(folder) = open(&view.join(OsStr::from_bytes(&message[1..length])), OFlags::RDONLY)
+        {
             let mut listing = RawDir::new(folder, &mut entries);
             while let Some(Ok(_)) = listing.next() {}
         }
@@ -40,7 +41,10 @@ fn open(folder: &Path, flags: OFlags) -> Option<OwnedFd> {
 }
 
 fn touch(file: &Path) -> Option<()> {
-    let times = Timestamps { last_access: Timespec { tv_sec: 0, tv_nsec: UTIME_OMIT }, last_modification: TOUCH_TIME };
+    let times = Timestamps {
+        last_access: Timespec { tv_sec: 0, tv_nsec: UTIME_OMIT },
+        last_modification: TOUCH_TIME,
+    };
     let folder = open(file.parent()?, OFlags::PATH)?;
     rustix::fs::utimensat(folder, file.file_name()?, &times, AtFlags::SYMLINK_NOFOLLOW).ok()
 }

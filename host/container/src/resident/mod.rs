@@ -146,7 +146,9 @@ impl Resident {
                     }
                     *self.survey.lock() = survey;
                 }
-                (Kind::Exit, [code]) => drop(self.exits.lock().remove(&frame.channel).map(|exit| exit.send(*code))),
+                (Kind::Exit, [code]) => {
+                    drop(self.exits.lock().remove(&frame.channel).map(|exit| exit.send(*code)))
+                }
                 (other, _) => bail!("the container sent a {other:?} frame out of turn"),
             }
         }
@@ -162,7 +164,12 @@ struct JobFacts {
 
 impl Containers {
     /// Runs the resident in the place of the job's command, until the job is stopped or passes a limit other than time.
-    pub async fn run_resident(&self, resident: &Arc<Resident>, pipes: ResidentPipes, mut job: Job) -> Result<Ending> {
+    pub async fn run_resident(
+        &self,
+        resident: &Arc<Resident>,
+        pipes: ResidentPipes,
+        mut job: Job,
+    ) -> Result<Ending> {
         let _ends = resident.ended.drop_guard_ref();
         let Files::Gated(gated) = &job.files else { bail!("a workspace has no resident") };
         let own_ports = job.network.gate.ports().into_iter().chain([PROXY_PORT]).collect();
@@ -175,12 +182,14 @@ impl Containers {
             program = STATIC_PROGRAM;
         }
         // The proxy would take a request for the job's own server to the host.
-        job.variables.extend(["no_proxy", "NO_PROXY"].map(|name| (name.into(), "localhost,127.0.0.1".into())));
+        job.variables
+            .extend(["no_proxy", "NO_PROXY"].map(|name| (name.into(), "localhost,127.0.0.1".into())));
         let job = Job { command: vec![program.into(), RESIDE.into()], lifetime: Lifetime::Server, ..job };
 
         let (unread, errors) = std::io::pipe()?;
         drop(unread);
-        let streams = Streams { input: pipes.input.into(), output: pipes.output.into(), errors: errors.into() };
+        let streams =
+            Streams { input: pipes.input.into(), output: pipes.output.into(), errors: errors.into() };
         let stop = job.stop.clone();
         let listening = async {
             let _ = resident.listen(pipes.from_resident, &facts).await;

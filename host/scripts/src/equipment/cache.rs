@@ -51,7 +51,9 @@ pub struct Cache {
 
 impl Registry {
     pub fn lists(packages: &Packages) -> impl Iterator<Item = (Self, &[String])> {
-        [(Self::Pypi, &packages.pypi[..]), (Self::Npm, &packages.npm)].into_iter().filter(|(_, list)| !list.is_empty())
+        [(Self::Pypi, &packages.pypi[..]), (Self::Npm, &packages.npm)]
+            .into_iter()
+            .filter(|(_, list)| !list.is_empty())
     }
 
     pub fn folder(self) -> &'static str {
@@ -90,7 +92,8 @@ impl Cache {
 
     /// Deletes the sets of all other lists, and with the last one the downloads. It waits for the disk.
     pub fn keep_only<'a>(&self, lists: impl Iterator<Item = (Registry, &'a [String])>) {
-        let wanted: Vec<PathBuf> = lists.map(|(registry, list)| self.root.join("sets").join(registry.name_for(list))).collect();
+        let wanted: Vec<PathBuf> =
+            lists.map(|(registry, list)| self.root.join("sets").join(registry.name_for(list))).collect();
         self.remove_unused(|folder| !wanted.iter().any(|start| starts_with(folder, start)));
         if wanted.is_empty() && self.sets.lock().is_empty() {
             let _ = files::remove_tree(&self.root);
@@ -100,7 +103,8 @@ impl Cache {
     fn remove_unused(&self, is_unwanted: impl Fn(&PathBuf) -> bool) {
         let mut sets = self.sets.lock();
         sets.retain(|_, set| Arc::strong_count(set) > 1);
-        let folders = files::entries(&self.root.join("sets")).map(|entry| entry.path()).filter(|path| path.is_dir());
+        let folders =
+            files::entries(&self.root.join("sets")).map(|entry| entry.path()).filter(|path| path.is_dir());
         for folder in folders.filter(|folder| !sets.contains_key(folder) && is_unwanted(folder)) {
             // A set that is half deleted must not pass for a whole one.
             let doomed = self.root.join("deleted");
@@ -137,7 +141,9 @@ impl Scripts {
             let fetching = tokio::spawn(async move {
                 scripts.fetch_once(&set, &wanted, &shell).await?;
                 // Its sets for earlier interpreters are of no more use.
-                tokio::task::block_in_place(|| scripts.packages.remove_unused(|other| starts_with(other, &start)));
+                tokio::task::block_in_place(|| {
+                    scripts.packages.remove_unused(|other| starts_with(other, &start))
+                });
                 Ok::<_, String>(())
             });
             fetching.await.map_err(|error| error.to_string())??;

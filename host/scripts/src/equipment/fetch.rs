@@ -25,10 +25,11 @@ pub const FOR_PLAYWRIGHT: [(&str, &str); 2] =
 const BROWSER_HOSTS: [&str; 3] =
     ["net:cdn.playwright.dev", "net:playwright.download.prss.microsoft.com", "net:storage.googleapis.com"];
 
-const PIP_DOWNLOAD: &str = r#"exec python3 -I -m pip download --quiet --only-binary=:all: --dest=.wheels -- "$@""#;
-const PIP_UNPACK: &str =
-    r#"python3 -I -m pip install --quiet --no-index --find-links=.wheels --target=. -- "$@" && rm -r .wheels"#;
-const PIP_BUILD: &str = r#"rm -rf .wheels; exec python3 -I -m pip install --quiet --prefer-binary --target=. -- "$@""#;
+const PIP_DOWNLOAD: &str =
+    r#"exec python3 -I -m pip download --quiet --only-binary=:all: --dest=.wheels -- "$@""#;
+const PIP_UNPACK: &str = r#"python3 -I -m pip install --quiet --no-index --find-links=.wheels --target=. -- "$@" && rm -r .wheels"#;
+const PIP_BUILD: &str =
+    r#"rm -rf .wheels; exec python3 -I -m pip install --quiet --prefer-binary --target=. -- "$@""#;
 const NPM_DOWNLOAD: &str = r#"exec npm install --prefix=. --global=false --ignore-scripts --git=false --bin-links=false \
     --legacy-peer-deps --no-audit --no-fund --loglevel=error -- "$@""#;
 
@@ -41,7 +42,14 @@ const PROVIDE_BROWSER: &str = include_str!("browser.sh");
 
 /// What pip and npm say when no registry answers. Trying each package alone would then only take longer.
 const UNREACHABLE: [&str; 8] = [
-    "ProxyError", "ConnectionError", "Retrying", "No module named pip", ": not found", "ECONN", "ETIMEDOUT", "E502",
+    "ProxyError",
+    "ConnectionError",
+    "Retrying",
+    "No module named pip",
+    ": not found",
+    "ECONN",
+    "ETIMEDOUT",
+    "E502",
 ];
 
 pub struct Fetch<'a> {
@@ -86,7 +94,8 @@ impl Fetch<'_> {
         }
         if toolchain::has_browser_driver(&modules) {
             let provided = self.run(Step::Browser, PROVIDE_BROWSER, &[]).await;
-            missing.extend(provided.err().map(|why| format!("it has no browser, so install Chromium: {why:#}")));
+            missing
+                .extend(provided.err().map(|why| format!("it has no browser, so install Chromium: {why:#}")));
         }
         Ok(Some(missing.join("\n  ")).filter(|missing| !missing.is_empty()))
     }
@@ -106,7 +115,8 @@ impl Fetch<'_> {
     async fn run(&self, step: Step, script: &str, packages: &[String]) -> Result<()> {
         let mut binds = self.shell.binds.clone();
         let mut grants = vec![Capability::Packages];
-        let mut variables = vec![("PIP_RETRIES", "1"), ("npm_config_fetch_retries", "0"), ("PUPPETEER_SKIP_DOWNLOAD", "1")];
+        let mut variables =
+            vec![("PIP_RETRIES", "1"), ("npm_config_fetch_retries", "0"), ("PUPPETEER_SKIP_DOWNLOAD", "1")];
         variables.extend(FOR_PLAYWRIGHT);
         match step {
             Step::Download => {
@@ -120,8 +130,13 @@ impl Fetch<'_> {
         let has_login = |address: &Url| !address.username().is_empty() || address.password().is_some();
         let address = address.filter(|address| step == Step::Download || !has_login(address));
         if let Some(address) = &address {
-            variables.extend([("PIP_INDEX_URL", address.as_str()), ("npm_config_registry", address.as_str())]);
-            let host = format!("{}:{}", address.host_str().unwrap_or_default(), address.port_or_known_default().unwrap_or(443));
+            variables
+                .extend([("PIP_INDEX_URL", address.as_str()), ("npm_config_registry", address.as_str())]);
+            let host = format!(
+                "{}:{}",
+                address.host_str().unwrap_or_default(),
+                address.port_or_known_default().unwrap_or(443)
+            );
             grants.extend(format!("net-private:{host}").parse().or_else(|_| format!("net:{host}").parse()));
         }
         let variables = variables.into_iter().map(|(name, value)| (name.into(), value.into()));

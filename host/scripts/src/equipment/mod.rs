@@ -44,20 +44,29 @@ impl Equipment {
         // Later variables take the place of earlier ones, and the job's own come first.
         job.variables.splice(..0, self.variables.iter().cloned());
         if !self.python_path.is_empty() {
-            let own = job.variables.iter().rfind(|(name, _)| name == "PYTHONPATH").map(|(_, path)| path.clone());
+            let own =
+                job.variables.iter().rfind(|(name, _)| name == "PYTHONPATH").map(|(_, path)| path.clone());
             let path: Vec<String> = own.into_iter().chain(self.python_path.iter().cloned()).collect();
             job.variables.push(("PYTHONPATH".into(), path.join(":")));
         }
     }
 
     /// What the skill has installed in its home comes before the set.
-    fn add(&mut self, set: Arc<PackageSet>, shell: &Shell, private_home: &Path, links: &Path) -> anyhow::Result<()> {
+    fn add(
+        &mut self,
+        set: Arc<PackageSet>,
+        shell: &Shell,
+        private_home: &Path,
+        links: &Path,
+    ) -> anyhow::Result<()> {
         let at = format!("{PACKAGES}/{}", set.registry.folder());
         self.binds.push(Bind { from: set.folder.clone(), at: at.clone().into(), writable: false });
         let modules = match set.registry {
             Registry::Pypi => {
                 let version = shell.python.as_ref().map(|python| python.minor_version());
-                self.python_path.extend(version.map(|version| format!("{HOME}/.local/lib/python{version}/site-packages")));
+                self.python_path.extend(
+                    version.map(|version| format!("{HOME}/.local/lib/python{version}/site-packages")),
+                );
                 self.python_path.push(at);
                 set.folder.clone()
             }
@@ -85,17 +94,24 @@ impl Scripts {
     /// Fetches the extension's packages if that has not been done. A job can still run without them, so it never fails.
     pub async fn equip(self: &Arc<Self>, extension: &InstalledExtension) -> Equipment {
         let Ok(shell) = self.shell().await else { return Equipment::default() };
-        let mut equipment =
-            Equipment { binds: shell.binds.clone(), variables: shell.variables.clone(), ..Equipment::default() };
+        let mut equipment = Equipment {
+            binds: shell.binds.clone(),
+            variables: shell.variables.clone(),
+            ..Equipment::default()
+        };
         let name = extension.name();
         for (registry, wanted) in extension.packages().into_iter().flat_map(Registry::lists) {
             let added = self.package_set(registry, wanted, &shell).await.and_then(|(set, missing)| {
                 let private_home = home_of(&self.runtime.catalog.home, &extension.identity);
-                equipment.add(set, &shell, &private_home, &self.packages.links()).map_err(|why| format!("{why:#}"))?;
+                equipment
+                    .add(set, &shell, &private_home, &self.packages.links())
+                    .map_err(|why| format!("{why:#}"))?;
                 missing.map_or(Ok(()), Err)
             });
             equipment.notes.extend(added.err().map(|why| {
-                format!("{name} lacks packages from {registry}: {why}\n  mend that, and then run: cordon reload")
+                format!(
+                    "{name} lacks packages from {registry}: {why}\n  mend that, and then run: cordon reload"
+                )
             }));
         }
         equipment
@@ -110,7 +126,8 @@ impl Scripts {
     ) -> Result<Vec<String>> {
         let set = self.runtime.catalog.installed()?;
         let named = names.iter().filter_map(|name| set.extensions.get(name));
-        let wanting: Vec<_> = named.filter(|named| named.is_enabled() && named.packages().is_some()).cloned().collect();
+        let wanting: Vec<_> =
+            named.filter(|named| named.is_enabled() && named.packages().is_some()).cloned().collect();
         let lists = set.enabled().filter_map(|extension| extension.packages()).flat_map(Registry::lists);
         self.shells.survey_later(environment, lists.map(|(registry, _)| registry).collect()).await;
         let scripts = Arc::clone(self);
@@ -150,7 +167,8 @@ impl Scripts {
     /// Deletes the sets that no installed extension has. It waits for the disk.
     pub(crate) fn sweep_packages(&self) -> anyhow::Result<()> {
         let set = self.runtime.catalog.installed()?.require_readable()?;
-        let lists = set.extensions.values().filter_map(|extension| extension.packages()).flat_map(Registry::lists);
+        let lists =
+            set.extensions.values().filter_map(|extension| extension.packages()).flat_map(Registry::lists);
         self.packages.keep_only(lists);
         Ok(())
     }
@@ -164,7 +182,8 @@ fn make_once(folder: PathBuf, fill: impl FnOnce(&Path) -> anyhow::Result<()>) ->
         let unfinished = tempfile::tempdir_in(parent)?;
         fill(unfinished.path())?;
         // Another run may have made it meanwhile.
-        std::fs::rename(unfinished.path(), &folder).or_else(|error| folder.exists().then_some(()).ok_or(error))?;
+        std::fs::rename(unfinished.path(), &folder)
+            .or_else(|error| folder.exists().then_some(()).ok_or(error))?;
     }
     Ok(folder)
 }

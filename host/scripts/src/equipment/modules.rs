@@ -18,7 +18,8 @@ const IN_HOME: &str = ".local/lib/node_modules";
 pub fn for_imports(set: &Path, at: &str, private_home: &Path, links: &Path) -> Result<Bind> {
     let own = names_in(private_home, IN_HOME);
     let from = make_once(links.join(Digest::of(format!("{set:?} {own:?}")).hex()), |folder| {
-        let shared = names_in(set, "node_modules").into_iter().map(|name| (name, format!("{at}/node_modules")));
+        let shared =
+            names_in(set, "node_modules").into_iter().map(|name| (name, format!("{at}/node_modules")));
         let own = own.iter().map(|name| (name.clone(), format!("{HOME}/{IN_HOME}")));
         for (name, place) in BTreeMap::from_iter(shared.chain(own)) {
             let link = folder.join(&name);

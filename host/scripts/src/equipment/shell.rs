@@ -100,12 +100,16 @@ impl Shells {
 
     async fn get(&self) -> Result<Arc<Shell>> {
         let mut known = self.known.lock().await;
-        if let Some(shell) = known.as_ref().filter(|shell| shell.binds.iter().all(|bind| bind.from.exists())) {
+        if let Some(shell) = known.as_ref().filter(|shell| shell.binds.iter().all(|bind| bind.from.exists()))
+        {
             return Ok(Arc::clone(shell));
         }
-        let recorded = std::fs::read(&self.record).ok().and_then(|json| serde_json::from_slice::<Found>(&json).ok());
+        let recorded =
+            std::fs::read(&self.record).ok().and_then(|json| serde_json::from_slice::<Found>(&json).ok());
         let found = match recorded {
-            Some(found) if found.python.iter().chain(&found.node).all(|program| program.path.exists()) => found,
+            Some(found) if found.python.iter().chain(&found.node).all(|program| program.path.exists()) => {
+                found
+            }
             // A version manager has removed one, or no install has asked yet.
             earlier => {
                 let addresses = earlier.unwrap_or_default().addresses;
@@ -130,7 +134,10 @@ impl Shells {
             links.extend(names.iter().map(|name| (*name, place.clone())));
             let has_npm = path.ancestors().nth(2).is_some_and(|prefix| prefix.join(NPM_PROGRAMS).is_dir());
             if let Some(prefix) = place.ancestors().nth(2).filter(|_| has_npm && names.contains(&"node")) {
-                links.extend(["npm", "npx"].map(|name| (name, prefix.join(NPM_PROGRAMS).join(format!("{name}-cli.js")))));
+                links.extend(
+                    ["npm", "npx"]
+                        .map(|name| (name, prefix.join(NPM_PROGRAMS).join(format!("{name}-cli.js")))),
+                );
             }
             shell.variables.extend(toolchain::variables(&binds));
             shell.binds.extend(binds);
@@ -139,7 +146,9 @@ impl Shells {
             links.iter().try_for_each(|(name, place)| symlink(place, folder.join(name)))?;
             // The system's pip would install for the system's Python.
             let mut pips = ["pip", "pip3"].into_iter().filter(|_| python.is_some());
-            pips.try_for_each(|pip| files::replace(&folder.join(pip), b"#!/bin/sh\nexec python3 -m pip \"$@\"\n", 0o755))
+            pips.try_for_each(|pip| {
+                files::replace(&folder.join(pip), b"#!/bin/sh\nexec python3 -m pip \"$@\"\n", 0o755)
+            })
         })?;
         shell.binds.push(Bind { from: folder, at: INTERPRETERS.into(), writable: false });
         Ok(Shell { python, node, ..shell })
@@ -193,7 +202,9 @@ fn variable(environment: &Environment, name: &str) -> Option<String> {
 async fn ask(environment: &Environment, user: &Path, program: &str, arguments: &[&str]) -> Option<String> {
     let path = variable(environment, "PATH")?;
     let folders = std::env::split_paths(&path).filter(|folder| folder.is_absolute());
-    let mut command = tokio::process::Command::new(folders.map(|folder| folder.join(program)).find(|found| found.is_file())?);
+    let mut command = tokio::process::Command::new(
+        folders.map(|folder| folder.join(program)).find(|found| found.is_file())?,
+    );
     if let Some(environment) = environment {
         command.env_clear().envs(environment);
     }

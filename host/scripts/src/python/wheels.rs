@@ -53,7 +53,11 @@ pub async fn install(
 }
 
 /// As [`install`], for packages that the owner has agreed to.
-pub async fn add(home: &Home, extension: &InstalledExtension, mut wanted: Vec<Requirement>) -> Result<String> {
+pub async fn add(
+    home: &Home,
+    extension: &InstalledExtension,
+    mut wanted: Vec<Requirement>,
+) -> Result<String> {
     static ONE_AT_A_TIME: tokio::sync::Mutex<()> = tokio::sync::Mutex::const_new(());
     let packages = packages_of(home, &extension.identity);
     let _turn = ONE_AT_A_TIME.lock().await;

@@ -54,12 +54,15 @@ const SIGNS: [Sign; 4] = [
 ];
 
 /// Each sign's patterns for shell scripts and for the others.
-static PATTERNS: LazyLock<[[Regex; 2]; 4]> =
-    LazyLock::new(|| SIGNS.map(|sign| [pattern(&sign.in_shell.replace("COMMAND", COMMAND)), pattern(sign.in_others)]));
+static PATTERNS: LazyLock<[[Regex; 2]; 4]> = LazyLock::new(|| {
+    SIGNS.map(|sign| [pattern(&sign.in_shell.replace("COMMAND", COMMAND)), pattern(sign.in_others)])
+});
 
 /// A dot-named folder at the top of the project, as in `$root/.notes/` or `project_dir / ".notes"`.
 static OWN_FOLDER: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(r#"(?i-u:project|root|repo|cwd|pwd)\w*(?:\(\))?(?:\}?"?/| / ["']|, ["'])(\.[a-z][a-z0-9_-]{2,30})[/"']"#)
+    pattern(
+        r#"(?i-u:project|root|repo|cwd|pwd)\w*(?:\(\))?(?:\}?"?/| / ["']|, ["'])(\.[a-z][a-z0-9_-]{2,30})[/"']"#,
+    )
 });
 
 /// Other programs obey what is in these, so only the owner adds such a grant. Each stands for all names that start with it.
@@ -70,11 +73,10 @@ const OTHERS_FOLDERS: [&str; 33] = [
     ".gradle", ".config", ".local", ".ssh", ".aws", ".azure", ".docker", ".terraform", ".direnv",
 ];
 
-/// Claude Code's plugins keep their state in such a file, and save it through others whose names start alike.
-static PLUGIN_STATE: LazyLock<Regex> = LazyLock::new(|| pattern(r"\.claude/([a-z][a-z0-9-]{1,40}\.local\.md)"));
-
 static SENDS_REQUESTS: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(r"\b(?:requests|httpx|aiohttp|axios|https)\.[A-Za-z]+\(|\burlopen\(|\bfetch\(|(?:^|[ (])(?:curl|wget) ")
+    pattern(
+        r"\b(?:requests|httpx|aiohttp|axios|https)\.[A-Za-z]+\(|\burlopen\(|\bfetch\(|(?:^|[ (])(?:curl|wget) ",
+    )
 });
 
 /// A host in a request, or in a variable that is named for an address.
@@ -95,7 +97,9 @@ struct Asked(BTreeMap<Capability, String>);
 
 pub fn of(name: &str, sources: &Sources) -> BTreeMap<Capability, String> {
     let mut asked = Asked::default();
-    asked.0.extend("read:project".parse().map(|reading| (reading, "for its scripts to work on your files".into())));
+    asked.0.extend(
+        "read:project".parse().map(|reading| (reading, "for its scripts to work on your files".into())),
+    );
     let mut paths = BTreeMap::new();
     let mut hosts = BTreeMap::new();
     for script in &sources.scripts {
@@ -103,17 +107,23 @@ pub fn of(name: &str, sources: &Sources) -> BTreeMap<Capability, String> {
         let signs = signs_in(script.language, &text);
         signs.iter().for_each(|sign| asked.add(sign.capability, script.path, sign.reason));
         if signs.iter().any(|sign| sign.capability == WRITING) {
-            paths.extend(own_paths_in(&text).into_iter().map(|path| (path, script.path)));
+            paths.extend(own_folders_in(&text).into_iter().map(|path| (path, script.path)));
         }
         if text.contains("https://") && SENDS_REQUESTS.is_match(&text) {
             let named = HOST.captures_iter(&text).map(|parts| parts[1].to_owned());
             hosts.extend(named.filter(|host| !host.contains("example")).map(|host| (host, script.path)));
         }
         let modules = modules_of(script);
-        for (_, provider, host, variable) in CLIENTS.iter().filter(|client| client.0.iter().any(|module| modules.contains(*module))) {
+        for (_, provider, host, variable) in
+            CLIENTS.iter().filter(|client| client.0.iter().any(|module| modules.contains(*module)))
+        {
             asked.add(&format!("net:{host}"), script.path, "asks a model there");
             // The secret has the skill's name in its own, so that a yes gives it no key that was meant for another.
-            asked.add(&format!("secret:{name}-{provider}={variable}"), script.path, "needs a key for that model");
+            asked.add(
+                &format!("secret:{name}-{provider}={variable}"),
+                script.path,
+                "needs a key for that model",
+            );
         }
     }
     for (path, script) in paths.iter().take(MAX_NAMED) {
@@ -122,7 +132,9 @@ pub fn of(name: &str, sources: &Sources) -> BTreeMap<Capability, String> {
     for (host, script) in hosts.iter().take(MAX_NAMED) {
         asked.add(&format!("net:{host}"), script, "sends requests there");
     }
-    let writes = |sample: &&Code| signs_in(sample.language, &sample.text).iter().any(|sign| sign.capability == WRITING);
+    let writes = |sample: &&Code| {
+        signs_in(sample.language, &sample.text).iter().any(|sign| sign.capability == WRITING)
+    };
     if let Some(sample) = sources.samples.iter().find(writes) {
         asked.add(WRITING, sample.path, "has code that makes files");
     }
@@ -145,11 +157,9 @@ fn signs_in(language: Language, text: &str) -> Vec<Sign> {
     shown.map(|(sign, _)| sign).collect()
 }
 
-fn own_paths_in(text: &str) -> BTreeSet<String> {
+fn own_folders_in(text: &str) -> BTreeSet<String> {
     let folders = OWN_FOLDER.captures_iter(text).map(|parts| parts[1].to_owned());
-    let folders = folders.filter(|folder| !OTHERS_FOLDERS.iter().any(|other| folder.starts_with(other)));
-    let states = PLUGIN_STATE.captures_iter(text).filter(|parts| &parts[1] != "claude.local.md");
-    folders.chain(states.map(|parts| format!(".claude/{}*", &parts[1]))).collect()
+    folders.filter(|folder| !OTHERS_FOLDERS.iter().any(|other| folder.starts_with(other))).collect()
 }
 
 /// It also leaves out the lines that only print, since those often tell the user of a command.

@@ -7,7 +7,8 @@ use regex::Regex;
 use super::pattern;
 
 static PIP: LazyLock<Regex> = LazyLock::new(|| pattern(r"\bpip3? install +([^`\n#&|;)]+)"));
-static NPM: LazyLock<Regex> = LazyLock::new(|| pattern(r"\b(?:npm (?:install|i)|pnpm add|bun add|yarn add) +([^`\n#&|;)]+)"));
+static NPM: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"\b(?:npm (?:install|i)|pnpm add|bun add|yarn add) +([^`\n#&|;)]+)"));
 
 /// The options that take no value, and don't change where a package comes from.
 #[rustfmt::skip]
@@ -34,8 +35,10 @@ fn installs(command: &Regex, text: &str) -> Vec<Install> {
     let mut found = Vec::new();
     for parts in command.captures_iter(text) {
         let before = text[..parts.get_match().start()].rsplit(['\n', '`']).next().unwrap_or_default();
-        let is_exact = before.split_whitespace().all(|word| ["$", "uv", "python", "python3", "-m"].contains(&word));
-        let words: Vec<&str> = parts[1].split_whitespace().map(|word| word.trim_matches(['"', '\''])).collect();
+        let is_exact =
+            before.split_whitespace().all(|word| ["$", "uv", "python", "python3", "-m"].contains(&word));
+        let words: Vec<&str> =
+            parts[1].split_whitespace().map(|word| word.trim_matches(['"', '\''])).collect();
         let is_global = words.contains(&"-g") || words.contains(&"--global");
         let (options, names): (Vec<&str>, Vec<&str>) = words.iter().partition(|word| word.starts_with('-'));
         // With another index, the same name in the public registry may be anybody's.

@@ -16,7 +16,9 @@ static PYTHON: LazyLock<Regex> = LazyLock::new(|| {
     pattern(r"^[ \t]*(?:from +([A-Za-z_][0-9A-Za-z_.]*) +import\b|import +([A-Za-z_][0-9A-Za-z_., ]*))")
 });
 static JAVASCRIPT: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(r#"(?:\brequire\(|\bimport\(|\bfrom |^import ) *['"]((?:@[a-z0-9._-]+/)?[a-z0-9][a-z0-9._-]*)['"/]"#)
+    pattern(
+        r#"(?:\brequire\(|\bimport\(|\bfrom |^import ) *['"]((?:@[a-z0-9._-]+/)?[a-z0-9][a-z0-9._-]*)['"/]"#,
+    )
 });
 
 /// Each word is a package that has a module of its name, or `MODULE=PACKAGE`.

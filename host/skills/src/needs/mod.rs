@@ -60,12 +60,14 @@ pub fn of(name: &str, tree: &Tree) -> Needs {
 
 impl<'a> Sources<'a> {
     fn read(tree: &'a Tree) -> Self {
-        let candidates = tree.iter().filter(|(path, file)| is_for_jobs(path) && file.content.len() <= MAX_SCRIPT);
+        let candidates =
+            tree.iter().filter(|(path, file)| is_for_jobs(path) && file.content.len() <= MAX_SCRIPT);
         let scripts = candidates.filter_map(|(path, file)| match kind_of(path, file) {
             Kind::Script(language) => Some(Code { path, language, text: file.text()? }),
             _ => None,
         });
-        let mut sources = Self { tree, scripts: scripts.collect(), instructions: Vec::new(), samples: Vec::new() };
+        let mut sources =
+            Self { tree, scripts: scripts.collect(), instructions: Vec::new(), samples: Vec::new() };
         for skill in tree.keys().filter(|path| name_of(path) == SKILL_FILE && is_for_jobs(path)) {
             sources.read_instructions(skill);
         }
@@ -79,7 +81,9 @@ impl<'a> Sources<'a> {
         let has_scripts = self.scripts.iter().any(|script| script.path.starts_with(folder));
         for (path, file) in self.tree {
             let is_beside = has_scripts && folder_of(path) == folder && extension_of(path) == "md";
-            let Some(text) = (path == skill_file || is_beside).then(|| file.text()).flatten() else { continue };
+            let Some(text) = (path == skill_file || is_beside).then(|| file.text()).flatten() else {
+                continue;
+            };
             if !has_scripts && !text.contains("pip install") && !text.contains("npm install -g") {
                 continue;
             }

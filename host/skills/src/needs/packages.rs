@@ -21,7 +21,8 @@ const MAX_LENGTH: usize = 150;
 /// A name and versions. npm takes anything with a colon, a further slash or an archive's ending for an address or a file.
 static NPM_PACKAGE: LazyLock<Regex> = LazyLock::new(|| {
     let name = "[a-z0-9][a-z0-9._-]*";
-    Regex::new(&format!("^((?:@{name}/)?{name})(?:@[0-9A-Za-z^~<>=*][0-9A-Za-z^~<>=*|. +-]*)?$")).expect("it is valid")
+    Regex::new(&format!("^((?:@{name}/)?{name})(?:@[0-9A-Za-z^~<>=*][0-9A-Za-z^~<>=*|. +-]*)?$"))
+        .expect("it is valid")
 });
 
 pub fn of(sources: &Sources) -> Packages {
@@ -30,7 +31,10 @@ pub fn of(sources: &Sources) -> Packages {
 
 /// Fails unless each is a registry's package by its name.
 pub fn check_packages(Packages { pypi, npm }: &Packages) -> Result<()> {
-    ensure!(pypi.len().max(npm.len()) <= MAX_PACKAGES, "it lists more than {MAX_PACKAGES} packages of one registry");
+    ensure!(
+        pypi.len().max(npm.len()) <= MAX_PACKAGES,
+        "it lists more than {MAX_PACKAGES} packages of one registry"
+    );
     let unfit = pypi.iter().find(|line| requirement(line).is_none());
     let unfit = unfit.or(npm.iter().find(|package| npm_name(package).is_none()));
     ensure!(
@@ -46,11 +50,13 @@ pub fn installs_what_it_imports(document: &str, samples: &[Code]) -> bool {
     let in_pypi: BTreeSet<String> = modules.iter().map(|module| likely_package(module)).collect();
     let mut with_pip = pip_installs(document).into_iter().filter_map(|install| requirement(&install.package));
     let mut with_npm = npm_installs(document).into_iter().filter(|install| install.is_global);
-    with_pip.any(|wanted| in_pypi.contains(&wanted.name)) || with_npm.any(|install| modules.contains(&install.package))
+    with_pip.any(|wanted| in_pypi.contains(&wanted.name))
+        || with_npm.any(|install| modules.contains(&install.package))
 }
 
 fn for_python(sources: &Sources) -> Vec<String> {
-    let code = sources.scripts.iter().chain(&sources.samples).filter(|code| code.language == Language::Python);
+    let code =
+        sources.scripts.iter().chain(&sources.samples).filter(|code| code.language == Language::Python);
     let foreign = |code: &Code| {
         let mut modules = modules_of(code);
         modules.retain(|module| !is_local(module, code.path, sources.tree));
@@ -61,9 +67,11 @@ fn for_python(sources: &Sources) -> Vec<String> {
 
     let mut lines = declared::for_python(sources);
     for (text, are_instructions) in texts_with_commands(sources) {
-        let is_imported = |line: &str| requirement(line).is_some_and(|wanted| imported.contains(&wanted.name));
+        let is_imported =
+            |line: &str| requirement(line).is_some_and(|wanted| imported.contains(&wanted.name));
         let installs = pip_installs(text).into_iter();
-        let meant = installs.filter(|install| are_instructions && install.is_exact || is_imported(&install.package));
+        let meant =
+            installs.filter(|install| are_instructions && install.is_exact || is_imported(&install.package));
         lines.extend(meant.map(|install| install.package));
     }
     lines.extend(modules.iter().filter_map(|module| Some(known_in_pypi(module)?.into())));
@@ -79,7 +87,8 @@ fn for_python(sources: &Sources) -> Vec<String> {
 }
 
 fn for_node(sources: &Sources) -> Vec<String> {
-    let code = sources.scripts.iter().chain(&sources.samples).filter(|code| code.language == Language::JavaScript);
+    let code =
+        sources.scripts.iter().chain(&sources.samples).filter(|code| code.language == Language::JavaScript);
     let imported: BTreeSet<String> = code.flat_map(modules_of).collect();
 
     let mut packages = declared::for_node(sources);
@@ -121,5 +130,11 @@ fn requirement(line: &str) -> Option<Requirement> {
 
 fn npm_name(package: &str) -> Option<&str> {
     let is_archive = [".tgz", ".tar", ".gz"].iter().any(|end| package.to_lowercase().ends_with(end));
-    Some(NPM_PACKAGE.captures(package).filter(|_| !is_archive && package.len() <= MAX_LENGTH)?.get(1)?.as_str())
+    Some(
+        NPM_PACKAGE
+            .captures(package)
+            .filter(|_| !is_archive && package.len() <= MAX_LENGTH)?
+            .get(1)?
+            .as_str(),
+    )
 }

@@ -15,14 +15,32 @@ fn packages_come_from_declarations_and_well_known_imports() {
         (&[("a.py", "import reqeusts\nimport helpers\nfrom . import numpy")], ""),
         (&[("s/a.py", "import yaml, docx"), ("s/yaml.py", ""), ("docx/b.py", "")], ""),
         (&[("a.py", "import rare\n# pip install rare or else ask")], "rare"),
-        (&[("a.py", "import PIL"), ("requirements.txt", "Pillow>=10 # why\n-e .\ngit+https://a.test/b")], "pillow>=10"),
+        (
+            &[("a.py", "import PIL"), ("requirements.txt", "Pillow>=10 # why\n-e .\ngit+https://a.test/b")],
+            "pillow>=10",
+        ),
         (&[("a.py", ""), ("requirements.txt", "--extra-index-url https://a.test\ninternal")], ""),
         (&[("a.py", "# /// script\n# dependencies = [\n#   \"rare<3\",\n# ]\n# ///\n")], "rare<3"),
         (&[("a.py", ""), ("pyproject.toml", "[project]\ndependencies = ['rare[x]']")], "rare[x]"),
         (&[("a.js", "require('sharp'); require('./x'); require('lodahs'); require('node:fs')")], "sharp"),
-        (&[("a.ts", ""), ("package.json", r#"{"dependencies":{"a":"^1","b":"github:c/d","e":"file:.."}}"#)], "a@^1 tsx"),
-        (&[("a.sh", ""), (SKILL_FILE, "`pip install \"a[b]\"`, `npm install -g c`, `npm install d`")], "a[b] c"),
-        (&[("a.sh", ""), (SKILL_FILE, "Use pip install rare to get it. `pip install -i https://a.test b`")], ""),
+        (
+            &[
+                ("a.ts", ""),
+                ("package.json", r#"{"dependencies":{"a":"^1","b":"github:c/d","e":"file:.."}}"#),
+            ],
+            "a@^1 tsx",
+        ),
+        (
+            &[("a.sh", ""), (SKILL_FILE, "`pip install \"a[b]\"`, `npm install -g c`, `npm install d`")],
+            "a[b] c",
+        ),
+        (
+            &[
+                ("a.sh", ""),
+                (SKILL_FILE, "Use pip install rare to get it. `pip install -i https://a.test b`"),
+            ],
+            "",
+        ),
         (&[("a.sh", ""), ("more.md", "```python\nimport pandas\nimport your_app\n```")], "pandas"),
         (&[(SKILL_FILE, "`pip install django`, and see the docs.")], ""),
         (&[(SKILL_FILE, "`pip install rare`\n```python\nimport rare\n```")], "rare"),
@@ -42,17 +60,21 @@ fn only_what_a_script_shows_signs_of_is_asked_for() {
         ("a.py", "open(name, 'w')", "write:project"),
         ("a.sh", "ls 2>/dev/null >&2\n# rm x\necho \"try: a; npm install\"", ""),
         ("a.sh", "mkdir -p \"$root/.notes/x\" \"$root/.github/y\"", "write:project write:project/.notes"),
-        ("a.sh", "cat > .claude/loop.local.md", "write:project write:project/.claude/loop.local.md*"),
         ("a.sh", "cat \"$root/.notes/x\"", ""),
         ("a.sh", "git diff; git merge-base a b", ""),
         ("a.sh", "git commit -m x\nnpx cowsay", "git packages"),
         ("a.js", "server.listen(0)", "listen"),
-        ("a.py", "API = 'https://api.a.dev/v1'\nrequests.get(API)\nprint('see https://b.dev/')", "net:api.a.dev"),
+        (
+            "a.py",
+            "API = 'https://api.a.dev/v1'\nrequests.get(API)\nprint('see https://b.dev/')",
+            "net:api.a.dev",
+        ),
         ("a.py", "DOCS_URL = 'https://a.dev/'", ""),
         ("a.py", "import openai", "net:api.openai.com secret:demo-openai=OPENAI_API_KEY"),
         ("examples/a.js", "server.listen(0)", ""),
     ] {
-        let asked: Vec<_> = needs_of(&[(path, script)]).capabilities.keys().map(ToString::to_string).collect();
+        let asked: Vec<_> =
+            needs_of(&[(path, script)]).capabilities.keys().map(ToString::to_string).collect();
         assert_eq!(asked[0], "read:project");
         assert_eq!(asked[1..].join(" "), expected, "{script}");
     }

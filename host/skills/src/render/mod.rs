@@ -98,7 +98,9 @@ pub fn render_for(name: &str, tree: &Tree, scripts: Option<&Scripts>) -> Rendere
             (Kind::Script(language), Some(Scripts { launcher, extension, folder, .. })) => {
                 let script = format!("{folder}/{path}");
                 let mut stub = stubs::stub(language, launcher, extension, script.trim_start_matches('/'));
-                if let Some((text_path, text)) = text_path.and_then(|text_path| Some((text_path, file.text()?))) {
+                if let Some((text_path, text)) =
+                    text_path.and_then(|text_path| Some((text_path, file.text()?)))
+                {
                     stub += &stubs::as_comments(language, &text, &text_path);
                 }
                 File { content: stub.into(), executable: true }

@@ -12,16 +12,19 @@ const FOLDERS: [&str; 14] = [
 const NAME_ENDINGS: [&str; 3] = ["template", "example", "sample"];
 
 /// `fill_template.py` is a script that works on one.
-const VERBS: [&str; 10] = ["fill", "render", "apply", "create", "generate", "make", "build", "validate", "check", "copy"];
+const VERBS: [&str; 10] =
+    ["fill", "render", "apply", "create", "generate", "make", "build", "validate", "check", "copy"];
 
 pub fn is_template(path: &str) -> bool {
     let path = path.to_lowercase();
     let name = name_of(&path);
     let stem = name.rsplit_once('.').map_or(name, |(stem, _)| stem);
     let words: Vec<&str> = stem.split(['-', '_', '.']).collect();
-    let is_named_so = words.last().is_some_and(|last| NAME_ENDINGS.contains(last)) && !VERBS.contains(&words[0]);
+    let is_named_so =
+        words.last().is_some_and(|last| NAME_ENDINGS.contains(last)) && !VERBS.contains(&words[0]);
     let mut folders = path.split('/').rev().skip(1);
-    is_named_so && !path.split('/').any(|part| part == "scripts") || folders.any(|folder| FOLDERS.contains(&folder))
+    is_named_so && !path.split('/').any(|part| part == "scripts")
+        || folders.any(|folder| FOLDERS.contains(&folder))
 }
 
 /// Where the copy has the text of a file that it can't have as it is.

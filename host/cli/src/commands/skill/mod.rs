@@ -40,7 +40,9 @@ pub enum Command {
     Exec(run::Args),
     /// End the servers that a skill's scripts have started, and keep what they changed
     #[command(after_help = example!("cordon skill stop brainstorming"))]
-    Stop { name: ExtensionName },
+    Stop {
+        name: ExtensionName,
+    },
 }
 
 pub fn run(command: Command) -> Result<()> {

@@ -76,7 +76,9 @@ pub fn run(Args { home, xdg, name, mut words }: Args, what: What) -> Result<()> 
 pub fn stop(name: &ExtensionName) -> Result<()> {
     let client = crate::connect::client(Principal::Agent)?;
     let stopped = client.send::<Stopped>("POST", &format!("/api/skills/{name}/stop"), &());
-    let stopped = stopped.map_err(|error| explain_a_sandbox(error, json!({ "skill": name, "action": "stop", "script": "" })))?;
+    let stopped = stopped.map_err(|error| {
+        explain_a_sandbox(error, json!({ "skill": name, "action": "stop", "script": "" }))
+    })?;
     output::note(stopped.in_words(name));
     Ok(())
 }
