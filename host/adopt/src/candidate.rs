@@ -41,7 +41,7 @@ pub struct Candidate {
 pub(crate) enum Source {
     Server {
         definition: Definition,
-        recipe: Recipe,
+        recipe: Box<Recipe>,
     },
     Plugin {
         folder: PathBuf,

@@ -147,7 +147,7 @@ impl Entry<'_> {
             Thing::Server(definition) => {
                 let source = definition.clone().and_then(|definition| {
                     let recipe = Recipe::new(&definition, folder.as_deref(), &self.home.user)?;
-                    Ok(Source::Server { definition, recipe })
+                    Ok(Source::Server { definition, recipe: recipe.into() })
                 });
                 (Kind::Server, source)
             }
