@@ -109,14 +109,15 @@ fn no_server(name: &ExtensionName) -> Error {
     Error::invalid(format!("{name} has no MCP server"))
 }
 
-/// Scans texts as a skill's documents are scanned. Each comes with its name. Links are too common here to be noted.
+/// Scans texts that assistants get as they are. Each comes with its name. Links are too common here to be noted.
 pub fn scan_descriptions(texts: impl Iterator<Item = (String, String)>) -> Vec<Finding> {
     let mut tree = Tree::new();
     for (name, words) in texts {
         tree.entry(name + ENDING).or_insert(File::plain("")).content.extend(words.bytes());
     }
-    let findings =
-        cordon_skills::scan::scan(&tree).into_iter().filter(|finding| finding.severity > Severity::Note);
+    let findings = cordon_skills::scan::scan_verbatim(&tree)
+        .into_iter()
+        .filter(|finding| finding.severity > Severity::Note);
     findings
         .map(|finding| Finding { file: finding.file.trim_end_matches(ENDING).into(), line: None, ..finding })
         .collect()

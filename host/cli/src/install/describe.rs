@@ -145,10 +145,17 @@ pub fn review(Staged { review, extension, .. }: &Staged) -> String {
     let (routine, warnings): (Vec<_>, Vec<_>) =
         findings.iter().partition(|finding| finding.severity == Severity::Note);
     let mut lines = String::new();
-    for (kind, label) in [("executable", "scripts"), ("unknown-file", "unknown files"), ("url", "links to")] {
+    for (kind, label) in [
+        ("executable", "scripts"),
+        ("unknown-file", "unknown files"),
+        ("url", "links to"),
+        ("credit", "credits in comments"),
+    ] {
         let of_kind = routine.iter().filter(|finding| finding.kind == kind);
         let items: BTreeSet<&str> = of_kind
-            .map(|finding| if kind == "url" { &finding.text } else { &finding.file }.as_str())
+            .map(|finding| {
+                if matches!(kind, "url" | "credit") { &finding.text } else { &finding.file }.as_str()
+            })
             .collect();
         let hidden = items.len().saturating_sub(ITEMS_SHOWN);
         let more = if hidden > 0 { format!(" and {hidden} more") } else { String::new() };

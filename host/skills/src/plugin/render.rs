@@ -12,6 +12,7 @@ use serde_json::{Value, json};
 use super::blocks::{self, Runner};
 use crate::discover::{is_within, join, parent_of};
 use crate::render::{self, Launcher, Rendered, Scripts, make_inert};
+use crate::scan;
 use crate::skill_file::SKILL_FILE;
 use crate::tree::{File, Tree, extension_of};
 
@@ -102,8 +103,8 @@ impl Copies<'_> {
 
     /// A command or an agent, with only the fields that describe or limit it.
     fn document(&self, member: &Member, notes: &mut Vec<String>) -> String {
-        let text =
-            self.translated(&member.path, &self.files[&member.path], Some("/")).text().unwrap_or_default();
+        let file = self.translated(&member.path, &self.files[&member.path], Some("/"));
+        let text = scan::document_without_hidden(&member.path, &file, notes);
         let written = Markdown::parse(&text).unwrap_or_else(|_| Markdown::salvage(&text));
         let is_agent = member.kind == MemberKind::Agent;
         let mut fields = Object::new();

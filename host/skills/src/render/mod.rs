@@ -73,6 +73,7 @@ pub fn render(name: &str, tree: &Tree, launcher: Option<&Launcher>) -> Rendered 
 pub fn render_for(name: &str, tree: &Tree, scripts: Option<&Scripts>) -> Rendered {
     let mut files = Tree::new();
     let mut notes = Vec::new();
+    let tree = &*crate::scan::without_hidden(tree, &mut notes);
     for (path, file) in tree {
         let text_path = templates::text_path(path, file, tree);
         if let Some(text_path) = &text_path {
@@ -122,7 +123,6 @@ pub fn render_for(name: &str, tree: &Tree, scripts: Option<&Scripts>) -> Rendere
     Rendered { files, notes }
 }
 
-/// Invisible characters stay, since only the owner can have let them past the scan.
 fn inert(path: &str, text: &str, notes: &mut Vec<String>) -> String {
     let is_loaded = name_of(path).eq_ignore_ascii_case(SKILL_FILE);
     let (text, found) = if is_loaded { make_inert(text) } else { make_inert_if_meant(text) };
