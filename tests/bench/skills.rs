@@ -7,8 +7,8 @@ use crate::support::World;
 use crate::support::skills::named;
 use crate::{Report, time_in_turns};
 
-const INSTALLS: usize = 11;
-const SKILLS: usize = 50;
+const INSTALLS: usize = 7;
+const SKILLS: usize = 500;
 
 pub fn measure(report: &mut Report) {
     let origin = World::new();
@@ -31,23 +31,42 @@ pub fn measure(report: &mut Report) {
         }
     }
     let url = origin.commit("many");
+    let folder = origin.source("many", &[]).join("skills").display().to_string();
 
-    println!("Installing {SKILLS} skills from a local repository, with the daemon running");
-    let install = || {
+    println!("Installing {SKILLS} skills, with the daemon running");
+    let install = |source: &str| {
         let world = World::with_backend("bubblewrap");
         world.daemon();
-        let taken =
-            time(&world, &[world.program.to_str().unwrap(), "skill", "install", &url, "--all", "--yes"]);
+        let taken = time_settled(
+            &world,
+            &[world.program.to_str().unwrap(), "skill", "install", source, "--all", "--yes"],
+        );
         assert_eq!(world.skills().len(), SKILLS);
         taken
     };
-    let copy = || {
+    let copy = || time_settled(&World::new(), &["cp", "-r", &folder, "copy"]);
+    let clone = || {
         let world = World::new();
-        time(&world, &["git", "clone", "--quiet", &url, "clone"])
+        time_settled(&world, &["git", "clone", "--quiet", &url, "clone"])
             + time(&world, &["cp", "-r", "clone/skills", "copy"])
     };
-    let [install, copy] = time_in_turns(INSTALLS, [("Cordon", &install), ("clone and cp", &copy)]);
-    report.ratio("Cordon / (git clone + cp -r)", install, copy, 5.0);
+    let [from_folder, copy, from_repository, clone] = time_in_turns(
+        INSTALLS,
+        [
+            ("from a folder", &|| install(&folder)),
+            ("cp -r", &copy),
+            ("from git", &|| install(&url)),
+            ("clone and cp", &clone),
+        ],
+    );
+    report.ratio("from a folder / cp -r", from_folder, copy, 3.0);
+    report.ratio("from git / (git clone + cp -r)", from_repository, clone, 3.0);
+}
+
+/// What the turn before wrote or deleted is first flushed, so that this one doesn't wait for it.
+fn time_settled(world: &World, words: &[&str]) -> Duration {
+    assert!(Command::new("sync").status().unwrap().success());
+    time(world, words)
 }
 
 /// From before the process starts until it has ended.

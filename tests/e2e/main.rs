@@ -39,6 +39,7 @@ mod script_hooks;
 mod servers;
 mod setup;
 mod shipped;
+mod skill_sources;
 mod skills;
 mod structure;
 mod support;

@@ -17,7 +17,7 @@ use serde::{Deserialize, Serialize};
 use crate::lock::Lock;
 
 /// Format 2 adds the grants `git`, `undo`, `web`, `hook:turn.end` and `secret:NAME=VARIABLE`, wildcards in paths, MCP servers,
-/// plugins, and the fields `projects`, `not_in`, `asks` and `hidden`.
+/// plugins, and the fields `projects`, `not_in`, `asks`, `hidden` and `publisher`.
 const NEWEST_FORMAT: u32 = 2;
 const MAX_HOOK_TIME_IN_FORMAT_1: u64 = 60_000;
 const MAX_SIZE: u64 = 16 << 20;
@@ -259,6 +259,12 @@ impl ExtensionsFile {
                 || !entry.not_in.is_empty()
                 || entry.asks
                 || !entry.hidden.is_empty()
+                || entry
+                    .previous
+                    .iter()
+                    .chain([&entry.release])
+                    .flat_map(|release| &release.pin)
+                    .any(Pin::names_publisher)
         };
         let format = if self.extensions.values().any(is_format_2) { 2 } else { 1 };
         let mut file = Self { format, ..self.clone() };

@@ -12,6 +12,7 @@ mod installed_set;
 mod lock;
 mod origin;
 mod package;
+mod parallel;
 mod secrets;
 mod servers;
 pub mod signature;

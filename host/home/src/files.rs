@@ -113,6 +113,23 @@ pub fn replace(path: &Path, content: &[u8], mode_if_new: u32) -> Result<()> {
     write().with_context(|| format!("can't write {}", path.display()))
 }
 
+/// Waits until these files in a folder, and their names, are on the disk. One that doesn't exist is passed over.
+pub fn flush(folder: &Path, files: &[PathBuf]) -> Result<()> {
+    let flush = || {
+        let folder = File::open(folder)?;
+        // Flushing the whole file system takes a tenth of the time for 500 files, but also waits for other programs' writes.
+        #[cfg(target_os = "linux")]
+        if files.len() > 32 {
+            return Ok(rustix::fs::syncfs(&folder)?);
+        }
+        for file in files.iter().filter(|file| file.exists()) {
+            File::open(file)?.sync_all()?;
+        }
+        folder.sync_all()
+    };
+    flush().with_context(|| format!("can't write to {}", folder.display()))
+}
+
 /// The entries of a folder that can be read. A missing folder has none.
 pub fn entries(folder: &Path) -> impl Iterator<Item = fs::DirEntry> + use<> {
     fs::read_dir(folder).into_iter().flatten().flatten()
@@ -139,7 +156,8 @@ pub fn read_bounded(path: &Path, max: u64) -> io::Result<Vec<u8>> {
             "it is not a regular file"
         }));
     }
-    let mut content = Vec::new();
+    // With room for all of it, one read gets the content and a second finds its end.
+    let mut content = Vec::with_capacity(if metadata.len() > max { 0 } else { metadata.len() as usize + 1 });
     if metadata.len() > max || file.take(max + 1).read_to_end(&mut content)? as u64 > max {
         return Err(io::Error::new(
             io::ErrorKind::FileTooLarge,

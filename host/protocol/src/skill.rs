@@ -16,8 +16,11 @@ pub const RUN_TOOL: &str = "cordon_skill_run";
 #[serde(deny_unknown_fields)]
 pub struct Pin {
     pub provider: Provider,
-    /// A URL, a name on ClawHub, or a folder.
+    /// A URL, `@OWNER/NAME` on ClawHub, or a folder.
     pub from: String,
+    /// ClawHub's id for the publisher, since a handle can pass to someone else.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub publisher: Option<String>,
     /// The skill's folder in that repository, archive or folder.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub path: String,
@@ -39,6 +42,10 @@ pub enum Provider {
 }
 
 impl Pin {
+    pub fn names_publisher(&self) -> bool {
+        self.provider == Provider::Clawhub && (self.publisher.is_some() || self.from.starts_with('@'))
+    }
+
     /// What grants are bound to. `cordon skill install` takes it too.
     pub fn source(&self) -> String {
         match (self.provider, self.path.as_str()) {

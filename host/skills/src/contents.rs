@@ -5,7 +5,7 @@ use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 
 use crate::tree::{self, File, Tree};
 
@@ -16,6 +16,10 @@ pub const MAX_ENTRIES: usize = 200_000;
 /// Names that tools make, for this machine alone.
 const MADE: [&str; 4] = ["node_modules", "__pycache__", ".venv", ".DS_Store"];
 
+/// Completes "it is …".
+pub const SUBMODULE: &str = "a submodule that was not fetched";
+
+#[derive(Clone)]
 pub enum Node {
     File {
         size: u64,
@@ -30,6 +34,43 @@ pub enum Node {
 pub trait Contents: Send + Sync {
     fn nodes(&self) -> &BTreeMap<String, Node>;
     fn read(&self, files: &[&str]) -> Result<Vec<Vec<u8>>>;
+
+    /// Fetches the file in Git LFS, of `size` bytes, whose pointer is at `path`.
+    fn read_large(&self, _path: &str, _pointer: &[u8], _size: u64) -> Result<Vec<u8>> {
+        bail!("install it from its repository, or from a clone after `git lfs pull`")
+    }
+
+    /// The folders that have the files of submodules.
+    fn submodules(&self) -> Vec<&str> {
+        Vec::new()
+    }
+}
+
+/// A source as its own commit has it, without what is fetched from elsewhere: submodules and large files.
+pub struct Committed<'a> {
+    whole: &'a dyn Contents,
+    nodes: BTreeMap<String, Node>,
+}
+
+impl<'a> Committed<'a> {
+    pub fn of(whole: &'a dyn Contents) -> Self {
+        let submodules = whole.submodules();
+        let mut nodes = whole.nodes().clone();
+        nodes
+            .retain(|path, _| !submodules.iter().any(|submodule| path.starts_with(&format!("{submodule}/"))));
+        nodes.extend(submodules.into_iter().map(|path| (path.into(), Node::Other(SUBMODULE))));
+        Self { whole, nodes }
+    }
+}
+
+impl Contents for Committed<'_> {
+    fn nodes(&self) -> &BTreeMap<String, Node> {
+        &self.nodes
+    }
+
+    fn read(&self, files: &[&str]) -> Result<Vec<Vec<u8>>> {
+        self.whole.read(files)
+    }
 }
 
 /// A folder on this machine, as it is now.
@@ -74,6 +115,17 @@ impl Folder {
             }
         }
         Ok(Self { root: root.into(), nodes })
+    }
+
+    /// The submodules that its `.gitmodules` lists, and that have no files yet.
+    pub fn empty_submodules(&self) -> Vec<String> {
+        let listed = read(&self.root.join(".gitmodules")).unwrap_or_default();
+        let listed = String::from_utf8_lossy(&listed);
+        let paths = listed
+            .lines()
+            .filter_map(|line| line.trim().strip_prefix("path")?.trim_start().strip_prefix('='));
+        let is_empty = |path: &&str| !self.nodes.keys().any(|file| file.starts_with(&format!("{path}/")));
+        paths.map(str::trim).filter(is_empty).map(Into::into).collect()
     }
 
     /// All of a folder that is the user's own, whose links to files may lead anywhere.

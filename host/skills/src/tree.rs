@@ -14,6 +14,7 @@ pub const MAX_SIZE: u64 = 64 << 20;
 pub const MAX_FILES: usize = 5000;
 
 const MAX_PATH: usize = 1000;
+const BLOCK: usize = 512;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct File {
@@ -67,7 +68,9 @@ pub fn check_size(files: usize, size: u64) -> Result<()> {
 }
 
 pub fn pack(tree: &Tree) -> Result<Vec<u8>> {
-    let mut archive = tar::Builder::new(Vec::new());
+    // Each file takes a header and is padded to a block, and two blocks end the archive.
+    let size: usize = tree.values().map(|file| file.content.len() + 2 * BLOCK).sum();
+    let mut archive = tar::Builder::new(Vec::with_capacity(size + 2 * BLOCK));
     for (path, file) in tree {
         let mut header = tar::Header::new_gnu();
         header.set_size(file.content.len() as u64);
@@ -90,7 +93,8 @@ pub fn unpack(archive: &[u8]) -> Result<Tree> {
         }
         size = entry.size().saturating_add(size);
         check_size(tree.len() + 1, size)?;
-        let mut file = File { content: Vec::new(), executable: entry.header().mode()? & 0o111 != 0 };
+        let content = Vec::with_capacity(archive.len().min(entry.size() as usize));
+        let mut file = File { content, executable: entry.header().mode()? & 0o111 != 0 };
         entry.read_to_end(&mut file.content)?;
         ensure!(tree.insert(path.clone(), file).is_none(), "it has `{path}` twice");
     }

@@ -128,11 +128,12 @@ impl Store {
         let current = &current.to_string();
         let connection = self.connection.lock();
         let others = "WHERE name = ?1 AND source = ?2 AND digest != ?3";
-        connection.execute(
-            &format!("DELETE FROM consent {others} AND digest IS NOT ?4"),
-            params![name, source, current, previous.map(|digest| digest.to_string())],
-        )?;
-        connection.execute(&format!("UPDATE consent SET grants = '[]' {others}"), [name, source, current])?;
+        connection
+            .prepare_cached(&format!("DELETE FROM consent {others} AND digest IS NOT ?4"))?
+            .execute(params![name, source, current, previous.map(|digest| digest.to_string())])?;
+        connection
+            .prepare_cached(&format!("UPDATE consent SET grants = '[]' {others}"))?
+            .execute([name, source, current])?;
         Ok(())
     }
 

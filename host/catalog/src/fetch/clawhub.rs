@@ -1,66 +1,148 @@
-//! The ClawHub registry, which serves each version of a skill as a ZIP archive.
-
-use std::collections::BTreeMap;
-use std::io::{Cursor, Read};
+//! The ClawHub registry. A skill's name there is unique only among its publisher's, so every request names both.
 
 use anyhow::{Context, Result, bail, ensure};
 use cordon_policy::text;
 use cordon_protocol::skill::{Pin, Provider};
-use cordon_skills::contents::{Contents, Node};
 use cordon_skills::tree;
 use serde_json::Value;
 use url::Url;
 
+use super::archive::Archive;
 use super::download::FilesDownload;
-use super::git::Environment;
+use super::git::{self, Environment};
 use super::http;
+use crate::origin::clawhub::Listing;
+use crate::origin::{GITHUB, Origin};
 
 const REGISTRY: &str = "https://clawhub.ai";
 const REGISTRY_VARIABLE: &str = "CLAWHUB_REGISTRY";
 const MAX_DESCRIPTION: u64 = 1 << 20;
 
-struct Archive {
-    nodes: BTreeMap<String, Node>,
-    files: BTreeMap<String, Vec<u8>>,
-}
+/// ClawHub itself looks at no more skills of one name than this.
+const MAX_NAMESAKES: usize = 25;
 
+const NO_SKILL: &str =
+    "ClawHub has no skill of that name\n  a repository is written OWNER/REPOSITORY, and a folder ./NAME";
+
+/// Several publishers have a skill of the name, and the request named none.
+#[derive(Debug, thiserror::Error)]
+#[error("several publishers on ClawHub have a skill of that name\n  choose one: {}", text::list(.0))]
+struct Ambiguous(Vec<Listing>);
+
+/// A repository is kept below `downloads` until the result is dropped.
 pub async fn fetch(
-    slug: String,
+    asked: Listing,
     reference: Option<String>,
     environment: &Environment,
+    downloads: &std::path::Path,
 ) -> Result<FilesDownload> {
-    let registry = match environment {
-        Some(variables) => variables.get(REGISTRY_VARIABLE).cloned(),
-        None => std::env::var(REGISTRY_VARIABLE).ok(),
-    };
-    let registry = registry.filter(|set| !set.is_empty()).unwrap_or(REGISTRY.into());
-    let address = |route: &str| {
-        Url::parse(&format!("{}/api/v1/{route}", registry.trim_end_matches('/')))
-            .context("CLAWHUB_REGISTRY is not a URL")
-    };
-    let missing =
-        "ClawHub has no skill of that name\n  a repository is written OWNER/REPOSITORY, and a folder ./NAME";
-    let about = get(&address(&format!("skills/{slug}"))?, MAX_DESCRIPTION, missing).await?;
-    let about: Value = serde_json::from_slice(&about).context("ClawHub's answer is not JSON")?;
+    let registry = Registry::of(environment);
+    let (listing, about) = registry.look_up(&asked).await?;
     let moderation = &about["moderation"];
     ensure!(moderation["isMalwareBlocked"] != true, "ClawHub has blocked it as malware");
     let summary = text::line(moderation["summary"].as_str().unwrap_or("no reason is given"), 200);
     let is_suspicious = moderation["isSuspicious"] == true;
-    let warnings =
+    let mut warnings =
         Vec::from_iter(is_suspicious.then(|| format!("ClawHub marks it as suspicious: {summary}")));
+    let mut pin = Pin {
+        provider: Provider::Clawhub,
+        from: listing.to_string(),
+        publisher: about["owner"]["userId"].as_str().map(|id| text::line(id, 100)),
+        path: String::new(),
+        reference: reference.clone(),
+        revision: None,
+    };
     let latest = about["latestVersion"]["version"].as_str();
-    let version = text::line(reference.as_deref().or(latest).context("it has no published version")?, 64);
-
-    let mut download = address("download")?;
-    download.query_pairs_mut().append_pair("slug", &slug).append_pair("version", &version);
+    if latest.is_none() && reference.as_deref().is_none_or(is_commit) {
+        let (url, commit, path) = registry.place_on_github(&listing).await?;
+        warnings.push(format!("ClawHub has {listing} from {url}"));
+        let found = git::fetch(url, reference.or(Some(commit)), path, environment.clone(), downloads).await?;
+        warnings.extend(found.warnings);
+        let pin = Pin { path: found.pin.path, revision: found.pin.revision, ..pin };
+        return Ok(FilesDownload { contents: found.contents, pin, warnings });
+    }
+    let version = text::line(reference.as_deref().or(latest).unwrap_or_default(), 64);
     let missing =
         format!("it has no version {version}; the latest is {}", text::line(latest.unwrap_or("none"), 64));
-    let zip = get(&download, tree::MAX_SIZE, &missing).await?;
+    let zip = get(&registry.download(&listing, Some(&version))?, tree::MAX_SIZE, &missing).await?;
     let archive =
         tokio::task::spawn_blocking(move || Archive::open(&zip)).await?.context("its archive is refused")?;
-    let revision = Some(version);
-    let pin = Pin { provider: Provider::Clawhub, from: slug, path: String::new(), reference, revision };
+    pin.revision = Some(version);
     Ok(FilesDownload { contents: Box::new(archive), pin, warnings })
+}
+
+/// The skills that a name without a publisher may mean.
+pub async fn namesakes(listing: &Listing, environment: &Environment) -> Result<Vec<Listing>> {
+    match Registry::of(environment).look_up(listing).await {
+        Ok((only, _)) => Ok(vec![only]),
+        Err(error) => error.downcast().map(|Ambiguous(all)| all),
+    }
+}
+
+struct Registry(String);
+
+impl Registry {
+    fn of(environment: &Environment) -> Self {
+        let named = match environment {
+            Some(variables) => variables.get(REGISTRY_VARIABLE).cloned(),
+            None => std::env::var(REGISTRY_VARIABLE).ok(),
+        };
+        Self(named.filter(|named| !named.is_empty()).unwrap_or(REGISTRY.into()))
+    }
+
+    fn address(&self, route: &str, query: &[(&str, Option<&str>)]) -> Result<Url> {
+        let mut url = Url::parse(&format!("{}/api/v1/{route}", self.0.trim_end_matches('/')))
+            .context("CLAWHUB_REGISTRY is not a URL")?;
+        for (key, value) in query.iter().filter_map(|(key, value)| Some((key, (*value)?))) {
+            url.query_pairs_mut().append_pair(key, value);
+        }
+        Ok(url)
+    }
+
+    fn download(&self, Listing { owner, slug }: &Listing, version: Option<&str>) -> Result<Url> {
+        self.address(
+            "download",
+            &[("slug", Some(slug)), ("version", version), ("ownerHandle", owner.as_deref())],
+        )
+    }
+
+    /// Gives the listing with its publisher, and what ClawHub says about it.
+    async fn look_up(&self, asked: &Listing) -> Result<(Listing, Value)> {
+        let address =
+            self.address(&format!("skills/{}", asked.slug), &[("ownerHandle", asked.owner.as_deref())])?;
+        let about = get(&address, MAX_DESCRIPTION, NO_SKILL).await?;
+        let about: Value = serde_json::from_slice(&about).context("ClawHub's answer is not JSON")?;
+        let found = Listing::new(about["owner"]["handle"].as_str(), &asked.slug)?;
+        // The old name of a skill that was handed over leads to its new publisher's.
+        match (&asked.owner, &found.owner) {
+            (Some(asked), Some(owner)) if asked != owner => bail!(
+                "ClawHub answers with a skill of @{owner}, and not of @{asked}\n  \
+                 if you trust that publisher, install it with: cordon skill install {found}"
+            ),
+            (Some(_), None) => bail!("ClawHub doesn't say who publishes it"),
+            _ => Ok((found, about)),
+        }
+    }
+
+    /// For a skill that has no versions, ClawHub gives the repository, the commit that it has checked, and the folder.
+    async fn place_on_github(&self, listing: &Listing) -> Result<(String, String, String)> {
+        let answer =
+            get(&self.download(listing, None)?, MAX_DESCRIPTION, "it has no published version").await?;
+        let answer: Value = serde_json::from_slice(&answer).context("ClawHub's answer is not JSON")?;
+        let [repository, commit, path] =
+            ["repo", "commit", "path"].map(|key| answer[key].as_str().unwrap_or_default());
+        let path = cordon_skills::discover::join("", path).filter(|_| is_commit(commit));
+        match (Origin::of_skills(&format!("{GITHUB}{repository}"), None, "/".as_ref()), path) {
+            (Ok(Origin::Git { url, .. }), Some(path)) if url.starts_with(GITHUB) => {
+                Ok((url, commit.into(), path))
+            }
+            _ => bail!("ClawHub's answer names no commit on GitHub"),
+        }
+    }
+}
+
+fn is_commit(reference: &str) -> bool {
+    reference.len() == 40 && reference.bytes().all(|c| c.is_ascii_hexdigit())
 }
 
 /// `missing` is the error if the server has no such thing.
@@ -76,47 +158,13 @@ async fn get(url: &Url, max: u64, missing: &str) -> Result<Vec<u8>> {
         }
         status => {
             let body = http::body(response, max).await?;
+            let answer: Value = serde_json::from_slice(&body).unwrap_or_default();
+            let listing =
+                |one: &Value| Listing::new(Some(one["ownerHandle"].as_str()?), one["slug"].as_str()?).ok();
+            let matches = answer["matches"].as_array().into_iter().flatten().filter_map(listing);
+            let matches: Vec<_> = matches.take(MAX_NAMESAKES).collect();
+            ensure!(matches.is_empty(), Ambiguous(matches));
             bail!("ClawHub answered {status}: {}", text::line(&String::from_utf8_lossy(&body), 200))
         }
-    }
-}
-
-impl Archive {
-    fn open(bytes: &[u8]) -> Result<Self> {
-        let mut zip = zip::ZipArchive::new(Cursor::new(bytes))?;
-        tree::check_size(zip.len() / 2, 0)?;
-        let mut archive = Self { nodes: BTreeMap::new(), files: BTreeMap::new() };
-        let mut total = 0;
-        for index in 0..zip.len() {
-            let mut entry = zip.by_index(index)?;
-            let name = String::from_utf8_lossy(entry.name_raw()).replace('\\', "/");
-            let path = name.trim_start_matches("./").to_owned();
-            let is_inner_folder = entry.is_dir() && !tree::leaves_folder(path.trim_end_matches('/'));
-            if is_inner_folder || path.is_empty() || path.starts_with("__MACOSX/") {
-                continue;
-            }
-            // The size that it states may be false.
-            let mut content = Vec::new();
-            total += entry.by_ref().take(tree::MAX_SIZE + 1 - total).read_to_end(&mut content)? as u64;
-            tree::check_size(archive.nodes.len() + 1, total)?;
-            let executable = entry.unix_mode().is_some_and(|mode| mode & 0o111 != 0);
-            let node = match entry.is_symlink() {
-                true => Node::Link(String::from_utf8_lossy(&content).into()),
-                false => Node::File { size: content.len() as u64, executable },
-            };
-            archive.nodes.insert(path.clone(), node);
-            archive.files.insert(path, content);
-        }
-        Ok(archive)
-    }
-}
-
-impl Contents for Archive {
-    fn nodes(&self) -> &BTreeMap<String, Node> {
-        &self.nodes
-    }
-
-    fn read(&self, files: &[&str]) -> Result<Vec<Vec<u8>>> {
-        Ok(files.iter().map(|file| self.files[*file].clone()).collect())
     }
 }

@@ -1,6 +1,7 @@
 //! Fetches an origin, with the credentials of whoever asked for it.
 
-mod clawhub;
+mod archive;
+pub mod clawhub;
 pub mod download;
 mod git;
 mod http;
@@ -14,8 +15,8 @@ use cordon_home::{Home, files};
 use cordon_policy::text;
 use cordon_protocol::install::Credentials;
 use cordon_protocol::skill::{Pin, Provider};
-use cordon_skills::contents::{Contents, Folder};
-use cordon_skills::{discover, tree};
+use cordon_skills::contents::Folder;
+use cordon_skills::tree;
 use tokio::task::spawn_blocking;
 use url::Url;
 
@@ -29,6 +30,7 @@ pub const DOWNLOADS: &str = "downloads";
 /// It fails with [`TooLarge`] for a package of more than `max` bytes.
 pub async fn fetch(origin: &Origin, credentials: &Credentials, max: u64, home: &Home) -> Result<Download> {
     let environment = &credentials.environment;
+    let downloads = home.cache.join(DOWNLOADS);
     Ok(match origin.clone() {
         Origin::Bundled(index) => {
             Download::Package(PackageDownload { file: BUNDLED[index].1.into(), ..PackageDownload::default() })
@@ -45,33 +47,37 @@ pub async fn fetch(origin: &Origin, credentials: &Credentials, max: u64, home: &
         Origin::Folder(folder) => {
             let from = home.abbreviate(&folder);
             let provider = Provider::Folder;
-            let pin = Pin { provider, from, path: String::new(), reference: None, revision: None };
+            let pin =
+                Pin { provider, from, publisher: None, path: String::new(), reference: None, revision: None };
             let contents = Box::new(spawn_blocking(move || Folder::read(&folder)).await??);
-            Download::Files(FilesDownload { contents, pin, warnings: Vec::new() })
+            let warning = |path: &String| {
+                format!(
+                    "the submodule {} is empty; fetch it with: git submodule update --init",
+                    text::line(path, 200)
+                )
+            };
+            let warnings = contents.empty_submodules().iter().map(warning).collect();
+            Download::Files(FilesDownload { contents, pin, warnings })
         }
         Origin::Git { url, reference, path } => {
-            let downloads = home.cache.join(DOWNLOADS);
-            contained(git::fetch(url, reference, path, environment.clone(), &downloads).await?).await?
+            contained(git::fetch(url, reference, path, environment.clone(), &downloads).await?)?
         }
-        Origin::GitHubPage { url, reference_and_path } => {
+        Origin::GitPage { url, reference_and_path } => {
             let origin = git::resolve_page(url, &reference_and_path, environment).await?.checked()?;
             Box::pin(fetch(&origin, credentials, max, home)).await?
         }
-        Origin::ClawHub { slug, version } => {
-            contained(clawhub::fetch(slug, version, environment).await?).await?
+        Origin::ClawHub { listing, version } => {
+            contained(clawhub::fetch(listing, version, environment, &downloads).await?)?
         }
     })
 }
 
-/// Refuses a stranger's files if a path or a link leads out of them.
-async fn contained(download: FilesDownload) -> Result<Download> {
-    let check = |contents: &dyn Contents| {
-        contents.nodes().keys().try_for_each(|path| {
-            ensure!(!tree::leaves_folder(path), "the path `{}` leads out of it", text::line(path, 200));
-            discover::follow(contents, path).map(drop)
-        })
-    };
-    spawn_blocking(move || check(&*download.contents).map(|()| Download::Files(download))).await?
+/// Refuses a stranger's files if a path leads out of them. A link that does is refused when it is followed.
+fn contained(download: FilesDownload) -> Result<Download> {
+    if let Some(path) = download.contents.nodes().keys().find(|path| tree::leaves_folder(path)) {
+        bail!("the path `{}` leads out of it", text::line(path, 200));
+    }
+    Ok(Download::Files(download))
 }
 
 /// A file's signature is beside it, if it has one.

@@ -90,14 +90,13 @@ impl Installer {
         let mut consents = Vec::new();
         // The skills of one source mostly have the same grants, which are then checked once.
         let mut checked = HashMap::new();
+        let mut has_skills = false;
         for (candidate, grants) in candidates {
             if !checked.contains_key(grants) {
                 checked.insert(grants, self.catalog.grantable(grants.clone(), self.host.protections())?);
             }
             let extension = candidate.preview_with(set, &checked[grants])?;
-            if extension.skill().is_some() || extension.plugin().is_some() {
-                self.skills.create_root()?;
-            }
+            has_skills |= extension.skill().is_some() || extension.plugin().is_some();
             let consent = extension.require_consent()?.clone();
             file.extensions.insert(candidate.identity.name.clone(), extension.entry);
             let locks = candidate.server.iter().flat_map(|terms| &terms.locks);
@@ -109,6 +108,10 @@ impl Installer {
             }
             consents.push((&candidate.identity, candidate.release.digest, consent));
         }
+        if has_skills {
+            self.skills.create_root()?;
+        }
+        self.catalog.packages.flush(candidates.iter().map(|(candidate, _)| candidate.release.digest))?;
         store
             .set_consents(consents.iter().map(|(identity, digest, consent)| (*identity, *digest, consent)))?;
         file.write(&home.extensions_file())?;

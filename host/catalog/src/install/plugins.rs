@@ -37,7 +37,7 @@ impl Installer {
             Error::invalid(format!("can't install {}: {error:#}", text::line(&request.source, 200)))
         };
         let origin = Origin::of_skills(&request.source, None, &request.directory).map_err(refuse)?;
-        if !matches!(origin, Origin::Folder(_) | Origin::Git { .. } | Origin::GitHubPage { .. }) {
+        if !matches!(origin, Origin::Folder(_) | Origin::Git { .. } | Origin::GitPage { .. }) {
             let remedy = "name its marketplace as OWNER/REPOSITORY, by a git URL or as ./FOLDER, and the plugin with --plugin NAME";
             return Err(refuse(anyhow!("a plugin comes from a repository or a folder\n  {remedy}")));
         }

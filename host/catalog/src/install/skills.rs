@@ -3,21 +3,21 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, bail, ensure};
-use cordon_policy::{ExtensionName, text};
+use anyhow::{bail, ensure};
+use cordon_policy::text;
 use cordon_protocol::install::{Choice, Proposal, SkillSummary, SkillsRequest, StageRequest, Staged};
-use cordon_protocol::skill::Pin;
-use cordon_protocol::{Error, ErrorCode, Result};
+use cordon_protocol::{Error, Result};
 use cordon_skills::discover::{self, Found};
 use cordon_skills::tree;
-use futures::StreamExt;
+use tokio::runtime::Handle;
 
 use super::installer::{Installer, new_id};
-use super::stage::{AT_ONCE, Incoming};
+use super::skill_package::{Unpacked, gather_skills};
+use super::stage::Incoming;
 use crate::catalog::blocking;
-use crate::fetch::download::{Download, FilesDownload, PackageDownload};
+use crate::fetch::download::{Download, FilesDownload};
 use crate::origin::Origin;
-use crate::package::pack::pack_skill;
+use crate::parallel;
 
 /// How long a source is kept while the owner picks from it. After that it is fetched again.
 const TIME_TO_CHOOSE: Duration = Duration::from_secs(15 * 60);
@@ -29,7 +29,7 @@ enum Selection {
 }
 
 impl Installer {
-    /// A fault in one skill stops them all. With `all`, one whose name is taken is only left out.
+    /// A fault in one skill stops them all. With `all`, or a choice from a list, it is only left out.
     pub async fn stage_skills(self: &Arc<Self>, request: SkillsRequest) -> Result<Proposal> {
         let origin = Origin::of_skills(&request.source, request.provider, &request.directory)
             .map_err(|error| refuse(&request, error))?;
@@ -40,38 +40,35 @@ impl Installer {
             Some((_, files)) => Download::Files(files),
             None => self.download(&origin, &request.credentials, &options).await?,
         };
-        let (mut proposal, packages) = match download {
+        let (mut proposal, results) = match download {
             Download::Package(package) => {
                 let source = origin.stored_source(&self.catalog.home);
-                (Proposal::default(), vec![Incoming::of_package(&origin, source, package)])
+                let staged =
+                    self.stage_incoming(Incoming::of_package(&origin, source, package), options).await;
+                (Proposal::default(), vec![staged])
             }
             Download::Files(files) => {
                 let installer = Arc::clone(self);
                 let request = request.clone();
                 blocking(move || {
-                    let packed = installer.pack_selection(files, &origin, &request);
-                    packed.map_err(|error| refuse(&request, error))
+                    let selected = installer.gather_selection(files, &origin, &request);
+                    let (proposal, skills) = selected.map_err(|error| refuse(&request, error))?;
+                    Ok((proposal, installer.stage_each(skills, &request, &options)))
                 })
                 .await?
             }
         };
-        let is_one = packages.len() == 1;
-        let each = futures::stream::iter(packages).map(|package| {
-            let name =
-                options.name.clone().or_else(|| package.pin.as_ref().and(package.fallback_name.parse().ok()));
-            self.stage_incoming(package, StageRequest { name, ..options.clone() })
-        });
+        let is_one = results.len() == 1;
+        let keeps_rest = request.all || request.download.is_some();
         let mut faults = Vec::new();
-        for result in each.buffered(AT_ONCE).collect::<Vec<_>>().await {
+        for result in results {
             let result = match result {
                 Ok(staged) => self.check_belongs(staged, &proposal, &request).await,
                 failed => failed,
             };
             match result {
                 Ok(staged) => proposal.staged.push(staged),
-                Err(error) if error.code == ErrorCode::Conflict && request.all => {
-                    proposal.failures.push(error.message)
-                }
+                Err(error) if keeps_rest => proposal.failures.push(error.message),
                 Err(error) => faults.push(error.message),
             }
         }
@@ -79,8 +76,23 @@ impl Installer {
             return Ok(proposal);
         }
         self.discard_async(proposal.staged.iter().map(|staged| staged.id).collect()).await;
-        let remedy = "\n  nothing was installed; leave that one out by naming the others with --skill";
+        let remedy = "\n  nothing was installed; name only the others with --skill";
         Err(Error::invalid(faults.join("\n") + if is_one { "" } else { remedy }))
+    }
+
+    /// The caller must be on one of the runtime's blocking threads.
+    fn stage_each(
+        self: &Arc<Self>,
+        skills: Vec<Unpacked>,
+        request: &SkillsRequest,
+        options: &StageRequest,
+    ) -> Vec<Result<Staged>> {
+        let runtime = Handle::current();
+        parallel::map(skills, |skill| {
+            let package = skill.pack(request.name.as_ref()).map_err(|error| refuse(request, error))?;
+            let name = options.name.clone().or_else(|| package.fallback_name.parse().ok());
+            runtime.block_on(self.stage_incoming(package, StageRequest { name, ..options.clone() }))
+        })
     }
 
     /// Discards a package that has no skill, or that has the name of another in the proposal.
@@ -119,13 +131,13 @@ impl Installer {
         download
     }
 
-    /// Packs the skills that the request selects. If it leaves that open, the proposal has the choice.
-    fn pack_selection(
-        self: Arc<Self>,
+    /// Gathers the skills that the request selects. If it leaves that open, the proposal has the choice.
+    fn gather_selection(
+        self: &Arc<Self>,
         files: FilesDownload,
         origin: &Origin,
         request: &SkillsRequest,
-    ) -> anyhow::Result<(Proposal, Vec<Incoming>)> {
+    ) -> anyhow::Result<(Proposal, Vec<Unpacked>)> {
         let found = discover::find(&*files.contents, &files.pin.path, &origin.base_name())?;
         let mut proposal = Proposal { notes: files.warnings.clone(), ..Proposal::default() };
         match select(found, request, &mut proposal.notes)? {
@@ -133,7 +145,7 @@ impl Installer {
                 let count = chosen.len();
                 let is_named = request.name.is_some();
                 ensure!(!is_named || count == 1, "--name is for one skill, and {count} were chosen");
-                Ok((proposal, pack_skills(&files, chosen, request.name.as_ref())?))
+                Ok((proposal, gather_skills(&files, chosen)?))
             }
             Selection::Open(skills) => {
                 ensure!(
@@ -201,27 +213,4 @@ fn summaries(found: &[Found]) -> Vec<SkillSummary> {
 
 fn listing(skills: &[SkillSummary]) -> String {
     skills.iter().map(|skill| format!("\n  {skill}")).collect()
-}
-
-/// `name` serves for a skill that has no usable name of its own.
-pub fn pack_skills(
-    files: &FilesDownload,
-    chosen: Vec<Found>,
-    name: Option<&ExtensionName>,
-) -> anyhow::Result<Vec<Incoming>> {
-    let folders: Vec<&str> = chosen.iter().map(|found| found.path.as_str()).collect();
-    let gathered = discover::gather(&*files.contents, &folders)?;
-    let mut packages = Vec::new();
-    for (Found { path, skill, .. }, (skill_files, left_out)) in chosen.into_iter().zip(gathered) {
-        let name = skill.name.parse().ok().or(name.cloned());
-        let name = name.with_context(|| {
-            format!("the skill at ./{path} has no usable name\n  give it one with --name")
-        })?;
-        let pin = Pin { path, ..files.pin.clone() };
-        let fallback_name = name.to_string();
-        let download = PackageDownload { file: pack_skill(name, &skill_files)?.file, ..Default::default() };
-        let notes = [skill.notes, left_out].concat();
-        packages.push(Incoming { source: pin.source(), download, pin: Some(pin), fallback_name, notes });
-    }
-    Ok(packages)
 }

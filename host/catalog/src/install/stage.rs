@@ -12,12 +12,13 @@ use cordon_protocol::skill::{Pin, Review};
 use cordon_protocol::{Digest, Error, ErrorCode, Result};
 use cordon_store::Identity;
 use futures::StreamExt;
+use tokio::task::block_in_place;
 
 use super::candidate::{Candidate, check_name};
 use super::host::Inspection;
 use super::installer::Installer;
+use super::publisher::check_publisher;
 use super::servers::Purpose;
-use crate::catalog::blocking;
 use crate::extension::InstalledExtension;
 use crate::extensions_file::Release;
 use crate::fetch::download::{Download, PackageDownload, TooLarge};
@@ -28,8 +29,8 @@ use crate::package::file::{self, PackageFile};
 use crate::package::manifest;
 use crate::signature;
 
-/// Most of staging a skill is waiting for the disk, which serves several together as fast as one.
-pub const AT_ONCE: usize = 16;
+/// Most of staging a package is waiting for its download.
+const AT_ONCE: usize = 16;
 
 /// A package that has been fetched or packed, and not yet checked.
 pub struct Incoming {
@@ -137,16 +138,21 @@ impl Installer {
         signature::check_signer(signer.as_deref(), request.signer.as_deref(), pinned).map_err(refuse)?;
 
         let earlier = set.extensions.get(&identity.name).cloned();
+        earlier
+            .iter()
+            .try_for_each(|earlier| check_publisher(earlier, incoming.pin.as_ref()))
+            .map_err(refuse)?;
         let replaces = request.replace.clone().or_else(|| earlier.as_ref()?.replaces().cloned());
-        let installer = Arc::clone(self);
-        let name = identity.name.clone();
         let file = std::mem::take(&mut incoming.download.file);
-        let (skill, lease) = blocking(move || {
-            let review =
-                |files: Vec<u8>| installer.review_skill(&name, &files, earlier.as_deref(), request.skip_scan);
-            Ok((skill_files.map(review).transpose()?, installer.catalog.packages.add(&file)?))
-        })
-        .await?;
+        let (skill, lease) = block_in_place(|| {
+            let review = |files: Vec<u8>| {
+                self.review_skill(&identity.name, &files, earlier.as_deref(), request.skip_scan)
+            };
+            Ok::<_, Error>((
+                skill_files.map(review).transpose()?,
+                self.catalog.packages.add_unflushed(digest, &file)?,
+            ))
+        })?;
         let (skill, mut review) = skill.unzip();
 
         let mut package = Package { manifest, parts: Vec::new() };

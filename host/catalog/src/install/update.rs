@@ -3,17 +3,16 @@
 use std::sync::Arc;
 
 use anyhow::Context;
-use cordon_policy::{Capability, ExtensionName};
+use cordon_policy::Capability;
 use cordon_protocol::extension::{CapabilityState, Extension};
 use cordon_protocol::install::{Credentials, Proposal, StageRequest, Staged, SyncRequest, UpdateRequest};
-use cordon_protocol::skill::Pin;
 use cordon_protocol::{Error, Result};
-use cordon_skills::discover;
+use cordon_skills::discover::{is_within, parent_of};
 
 use super::candidate::Candidate;
 use super::installer::Installer;
 use super::servers::Purpose;
-use super::skills::pack_skills;
+use super::skill_package::repack;
 use super::stage::Incoming;
 use crate::catalog::blocking;
 use crate::extension::InstalledExtension;
@@ -177,6 +176,8 @@ impl<'a> Refetcher<'a> {
                 .stage_server(server, StageRequest { environment, ..options }, purpose)
                 .await;
         }
+        let origin = self.installer.with_publisher(origin, extension, &self.credentials).await?;
+        let origin = self.narrowed(origin, extension)?;
         let files = match self.sources.iter().find(|(known, _)| *known == origin) {
             Some((_, files)) => Arc::clone(files),
             None => match self.installer.download(&origin, &self.credentials, &options).await? {
@@ -200,28 +201,28 @@ impl<'a> Refetcher<'a> {
             return Box::pin(staging).await;
         }
         let pin = extension.entry.release.pin.clone().context("its entry has no pin")?;
-        let incoming = blocking(move || Ok(repack(&files, &origin, pin, &name)?)).await?;
+        let listed = extension.entry.release.tree.filter(|_| self.version == Version::Listed);
+        let incoming = blocking(move || Ok(repack(&files, &origin, pin, &name, listed)?)).await?;
         self.installer.stage_incoming(incoming, options).await
+    }
+
+    /// Names the folder that has all that is installed from a repository, so that no other submodule is fetched.
+    fn narrowed(&self, origin: Origin, extension: &InstalledExtension) -> Result<Origin> {
+        let (Origin::Git { url, reference, .. }, Some(own)) = (origin.clone(), &extension.entry.release.pin)
+        else {
+            return Ok(origin);
+        };
+        let set = self.installer.catalog.installed()?;
+        let mut folder = own.path.as_str();
+        for pin in set.extensions.values().flat_map(|other| &other.entry.release.pin) {
+            while pin.from == own.from && !is_within(&pin.path, folder) {
+                folder = parent_of(folder);
+            }
+        }
+        Ok(Origin::Git { url, reference, path: folder.into() })
     }
 
     fn warnings(&self) -> Vec<String> {
         self.sources.iter().flat_map(|(_, files)| files.warnings.clone()).collect()
     }
-}
-
-/// The pin stays as it is but for its revision, since a sync fetches by commit and updates are still to follow the branch.
-fn repack(
-    files: &FilesDownload,
-    origin: &Origin,
-    pin: Pin,
-    name: &ExtensionName,
-) -> anyhow::Result<Incoming> {
-    let mut found = discover::find(&*files.contents, &pin.path, &origin.base_name())?;
-    found.retain(|skill| skill.path == pin.path);
-    let source = pin.source();
-    let packed = pack_skills(files, found, Some(name))?.pop();
-    let packed = packed.with_context(|| {
-        format!("{source} has no skill any more\n  remove it, and install it from its new place")
-    })?;
-    Ok(Incoming { source, pin: Some(Pin { revision: files.pin.revision.clone(), ..pin }), ..packed })
 }

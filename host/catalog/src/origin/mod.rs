@@ -1,6 +1,7 @@
 //! Where a package comes from. `typed` reads an origin from the command line, and `stored` from `extensions.json`.
 
 pub mod artifact;
+pub mod clawhub;
 pub mod server;
 pub mod stored;
 mod typed;
@@ -11,6 +12,7 @@ use std::path::PathBuf;
 use url::Url;
 
 use self::artifact::Artifact;
+use self::clawhub::Listing;
 use self::server::ServerOrigin;
 
 pub const GITHUB: &str = "https://github.com/";
@@ -37,13 +39,13 @@ pub enum Origin {
         reference: Option<String>,
         path: String,
     },
-    /// A page's address runs the reference and the path together, and only the server can tell them apart.
-    GitHubPage {
+    /// On GitHub and GitLab, a page's address runs the reference and the path together, and only the server can tell them apart.
+    GitPage {
         url: String,
         reference_and_path: String,
     },
     ClawHub {
-        slug: String,
+        listing: Listing,
         version: Option<String>,
     },
 }
@@ -57,8 +59,8 @@ impl Origin {
             Self::Https(url) => url.path().into(),
             Self::Registry(artifact) => artifact.repository.as_str().into(),
             Self::Server(server) => server.base_name().into(),
-            Self::Git { url, .. } | Self::GitHubPage { url, .. } => url.trim_end_matches(".git").into(),
-            Self::ClawHub { slug, .. } => slug.into(),
+            Self::Git { url, .. } | Self::GitPage { url, .. } => url.trim_end_matches(".git").into(),
+            Self::ClawHub { listing, .. } => listing.slug.as_str().into(),
         };
         cordon_skills::tree::name_of(&path).into()
     }
@@ -72,8 +74,8 @@ impl fmt::Display for Origin {
             Self::Https(url) => url.fmt(f),
             Self::Registry(artifact) => artifact.fmt(f),
             Self::Server(server) => server.fmt(f),
-            Self::Git { url, .. } | Self::GitHubPage { url, .. } => url.fmt(f),
-            Self::ClawHub { slug, .. } => write!(f, "clawhub:{slug}"),
+            Self::Git { url, .. } | Self::GitPage { url, .. } => url.fmt(f),
+            Self::ClawHub { listing, .. } => write!(f, "clawhub:{listing}"),
         }
     }
 }

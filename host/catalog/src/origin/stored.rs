@@ -76,7 +76,7 @@ impl Origin {
         };
         match origin {
             Self::Git { url, .. } => Self::Git { url, reference, path: String::new() }.checked(),
-            Self::ClawHub { slug, .. } => Self::ClawHub { slug, version: reference }.checked(),
+            Self::ClawHub { listing, .. } => Self::ClawHub { listing, version: reference }.checked(),
             other => anyhow::bail!("its pin names {other}, which is not a repository"),
         }
     }

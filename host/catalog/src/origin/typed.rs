@@ -10,7 +10,7 @@ use url::Url;
 
 use super::artifact::{self, Artifact};
 use super::server::ServerOrigin;
-use super::{BUNDLED, GITHUB, Origin};
+use super::{BUNDLED, GITHUB, Origin, clawhub};
 
 const BUNDLED_PREFIX: &str = "bundled:";
 
@@ -70,21 +70,27 @@ impl Origin {
             _ => (typed, None),
         };
         let is_path = || address.starts_with(['/', '.', '~']) || folder.join(address).is_dir();
-        let origin = if address.contains("://") && provider != Some(Provider::Clawhub) {
-            of_url(address, reference)?
+        // No owner on GitHub has a dot in their name.
+        let has_host =
+            address.split_once('/').is_some_and(|(host, _)| host.contains('.') && !host.contains([':', '@']));
+        let is_on_clawhub = provider == Some(Provider::Clawhub);
+        let is_clawhub_name = address.starts_with('@') || !address.contains(['/', ':']);
+        let origin = if address.contains("://") {
+            of_url(address, reference, is_on_clawhub)?
         } else if provider.is_none() && is_path() {
             of_path(address, reference, folder)?
-        } else if provider == Some(Provider::Clawhub) || provider.is_none() && !address.contains(['/', ':']) {
-            on_clawhub(address)?
+        } else if has_host && (!is_on_clawhub || address.starts_with(clawhub::HOST)) {
+            of_url(&format!("https://{address}"), reference, is_on_clawhub)?
+        } else if is_on_clawhub || provider.is_none() && is_clawhub_name {
+            clawhub::of_name(address)?
         } else if address.split('/').next().is_some_and(|host| host.contains(':')) {
             ensure!(!address.contains("::"), "`{shown}` names a program for git to run, and no repository");
             let (url, path) = address.split_once("//").unwrap_or((address, ""));
             in_git(url, reference, path)
         } else {
-            let repository = address.trim_start_matches("github.com/");
-            let has_owner = repository.contains('/');
+            let has_owner = address.contains('/') && !address.starts_with('@');
             ensure!(has_owner, "`{shown}` is not a GitHub repository; write it as OWNER/REPOSITORY");
-            of_url(&format!("{GITHUB}{repository}"), reference)?
+            of_url(&format!("{GITHUB}{address}"), reference, false)?
         };
         origin.checked()
     }
@@ -126,7 +132,7 @@ fn of_path(typed: &str, reference: Option<&str>, folder: &Path) -> Result<Origin
     })
 }
 
-fn of_url(typed: &str, reference: Option<&str>) -> Result<Origin> {
+fn of_url(typed: &str, reference: Option<&str>, is_on_clawhub: bool) -> Result<Origin> {
     let mut url = Url::parse(typed).map_err(|error| anyhow!("it is not a URL: {error}"))?;
     let has_login =
         url.password().is_some() || url.scheme().starts_with("http") && !url.username().is_empty();
@@ -141,15 +147,20 @@ fn of_url(typed: &str, reference: Option<&str>) -> Result<Origin> {
     let parts: Vec<&str> = path.split('/').filter(|part| !part.is_empty()).collect();
 
     match (url.host_str().map(|host| host.trim_start_matches("www.")), parts.as_slice()) {
-        (Some("clawhub.ai"), [.., slug]) => on_clawhub(slug),
+        (host, parts) if is_on_clawhub || host == Some(clawhub::HOST) => clawhub::of_page(parts),
         (Some("github.com"), [owner, name, rest @ ..]) if url.scheme().starts_with("http") => {
             let url = format!("{GITHUB}{owner}/{}", name.trim_end_matches(".git"));
             Ok(match rest {
                 ["tree" | "blob", rest @ ..] if !rest.is_empty() => {
-                    Origin::GitHubPage { url, reference_and_path: rest.join("/") }
+                    Origin::GitPage { url, reference_and_path: rest.join("/") }
                 }
                 rest => in_git(&url, reference, &rest.join("/")),
             })
+        }
+        _ if url.scheme().starts_with("http")
+            && let Some((project, page)) = path.split_once("/-/") =>
+        {
+            of_gitlab_page(url.clone(), project, page)
         }
         _ => {
             let whole = url.path().to_owned();
@@ -160,14 +171,13 @@ fn of_url(typed: &str, reference: Option<&str>) -> Result<Origin> {
     }
 }
 
-/// Reads `[OWNER/]SLUG[@VERSION]`.
-fn on_clawhub(typed: &str) -> Result<Origin> {
-    let named = tree::name_of(typed.trim_end_matches('/'));
-    let (slug, version) = named.split_once('@').unwrap_or((named, "latest"));
-    let is_slug = slug.starts_with(char::is_alphanumeric)
-        && slug.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c));
-    ensure!(is_slug, "`{}` is not a folder, a repository or a name on ClawHub", text::line(typed, 100));
-    Ok(Origin::ClawHub { slug: slug.to_lowercase(), version: (version != "latest").then(|| version.into()) })
+/// GitLab puts `/-/` between a project, which may be in nested groups, and the rest of a page's address.
+fn of_gitlab_page(mut url: Url, project: &str, page: &str) -> Result<Origin> {
+    let Some(("tree" | "blob" | "raw", rest)) = page.trim_end_matches('/').split_once('/') else {
+        bail!("that page shows no folder or file\n  use the address of the project, or of a folder in it")
+    };
+    url.set_path(&format!("{}.git", project.trim_end_matches(".git")));
+    Ok(Origin::GitPage { url: url.into(), reference_and_path: rest.into() })
 }
 
 #[cfg(test)]
@@ -176,12 +186,16 @@ mod tests {
 
     #[test]
     fn every_form_of_a_skills_source() {
-        let hub = |version: Option<&str>| Origin::ClawHub {
-            slug: "sonos".into(),
+        let lab = |rest: &str| Origin::GitPage {
+            url: "https://example.com/a/b/c.git".into(),
+            reference_and_path: rest.into(),
+        };
+        let hub = |owner: Option<&str>, version: Option<&str>| Origin::ClawHub {
+            listing: clawhub::Listing { owner: owner.map(Into::into), slug: "sonos".into() },
             version: version.map(Into::into),
         };
         let github = "https://github.com/a/b";
-        let page = Origin::GitHubPage { url: github.into(), reference_and_path: "x/y z".into() };
+        let page = Origin::GitPage { url: github.into(), reference_and_path: "x/y z".into() };
         for (typed, provider, expected) in [
             ("a/b", None, in_git(github, None, "")),
             ("a/b#v1.0", None, in_git(github, Some("v1.0"), "")),
@@ -191,10 +205,20 @@ mod tests {
             ("https://github.com/a/b/tree/x/y%20z", None, page),
             ("git@example.com:a/b.git//c", None, in_git("git@example.com:a/b.git", None, "c")),
             ("ssh://git@example.com/a/b//c#d", None, in_git("ssh://git@example.com/a/b", Some("d"), "c")),
-            ("Sonos", None, hub(None)),
-            ("sonos@1.2.0", None, hub(Some("1.2.0"))),
-            ("owner/sonos", Some(Provider::Clawhub), hub(None)),
-            ("https://clawhub.ai/owner/skills/sonos", None, hub(None)),
+            ("Sonos", None, hub(None, None)),
+            ("sonos@1.2.0", None, hub(None, Some("1.2.0"))),
+            ("owner/sonos", Some(Provider::Clawhub), hub(Some("owner"), None)),
+            ("@Owner/sonos@1.2.0", None, hub(Some("owner"), Some("1.2.0"))),
+            ("clawhub:@own.er/sonos", None, hub(Some("own.er"), None)),
+            ("clawhub.ai/owner/sonos", None, hub(Some("owner"), None)),
+            (
+                "https://clawhub.ai/owner/skills/sonos/security-audit",
+                Some(Provider::Clawhub),
+                hub(Some("owner"), None),
+            ),
+            ("https://example.com/a/b/c/-/tree/x/y/z?ref_type=heads", None, lab("x/y/z")),
+            ("example.com/a/b/c/-/blob/x/SKILL.md#L3", None, lab("x/SKILL.md")),
+            ("https://clawhub.ai/owner/skills/sonos", None, hub(Some("owner"), None)),
             ("a.wasm", None, Origin::File("/nowhere/a.wasm".into())),
         ] {
             let origin = Origin::of_skills(typed, provider, Path::new("/nowhere")).unwrap();
@@ -209,6 +233,8 @@ mod tests {
             ("git@example.com:a//../c", None, "leaves its folder"),
             ("./missing", None, "no folder"),
             ("a?b", None, "ClawHub"),
+            ("https://clawhub.ai/owner", None, "not a skill's page"),
+            ("https://example.com/a/b/-/issues/1", None, "no folder or file"),
         ] {
             let error = Origin::of_skills(typed, provider, Path::new("/nowhere")).unwrap_err().to_string();
             assert!(error.contains(cause), "{typed}: {error}");

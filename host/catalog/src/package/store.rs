@@ -2,6 +2,8 @@
 
 use std::collections::HashSet;
 use std::fs;
+use std::io::Write;
+use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Weak};
 
@@ -36,6 +38,25 @@ impl PackageStore {
         let lease = self.lease(Digest::of(file));
         files::replace(&self.path(*lease), file, 0o600)?;
         Ok(lease)
+    }
+
+    /// As [`Self::add`], but the file may not outlast a crash until it is flushed. So nothing may list it before that.
+    pub(crate) fn add_unflushed(&self, digest: Digest, file: &[u8]) -> Result<PackageLease> {
+        let lease = self.lease(digest);
+        let path = self.path(digest);
+        let created = fs::File::options().write(true).create_new(true).mode(0o600).open(&path);
+        let is_whole = match created {
+            Ok(mut created) => created.write_all(file).is_ok(),
+            Err(_) => fs::read(&path).is_ok_and(|present| present == file),
+        };
+        if !is_whole {
+            files::replace(&path, file, 0o600)?;
+        }
+        Ok(lease)
+    }
+
+    pub(crate) fn flush(&self, packages: impl Iterator<Item = Digest>) -> Result<()> {
+        files::flush(&self.folder, &packages.map(|digest| self.path(digest)).collect::<Vec<_>>())
     }
 
     pub fn path(&self, digest: Digest) -> PathBuf {

@@ -19,6 +19,7 @@ use super::unpacked::{UnpackedSkill, UnpackedSkills};
 use crate::catalog::Catalog;
 use crate::extension::InstalledExtension;
 use crate::package::file::{self, PackageFile};
+use crate::parallel;
 
 /// The copies of the user's edits that were set aside when a folder was written.
 pub(super) type Written = Result<Vec<PathBuf>>;
@@ -71,7 +72,9 @@ impl SkillFolders {
         };
         let is_installed = |name: &str| is_plugins(name) || wanted.clone().any(|(taken, _)| taken == name);
         let wanted = shipped::choose(home, is_installed)?.into_iter().map(|name| (name, None)).chain(wanted);
-        results.extend(wanted.map(|(name, skill)| (name.to_owned(), self.write(name, skill, program))));
+        results.extend(parallel::map(wanted.collect(), |(name, skill)| {
+            (name.to_owned(), self.write(name, skill, program))
+        }));
         for name in self.names() {
             if results.iter().all(|(wanted, _)| *wanted != name) {
                 let removed = self.folder(&name).remove(&self.set_aside_folder());

@@ -13,7 +13,7 @@ use crate::output::{self, Format};
 #[derive(clap::Args)]
 #[command(after_help = example!("cordon skill install anthropics/skills --skill pdf", "cordon skill install ./my-skill"))]
 pub struct Install {
-    /// OWNER/REPOSITORY[#REF], a git URL, a GitHub page, NAME[@VERSION] on ClawHub, a folder, a .wasm file or oci://…
+    /// OWNER/REPOSITORY[#REF], a git URL, a GitHub or GitLab page, [@OWNER/]NAME[@VERSION] on ClawHub, a folder, a .wasm file or oci://…
     source: String,
     /// Take the source for a GitHub repository
     #[arg(long)]
@@ -24,7 +24,7 @@ pub struct Install {
     /// Of several in the source, this one, by its name or folder
     #[arg(long = "skill", value_name = "NAME")]
     skills: Vec<String>,
-    /// Every skill in the source
+    /// Every skill in the source. One that is stopped or broken is left out, and named
     #[arg(long, conflicts_with_all = ["skills", "name"])]
     all: bool,
     /// Install it under this name

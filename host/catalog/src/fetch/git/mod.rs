@@ -1,36 +1,29 @@
-//! One commit of a git repository. Nothing is checked out, so no hook, filter or submodule of its own comes into play.
+//! One commit of a git repository. Nothing is checked out, so no hook or filter of its own comes into play.
+
+mod process;
+mod submodules;
 
 use std::collections::BTreeMap;
 use std::fs;
 use std::io::BufRead;
 use std::path::Path;
-use std::process::Stdio;
 
 use anyhow::{Context, Result, bail, ensure};
 use cordon_policy::text;
 use cordon_protocol::skill::{Pin, Provider};
 use cordon_skills::SKILL_FILE;
-use cordon_skills::contents::{Contents, MAX_ENTRIES, MAX_SIZE, Node};
+use cordon_skills::contents::{Contents, MAX_ENTRIES, MAX_SIZE, Node, SUBMODULE};
+use cordon_skills::discover::is_within;
 use tempfile::TempDir;
-use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 use tokio::process::Command;
 
+pub use self::process::Environment;
+use self::process::{MAX_LISTING, RepositoryTooLarge, git, limit_file_size, run};
+use self::submodules::Submodule;
 use super::download::FilesDownload;
 use crate::origin::{GITHUB, Origin};
 
 const MAX_LINK: u64 = 4096;
-
-/// Far more than [`MAX_ENTRIES`] lines take. A small repository can list one tree within itself billions of times.
-const MAX_LISTING: u64 = 64 << 20;
-
-const MAX_ERRORS: u64 = 64 << 10;
-
-/// The caller's variables, which lead git to their settings and credentials. Without them it has the daemon's.
-pub type Environment = Option<BTreeMap<String, String>>;
-
-#[derive(Debug, thiserror::Error)]
-#[error("it is larger than {}MiB, or has more than {MAX_ENTRIES} files", MAX_SIZE >> 20)]
-struct RepositoryTooLarge;
 
 struct Commit {
     repository: TempDir,
@@ -38,6 +31,15 @@ struct Commit {
     nodes: BTreeMap<String, Node>,
     /// Each file's object id.
     objects: BTreeMap<String, String>,
+    /// The repository itself, and then the submodules that were fetched, each after its parent.
+    remotes: Vec<Remote>,
+}
+
+#[derive(Clone)]
+struct Remote {
+    /// Where its files are among the nodes. It is empty for the repository that the user named.
+    folder: String,
+    url: String,
 }
 
 /// Tells the branch or tag in a page's address from the path after it, though both may have slashes.
@@ -66,12 +68,16 @@ pub async fn fetch(
     // These three are all that git needs to take a folder for a repository.
     ["objects", "refs"].iter().try_for_each(|folder| fs::create_dir(repository.path().join(folder)))?;
     fs::write(repository.path().join("HEAD"), "ref: refs/heads/none\n")?;
-    let mut commit = Commit { repository, environment, nodes: BTreeMap::new(), objects: BTreeMap::new() };
-    let revision = commit.download(&url, reference.as_deref().unwrap_or("HEAD")).await?;
-    commit.list(&revision).await?;
+    let remote = Remote { folder: String::new(), url: url.clone() };
+    let remotes = vec![remote.clone()];
+    let mut commit =
+        Commit { repository, environment, nodes: BTreeMap::new(), objects: BTreeMap::new(), remotes };
+    let revision = commit.download(&remote, reference.as_deref().unwrap_or("HEAD")).await?;
+    let submodules = commit.list(&revision, "").await?;
+    let warnings = commit.add_submodules(submodules, &path).await;
     let provider = if url.starts_with(GITHUB) { Provider::Github } else { Provider::Git };
-    let pin = Pin { provider, from: url, path, reference, revision: Some(revision) };
-    Ok(FilesDownload { contents: Box::new(commit), pin, warnings: Vec::new() })
+    let pin = Pin { provider, from: url, publisher: None, path, reference, revision: Some(revision) };
+    Ok(FilesDownload { contents: Box::new(commit), pin, warnings })
 }
 
 impl Commit {
@@ -81,25 +87,35 @@ impl Commit {
         command
     }
 
-    async fn git_fetch(&self, options: &[&str], url: &str, refspecs: &[&str]) -> Result<()> {
+    /// The innermost repository that has this path.
+    fn remote_of(&self, path: &str) -> &Remote {
+        self.remotes.iter().rfind(|remote| is_within(path, &remote.folder)).unwrap_or(&self.remotes[0])
+    }
+
+    async fn git_fetch(&self, options: &[&str], remote: &Remote, refspecs: &[&str]) -> Result<()> {
         let mut fetch = self.git(&["fetch", "--quiet", "--no-tags", "--no-recurse-submodules", "--keep"]);
-        limit_file_size(fetch.args(options).args(["--", url]).args(refspecs));
+        if !remote.folder.is_empty() {
+            // Git then allows only the protocols that it allows for any submodule.
+            fetch.env("GIT_PROTOCOL_FROM_USER", "0");
+        }
+        limit_file_size(fetch.args(options).args(["--", &remote.url]).args(refspecs));
         run(&mut fetch, b"", MAX_LISTING).await.map(drop)
     }
 
     /// Gives the commit's id.
-    async fn download(&self, url: &str, reference: &str) -> Result<String> {
-        let name = match self.git_fetch(&["--depth", "1"], url, &[reference]).await {
+    async fn download(&self, remote: &Remote, reference: &str) -> Result<String> {
+        let name = match self.git_fetch(&["--depth", "1"], remote, &[reference]).await {
             Ok(()) => "FETCH_HEAD",
             Err(error) if error.is::<RepositoryTooLarge>() => return Err(error),
             // No server looks up a short id.
             Err(_) if reference.len() >= 7 && reference.bytes().all(|c| c.is_ascii_hexdigit()) => {
-                self.git_fetch(&[], url, &["+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"]).await?;
+                self.git_fetch(&[], remote, &["+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"])
+                    .await?;
                 reference
             }
             // A plain web server can't leave out history.
-            Err(_) if url.starts_with("http") => {
-                self.git_fetch(&[], url, &[reference]).await.map(|()| "FETCH_HEAD")?
+            Err(_) if remote.url.starts_with("http") => {
+                self.git_fetch(&[], remote, &[reference]).await.map(|()| "FETCH_HEAD")?
             }
             Err(error) => return Err(error),
         };
@@ -109,16 +125,23 @@ impl Commit {
         Ok(String::from_utf8_lossy(&id).trim().into())
     }
 
-    async fn list(&mut self, revision: &str) -> Result<()> {
+    /// Adds a commit's files below `folder`, all or none, and gives its submodules.
+    async fn list(&mut self, revision: &str, folder: &str) -> Result<Vec<Submodule>> {
         let listing = run(&mut self.git(&["ls-tree", "-r", "-l", "-z", revision]), b"", MAX_LISTING).await?;
+        let mut nodes = BTreeMap::new();
         let mut links = Vec::new();
+        let mut submodules = Vec::new();
         for line in String::from_utf8_lossy(&listing).split_terminator('\0') {
             let (facts, path) = line.split_once('\t').context("git's listing can't be read")?;
             let [mode, _, id, size] = facts.split_whitespace().collect::<Vec<_>>()[..] else {
                 bail!("git's listing can't be read")
             };
+            let path = &if folder.is_empty() { path.to_owned() } else { format!("{folder}/{path}") };
             let node = match (mode, size.parse::<u64>()) {
-                ("160000", _) => Node::Other("a submodule"),
+                ("160000", _) => {
+                    submodules.push(Submodule { path: path.clone(), revision: id.into() });
+                    Node::Other(SUBMODULE)
+                }
                 (_, Err(_)) => bail!("it lacks the content of {}", text::line(path, 200)),
                 ("120000", Ok(size)) => {
                     ensure!(size <= MAX_LINK, "the link `{}` is too long", text::line(path, 200));
@@ -127,14 +150,14 @@ impl Commit {
                 }
                 (mode, Ok(size)) => Node::File { size, executable: mode == "100755" },
             };
-            self.nodes.insert(path.into(), node);
+            nodes.insert(path.clone(), node);
             self.objects.insert(path.into(), id.into());
-            ensure!(self.nodes.len() <= MAX_ENTRIES, "it has more than {MAX_ENTRIES} files");
+            ensure!(self.nodes.len() + nodes.len() <= MAX_ENTRIES, "it has more than {MAX_ENTRIES} files");
         }
         let targets = self.read_files(&links.iter().map(String::as_str).collect::<Vec<_>>()).await?;
         let targets = targets.iter().map(|target| Node::Link(String::from_utf8_lossy(target).into()));
-        self.nodes.extend(links.into_iter().zip(targets));
-        Ok(())
+        self.nodes.extend(nodes.into_iter().chain(links.into_iter().zip(targets)));
+        Ok(submodules)
     }
 
     async fn read_files(&self, files: &[&str]) -> Result<Vec<Vec<u8>>> {
@@ -155,6 +178,16 @@ impl Commit {
         };
         files.iter().map(next).collect()
     }
+
+    /// The user's own `git-lfs` knows their credentials. It sees no `.lfsconfig`, which could name any server.
+    async fn smudge(&self, path: &str, pointer: &[u8], size: u64) -> Result<Vec<u8>> {
+        let is_installed = run(git(&self.environment).args(["lfs", "version"]), b"", MAX_LINK).await.is_ok();
+        ensure!(is_installed, "install git-lfs, and then run: cordon skill update");
+        let origin = format!("remote.origin.url={}", self.remote_of(path).url);
+        let mut smudge = self.git(&["--bare", "-c", &origin, "lfs", "smudge"]);
+        limit_file_size(smudge.current_dir(self.repository.path()).env_remove("GIT_LFS_SKIP_SMUDGE"));
+        run(&mut smudge, pointer, size.max(MAX_LINK)).await
+    }
 }
 
 impl Contents for Commit {
@@ -166,64 +199,12 @@ impl Contents for Commit {
     fn read(&self, files: &[&str]) -> Result<Vec<Vec<u8>>> {
         tokio::runtime::Handle::current().block_on(self.read_files(files))
     }
-}
 
-fn git(environment: &Environment) -> Command {
-    let mut git = Command::new("git");
-    if let Some(variables) = environment {
-        git.env_clear().envs(variables);
+    fn read_large(&self, path: &str, pointer: &[u8], size: u64) -> Result<Vec<u8>> {
+        tokio::runtime::Handle::current().block_on(self.smudge(path, pointer, size))
     }
-    for setting in
-        ["core.hooksPath=/dev/null", "protocol.ext.allow=never", "maintenance.auto=false", "core.fsync=none"]
-    {
-        git.args(["-c", setting]);
-    }
-    for variable in ["GIT_DIR", "GIT_WORK_TREE", "GIT_OBJECT_DIRECTORY", "GIT_INDEX_FILE", "GIT_COMMON_DIR"] {
-        git.env_remove(variable);
-    }
-    git.env("GIT_TERMINAL_PROMPT", "0").env("LC_ALL", "C").kill_on_drop(true);
-    git
-}
 
-/// What is fetched is kept as one pack, so this bounds the download.
-#[expect(unsafe_code, reason = "the standard library has no safe way to limit a child")]
-fn limit_file_size(command: &mut Command) {
-    use rustix::process::{Resource, Rlimit, setrlimit};
-    // SAFETY: between fork and exec this makes one system call, and allocates nothing.
-    unsafe {
-        command.pre_exec(|| {
-            // It fails only if the limit is lower already.
-            let _ = setrlimit(Resource::Fsize, Rlimit { current: Some(MAX_SIZE), maximum: Some(MAX_SIZE) });
-            Ok(())
-        });
+    fn submodules(&self) -> Vec<&str> {
+        self.remotes[1..].iter().map(|remote| remote.folder.as_str()).collect()
     }
-}
-
-/// Gives git's output, of at most `max` bytes. Dropping the future ends git.
-async fn run(command: &mut Command, input: &[u8], max: u64) -> Result<Vec<u8>> {
-    let spawned = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
-    let mut child = spawned.context("can't run git\n  install it, or install the skill from a folder")?;
-    let mut stdin = child.stdin.take().expect("it was piped");
-    let write = async move { stdin.write_all(input).await };
-    let output = read_up_to(child.stdout.take(), max + 1);
-    let errors = read_up_to(child.stderr.take(), MAX_ERRORS);
-    let (_, output, errors) = tokio::join!(write, output, errors);
-    let status = child.wait().await?;
-    let errors = text::line(&String::from_utf8_lossy(&errors), 400);
-    // The limit on file size ends a child of git's, and git reports that only in words.
-    let has_passed_limit = ["signal 25", "File too large"].iter().any(|sign| errors.contains(sign));
-    ensure!(output.len() as u64 <= max && !has_passed_limit, RepositoryTooLarge);
-    ensure!(
-        status.success(),
-        "git says: {errors}\n  check the name, and that `git clone` can fetch it without asking you anything; \
-         add a key that has a passphrase with `ssh-add`"
-    );
-    Ok(output)
-}
-
-/// The pipe is closed afterwards, so that git doesn't wait to write more.
-async fn read_up_to(pipe: Option<impl AsyncRead + Unpin>, max: u64) -> Vec<u8> {
-    let mut bytes = Vec::new();
-    let _ = pipe.expect("it was piped").take(max).read_to_end(&mut bytes).await;
-    bytes
 }
