@@ -105,3 +105,20 @@ fn the_transcript_is_a_grant_and_follows_the_conversation_without_its_secrets() 
     assert_has(at_prompt(&world, "echo x >> /cordon/transcript/transcript.jsonl"), "Read-only");
     assert!(!at_prompt(&world, &format!("cat {}", file.display())).contains("Done."));
 }
+
+#[test]
+fn a_matcher_names_the_plugins_own_tools_as_claude_code_does() {
+    let world = World::bubblewrap();
+    let servers = json!({ "tools": { "command": "python3", "args": ["${CLAUDE_PLUGIN_ROOT}/server.py"] } });
+    let files = [
+        (".mcp.json", &*servers.to_string()),
+        ("server.py", include_str!("../../servers/fixtures/server.py")),
+    ];
+    let hooks = json!({ "PreToolUse": [group("mcp__plugin_kit_tools__.*", "cat >> seen")] });
+    world.install_hooks(hooks, &files, "--grant write:project");
+    for name in ["mcp__cordon__kit_run", "mcp__cordon__inference"] {
+        printed(&world, "claude", "PreToolUse", json!({ "tool_name": name, "tool_input": {} }));
+    }
+    let names = Vec::from_iter(seen(&world).iter().map(|seen| seen["tool_name"].clone()));
+    assert_eq!(names, ["mcp__plugin_kit_tools__run"]);
+}

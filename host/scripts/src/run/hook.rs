@@ -77,7 +77,7 @@ impl Scripts {
 
     /// Dropping the future ends the run, and rolls its changes back.
     pub async fn run_hook(
-        &self,
+        self: &Arc<Self>,
         HookFiles(files): &HookFiles,
         hook: HookJob,
         notes: Arc<Notes>,
@@ -109,6 +109,9 @@ impl Scripts {
         let for_files = Arc::clone(&notes);
         let (mut job, run) =
             blocking(move || Ok(program.prepare(&runtime.catalog.home, &runtime.disk, for_files)?)).await?;
+        let equipment = self.equip(extension).await;
+        equipment.apply(&mut job);
+        equipment.notes.iter().for_each(|note| notes.tell(note.clone()));
         job.binds.extend(hook.shown.map(|(from, at)| Bind { from, at, writable: false }));
 
         let (output, frames) = mpsc::channel(4);
