@@ -43,7 +43,7 @@ fn visit(port: u16) -> Option<String> {
 
 fn a_server_outlives_its_run_until_it_is_stopped(world: World) {
     let port = with_server(&world, "");
-    world.run(&format!("skill run demo start.sh {port}")).gives("ready\n");
+    world.run(&format!("skill run demo start.sh {port}")).gives("ready");
     assert_eq!(visit(port).unwrap(), "first");
     world.write("page.txt", "the second");
     assert_eq!(visit(port).unwrap(), "the second");

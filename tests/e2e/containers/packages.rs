@@ -75,8 +75,8 @@ fn declared_packages_are_shown_installed_and_shared_but_not_writable() {
     assert_has(&installed, "packages from npm, for its container: greeting@1\n");
     assert!(installed.contains("with: read:project\n") && !installed.contains("lacks"), "{installed}");
     let asked = registry.requests().len();
-    world.run("skill run demo a.py").gives("hello\n");
-    world.run("skill run demo a.mjs").gives("/cordon/home\n");
+    world.run("skill run demo a.py").gives("hello");
+    world.run("skill run demo a.mjs").gives("/cordon/home");
     world.inside("echo >>/cordon/sets/pypi/greeting.py").fails("Read-only");
 
     world.source("other", &[("SKILL.md", &named("other"))]);
@@ -97,10 +97,10 @@ fn a_package_that_is_not_there_fails_neither_the_install_nor_the_others() {
         ("requirements.txt", "absent\ngreeting"),
     ];
     assert_has(world.install_demo(&files, "").err, "demo lacks packages from PyPI: absent");
-    assert_eq!(
-        world.run("skill run demo a.py").fails("demo lacks packages from PyPI: absent").out,
-        "hello\n"
-    );
+    let ran = world.run("skill run demo a.py");
+    assert_eq!(ran.out, "hello\n");
+    assert_has(&ran.err, "demo lacks packages from PyPI: absent");
+    assert!(!ran.err.contains("tried to read"), "{}", ran.err);
 }
 
 #[test]
@@ -128,7 +128,7 @@ fn scripts_get_the_interpreters_of_the_shell() {
     let world = world.with_demo("");
     let versions = "python3 -VV; node -v; npm -v";
     let native = Command::new("sh").args(["-c", versions]).output().unwrap();
-    world.inside(versions).gives(&String::from_utf8_lossy(&native.stdout));
+    world.inside(versions).gives(String::from_utf8_lossy(&native.stdout).trim());
 }
 
 #[test]
@@ -139,6 +139,6 @@ fn a_template_is_there_as_text_and_runs_only_in_the_container() {
     assert_eq!(generated(&world, "demo/templates/app.py.txt"), template);
     assert_eq!(generated(&world, "demo/templates/package.json.txt"), "{}");
     assert_has(generated(&world, "demo/templates/app.py"), "# import os\n# print(os.environ['HOME'])");
-    world.on_host("python3 $S/templates/app.py", "").gives("/cordon/home\n");
+    world.on_host("python3 $S/templates/app.py", "").gives("/cordon/home");
     world.on_host("$S/templates/app.py.txt", "").fails("Permission denied");
 }

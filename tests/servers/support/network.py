@@ -33,14 +33,14 @@ libc = ctypes.CDLL(None, use_errno=True)
 def enter(scratch):
     """Moves this process, which must have one thread, there for good. The block has the registries."""
     registries = registry_addresses()
-    addresses = {host: f"127.0.1.{number}" for number, (host, _) in enumerate(registries, 1)}
+    addresses = {host: f"93.184.217.{number}" for number, (host, _) in enumerate(registries, 1)}
     inside, outside = socket.socketpair()
     relay = multiprocessing.get_context("fork").Process(
         target=run_relay, args=(outside, registries), daemon=True
     )
     relay.start()
     try:
-        unshare()
+        unshare([MOCK_ADDRESS, *addresses.values()])
         replace_file("/etc/resolv.conf", "nameserver 127.0.0.1\n", scratch)
         replace_file("/etc/nsswitch.conf", "passwd: files\ngroup: files\nhosts: files dns\n", scratch)
         dns = socket.socket(type=socket.SOCK_DGRAM)
@@ -64,7 +64,7 @@ def registry_addresses():
     return sorted({(url.hostname, url.port or socket.getservbyname(url.scheme)) for url in urls})
 
 
-def unshare():
+def unshare(addresses):
     maps = {
         "setgroups": "deny",
         "uid_map": f"{os.geteuid() or NOBODY} {os.geteuid()} 1",
@@ -76,8 +76,9 @@ def unshare():
         Path("/proc/self", name).write_text(text)
     with socket.socket() as any_socket:
         fcntl.ioctl(any_socket, SIOCSIFFLAGS, struct.pack("16sH22x", b"lo", IFF_UP))
-        address = struct.pack("16sH2x4s16x", b"lo:1", socket.AF_INET, socket.inet_aton(MOCK_ADDRESS))
-        fcntl.ioctl(any_socket, SIOCSIFADDR, address)
+        for number, address in enumerate(addresses, 1):
+            alias = struct.pack("16sH2x4s16x", b"lo:%d" % number, socket.AF_INET, socket.inet_aton(address))
+            fcntl.ioctl(any_socket, SIOCSIFADDR, alias)
 
 
 def replace_file(path, text, scratch):

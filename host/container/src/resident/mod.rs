@@ -147,7 +147,7 @@ impl Resident {
                     *self.survey.lock() = survey;
                 }
                 (Kind::Exit, [code]) => {
-                    drop(self.exits.lock().remove(&frame.channel).map(|exit| exit.send(*code)))
+                    let _ = self.exits.lock().remove(&frame.channel).map(|exit| exit.send(*code));
                 }
                 (other, _) => bail!("the container sent a {other:?} frame out of turn"),
             }

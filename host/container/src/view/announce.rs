@@ -14,10 +14,16 @@ use super::nodes::NodeId;
 use super::state::{Shared, State};
 use crate::helper::TOUCH;
 
+impl State {
+    pub fn hears_of_changes(&self) -> bool {
+        self.gated.session.rights().gate.grants().contains(&Capability::Listen)
+    }
+}
+
 impl Shared {
     /// The path of a file that differs from what the job knows, if the job may see it and may have a server.
     pub fn to_announce(&self, state: &mut State, parent: NodeId, name: &OsStr) -> Option<PathBuf> {
-        if !state.gated.session.rights().gate.grants().contains(&Capability::Listen) {
+        if !state.hears_of_changes() {
             return None;
         }
         let path = state.nodes.path(parent).ok()?.join(name);

@@ -77,6 +77,10 @@ impl Shared {
                 && path.parent().is_some_and(|above| scope.temp_folder_of(above).is_none())
         });
         state.nodes.of_this_job.extend(is_top_of_temp.then_some(id));
+        // A program may watch a folder that it never looks into.
+        if status.kind == Kind::Folder && state.hears_of_changes() {
+            self.watch(state, id);
+        }
         Ok(Entry { id, status, lasts: self.lifetime(state, Some(parent), &status) })
     }
 

@@ -6,7 +6,7 @@ set -eu
 for name in chromium chromium-browser google-chrome google-chrome-stable; do
   if "$name" --version >/dev/null 2>&1; then
     browser=$(command -v "$name")
-    ln -s "$browser" chromium
+    ln -sf "$browser" chromium
     break
   fi
 done

@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use cordon_catalog::{InstalledExtension, blocking};
-use cordon_container::{Bind, HOME, Job, PACKAGES};
+use cordon_container::{Bind, Files, HOME, Job, PACKAGES};
 use cordon_policy::ExtensionName;
 use cordon_protocol::Result;
 use cordon_skills::needs::Requirement;
@@ -41,6 +41,7 @@ pub struct Equipment {
 impl Equipment {
     pub fn apply(&self, job: &mut Job) {
         job.binds.extend(self.binds.iter().cloned());
+        self.hide_loader_refusals(job);
         // Later variables take the place of earlier ones, and the job's own come first.
         job.variables.splice(..0, self.variables.iter().cloned());
         if !self.python_path.is_empty() {
@@ -49,6 +50,22 @@ impl Equipment {
             let path: Vec<String> = own.into_iter().chain(self.python_path.iter().cloned()).collect();
             job.variables.push(("PYTHONPATH".into(), path.join(":")));
         }
+    }
+
+    /// An interpreter looks for each system library in the folder where it was built, and then goes on without that.
+    fn hide_loader_refusals(&self, job: &mut Job) {
+        let Files::Gated(gated) = &mut job.files else { return };
+        let programs =
+            self.binds.iter().filter_map(|bind| bind.from.parent().filter(|folder| folder.ends_with("bin")));
+        let harmless: Vec<String> =
+            programs.map(|bin| format!("read {}", bin.with_file_name("lib").display())).collect();
+        let refused = Arc::clone(&gated.refused);
+        gated.refused = Arc::new(move |refusal| {
+            let words = refusal.to_string();
+            if !harmless.iter().any(|attempt| words.contains(attempt)) {
+                refused(refusal);
+            }
+        });
     }
 
     /// What the skill has installed in its home comes before the set.
