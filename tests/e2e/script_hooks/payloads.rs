@@ -93,10 +93,11 @@ fn the_transcript_is_a_grant_and_follows_the_conversation_without_its_secrets() 
     let file = world.user.join(".claude/projects/app/s1.jsonl");
     let copy = |records: &[Value]| {
         world.write(&file, &records.iter().map(|record| format!("{record}\n")).collect::<String>());
-        let line = r#"path=${payload##*transcript_path\":\"}; cat "${path%%\"*}""#;
+        // A lone record would be read as the hook's answer.
+        let line = r#"echo copy:; path=${payload##*transcript_path\":\"}; cat "${path%%\"*}""#;
         unquoted(&context(&world, "UserPromptSubmit", json!({ "prompt": line, "transcript_path": file })))
     };
-    assert_eq!(copy(&records), "");
+    assert_eq!(copy(&records), "copy:");
     world.run("ext grant kit transcript").ok();
     let first = copy(&records);
     assert!(first.contains("Use ") && !first.contains(&token) && !first.contains("profile"), "{first}");
