@@ -136,7 +136,7 @@ impl Entry<'_> {
             }
             _ => false,
         };
-        !is_cordon && !self.scope.inventory.off.contains(&self.found.name)
+        !is_cordon && self.found.name != SERVER && !self.scope.inventory.off.contains(&self.found.name)
     }
 
     fn candidate(&self) -> Candidate {
@@ -202,6 +202,8 @@ impl Entry<'_> {
         let adjusting = self.projects().find(|scope| scope.inventory.adjusted.contains(&self.found.name));
         Some(if !self.installation.is_connected {
             not_connected(self.installation)
+        } else if self.scope.inventory.off.iter().any(|off| off == SERVER) {
+            format!("its project switches Cordon's own server off in {}", adapter.title())
         } else if !self.installation.scopes[0].faults.is_empty() || !self.scope.faults.is_empty() {
             format!("one of {}'s settings files can't be used, so its approvals are unknown", adapter.title())
         } else if let Some(folder) = self.scope.project.as_ref().filter(|_| !is_in_project) {

@@ -66,6 +66,16 @@ impl Inventoried for Opencode {
                     continue;
                 } else if entry.get("type").is_none() && (project.is_some() || is_listed_earlier) {
                     inventory.adjusted.push(name.clone());
+                    let is_off = || self.inventory(site, None, machine).off.contains(name);
+                    if project.is_some() && entry["enabled"] == true && is_off() {
+                        let reason = "it is off in your own settings, and this project switches it on";
+                        inventory.found.push(Found::server(
+                            name,
+                            &file.path,
+                            Err(reason.into()),
+                            Switch::Never,
+                        ));
+                    }
                     continue;
                 }
                 let off = json!({ "enabled": false });
