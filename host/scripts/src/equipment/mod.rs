@@ -52,13 +52,13 @@ impl Equipment {
         }
     }
 
-    /// An interpreter looks for each system library in the folder where it was built, and then goes on without that.
+    /// An interpreter looks for libraries and OpenSSL's settings where it was built, and then goes on without those.
     fn hide_loader_refusals(&self, job: &mut Job) {
         let Files::Gated(gated) = &mut job.files else { return };
         let programs =
             self.binds.iter().filter_map(|bind| bind.from.parent().filter(|folder| folder.ends_with("bin")));
-        let harmless: Vec<String> =
-            programs.map(|bin| format!("read {}", bin.with_file_name("lib").display())).collect();
+        let folders = programs.flat_map(|bin| ["lib", "ssl"].map(|name| bin.with_file_name(name)));
+        let harmless: Vec<String> = folders.map(|folder| format!("read {}", folder.display())).collect();
         let refused = Arc::clone(&gated.refused);
         gated.refused = Arc::new(move |refusal| {
             let words = refusal.to_string();

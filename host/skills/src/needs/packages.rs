@@ -18,6 +18,10 @@ use crate::tree::extension_of;
 const MAX_PACKAGES: usize = 100;
 const MAX_LENGTH: usize = 150;
 
+/// A package, a name that its later versions have dropped, and the versions that still have it.
+const DROPPED: [(&str, &str, &str); 2] =
+    [("mcp", "streamablehttp_client", "<2"), ("mcp", "mcp.server.fastmcp", "<2")];
+
 /// A name and versions. npm takes anything with a colon, a further slash or an archive's ending for an address or a file.
 static NPM_PACKAGE: LazyLock<Regex> = LazyLock::new(|| {
     let name = "[a-z0-9][a-z0-9._-]*";
@@ -81,6 +85,15 @@ fn for_python(sources: &Sources) -> Vec<String> {
     for wanted in lines.iter().filter_map(|line| requirement(line)) {
         let first = by_name.entry(wanted.name.clone()).or_insert_with(|| wanted.clone());
         first.extras = Vec::from_iter(BTreeSet::from_iter(first.extras.drain(..).chain(wanted.extras)));
+    }
+    for (package, name, versions) in DROPPED {
+        let is_used = || sources.scripts.iter().any(|script| script.text.contains(name));
+        let is_open = |wanted: &&mut Requirement| {
+            !wanted.versions.contains(['<', '~']) && !wanted.versions.contains("==")
+        };
+        if let Some(wanted) = by_name.get_mut(package).filter(is_open).filter(|_| is_used()) {
+            wanted.versions = format!("{},{versions}", wanted.versions).trim_start_matches(',').into();
+        }
     }
     let lines = by_name.values().map(Requirement::line);
     lines.filter(|line| requirement(line).is_some()).take(MAX_PACKAGES).collect()

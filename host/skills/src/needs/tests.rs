@@ -12,6 +12,7 @@ fn needs_of(files: Files) -> Needs {
 fn packages_come_from_declarations_and_well_known_imports() {
     let cases: &[(Files, &str)] = &[
         (&[("a.py", "import os, yaml as y\nfrom PIL.Image import open")], "pillow pyyaml"),
+        (&[("a.py", "from mcp.server.fastmcp import FastMCP")], "mcp<2"),
         (&[("a.py", "import reqeusts\nimport helpers\nfrom . import numpy")], ""),
         (&[("s/a.py", "import yaml, docx"), ("s/yaml.py", ""), ("docx/b.py", "")], ""),
         (&[("a.py", "import rare\n# pip install rare or else ask")], "rare"),
