@@ -156,5 +156,5 @@ fn a_name_that_is_taken_gets_the_plugins_before_it_and_then_stays() {
     world.run("skill remove demo").ok();
     world.source("kit", &[("commands/ship-it.md", "Theirs, anew.")]);
     assert_has(world.run("plugin update --yes").ok().err, "+Theirs, anew.");
-    assert_has(generated(&world, "kit-demo/SKILL.md"), "name: \"kit-demo\"");
+    assert_has(generated(&world, "kit-demo/SKILL.md"), "name: kit-demo");
 }

@@ -129,6 +129,12 @@ impl Copies<'_> {
                 value => drop(fields.insert(key, value)),
             }
         }
+        let first_line = written
+            .body
+            .lines()
+            .map(|line| line.trim_start_matches('#').trim())
+            .find(|line| !line.is_empty());
+        fields.entry("description").or_insert(make_inert(first_line.unwrap_or_default()).0.into());
         let body = match is_agent {
             true => make_inert(&self.with_root(&written.body)).0,
             false => {
