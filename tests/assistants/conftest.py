@@ -15,7 +15,7 @@ from support.model import Model  # noqa: E402
 from support.world import World  # noqa: E402
 
 IS_ISOLATED = pytest.StashKey[bool]()
-NOT_COMPILED = shutil.ignore_patterns("inference", "memory")
+NOT_COMPILED = shutil.ignore_patterns("inference", "interpreters", "memory")
 
 
 def pytest_addoption(parser):
