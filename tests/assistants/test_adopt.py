@@ -1,14 +1,17 @@
-"""An adopted server is called through Cordon, its original is no longer started, and `uninstall` restores it."""
+"""An adopted server is called through Cordon, its original no longer starts, and `uninstall` restores it."""
 
 import json
 from pathlib import Path
 
 import pytest
+
 from support.model import Call
 
 FIXTURE = Path(__file__).parents[1] / "servers/fixtures/server.py"
 SCHEMA = {"type": "object", "properties": {"code": {"type": "string"}}}
-TOOLS = [{"name": name, "description": "Runs code.", "inputSchema": SCHEMA} for name in ["run", "ask", "wipe"]]
+TOOLS = [
+    {"name": name, "description": "Runs code.", "inputSchema": SCHEMA} for name in ["run", "ask", "wipe"]
+]
 WHERE = "text = 'confined' if os.environ['HOME'] == '/cordon/home' else 'native'"
 
 # Only a server outside the sandbox can write this.
@@ -23,7 +26,10 @@ except OSError:
 def write_server(world):
     """Gives its script, and the file that it makes when it starts outside."""
     script, marker = world.root / "notes/notes.py", world.user / "started"
-    source = FIXTURE.read_text().replace('OFFER = "{}"', f"OFFER = {json.dumps({'tools': TOOLS})!r}")
+    offer = json.dumps({"tools": TOOLS, "instructions": "Run only short programs."})
+    source = FIXTURE.read_text().replace('OFFER = "{}"', f"OFFER = {offer!r}")
+    # The assistants refuse the fixture's bare answer to this, and fall back on `initialize` without one.
+    source = source.replace('"server/discover"', '"none"')
     world.write(script, NOTE_START.format(marker=str(marker)) + source)
     return str(script), marker
 
@@ -39,7 +45,9 @@ def list_server(world, assistant, script):
         case "claude":
             files = [world.user / ".claude.json", world.user / ".claude/settings.json"]
             update_json(world, files[0], mcpServers={"notes": entry})
-            update_json(world, files[1], permissions={"allow": ["mcp__notes__run"], "deny": ["mcp__notes__wipe"]})
+            update_json(
+                world, files[1], permissions={"allow": ["mcp__notes__run"], "deny": ["mcp__notes__wipe"]}
+            )
             return files[1:]
         case "codex":
             path = world.user / ".codex/config.toml"
@@ -121,15 +129,17 @@ def test_a_plugin_that_the_assistant_installed_is_adopted(fresh, assistant):
     config = fresh.user / ".codex/config.toml"
     if assistant.name == "codex":
         fresh.write(config, config.read_text().replace("plugins = false\n", ""))
-    for words in [["marketplace", "add", shop], ["install" if assistant.name == "claude" else "add", "kit@shop"]]:
+    for words in [
+        ["marketplace", "add", shop],
+        ["install" if assistant.name == "claude" else "add", "kit@shop"],
+    ]:
         status, printed = fresh.run([fresh.bin / assistant.name, "plugin", *words])
         assert status == 0, printed
     fresh.init()
     fresh.cordon("adopt", "--yes")
 
-    [tool] = [tool["name"] for tool in json.loads(fresh.cordon("tool", "--list", "--json")) if "notes_run" in tool["name"]]
     flags = ["--allowedTools=mcp__cordon"] if assistant.name == "claude" else None
-    assert "confined" in fresh.turn(assistant.tool(tool, code=WHERE), flags=flags).results[0]
+    assert "confined" in fresh.turn(assistant.tool("kit_run", code=WHERE), flags=flags).results[0]
     assert not marker.exists()
     assert json.loads(fresh.cordon("adopt", "--dry-run", "--json"))["items"] == []
     fresh.cordon("uninstall")

@@ -214,8 +214,8 @@ fn in_words<'a>(items: impl Iterator<Item = &'a Description> + Clone) -> String 
 }
 
 fn entry(item: &Description) -> String {
-    let command =
-        item.source.iter().chain(&item.arguments).map(|word| text::shell_word(word)).collect::<Vec<_>>();
+    let arguments = item.arguments.iter().map(|word| text::shell_word(word));
+    let command: Vec<_> = item.source.iter().map(Into::into).chain(arguments).collect();
     let projects = (!item.projects.is_empty()).then(|| format!("only in {}", item.projects.join(", ")));
     let details = (!command.is_empty()).then(|| command.join(" ")).into_iter().chain(projects);
     let details = details.chain(item.notes.clone()).chain(item.reason.clone());
