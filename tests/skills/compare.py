@@ -95,7 +95,9 @@ def run_job(row, way, variables, verbose):
     if job.wait():
         row.failure = row.failure or f"the {way} run failed"
     if job.returncode or verbose:
-        print(f"--- {row.name}, {way}\n{row.printed[way]}{(folder / 'errors').read_text()[-4000:]}", flush=True)
+        print(
+            f"--- {row.name}, {way}\n{row.printed[way]}{(folder / 'errors').read_text()[-4000:]}", flush=True
+        )
 
 
 def through_cordon(rows, scratch, variables, verbose):
@@ -134,6 +136,8 @@ def natively(row, scratch, variables, verbose):
         "PYTHONPATH": str(skill),
         "npm_config_offline": "true",
         "pnpm_config_offline": "true",
+        # A container has this setting too. Without it, today's pnpm fails web-artifacts-builder anywhere.
+        "pnpm_config_strict_dep_builds": "false",
     }
     run_job(row, "native", variables, verbose)
     if not row.failure and row.printed["native"] != row.printed["cordon"]:
@@ -172,7 +176,9 @@ def report(rows):
         print(f"{row.name:<30}{row.seconds['native']:>7.0f}s{row.seconds['cordon']:>7.0f}s  {result}")
     finished = [row for row in rows if not row.failure]
     unaided = [row for row in finished if not row.extra_steps]
-    print(f"\n{len(finished)} of {len(rows)} finish, and {len(unaided)} need nothing after the install's consent.")
+    print(
+        f"\n{len(finished)} of {len(rows)} finish, and {len(unaided)} need nothing after the install's consent."
+    )
     return len(finished), len(unaided)
 
 
@@ -183,7 +189,9 @@ def main():
     parser.add_argument("--verbose", action="store_true", help="print the installs and the results")
     options = parser.parse_args()
     found = [file.parent.resolve() for top in options.checkouts for file in top.glob("skills/*/SKILL.md")]
-    skills = sorted(skill for skill in found if has_scripts(skill) and skill.name in (options.only or [skill.name]))
+    skills = sorted(
+        skill for skill in found if has_scripts(skill) and skill.name in (options.only or [skill.name])
+    )
     if not skills:
         parser.error("there is no such skill with scripts in the checkouts' skills/")
     if lacking := [skill.name for skill in skills if not (HERE / f"jobs/{skill.name}.sh").exists()]:

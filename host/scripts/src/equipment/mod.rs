@@ -27,6 +27,14 @@ use crate::toolchain::{self, TEMP_FOR_BROWSERS};
 /// An install with more skills that have packages fetches none, and each skill's first run fetches its own.
 const MOST_FETCHED_AT_INSTALL: usize = 12;
 
+/// pnpm would try hard links all over the project to choose a store, and each try would be reported as a refusal. From
+/// version 11 it also fails where it skips a package's build, which breaks the scripts that were written before.
+const FOR_PNPM: [(&str, &str); 3] = [
+    ("pnpm_config_store_dir", "/cordon/home/.local/share/pnpm/store"),
+    ("pnpm_config_package_import_method", "copy"),
+    ("pnpm_config_strict_dep_builds", "false"),
+];
+
 /// Its packages stay on the disk for as long as it lives.
 #[derive(Default)]
 pub struct Equipment {
@@ -116,6 +124,7 @@ impl Scripts {
             variables: shell.variables.clone(),
             ..Equipment::default()
         };
+        FOR_PNPM.iter().for_each(|(name, value)| equipment.set(name, value));
         let name = extension.name();
         for (registry, wanted) in extension.packages().into_iter().flat_map(Registry::lists) {
             let added = self.package_set(registry, wanted, &shell).await.and_then(|(set, missing)| {

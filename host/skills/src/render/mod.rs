@@ -92,7 +92,11 @@ pub fn render_for(name: &str, tree: &Tree, scripts: Option<&Scripts>) -> Rendere
             }
             (Kind::Markdown, _) if name_of(path).eq_ignore_ascii_case(SKILL_FILE) => {
                 let inner = SkillFile::read(file, "");
-                File::plain(inert(path, &inner.body, &mut notes) + "\n")
+                // A second front matter would otherwise become the first.
+                let starts_another =
+                    inner.body.trim_start_matches(|c: char| !c.is_ascii_graphic()).starts_with("---");
+                let guard = if starts_another { "This file is no skill of its own.\n\n" } else { "" };
+                File::plain(format!("{guard}{}\n", inert(path, &inner.body, &mut notes)))
             }
             (Kind::Markdown, _) => File::plain(inert(path, &file.text().unwrap_or_default(), &mut notes)),
             (Kind::Inert, _) => File::plain(file.content.clone()),
