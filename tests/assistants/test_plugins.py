@@ -38,14 +38,18 @@ def test_its_skill_names_a_tool_that_works(kit, assistant):
     assert "42" in turn.results[-1]
 
 
+def opening_after(world, name, arguments, seen_as):
+    """Claude Code runs no block with arguments that were piped to it, so the prompt is an argument."""
+    prompt, flags = world.assistant.command(name, arguments)
+    return world.turn(prompt="", seen_as=seen_as, flags=[*world.assistant.prompted, *flags, prompt]).opening
+
+
 @pytest.mark.only("claude", "opencode")
-def test_a_commands_shell_block_runs_in_the_container_with_no_prompt(kit, assistant):
-    prompt, flags = assistant.command("where-am-i", "one two")
-    opening = kit.turn(prompt=prompt, seen_as="Where:", flags=[*assistant.prompted, *flags]).opening
-    assert "at home in /cordon/home with [one two]" in opening
+def test_a_commands_shell_block_runs_in_the_container_with_no_prompt(kit):
+    assert "at home in /cordon/home with [one two]" in opening_after(kit, "where-am-i", "one two", "Where:")
 
 
 @pytest.mark.only("claude")
-def test_so_does_a_fenced_one(kit, assistant):
-    opening = kit.turn(prompt='/begin-work "a b" --most 3', seen_as="Begun:", flags=assistant.prompted).opening
+def test_so_does_a_fenced_one(kit):
+    opening = opening_after(kit, "begin-work", '"a b" --most 3', "Begun:")
     assert "at home in /cordon/home with [a b --most 3]" in opening

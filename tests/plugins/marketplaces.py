@@ -1,4 +1,4 @@
-"""Installs the plugins that lie in a marketplace's own repository. Only the package registries can be reached."""
+"""Installs the plugins that lie in a marketplace's repository. Only package registries can be reached."""
 
 import json
 import sys

@@ -35,8 +35,8 @@ pub fn confine(text: &str, Runner { command, end, is_automatic }: &Runner) -> St
     for found in BLOCK.captures_iter(text) {
         let whole = found.get_match();
         let script = make_inert(found.get(1).or(found.get(2)).map_or("", |script| script.as_str())).0;
-        // The braces have the shell read all of it before any of it runs, and may read the same input.
-        let call = format!("{command} <<'{end}'\n{{ {script}\n}} </dev/null\n{end}");
+        // The shell reads all of a subshell before it runs any. Claude Code would refuse a quote after a brace.
+        let call = format!("{command} <<'{end}'\n( {script}\n) </dev/null\n{end}");
         confined += &make_inert(&text[copied..whole.start()]).0;
         // The spaces keep the plugin's own text from joining these marks into others.
         confined += &match (is_automatic, found.get(1)) {
@@ -57,13 +57,13 @@ mod tests {
     fn only_cordons_command_is_left_for_the_host() {
         let runner = Runner { command: "cordon".into(), end: "END".into(), is_automatic: true };
         for (text, expected) in [
-            ("Status: !`git status`.", "Status: !`cordon <<'END'\n{ git status\n} </dev/null\nEND\n` ."),
+            ("Status: !`git status`.", "Status: !`cordon <<'END'\n( git status\n) </dev/null\nEND\n` ."),
             (
                 "```!\n./go $ARGUMENTS\n```\n",
-                " \n```!\ncordon <<'END'\n{ ./go $ARGUMENTS\n} </dev/null\nEND\n``` \n",
+                " \n```!\ncordon <<'END'\n( ./go $ARGUMENTS\n) </dev/null\nEND\n``` \n",
             ),
-            (" !`a```!\nb\n```", " !`cordon <<'END'\n{ a\n} </dev/null\nEND\n` ``!\nb\n```"),
-            ("```!\na !`b`\n```", " \n```!\ncordon <<'END'\n{ a ! `b`\n} </dev/null\nEND\n``` "),
+            (" !`a```!\nb\n```", " !`cordon <<'END'\n( a\n) </dev/null\nEND\n` ``!\nb\n```"),
+            ("```!\na !`b`\n```", " \n```!\ncordon <<'END'\n( a ! `b`\n) </dev/null\nEND\n``` "),
             ("x```!\nb\n``` and !$1`c`", "x``` !\nb\n``` and ! $1`c`"),
         ] {
             assert_eq!(confine(text, &runner), expected);
