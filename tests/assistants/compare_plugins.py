@@ -36,7 +36,7 @@ class SetUp:
     """A user of Claude Code who has one plugin."""
 
     def __init__(self, world, folder, is_native):
-        self.world, self.flags = world, list(world.assistant.unprompted)
+        self.world, self.flags = world, []
         world.commit({"README.md": "An app.\n"})
         if is_native:
             self.flags += ["--plugin-dir", folder]
@@ -47,10 +47,12 @@ class SetUp:
         members = json.loads(world.cordon("ext", "inspect", folder.name, "--json"))["plugin"]["members"]
         self.name = {member["own_name"]: member["name"] for member in members}.get
 
-    def play(self, *calls, prompt=PROMPT, seen_as=PROMPT, flags=()):
+    def play(self, *calls, prompt=PROMPT, seen_as=PROMPT, flags=None):
         """Gives the text of each request that the model got."""
-        status, self.printed = self.world.attempt({seen_as: calls}, prompt, [*self.flags, *flags])
-        assert status == 0, self.printed
+        flags = self.world.assistant.unprompted if flags is None else flags
+        # Claude Code runs no shell block on arguments that were piped in.
+        status, printed = self.world.attempt({seen_as: calls}, "", [prompt, *self.flags, *flags])
+        assert status == 0, printed
         return [text_in(request) for request in self.world.model.script.requests[seen_as]]
 
     def shown_to_user(self):
@@ -162,14 +164,14 @@ def test_hookifys_command_and_agent_work(compare):
         ("--max-iterations 20", 9, True),
     ],
 )
-def test_ralph_loops_until_its_promise_or_its_limit(compare, options, rounds, goes_on):
+def test_ralph_loops_until_its_promise_or_its_limit(compare, assistant, options, rounds, goes_on):
     def work(said):
         return "<promise>DONE</promise>" if said.count("Still at it.") == 3 else "Still at it."
 
     def scene(user):
         state = user.world.project / ".claude/ralph-loop.local.md"
         prompt = f"/{user.name('ralph-loop')} Build the bridge {options}"
-        requests = user.play(work, prompt=prompt, seen_as="Build the bridge")
+        requests = user.play(work, prompt=prompt, seen_as="Build the bridge", flags=assistant.prompted)
         return {
             "activated": "Ralph loop activated" in requests[0],
             "rounds": len(requests),
@@ -187,9 +189,10 @@ def test_ralph_loops_until_its_promise_or_its_limit(compare, options, rounds, go
 def test_ralphs_loop_belongs_to_the_session_that_began_it(compare, assistant):
     def scene(user):
         user.play(prompt=f"/{user.name('ralph-loop')} Build the bridge", seen_as="Build the bridge")
-        return {"rounds of another session": len(user.play())}
+        is_looping = (user.world.project / ".claude/ralph-loop.local.md").exists()
+        return {"is looping": is_looping, "rounds of another session": len(user.play())}
 
-    assert compare(official("ralph-loop"), scene) == {"rounds of another session": 1}
+    assert compare(official("ralph-loop"), scene) == {"is looping": True, "rounds of another session": 1}
 
 
 def test_ralph_goes_on_past_eight_rounds_in_which_the_model_works(compare, assistant):

@@ -12,6 +12,9 @@ use crate::server::{self, RunsIn, Server};
 /// The name under which assistants know Cordon's MCP server, as their tools' names have it.
 const TOOL_START: &str = "mcp__cordon__";
 
+/// Holds the conversation's id, by which a plugin's command tells its hooks which conversation it was run in.
+pub const SESSION_VARIABLE: &str = "CLAUDE_CODE_SESSION_ID";
+
 /// What `${CLAUDE_PLUGIN_DATA}` names: the plugin's private home.
 pub const DATA: &str = "/cordon/home";
 

@@ -156,6 +156,8 @@ pub struct RunRequest {
     pub arguments: Vec<String>,
     /// Where it starts, if the skill can see that folder.
     pub directory: Option<String>,
+    /// The caller's [`SESSION_VARIABLE`](crate::plugin::SESSION_VARIABLE), which only a plugin's scripts get.
+    pub session: Option<String>,
 }
 
 /// Runs one of an installed skill's scripts, or any command, in that skill's container, which has its packages.

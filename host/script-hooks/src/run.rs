@@ -7,6 +7,7 @@ use std::time::Duration;
 use cordon_policy::{Caller, Limit, text};
 use cordon_protocol::hook::{Answer, Session, Verdict};
 use cordon_protocol::package::PartKind;
+use cordon_protocol::plugin::SESSION_VARIABLE;
 use cordon_protocol::script_hook::{ScriptAnswers, ScriptEvent, ScriptHook};
 use cordon_protocol::{Object, Result};
 use cordon_runtime::{CallRecorder, Notes};
@@ -52,7 +53,7 @@ impl Run {
     fn variables(&self, files: &HookFiles) -> Vec<(String, String)> {
         let fixed = [
             ("CLAUDE_PROJECT_DIR", &*self.project.to_string_lossy()),
-            ("CLAUDE_CODE_SESSION_ID", &self.session.id),
+            (SESSION_VARIABLE, &self.session.id),
             // In Claude Code, the user's shell runs what a hook writes there.
             ("CLAUDE_ENV_FILE", NO_FILE),
         ]

@@ -15,7 +15,7 @@ use cordon_files::{Mount, Rights};
 use cordon_home::{Home, files};
 use cordon_policy::{Caller, Capability, ExtensionName, Gate, Limits, text};
 use cordon_protocol::container::Backend;
-use cordon_protocol::plugin::{DATA, MemberKind};
+use cordon_protocol::plugin::{DATA, MemberKind, SESSION_VARIABLE};
 use cordon_protocol::skill::frame::FrameKind;
 use cordon_protocol::skill::{self, Finished, Placement, PlacementReason, RunRequest};
 use cordon_protocol::{Error, Result};
@@ -312,6 +312,7 @@ impl Scripts {
         let root = mount.at.to_string_lossy();
         let of_plugin = [("CLAUDE_PLUGIN_ROOT", &*root), ("CLAUDE_PLUGIN_DATA", DATA)]
             .into_iter()
+            .chain(request.session.as_deref().map(|id| (SESSION_VARIABLE, id)))
             .filter(|_| extension.plugin().is_some());
         let own = [("PYTHONPATH", &*root)].into_iter().chain(of_plugin);
         let variables = own.map(|(name, value)| (name.into(), value.into())).chain(granted).collect();

@@ -50,10 +50,13 @@ impl Scripts {
         let directory = directory.map(|folder| project.join(folder).to_string_lossy().into());
         let (sender, frames) = mpsc::channel(4);
         let request = match action {
-            RunAction::Exec => {
-                RunRequest { script: None, arguments: [vec![script], arguments].concat(), directory }
-            }
-            _ => RunRequest { script: Some(script), arguments, directory },
+            RunAction::Exec => RunRequest {
+                script: None,
+                arguments: [vec![script], arguments].concat(),
+                directory,
+                session: None,
+            },
+            _ => RunRequest { script: Some(script), arguments, directory, session: None },
         };
         let relay = Relay { input: stdin.as_bytes(), output: sender, unread: Default::default() };
         let (finished, [output, errors]) =

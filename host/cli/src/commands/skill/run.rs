@@ -8,6 +8,7 @@ use cordon_client::Client;
 use cordon_home::files::resolve;
 use cordon_home::{Home, Location};
 use cordon_policy::{ExtensionName, Principal, text};
+use cordon_protocol::plugin::SESSION_VARIABLE;
 use cordon_protocol::skill::frame::FrameKind;
 use cordon_protocol::skill::{RUN_TOOL, RunRequest, Stopped};
 use serde_json::{Value, json};
@@ -57,7 +58,8 @@ pub fn run(Args { home, xdg, name, mut words }: Args, what: What) -> Result<()> 
     }
     let script = matches!(what, What::Script).then(|| words.remove(0));
     let directory = directory.map(|folder| folder.to_string_lossy().into());
-    let request = RunRequest { script, arguments: words, directory };
+    let session = env::var(SESSION_VARIABLE).ok();
+    let request = RunRequest { script, arguments: words, directory, session };
 
     if rustix::termios::tcgetpgrp(io::stderr()) == Ok(rustix::process::getpgrp()) {
         explain_an_interrupt()?;
@@ -84,7 +86,7 @@ pub fn stop(name: &ExtensionName) -> Result<()> {
 }
 
 /// The arguments with which the MCP tool does the same.
-fn as_tool(name: &ExtensionName, RunRequest { script, arguments, directory }: &RunRequest) -> Value {
+fn as_tool(name: &ExtensionName, RunRequest { script, arguments, directory, .. }: &RunRequest) -> Value {
     let action = if script.is_some() { "run" } else { "exec" };
     let mut words = script.iter().chain(arguments);
     let first = words.next();
