@@ -1,6 +1,6 @@
 """Does each skill's job through Cordon and natively, and compares what the two print.
 
-A job is a script in jobs/ that follows its skill's SKILL.md as an assistant would, and prints what came of it.
+A job is a script in jobs/ that follows its SKILL.md as an assistant would, and prints what came of it.
 """
 
 import argparse
@@ -57,7 +57,7 @@ def model(request):
     asked = json.loads(request.body)
     call = {"type": "tool_use", "id": "call", "name": asked["tools"][0]["name"], "input": {"a": 2, "b": 3}}
     is_first = len(asked["messages"]) == 1
-    has_key = request.headers.get("x-api-key") == "made-up-key"
+    has_key = any(value.endswith("made-up-key") for value in request.headers.values())
     return {
         "id": "message",
         "type": "message",
@@ -123,7 +123,7 @@ def natively(row, scratch, variables, verbose):
     native = Path(os.environ["NATIVE"])
     home = row.scratch / "native/user"
     skill = shutil.copytree(row.skill, row.scratch / "native/skill")
-    # There is no registry by now, so a job that installs packages gets those that its confined run has downloaded.
+    # There is no registry by now, so a job that installs packages gets its confined run's downloads.
     for confined in scratch.glob(f"home/**/homes/{row.name}-*/"):
         if (confined / ".local/bin").exists():
             shutil.copytree(confined, home, symlinks=True)
@@ -176,9 +176,7 @@ def report(rows):
         print(f"{row.name:<30}{row.seconds['native']:>7.0f}s{row.seconds['cordon']:>7.0f}s  {result}")
     finished = [row for row in rows if not row.failure]
     unaided = [row for row in finished if not row.extra_steps]
-    print(
-        f"\n{len(finished)} of {len(rows)} finish, and {len(unaided)} need nothing after the install's consent."
-    )
+    print(f"\n{len(finished)} of {len(rows)} finish, and {len(unaided)} need nothing after the consent.")
     return len(finished), len(unaided)
 
 
