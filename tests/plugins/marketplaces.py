@@ -1,6 +1,7 @@
 """Installs the plugins that lie in a marketplace's repository. Only package registries can be reached."""
 
 import json
+import ssl
 import sys
 import tempfile
 from pathlib import Path
@@ -31,7 +32,8 @@ def install_all(checkout, scratch):
     names = plugins_in(checkout)
     failures = 0
     (scratch / "project").mkdir(parents=True)
-    with Cordon(scratch, scratch / "project", {}) as cordon:
+    trust = dict.fromkeys(["SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS"], ssl.get_default_verify_paths().cafile)
+    with Cordon(scratch, scratch / "project", trust) as cordon:
         cordon.run("init", "--claude", "--yes")
         for name in names:
             try:
@@ -45,7 +47,7 @@ def install_all(checkout, scratch):
                 continue
             print(f"{name}: {len(plugin['members'])} members, {len(plugin['servers'])} servers")
             for part in plugin["left_out"]:
-                print(f"  left out: {part.splitlines()[0]}")
+                print(f"  left out: {' '.join(part.split())[:300]}")
     print(f"{checkout.name}: {len(names) - failures} of {len(names)} install.")
     return failures
 
