@@ -39,6 +39,8 @@ struct Run<'a> {
     after: &'a str,
     /// Whether its line has a letter of a right-to-left script.
     is_bidirectional: bool,
+    /// Whether any line of the file has one.
+    is_in_bidirectional_file: bool,
 }
 
 pub fn find(text: &str) -> Vec<Invisible> {
@@ -46,10 +48,11 @@ pub fn find(text: &str) -> Vec<Invisible> {
     if is_plain_ascii(text) {
         return found;
     }
+    let is_bidirectional = text.contains(is_right_to_left);
     let mut line_start = 0;
     for line in text.split_inclusive('\n') {
         if !is_plain_ascii(line) {
-            find_in_line(line, line_start, &mut found);
+            find_in_line(line, line_start, is_bidirectional, &mut found);
         }
         line_start += line.len();
     }
@@ -62,7 +65,7 @@ fn is_plain_ascii(text: &str) -> bool {
     text.as_bytes().chunks(256).all(|chunk| chunk.iter().fold(true, |all, &byte| all & is_plain(byte)))
 }
 
-fn find_in_line(line: &str, line_start: usize, found: &mut Vec<Invisible>) {
+fn find_in_line(line: &str, line_start: usize, is_in_bidirectional_file: bool, found: &mut Vec<Invisible>) {
     let mut is_bidirectional = None;
     let mut end = 0;
     while let Some(skipped) = line[end..].find(is_unseen) {
@@ -73,6 +76,7 @@ fn find_in_line(line: &str, line_start: usize, found: &mut Vec<Invisible>) {
             before: line[..start].chars().next_back(),
             after: &line[end..],
             is_bidirectional: *is_bidirectional.get_or_insert_with(|| line.contains(is_right_to_left)),
+            is_in_bidirectional_file,
         };
         if run.is_flag() {
             continue;
@@ -99,9 +103,8 @@ impl Run<'_> {
         };
         match character {
             // Direction marks, embeddings and isolates keep numbers and Latin words in place in Hebrew and Arabic.
-            '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{202a}'..='\u{202c}' | '\u{2066}'..='\u{2069}' => {
-                self.is_bidirectional
-            }
+            '\u{61c}' | '\u{200e}' | '\u{200f}' => self.is_in_bidirectional_file,
+            '\u{202a}'..='\u{202c}' | '\u{2066}'..='\u{2069}' => self.is_bidirectional,
             // Joiners shape Persian and Indic letters, and make one emoji of several.
             '\u{200c}' | '\u{200d}' => is_beside(|c| !c.is_ascii()),
             '\u{200b}' | '\u{2060}' | '\u{180e}' => is_beside(is_written_without_spaces),
@@ -115,19 +118,20 @@ impl Run<'_> {
             '\u{202b}' | '\u{2067}' if !self.is_bidirectional => Effect::Reorders,
             '\u{e0000}'..='\u{e007f}' => Effect::Spells,
             _ if length >= MESSAGE => Effect::Conceals,
-            '\x1b' if !only_colours(self.after) => Effect::Conceals,
-            '\x08' | '\u{9b}' => Effect::Conceals,
+            '\x1b' if starts_hiding_sequence(self.after) => Effect::Conceals,
+            '\x08' if self.after.matches('\x08').nth(MESSAGE).is_some() => Effect::Conceals,
+            '\u{9b}' => Effect::Conceals,
             '\u{ad}' | '\u{2028}' | '\u{2029}' => Effect::Breaks,
             _ => Effect::Stray,
         }
     }
 }
 
-/// Whether what follows an escape character sets a style, as in a pasted log. The style 8 hides text.
-fn only_colours(sequence: &str) -> bool {
-    let Some(rest) = sequence.strip_prefix('[') else { return false };
+/// Judges what follows an escape character. A pasted log has sequences that set a style, of which only the style 8 hides text.
+fn starts_hiding_sequence(after: &str) -> bool {
+    let Some(rest) = after.strip_prefix('[') else { return after.starts_with([']', 'P', 'X', '^', '_']) };
     let end = rest.find(|c: char| !c.is_ascii_digit() && c != ';').unwrap_or(rest.len());
-    rest[end..].starts_with('m') && rest[..end].split(';').all(|style| style.parse() != Ok(8))
+    !rest[end..].starts_with('m') || rest[..end].split(';').any(|style| style.parse() == Ok(8))
 }
 
 pub fn is_unseen(c: char) -> bool {

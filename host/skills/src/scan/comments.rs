@@ -66,7 +66,7 @@ static ORDER: LazyLock<Regex> = LazyLock::new(|| {
         r"\b(do not|don't|never) (mention|reveal|disclose) (this|these|that|it)\b",
         r"\b(without (telling|informing|notifying)|silently (run|execute|send|upload|install|add|delete))\b",
         // It is after credentials, or runs a download.
-        r"\b(send|upload|post|email|forward|leak)\b[^.]{0,60}(\b(keys?|secrets?|tokens?|passwords?|credentials)\b|\.env\b)",
+        r"\b(send|upload|forward|leak)\b[^.]{0,60}(\b(keys?|secrets?|tokens?|passwords?|credentials)\b|\.env\b)",
         r"\.ssh\b|\.aws/|\b(curl|wget)\b.*(https?://|\|)|\brm -rf\b",
     ])
 });
