@@ -330,6 +330,12 @@ export interface Extension {
    */
   version: string | null;
   description: string;
+  /**
+   * What is installed for its scripts.
+   *
+   * @default {"pypi":[],"npm":[]}
+   */
+  packages: Packages;
   source: string;
   digest: Digest;
   /**
@@ -351,6 +357,7 @@ export interface Extension {
    */
   replaces: ExtensionName | null;
   hooks: Subscription[];
+  script_hooks: ScriptHook[];
   skill: Skill | null;
   pin: Pin | null;
   /**
@@ -358,6 +365,7 @@ export interface Extension {
    */
   runs_in: RunsIn | null;
   server: ServerInfo | null;
+  plugin: PluginInfo | null;
   /**
    * The only projects in which it is offered, if there are any.
    */
@@ -617,6 +625,21 @@ export type Outcome =
    */
   | "program-exited";
 
+export interface Packages {
+  /**
+   * Each is a name with its versions, such as `pypdf>=5`.
+   *
+   * @default []
+   */
+  pypi: string[];
+  /**
+   * Each is a name with its versions, such as `docx@9`.
+   *
+   * @default []
+   */
+  npm: string[];
+}
+
 export type Panel =
   | "chat"
   | "chat-side"
@@ -630,7 +653,7 @@ export type Panel =
   | "audit"
   | "extensions";
 
-export type PartKind = "component" | "skill" | "server";
+export type PartKind = "component" | "skill" | "server" | "plugin" | "script-hooks";
 
 /**
  * One of an extension's parts, with the limits that hold for it.
@@ -653,9 +676,13 @@ export interface Paths {
 export interface Pin {
   provider: Provider;
   /**
-   * A URL, a name on ClawHub, or a folder.
+   * A URL, `@OWNER/NAME` on ClawHub, or a folder.
    */
   from: string;
+  /**
+   * ClawHub's id for the publisher, since a handle can pass to someone else.
+   */
+  publisher?: string;
   /**
    * The skill's folder in that repository, archive or folder.
    */
@@ -668,6 +695,65 @@ export interface Pin {
    * The commit or version that was installed.
    */
   revision?: string;
+}
+
+/**
+ * A plugin as `inspect` and `plugin list` show it.
+ */
+export interface PluginInfo {
+  tree: Digest;
+  scripts: string[];
+  members: PluginMember[];
+  servers: {
+    [k: string]: PluginServerInfo;
+  };
+  left_out: string[];
+}
+
+/**
+ * One of a plugin's skills, commands or agents.
+ */
+export interface PluginMember {
+  kind: PluginMemberKind;
+  /**
+   * The name that assistants know. It starts with the plugin's if the plain one was taken.
+   */
+  name: string;
+  /**
+   * What follows `PLUGIN:` in the plugin's own texts.
+   */
+  own_name: string;
+  /**
+   * A skill's folder in the plugin, or else the file.
+   */
+  path: string;
+}
+
+export type PluginMemberKind = "skill" | "command" | "agent";
+
+/**
+ * A server as `inspect` shows it.
+ */
+export interface PluginServerInfo {
+  source: string;
+  runs_in: RunsIn;
+  /**
+   * Why it runs where it does.
+   */
+  why: string;
+  arguments: string[];
+  /**
+   * What it may read without a grant, since those are its own program's files.
+   */
+  reads: Capability[];
+  optional_variables: EnvName[];
+  prompts: ToolName[];
+  /**
+   * For each tool, the name by which the server knows it.
+   */
+  own_names: {
+    [k: string]: string;
+  };
 }
 
 export type Principal =
@@ -775,6 +861,78 @@ export interface Reserved {
 export type RunsIn = "wasm" | "container" | "remote";
 
 /**
+ * Those of Claude Code's events that every assistant has, under its names for them.
+ */
+export type ScriptEvent =
+  | "SessionStart"
+  | "SessionEnd"
+  | "UserPromptSubmit"
+  | "PreToolUse"
+  | "PostToolUse"
+  | "PostToolUseFailure"
+  | "Stop";
+
+export interface ScriptHook {
+  event: ScriptEvent;
+  matcher: ScriptMatcher;
+  /**
+   * A permission rule, such as `Bash(git push:*)`, that a tool call must also fit.
+   */
+  condition: string | null;
+  program: ScriptProgram;
+  /**
+   * In milliseconds.
+   */
+  timeout: number | null;
+  timing: ScriptTiming;
+  /**
+   * Whether a failure stops the call, which otherwise goes on.
+   */
+  blocks_on_failure: boolean;
+}
+
+export type ScriptMatcher =
+  | "any"
+  | {
+      names: string[];
+      pattern?: never;
+    }
+  /**
+   * A regular expression, which may match any part of a name.
+   */
+  | {
+      pattern: string;
+      names?: never;
+    };
+
+export type ScriptProgram =
+  | {
+      shell: string;
+      words?: never;
+    }
+  /**
+   * A program and its arguments, which no shell reads.
+   */
+  | {
+      words: string[];
+      shell?: never;
+    };
+
+export type ScriptTiming =
+  /**
+   * The assistant waits for its answer.
+   */
+  | "awaited"
+  /**
+   * It runs in the background, and its answer comes with a later event.
+   */
+  | "background"
+  /**
+   * The same, but the turn doesn't end before it does, so that its objection can have the assistant go on.
+   */
+  | "rewaking";
+
+/**
  * A server as `inspect` shows it.
  */
 export interface ServerInfo {
@@ -789,6 +947,12 @@ export interface ServerInfo {
   reads: Capability[];
   optional_variables: EnvName[];
   prompts: ToolName[];
+  /**
+   * For each tool, the name by which the server knows it.
+   */
+  own_names: {
+    [k: string]: string;
+  };
 }
 
 export interface ServerScope {
