@@ -77,7 +77,7 @@ fn declared_packages_are_shown_installed_and_shared_but_not_writable() {
     let asked = registry.requests().len();
     world.run("skill run demo a.py").gives("hello");
     world.run("skill run demo a.mjs").gives("/cordon/home");
-    world.inside("echo >>/cordon/sets/pypi/greeting.py").fails("Read-only");
+    assert_has(world.inside("echo >>/cordon/sets/pypi/greeting.py").err, "Read-only");
 
     world.source("other", &[("SKILL.md", &named("other"))]);
     world.run(&format!("skill install {} --yes", world.source("other", &python).display())).ok();
@@ -140,5 +140,5 @@ fn a_template_is_there_as_text_and_runs_only_in_the_container() {
     assert_eq!(generated(&world, "demo/templates/package.json.txt"), "{}");
     assert_has(generated(&world, "demo/templates/app.py"), "# import os\n# print(os.environ['HOME'])");
     world.on_host("python3 $S/templates/app.py", "").gives("/cordon/home");
-    world.on_host("$S/templates/app.py.txt", "").fails("Permission denied");
+    assert_has(world.on_host("$S/templates/app.py.txt", "").err, "Permission denied");
 }
