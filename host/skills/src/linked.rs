@@ -60,7 +60,7 @@ pub fn bring(contents: &dyn Contents, folder: &str, tree: &mut Tree) -> Vec<Stri
 
 impl Linker<'_> {
     fn follow_mentions(&mut self, place: &str, origin: &str) {
-        let Some(mut text) = self.tree[place].text() else { return };
+        let Some(text) = self.tree[place].text() else { return };
         let is_own = is_within(origin, self.folder);
         for path in PLUGIN_ROOT.find_iter(&text) {
             self.name(
@@ -74,8 +74,14 @@ impl Linker<'_> {
             .filter_map(|mention| Some((mention.range.clone(), self.follow_one(&mention, place, origin)?)))
             .collect();
         if !edits.is_empty() {
-            edits.into_iter().rev().for_each(|(range, path)| text.replace_range(range, &path));
-            self.tree.entry(place.into()).and_modify(|file| file.content = text.into());
+            let mut edited = String::new();
+            let mut from = 0;
+            for (range, path) in edits {
+                edited.extend([&text[from..range.start], path.as_str()]);
+                from = range.end;
+            }
+            edited += &text[from..];
+            self.tree.entry(place.into()).and_modify(|file| file.content = edited.into());
         }
     }
 

@@ -72,7 +72,7 @@ fn markup_of(text: &str) -> Option<String> {
 }
 
 fn name_of(tag: &str) -> &str {
-    tag[1..].split(|c: char| c.is_whitespace() || c == '/' || c == '>').next().unwrap_or_default()
+    tag[1..].split(|c: char| c.is_whitespace() || "/<>".contains(c)).next().unwrap_or_default()
 }
 
 fn hides(tag: &str) -> bool {
