@@ -123,7 +123,8 @@ fn each_part_of_a_package_has_its_own_limits() {
     };
     assert_eq!(limits("time"), json!({ "component": "30s", "skill": "10m" }));
     assert_eq!(limits("memory"), json!({ "component": "256MiB", "skill": "2GiB" }));
-    assert_has(world.run("ext limit both time=9s").ok().out, "(its scripts: memory=2GiB)");
+    let shown = world.run("ext limit both time=9s").ok().out;
+    assert_has(shown, "(its scripts: idle-time=1h memory=2GiB write=2GiB)");
     assert_eq!(limits("time"), json!({ "component": "9s", "skill": "9s" }));
 }
 
