@@ -54,8 +54,8 @@ fn with_no_container_python_scripts_run_under_the_skills_grants() {
         json!({ "runtime": "container", "reason": "other-language", "why": "it is not a .py file" })
     );
 
-    // A package is installed only by name, and only with the grant.
-    world.run("skill run demo scripts/pages.py a.pdf").fails("cordon skill exec demo -- pip install PACKAGE");
+    // The install has brought what the scripts import. A package is added only by name, and only with the grant.
+    assert_eq!(runs("pages.py")["runtime"], "wasm");
     world.run("skill exec demo -- pip install pypdf").fails("cordon ext grant demo packages");
     world.run("ext grant demo packages").ok();
     world.run("skill exec demo -- pip install ./theirs").fails("only packages' names");

@@ -87,6 +87,7 @@ fn a_refusal_fails_there_and_then_and_is_noted(world: World) {
     shell.finish().ok();
 
     world.install_demo(&[("a.sh", "echo report > report.txt && echo Wrote report.txt")], "");
+    world.run("ext revoke demo write:project").ok();
     let result = Mcp::connect(&world).call("cordon_skill_run", json!({ "skill": "demo", "script": "a.sh" }));
     assert_eq!(result["isError"], true);
     assert_has(text(&result), "cordon ext grant demo write:project");

@@ -1,12 +1,19 @@
 //! The files that are there to be read or copied. The copy has their text under a name that no program runs or obeys.
 
 use super::kinds::{Kind, UNKNOWN, kind_of};
-use crate::tree::{File, Tree, check_path, name_of};
+use crate::tree::{File, Tree, check_path, extension_of, name_of};
 
 #[rustfmt::skip]
 const FOLDERS: [&str; 14] = [
     "template", "templates", "example", "examples", "sample", "samples", "assets", "reference", "references", "snippets",
     "boilerplate", "starter", "starters", "scaffold",
+];
+
+/// No container runs these, so wherever they are, they are there to be read.
+#[rustfmt::skip]
+const SOURCE_CODE: [&str; 22] = [
+    "tsx", "jsx", "vue", "svelte", "scss", "java", "kt", "go", "rs", "c", "h", "cpp", "cs", "swift", "dart", "sql", "tf", "bicep",
+    "tex", "bib", "graphql", "proto",
 ];
 
 const NAME_ENDINGS: [&str; 3] = ["template", "example", "sample"];
@@ -31,7 +38,7 @@ pub fn is_template(path: &str) -> bool {
 pub fn text_path(path: &str, file: &File, tree: &Tree) -> Option<String> {
     let is_for_reading = match kind_of(path, file) {
         Kind::Markdown | Kind::Inert => false,
-        Kind::Withheld(UNKNOWN) => true,
+        Kind::Withheld(UNKNOWN) if SOURCE_CODE.contains(&extension_of(path).as_str()) => true,
         Kind::Script(_) | Kind::Withheld(_) => is_template(path),
     };
     if !is_for_reading || file.content.contains(&0) {
@@ -62,6 +69,7 @@ mod tests {
             ("templates/CMakeLists", None),
             ("templates/a.html", None),
             ("scripts/a.py", None),
+            ("Makefile", None),
             ("fill_template.py", None),
             (".env", None),
         ] {
