@@ -11,13 +11,9 @@ FILES = {
     ".claude-plugin/plugin.json": '{"name": "kit"}',
     ".mcp.json": json.dumps({"tools": {"command": "python3", "args": ["${CLAUDE_PLUGIN_ROOT}/server.py"]}}),
     "scripts/where.sh": 'echo "at home in $HOME with [$*]"',
-    "skills/sorting/SKILL.md": "---\nname: sorting\ndescription: Sorts\n---\nSort with mcp__plugin_kit_tools__run.\n",
-    "commands/where-am-i.md": (
-        "---\ndescription: Says where\n---\nWhere: !`bash ${CLAUDE_PLUGIN_ROOT}/scripts/where.sh $ARGUMENTS`\n"
-    ),
-    "commands/begin-work.md": (
-        '---\ndescription: Begins\n---\nBegun:\n\n```!\n"${CLAUDE_PLUGIN_ROOT}/scripts/where.sh" $ARGUMENTS\n```\n'
-    ),
+    "skills/sorting/SKILL.md": "---\ndescription: Sorts\n---\nSort with mcp__plugin_kit_tools__run.\n",
+    "commands/where-am-i.md": "# A place\nWhere: !`bash ${CLAUDE_PLUGIN_ROOT}/scripts/where.sh $ARGUMENTS`\n",
+    "commands/begin-work.md": '# Go\nBegun:\n```!\n"${CLAUDE_PLUGIN_ROOT}/scripts/where.sh" $ARGUMENTS\n```\n',
     "agents/sorter.md": "---\nname: sorter\ndescription: Sorts things\n---\nYou sort things by weight.\n",
 }
 
