@@ -210,8 +210,11 @@ impl Gate {
             true => granted.base,
             false => granted.wildcards.iter().fold(granted.base, |path, name| path.join(name)),
         };
-        match scope.check(access, &path, FileFacts::of_folder()) {
-            Err(Closed::Always(why)) => Err(Invalid(format!("`{capability}` can't be granted: {why}"))),
+        // A plugin's state file is open where a folder of its name would not be.
+        match [FileFacts::of_folder(), FileFacts::default()].map(|facts| scope.check(access, &path, facts)) {
+            [Err(Closed::Always(why)), Err(Closed::Always(_))] => {
+                Err(Invalid(format!("`{capability}` can't be granted: {why}")))
+            }
             _ => Ok(()),
         }
     }

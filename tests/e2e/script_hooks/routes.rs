@@ -80,3 +80,25 @@ fn a_hooks_arguments_open_nothing_in_the_temp_folder() {
     assert!(said["hookSpecificOutput"].is_null(), "{said}");
     assert_has(notice(&said), "exited with 1");
 }
+
+#[test]
+fn of_the_projects_claude_folder_a_grant_opens_only_the_state_files_that_it_names() {
+    let world = running_prompts(World::bubblewrap(), "--grant write:project");
+    let save = "mkdir -p .claude && f=.claude/kit.local.md && echo 1 > $f.tmp.$$ && mv $f.tmp.$$ $f";
+    at_prompt(&world, save);
+    assert!(!world.project.join(".claude").exists());
+    world.run("ext grant kit write:project/.claude/*.local.md*").ok();
+    assert_eq!(at_prompt(&world, save), "");
+    assert_eq!(world.read(".claude/kit.local.md"), "1\n");
+    for line in [
+        "echo {} > .claude/settings.json",
+        "echo x > .claude/CLAUDE.local.md",
+        "mv .claude/kit.local.md .claude/settings.local.json",
+        "mkdir .claude/commands",
+        "mkdir .claude/a.local.md",
+        "ln -s kit.local.md .claude/b.local.md",
+        "mv .claude moved",
+    ] {
+        assert_has(at_prompt(&world, &format!("{line} || echo refused")), "refused");
+    }
+}

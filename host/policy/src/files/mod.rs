@@ -167,6 +167,11 @@ impl FileScope {
             access == Access::Write && facts.folder && facts.missing && facts.environment.is_none();
         let applies = |hit: Hit| match hit.why {
             why if access < Access::Write => why.closes_reads(),
+            Why::Assistant
+                if hit.is_by_name && self.is_plugin_state(folded, hit.depth, facts, is_new_folder) =>
+            {
+                false
+            }
             // With the checkout itself on PATH, only that folder's own entries can be found as commands.
             Why::OnPath if self.holds_checkout(&path.iter().take(hit.depth).collect::<PathBuf>()) => {
                 folded.len() == hit.depth + 1
@@ -182,6 +187,33 @@ impl FileScope {
         let below =
             || self.closed.below(folded).map(|why| Hit { why, depth: folded.len(), is_by_name: false });
         self.closed.on(folded, applies).or_else(|| displaces.then(below).flatten())
+    }
+
+    /// Whether a path is a plugin's state file in the checkout's `.claude`, which is at `depth`, or is that folder as it
+    /// is made. Claude Code loads neither, and a grant must still name them.
+    fn is_plugin_state(
+        &self,
+        folded: &[String],
+        depth: usize,
+        facts: FileFacts,
+        is_new_folder: bool,
+    ) -> bool {
+        let (above, rest) = folded.split_at(depth - 1);
+        let is_in_checkout = self
+            .checkout
+            .as_deref()
+            .is_some_and(|checkout| checkout.iter().map(fold_name).eq(above.iter().cloned()));
+        is_in_checkout
+            && match rest {
+                [folder] => folder == ".claude" && is_new_folder,
+                [folder, file] => {
+                    folder == ".claude"
+                        && names::is_plugin_state(file)
+                        && !facts.folder
+                        && facts.link.is_none()
+                }
+                _ => false,
+            }
     }
 
     /// The depth of the folder above a path in which dot-named files, dependencies and links may be written: one that

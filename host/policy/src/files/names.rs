@@ -73,6 +73,11 @@ pub fn is_instructions(name: &str) -> bool {
     INSTRUCTIONS.contains(&name)
 }
 
+/// Plugins keep their state in `NAME.local.md`, and save it through a file whose name starts so.
+pub fn is_plugin_state(name: &str) -> bool {
+    name.split_once(".local.md").is_some_and(|(stem, _)| !["", "claude", "agents"].contains(&stem))
+}
+
 pub fn is_inert(name: &str) -> bool {
     INERT.iter().any(|pattern| matches(pattern, name))
 }
