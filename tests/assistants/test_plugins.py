@@ -13,7 +13,7 @@ FILES = {
     "scripts/where.sh": 'echo "at home in $HOME with [$*]"',
     "skills/sorting/SKILL.md": "---\ndescription: Sorts\n---\nSort with mcp__plugin_kit_tools__run.\n",
     "commands/where-am-i.md": "# A place\nWhere: !`bash ${CLAUDE_PLUGIN_ROOT}/scripts/where.sh $ARGUMENTS`\n",
-    "commands/begin-work.md": '# Go\nBegun:\n```!\n"${CLAUDE_PLUGIN_ROOT}/scripts/where.sh" $ARGUMENTS\n```\n',
+    "commands/begin-work.md": 'Begun:\n```!\n"${CLAUDE_PLUGIN_ROOT}/scripts/where.sh" $ARGUMENTS\n```\n',
     "agents/sorter.md": "---\nname: sorter\ndescription: Sorts things\n---\nYou sort things by weight.\n",
 }
 

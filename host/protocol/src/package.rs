@@ -141,14 +141,12 @@ impl PartKind {
         match self {
             Self::Component => set_by_owner.clone(),
             // A script starts interpreters and converters, and installs packages, where a tool answers one question.
-            Self::Skill | Self::Plugin => {
-                set_by_owner.with_defaults(&[
-                    (Limit::Time, 10 * 60_000),
-                    (Limit::IdleTime, 60 * 60_000),
-                    (Limit::Memory, 2 << 30),
-                    (Limit::Write, 2 << 30),
-                ])
-            }
+            Self::Skill | Self::Plugin => set_by_owner.with_defaults(&[
+                (Limit::Time, 10 * 60_000),
+                (Limit::IdleTime, 60 * 60_000),
+                (Limit::Memory, 2 << 30),
+                (Limit::Write, 2 << 30),
+            ]),
             // A hook may run a project's tests, and its author counts on the time that Claude Code gives it.
             Self::ScriptHooks => set_by_owner.with_defaults(&[
                 (Limit::HookTime, script_hook::MAX_TIME.as_millis() as u64),

@@ -11,7 +11,10 @@ pub fn words(program: &Program, variables: &[(String, String)]) -> Vec<String> {
 }
 
 /// The variable that the text starts with, as `${NAME}`, and what follows it.
-fn variable_at<'t, 'v>(text: &'t str, variables: &'v [(String, String)]) -> Option<(&'v (String, String), &'t str)> {
+fn variable_at<'t, 'v>(
+    text: &'t str,
+    variables: &'v [(String, String)],
+) -> Option<(&'v (String, String), &'t str)> {
     let (name, rest) = text.strip_prefix("${")?.split_once('}')?;
     Some((variables.iter().find(|(known, _)| known == name)?, rest))
 }

@@ -25,7 +25,9 @@ fn handle(session: Session, event: Event) -> Answer {
         "ask" => Answer::Ask(text.into()),
         "deny" => Answer::Deny(text.into()),
         "stop-prompt" => match event {
-            Event::PromptSubmit(prompt) if prompt.contains(text) => Answer::Deny("[keys] It holds a key.".into()),
+            Event::PromptSubmit(prompt) if prompt.contains(text) => {
+                Answer::Deny("[keys] It holds a key.".into())
+            }
             _ => Answer::Pass,
         },
         "go-on" => match TurnEnd::of(&event) {
