@@ -82,7 +82,9 @@ fn a_shell_block_and_its_arguments_reach_only_the_container() {
     let blocks = blocks_in(&loaded, "'a b' $(echo $HOME)");
     assert_eq!(blocks.len(), 2);
     world.on_host(&blocks[0], "").gives("/cordon/home");
-    assert_eq!(world.on_host(&blocks[1], "").fails("kit tried to").out, "[a b][/cordon/home]");
+    let refused = world.on_host(&blocks[1], "");
+    assert_eq!((refused.code, refused.out.as_str()), (1, "[a b][/cordon/home]"));
+    assert_has(refused.err, "kit tried to write");
     assert!(!world.project.join("planted").exists());
 
     // With a grant that undo can't take back, the assistant must ask first.
