@@ -28,11 +28,11 @@ fn blocks_in(text: &str, arguments: &str) -> Vec<String> {
 fn it_is_one_extension_whose_paths_and_names_resolve() {
     let world = World::bubblewrap();
     let skill = named("triage")
-        + "Use kit:help, read [the list](../../shared/list.md), and run ${CLAUDE_PLUGIN_ROOT}/scripts/where.sh.\n";
+        + "Use kit:help, read [the list](../../common/list.md), and run ${CLAUDE_PLUGIN_ROOT}/scripts/where.sh.\n";
     let files = [
         ("skills/triage/SKILL.md", &*skill),
-        ("skills/triage/count.sh", r#"wc -l < "$(dirname "$0")/../../shared/list.md""#),
-        ("shared/list.md", "one\ntwo\n"),
+        ("skills/triage/count.sh", r#"wc -l < "$(dirname "$0")/../../common/list.md""#),
+        ("common/list.md", "one\ntwo\n"),
         ("scripts/where.sh", r#"echo "$CLAUDE_PLUGIN_ROOT $HOME""#),
         ("commands/help.md", "Ask the agent kit:sorter."),
         ("agents/sorter.md", "---\nname: sorter\ndescription: Sorts\ntools: Read, Grep\n---\nSort."),
@@ -47,7 +47,7 @@ fn it_is_one_extension_whose_paths_and_names_resolve() {
     let root = world.project.join(HOME).join("plugins/kit").canonicalize().unwrap();
     let root = root.display();
     let expected =
-        format!("Use kit-help, read [the list]({root}/shared/list.md), and run {root}/scripts/where.sh.");
+        format!("Use kit-help, read [the list]({root}/common/list.md), and run {root}/scripts/where.sh.");
     assert_has(claudes(&world, "skills/triage/SKILL.md"), expected);
     assert_has(claudes(&world, "skills/kit-help/SKILL.md"), "Ask the agent sorter.");
     assert_has(claudes(&world, "agents/sorter.md"), "Read, Grep");
