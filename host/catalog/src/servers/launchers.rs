@@ -1,6 +1,6 @@
 //! Reads the commands by which clients' settings download and start a server, such as `npx -y PACKAGE`.
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use cordon_policy::text;
 
 use crate::origin::server::ServerOrigin;
@@ -39,6 +39,7 @@ pub fn source_of_command(command: &str, arguments: &[String]) -> Result<Option<(
         }
     }
     let named = rest.split_off_first().with_context(|| format!("{program} is given no package"))?;
+    let names_program = package.is_some();
     let package = package.unwrap_or(named);
     let origin = if is_npm { ServerOrigin::npm(package) } else { ServerOrigin::pypi(package) };
     let origin = origin.ok().with_context(|| {
@@ -47,8 +48,24 @@ pub fn source_of_command(command: &str, arguments: &[String]) -> Result<Option<(
             text::line(package, 200)
         )
     })?;
+    // A source names no program, so another of the package's might be started in this one's place.
+    ensure!(
+        !names_program || is_named_after(named, &origin),
+        "it starts `{}` from a package of another name, which Cordon can't follow\n  \
+         install the package yourself, and then: cordon ext install exec:PROGRAM",
+        text::line(named, 200)
+    );
     let own = rest.strip_prefix(&["--"]).unwrap_or(rest);
     Ok(Some((origin, own.iter().map(ToString::to_string).collect())))
+}
+
+fn is_named_after(program: &str, origin: &ServerOrigin) -> bool {
+    let (ServerOrigin::Npm { package, .. } | ServerOrigin::PyPi { package, .. }) = origin else {
+        return false;
+    };
+    let without_extras = package.split('[').next().unwrap_or(package);
+    let plain = |name: &str| name.to_lowercase().replace(['_', '.'], "-");
+    plain(cordon_skills::tree::name_of(without_extras)) == plain(program)
 }
 
 #[cfg(test)]
@@ -59,9 +76,11 @@ mod tests {
     fn a_launcher_names_its_package() {
         for (line, expected) in [
             ("npx -y @a/b@latest --port 1", "npm:@a/b --port 1"),
-            ("/usr/bin/npx --yes -p a@1.2.0 a-server -- x", "npm:a@1.2.0 x"),
+            ("/usr/bin/npx --yes -p @s/a@1.2.0 a -- x", "npm:@s/a@1.2.0 x"),
+            ("npx -p a a-admin", "a package of another name"),
+            ("uvx --from a a-admin", "a package of another name"),
             ("pnpm dlx a", "npm:a"),
-            ("uvx --python 3.12 --from=a==1.0 a-server x", "pypi:a==1.0 x"),
+            ("uvx --python 3.12 --from=a==1.0 a x", "pypi:a==1.0 x"),
             ("pipx run a_b", "pypi:a-b"),
             ("node server.js", ""),
             ("uvx --from git+https://example.com/a a", "can't be pinned"),
